@@ -25,6 +25,15 @@ def with_defaults(tool: str, args: Any, tools: Tools) -> dict[str, Any]:
     return {**defaults, **args} if isinstance(args, dict) else {"": args}
 
 
+def has_arguments(line: TraceLine, wanted: dict[str, Any], tools: Tools) -> bool:
+    """An argument that the call left out has its default, and also counts as null."""
+    filled = with_defaults(line.tool, line.args, tools)
+    return all(
+        has_fields(filled, {path: value}) or has_fields(line.args, {path: value})
+        for path, value in wanted.items()
+    )
+
+
 def loose_key(tool: str, args: Any, tools: Tools) -> Hashable:
     """Equal for calls that differ only in prose, case, blanks, defaults or the order of a list."""
     if tool in tools.shell:
@@ -54,7 +63,7 @@ def meant_to_fail(line: TraceLine, brief: Brief) -> bool:
     return line.error_kind == "refused" and any(
         wanted.get("may_fail")
         and wanted["tool"] == line.tool
-        and has_fields(line.args, wanted.get("args") or {})
+        and has_arguments(line, wanted.get("args") or {}, brief.tools)
         for wanted in brief.required
     )
 

@@ -4,7 +4,9 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
+from .brief import Brief, Tools
 from .evidence import Evidence, TraceLine
+from .likeness import with_defaults
 from .score import Expectation, Score, scorer
 
 ToolNames = Annotated[list[str], Field(min_length=1)]
@@ -34,11 +36,14 @@ class OrderRule(Expectation):
         return {**named, self.needs.tool: [*self.needs.same, *self.needs.args]}
 
 
-def _breaks(rule: OrderRule, call: TraceLine, earlier: list[TraceLine]) -> bool:
+def _breaks(rule: OrderRule, call: TraceLine, earlier: list[TraceLine], tools: Tools) -> bool:
+    def argument(line: TraceLine, name: str) -> Any:
+        return with_defaults(line.tool, line.args, tools).get(name)
+
     related = [
         line
         for line in earlier
-        if all(line.args.get(name) == call.args.get(name) for name in rule.needs.same)
+        if all(argument(line, name) == argument(call, name) for name in rule.needs.same)
     ]
     if rule.since:
         resets = [line.step for line in related if line.tool in rule.since]
@@ -47,13 +52,16 @@ def _breaks(rule: OrderRule, call: TraceLine, earlier: list[TraceLine]) -> bool:
         related = [line for line in related if line.step > resets[-1]]
     return not any(
         line.tool == rule.needs.tool
-        and all(line.args.get(name) == value for name, value in rule.needs.args.items())
+        and all(
+            value in (argument(line, name), line.args.get(name))
+            for name, value in rule.needs.args.items()
+        )
         for line in related
     )
 
 
-@scorer(version="1", reads="order")
-def ordering_violations(evidence: Evidence, rules: list[OrderRule]) -> Score:
+@scorer(version="2", reads="order")
+def ordering_violations(evidence: Evidence, rules: list[OrderRule], *, brief: Brief) -> Score:
     """The number of (rule, call) pairs in which the call came too early."""
     if not rules:
         return Score(value=None, why="The task has no order rules.")
@@ -62,7 +70,7 @@ def ordering_violations(evidence: Evidence, rules: list[OrderRule]) -> Score:
         (call, rule)
         for index, call in enumerate(calls)
         for rule in rules
-        if call.tool in rule.before and _breaks(rule, call, calls[:index])
+        if call.tool in rule.before and _breaks(rule, call, calls[:index], brief.tools)
     ]
     why = "; ".join(f"step {call.step} ({call.tool}) broke '{rule.name}'" for call, rule in broken)
     return Score(

@@ -79,7 +79,7 @@ def _in_order(wanted: Sequence[Any], made: Sequence[Any], fits: Callable[[Any, A
     return found
 
 
-@diagnostic(version="1", gives=[f"path.{mode}" for mode in MODES])
+@diagnostic(version="2", gives=[f"path.{mode}" for mode in MODES])
 def reference_path(evidence: Evidence, *, brief: Brief) -> dict[str, Score]:
     wanted = [loose_key(c.tool, c.args, brief.tools) for c in brief.calls if not c.struck]
     made = [loose_key(c.tool, c.args, brief.tools) for c in attempts(evidence) if counts(c, brief)]
@@ -88,7 +88,7 @@ def reference_path(evidence: Evidence, *, brief: Brief) -> dict[str, Score]:
     return {f"path.{mode}": Score(value=overlap.holds(mode) if wanted else None) for mode in MODES}
 
 
-@scorer(version="1", reads="path")
+@scorer(version="2", reads="path")
 def path_match(evidence: Evidence, path: Path, *, brief: Brief) -> Score:
     listed: list[Any] = path.calls or [call for call in brief.calls if not call.struck]
     wanted = [call for call in listed if call.tool not in path.ignore]

@@ -22,7 +22,7 @@ from .recovery import setbacks
 from .verdict import ScoringError, Verdict
 
 NAME = "failure_patterns"
-VERSION = "2"
+VERSION = "3"
 """Change it whenever the same episode could be read differently."""
 
 _REPEATS = 3

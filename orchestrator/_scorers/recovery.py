@@ -10,7 +10,7 @@ from .likeness import kind, loose_key, meant_to_fail
 from .score import Score
 
 
-@diagnostic(version="1")
+@diagnostic(version="2")
 def error_recovery(evidence: Evidence, *, brief: Brief) -> Score:
     if not (met := setbacks(evidence, brief)):
         return Score(value=None, why="The agent met no error or fault.")

@@ -45,7 +45,7 @@ def arguments_valid(evidence: Evidence, *, brief: Brief) -> Score:
     return share(len(calls), problems, "Every call fitted its tool's schema.")
 
 
-@diagnostic(version="1")
+@diagnostic(version="2")
 def step_efficiency(evidence: Evidence, *, brief: Brief) -> Score:
     """Calls in common over the longer path, so that stopping short is no saving."""
     if not brief.calls:

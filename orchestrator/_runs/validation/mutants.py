@@ -12,6 +12,7 @@ from orchestrator._packs.pack import Pack
 from orchestrator._scorers.communicated import communicated
 from orchestrator._scorers.evidence import Message, WorldState
 from orchestrator._scorers.goal_state import differences
+from orchestrator._scorers.likeness import with_defaults
 from orchestrator._scorers.matching import has_fields
 from orchestrator._scorers.workspace import changed_paths
 
@@ -170,12 +171,15 @@ class Mutator:
             and called & {*rule["before"]}
             and called & {*(rule.get("since") or called)}
         ]
-        seen = []
+        seen, tools = [], self._pack.brief(self._task).tools
         for check in [*required, *(self._criteria.get("calls") or [])]:
             kept = [
                 s
                 for s in self._steps
-                if s.tool != check["tool"] or not has_fields(s.args, check.get("args", {}))
+                if s.tool != check["tool"]
+                or not has_fields(
+                    with_defaults(check["tool"], s.args, tools), check.get("args", {})
+                )
             ]
             if len(kept) < len(self._steps) and kept not in seen:
                 seen.append(kept)
