@@ -6,11 +6,10 @@ import pytest
 from orchestrator._errors import InputError
 from orchestrator._report.compare_view import cautions
 from orchestrator._report.trials_view import about_trials
-from orchestrator._runs.compare import compare
 from orchestrator._runs.folder import RunFolder
 from orchestrator._runs.summary import summarise
 from tests.support.cli import orchestrate
-from tests.support.made_runs import tasks, write_run
+from tests.support.made_runs import compare, tasks, write_run
 
 EDITED = {"name": "bank", "version": "2", "digest": "two"}
 
@@ -111,15 +110,19 @@ def test_another_seed_of_the_same_pack_pairs(tmp_path):
     [
         (
             {"scorers": {"balance_right": {"version": "2", "digest": "code"}}},
-            "1, against 2.*rescore",
+            "version 1 to 2.*no way to rescore",
         ),
-        ({"scorers": {"balance_right": {"version": "1", "digest": "x"}}}, "code changed.*rescore"),
-        ({"scorers": {}}, "only in the first.*rescore"),
+        (
+            {"pack": EDITED, "scorers": {"balance_right": {"version": "1", "digest": "x"}}},
+            "scorers changed.*no way to rescore",
+        ),
+        ({"scorers": {}}, "in only one run.*no way to rescore"),
         ({"pack": {**EDITED, "name": "shop"}}, "two runs of one pack"),
         ({"pack": EDITED, "digests": {"a": "edited"}}, "shares no unchanged task"),
     ],
 )
 def test_runs_that_cannot_be_compared_are_refused(tmp_path, second_has, message):
+    """These runs have kept neither their packs nor their evidence."""
     with pytest.raises(InputError, match=f"(?s){message}"):
         compared(tmp_path, {"a": "P"}, {"a": "P"}, **second_has)
 

@@ -7,7 +7,6 @@ import pytest
 from orchestrator import Environment, InputError
 from orchestrator._cli import reading, reporting, reviewing
 from orchestrator._packs.pack import Pack
-from orchestrator._runs.compare import compare
 from orchestrator._runs.folder import RunFolder
 from orchestrator._runs.replay import replay
 from orchestrator._runs.rescore import rescore
@@ -17,6 +16,7 @@ from orchestrator._scorers.verdict import ScoringError, judge
 from orchestrator.scorers import Evidence, Expectation, Score
 from orchestrator.world import State
 from tests.support.cli import lines, write_lines
+from tests.support.made_runs import compare
 from tests.support.packs import SCORERS, deposit_task, write_pack
 from tests.support.shell_packs import repair_task, write_shell_pack
 

@@ -7,12 +7,14 @@ from markdown_it import MarkdownIt
 from orchestrator._errors import InputError
 from orchestrator._report.junit import run_junit
 from orchestrator._report.markdown import run_markdown
+from orchestrator._runs.baseline import check_before_merge, check_before_run, decide
 from orchestrator._runs.folder import RunFolder
-from orchestrator._runs.gates import Gates, check_before_merge, check_before_run, decide
+from orchestrator._runs.gates import Gates
 from orchestrator._runs.preparation import prepare
+from orchestrator._runs.rescorer import AtHand
 from orchestrator._runs.settings import Settings
 from orchestrator._runs.summary import summarise
-from tests.support.cli import orchestrate, read
+from tests.support.cli import orchestrate, read, results
 from tests.support.made_runs import tasks, write_run
 from tests.support.packs import write_pack
 
@@ -21,7 +23,7 @@ HOSTILE = "]]></failure><script>x</script> [a](http://e.test) `b` **c** &lt; \\|
 
 def decided(folder, **gates):
     run = RunFolder(folder)
-    return decide(run, summarise(run), Gates(**gates))
+    return decide(run, summarise(run), Gates(**gates), AtHand())
 
 
 @pytest.mark.parametrize(
@@ -77,7 +79,8 @@ def test_against_a_baseline(tmp_path, before, after, statuses, exit_code):
 def test_a_useless_baseline_is_refused_before_the_run(tmp_path, outcomes, fields, message):
     prepared = prepare(Settings(pack=str(write_pack(tmp_path / "pack")), agent="noop"))
     same = prepared.manifest.model_dump(include={"pack", "scorers"})
-    baseline = write_run(tmp_path / "baseline", outcomes, **{**same, **fields})
+    digests = {} if "pack" in fields else {"pay": prepared.identity.task_digest("pay", 0)}
+    baseline = write_run(tmp_path / "baseline", outcomes, digests, **{**same, **fields})
     with pytest.raises(InputError, match=message):
         check_before_run(Gates(baseline=baseline), prepared)
 
@@ -118,7 +121,8 @@ def test_eval_and_merge_fail_an_idle_agent(tmp_path):
     manifest = read(run, "manifest")
     (run / "manifest.json").write_text(json.dumps({**manifest, "shard": [1, 1]}))
     good = {f"pay-{n}": "P" for n in range(1, 7)}
-    write_run(tmp_path / "good", good, pack=manifest["pack"], scorers=manifest["scorers"])
+    digests = {result["task_id"]: result["task_digest"] for result in results(run).values()}
+    write_run(tmp_path / "good", good, digests, pack=manifest["pack"], scorers=manifest["scorers"])
     flags = ["--out", "merged", "--baseline", "good", "--markdown", "page.md", "--json"]
     merged = json.loads(orchestrate("merge", run, *flags, expect=1, cwd=tmp_path).stdout)
     assert [gate["status"] for gate in merged["gates"]] == ["failed", "passed"]

@@ -24,7 +24,7 @@ from tests.support.cli import lines, orchestrate, read, results, start, wait_for
 from tests.support.engine import leftovers
 from tests.support.long_runs import MODEL, amount, attempts, figures, outcomes, pays, settings
 from tests.support.model_server import ModelServer
-from tests.support.packs import SCORERS, deposit_task, write_pack
+from tests.support.packs import WORLD, deposit_task, write_pack
 
 TASKS = 16
 
@@ -212,15 +212,14 @@ def test_two_commands_cannot_write_one_folder(ordeal):
         ({"agent": "noop", "model": None}, "agent name: model, against noop"),
         ({"model": ModelSettings(name="mockllm/other")}, "models agent name"),
         ({"model": ModelSettings(name=MODEL, temperature=1)}, "temperature: None, against 1"),
-        ({"judge_model": ModelSettings(name=MODEL)}, "models judge"),
-        ({"limits": {"steps": 3}}, "limits steps"),
+        ({"limits": {"steps": 3}}, "limit flags steps"),
         ({"seed": 1}, "seed: 0, against 1"),
         ({"trials": 2}, "trials: 1, against 2"),
         ({"selection": Selection(limit=3)}, "selection limit"),
         ({"shard": (1, 2)}, "shard: None, against 1/2"),
         ({"runtime": "process"}, "runtime: docker, against process"),
-        ({"files": {"notes.md": "New."}}, "pack digest"),
-        ({"files": {"scorers.py": SCORERS.replace("==", ">=")}}, "scorers balance_right digest"),
+        ({"files": {"world.py": WORLD.replace("+=", "-=")}}, "world: changed for pay-1, "),
+        ({"files": {"tasks.yaml": json.dumps([deposit_task()])}}, "episodes: 16, against 1"),
     ],
 )
 def test_a_resume_refuses_what_would_mix_scores(calm, tmp_path, changes, named):

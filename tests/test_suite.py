@@ -121,7 +121,7 @@ def test_a_harder_pack_starts_a_new_line_of_history(tmp_path, harder, status):
     assert [line[:9] for line in history_lines(run)] == ["On bank 1", "On bank 2"]
 
 
-def test_a_changed_scorer_leaves_one_night_undecided(tmp_path):
+def test_a_changed_scorer_leaves_one_night_undecided_where_the_evidence_is_gone(tmp_path):
     file = write_suite(tmp_path, gates={"baseline": "previous"})
     night(file, "a", "P" * 8)
     (tmp_path / "pack/scorers.py").write_text(SCORERS.replace('"1"', '"2"'))

@@ -63,7 +63,8 @@ class Driver:
                 runtime=runtime_named(runtime),
                 agent=players.NOOP,
                 limits=limits or {},
-            )
+            ),
+            with_drafts=True,
         )
         self.pack, self._settings = prepared.pack, prepared.settings
         self.manifest = prepared.manifest.model_copy(update={"agent": agent})

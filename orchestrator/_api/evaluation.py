@@ -7,7 +7,6 @@ from typing import Any
 from orchestrator._episode.job import ModelSettings
 from orchestrator._errors import OrchestrateError
 from orchestrator._report.keeping import keep_markdown, keep_report
-from orchestrator._runs.folder import RunFolder
 from orchestrator._runs.gates import Gates, decide
 from orchestrator._runs.plan import Selection
 from orchestrator._runs.run import run_eval
@@ -72,7 +71,7 @@ def evaluate(
         )
     )
     keep_report(outcome.path, outcome.summary)
-    decision = decide(RunFolder(outcome.path), outcome.summary, Gates())
+    decision = decide(outcome.summary, Gates())
     keep_markdown(outcome.path, outcome.summary, decision)
     if outcome.interrupted:
         raise KeyboardInterrupt

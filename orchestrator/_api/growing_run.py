@@ -40,7 +40,7 @@ class GrowingRun:
         manifest.trials = max(manifest.trials, entry.trial)
         manifest.selection = manifest.selection.model_copy(update={"globs": sorted(self._tasks)})
         manifest.limits = stamps.limits_stamp(self._pack, self._tasks, entry.seed)
-        manifest.scorers.update(stamps.scorer_stamps(self._pack, {entry.seed}))
+        manifest.scorers.update(stamps.scored_by(manifest, self._pack, {entry.seed}).scorers)
         if entry.simulator:
             manifest.simulators[entry.simulator] = SCRIPTED_VERSION
         if first:

@@ -20,14 +20,17 @@ def compare(
     """Compare two runs by task. Exit 1 if the second is significantly worse."""
     from orchestrator._report.compare_view import print_comparison
     from orchestrator._report.text import console
+    from orchestrator._runs.baseline import paired
     from orchestrator._runs.compare import compare
     from orchestrator._runs.folder import RunFolder
+    from orchestrator._runs.rescorer import AtHand
 
-    comparison = compare(RunFolder(first), RunFolder(second))
+    runs = paired(RunFolder(first), RunFolder(second), AtHand())
+    comparison = compare(runs)
     if html:
         from orchestrator._report.html.compare_page import write_compare_page
 
-        write_compare_page(RunFolder(first), RunFolder(second), comparison, html)
+        write_compare_page(runs.first, runs.second, comparison, html)
     if as_json:
         options.print_json(comparison.model_dump())
     else:

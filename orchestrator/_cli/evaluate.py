@@ -120,7 +120,8 @@ def evaluate(
     from orchestrator._episode.job import ModelSettings
     from orchestrator._report.progress import ProgressDisplay
     from orchestrator._report.text import console, say
-    from orchestrator._runs.gates import Gates, check_before_run
+    from orchestrator._runs.baseline import check_before_run
+    from orchestrator._runs.gates import Gates
     from orchestrator._runs.plan import Selection
     from orchestrator._runs.preparation import prepare
     from orchestrator._runs.run import run_eval
@@ -170,7 +171,9 @@ def evaluate(
         check_before_run(gates, prepare(settings))
     with contextlib.closing(ProgressDisplay()) as progress:
         outcome = run_eval(settings, progress)
-    code = gating.conclude(outcome.path, outcome.summary, gates, junit, markdown, as_json)
+    code = gating.conclude(
+        outcome.path, outcome.summary, gates, junit, markdown, as_json, settings.at_hand
+    )
     if outcome.interrupted or outcome.failure:
         why = outcome.failure or "Interrupted."
         say(

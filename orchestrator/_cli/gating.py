@@ -12,6 +12,7 @@ from . import options
 
 if TYPE_CHECKING:
     from orchestrator._runs.gates import Gates
+    from orchestrator._runs.rescorer import AtHand
     from orchestrator._runs.summary import Summary
 
 
@@ -52,6 +53,7 @@ def conclude(
     junit: Path | None,
     markdown: Path | None,
     as_json: bool,
+    at_hand: "AtHand | None" = None,
 ) -> int:
     """Writes the run's pages, prints it and what its gates decided, and returns the exit code."""
     from orchestrator._report.gates_view import print_decision
@@ -60,11 +62,12 @@ def conclude(
     from orchestrator._report.markdown import run_markdown
     from orchestrator._report.summary_view import print_summary
     from orchestrator._report.text import console, say
+    from orchestrator._runs.baseline import decide
     from orchestrator._runs.folder import RunFolder
-    from orchestrator._runs.gates import decide
+    from orchestrator._runs.rescorer import AtHand
 
     run = RunFolder(path)
-    decision = decide(run, summary, gates)
+    decision = decide(run, summary, gates, at_hand or AtHand())
     page = keep_report(path, summary)
     if as_json:
         places = {"run_folder": str(path), "report": page and str(page)}

@@ -77,8 +77,9 @@ def merge(
     as_json: options.AsJson = False,
 ) -> None:
     """Join the shards of a run."""
+    from orchestrator._runs.baseline import check_before_merge
     from orchestrator._runs.folder import RunFolder
-    from orchestrator._runs.gates import Gates, check_before_merge
+    from orchestrator._runs.gates import Gates
     from orchestrator._runs.merge import merge
 
     shards = [RunFolder(run) for run in runs]

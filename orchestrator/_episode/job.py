@@ -9,8 +9,6 @@ from orchestrator._packs.user_format import Persona
 
 from .program import Program
 
-SCRIPTED = "scripted"
-
 
 class Frozen(BaseModel):
     model_config = ConfigDict(frozen=True)

@@ -21,6 +21,7 @@ from .masking import Masker
 from .results import Leavings, Result, StoredFile, StoredState, Usage, Usages
 from .stops import Ending
 from .users.audit import audit
+from .users.versions import version_of
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -73,6 +74,7 @@ class Outcome:
             passed_by_answer=reading.passed_by_answer() if reading else None,
             patterns=reading.patterns() if reading else {},
             violations={event.rule: event.severity for event in broken},
+            simulator_version=version_of(entry.simulator) if entry.simulator else None,
             simulator_flags=audit(task.user, evidence) if task.user and evidence else [],
             initial_state_hash=first_hash,
             final_state_hash=last_hash if evidence else None,

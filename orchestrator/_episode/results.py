@@ -35,6 +35,8 @@ class Result(Frozen):
     episode_id: str
     task_id: str
     task_digest: str
+    played_as: dict[str, str] = Field({}, exclude_if=lambda aspects: not aspects)
+    """After `rescore --pack`: a digest of each aspect that was not as the run's pack now gives it."""
     family: str
     trial: int
     seed: int
@@ -60,6 +62,7 @@ class Result(Frozen):
     """Each policy rule that the agent broke, with its highest severity."""
     persona: Persona | None = None
     simulator: str | None = None
+    simulator_version: str | None = Field(None, exclude_if=lambda version: version is None)
     simulator_flags: list[str] = []
     initial_state_hash: str
     final_state_hash: str | None = None

@@ -7,7 +7,7 @@ from pathlib import Path
 from orchestrator._errors import InputError, suggest
 
 PACK_FILE = "pack.yaml"
-_LITTER = re.compile(r"__pycache__|\.git|\.DS_Store|\.\w+_cache|\..*\.sw[op]")
+LITTER = re.compile(r"__pycache__|\.git|\.DS_Store|\.\w+_cache|\..*\.sw[op]")
 MAX_PACK_BYTES = 1024 * 2**20
 MAX_PACK_ENTRIES = 200_000
 
@@ -38,18 +38,36 @@ def find_pack(name: str | Path) -> Path:
     raise InputError(f"{path}: is no folder and no bundled pack. {suggest(path.name, packs)}")
 
 
+def is_run_folder(folder: Path) -> bool:
+    """By what its manifest says, since a task's own data may have files of the same names."""
+    try:
+        with (folder / "manifest.json").open("rb") as manifest:
+            start = manifest.read(4096)
+    except OSError:
+        return False
+    return all(key in start for key in (b'"format_version"', b'"run_id"', b'"pack"', b'"scorers"'))
+
+
+def is_environment(folder: Path) -> bool:
+    return os.path.isfile(folder / "pyvenv.cfg") and any(
+        os.path.isdir(folder / name) for name in ("bin", "Scripts", "lib")
+    )
+
+
 def files_of(root: Path, *, hidden: bool = False) -> list[Path]:
     """All but caches, virtual environments, run folders and, unless asked, the top's hidden files."""
     if root.is_file():
         return [root]
     found, size, entries = [], 0, 0
     for folder, folders, names in os.walk(root, followlinks=True):
-        if "pyvenv.cfg" in names or {"manifest.json", "results.jsonl"} <= set(names):
+        if ("pyvenv.cfg" in names and is_environment(Path(folder))) or (
+            "manifest.json" in names and is_run_folder(Path(folder))
+        ):
             folders.clear()
             continue
         dotted = hidden or Path(folder) != root
         for listed in (folders, names):
-            listed[:] = [n for n in listed if not _LITTER.fullmatch(n) and (dotted or n[0] != ".")]
+            listed[:] = [n for n in listed if not LITTER.fullmatch(n) and (dotted or n[0] != ".")]
         for link in (Path(folder, name) for name in folders):
             if link.is_symlink() and link.resolve() in (
                 parent.resolve() for parent in link.absolute().parents

@@ -81,6 +81,7 @@ class Pack:
         self._states: dict[str | None, HashedState] = {None: HashedState.of({})}
         self._scorers: dict[int, list[Scorer]] = {}
         self._tasks: dict[int, dict[str, Task]] = {}
+        self._agent_digests: dict[str, str] = {}
 
     @property
     def name(self) -> str:
@@ -93,6 +94,16 @@ class Pack:
     @cached_property
     def world_digest(self) -> str:
         return digests.of_world(self.world_path) if self.world_path else ""
+
+    @cached_property
+    def behaviour_digest(self) -> str:
+        return digests.of_behaviour(self)
+
+    def agent_digest(self, name: str) -> str | None:
+        """None for an agent that the pack does not ship."""
+        if name in self.file.agents and name not in self._agent_digests:
+            self._agent_digests[name] = digests.of_agent(self, name)
+        return self._agent_digests.get(name)
 
     @cached_property
     def routes(self) -> set[str]:

@@ -54,6 +54,12 @@ def cautions(comparison: Comparison) -> list[str]:
     for name, side in (("first", comparison.first), ("second", comparison.second)):
         if side.agent == "reference":
             lines.append(f"The {name} run is the reference agent's, and measures no model.")
+        if again := side.scored_again:
+            lines.append(
+                f"The {name} run was scored again from its evidence, since "
+                f"{'; '.join(again.because)}. That changed {counted(again.verdicts_changed, 'verdict')}; "
+                "its folder is as it was."
+            )
         if side.scored < side.planned:
             lines.append(
                 f"The {name} run has {side.scored:,} of {side.planned:,} episodes scored. "

@@ -70,6 +70,12 @@ def about_results(summary: Summary) -> list[str]:
             f"Null without a judge's verdict: {', '.join(null)}. "
             "`orchestrate rescore --judge-model NAME` judges the stored episodes."
         )
+    for simulator, versions in summary.simulator_versions.items():
+        if len(versions) > 1:
+            shares = [f"version {v} played {counted(n, 'episode')}" for v, n in versions.items()]
+            notices.append(
+                f"The simulated user ({simulator}) changed during this run: {', '.join(shares)}."
+            )
     if summary.cached_replies:
         notices.append(
             f"Model replies from the cache: {summary.cached_replies:,}. They are not new samples. "

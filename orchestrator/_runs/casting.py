@@ -4,7 +4,8 @@ import hashlib
 import re
 
 from orchestrator._episode import players
-from orchestrator._episode.job import SCRIPTED, Entry
+from orchestrator._episode.job import Entry
+from orchestrator._episode.users.versions import SCRIPTED
 from orchestrator._errors import InputError
 from orchestrator._packs.pack import Pack
 

@@ -6,12 +6,23 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import NamedTuple
 
+from orchestrator._errors import InputError
 from orchestrator._scorers.policy import BLOCKING_SEVERITY
 
-from . import statistics
-from .comparable import no_shared_task, require_same_scoring, setup_differences
-from .comparison import Comparison, Side, TaskPair, Unpaired, Verdict
+from . import compatibility, statistics
+from .comparison import Comparison, ScoredAgain, Side, TaskPair, Unpaired, Verdict
+from .compatibility import TaskDifferences
 from .folder import RunFolder
+
+
+@dataclass(frozen=True)
+class RunPair:
+    """Two runs whose shared tasks are scored alike."""
+
+    first: RunFolder
+    second: RunFolder
+    differences: TaskDifferences
+    scored_again: tuple[ScoredAgain | None, ScoredAgain | None] = (None, None)
 
 
 class _Trial(NamedTuple):
@@ -26,7 +37,6 @@ class _Trial(NamedTuple):
 @dataclass
 class _Task:
     planned: int = 0
-    digests: set[str] = field(default_factory=set)
     trials: list[_Trial] = field(default_factory=list)
     blocked: list[tuple[str, str]] = field(default_factory=list)
     """Each blocking rule that was broken, and the episode."""
@@ -35,16 +45,13 @@ class _Task:
         return sum(trial.passed for trial in self.trials[:among_first])
 
 
-def compare(first: RunFolder, second: RunFolder) -> Comparison:
-    require_same_scoring(first, second.manifest, str(second.path / "pack"))
+def compare(runs: RunPair) -> Comparison:
+    first, second = runs.first, runs.second
     old, new = _tasks(first), _tasks(second)
-    shared = sorted(old.keys() & new.keys())
-    # Within one pack, digests differ only by the seed, and the tasks still pair.
-    edited = first.manifest.pack.digest != second.manifest.pack.digest
-    changed = {name for name in shared if edited and _differ(old[name], new[name])}
-    same = [name for name in shared if name not in changed]
+    same = sorted(compatibility.unchanged_tasks(runs.differences, compatibility.TO_COMPARE))
+    changed = runs.differences.keys() - set(same)
     if not same and not (first.manifest.missing_shards or second.manifest.missing_shards):
-        raise no_shared_task(first, second.manifest)
+        raise no_shared_task(first)
 
     # Only with as many trials on each side is a difference as likely as its opposite.
     pairs = [
@@ -60,6 +67,7 @@ def compare(first: RunFolder, second: RunFolder) -> Comparison:
     changes = [pair.difference for pair in pairs]
     p_value = statistics.sign_flip_p(changes)
     sides = _side(first, old, pairs), _side(second, new, pairs)
+    sides[0].scored_again, sides[1].scored_again = runs.scored_again
     verdict = _direction(changes, p_value)
     if any(side.scored < side.planned for side in sides) and (
         first.manifest.missing_shards
@@ -91,7 +99,17 @@ def compare(first: RunFolder, second: RunFolder) -> Comparison:
         new_blocking_violations=_new_violations(
             [old[pair.task_id] for pair in pairs], [new[pair.task_id] for pair in pairs]
         ),
-        setup_differences=setup_differences(first.manifest, second.manifest),
+        setup_differences=[
+            *compatibility.described({name: runs.differences[name] for name in same}),
+            *compatibility.setup_differences(first.manifest, second.manifest),
+        ],
+    )
+
+
+def no_shared_task(first: RunFolder) -> InputError:
+    return InputError(
+        f"{first.path}: shares no unchanged task with the other run. "
+        "Choose the same tasks in both, or make a new run with today's pack."
     )
 
 
@@ -101,7 +119,6 @@ def _tasks(run: RunFolder) -> dict[str, _Task]:
         tasks[entry.task_id].planned += 1
     for r in run.results():
         task = tasks[r.task_id]
-        task.digests.add(r.task_digest)
         if r.status == "scored":
             passed = bool(r.passed)
             bound = passed and bool(r.unjudged)
@@ -115,10 +132,6 @@ def _tasks(run: RunFolder) -> dict[str, _Task]:
         task.trials.sort(key=lambda trial: trial.number)
         task.planned = max(task.planned, len(task.trials))
     return dict(tasks)
-
-
-def _differ(old: _Task, new: _Task) -> bool:
-    return bool(old.digests and new.digests) and old.digests != new.digests
 
 
 def _direction(changes: list[Fraction], p_value: float) -> Verdict:

@@ -10,6 +10,13 @@ from .manifest import PackStamp
 Verdict = Literal["worse", "better", "no_difference", "incomplete"]
 
 
+class ScoredAgain(BaseModel):
+    """Why a run's stored scores did not stand, and what its evidence gave instead."""
+
+    because: list[str]
+    verdicts_changed: int
+
+
 class Side(BaseModel):
     run_id: str
     folder: str
@@ -24,6 +31,7 @@ class Side(BaseModel):
     tokens_per_episode: float | None
     cost_usd_per_episode: float | None
     seconds_per_episode: float | None
+    scored_again: ScoredAgain | None = None
 
 
 class TaskPair(BaseModel):

@@ -4,12 +4,12 @@ import dataclasses
 import hashlib
 import json
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, TypeAdapter
+from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from orchestrator._episode.job import Entry
 from orchestrator._episode.masking import Masker
@@ -31,6 +31,7 @@ TRACE, LEAVINGS, ATTEMPTS = "trace.jsonl", "evidence.json", "attempts.jsonl"
 
 PLAN, DIFF = "plan.jsonl", "workspace.diff"
 MARKDOWN = "summary.md"
+STAGED = ".rescored"
 
 
 _STATE: TypeAdapter[WorldState] = TypeAdapter(WorldState)
@@ -110,6 +111,10 @@ class RunFolder:
         return True
 
     def results(self) -> Iterator[Result]:
+        if (self.path / STAGED).exists():
+            raise InputError(
+                f"{self.path}: was cut short while it was scored again. Finish it with --resume."
+            )
         if (self.path / SUMMARY).exists() and not (self.path / RESULTS).exists():
             raise damaged(self.path / RESULTS, "it is missing")
         seen: set[str] = set()
@@ -120,7 +125,31 @@ class RunFolder:
                 raise ValueError(f"episode {result.episode_id} is there twice")
             seen.add(result.episode_id)
 
-        return read_lines(self.path / RESULTS, Result, check)
+        return map(self._completed, read_lines(self.path / RESULTS, Result, check))
+
+    def readable_results(self) -> Iterator[Result]:
+        """For a resume, which plays again whatever a crash has torn."""
+        if not (self.path / RESULTS).exists():
+            return
+        with (self.path / RESULTS).open("rb") as lines:
+            for line in lines:
+                try:
+                    result = Result.model_validate_json(line)
+                except ValidationError:
+                    continue
+                yield self._completed(result)
+
+    def results_to_keep(self, planned: Collection[str]) -> Iterator[Result]:
+        """The errors of planned episodes, and each one's first score that has whole evidence."""
+        scored = set()
+        for result in self.readable_results():
+            if result.episode_id in scored or result.episode_id not in planned:
+                continue
+            if result.status != "scored":
+                yield result
+            elif self.is_intact(result):
+                scored.add(result.episode_id)
+                yield result
 
     def result(self, name: str) -> Result:
         """By episode id, or the first with this task id or case."""
@@ -214,6 +243,13 @@ class RunFolder:
                 raise damaged(file, error) from None
             self._states[state_hash] = state
         return self._states[state_hash]
+
+    def _completed(self, result: Result) -> Result:
+        """The first release recorded a simulator's version only in the manifest."""
+        if not result.simulator or result.simulator_version:
+            return result
+        version = self.manifest.simulators.get(result.simulator)
+        return result.model_copy(update={"simulator_version": version})
 
     def _whole_leavings(self, result: Result) -> Leavings | None:
         """None if they are lost, or any of the trace is."""

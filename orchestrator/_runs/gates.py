@@ -6,15 +6,11 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from orchestrator._errors import InputError
+from orchestrator._errors import InputError, OrchestrateError
 
-from .comparable import no_shared_task, require_same_scoring
-from .compare import compare
 from .comparison import Comparison
-from .folder import RunFolder
 from .manifest import Manifest
-from .preparation import Prepared
-from .summary import Summary, summarise
+from .summary import Summary
 
 Status = Literal["passed", "failed", "undecided", "skipped"]
 
@@ -59,69 +55,17 @@ def require_named_agent(manifest: Manifest) -> None:
         )
 
 
-def check_before_run(gates: Gates, prepared: Prepared) -> None:
-    """Refuses gates that could not be decided, before anything is paid for."""
-    require_named_agent(prepared.manifest)
-    if gates.asked and prepared.manifest.shard:
-        raise InputError(
-            "A shard is only part of a run. Give --min-pass-rate and --baseline to `merge`."
-        )
-    if gates.baseline:
-        baseline, out = RunFolder(gates.baseline), prepared.settings.out
-        if out and out.resolve() == gates.baseline.resolve():
-            raise InputError(f"{out}: cannot be its own baseline. Choose another --out.")
-        check_baseline(baseline, prepared.manifest, prepared.pack.root)
-        if not shares_a_task(baseline, prepared):
-            raise no_shared_task(baseline, prepared.manifest)
-
-
-def check_before_merge(gates: Gates, shards: list[RunFolder]) -> None:
-    for shard in shards:
-        require_named_agent(shard.manifest)
-    if gates.baseline:
-        baseline, manifest = RunFolder(gates.baseline), shards[0].manifest
-        check_baseline(baseline, manifest, shards[0].path / "pack")
-        # Lost episodes may be the shared ones, and that is an outage, not bad input.
-        played = [(r.task_id, r.task_digest) for shard in shards for r in shard.results()]
-        if len(played) >= manifest.planned_in_all_shards and not _overlaps(
-            baseline, manifest, set(played)
-        ):
-            raise no_shared_task(baseline, manifest)
-
-
-def check_baseline(baseline: RunFolder, manifest: Manifest, pack_folder: Path) -> None:
-    require_same_scoring(baseline, manifest, str(pack_folder))
-    if not (summary := summarise(baseline)).whole:
-        raise InputError(
-            f"{baseline.path}: has {summary.scored:,} of {summary.planned:,} episodes scored, so "
-            "as a baseline it could hide a regression. Finish it with --resume, or choose another."
-        )
-
-
-def shares_a_task(baseline: RunFolder, prepared: Prepared) -> bool:
-    pack, planned = prepared.pack, {(entry.seed, entry.task_id) for entry in prepared.plan}
-    tasks = {(name, pack.task_digest(pack.tasks(seed)[name])) for seed, name in planned}
-    return _overlaps(baseline, prepared.manifest, tasks)
-
-
-def _overlaps(baseline: RunFolder, manifest: Manifest, tasks: set[tuple[str, str]]) -> bool:
-    if baseline.manifest.pack.digest == manifest.pack.digest:
-        names = {name for name, _ in tasks}
-        return any(result.task_id in names for result in baseline.results())
-    return any((result.task_id, result.task_digest) in tasks for result in baseline.results())
-
-
-def decide(run: RunFolder, summary: Summary, gates: Gates) -> Decision:
+def decide(
+    summary: Summary, gates: Gates, against_baseline: Comparison | OrchestrateError | None = None
+) -> Decision:
     decision = Decision(whole=summary.whole, gates=[])
     if gates.min_pass_rate is not None:
         decision.gates.append(_floor(summary, gates.min_pass_rate, gates.accept_upper_bound))
-    if gates.baseline:
-        try:
-            decision.comparison = comparison = compare(RunFolder(gates.baseline), run)
-        except InputError as error:
-            decision.gates.append(Gate(name="baseline", status="undecided", why=str(error)))
-        else:
-            decision.gates += [_change(comparison, gates.accept_upper_bound), _policy(comparison)]
+    if isinstance(against_baseline, Comparison):
+        decision.comparison = comparison = against_baseline
+        decision.gates += [_change(comparison, gates.accept_upper_bound), _policy(comparison)]
+    elif against_baseline:
+        decision.gates.append(Gate(name="baseline", status="undecided", why=str(against_baseline)))
     if not summary.whole:
         for gate in decision.gates:
             so_far = f" So far: {gate.why}" if gate.status == "failed" else ""

@@ -1,8 +1,7 @@
 """manifest.json: everything about a run that could move a score."""
 
-import functools
-import hashlib
 import importlib.metadata
+import inspect
 import platform
 import secrets
 import urllib.parse
@@ -14,11 +13,14 @@ from pydantic import BaseModel, Field, field_validator
 
 from orchestrator._episode.job import ModelSettings, Prices
 from orchestrator._packs.pack import Pack
+from orchestrator._packs.sources import digest_with_imports
 from orchestrator._scorers import patterns
+from orchestrator._scorers.builtin import BUILT_IN
 from orchestrator._scorers.judgement import PROMPT_VERSION
-from orchestrator._scorers.judges import bad_step, hearing
+from orchestrator._scorers.judges import bad_step
 from orchestrator._scorers.judges.questions import JUDGED
-from orchestrator._scorers.sources import digest_with_imports
+from orchestrator._scorers.score import Scorer
+from orchestrator._world import hashing
 
 from .plan import Selection
 
@@ -58,6 +60,8 @@ class Manifest(BaseModel):
     agent: str
     agent_digest: str | None = None
     """Of the script, or of the file that holds the agent."""
+    agent_files: dict[str, str] | None = None
+    """A digest of each file and folder beside the agent's Python file."""
     agent_program: dict[str, Any] | None = None
     """An agent program's command and packages, and the keys of its own among `images`."""
     agent_named: bool
@@ -107,37 +111,31 @@ def pack_stamp(pack: Pack) -> PackStamp:
     return PackStamp(name=pack.name, version=pack.file.version, digest=pack.digest)
 
 
-@functools.cache
-def _patterns_stamp() -> ScorerStamp:
-    return ScorerStamp(
-        version=patterns.VERSION, digest=digest_with_imports(Path(patterns.__file__))
-    )
+def scored_by(manifest: Manifest, pack: Pack, seeds: set[int]) -> Manifest:
+    """The manifest, with this pack and today's scorers in it."""
+    scorers = {patterns.NAME: _built_in_stamp(patterns.NAME, patterns.VERSION)}
+    judge = manifest.models.get("judge")
+    # The judge's prompt and model are part of the version of each scorer that needs them.
+    judged = f"+prompt{PROMPT_VERSION}+{judge.requested}" if judge else ""
+    for scorer in {one.name: one for seed in sorted(seeds) for one in pack.scorers(seed)}.values():
+        if scorer in JUDGED:
+            scorers[scorer.name] = _built_in_stamp(scorer.name, scorer.version + judged)
+        elif scorer in BUILT_IN.values():
+            scorers[scorer.name] = _built_in_stamp(scorer.name, scorer.version)
+        else:
+            scorers[scorer.name] = _own_stamp(scorer)
+    if judge:
+        scorers[bad_step.NAME] = _built_in_stamp(bad_step.NAME, "1" + judged)
+    return manifest.model_copy(update={"pack": pack_stamp(pack), "scorers": scorers})
 
 
-def scorer_stamps(pack: Pack, seeds: set[int]) -> dict[str, ScorerStamp]:
-    return {patterns.NAME: _patterns_stamp()} | {
-        scorer.name: ScorerStamp(version=scorer.version, digest=scorer.digest)
-        for seed in sorted(seeds)
-        for scorer in pack.scorers(seed)
-    }
+def _built_in_stamp(name: str, version: str) -> ScorerStamp:
+    return ScorerStamp(version=version, digest=hashing.digest(name, version))
 
 
-def with_judge(manifest: Manifest, pack: Pack) -> Manifest:
-    """Makes the judge's prompt and model part of the version of each scorer that needs them."""
-    if not (model := manifest.models.get("judge")):
-        return manifest
-    judged, scorers = f"prompt{PROMPT_VERSION}+{model.requested}", dict(manifest.scorers)
-    asking = digest_with_imports(Path(hearing.__file__))
-    own = {
-        scorer.name: (scorer.version, scorer.digest)
-        for scorer in JUDGED
-        if scorer.name in scorers and scorer in pack.available_scorers.values()
-    }
-    own[bad_step.NAME] = "1", digest_with_imports(Path(bad_step.__file__))
-    for name, (version, digest) in own.items():
-        both = hashlib.sha256(f"{digest}{asking}".encode()).hexdigest()
-        scorers[name] = ScorerStamp(version=f"{version}+{judged}", digest=both)
-    return manifest.model_copy(update={"scorers": scorers})
+def _own_stamp(scorer: Scorer) -> ScorerStamp:
+    file = Path(inspect.getfile(inspect.unwrap(scorer.function)))
+    return ScorerStamp(version=scorer.version, digest=digest_with_imports(file))
 
 
 def model_stamp(model: ModelSettings) -> ModelStamp:

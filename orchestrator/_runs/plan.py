@@ -46,9 +46,11 @@ def episode_id(task_id: str, trial: int) -> str:
     return f"{slug}.{trial}"
 
 
-def task_plan(pack: Pack, selection: Selection, trials: int, seed: int) -> list[Entry]:
+def task_plan(
+    pack: Pack, selection: Selection, trials: int, seed: int, with_drafts: bool = False
+) -> list[Entry]:
     """Trial by trial, so that a run cut short has tried as many tasks as it could."""
-    drafts = set(drafts_in(pack, selection, seed))
+    drafts = set() if with_drafts else set(drafts_in(pack, selection, seed))
     chosen = [task_id for task_id in _unlimited(pack, selection, seed) if task_id not in drafts]
     if not chosen:
         raise InputError(

@@ -1,14 +1,15 @@
 """Everything that is checked and decided before the first container starts."""
 
+import functools
 import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from orchestrator._episode import players
-from orchestrator._episode.job import SCRIPTED, Entry, Job
+from orchestrator._episode.job import Entry, Job
 from orchestrator._episode.program import Program
-from orchestrator._episode.users.versions import PROMPT_VERSION, SCRIPTED_VERSION
+from orchestrator._episode.users.versions import version_of
 from orchestrator._errors import InputError
 from orchestrator._packs.pack import Pack
 from orchestrator._packs.sandbox_format import Sandbox
@@ -17,11 +18,14 @@ from orchestrator._sandbox.images import image_key
 from orchestrator._sandbox.process import refuse_shell
 
 from . import manifest as stamps
+from .agent_files import agent_files
 from .casting import cast
+from .compatibility import Identity
 from .folder import RunFolder
 from .manifest import Manifest
 from .plan import drafts_in, script_plan, task_plan
 from .prices import read_prices
+from .rescorer import AtHand
 from .settings import Settings
 
 
@@ -32,6 +36,14 @@ class Prepared:
     plan: list[Entry]
     manifest: Manifest
     program: Program | None = None
+
+    @functools.cached_property
+    def identity(self) -> Identity:
+        return Identity.of_planned(self.manifest, self.pack, self.plan)
+
+    @property
+    def at_hand(self) -> AtHand:
+        return self.settings.at_hand
 
     def sandboxes(self) -> list[Sandbox]:
         """The pack's own, then the agent program's."""
@@ -65,7 +77,7 @@ class Prepared:
         )
 
 
-def prepare(settings: Settings) -> Prepared:
+def prepare(settings: Settings, *, with_drafts: bool = False) -> Prepared:
     if settings.resume and not settings.out:
         raise InputError(
             "--resume needs the run's folder. Repeat the run's command with --out RUN."
@@ -80,23 +92,26 @@ def prepare(settings: Settings) -> Prepared:
     if settings.script:
         plan = script_plan(pack, settings.selection, settings.script, settings.seed)
     else:
-        plan = task_plan(pack, settings.selection, settings.trials, settings.seed)
+        plan = task_plan(pack, settings.selection, settings.trials, settings.seed, with_drafts)
     if program:
         _refuse_conversations(pack, plan, agent)
     plan = cast(plan, pack, settings, agent)
     # The manifest describes the whole plan, so that it is the same for every shard.
     own = plan[settings.shard[0] - 1 :: settings.shard[1]] if settings.shard else plan
+    plays_drafts = settings.script or with_drafts
+    drafts = [] if plays_drafts else drafts_in(pack, settings.selection, settings.seed)
     run_id, created = stamps.new_identity(pack)
     manifest = Manifest(
         run_id=run_id,
         created=created,
         pack=stamps.pack_stamp(pack),
-        scorers=stamps.scorer_stamps(pack, {entry.seed for entry in plan}),
+        scorers={},
         image=None,
         base_image=_named_base(settings),
         runtime=settings.runtime,
         agent=agent,
         agent_digest=settings.agent_digest(),
+        agent_files=agent_files(file, pack) if (file := settings.agent_file()) else None,
         agent_program=_program_stamp(program, _sandboxes(pack, plan)) if program else None,
         agent_named=bool(settings.agent or settings.model or settings.script),
         models={
@@ -106,19 +121,13 @@ def prepare(settings: Settings) -> Prepared:
         },
         prices=read_prices(settings.prices, [settings.model, *settings.user_models, judge]),
         cache=settings.cache,
-        simulators={
-            entry.simulator: SCRIPTED_VERSION if entry.simulator == SCRIPTED else PROMPT_VERSION
-            for entry in plan
-            if entry.simulator
-        },
+        simulators={e.simulator: version_of(e.simulator) for e in plan if e.simulator},
         personas=list(settings.personas),
         limits=stamps.limits_stamp(pack, {entry.task_id for entry in plan}, settings.seed),
         seed=settings.seed,
         trials=max(entry.trial for entry in plan),
         selection=settings.selection,
-        drafts_left_out=(
-            0 if settings.script else len(drafts_in(pack, settings.selection, settings.seed))
-        ),
+        drafts_left_out=len(drafts),
         planned=len(own),
         limit_flags=settings.limits,
         shard=settings.shard,
@@ -126,7 +135,8 @@ def prepare(settings: Settings) -> Prepared:
         reused_from=RunFolder(settings.reuse).manifest.run_id if settings.reuse else None,
         versions=stamps.versions(),
     )
-    return Prepared(settings, pack, own, stamps.with_judge(manifest, pack), program)
+    manifest = stamps.scored_by(manifest, pack, {entry.seed for entry in plan})
+    return Prepared(settings, pack, own, manifest, program)
 
 
 def _named_base(settings: Settings) -> str | None:

@@ -51,13 +51,12 @@ def run_eval(settings: Settings, watcher: Watcher | None = None) -> Outcome:
 
 def _run(prepared: Prepared, local: LocalWorkers, watcher: Watcher | None) -> Outcome:
     settings, manifest = prepared.settings, prepared.manifest
-    if settings.reuse:
-        resume.check_reusable(RunFolder(settings.reuse), manifest, prepared.pack)
+    reuse = resume.Reuse(RunFolder(settings.reuse), prepared) if settings.reuse else None
     with contextlib.ExitStack() as stack:
         writer = RunWriter(settings.out or Path("runs", manifest.run_id))
         stack.callback(writer.close)
         if resuming := settings.resume and (writer.path / MANIFEST).exists():
-            resume.adopt(RunFolder(writer.path), manifest)
+            resume.take_over(writer, prepared)
         else:
             writer.require_empty()
         # On a cluster the nodes have the engines, and this machine needs none.
@@ -75,7 +74,7 @@ def _run(prepared: Prepared, local: LocalWorkers, watcher: Watcher | None) -> Ou
         )
         writer.create(manifest, prepared.pack, prepared.plan)
         budget = Budget(settings.max_cost, settings.max_tokens)
-        waiting = _not_yet_scored(prepared, writer, budget)
+        waiting = _not_yet_scored(prepared, writer, budget, reuse)
         local.count = settings.workers or worker_count(settings.parallel, len(waiting))
         workers: Workers = cluster or stack.enter_context(contextlib.closing(local))
         conductor = Conductor(workers, writer, budget, watcher or Watcher())
@@ -103,7 +102,9 @@ def _cluster(prepared: Prepared) -> RayWorkers:
     )
 
 
-def _not_yet_scored(prepared: Prepared, writer: RunWriter, budget: Budget) -> list[Entry]:
+def _not_yet_scored(
+    prepared: Prepared, writer: RunWriter, budget: Budget, reuse: resume.Reuse | None
+) -> list[Entry]:
     scored = writer.repair({entry.episode_id for entry in prepared.plan})
     for payment in writer.repair_spending():
         budget.add(payment)
@@ -114,9 +115,11 @@ def _not_yet_scored(prepared: Prepared, writer: RunWriter, budget: Budget) -> li
         # Episodes that fail every time would look like an outage, and keep the others from a turn.
         folder = RunFolder(writer.path)
         waiting.sort(key=lambda entry: folder.episode_folder(entry.episode_id).exists())
-    if prepared.settings.reuse:
-        carried = resume.reuse(RunFolder(prepared.settings.reuse), prepared, writer, waiting)
-        log.info(f"Reused {len(carried):,} episodes of unchanged tasks")
+    if reuse:
+        carried = reuse.carry_into(writer, waiting)
+        log.info(
+            f"Reused {len(carried):,} episodes of unchanged tasks, scored again from their evidence"
+        )
         waiting = [entry for entry in waiting if entry.episode_id not in carried]
     return waiting
 

@@ -15,6 +15,7 @@ from orchestrator._packs.pack import Pack
 from orchestrator._packs.user_format import Persona
 
 from .plan import Selection
+from .rescorer import AtHand
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,6 +45,11 @@ class Settings:
     max_tokens: int | None = None
     workers: int | None = None
     ray: str | None = None
+
+    @property
+    def at_hand(self) -> AtHand:
+        # On a cluster the nodes have the engines, and this machine may have none.
+        return AtHand(self.judge_model, self.runtime == "docker" and not self.ray, self.parallel)
 
     def with_model_settled(self, pack: Pack) -> "Settings":
         """A model with no name takes Inspect's from the environment, or is no model at all."""
@@ -100,9 +106,14 @@ class Settings:
             )
         return program
 
-    def agent_digest(self) -> str | None:
+    def agent_file(self) -> Path | None:
+        """The Python file that holds an agent of the user's."""
         name = self.agent or ""
-        if not names_program(name):
-            name = name.partition(".py@")[0].removesuffix(".py") + ".py"
-        file = self.script or Path(name)
-        return text_digest(file.read_bytes()).hex() if file.is_file() else None
+        file = Path(name.rpartition("@")[0] if ".py@" in name else name)
+        return file if file.suffix == ".py" and file.is_file() else None
+
+    def agent_digest(self) -> str | None:
+        file = self.script or self.agent_file()
+        if self.agent and names_program(self.agent):
+            file = Path(self.agent)
+        return text_digest(file.read_bytes()).hex() if file and file.is_file() else None

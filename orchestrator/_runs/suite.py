@@ -15,8 +15,9 @@ from pydantic import BaseModel
 from orchestrator._errors import InputError, OrchestrateError
 
 from . import resume
-from .folder import MANIFEST, RunFolder
-from .gates import Decision, Gate, Gates, check_baseline, check_before_run, decide, shares_a_task
+from .baseline import check_before_run, decide, shared_tasks
+from .folder import MANIFEST, STAGED, RunFolder
+from .gates import Decision, Gate, Gates
 from .preparation import Prepared, prepare
 from .run import Outcome
 from .settings import Settings
@@ -130,7 +131,8 @@ def _conclude(
     run: SuiteRun, outcome: Outcome, planned: PlannedRun, night: str, history: History
 ) -> None:
     folder, summary = RunFolder(outcome.path), outcome.summary
-    run.summary, run.decision = summary, decide(folder, summary, planned.gates)
+    run.summary = summary
+    run.decision = decide(folder, summary, planned.gates, planned.settings.at_hand)
     if planned.no_baseline:
         run.decision.gates.append(planned.no_baseline)
     run.problem = "Interrupted." if outcome.interrupted else outcome.failure
@@ -154,9 +156,10 @@ def _label(who: ModelEntry) -> str:
 
 
 def _require_resumable(folder: Path, prepared: Prepared) -> None:
-    if (folder / MANIFEST).exists():
+    # Staged scores are moved in, and the run checked, only once its folder is locked.
+    if (folder / MANIFEST).exists() and not (folder / STAGED).exists():
         try:
-            resume.adopt(RunFolder(folder), prepared.manifest)
+            resume.check_resumable(RunFolder(folder), prepared)
         except InputError as error:
             raise InputError(f"{error}\nIn a suite, start another with --night NAME.") from None
 
@@ -180,12 +183,12 @@ def _gates(
         return gates, Gate(name="baseline", status="skipped", why=why)
     baseline = RunFolder(home / usable[-1].night / usable[-1].name)
     try:
-        check_baseline(baseline, prepared.manifest, prepared.pack.root)
+        shared = shared_tasks(baseline, prepared.identity, prepared.at_hand)
     except InputError as error:
         # Refusing would stop every later night too, since none could become the baseline.
         why = f"{error}\nThis night is the next one's baseline."
         return gates, Gate(name="baseline", status="undecided", why=why)
-    if not shares_a_task(baseline, prepared):
+    if not shared:
         why = f"Every task has changed since {usable[-1].night}, so the history starts afresh."
         return gates, Gate(name="baseline", status="skipped", why=why)
     return replace(gates, baseline=baseline.path), None

@@ -61,6 +61,8 @@ class Summary(Figures):
     families: dict[str, Figures]
     personas: dict[str, Figures]
     simulators: dict[str, Figures]
+    simulator_versions: dict[str, dict[str, int]] = {}
+    """For each simulator, the episodes that each of its versions played."""
     simulator_audit: dict[str, Figures]
     """Conversations by the flag on their simulated user, and `unflagged`."""
     policy_violations: dict[str, RuleFigures]
@@ -144,12 +146,15 @@ def summarise(run: RunFolder) -> Summary:
     examples: dict[str, str] = {}
     not_judged, cached_replies = collections.Counter[str](), 0
     tokens, cost, priced = 0, Fraction(), True
+    versions = collections.defaultdict[str, collections.Counter[str]](collections.Counter)
     for result in run.results():
         whole.add(result)
         explanation.add(result)
         for by, names_of in _GROUPINGS.items():
             for name in filter(None, names_of(result)):
                 groups[by][name].add(result)
+        if result.simulator and result.simulator_version:
+            versions[result.simulator][result.simulator_version] += 1
         _count_violations(rules, result)
         unjudged.update(result.unjudged)
         not_judged.update(result.not_judged)
@@ -182,6 +187,7 @@ def summarise(run: RunFolder) -> Summary:
         tasks_with_k_trials={str(k): sum(task.trials >= k for task in tasks) for k in ks},
         flaky_tasks={name: t for name, t in sorted(whole.tasks.items()) if 0 < t.passes < t.trials},
         **{by: {name: groups[by][name].figures() for name in sorted(groups[by])} for by in groups},
+        simulator_versions={name: commonest(counts) for name, counts in sorted(versions.items())},
         policy_violations=dict(sorted(rules.items(), key=lambda r: (-r[1].severity, r[0]))),
         upper_bound_passes=upper_bounds,
         unjudged=commonest(unjudged),

@@ -32,7 +32,7 @@ from .folder import (
 )
 from .manifest import Manifest
 from .snapshot import Snapshot
-from .storing import append, write_whole
+from .storing import append, write_lines, write_whole
 from .summary import Summary, summarise
 
 SPENDING = "spending.jsonl"
@@ -75,21 +75,16 @@ class RunWriter:
     def repair(self, planned: set[str]) -> set[str]:
         """Keep only the results that have a score and whole evidence. Returns their ids."""
         scored: set[str] = set()
-        draft = self.path / f".{RESULTS}.draft"
-        with (self.path / RESULTS).open("rb") as lines, draft.open("wb") as kept:
-            for line in lines:
-                try:
-                    result = Result.model_validate_json(line)
-                except ValidationError:
-                    continue
-                if result.episode_id in scored or result.episode_id not in planned:
-                    continue
-                if result.status != "scored":
-                    self.set_aside(result.episode_id, result.stop_reason, result.detail)
-                elif self._folder.is_intact(result):
+
+        def kept() -> Iterator[dict[str, Any]]:
+            for result in self._folder.results_to_keep(planned):
+                if result.status == "scored":
                     scored.add(result.episode_id)
-                    kept.write(line.rstrip() + b"\n")
-        draft.replace(self.path / RESULTS)
+                    yield result.model_dump()
+                else:
+                    self.set_aside(result.episode_id, result.stop_reason, result.detail)
+
+        write_lines(self.path / RESULTS, kept())
         return scored
 
     def paid(self, payment: Payment) -> None:
@@ -130,8 +125,12 @@ class RunWriter:
             with contextlib.suppress(InputError):
                 trace = [line.model_dump() for line in self._folder.trace(episode_id)]
             self.note_attempt(episode_id, stop_reason, detail, trace)
+        self.clear(episode_id)
+
+    def clear(self, episode_id: str) -> None:
+        """Remove an episode's evidence, but not the record of its attempts."""
         for name in (LEAVINGS, DIFF, TRACE):
-            (folder / name).unlink(missing_ok=True)
+            (self._folder.episode_folder(episode_id) / name).unlink(missing_ok=True)
 
     def note_attempt(
         self, episode_id: str, stop_reason: str, detail: str, trace: Iterable[Any] = ()
@@ -154,11 +153,13 @@ class RunWriter:
         if event.leavings:
             file = self._folder.episode_folder(event.result.episode_id) / LEAVINGS
             write_whole(file, event.leavings.model_dump_json())
-        append(self.path / RESULTS, event.result)
-        for role, usage in event.result.usage.items():
-            model = self.manifest.models.get(
-                f"user:{event.result.simulator}" if role == "user" else role
-            )
+        self.keep_result(event.result)
+
+    def keep_result(self, result: Result) -> None:
+        """Of an episode whose files are in place."""
+        append(self.path / RESULTS, result)
+        for role, usage in result.usage.items():
+            model = self.manifest.models.get(f"user:{result.simulator}" if role == "user" else role)
             if model and (new := set(usage.models) - set(model.resolved)):
                 model.resolved = sorted({*model.resolved, *new})
                 self._save_manifest()

@@ -5,14 +5,12 @@ import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import Any, get_type_hints
 
 from pydantic import BaseModel, ConfigDict, StrictBool, StrictFloat, StrictInt, TypeAdapter
 
 from .brief import BRIEF, Brief
 from .evidence import Evidence
-from .sources import digest_with_imports
 
 
 class Expectation(BaseModel):
@@ -54,11 +52,6 @@ class Scorer:
     @property
     def name(self) -> str:
         return self.function.__name__
-
-    @cached_property
-    def digest(self) -> str:
-        """Of the scorer's source, so that an edit without a new version is noticed."""
-        return digest_with_imports(Path(inspect.getfile(inspect.unwrap(self.function))))
 
     @cached_property
     def expectation(self) -> TypeAdapter[Any]:

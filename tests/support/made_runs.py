@@ -2,6 +2,10 @@
 
 import json
 
+from orchestrator._runs import baseline
+from orchestrator._runs import compare as comparing
+from orchestrator._runs.rescorer import AtHand
+
 from .cli import write_lines
 
 _MARKS = {
@@ -12,6 +16,10 @@ _MARKS = {
     "v": {"passed": True, "violations": {"be-brief": 1}},
     "E": {"status": "error", "stop_reason": "provider_outage", "detail": "503"},
 }
+
+
+def compare(first, second):
+    return comparing.compare(baseline.paired(first, second, AtHand()))
 
 
 def tasks(*groups):

@@ -1,0 +1,54 @@
+"""The source files that a pack's scorer or agent is made of."""
+
+import ast
+import hashlib
+from collections.abc import Iterator
+from pathlib import Path
+
+from orchestrator._files import text_digest
+
+
+def digest_with_imports(file: Path) -> str:
+    """Of the file and, at any depth, the modules of its own pack that it imports."""
+    digest = hashlib.sha256()
+    files = [file.resolve()]
+    for one in files:
+        source = one.read_bytes()
+        digest.update(text_digest(source))
+        for imported in _imported(one, source):
+            if imported not in files:
+                files.append(imported)
+    return digest.hexdigest()
+
+
+def behaviour_digest(source: bytes) -> bytes:
+    """The same whatever the code's comments, docstrings and layout."""
+    try:
+        tree = ast.parse(source)
+    except (SyntaxError, ValueError):
+        return text_digest(source)
+    for node in ast.walk(tree):
+        documented = ast.Module, ast.ClassDef, ast.FunctionDef, ast.AsyncFunctionDef
+        if isinstance(node, documented) and ast.get_docstring(node) is not None:
+            del node.body[0]
+    return hashlib.sha256(ast.dump(tree).encode()).digest()
+
+
+def _imported(file: Path, source: bytes) -> Iterator[Path]:
+    # From the syntax, as an imported constant does not say which module it came from.
+    try:
+        tree = ast.parse(source)
+    except (SyntaxError, ValueError):
+        return  # A module behind an import that has not run. Its bytes still count.
+    for node in ast.walk(tree):
+        if isinstance(node, ast.ImportFrom) and 0 < node.level <= len(file.parents):
+            for alias in node.names:
+                yield from _along(file.parents[node.level - 1], f"{node.module or ''}.{alias.name}")
+
+
+def _along(folder: Path, dotted: str) -> Iterator[Path]:
+    """The files that may define a dotted name, or a part of it."""
+    for part in filter(None, dotted.split(".")):
+        yield from filter(Path.is_file, (folder / "__init__.py", folder / f"{part}.py"))
+        folder /= part
+    yield from filter(Path.is_file, [folder / "__init__.py"])

@@ -1,0 +1,122 @@
+"""The files that make up an agent of the user's: all in its folder that it could import or read."""
+
+import contextlib
+import hashlib
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+import structlog
+from pathspec import GitIgnoreSpec
+
+from orchestrator._files import text_digest
+from orchestrator._packs import digests
+from orchestrator._packs.folder import LITTER, PACK_FILE, is_environment, is_run_folder
+from orchestrator._packs.pack import Pack
+
+log = structlog.get_logger()
+
+MAX_FILES = 20_000
+MAX_BYTES = 256 * 2**20
+
+_NEVER_READ = re.compile(
+    r"\.env(\..*)?|.*\.log|nohup\.out|.*-survivors\.jsonl|.*\.eval|node_modules"
+)
+_OUR_OUTPUT = re.compile(
+    rb"<\?xml [^>]*>\n<testsuites "  # --junit
+    rb"|## .*\n\n(\*\*Pass rate |\| Run \|)"  # --markdown
+    rb"|<!doctype html>(?s:.*)<title>Orchestrate</title>"
+    rb'|\{\n  "(episodes": \d+,\n  "scored"|verdict": "\w+",\n  "first"|suite": .*\n  "night")'  # --json
+    rb'|\{"night": '  # A suite's history.
+)
+
+_Rules = list[tuple[Path, GitIgnoreSpec]]
+"""What git ignores: each list of patterns, with the folder from which they start."""
+
+
+def agent_files(file: Path, pack: Pack) -> dict[str, str] | None:
+    """A digest for each file and folder beside the agent's. None if there are too many to read."""
+    file = file.resolve()
+    entries: dict[str, hashlib._Hash] = {}
+    size = 0
+    for count, path in enumerate(_Walk(file, pack).files(), start=1):
+        size += path.stat().st_size
+        if count > MAX_FILES or size > MAX_BYTES:
+            log.warning(
+                f"{file.parent} holds over {MAX_FILES:,} files or {MAX_BYTES >> 20} MiB, so only an "
+                f"edit to {file.name} itself will be noticed. Give the agent a folder of its own."
+            )
+            return None
+        with contextlib.suppress(PermissionError):  # The agent cannot read it either.
+            data = path.read_bytes()
+            if path == file or not _OUR_OUTPUT.match(data[:1000]):
+                relative = path.relative_to(file.parent)
+                name = os.fsencode(relative.parts[0]).decode(errors="replace")
+                entry = entries.setdefault(name, hashlib.sha256())
+                entry.update(os.fsencode(relative.as_posix()) + b"\0" + text_digest(data))
+    return {name: entry.hexdigest()[:12] for name, entry in entries.items()}
+
+
+class _Walk:
+    """Goes through an agent's folder, past packs, runs, environments and what git ignores."""
+
+    def __init__(self, file: Path, pack: Pack) -> None:
+        self._file = file
+        self._of_pack = {path.resolve() for path in digests.named_paths(pack)}
+        self._seen: set[Path] = set()
+        # A shell makes the file for a command's output before the command starts.
+        self._outputs = []
+        for descriptor in (1, 2):
+            with contextlib.suppress(OSError):
+                self._outputs.append(os.fstat(descriptor))
+
+    def files(self) -> Iterator[Path]:
+        folder = self._file.parent
+        top = next((one for one in self._file.parents if (one / ".git").exists()), folder)
+        rules = self._rules(top, top / ".git/info/exclude")
+        for above in reversed(folder.parents):
+            if above.is_relative_to(top):
+                rules += self._rules(above, above / ".gitignore")
+        return self._below(folder, rules)
+
+    def _below(self, folder: Path, rules: _Rules) -> Iterator[Path]:
+        if folder.resolve() in self._seen or not os.access(folder, os.R_OK | os.X_OK):
+            return
+        self._seen.add(folder.resolve())
+        rules = rules + self._rules(folder, folder / ".gitignore")
+        for path in sorted(folder.iterdir()):
+            if LITTER.fullmatch(path.name) or _NEVER_READ.fullmatch(path.name):
+                continue
+            if _is_ignored(path, rules) or path.name == ".gitignore":
+                continue
+            if os.path.isdir(path):
+                apart = (
+                    os.path.exists(path / PACK_FILE) or is_run_folder(path) or is_environment(path)
+                )
+                if not apart and path not in self._of_pack:
+                    yield from self._below(path, rules)
+            elif os.path.isfile(path) and path not in self._of_pack and not self._is_output(path):
+                yield path
+
+    def _is_output(self, file: Path) -> bool:
+        return any(os.path.samestat(file.stat(), output) for output in self._outputs)
+
+    def _rules(self, start: Path, listing: Path) -> _Rules:
+        if not listing.is_file():
+            return []
+        lines = listing.read_text(encoding="utf-8-sig", errors="replace").splitlines()
+        rules = [(start, GitIgnoreSpec.from_lines(lines))]
+        # An agent in an ignored folder is still made of its files.
+        hides_agent = self._file.is_relative_to(start) and _is_ignored(self._file, rules)
+        return [] if hides_agent else rules
+
+
+def _is_ignored(path: Path, rules: _Rules) -> bool:
+    """The nearest list that has a word on it decides."""
+    ending = "/" if os.path.isdir(path) else ""
+    for start, patterns in reversed(rules):
+        ignored = patterns.check_file(path.relative_to(start).as_posix() + ending).include
+        if ignored is not None:
+            return ignored
+    return False
