@@ -1,4 +1,4 @@
-# Start it with `make cluster`, which builds the image first. docs/cluster.md explains it.
+# Start it with `make cluster`, which builds the image first. docs/guides/cluster.md explains it.
 version: "3.8"
 
 x-node: &node

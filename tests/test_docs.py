@@ -8,7 +8,7 @@ import typer
 from orchestrator._cli import app
 from tests.support.cli import REPO
 
-MANUAL = sorted(REPO.glob("docs/*.md"))
+MANUAL = sorted(REPO.glob("docs/**/*.md"))
 PAGES = [REPO / "README.md", *MANUAL, *sorted(REPO.glob("tasks/*/README.md"))]
 COMMANDS = typer.main.get_command(app)
 CODE = re.compile(r"^```.*?^```$|`[^`]+`|^    orchestrate [^\n]*", re.M | re.S)

@@ -98,7 +98,8 @@ def test_the_run_folder_keeps_the_contract(demo):
 def test_the_documented_recipe_gives_the_hashes_of_the_stored_states(demo):
     run, _ = demo
     recipe = {"hashlib": hashlib, "json": json}
-    exec((REPO / "docs/run-folder.md").read_text().split("```python")[1].split("```")[0], recipe)
+    page = (REPO / "docs/reference/run-folder.md").read_text()
+    exec(page.split("```python")[1].split("```")[0], recipe)
 
     def stored(state):
         whole = json.loads((run / "states" / f"{state['shared']}.json").read_text())

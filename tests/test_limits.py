@@ -1,4 +1,7 @@
-"""The limits of docs/limits.md. All that could exhaust memory runs in one child, under a cap."""
+"""The limits of docs/reference/limits.md.
+
+All that could exhaust memory runs in one child, under a cap.
+"""
 
 import json
 import subprocess

@@ -1,4 +1,4 @@
-"""What is public stays. docs/contributing.md says what may be added."""
+"""What is public stays. docs/design/contributing.md says what may be added."""
 
 import importlib
 import re
@@ -24,7 +24,7 @@ def test_the_surface_is_as_pinned():
 
 
 def test_all_that_is_public_is_documented():
-    pages = [REPO / "README.md", *(REPO / "docs").glob("*.md")]
+    pages = [REPO / "README.md", *(REPO / "docs").rglob("*.md")]
     text = "\n".join(page.read_text() for page in pages)
     code = " ".join(re.findall(r"```.*?```|`[^`]+`", text, re.S))
     words = {*re.findall(r"\w+", code), *re.findall(r"--[\w-]+", code)}

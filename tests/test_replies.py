@@ -82,7 +82,10 @@ def lived(runtime, pack, *steps):
 
 
 RECIPE = {}
-exec(re.search(r"```python(.*?)```", (REPO / "docs/run-folder.md").read_text(), re.S)[1], RECIPE)
+exec(
+    re.search(r"```python(.*?)```", (REPO / "docs/reference/run-folder.md").read_text(), re.S)[1],
+    RECIPE,
+)
 KEYS = st.sampled_from(["a", "", "a/b", "~1", "0", "-", "é"])
 VALUES = st.recursive(
     st.sampled_from([None, True, False, 0, 1, 1.0, -0.0, 2.5, 299.0, 1e22, 2**70, "", "1", "😀"]),

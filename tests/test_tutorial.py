@@ -9,7 +9,7 @@ from tests.support.cli import ORCHESTRATE, REPO, environment, results
 
 
 def test_the_tutorial_does_what_it_says(tmp_path):
-    page = (REPO / "docs" / "tutorial.md").read_text()
+    page = (REPO / "docs/getting-started/tutorial.md").read_text()
     env = environment(PATH=f"{Path(ORCHESTRATE).parent}{os.pathsep}{os.environ['PATH']}")
     printed = ""
     for language, block in re.findall(r"^```(\w+)\n(.*?)^```$", page, re.M | re.S):

@@ -1,4 +1,4 @@
-# docs/nightly.md lists every key.
+# docs/guides/nightly.md lists every key.
 name: nightly
 packs:
   - intake

@@ -1,4 +1,4 @@
-"""Masks sensitive values in everything that is stored or shown. docs/redaction.md is its manual.
+"""Masks sensitive values in everything that is stored or shown. See docs/reference/redaction.md.
 
 A masked value becomes a token that depends on the value alone, so equal values stay equal, and
 one that the pack holds can be put back for rescoring and replay.

@@ -1,4 +1,4 @@
-"""The one place that reads the files users hand us. docs/limits.md gives its rules."""
+"""The one place that reads the files users hand us. docs/reference/limits.md gives its rules."""
 
 from .document import Document, read_document
 from .syntax import BadSyntax, Place

@@ -1,4 +1,4 @@
-"""Reads a run folder, the one source of truth. docs/run-folder.md describes it."""
+"""Reads a run folder, the one source of truth. docs/reference/run-folder.md describes it."""
 
 import dataclasses
 import hashlib

@@ -1,4 +1,7 @@
-"""Intervals and estimators. The task, not the trial, is the unit. docs/statistics.md has why."""
+"""Intervals and estimators. The task, not the trial, is the unit.
+
+docs/reference/statistics.md has why.
+"""
 
 import collections
 import math

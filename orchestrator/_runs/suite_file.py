@@ -1,4 +1,4 @@
-"""A suite's file, and the settings of each run that it asks for. docs/nightly.md describes it."""
+"""A suite's file, and the settings of each run that it asks for. See docs/guides/nightly.md."""
 
 from pathlib import Path
 from typing import Annotated, Any, Literal

@@ -1,4 +1,4 @@
-"""How a container is locked down. docs/threat-model.md says what that does and does not stop."""
+"""How a container is locked down. docs/design/threat-model.md says what that stops, and what not."""
 
 import os
 from dataclasses import dataclass

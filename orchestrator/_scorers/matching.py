@@ -13,7 +13,7 @@ OPERATORS = ("$any", "$one_of", "$unordered", "$contains")
 
 
 def matches(actual: Any, expected: Any) -> bool:
-    """Equality as JSON sees it, with room for rounding, and for the operators in docs/scores.md."""
+    """Equality as JSON sees it, with room for rounding and docs/reference/scores.md's operators."""
     if isinstance(expected, dict) and len(expected) == 1 and next(iter(expected)) in OPERATORS:
         [(operator, operand)] = expected.items()
         if operator == "$any":

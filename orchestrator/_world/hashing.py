@@ -1,4 +1,4 @@
-"""The state hash. docs/run-folder.md gives the recipe.
+"""The state hash. docs/reference/run-folder.md gives the recipe.
 
 Each record's digest is one term of a sum, so a call rehashes only the records that it changed.
 """

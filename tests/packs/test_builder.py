@@ -59,7 +59,7 @@ def test_what_is_left_empty_is_left_to_the_packs_defaults():
 
 
 def test_the_manuals_generator_works(tmp_path):
-    page = (REPO / "docs/packs.md").read_text()
+    page = (REPO / "docs/guides/packs.md").read_text()
     source = page.partition("```python\n# generator.py\n")[2].partition("```")[0]
     file = write_pack(tmp_path, files={"generator.py": source}) / "pack.yaml"
     file.write_text(file.read_text().replace("tasks.yaml", "generator.py"))

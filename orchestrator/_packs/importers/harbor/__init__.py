@@ -1,1 +1,1 @@
-"""Imports Harbor tasks. docs/harbor.md is its manual."""
+"""Imports Harbor tasks. docs/guides/harbor.md is its manual."""
