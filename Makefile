@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test pytest test-slow harbor-env lint bench cluster pins
+.PHONY: demo test pytest test-slow harbor-env lint docs bench cluster pins
 
 demo: .venv/installed
 	$(BIN)/orchestrate eval tasks/intake --parallel 32
@@ -34,6 +34,9 @@ lint: .venv/installed
 	$(BIN)/mypy
 	for pack in tasks/*; do $(BIN)/mypy $$pack || exit; done  # Their modules share names.
 	$(BIN)/lint-imports
+
+docs: .venv/installed
+	$(BIN)/python -m docs.generate_commands
 
 bench: .venv/installed
 	$(BIN)/python -m bench

@@ -1,10 +1,13 @@
 """The docs' links lead somewhere, and their command lines name only what exists."""
 
+import enum
 import functools
 import re
+from typing import Annotated
 
 import typer
 
+from docs import generate_commands
 from orchestrator._cli import app
 from tests.support.cli import REPO
 
@@ -38,7 +41,7 @@ def command_lines(page):
 
 def unknown_words(line):
     words, command = re.findall(r"[^\s\[\]]+", line), COMMANDS
-    while words and hasattr(command, "commands") and not re.match("-|COMMAND", words[0]):
+    while words and hasattr(command, "commands") and not re.match("-|COMMAND|OPTIONS", words[0]):
         if (name := words.pop(0)) not in command.commands:
             return [name]
         command = command.commands[name]
@@ -69,3 +72,29 @@ def test_every_command_line_names_what_exists():
 def test_a_wrong_command_or_flag_is_noticed():
     assert unknown_words("import tau3 retail") == ["tau3"]
     assert unknown_words("show RUN [--full] --out x") == ["--out"]
+
+
+def test_the_reference_of_commands_is_current():
+    current = generate_commands.PAGE.read_text("utf-8") == generate_commands.render(COMMANDS)
+    assert current, "docs/reference/commands.md is stale. Run `make docs`."
+
+
+def test_the_reference_describes_a_nested_command():
+    root, group = typer.Typer(add_completion=False), typer.Typer(help="Hot drinks.")
+    root.add_typer(group, name="brew")
+    Size = enum.StrEnum("Size", ["small", "large"])
+
+    @group.command(help="Make tea.")
+    def tea(
+        leaves: Annotated[list[str], typer.Argument(metavar="LEAF")],
+        size: Annotated[Size, typer.Option(metavar="S", help="A <cup> | a `<pot>`.")] = Size.small,
+        sugar: Annotated[int, typer.Option(min=0, max=3)] = 0,
+        secret: Annotated[bool, typer.Option(hidden=True)] = False,
+    ): ...
+
+    page = generate_commands.render(typer.main.get_command(root))
+    assert "| [`orchestrate brew tea`](#orchestrate-brew-tea) | Make tea. |" in page
+    assert "\norchestrate brew tea LEAF... [OPTIONS]\n" in page
+    assert r"| `--size S` | `small`, `large` | `small` | A \<cup> \| a `<pot>`. |" in page
+    assert "| `--sugar SUGAR` | 0 to 3 | `0` |" in page
+    assert "--secret" not in page

@@ -24,7 +24,9 @@ def test_the_surface_is_as_pinned():
 
 
 def test_all_that_is_public_is_documented():
-    pages = [REPO / "README.md", *(REPO / "docs").rglob("*.md")]
+    # The generated page names every flag unasked, so it is no proof that one is explained.
+    manual = set((REPO / "docs").rglob("*.md")) - {REPO / "docs/reference/commands.md"}
+    pages = [REPO / "README.md", *sorted(manual)]
     text = "\n".join(page.read_text() for page in pages)
     code = " ".join(re.findall(r"```.*?```|`[^`]+`", text, re.S))
     words = {*re.findall(r"\w+", code), *re.findall(r"--[\w-]+", code)}
