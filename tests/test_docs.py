@@ -11,6 +11,7 @@ from docs import generate_commands
 from orchestrator._cli import app
 from tests.support.cli import REPO
 
+INDEX = REPO / "docs/README.md"
 MANUAL = sorted(REPO.glob("docs/**/*.md"))
 PAGES = [REPO / "README.md", *MANUAL, *sorted(REPO.glob("tasks/*/README.md"))]
 COMMANDS = typer.main.get_command(app)
@@ -59,8 +60,13 @@ def test_every_link_resolves():
     assert not broken
 
 
-def test_the_readme_reaches_every_page():
-    assert set(MANUAL) <= {file for file, _ in links(REPO / "README.md")}
+def test_the_index_reaches_every_page():
+    unlisted = set(MANUAL) - {INDEX, *(file for file, _ in links(INDEX))}
+    assert not unlisted, "Give each of these a line in docs/README.md."
+
+
+def test_the_readme_leads_to_the_index():
+    assert INDEX in {file for file, _ in links(REPO / "README.md")}
 
 
 def test_every_command_line_names_what_exists():
