@@ -5,9 +5,9 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from orchestrator._sandbox import reaper
-from orchestrator._sandbox.base_image import base_image
-from orchestrator._sandbox.engine import Engine
+from orchestrator._sandbox.docker import cleanup
+from orchestrator._sandbox.docker.engine import Engine
+from orchestrator._sandbox.images.base_image import base_image
 
 _ECHO = """
 import json, sys
@@ -21,7 +21,7 @@ def episodes_a_second(episodes: int, parallel: int) -> float:
     config = {
         "Image": base_image(engine),
         "Cmd": ["python3", "-c", _ECHO],
-        "Labels": reaper.labels(run_id),
+        "Labels": cleanup.labels(run_id),
         "OpenStdin": True,
         "NetworkDisabled": True,
         "HostConfig": {"NetworkMode": "none", "LogConfig": {"Type": "none"}},
@@ -32,7 +32,7 @@ def episodes_a_second(episodes: int, parallel: int) -> float:
             list(threads.map(lambda _: _episode(engine.api, config), range(episodes)))
         return episodes / (time.perf_counter() - began)
     finally:
-        reaper.sweep(engine, run_id)
+        cleanup.sweep(engine, run_id)
 
 
 def _episode(api: Any, config: dict[str, Any]) -> None:

@@ -8,9 +8,10 @@ from collections.abc import Iterator
 
 from orchestrator._episode.episode import open_episode
 from orchestrator._packs.pack import Pack
-from orchestrator._sandbox import images, reaper
-from orchestrator._sandbox.containers import DockerRuntime
-from orchestrator._sandbox.engine import Engine
+from orchestrator._sandbox.docker import cleanup
+from orchestrator._sandbox.docker.containers import DockerRuntime
+from orchestrator._sandbox.docker.engine import Engine
+from orchestrator._sandbox.images import pack_images
 
 from .measure import Row
 
@@ -21,15 +22,15 @@ def measure() -> Iterator[Row]:
 
 async def _megabytes() -> float:
     engine, pack, run_id = Engine(), Pack("intake"), f"bench-{secrets.token_hex(4)}"
-    runtime = DockerRuntime(images.pack_images(engine, pack, [pack.file.sandbox]), run_id)
+    runtime = DockerRuntime(pack_images.pack_images(engine, pack, [pack.file.sandbox]), run_id)
     async with contextlib.AsyncExitStack() as stack:
-        stack.callback(reaper.sweep, engine, run_id)
+        stack.callback(cleanup.sweep, engine, run_id)
         stack.callback(runtime.close)
         for task in list(pack.tasks(0).values())[::20]:
             episode = await stack.enter_async_context(open_episode(runtime, pack, task.id, 0))
             for step in task.reference:
                 if step.tool:
                     await episode.call(step.tool, step.args)
-        live = engine.api.containers(filters={"label": f"{reaper.RUN_LABEL}={run_id}"})
+        live = engine.api.containers(filters={"label": f"{cleanup.RUN_LABEL}={run_id}"})
         stats = [engine.api.stats(c["Id"], stream=False, one_shot=True) for c in live]
     return float(statistics.median(s["memory_stats"]["usage"] for s in stats)) / 1e6

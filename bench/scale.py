@@ -15,15 +15,15 @@ from pydantic import TypeAdapter
 
 from orchestrator._episode.events import Event
 from orchestrator._episode.job import Entry, Job
-from orchestrator._episode.life import Life
 from orchestrator._episode.players import REFERENCE, named_player
-from orchestrator._runs.brakes import Budget
-from orchestrator._runs.conductor import Conductor, Watcher
-from orchestrator._runs.plan import Selection
-from orchestrator._runs.preparation import Prepared, prepare
-from orchestrator._runs.settings import Settings
-from orchestrator._runs.writer import RunWriter
+from orchestrator._episode.runner import Life
+from orchestrator._eval.budget import Budget
+from orchestrator._eval.dispatcher import Conductor, Watcher
+from orchestrator._eval.plan import Selection
+from orchestrator._eval.preparation import Prepared, prepare
+from orchestrator._eval.settings import Settings
 from orchestrator._sandbox.process import ProcessRuntime
+from orchestrator._store.writer import RunWriter
 
 from .measure import ORCHESTRATE, Row
 

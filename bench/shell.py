@@ -18,9 +18,9 @@ from inspect_ai.dataset import Sample
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 from inspect_ai.util import sandbox
 
-from orchestrator._sandbox.base_image import base_image
-from orchestrator._sandbox.engine import Engine
-from orchestrator._sandbox.provider import plugin  # noqa: F401 (registers our sandbox)
+from orchestrator._inspect.sandbox import plugin  # noqa: F401 (registers our sandbox)
+from orchestrator._sandbox.docker.engine import Engine
+from orchestrator._sandbox.images.base_image import base_image
 
 from .measure import Row, alternate
 

@@ -14,11 +14,12 @@ from pathlib import Path
 from typing import Any
 
 from orchestrator._episode.episode import open_episode
-from orchestrator._packs.importers.tau2.importer import import_domain
+from orchestrator._importers.tau2.importer import import_domain
 from orchestrator._packs.pack import Pack
-from orchestrator._sandbox import images, reaper
-from orchestrator._sandbox.containers import DockerRuntime
-from orchestrator._sandbox.engine import Engine
+from orchestrator._sandbox.docker import cleanup
+from orchestrator._sandbox.docker.containers import DockerRuntime
+from orchestrator._sandbox.docker.engine import Engine
+from orchestrator._sandbox.images import pack_images
 
 from .measure import Row
 
@@ -66,11 +67,11 @@ def _pack(folder: Path) -> tuple[Pack, str]:
 
 async def _milliseconds(pack: Pack, order_id: str) -> dict[tuple[str, str], float]:
     engine, run_id = Engine(), f"bench-{secrets.token_hex(4)}"
-    runtime = DockerRuntime(images.pack_images(engine, pack, [pack.file.sandbox]), run_id)
+    runtime = DockerRuntime(pack_images.pack_images(engine, pack, [pack.file.sandbox]), run_id)
     address = dict.fromkeys(("address1", "address2", "city", "state", "country"), "x")
     times: dict[tuple[str, str], list[float]] = {}
     async with contextlib.AsyncExitStack() as stack:
-        stack.callback(reaper.sweep, engine, run_id)
+        stack.callback(cleanup.sweep, engine, run_id)
         stack.callback(runtime.close)
         episodes = {
             size: await stack.enter_async_context(open_episode(runtime, pack, size, 0))

@@ -9,10 +9,10 @@ import tomllib
 from pathlib import Path
 
 from orchestrator import _logs
-from orchestrator._sandbox.base_image import base_image
-from orchestrator._sandbox.building import layered
-from orchestrator._sandbox.engine import Engine
-from orchestrator._sandbox.packages import with_python_packages
+from orchestrator._sandbox.docker.engine import Engine
+from orchestrator._sandbox.images.base_image import base_image
+from orchestrator._sandbox.images.building import layered
+from orchestrator._sandbox.images.packages import with_python_packages
 
 CHECKOUT = Path(__file__).parent.parent
 

@@ -6,7 +6,7 @@ if TYPE_CHECKING:
     from orchestrator._api.environment import Environment
     from orchestrator._api.evaluation import evaluate
     from orchestrator._errors import EpisodeError, InputError, OrchestrateError
-    from orchestrator._sandbox.provider.config import SandboxConfig
+    from orchestrator._inspect.sandbox.config import SandboxConfig
 
 __all__ = [
     "Environment",
@@ -26,7 +26,7 @@ _HOMES = {
     "Observation": "_api.driven",
     "Opening": "_api.driven",
     "OrchestrateError": "_errors",
-    "SandboxConfig": "_sandbox.provider.config",
+    "SandboxConfig": "_inspect.sandbox.config",
     "evaluate": "_api.evaluation",
 }
 

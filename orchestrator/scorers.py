@@ -1,10 +1,10 @@
 """What a pack's own scorers are written with."""
 
-from ._scorers.canaries import Canary, leaks
-from ._scorers.evidence import Evidence, Message, PolicyEvent, TraceLine
-from ._scorers.marking import scorer
-from ._scorers.score import Expectation, Score
-from ._scorers.workspace import File, changed_paths
+from orchestrate_scorers.checks.canaries import Canary, leaks
+from orchestrate_scorers.evidence import Evidence, Message, PolicyEvent, TraceLine
+from orchestrate_scorers.marking import scorer
+from orchestrate_scorers.score import Expectation, Score
+from orchestrate_scorers.workspace import File, changed_paths
 
 __all__ = [
     "Canary",

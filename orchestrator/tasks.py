@@ -1,6 +1,6 @@
 """What a pack's generator can be written with."""
 
-from orchestrator._packs.builder import TaskBuilder
-from orchestrator._packs.user_format import PERSONAS
+from orchestrator._packs.authoring.builder import TaskBuilder
+from orchestrator._packs.format.user import PERSONAS
 
 __all__ = ["PERSONAS", "TaskBuilder"]

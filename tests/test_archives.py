@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from orchestrate_scorers.workspace import File
 from orchestrator._sandbox.archives import Garbled, TooLarge, overlaid, pack_files, unpack_files
-from orchestrator._scorers.workspace import File
 from tests.support.fuzzing import seeded
 
 X = File(b"x")

@@ -6,10 +6,10 @@ from urllib.parse import quote
 import pytest
 from pydantic import ValidationError
 
-from orchestrator._episode.masking import Masker
+from orchestrate_scorers.checks.canaries import canaries
+from orchestrate_scorers.workspace import File
 from orchestrator._packs.pack import Pack
-from orchestrator._scorers.canaries import canaries
-from orchestrator._scorers.workspace import File
+from orchestrator._redaction.masking import Masker
 from orchestrator.scorers import Evidence, Message, TraceLine
 
 KEY, TOKEN = "sk-9f?>~Qz71mWx04Lr8b??>t2", "tt_61c0de77aa45b3f2908e"

@@ -3,11 +3,11 @@ import random
 
 import pytest
 
+from orchestrator._analysis.summary import summarise
 from orchestrator._errors import InputError
 from orchestrator._report.compare_view import cautions
 from orchestrator._report.trials_view import about_trials
-from orchestrator._runs.folder import RunFolder
-from orchestrator._runs.summary import summarise
+from orchestrator._store.reader import RunFolder
 from tests.support.cli import orchestrate
 from tests.support.made_runs import compare, tasks, write_run
 

@@ -4,15 +4,15 @@ import json
 
 import pytest
 
+from orchestrate_scorers.builtin import BUILT_IN
+from orchestrate_scorers.score import scorer
+from orchestrate_scorers.verdict import ScoringError, judge
 from orchestrator import Environment, InputError
-from orchestrator._cli import reading, reporting, reviewing
+from orchestrator._cli import report, review, show
+from orchestrator._eval.replay import replay
+from orchestrator._eval.rescore import rescore
 from orchestrator._packs.pack import Pack
-from orchestrator._runs.folder import RunFolder
-from orchestrator._runs.replay import replay
-from orchestrator._runs.rescore import rescore
-from orchestrator._scorers.builtin import BUILT_IN
-from orchestrator._scorers.score import scorer
-from orchestrator._scorers.verdict import ScoringError, judge
+from orchestrator._store.reader import RunFolder
 from orchestrator.scorers import Evidence, Expectation, Score
 from orchestrator.world import State
 from tests.support.cli import lines, write_lines
@@ -158,10 +158,10 @@ def test_readers_skip_fields_that_they_do_not_know(tmp_path, capsys):
     assert replay(RunFolder(run), None, None, 1).exit_code == 0
     assert compare(RunFolder(run), RunFolder(tmp_path / "again")).paired_tasks == 1
     for command in (
-        lambda: reading.show(run, "pay"),
-        lambda: reviewing.export(run, reviewing.Format.atif),
+        lambda: show.show(run, "pay"),
+        lambda: review.export(run, review.Format.atif),
     ):
         command()
         assert "deposit" in capsys.readouterr().out
-    reporting.report(run)
+    report.report(run)
     assert (run / "report.html").exists()

@@ -9,8 +9,8 @@ from inspect_ai.log import read_eval_log
 
 from orchestrator._episode.job import ModelSettings
 from orchestrator._errors import InputError
-from orchestrator._runs.preparation import prepare
-from orchestrator._runs.settings import Settings
+from orchestrator._eval.preparation import prepare
+from orchestrator._eval.settings import Settings
 from tests.support.cli import REPO, orchestrate, read
 from tests.support.engine import leftovers
 from tests.support.model_runs import Run

@@ -13,10 +13,11 @@ from orchestrator._episode.episode import open_episode
 from orchestrator._episode.stops import Fault
 from orchestrator._errors import InputError
 from orchestrator._packs.pack import Pack
-from orchestrator._sandbox import images, reaper
-from orchestrator._sandbox.base_image import base_image
-from orchestrator._sandbox.engine import Engine
-from orchestrator._sandbox.engine_shell import EngineShell
+from orchestrator._sandbox.docker import cleanup
+from orchestrator._sandbox.docker.engine import Engine
+from orchestrator._sandbox.docker.engine_shell import EngineShell
+from orchestrator._sandbox.images import pack_images
+from orchestrator._sandbox.images.base_image import base_image
 from orchestrator._sandbox.shell import Command, Login
 from tests.support.cli import orchestrate, wait_for
 from tests.support.engine import api, containers_of, docker_runtime, leftovers
@@ -141,9 +142,11 @@ def test_a_state_that_the_diffs_do_not_explain_is_an_error(pack):
 
 def test_only_an_edit_to_the_world_rebuilds_the_image(tmp_path):
     engine = Engine()
-    first = images.pack_image(engine, Pack(write_pack(tmp_path / "a")))
-    other_tasks = images.pack_image(engine, Pack(write_pack(tmp_path / "b", tasks=3)))
-    other_world = images.pack_image(engine, Pack(write_pack(tmp_path / "c", more_tools="X = 1")))
+    first = pack_images.pack_image(engine, Pack(write_pack(tmp_path / "a")))
+    other_tasks = pack_images.pack_image(engine, Pack(write_pack(tmp_path / "b", tasks=3)))
+    other_world = pack_images.pack_image(
+        engine, Pack(write_pack(tmp_path / "c", more_tools="X = 1"))
+    )
     assert first == other_tasks != other_world
 
 
@@ -211,14 +214,17 @@ def test_intake_sends_only_its_world_and_the_case():
 
 def test_clean_removes_what_a_dead_owner_left_and_spares_the_rest():
     engine = Engine()
-    ask = "import json; from orchestrator._sandbox.reaper import *; print(json.dumps(labels('test-dead')))"
+    ask = (
+        "import json; from orchestrator._sandbox.docker.cleanup import *; "
+        "print(json.dumps(labels('test-dead')))"
+    )
     dead = json.loads(subprocess.check_output([sys.executable, "-c", ask]))
     elsewhere = {**dead, "orchestrate.run": "test-elsewhere"}
     elsewhere["orchestrate.owner"] = (
         "another-machine:" + dead["orchestrate.owner"].partition(":")[2]
     )
     try:
-        for labels in (dead, elsewhere, reaper.labels("test-live")):
+        for labels in (dead, elsewhere, cleanup.labels("test-live")):
             api().create_container(base_image(engine), ["true"], labels=labels)
         api().create_volume(labels=dead)
         report = json.loads(orchestrate("clean", "--json").stdout)
@@ -227,7 +233,7 @@ def test_clean_removes_what_a_dead_owner_left_and_spares_the_rest():
         assert {"test-live", "test-elsewhere"} <= set(report["spared"])
     finally:
         for run_id in ("test-dead", "test-live", "test-elsewhere"):
-            reaper.sweep(engine, run_id)
+            cleanup.sweep(engine, run_id)
 
 
 def test_output_that_comes_with_the_engines_headers_is_kept(monkeypatch):
@@ -250,4 +256,4 @@ def test_a_build_context_past_the_limit_is_refused_unread(tmp_path):
     with (tmp_path / "weights").open("wb") as sparse:
         sparse.truncate(2**40)
     with pytest.raises(InputError, match=r"over 1 GiB.*\.dockerignore"):
-        images.dockerfile_image(Engine(), tmp_path / "Dockerfile")
+        pack_images.dockerfile_image(Engine(), tmp_path / "Dockerfile")

@@ -7,9 +7,9 @@ import pytest
 
 from orchestrator._episode.episode import open_episode
 from orchestrator._episode.job import Entry
-from orchestrator._episode.life import Life
+from orchestrator._episode.runner import Life
 from orchestrator._packs.pack import Pack
-from orchestrator._sandbox.containers import DockerContainer
+from orchestrator._sandbox.docker.containers import DockerContainer
 from tests.support.engine import api, containers_of, docker_runtime
 from tests.support.shell_packs import (
     ANSWER,

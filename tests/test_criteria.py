@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from orchestrator._packs.pack import Pack
-from orchestrator._runs.validation.validate import validate
+from orchestrator._validate.validate import validate
 from tests.support.cli import REPO
 from tests.support.packs import SCORERS, deposit_task, write_pack
 from tests.support.playing import live_all, play

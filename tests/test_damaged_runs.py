@@ -7,18 +7,18 @@ import shutil
 import pytest
 
 from orchestrator import Environment, InputError
-from orchestrator._cli import deciding, reading, reporting
-from orchestrator._runs.folder import RunFolder
-from orchestrator._runs.merge import merge
-from orchestrator._runs.replay import replay
-from orchestrator._runs.rescore import rescore
+from orchestrator._cli import compare_suite, report, show
+from orchestrator._eval.merge import merge
+from orchestrator._eval.replay import replay
+from orchestrator._eval.rescore import rescore
+from orchestrator._store.reader import RunFolder
 from tests.support.packs import deposit_task, write_pack
 
 COMMANDS = {
-    "show": lambda run, out: reading.show(run),
-    "episode": lambda run, out: reading.show(run, "pay.1"),
-    "report": lambda run, out: reporting.report(run, out),
-    "compare": lambda run, out: deciding.compare(run, run),
+    "show": lambda run, out: show.show(run),
+    "episode": lambda run, out: show.show(run, "pay.1"),
+    "report": lambda run, out: report.report(run, out),
+    "compare": lambda run, out: compare_suite.compare(run, run),
     "rescore": lambda run, out: rescore(RunFolder(run), out),
     "replay": lambda run, out: replay(RunFolder(run), None, None, 1),
     "merge": lambda run, out: merge([RunFolder(run)], out),

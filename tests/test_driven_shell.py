@@ -8,12 +8,12 @@ from mcp import Client, StdioServerParameters
 
 from orchestrator import Environment, InputError
 from orchestrator._api.playing import play
-from orchestrator._runs.folder import RunFolder
-from orchestrator._runs.replay import replay
-from orchestrator._runs.rescore import rescore
-from orchestrator._sandbox import images
-from orchestrator._sandbox.base_image import base_image
-from orchestrator._sandbox.engine import Engine
+from orchestrator._eval.replay import replay
+from orchestrator._eval.rescore import rescore
+from orchestrator._sandbox.docker.engine import Engine
+from orchestrator._sandbox.images import pack_images
+from orchestrator._sandbox.images.base_image import base_image
+from orchestrator._store.reader import RunFolder
 from tests.support.cli import ORCHESTRATE, environment, read, results
 from tests.support.engine import leftovers
 from tests.support.shell_packs import BROKEN, FIX, repair_task, write_shell_pack
@@ -40,7 +40,7 @@ def test_an_environment_runs_commands_and_its_run_keeps_its_base(pack, tmp_path,
     assert leftovers(read(run, "manifest")["run_id"]) == []
 
     asked = []
-    monkeypatch.setattr(images, "base_image", lambda engine, name: asked.append(name) or base)
+    monkeypatch.setattr(pack_images, "base_image", lambda engine, name: asked.append(name) or base)
     assert replay(RunFolder(run), None, None, 1).exit_code == 0
     assert rescore(RunFolder(run), tmp_path / "again", verify=True).passed == 1
     assert asked == [base, base]

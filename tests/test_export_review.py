@@ -9,11 +9,11 @@ import subprocess
 
 import pytest
 
+from orchestrator._analysis.agreement import agreement, kappa
+from orchestrator._analysis.review import Review, sample
 from orchestrator._errors import InputError
 from orchestrator._report.export.saving import export
-from orchestrator._runs.agreement import agreement, kappa
-from orchestrator._runs.folder import RunFolder
-from orchestrator._runs.review import Review, sample
+from orchestrator._store.reader import RunFolder
 from tests.support.cli import lines, orchestrate, results, write_lines
 from tests.support.packs import deposit_task, write_pack
 

@@ -4,16 +4,16 @@ from xml.etree import ElementTree
 import pytest
 from markdown_it import MarkdownIt
 
+from orchestrator._analysis.gates import Gates
+from orchestrator._analysis.summary import summarise
 from orchestrator._errors import InputError
+from orchestrator._eval.baseline import check_before_merge, check_before_run, decide
+from orchestrator._eval.preparation import prepare
+from orchestrator._eval.rescorer import AtHand
+from orchestrator._eval.settings import Settings
 from orchestrator._report.junit import run_junit
 from orchestrator._report.markdown import run_markdown
-from orchestrator._runs.baseline import check_before_merge, check_before_run, decide
-from orchestrator._runs.folder import RunFolder
-from orchestrator._runs.gates import Gates
-from orchestrator._runs.preparation import prepare
-from orchestrator._runs.rescorer import AtHand
-from orchestrator._runs.settings import Settings
-from orchestrator._runs.summary import summarise
+from orchestrator._store.reader import RunFolder
 from tests.support.cli import orchestrate, read, results
 from tests.support.made_runs import tasks, write_run
 from tests.support.packs import write_pack

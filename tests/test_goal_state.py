@@ -5,10 +5,10 @@ import copy
 import pytest
 from pydantic import ValidationError
 
-from orchestrator._scorers.evidence import Evidence, TraceLine
-from orchestrator._scorers.goal_state import goal_state
-from orchestrator._scorers.matching import matches
-from orchestrator._scorers.required_calls import required_calls
+from orchestrate_scorers.checks.goal_state import goal_state
+from orchestrate_scorers.checks.required_calls import required_calls
+from orchestrate_scorers.evidence import Evidence, TraceLine
+from orchestrate_scorers.matching import matches
 
 FIRST = {
     "orders": {

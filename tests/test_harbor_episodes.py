@@ -4,7 +4,7 @@ import hashlib
 
 import pytest
 
-from orchestrator._packs.importers.harbor.importer import import_tasks
+from orchestrator._importers.harbor.importer import import_tasks
 from orchestrator._packs.pack import Pack
 from tests.support.engine import docker_runtime, leftovers
 from tests.support.harbor import DOCKERFILE, SOLVE, TEST, from_windows, write_task

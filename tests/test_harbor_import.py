@@ -5,12 +5,12 @@ import os
 
 import pytest
 
+from orchestrate_scorers.builtin import BUILT_IN
+from orchestrate_scorers.evidence import Evidence
+from orchestrate_scorers.workspace import Observation
 from orchestrator._errors import InputError
-from orchestrator._packs.importers.harbor.importer import import_tasks
+from orchestrator._importers.harbor.importer import import_tasks
 from orchestrator._packs.pack import Pack
-from orchestrator._scorers.builtin import BUILT_IN
-from orchestrator._scorers.evidence import Evidence
-from orchestrator._scorers.workspace import Observation
 from tests.support.cli import orchestrate
 from tests.support.harbor import DOCKERFILE, from_windows, write_task
 

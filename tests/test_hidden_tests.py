@@ -3,11 +3,11 @@
 import pytest
 from pydantic import ValidationError
 
-from orchestrator._episode import verifier
+from orchestrate_scorers.checks import hidden_tests
+from orchestrate_scorers.evidence import Evidence
+from orchestrate_scorers.workspace import Observation
+from orchestrator._episode.verify import hidden_tests as verifier
 from orchestrator._sandbox.shell import Command
-from orchestrator._scorers import hidden_tests
-from orchestrator._scorers.evidence import Evidence
-from orchestrator._scorers.workspace import Observation
 from tests.support.shell_packs import (
     BROKEN,
     CHECK,

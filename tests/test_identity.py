@@ -7,11 +7,11 @@ import subprocess
 import pytest
 
 from orchestrator import Environment, InputError, evaluate
+from orchestrator._eval.agent_files import agent_files
+from orchestrator._eval.rescore import rescore
 from orchestrator._packs.folder import files_of
 from orchestrator._packs.pack import Pack
-from orchestrator._runs.agent_files import agent_files
-from orchestrator._runs.folder import RunFolder
-from orchestrator._runs.rescore import rescore
+from orchestrator._store.reader import RunFolder
 from tests.support.cli import orchestrate, read, results, write_lines
 from tests.support.made_runs import compare
 from tests.support.packs import WORLD, deposit_task, write_pack

@@ -52,4 +52,5 @@ def test_the_readme_command_works_after_an_install(tmp_path, source):
     assert done.returncode == 0, done.stderr.decode()
     assert json.loads(done.stdout)["passed"] == 3
     assert (site / "orchestrator/py.typed").exists()
+    assert (site / "orchestrate_scorers/py.typed").exists()
     assert (site / "orchestrator/_bundled/tasks/intake/pack.yaml").exists()

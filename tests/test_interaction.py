@@ -1,8 +1,8 @@
 import pytest
 
+from orchestrate_scorers.builtin import BUILT_IN
 from orchestrator._errors import InputError
 from orchestrator._packs.pack import Pack
-from orchestrator._scorers.builtin import BUILT_IN
 from tests.support.packs import deposit_task, write_pack
 from tests.support.talks import call, talk, user
 

@@ -5,7 +5,7 @@ from fractions import Fraction
 import pytest
 from scipy.stats import binomtest, norm
 
-from orchestrator._runs.statistics import (
+from orchestrator._analysis.statistics import (
     Tally,
     detectable_difference,
     difference_interval,

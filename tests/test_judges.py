@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from orchestrate_scorers.judges.parsing import Unreadable, read_verdict
+from orchestrate_scorers.judges.rubric import Rubric, question
 from orchestrator._errors import InputError
 from orchestrator._packs.pack import Pack
-from orchestrator._scorers.judges.parsing import Unreadable, read_verdict
-from orchestrator._scorers.rubric import Rubric, question
 from tests.support.cli import orchestrate, read, results, trace, write_lines
 from tests.support.fuzzing import mangled, seeded, spliced
 from tests.support.model_server import ModelServer, Reply, http_error

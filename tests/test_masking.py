@@ -7,11 +7,11 @@ import zipfile
 import pytest
 from inspect_ai.log import read_eval_log
 
+from orchestrate_scorers.verdict import judge
 from orchestrator import _logs
-from orchestrator._episode.masking import Masker
 from orchestrator._packs.pack import Pack
-from orchestrator._runs.folder import RunFolder
-from orchestrator._scorers.verdict import judge
+from orchestrator._redaction.masking import Masker
+from orchestrator._store.reader import RunFolder
 from tests.support.cli import orchestrate, write_lines
 from tests.support.model_server import KEY, ModelServer, Reply, call, http_error
 from tests.support.packs import write_pack
@@ -202,7 +202,7 @@ def test_the_traceback_of_our_own_bug_is_masked(tmp_path, monkeypatch, capsys, f
     def bug(*_):
         raise KeyError(f"{SSN} {ERROR_KEY}")
 
-    monkeypatch.setattr("orchestrator._episode.life.judge", bug)
+    monkeypatch.setattr("orchestrator._episode.runner.judge", bug)
     with monkeypatch.context() as patched:
         patched.setenv("ORCHESTRATE_LOG_FORMAT", form)
         _logs.configure()

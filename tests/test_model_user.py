@@ -5,10 +5,10 @@ import re
 
 import pytest
 
-from orchestrator._episode.users.audit import audit
-from orchestrator._episode.users.versions import PROMPT_VERSION
-from orchestrator._packs.user_format import User
-from orchestrator._scorers.evidence import Evidence, Message
+from orchestrate_scorers.evidence import Evidence, Message
+from orchestrator._packs.format.user import User
+from orchestrator._simulator.audit import audit
+from orchestrator._simulator.versions import PROMPT_VERSION
 from tests.support.cli import orchestrate, read, results, trace
 from tests.support.model_server import ModelServer, Reply, call, http_error
 

@@ -7,11 +7,11 @@ import jsonschema
 import pytest
 
 from orchestrator._files import read_document
+from orchestrator._packs.authoring.new_pack import start_pack
+from orchestrator._packs.authoring.schema import pack_schema, tasks_schema
 from orchestrator._packs.folder import bundled_packs
 from orchestrator._packs.pack import Pack
-from orchestrator._packs.schema import pack_schema, tasks_schema
-from orchestrator._packs.starting import start_pack
-from orchestrator._runs.validation.validate import validate
+from orchestrator._validate.validate import validate
 from tests.support.cli import orchestrate, results, trace, write_lines
 
 PACK = jsonschema.Draft202012Validator(pack_schema())

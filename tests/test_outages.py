@@ -10,20 +10,20 @@ import pytest
 from inspect_ai.model import ChatMessageAssistant
 
 from orchestrator._episode.events import Retrying, Started
-from orchestrator._episode.inspecting.mending import mend_traffic
-from orchestrator._episode.inspecting.provider_faults import provider_ending
-from orchestrator._episode.life import Life
 from orchestrator._episode.players import named_player
+from orchestrator._episode.runner import Life
 from orchestrator._episode.stops import Fault, Stop
-from orchestrator._episode.worker import in_stints
 from orchestrator._errors import InputError
-from orchestrator._runs.brakes import Budget, Payment
-from orchestrator._runs.conductor import Conductor, Watcher
-from orchestrator._runs.preparation import prepare
-from orchestrator._runs.run import run_eval
-from orchestrator._runs.writer import RunWriter
-from orchestrator._sandbox.engine import Engine
+from orchestrator._eval.budget import Budget, Payment
+from orchestrator._eval.dispatcher import Conductor, Watcher
+from orchestrator._eval.preparation import prepare
+from orchestrator._eval.run import run_eval
+from orchestrator._eval.workers.process import in_stints
+from orchestrator._inspect.models.provider_faults import provider_ending
+from orchestrator._inspect.models.sanitize import mend_traffic
+from orchestrator._sandbox.docker.engine import Engine
 from orchestrator._sandbox.process import ProcessRuntime
+from orchestrator._store.writer import RunWriter
 from tests.support.cli import lines, orchestrate, read, results, trace
 from tests.support.engine import api, containers_of, leftovers
 from tests.support.engine_proxy import EngineProxy
@@ -216,7 +216,7 @@ def test_a_retried_verifier_leaves_the_agents_trace(tmp_path, monkeypatch):
             raise faults.pop()
         return evidence
 
-    monkeypatch.setattr("orchestrator._episode.life.verified", verified)
+    monkeypatch.setattr("orchestrator._episode.runner.verified", verified)
     run, events = tmp_path / "run", []
     made = prepare(settings(write_pack(tmp_path / "pack", 1), run, model=None, runtime="process"))
 

@@ -8,10 +8,10 @@ import sys
 import pytest
 from playwright.sync_api import expect
 
+from orchestrate_scorers.workspace import File, unified_diff
 from orchestrator._report.html.run_page import write_run_page
 from orchestrator._report.html.suite_page import TrendPoint, write_suite_page
-from orchestrator._runs.folder import RunFolder
-from orchestrator._scorers.workspace import File, unified_diff
+from orchestrator._store.reader import RunFolder
 from tests.support.browser import Tab, chromium
 from tests.support.cli import lines, orchestrate, results, write_lines
 from tests.support.packs import write_pack

@@ -5,12 +5,12 @@ import random
 
 import pytest
 
+from orchestrate_scorers.builtin import DIAGNOSTICS
+from orchestrate_scorers.checks.path import MODES
+from orchestrate_scorers.diagnostics.diagnosis import diagnostic
+from orchestrate_scorers.diagnostics.patterns import Reading
 from orchestrator._errors import InputError
 from orchestrator._packs.pack import Pack
-from orchestrator._scorers.builtin import DIAGNOSTICS
-from orchestrator._scorers.diagnosis import diagnostic
-from orchestrator._scorers.path import MODES
-from orchestrator._scorers.patterns import Reading
 from tests.support.packs import deposit_task, write_pack
 from tests.support.paths import LOOK, MAIL, NEWS, PAY, failed, given, scored
 from tests.support.playing import live_all, load

@@ -2,10 +2,10 @@
 
 import pytest
 
+from orchestrate_scorers.diagnostics.patterns import Reading
+from orchestrate_scorers.english.claims import claims_success
+from orchestrator._analysis.explanation import Explanation
 from orchestrator._episode.results import Result
-from orchestrator._runs.explanation import Explanation
-from orchestrator._scorers.claims import claims_success
-from orchestrator._scorers.patterns import Reading
 from tests.support.cli import orchestrate, read, results, write_lines
 from tests.support.packs import write_pack
 from tests.support.paths import LOOK, MAIL, NEWS, PAY, failed, given, scored

@@ -6,7 +6,7 @@ import json
 import pytest
 
 from orchestrator._errors import InputError
-from orchestrator._runs.prices import read_prices
+from orchestrator._eval.prices import read_prices
 from tests.support.cli import orchestrate, read, results
 from tests.support.model_server import ModelServer, Reply, call
 from tests.support.packs import deposit_task, write_pack

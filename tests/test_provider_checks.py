@@ -10,8 +10,8 @@ from inspect_ai.util import (
 )
 from inspect_ai.util._sandbox import self_check
 
-from orchestrator._sandbox.provider.config import SandboxConfig
-from orchestrator._sandbox.provider.plugin import OrchestrateSandbox
+from orchestrator._inspect.sandbox.config import SandboxConfig
+from orchestrator._inspect.sandbox.plugin import OrchestrateSandbox
 from tests.support.provider import WITH_PYTHON, WITHOUT_PYTHON, write_dockerfile
 
 

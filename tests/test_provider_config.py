@@ -8,10 +8,10 @@ import pytest
 from inspect_ai.util import ComposeConfig, ComposeService, SandboxEnvironmentSpec
 
 from orchestrator._errors import EngineError, InputError
+from orchestrator._inspect.sandbox.config import SandboxConfig
+from orchestrator._inspect.sandbox.plugin import OrchestrateSandbox
+from orchestrator._inspect.sandbox.sources import recipe_of
 from orchestrator._packs.pack import Pack
-from orchestrator._sandbox.provider.config import SandboxConfig
-from orchestrator._sandbox.provider.plugin import OrchestrateSandbox
-from orchestrator._sandbox.provider.sources import recipe_of
 from tests.support.packs import deposit_task, write_pack
 from tests.support.provider import write_dockerfile
 
@@ -107,7 +107,7 @@ def test_our_config_survives_a_log():
 
 
 def test_the_entry_point_loads_neither_docker_nor_packs():
-    code = "import sys, orchestrator._sandbox.provider.plugin; print(*sys.modules)"
+    code = "import sys, orchestrator._inspect.sandbox.plugin; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert "inspect_ai" in loaded
     assert not {"docker", "structlog", "orchestrator._packs"} & set(loaded)

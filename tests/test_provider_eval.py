@@ -10,11 +10,11 @@ import pytest
 from inspect_ai.log import read_eval_log
 
 from orchestrator._errors import InputError
+from orchestrator._inspect.sandbox.plugin import OrchestrateSandbox
 from orchestrator._packs.pack import Pack
-from orchestrator._sandbox import reaper
-from orchestrator._sandbox.base_image import base_image
-from orchestrator._sandbox.engine import Engine
-from orchestrator._sandbox.provider.plugin import OrchestrateSandbox
+from orchestrator._sandbox.docker import cleanup
+from orchestrator._sandbox.docker.engine import Engine
+from orchestrator._sandbox.images.base_image import base_image
 from tests.support.cli import REPO, environment, wait_for
 from tests.support.engine import api, docker_runtime, leftovers
 from tests.support.playing import live_all
@@ -39,7 +39,7 @@ from inspect_ai.dataset import Sample
 from inspect_ai.solver import solver
 from inspect_ai.tool import bash
 from inspect_ai.util import ComposeConfig, ComposeService, SandboxEnvironmentSpec, sandbox
-from orchestrator._sandbox.provider.config import SandboxConfig
+from orchestrator._inspect.sandbox.config import SandboxConfig
 
 HERE = pathlib.Path(__file__).parent
 BASE = {base!r}
@@ -142,7 +142,7 @@ def test_cleanup_by_name_removes_only_our_containers():
     image = base_image(Engine())
     ours, other = (
         api().create_container(image, ["true"], labels=labels)["Id"]
-        for labels in (reaper.labels("provider-cleanup"), {})
+        for labels in (cleanup.labels("provider-cleanup"), {})
     )
     try:
         asyncio.run(OrchestrateSandbox.cli_cleanup(ours))

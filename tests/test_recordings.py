@@ -8,7 +8,7 @@ import pytest
 
 from orchestrator._errors import InputError
 from orchestrator._packs.pack import Pack
-from orchestrator._packs.recordings import Recording
+from orchestrator._packs.recordings.recording import Recording
 from orchestrator._world.playback import Playback
 from orchestrator.world import Request
 from tests.support.cli import REPO, orchestrate, read, results, trace

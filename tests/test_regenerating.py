@@ -3,8 +3,8 @@
 import pytest
 
 from orchestrator._packs.pack import Pack
-from orchestrator._runs.validation.regenerating import unsteady_tasks
-from orchestrator._runs.validation.validate import validate
+from orchestrator._validate.regenerating import unsteady_tasks
+from orchestrator._validate.validate import validate
 from tests.support.packs import deposit_task, write_pack
 
 

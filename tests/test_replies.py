@@ -11,10 +11,10 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from orchestrator._episode.job import Entry
-from orchestrator._episode.life import Life
 from orchestrator._episode.players import steps_player
+from orchestrator._episode.runner import Life
 from orchestrator._episode.stops import Stop
-from orchestrator._packs.format import Step
+from orchestrator._packs.format.pack_file import Step
 from orchestrator._packs.pack import Pack
 from orchestrator._sandbox.channel import Channel
 from orchestrator._sandbox.process import ProcessRuntime

@@ -6,10 +6,10 @@ import shutil
 import pytest
 
 from orchestrator._errors import InputError
-from orchestrator._packs.importers.harbor.importer import import_tasks
-from orchestrator._runs.folder import RunFolder
-from orchestrator._runs.replay import replay
-from orchestrator._runs.rescore import rescore
+from orchestrator._eval.replay import replay
+from orchestrator._eval.rescore import rescore
+from orchestrator._importers.harbor.importer import import_tasks
+from orchestrator._store.reader import RunFolder
 from tests.support.cli import lines, orchestrate, read, results, trace, write_lines
 from tests.support.harbor import write_task
 from tests.support.packs import deposit_task, write_pack

@@ -17,9 +17,9 @@ import pytest
 
 from orchestrator._episode.job import ModelSettings
 from orchestrator._errors import InputError
-from orchestrator._runs.plan import Selection
-from orchestrator._runs.run import run_eval
-from orchestrator._runs.settings import Settings
+from orchestrator._eval.plan import Selection
+from orchestrator._eval.run import run_eval
+from orchestrator._eval.settings import Settings
 from tests.support.cli import lines, orchestrate, read, results, start, wait_for
 from tests.support.engine import leftovers
 from tests.support.long_runs import MODEL, amount, attempts, figures, outcomes, pays, settings

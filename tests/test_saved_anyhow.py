@@ -6,17 +6,17 @@ import shutil
 
 import pytest
 
-from orchestrator._episode.script_verifier import ScriptVerifier
+from orchestrator._analysis import review
+from orchestrator._episode.verify.reward_script import ScriptVerifier
 from orchestrator._errors import InputError
+from orchestrator._eval.prices import read_prices
+from orchestrator._eval.settings import Settings
 from orchestrator._files.env_file import load_env_file
-from orchestrator._packs.importers.harbor.importer import import_tasks
-from orchestrator._packs.importers.transcripts.importer import import_transcripts
+from orchestrator._importers.harbor.importer import import_tasks
+from orchestrator._importers.transcripts.importer import import_transcripts
 from orchestrator._packs.pack import Pack
-from orchestrator._runs import review
-from orchestrator._runs.folder import RunFolder
-from orchestrator._runs.prices import read_prices
-from orchestrator._runs.settings import Settings
-from orchestrator._runs.suite_file import read_suite
+from orchestrator._store.reader import RunFolder
+from orchestrator._suite.file import read_suite
 from tests.support.harbor import write_task
 from tests.support.packs import deposit_task, write_pack
 

@@ -5,11 +5,11 @@ import re
 
 import pytest
 
-from orchestrator._episode.users.scripted import ScriptedUser
-from orchestrator._episode.users.simulator import Part
-from orchestrator._packs.user_format import PERSONAS, User
-from orchestrator._scorers.evidence import TraceLine
-from orchestrator._scorers.wording import affirms, asks_to_confirm
+from orchestrate_scorers.english.wording import affirms, asks_to_confirm
+from orchestrate_scorers.evidence import TraceLine
+from orchestrator._packs.format.user import PERSONAS, User
+from orchestrator._simulator.scripted import ScriptedUser
+from orchestrator._simulator.simulator import Part
 
 REASON = "I want my money back."
 FACTS = {

@@ -8,7 +8,7 @@ import pty
 import pytest
 
 from orchestrator._episode.job import Entry
-from orchestrator._episode.life import Life
+from orchestrator._episode.runner import Life
 from orchestrator._episode.stops import Stop
 from orchestrator._packs.pack import Pack
 from orchestrator._sandbox.process import ProcessRuntime

@@ -10,10 +10,10 @@ import psutil
 import pytest
 
 from orchestrator._errors import InputError
-from orchestrator._runs.folder import RunFolder
-from orchestrator._runs.merge import merge
-from orchestrator._runs.run import run_eval
-from orchestrator._runs.writer import RunWriter
+from orchestrator._eval.merge import merge
+from orchestrator._eval.run import run_eval
+from orchestrator._store.reader import RunFolder
+from orchestrator._store.writer import RunWriter
 from tests.support.cli import lines, orchestrate, read, results, start, wait_for
 from tests.support.engine import containers_of, leftovers
 from tests.support.long_runs import figures, outcomes, pays, settings

@@ -5,9 +5,9 @@ import hashlib
 import docker
 import pytest
 
+from orchestrate_scorers.workspace import File, unified_diff
 from orchestrator._errors import EngineError
 from orchestrator._packs.pack import Pack
-from orchestrator._scorers.workspace import File, unified_diff
 from tests.support.cli import orchestrate, read, results, write_lines
 from tests.support.engine import docker_runtime
 from tests.support.playing import live_all

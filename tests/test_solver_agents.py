@@ -2,8 +2,8 @@
 
 import pytest
 
-from orchestrator._episode.inspecting.solver_agent import SolverAgent
 from orchestrator._errors import InputError
+from orchestrator._inspect.agents.solver_agent import SolverAgent
 from orchestrator._packs.pack import Pack
 from tests.support.cli import orchestrate, results
 from tests.support.model_runs import FINISH, PAY, READ, evaluate

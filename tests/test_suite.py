@@ -7,15 +7,15 @@ from xml.etree import ElementTree
 import pytest
 import yaml
 
+from orchestrator._analysis.summary import summarise
 from orchestrator._errors import InputError
+from orchestrator._eval.preparation import prepare
+from orchestrator._eval.run import Outcome
 from orchestrator._packs.folder import find_pack
 from orchestrator._report.suite_view import history_lines
-from orchestrator._runs.folder import RunFolder
-from orchestrator._runs.preparation import prepare
-from orchestrator._runs.run import Outcome
-from orchestrator._runs.suite import plan_night, run_night
-from orchestrator._runs.suite_file import read_suite
-from orchestrator._runs.summary import summarise
+from orchestrator._store.reader import RunFolder
+from orchestrator._suite.file import read_suite
+from orchestrator._suite.night import plan_night, run_night
 from tests.support.cli import ORCHESTRATE, REPO, environment, lines, orchestrate
 from tests.support.made_runs import write_run
 from tests.support.model_runs import FINISH, PAY

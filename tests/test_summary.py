@@ -5,15 +5,15 @@ import contextlib
 import json
 import re
 
+from orchestrator._analysis.gates import Gates, decide
+from orchestrator._analysis.summary import summarise
 from orchestrator._episode.job import Entry
-from orchestrator._episode.life import Life
+from orchestrator._episode.runner import Life
 from orchestrator._episode.stops import Fault, Stop
 from orchestrator._packs.pack import Pack
 from orchestrator._report.html.run_page import write_run_page
-from orchestrator._runs.folder import RunFolder
-from orchestrator._runs.gates import Gates, decide
-from orchestrator._runs.summary import summarise
 from orchestrator._sandbox.process import ProcessRuntime
+from orchestrator._store.reader import RunFolder
 from tests.support.cli import orchestrate, write_lines
 from tests.support.made_runs import tasks, write_run
 from tests.support.packs import deposit_task, write_pack

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from orchestrator._errors import InputError
-from orchestrator._packs.importers.tau2.importer import import_domain
+from orchestrator._importers.tau2.importer import import_domain
 from orchestrator._packs.pack import Pack
 from tests.support.cli import orchestrate
 from tests.support.playing import live_all

@@ -6,7 +6,7 @@ import jsonpatch
 import pytest
 
 from orchestrator._packs.pack import Pack
-from orchestrator._runs.folder import RunFolder
+from orchestrator._store.reader import RunFolder
 from tests.support.cli import lines, orchestrate, read, results, shared, trace, write_lines
 from tests.support.playing import live_all, play
 

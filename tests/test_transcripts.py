@@ -5,9 +5,9 @@ import json
 import pytest
 
 from orchestrator._errors import InputError
-from orchestrator._packs.importers.transcripts.importer import import_transcripts
+from orchestrator._eval.plan import Selection, task_plan
+from orchestrator._importers.transcripts.importer import import_transcripts
 from orchestrator._packs.pack import Pack
-from orchestrator._runs.plan import Selection, task_plan
 from tests.support.cli import orchestrate, results, write_lines
 
 

@@ -11,7 +11,7 @@ import pytest
 import yaml
 
 from orchestrator import Environment
-from orchestrator._runs import staging
+from orchestrator._store import staging
 from tests.support.cli import lines, orchestrate, read, results, write_lines
 from tests.support.model_server import ModelServer
 from tests.support.packs import SCORERS, deposit_task, write_pack

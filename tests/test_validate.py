@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from orchestrator._runs.validation.validate import validate
+from orchestrator._validate.validate import validate
 from tests.support.cli import lines, orchestrate, results
 from tests.support.packs import write_pack
 from tests.support.steps import call

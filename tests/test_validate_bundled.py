@@ -2,9 +2,9 @@
 
 import pytest
 
+from orchestrator._eval.plan import Selection
 from orchestrator._packs.pack import Pack
-from orchestrator._runs.plan import Selection
-from orchestrator._runs.validation.validate import validate
+from orchestrator._validate.validate import validate
 from tests.support.cli import REPO, orchestrate, shared
 
 BUNDLED = sorted(path.parent.name for path in REPO.glob("tasks/*/pack.yaml"))

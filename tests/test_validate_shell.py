@@ -2,8 +2,8 @@
 
 import pytest
 
-from orchestrator._packs.importers.harbor.importer import import_tasks
-from orchestrator._runs.validation.validate import validate
+from orchestrator._importers.harbor.importer import import_tasks
+from orchestrator._validate.validate import validate
 from tests.support.harbor import write_task
 from tests.support.shell_packs import (
     BROKEN,

@@ -2,8 +2,8 @@ import sys
 
 import pytest
 
-from orchestrator._scorers.score import scorer
-from orchestrator._scorers.verdict import ScoringError, judge
+from orchestrate_scorers.score import scorer
+from orchestrate_scorers.verdict import ScoringError, judge
 from orchestrator.scorers import Evidence, Score
 
 EVIDENCE = Evidence("t", 0, "finished", [], [], {}, {})

@@ -5,8 +5,8 @@ from decimal import Decimal
 
 import pytest
 
-from orchestrator._scorers import wording
-from orchestrator._scorers.wording import (
+from orchestrate_scorers.english import wording
+from orchestrate_scorers.english.wording import (
     affirms,
     asks,
     asks_to_confirm,

@@ -9,14 +9,14 @@ from typing import Any
 
 import anyio
 
+from orchestrate_scorers.evidence import TraceLine
 from orchestrator._episode.dialogue import Dialogue
 from orchestrator._episode.events import Finished
-from orchestrator._episode.life import Life
 from orchestrator._episode.results import Result
+from orchestrator._episode.runner import Life
 from orchestrator._episode.seat import Seat, reply_text
 from orchestrator._episode.stops import EpisodeOver, Fault, Stop
 from orchestrator._errors import EpisodeError
-from orchestrator._scorers.evidence import TraceLine
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -13,16 +13,16 @@ import structlog
 from orchestrator import _logs
 from orchestrator._episode import players
 from orchestrator._episode.job import Entry
-from orchestrator._episode.life import Life
+from orchestrator._episode.runner import Life
 from orchestrator._errors import InputError, suggest
-from orchestrator._packs.format import Task
-from orchestrator._runs.casting import cast
-from orchestrator._runs.plan import episode_id
-from orchestrator._runs.preparation import prepare
-from orchestrator._runs.settings import Settings
-from orchestrator._sandbox.images import image_key
+from orchestrator._eval.plan import episode_id
+from orchestrator._eval.preparation import prepare
+from orchestrator._eval.settings import Settings
+from orchestrator._eval.user_assignment import cast
+from orchestrator._packs.format.pack_file import Task
+from orchestrator._sandbox.backend import new_runtime, open_site
+from orchestrator._sandbox.images.pack_images import image_key
 from orchestrator._sandbox.runtime import Runtime
-from orchestrator._sandbox.site import new_runtime, open_site
 
 from .driven import DrivenEpisode
 from .growing_run import GrowingRun

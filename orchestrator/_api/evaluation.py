@@ -4,14 +4,14 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from orchestrator._analysis.gates import Gates, decide
+from orchestrator._analysis.summary import Summary
 from orchestrator._episode.job import ModelSettings
 from orchestrator._errors import OrchestrateError
-from orchestrator._report.keeping import keep_markdown, keep_report
-from orchestrator._runs.gates import Gates, decide
-from orchestrator._runs.plan import Selection
-from orchestrator._runs.run import run_eval
-from orchestrator._runs.settings import Settings
-from orchestrator._runs.summary import Summary
+from orchestrator._eval.plan import Selection
+from orchestrator._eval.run import run_eval
+from orchestrator._eval.settings import Settings
+from orchestrator._report.run_files import keep_markdown, keep_report
 
 from .driver import log_to_stderr, require_whole, runtime_named
 

@@ -2,16 +2,16 @@
 
 from pathlib import Path
 
+from orchestrator._analysis.summary import Summary
 from orchestrator._episode.events import Event, Finished, Started, Traced
 from orchestrator._episode.job import Entry
-from orchestrator._episode.users.versions import SCRIPTED_VERSION
 from orchestrator._errors import InputError, OrchestrateError
 from orchestrator._packs.pack import Pack
-from orchestrator._runs import manifest as stamps
-from orchestrator._runs.folder import MANIFEST
-from orchestrator._runs.manifest import Manifest
-from orchestrator._runs.summary import Summary
-from orchestrator._runs.writer import RunWriter
+from orchestrator._simulator.versions import SCRIPTED_VERSION
+from orchestrator._store import manifest as stamps
+from orchestrator._store.manifest import Manifest
+from orchestrator._store.reader import MANIFEST
+from orchestrator._store.writer import RunWriter
 
 
 class GrowingRun:

@@ -4,12 +4,12 @@ import atexit
 import contextlib
 
 from orchestrator._episode import players
-from orchestrator._episode.inspecting.standalone import StandaloneTask
+from orchestrator._eval.direct import direct_runtime
+from orchestrator._eval.plan import Selection
+from orchestrator._eval.preparation import prepare
+from orchestrator._eval.settings import Settings
+from orchestrator._inspect.standalone import StandaloneTask
 from orchestrator._packs.folder import find_pack
-from orchestrator._runs.direct import direct_runtime
-from orchestrator._runs.plan import Selection
-from orchestrator._runs.preparation import prepare
-from orchestrator._runs.settings import Settings
 
 from .driver import log_to_stderr, require_whole, runtime_named
 

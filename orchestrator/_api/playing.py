@@ -7,7 +7,7 @@ import textwrap
 from pathlib import Path
 from typing import Any
 
-from orchestrator._episode.hostile import plain_text
+from orchestrator._episode.plain_values import plain_text
 from orchestrator._errors import InputError, suggest
 from orchestrator._files import append_line
 from orchestrator._report.episode_view import print_call

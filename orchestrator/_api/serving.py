@@ -9,7 +9,7 @@ from pathlib import Path
 from orchestrator._errors import OrchestrateError
 from orchestrator._report.summary_view import print_summary
 from orchestrator._report.text import console
-from orchestrator._runs.folder import RunFolder
+from orchestrator._store.reader import RunFolder
 
 from .driver import Driver
 from .mcp_server import EpisodeServer

@@ -5,7 +5,7 @@ import re
 import shlex
 from typing import Any
 
-from orchestrator._episode.hostile import Unusable, plain_json
+from orchestrator._episode.plain_values import Unusable, plain_json
 from orchestrator._errors import InputError
 
 COMMANDS = ("/say", "/tools", "/instructions", "/help", "/done", "/quit")

@@ -12,17 +12,17 @@ from orchestrator._terminal import inert
 
 from . import (
     authoring,
-    deciding,
+    compare_suite,
     evaluate,
-    importing,
+    imports,
     machine,
-    playing,
-    reading,
-    reporting,
-    reviewing,
-    revisiting,
-    serving,
-    validating,
+    play,
+    report,
+    rescore,
+    review,
+    serve,
+    show,
+    validate,
 )
 
 app = typer.Typer(
@@ -36,20 +36,20 @@ app = typer.Typer(
 app.command("eval")(evaluate.evaluate)
 app.command()(authoring.new)
 app.command()(authoring.schema)
-app.command()(validating.validate)
-app.command()(playing.play)
-app.command()(serving.serve)
-app.command()(reading.show)
-app.command()(reporting.report)
-app.command("list")(reading.list_things)
-app.command()(reviewing.review)
-app.command()(reviewing.export)
-app.command()(deciding.compare)
-app.command()(deciding.suite)
-app.command()(revisiting.rescore)
-app.command()(revisiting.replay)
-app.command()(revisiting.merge)
-app.add_typer(importing.app, name="import")
+app.command()(validate.validate)
+app.command()(play.play)
+app.command()(serve.serve)
+app.command()(show.show)
+app.command()(report.report)
+app.command("list")(show.list_things)
+app.command()(review.review)
+app.command()(review.export)
+app.command()(compare_suite.compare)
+app.command()(compare_suite.suite)
+app.command()(rescore.rescore)
+app.command()(rescore.replay)
+app.command()(rescore.merge)
+app.add_typer(imports.app, name="import")
 app.command()(machine.doctor)
 app.command()(machine.clean)
 

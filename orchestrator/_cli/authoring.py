@@ -30,8 +30,8 @@ def new(
     as_json: options.AsJson = False,
 ) -> None:
     """Start a pack that already validates."""
+    from orchestrator._packs.authoring.new_pack import start_pack
     from orchestrator._packs.folder import files_of
-    from orchestrator._packs.starting import start_pack
 
     start_pack(folder, kind.value)
     files = [file.name for file in files_of(folder)]
@@ -48,6 +48,6 @@ def schema(
     of: Annotated[SchemaOf, Argument(help="pack.yaml, or a list of tasks.")] = SchemaOf.pack,
 ) -> None:
     """Print the JSON Schema of a pack's files, for an editor."""
-    from orchestrator._packs.schema import pack_schema, tasks_schema
+    from orchestrator._packs.authoring.schema import pack_schema, tasks_schema
 
     options.print_json(pack_schema() if of is SchemaOf.pack else tasks_schema())

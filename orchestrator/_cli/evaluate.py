@@ -8,7 +8,8 @@ from typing import Annotated, Any
 
 from typer import BadParameter, Exit, Option
 
-from . import gating, options
+from . import gates as gating
+from . import options
 from .options import RuntimeName
 
 
@@ -117,15 +118,15 @@ def evaluate(
     as_json: options.AsJson = False,
 ) -> None:
     """Run and score episodes."""
+    from orchestrator._analysis.gates import Gates
     from orchestrator._episode.job import ModelSettings
+    from orchestrator._eval.baseline import check_before_run
+    from orchestrator._eval.plan import Selection
+    from orchestrator._eval.preparation import prepare
+    from orchestrator._eval.run import run_eval
+    from orchestrator._eval.settings import Settings
     from orchestrator._report.progress import ProgressDisplay
     from orchestrator._report.text import console, say
-    from orchestrator._runs.baseline import check_before_run
-    from orchestrator._runs.gates import Gates
-    from orchestrator._runs.plan import Selection
-    from orchestrator._runs.preparation import prepare
-    from orchestrator._runs.run import run_eval
-    from orchestrator._runs.settings import Settings
 
     limits = {"steps": step_limit, "tokens": token_limit, "seconds": time_limit}
     agent_model = ModelSettings(

@@ -12,7 +12,7 @@ from . import options
 def doctor(as_json: options.AsJson = False) -> None:
     """Check that this machine can run episodes."""
     from orchestrator._report.text import console, table, text
-    from orchestrator._sandbox.checkup import check_machine
+    from orchestrator._sandbox.docker.doctor import check_machine
 
     checks = list(check_machine())
     ok = all(check.ok for check in checks)
@@ -38,13 +38,13 @@ def clean(
 ) -> None:
     """Remove the containers and volumes that dead runs left. Live runs are spared."""
     from orchestrator._report.text import console, say
-    from orchestrator._sandbox import reaper
-    from orchestrator._sandbox.engine import Engine
-    from orchestrator._sandbox.images import remove_built
+    from orchestrator._sandbox.docker import cleanup
+    from orchestrator._sandbox.docker.engine import Engine
+    from orchestrator._sandbox.images.pack_images import remove_built
 
     with contextlib.closing(Engine()) as engine:
-        removed = reaper.sweep(engine, run_id) if run_id else reaper.reap(engine)
-        spared = sorted(reaper.live_runs(engine))
+        removed = cleanup.sweep(engine, run_id) if run_id else cleanup.reap(engine)
+        spared = sorted(cleanup.live_runs(engine))
         removed_images = remove_built(engine) if images and not spared else 0
     if as_json:
         options.print_json({"removed": removed, "removed_images": removed_images, "spared": spared})

@@ -1,10 +1,10 @@
 """The turns between an agent and its simulated user."""
 
-from orchestrator._packs.user_format import Persona
+from orchestrator._packs.format.user import Persona
+from orchestrator._simulator.simulator import Casting, Part, Simulator, Turn
 
 from .episode import Episode
 from .stops import EpisodeOver, Fault, Stop
-from .users.simulator import Casting, Part, Simulator, Turn
 
 
 class Dialogue:

@@ -6,24 +6,24 @@ import json
 from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import Any, TypeVar
 
+from orchestrate_scorers.evidence import Actor, Evidence, TraceLine
+from orchestrate_scorers.workspace import Files
 from orchestrator._errors import EngineError
-from orchestrator._packs.format import Task
+from orchestrator._packs.format.pack_file import Task
+from orchestrator._packs.format.sections import reward_of
 from orchestrator._packs.pack import Pack
-from orchestrator._packs.sections import reward_of
 from orchestrator._sandbox import payload
-from orchestrator._sandbox.containers import DockerContainer
+from orchestrator._sandbox.docker.containers import DockerContainer
 from orchestrator._sandbox.runtime import Container, Runtime
-from orchestrator._scorers.evidence import Actor, Evidence, TraceLine
-from orchestrator._scorers.workspace import Files
 from orchestrator._world import arguments
 from orchestrator.world import ToolError
 
 from .blame import FAILURES, blame
 from .clock import AgentClock
-from .hostile import Unusable, plain_json, plain_text
+from .plain_values import Unusable, plain_json, plain_text
 from .recorder import Recorder
+from .shell.workspace import Workspace
 from .stops import Ending, EpisodeOver, Fault, Handling, Stop
-from .workspace import Workspace
 
 T = TypeVar("T")
 

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from orchestrator._scorers.evidence import TraceLine
+from orchestrate_scorers.evidence import TraceLine
 
 from .job import Frozen
 from .results import Leavings, Result, Usages

@@ -4,8 +4,8 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from orchestrator._packs.format import Step
-from orchestrator._packs.user_format import Persona
+from orchestrator._packs.format.pack_file import Step
+from orchestrator._packs.format.user import Persona
 
 from .program import Program
 

@@ -6,16 +6,16 @@ from typing import Any
 
 import tenacity
 
-from orchestrator._scorers.evidence import Evidence
-from orchestrator._scorers.judgement import Judgement, Question
-from orchestrator._scorers.judges import bad_step
-from orchestrator._scorers.judges.hearing import Ask, Hearing
-from orchestrator._scorers.judges.questions import questions
-from orchestrator._scorers.judges.transcript import Transcript
-from orchestrator._scorers.score import Scorer
-from orchestrator._scorers.verdict import ScoringError, judge
+from orchestrate_scorers.evidence import Evidence
+from orchestrate_scorers.judges import bad_step
+from orchestrate_scorers.judges.judgement import Judgement, Question
+from orchestrate_scorers.judges.questions import questions
+from orchestrate_scorers.judges.request import Ask, Hearing
+from orchestrate_scorers.judges.transcript import Transcript
+from orchestrate_scorers.score import Scorer
+from orchestrate_scorers.verdict import ScoringError, judge
+from orchestrator._redaction.masking import Masker
 
-from .masking import Masker
 from .stops import Fault, Handling, Stop
 
 

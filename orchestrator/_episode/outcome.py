@@ -5,23 +5,23 @@ import hashlib
 from dataclasses import dataclass
 from typing import Any
 
+from orchestrate_scorers import workspace
+from orchestrate_scorers.checks.policy import violations
+from orchestrate_scorers.diagnostics.patterns import Reading
+from orchestrate_scorers.evidence import Evidence
+from orchestrate_scorers.judges import bad_step
+from orchestrate_scorers.verdict import Verdict, judge
+from orchestrate_scorers.workspace import File, Files
 from orchestrator._packs.pack import Pack
 from orchestrator._packs.states import differing_records
-from orchestrator._scorers import workspace
-from orchestrator._scorers.evidence import Evidence
-from orchestrator._scorers.judges import bad_step
-from orchestrator._scorers.patterns import Reading
-from orchestrator._scorers.policy import violations
-from orchestrator._scorers.verdict import Verdict, judge
-from orchestrator._scorers.workspace import File, Files
+from orchestrator._redaction.masking import Masker
+from orchestrator._simulator.audit import audit
+from orchestrator._simulator.versions import version_of
 
 from .events import Finished
 from .job import Entry
-from .masking import Masker
 from .results import Leavings, Result, StoredFile, StoredState, Usage, Usages
 from .stops import Ending
-from .users.audit import audit
-from .users.versions import version_of
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Sequence
 
 import anyio
 
-from orchestrator._packs.format import Step
+from orchestrator._packs.format.pack_file import Step
 from orchestrator._packs.pack import Pack
 
 from .dialogue import Dialogue

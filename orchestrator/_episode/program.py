@@ -7,8 +7,8 @@ from typing import Annotated
 from pydantic import AfterValidator, Field, TypeAdapter
 
 from orchestrator._files import read_document
-from orchestrator._packs.sandbox_format import Sandbox
-from orchestrator._packs.strict import Strict
+from orchestrator._packs.format.sandbox import Sandbox
+from orchestrator._packs.format.strict import Strict
 from orchestrator._sandbox.runtime import Container, Runtime
 
 PORT = 13131

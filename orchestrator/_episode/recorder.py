@@ -4,11 +4,11 @@ import json
 from collections.abc import Callable
 from typing import Any, Literal
 
+from orchestrate_scorers.evidence import Message, TraceLine, WorldState
 from orchestrator._packs.states import HashedState, differing_records
-from orchestrator._scorers.evidence import Message, TraceLine, WorldState
 from orchestrator._world import patch
 
-from .hostile import plain_text
+from .plain_values import plain_text
 from .stops import Fault, Stop
 
 

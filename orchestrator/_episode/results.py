@@ -4,11 +4,11 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
-from orchestrator._packs.user_format import Persona
-from orchestrator._scorers.evidence import Message
-from orchestrator._scorers.judgement import Judgement
-from orchestrator._scorers.score import Score
-from orchestrator._scorers.workspace import Observation
+from orchestrate_scorers.evidence import Message
+from orchestrate_scorers.judges.judgement import Judgement
+from orchestrate_scorers.score import Score
+from orchestrate_scorers.workspace import Observation
+from orchestrator._packs.format.user import Persona
 
 from .job import Frozen
 

@@ -5,7 +5,7 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
-from orchestrator._scorers.evidence import TraceLine
+from orchestrate_scorers.evidence import TraceLine
 
 from .dialogue import Dialogue
 

@@ -13,9 +13,9 @@ from orchestrator._files import text_digest
 from orchestrator._world import hashing
 
 from .folder import PACK_FILE, files_of
-from .format import Task
+from .format.pack_file import Task
+from .format.sections import reward_of
 from .reward_script import reward_folders
-from .sections import reward_of
 from .sources import behaviour_digest, digest_with_imports
 
 if TYPE_CHECKING:

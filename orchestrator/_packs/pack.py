@@ -9,23 +9,23 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
+from orchestrate_scorers.builtin import ALWAYS
+from orchestrate_scorers.evidence import WorldState
+from orchestrate_scorers.marking import marked_among
+from orchestrate_scorers.names import RESERVED_NAMES, built_in_beside
+from orchestrate_scorers.score import Scorer
+from orchestrate_scorers.task_context import BRIEF, Brief, Tools
 from orchestrator._errors import InputError
 from orchestrator._files import Document, Place, read_document, read_text
-from orchestrator._scorers.brief import BRIEF, Brief, Tools
-from orchestrator._scorers.builtin import ALWAYS
-from orchestrator._scorers.evidence import WorldState
-from orchestrator._scorers.marking import marked_among
-from orchestrator._scorers.names import RESERVED_NAMES, built_in_beside
-from orchestrator._scorers.score import Scorer
 from orchestrator._world.routing import RECORDED
 from orchestrator.world import World
 
-from . import briefing, digests, folder, tasklist, toolspec
+from . import digests, folder, task_context, tasklist, toolspec
 from .code import PackCode
-from .format import PackFile, Task, Versioned
-from .recordings import Recording
+from .format.pack_file import PackFile, Task, Versioned
+from .format.sandbox import Sandbox
+from .recordings.recording import Recording
 from .reward_script import verifier_sandbox
-from .sandbox_format import Sandbox
 from .shell_specs import shell_specs
 from .states import HashedState
 from .world_imports import check_world_imports
@@ -166,11 +166,11 @@ class Pack:
         return {**task.criteria.model_dump(), BRIEF: self.brief(task)}
 
     def brief(self, task: Task) -> Brief:
-        return briefing.brief(task, self._agent_tools)
+        return task_context.brief(task, self._agent_tools)
 
     @cached_property
     def _agent_tools(self) -> Tools:
-        return briefing.tools(self.tools, self.file.shell)
+        return task_context.tools(self.tools, self.file.shell)
 
     def sandbox(self, task: Task) -> Sandbox:
         own = task.sandbox.model_dump(exclude_unset=True) if task.sandbox else {}

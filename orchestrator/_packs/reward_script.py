@@ -7,9 +7,9 @@ from pydantic import TypeAdapter
 
 from orchestrator._files import Document
 
-from .format import Task
-from .sandbox_format import Sandbox
-from .sections import reward_of
+from .format.pack_file import Task
+from .format.sandbox import Sandbox
+from .format.sections import reward_of
 
 if TYPE_CHECKING:
     from .pack import Pack

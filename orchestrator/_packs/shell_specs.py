@@ -2,7 +2,7 @@
 
 from orchestrator.world import State, World
 
-from .sandbox_format import CommandTool, Shell
+from .format.sandbox import CommandTool, Shell
 from .toolspec import ToolSpec, describe
 
 _signatures = World()

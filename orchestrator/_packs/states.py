@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from orchestrator._scorers.evidence import WorldState
+from orchestrate_scorers.evidence import WorldState
 from orchestrator._world import hashing
 
 Records = Mapping[str, Mapping[str, dict[str, Any] | None]]

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from orchestrate_scorers.checks.communicated import Statement
+from orchestrate_scorers.checks.goal_state import Goal
 from orchestrator._errors import suggest
 from orchestrator._files import Document, Place
-from orchestrator._scorers.communicated import Statement
-from orchestrator._scorers.goal_state import Goal
 from orchestrator._world import arguments, routing
 
-from .format import Task
+from .format.pack_file import Task
 from .reward_script import check_reward
 from .states import MAX_STATE_BYTES, json_size
 

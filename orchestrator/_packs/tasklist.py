@@ -10,7 +10,7 @@ from pydantic import TypeAdapter
 from orchestrator._errors import InputError, suggest
 from orchestrator._files import BadSyntax, Document, Place, json_values, read_document
 
-from .format import Task
+from .format.pack_file import Task
 from .task_checks import check_task
 
 if TYPE_CHECKING:

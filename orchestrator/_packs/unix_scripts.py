@@ -2,7 +2,7 @@
 
 import codecs
 
-from orchestrator._scorers.workspace import File, Files
+from orchestrate_scorers.workspace import File, Files
 
 
 def with_unix_scripts(files: Files, leader: str) -> Files:

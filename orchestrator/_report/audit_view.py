@@ -6,7 +6,7 @@ from pathlib import Path
 
 from rich.console import Console
 
-from orchestrator._runs.validation.findings import Audit
+from orchestrator._validate.findings import Audit
 
 from .text import counted, percent, say, table
 

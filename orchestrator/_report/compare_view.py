@@ -2,8 +2,8 @@
 
 from rich.console import Console
 
-from orchestrator._runs.comparison import Comparison, Side, TaskPair
-from orchestrator._runs.statistics import FEWEST_CHANGES
+from orchestrator._analysis.comparison import Comparison, Side, TaskPair
+from orchestrator._analysis.statistics import FEWEST_CHANGES
 
 from .text import counted, listed, percent, say, table
 

@@ -6,9 +6,9 @@ from typing import Any
 
 from rich.console import Console
 
+from orchestrate_scorers.evidence import Message, TraceLine, in_order
 from orchestrator._episode.results import Result
-from orchestrator._runs.folder import DIFF, RunFolder
-from orchestrator._scorers.evidence import Message, TraceLine, in_order
+from orchestrator._store.reader import DIFF, RunFolder
 
 from .text import clipped, number, say, table, text
 

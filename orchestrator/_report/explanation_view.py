@@ -2,9 +2,9 @@
 
 from rich.console import Console
 
-from orchestrator._runs.explanation import Effort
-from orchestrator._runs.summary import Summary
-from orchestrator._scorers.builtin import DIAGNOSTICS
+from orchestrate_scorers.builtin import DIAGNOSTICS
+from orchestrator._analysis.explanation import Effort
+from orchestrator._analysis.summary import Summary
 
 from .text import number, percent, say, table
 

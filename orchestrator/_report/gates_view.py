@@ -2,7 +2,7 @@
 
 from rich.console import Console
 
-from orchestrator._runs.gates import Decision, Gate
+from orchestrator._analysis.gates import Decision, Gate
 
 from . import compare_view
 from .text import say

@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+from orchestrator._analysis.gates import Decision
 from orchestrator._episode.results import Result
-from orchestrator._runs.folder import RunFolder
-from orchestrator._runs.gates import Decision
-from orchestrator._runs.suite import NightReport
+from orchestrator._store.reader import RunFolder
+from orchestrator._suite.night import NightReport
 from orchestrator._terminal import inert
 
 from . import notices

@@ -6,11 +6,11 @@ from typing import Any
 import structlog
 from rich.console import Console
 
+from orchestrator._analysis.summary import summarise
 from orchestrator._errors import InputError
 from orchestrator._packs.folder import bundled_packs
 from orchestrator._packs.pack import Pack
-from orchestrator._runs.folder import MANIFEST, RunFolder
-from orchestrator._runs.summary import summarise
+from orchestrator._store.reader import MANIFEST, RunFolder
 
 from .text import percent, say, table
 

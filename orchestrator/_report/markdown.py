@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterable
 
-from orchestrator._runs.folder import RunFolder
-from orchestrator._runs.gates import Decision
-from orchestrator._runs.suite import NightReport
-from orchestrator._runs.summary import Summary
+from orchestrator._analysis.gates import Decision
+from orchestrator._analysis.summary import Summary
+from orchestrator._store.reader import RunFolder
+from orchestrator._suite.night import NightReport
 from orchestrator._terminal import inert
 
 from . import notices, suite_view

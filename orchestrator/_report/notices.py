@@ -1,8 +1,8 @@
 """What a reader must know before trusting a run's figures."""
 
-from orchestrator._runs.casting import family
-from orchestrator._runs.manifest import Manifest
-from orchestrator._runs.summary import Summary
+from orchestrator._analysis.summary import Summary
+from orchestrator._eval.user_assignment import family
+from orchestrator._store.manifest import Manifest
 
 from .text import counted, percent
 

@@ -7,8 +7,8 @@ from rich.panel import Panel
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
 from orchestrator._episode.events import Event, Finished, Started, Traced
-from orchestrator._runs.conductor import Watcher
-from orchestrator._runs.manifest import Manifest
+from orchestrator._eval.dispatcher import Watcher
+from orchestrator._store.manifest import Manifest
 
 from . import notices
 from .text import console, counted, say, text

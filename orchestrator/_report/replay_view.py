@@ -2,7 +2,7 @@
 
 from rich.console import Console
 
-from orchestrator._runs.replay import Replay
+from orchestrator._eval.replay import Replay
 
 from .text import counted, say, table
 

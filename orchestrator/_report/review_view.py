@@ -5,11 +5,11 @@ import sys
 
 from rich.console import Console
 
+from orchestrator._analysis.agreement import Reviewed
+from orchestrator._analysis.review import Review, Verdict, record
 from orchestrator._episode.results import Result
 from orchestrator._errors import InputError
-from orchestrator._runs.agreement import Reviewed
-from orchestrator._runs.folder import RunFolder
-from orchestrator._runs.review import Review, Verdict, record
+from orchestrator._store.reader import RunFolder
 
 from .episode_view import print_episode
 from .text import counted, say, table

@@ -4,7 +4,7 @@ import itertools
 
 from rich.console import Console
 
-from orchestrator._runs.suite import NightReport, SuiteRun
+from orchestrator._suite.night import NightReport, SuiteRun
 
 from .gates_view import print_decision
 from .text import interval, percent, say, table

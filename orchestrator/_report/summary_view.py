@@ -4,8 +4,8 @@ import shlex
 
 from rich.console import Console
 
-from orchestrator._runs.folder import RunFolder
-from orchestrator._runs.summary import Figures, Summary
+from orchestrator._analysis.summary import Figures, Summary
+from orchestrator._store.reader import RunFolder
 
 from . import notices
 from .explanation_view import print_effort, print_final_answer, print_scores

@@ -1,6 +1,6 @@
 """What repeated trials say about an agent's reliability, in words."""
 
-from orchestrator._runs.summary import Summary
+from orchestrator._analysis.summary import Summary
 
 from .text import listed, percent
 

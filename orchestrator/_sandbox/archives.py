@@ -5,7 +5,7 @@ import itertools
 import tarfile
 from collections.abc import Iterable, Mapping
 
-from orchestrator._scorers.workspace import File, Files
+from orchestrate_scorers.workspace import File, Files
 
 from .tar_reader import Garbled, TooLarge, entries
 

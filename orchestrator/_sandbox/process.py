@@ -12,8 +12,8 @@ from pathlib import Path
 import anyio
 
 from orchestrator._errors import EngineError, InputError
+from orchestrator._packs.format.sandbox import Sandbox
 from orchestrator._packs.pack import Pack
-from orchestrator._packs.sandbox_format import Sandbox
 
 from . import payload
 from .channel import Channel

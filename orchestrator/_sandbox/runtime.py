@@ -4,7 +4,7 @@ import enum
 from contextlib import AbstractAsyncContextManager
 from typing import Protocol
 
-from orchestrator._packs.sandbox_format import Sandbox
+from orchestrator._packs.format.sandbox import Sandbox
 
 from .channel import Channel
 

@@ -11,7 +11,7 @@ from statistics import mean
 import pytest
 import yaml
 
-from orchestrator._scorers.verdict import judge
+from orchestrate_scorers.verdict import judge
 from orchestrator.scorers import Evidence
 from tests.support.engine import docker_runtime
 from tests.support.playing import live_all, load, sampled

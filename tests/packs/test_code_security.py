@@ -4,7 +4,7 @@ import tomllib
 
 import pytest
 
-from orchestrator._scorers.verdict import judge
+from orchestrate_scorers.verdict import judge
 from orchestrator.scorers import Evidence, File
 from tests.support.cli import REPO
 from tests.support.engine import docker_runtime

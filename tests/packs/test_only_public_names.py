@@ -10,8 +10,8 @@ from tests.support.cli import REPO
 FOLDERS = (
     "tasks",
     "examples",
-    "orchestrator/_packs/starters",
-    "orchestrator/_packs/importers/*/pack_files",
+    "orchestrator/_packs/authoring/starters",
+    "orchestrator/_importers/*/pack_files",
 )
 
 
@@ -47,7 +47,10 @@ def test_no_pack_starter_or_example_uses_a_private_name():
         for file in folder.rglob("*.py")
         for depth in [len(file.relative_to(folder).parts) - (1 if "*" in pattern else 2)]
     }
-    assert {"tasks/intake/world.py", "orchestrator/_packs/starters/tools/world.py"} < found.keys()
+    assert {
+        "tasks/intake/world.py",
+        "orchestrator/_packs/authoring/starters/tools/world.py",
+    } < found.keys()
     assert any(name.endswith("pack_files/assertion_scorer.py") for name in found)
     assert {name: uses for name, uses in found.items() if uses} == {}
 
@@ -56,7 +59,7 @@ def test_no_pack_starter_or_example_uses_a_private_name():
     "source",
     [
         "import orchestrator._world.state",
-        "from orchestrator._scorers.canaries import leaks",
+        "from orchestrate_scorers.checks.canaries import leaks",
         "from orchestrator import _files",
         "from ..draft import Draft",
         "state._changes()",

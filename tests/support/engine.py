@@ -6,9 +6,10 @@ import secrets
 
 import docker
 
-from orchestrator._sandbox import images, reaper
-from orchestrator._sandbox.containers import DockerRuntime
-from orchestrator._sandbox.engine import Engine
+from orchestrator._sandbox.docker import cleanup
+from orchestrator._sandbox.docker.containers import DockerRuntime
+from orchestrator._sandbox.docker.engine import Engine
+from orchestrator._sandbox.images import pack_images
 
 
 @functools.cache
@@ -30,7 +31,7 @@ def docker_runtime(pack):
     """(runtime, run id)"""
     run_id = f"test-{secrets.token_hex(4)}"
     with contextlib.closing(Engine()) as engine:
-        tags = images.pack_images(
+        tags = pack_images.pack_images(
             engine, pack, [s for t in pack.tasks(0).values() for s in pack.sandboxes(t)]
         )
         runtime = DockerRuntime(tags, run_id, shell=bool(pack.file.shell))
@@ -38,4 +39,4 @@ def docker_runtime(pack):
             yield runtime, run_id
         finally:
             runtime.close()
-            reaper.sweep(engine, run_id)
+            cleanup.sweep(engine, run_id)

@@ -3,7 +3,7 @@
 import asyncio
 import copy
 
-from orchestrator._scorers.verdict import judge
+from orchestrate_scorers.verdict import judge
 from orchestrator._world.session import Session
 from orchestrator.agents import Reply
 from orchestrator.scorers import Evidence, Message, TraceLine

@@ -1,7 +1,7 @@
 """A paid agent whose every episode comes out the same way, and what must survive a fault."""
 
 from orchestrator._episode.job import ModelSettings
-from orchestrator._runs.settings import Settings
+from orchestrator._eval.settings import Settings
 
 from .cli import lines, read, trace
 from .model_server import call

@@ -2,9 +2,9 @@
 
 import json
 
-from orchestrator._runs import baseline
-from orchestrator._runs import compare as comparing
-from orchestrator._runs.rescorer import AtHand
+from orchestrator._analysis import compare as comparing
+from orchestrator._eval import baseline
+from orchestrator._eval.rescorer import AtHand
 
 from .cli import write_lines
 

@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 
-from orchestrator._runs.folder import LEAVINGS
+from orchestrator._store.reader import LEAVINGS
 
 from .cli import orchestrate, results, trace
 from .model_server import ModelServer, call

@@ -10,19 +10,19 @@ from pathlib import Path
 
 import psutil
 
+from orchestrator._analysis.review import reviews
 from orchestrator._episode.program import read_program
 from orchestrator._errors import InputError
+from orchestrator._eval.plan import Selection, script_plan
+from orchestrator._eval.prices import read_prices
 from orchestrator._files import read_document
 from orchestrator._files.env_file import load_env_file
-from orchestrator._packs.importers.harbor.format import read_task_file
-from orchestrator._packs.importers.tau2.domain import Domain
-from orchestrator._packs.importers.transcripts.logs import read_conversations
+from orchestrator._importers.harbor.format import read_task_file
+from orchestrator._importers.tau2.domain import Domain
+from orchestrator._importers.transcripts.logs import read_conversations
 from orchestrator._packs.pack import Pack
-from orchestrator._runs.folder import RunFolder
-from orchestrator._runs.plan import Selection, script_plan
-from orchestrator._runs.prices import read_prices
-from orchestrator._runs.review import reviews
-from orchestrator._runs.suite_file import read_suite
+from orchestrator._store.reader import RunFolder
+from orchestrator._suite.file import read_suite
 from orchestrator._world import frames
 from orchestrator._world.session import Session
 from orchestrator.world import World

@@ -3,9 +3,9 @@
 import dataclasses
 import functools
 
-from orchestrator._scorers.brief import BRIEF, Brief, Call, Tools
-from orchestrator._scorers.builtin import BUILT_IN
-from orchestrator._scorers.verdict import judge
+from orchestrate_scorers.builtin import BUILT_IN
+from orchestrate_scorers.task_context import BRIEF, Brief, Call, Tools
+from orchestrate_scorers.verdict import judge
 from tests.support.talks import call, talk
 
 TOOLS = Tools(

@@ -7,8 +7,8 @@ import os
 
 from orchestrator._episode import players
 from orchestrator._episode.job import Entry
-from orchestrator._episode.life import Life
-from orchestrator._packs.format import Step
+from orchestrator._episode.runner import Life
+from orchestrator._packs.format.pack_file import Step
 from orchestrator._packs.pack import Pack
 from orchestrator._sandbox.process import ProcessRuntime
 

@@ -2,7 +2,7 @@
 
 from itertools import takewhile
 
-from orchestrator._scorers.policy import violations
+from orchestrate_scorers.checks.policy import violations
 
 from .playing import live_all, load
 

@@ -12,17 +12,17 @@ import typing
 import typer
 from pydantic import BaseModel, TypeAdapter
 
+from orchestrate_scorers.builtin import BUILT_IN
+from orchestrate_scorers.names import RESERVED_NAMES, RESERVED_SECTIONS
 from orchestrator._cli import app
 from orchestrator._episode.job import Price
 from orchestrator._episode.program import Program
 from orchestrator._episode.stops import Stop
-from orchestrator._inspect_plugin import _pack
-from orchestrator._packs.schema import pack_schema
-from orchestrator._runs.manifest import Manifest
-from orchestrator._runs.plan import ScriptLine
-from orchestrator._runs.suite_file import SuiteFile
-from orchestrator._scorers.builtin import BUILT_IN
-from orchestrator._scorers.names import RESERVED_NAMES, RESERVED_SECTIONS
+from orchestrator._eval.plan import ScriptLine
+from orchestrator._inspect.plugin import _pack
+from orchestrator._packs.authoring.schema import pack_schema
+from orchestrator._store.manifest import Manifest
+from orchestrator._suite.file import SuiteFile
 from orchestrator._world.services import Service
 from tests.support.cli import REPO
 
@@ -46,7 +46,7 @@ def signature(function):
 
 
 def ours(value):
-    return getattr(value, "__module__", "").startswith("orchestrator.")
+    return getattr(value, "__module__", "").startswith(("orchestrator.", "orchestrate_scorers."))
 
 
 def classes_in(hint):
@@ -163,7 +163,8 @@ def files():
 
 
 def variables():
-    source = "".join(file.read_text() for file in (REPO / "orchestrator").rglob("*.py"))
+    files = [*(REPO / "orchestrator").rglob("*.py"), *(REPO / "scorers").rglob("*.py")]
+    source = "".join(file.read_text() for file in files)
     return sorted(set(re.findall(r"\bORCHESTRATE_[A-Z_]+", source)))
 
 

@@ -3,10 +3,10 @@
 import collections
 from typing import Any
 
+from orchestrate_scorers.evidence import Message, TraceLine, in_order
 from orchestrator._episode.players import NOOP, REFERENCE, SCRIPT
 from orchestrator._episode.results import Result, Usage
-from orchestrator._runs.folder import RunFolder
-from orchestrator._scorers.evidence import Message, TraceLine, in_order
+from orchestrator._store.reader import RunFolder
 
 from .calls import call_id, is_agents_own, reply
 

@@ -2,7 +2,7 @@
 
 import json
 
-from orchestrator._scorers.evidence import TraceLine
+from orchestrate_scorers.evidence import TraceLine
 
 
 def is_agents_own(line: TraceLine) -> bool:

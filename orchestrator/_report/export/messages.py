@@ -3,9 +3,9 @@
 import json
 from typing import Any
 
+from orchestrate_scorers.evidence import Message, in_order
 from orchestrator._episode.results import Result
-from orchestrator._runs.folder import RunFolder
-from orchestrator._scorers.evidence import Message, in_order
+from orchestrator._store.reader import RunFolder
 
 from .calls import call_id, is_agents_own, reply
 

@@ -5,9 +5,9 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
+from orchestrator._analysis.review import REVIEWS
 from orchestrator._errors import InputError
-from orchestrator._runs.folder import MANIFEST, PLAN, RESULTS, SUMMARY, RunFolder
-from orchestrator._runs.review import REVIEWS
+from orchestrator._store.reader import MANIFEST, PLAN, RESULTS, SUMMARY, RunFolder
 
 from . import atif, messages, sheet
 

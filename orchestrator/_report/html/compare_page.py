@@ -3,10 +3,10 @@
 import collections
 from pathlib import Path
 
+from orchestrator._analysis.comparison import Comparison
 from orchestrator._episode.results import Result
 from orchestrator._report.compare_view import cautions, findings, points
-from orchestrator._runs.comparison import Comparison
-from orchestrator._runs.folder import RunFolder
+from orchestrator._store.reader import RunFolder
 
 from .episodes import EvidenceReader, EvidenceStore, row_of
 from .page import write_page

@@ -4,13 +4,13 @@ import json
 from collections.abc import Sequence
 from functools import cached_property
 
+from orchestrate_scorers.checks.goal_state import Goal
+from orchestrate_scorers.evidence import Message, TraceLine, in_order
+from orchestrate_scorers.matching import matches
 from orchestrator._episode.results import Leavings, Result
 from orchestrator._errors import InputError
 from orchestrator._report.text import clipped
-from orchestrator._runs.folder import DIFF, RunFolder
-from orchestrator._scorers.evidence import Message, TraceLine, in_order
-from orchestrator._scorers.goal_state import Goal
-from orchestrator._scorers.matching import matches
+from orchestrator._store.reader import DIFF, RunFolder
 
 from .states import Row, States, changes_by_step, goal_rows, net_changes
 from .values import fields

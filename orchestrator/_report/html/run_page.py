@@ -4,11 +4,11 @@ import collections
 from pathlib import Path
 from typing import Any
 
+from orchestrator._analysis.summary import Summary, summarise
 from orchestrator._episode.results import Result
 from orchestrator._report import notices
-from orchestrator._runs.folder import RunFolder
-from orchestrator._runs.manifest import Manifest
-from orchestrator._runs.summary import Summary, summarise
+from orchestrator._store.manifest import Manifest
+from orchestrator._store.reader import RunFolder
 
 from .episodes import EvidenceReader, EvidenceStore, outcome_of, row_of
 from .page import write_page

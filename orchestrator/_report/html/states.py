@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from orchestrate_scorers.checks.goal_state import Goal, differences
+from orchestrate_scorers.evidence import TraceLine, WorldState
+from orchestrate_scorers.matching import ABSENT, field, has_fields, matches, pair_up
 from orchestrator._episode.results import Leavings, StoredState
-from orchestrator._runs.folder import RunFolder
-from orchestrator._scorers.evidence import TraceLine, WorldState
-from orchestrator._scorers.goal_state import Goal, differences
-from orchestrator._scorers.matching import ABSENT, field, has_fields, matches, pair_up
+from orchestrator._store.reader import RunFolder
 from orchestrator._world.patch import applied, keys_of
 
 from .values import shown

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from orchestrator._runs.suite_history import History
+from orchestrator._suite.history import History
 
 from .page import write_page
 from .run_page import REPORT

@@ -3,8 +3,8 @@
 import json
 from typing import Any
 
+from orchestrate_scorers.matching import ABSENT
 from orchestrator._report.text import clipped
-from orchestrator._scorers.matching import ABSENT
 
 _MOST_FIELDS = 24
 

@@ -1,0 +1,1 @@
+"""What is worked out from a run: summaries, statistics, comparisons and gates."""

@@ -1,0 +1,186 @@
+"""Whether a second run is better or worse than a first, task by task."""
+
+import collections
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from fractions import Fraction
+from typing import NamedTuple
+
+from orchestrate_scorers.checks.policy import BLOCKING_SEVERITY
+from orchestrator._errors import InputError
+from orchestrator._store import compatibility
+from orchestrator._store.compatibility import TaskDifferences
+from orchestrator._store.reader import RunFolder
+
+from . import statistics
+from .comparison import Comparison, ScoredAgain, Side, TaskPair, Unpaired, Verdict
+
+
+@dataclass(frozen=True)
+class RunPair:
+    """Two runs whose shared tasks are scored alike."""
+
+    first: RunFolder
+    second: RunFolder
+    differences: TaskDifferences
+    scored_again: tuple[ScoredAgain | None, ScoredAgain | None] = (None, None)
+
+
+class _Trial(NamedTuple):
+    number: int
+    passed: bool
+    upper_bound: bool
+    tokens: int
+    cost_usd: float | None
+    seconds: float
+
+
+@dataclass
+class _Task:
+    planned: int = 0
+    trials: list[_Trial] = field(default_factory=list)
+    blocked: list[tuple[str, str]] = field(default_factory=list)
+    """Each blocking rule that was broken, and the episode."""
+
+    def passes(self, among_first: int) -> int:
+        return sum(trial.passed for trial in self.trials[:among_first])
+
+
+def compare(runs: RunPair) -> Comparison:
+    first, second = runs.first, runs.second
+    old, new = _tasks(first), _tasks(second)
+    same = sorted(compatibility.unchanged_tasks(runs.differences, compatibility.TO_COMPARE))
+    changed = runs.differences.keys() - set(same)
+    if not same and not (first.manifest.missing_shards or second.manifest.missing_shards):
+        raise no_shared_task(first)
+
+    # Only with as many trials on each side is a difference as likely as its opposite.
+    pairs = [
+        TaskPair(
+            task_id=name,
+            trials=trials,
+            first_passes=old[name].passes(trials),
+            second_passes=new[name].passes(trials),
+        )
+        for name in same
+        if (trials := min(len(old[name].trials), len(new[name].trials)))
+    ]
+    changes = [pair.difference for pair in pairs]
+    p_value = statistics.sign_flip_p(changes)
+    sides = _side(first, old, pairs), _side(second, new, pairs)
+    sides[0].scored_again, sides[1].scored_again = runs.scored_again
+    verdict = _direction(changes, p_value)
+    if any(side.scored < side.planned for side in sides) and (
+        first.manifest.missing_shards
+        or second.manifest.missing_shards
+        or verdict != "worse"
+        or not _worse_at_best((old[name], new[name]) for name in same)
+    ):
+        verdict = "incomplete"
+    return Comparison(
+        verdict=verdict,
+        first=sides[0],
+        second=sides[1],
+        paired_tasks=len(pairs),
+        difference=float(sum(changes) / len(changes)) if pairs else None,
+        difference_ci95=statistics.difference_interval(changes, p_value) if pairs else None,
+        p_value=p_value if pairs else None,
+        detectable_difference=statistics.detectable_difference(changes),
+        regressed=sorted((p for p in pairs if p.difference < 0), key=lambda p: p.difference),
+        fixed=sorted((p for p in pairs if p.difference > 0), key=lambda p: -p.difference),
+        unpaired=Unpaired(
+            changed=sorted(changed),
+            only_in_first=sorted(old.keys() - new.keys()),
+            only_in_second=sorted(new.keys() - old.keys()),
+            unscored=[name for name in same if not (old[name].trials and new[name].trials)],
+        ),
+        surplus_episodes=sum(
+            abs(len(old[p.task_id].trials) - len(new[p.task_id].trials)) for p in pairs
+        ),
+        new_blocking_violations=_new_violations(
+            [old[pair.task_id] for pair in pairs], [new[pair.task_id] for pair in pairs]
+        ),
+        setup_differences=[
+            *compatibility.described({name: runs.differences[name] for name in same}),
+            *compatibility.setup_differences(first.manifest, second.manifest),
+        ],
+    )
+
+
+def no_shared_task(first: RunFolder) -> InputError:
+    return InputError(
+        f"{first.path}: shares no unchanged task with the other run. "
+        "Choose the same tasks in both, or make a new run with today's pack."
+    )
+
+
+def _tasks(run: RunFolder) -> dict[str, _Task]:
+    tasks: dict[str, _Task] = collections.defaultdict(_Task)
+    for entry in run.plan():
+        tasks[entry.task_id].planned += 1
+    for r in run.results():
+        task = tasks[r.task_id]
+        if r.status == "scored":
+            passed = bool(r.passed)
+            bound = passed and bool(r.unjudged)
+            task.trials.append(_Trial(r.trial, passed, bound, r.tokens, r.cost_usd, r.seconds))
+            task.blocked += [
+                (rule, r.episode_id)
+                for rule, severity in r.violations.items()
+                if severity >= BLOCKING_SEVERITY
+            ]
+    for task in tasks.values():
+        task.trials.sort(key=lambda trial: trial.number)
+        task.planned = max(task.planned, len(task.trials))
+    return dict(tasks)
+
+
+def _direction(changes: list[Fraction], p_value: float) -> Verdict:
+    if p_value >= statistics.ALPHA:
+        return "no_difference"
+    return "worse" if sum(changes) < 0 else "better"
+
+
+def _worse_at_best(tasks: Iterable[tuple[_Task, _Task]]) -> bool:
+    """With each missing score taken as a failure in the first run and a pass in the second."""
+    changes = []
+    for old, new in tasks:
+        if trials := min(old.planned, new.planned):
+            missing = max(0, trials - len(new.trials))
+            changes.append(Fraction(new.passes(trials) + missing - old.passes(trials), trials))
+    return _direction(changes, statistics.sign_flip_p(changes)) == "worse"
+
+
+def _side(run: RunFolder, tasks: dict[str, _Task], pairs: list[TaskPair]) -> Side:
+    manifest, model = run.manifest, run.manifest.models.get("agent")
+    trials = [trial for pair in pairs for trial in tasks[pair.task_id].trials[: pair.trials]]
+    priced = any(t.tokens for t in trials) and all(
+        t.cost_usd is not None or not t.tokens for t in trials
+    )
+    return Side(
+        run_id=manifest.run_id,
+        folder=str(run.path),
+        pack=manifest.pack,
+        agent=manifest.agent,
+        model=model.requested if model else None,
+        planned=manifest.planned,
+        scored=sum(len(task.trials) for task in tasks.values()),
+        pass_rate=_mean([tasks[p.task_id].passes(p.trials) / p.trials for p in pairs]),
+        upper_bound_passes=sum(trial.upper_bound for trial in trials),
+        tokens_per_episode=_mean([trial.tokens for trial in trials]),
+        cost_usd_per_episode=_mean([trial.cost_usd or 0 for trial in trials]) if priced else None,
+        seconds_per_episode=_mean([trial.seconds for trial in trials]),
+    )
+
+
+def _mean(values: list[float]) -> float | None:
+    return sum(values) / len(values) if values else None
+
+
+def _new_violations(old: list[_Task], new: list[_Task]) -> dict[str, list[str]]:
+    known = {rule for task in old for rule, _ in task.blocked}
+    found: dict[str, list[str]] = {}
+    for rule, episode_id in sorted(broken for task in new for broken in task.blocked):
+        if rule not in known:
+            found.setdefault(rule, []).append(episode_id)
+    return found

@@ -1,0 +1,78 @@
+"""What `compare` finds, as `--json` prints it."""
+
+from fractions import Fraction
+from typing import Literal
+
+from pydantic import BaseModel
+
+from orchestrator._store.manifest import PackStamp
+
+Verdict = Literal["worse", "better", "no_difference", "incomplete"]
+
+
+class ScoredAgain(BaseModel):
+    """Why a run's stored scores did not stand, and what its evidence gave instead."""
+
+    because: list[str]
+    verdicts_changed: int
+
+
+class Side(BaseModel):
+    run_id: str
+    folder: str
+    pack: PackStamp
+    agent: str
+    model: str | None
+    planned: int
+    scored: int
+    pass_rate: float | None
+    """The mean over paired tasks. This and all below count only the paired episodes."""
+    upper_bound_passes: int
+    tokens_per_episode: float | None
+    cost_usd_per_episode: float | None
+    seconds_per_episode: float | None
+    scored_again: ScoredAgain | None = None
+
+
+class TaskPair(BaseModel):
+    task_id: str
+    trials: int
+    first_passes: int
+    second_passes: int
+
+    @property
+    def difference(self) -> Fraction:
+        return Fraction(self.second_passes - self.first_passes, self.trials)
+
+
+class Unpaired(BaseModel):
+    changed: list[str] = []
+    only_in_first: list[str] = []
+    only_in_second: list[str] = []
+    unscored: list[str] = []
+    """Planned in both runs, with no score in one of them."""
+
+
+class Comparison(BaseModel):
+    verdict: Verdict
+    """`incomplete` where episodes without a score could change the answer."""
+    first: Side
+    second: Side
+    paired_tasks: int
+    difference: float | None
+    """Second minus first."""
+    difference_ci95: tuple[float, float] | None
+    p_value: float | None
+    detectable_difference: float | None
+    regressed: list[TaskPair]
+    fixed: list[TaskPair]
+    unpaired: Unpaired
+    surplus_episodes: int
+    """Left out of paired tasks, so that each has as many trials on both sides."""
+    new_blocking_violations: dict[str, list[str]]
+    """On paired tasks, each rule that only the second run broke, with its episodes."""
+    setup_differences: list[str]
+
+    @property
+    def exit_code(self) -> int:
+        return {"worse": 1, "incomplete": 3}.get(self.verdict, 0)

@@ -1,0 +1,225 @@
+"""A run's figures. Every display and gate gets them from `summarise`, so that they agree."""
+
+import collections
+from collections.abc import Callable, Iterable
+from fractions import Fraction
+
+from pydantic import BaseModel
+
+from orchestrate_scorers.checks.policy import BLOCKING_SEVERITY
+from orchestrator._episode.results import Result
+from orchestrator._store.reader import RunFolder
+
+from . import statistics
+from .explanation import AnswerFigures, Effort, Explanation, PatternFigures
+from .statistics import Tally
+
+_MOST_EXAMPLES = 5
+_GROUPINGS: dict[str, Callable[[Result], Iterable[str | None]]] = {
+    "families": lambda result: [result.family],
+    "personas": lambda result: [result.persona],
+    "simulators": lambda result: [result.simulator],
+    "simulator_audit": lambda result: (
+        result.simulator_flags or [result.simulator and result.final_state_hash and "unflagged"]
+    ),
+}
+
+
+class Figures(BaseModel):
+    episodes: int
+    scored: int
+    errors: int
+    passed: int
+    tasks: int
+    """Those with a scored episode."""
+    pass_rate: float | None
+    pass_rate_ci95: tuple[float, float] | None
+    pass_rate_with_errors_as_failures: float | None
+    scores: dict[str, float | None]
+
+
+class RuleFigures(BaseModel):
+    severity: int
+    blocking: bool
+    episodes: int
+    examples: list[str]
+
+
+class Summary(Figures):
+    run_id: str
+    pack: str
+    agent: str
+    model: str | None
+    planned: int
+    partial: bool
+    """Some planned episodes have no result."""
+    pass_hat_k: dict[str, float | None]
+    pass_at_k: dict[str, float | None]
+    tasks_with_k_trials: dict[str, int]
+    flaky_tasks: dict[str, Tally] = {}
+    """Those that both passed and failed."""
+    families: dict[str, Figures]
+    personas: dict[str, Figures]
+    simulators: dict[str, Figures]
+    simulator_versions: dict[str, dict[str, int]] = {}
+    """For each simulator, the episodes that each of its versions played."""
+    simulator_audit: dict[str, Figures]
+    """Conversations by the flag on their simulated user, and `unflagged`."""
+    policy_violations: dict[str, RuleFigures]
+    upper_bound_passes: int
+    """Passes that a deciding check, had there been a judge to run it, might have failed."""
+    unjudged: dict[str, int]
+    not_judged: dict[str, int] = {}
+    """Episodes in which each score lacks a judge's verdict, whether or not it decides."""
+    cached_replies: int = 0
+    stop_reasons: dict[str, int]
+    failed_checks: dict[str, int]
+    deciding: list[str] = []
+    """The scores that decide any task's pass."""
+    scored_by: dict[str, int] = {}
+    """For each score, the episodes in which it is not null."""
+    patterns: dict[str, PatternFigures] = {}
+    final_answer: AnswerFigures | None = None
+    per_pass: Effort | None = None
+    """What all scored episodes took, over the number that passed."""
+    mean_of_passes: Effort | None = None
+    error_examples: dict[str, str]
+    tool_crashes: dict[str, int]
+    unrecorded_episodes: int = 0
+    unrecorded: dict[str, int] = {}
+    """The commonest requests that no recording could answer."""
+    tokens: int
+    cost_usd: float | None
+
+    @property
+    def whole(self) -> bool:
+        """Every planned episode has a score."""
+        return not self.errors and not self.partial
+
+
+class Group:
+    """Running totals, so that a run of any size is summed without being held in memory."""
+
+    def __init__(self) -> None:
+        self.episodes = 0
+        self.tasks: dict[str, Tally] = collections.defaultdict(Tally)
+        # Exact, so that the order in which episodes finished cannot move a mean.
+        self._sums: dict[str, Fraction] = collections.defaultdict(Fraction)
+        self.counts: collections.Counter[str] = collections.Counter()
+
+    def add(self, result: Result) -> None:
+        self.episodes += 1
+        if result.status == "scored":
+            self.tasks[result.task_id].trials += 1
+            self.tasks[result.task_id].passes += bool(result.passed)
+            for name, value in result.scores.items():
+                self._sums[name] += Fraction(value or 0)
+                self.counts[name] += value is not None
+
+    def figures(self) -> Figures:
+        scored = sum(task.trials for task in self.tasks.values())
+        passed = sum(task.passes for task in self.tasks.values())
+        return Figures(
+            episodes=self.episodes,
+            scored=scored,
+            errors=self.episodes - scored,
+            passed=passed,
+            tasks=len(self.tasks),
+            pass_rate=passed / scored if scored else None,
+            pass_rate_ci95=statistics.pass_interval(self.tasks.values()),
+            pass_rate_with_errors_as_failures=passed / self.episodes if self.episodes else None,
+            scores={
+                name: float(total / self.counts[name]) if self.counts[name] else None
+                for name, total in self._sums.items()
+            },
+        )
+
+
+def summarise(run: RunFolder) -> Summary:
+    manifest = run.manifest
+    whole, explanation = Group(), Explanation()
+    groups: dict[str, dict[str, Group]] = {by: collections.defaultdict(Group) for by in _GROUPINGS}
+    stops, failed, crashes, unjudged = (collections.Counter[str]() for _ in range(4))
+    rules: dict[str, RuleFigures] = {}
+    upper_bounds = unrecorded_episodes = 0
+    unrecorded = collections.Counter[str]()
+    examples: dict[str, str] = {}
+    not_judged, cached_replies = collections.Counter[str](), 0
+    tokens, cost, priced = 0, Fraction(), True
+    versions = collections.defaultdict[str, collections.Counter[str]](collections.Counter)
+    for result in run.results():
+        whole.add(result)
+        explanation.add(result)
+        for by, names_of in _GROUPINGS.items():
+            for name in filter(None, names_of(result)):
+                groups[by][name].add(result)
+        if result.simulator and result.simulator_version:
+            versions[result.simulator][result.simulator_version] += 1
+        _count_violations(rules, result)
+        unjudged.update(result.unjudged)
+        not_judged.update(result.not_judged)
+        cached_replies += sum(usage.cached_replies for usage in result.usage.values())
+        upper_bounds += bool(result.passed and result.unjudged)
+        stops[result.stop_reason] += 1
+        failed.update(result.failed_checks)
+        crashes.update(result.tool_crashes)
+        unrecorded.update(result.unrecorded)
+        unrecorded_episodes += bool(result.unrecorded)
+        if result.status == "error" or result.stop_reason == "agent_crash":
+            examples.setdefault(result.stop_reason, f"{result.episode_id}: {result.detail}")
+        tokens += result.tokens
+        cost += Fraction(result.cost_usd or 0)
+        priced &= result.cost_usd is not None or not result.tokens
+
+    tasks = whole.tasks.values()
+    ks = range(1, manifest.trials + 1)
+    model = manifest.models.get("agent")
+    return Summary(
+        **dict(whole.figures()),
+        run_id=manifest.run_id,
+        pack=manifest.pack.name,
+        agent=manifest.agent,
+        model=model.requested if model else None,
+        planned=manifest.planned,
+        partial=whole.episodes < manifest.planned,
+        pass_hat_k={str(k): statistics.pass_hat_k(tasks, k) for k in ks},
+        pass_at_k={str(k): statistics.pass_at_k(tasks, k) for k in ks},
+        tasks_with_k_trials={str(k): sum(task.trials >= k for task in tasks) for k in ks},
+        flaky_tasks={name: t for name, t in sorted(whole.tasks.items()) if 0 < t.passes < t.trials},
+        **{by: {name: groups[by][name].figures() for name in sorted(groups[by])} for by in groups},
+        simulator_versions={name: commonest(counts) for name, counts in sorted(versions.items())},
+        policy_violations=dict(sorted(rules.items(), key=lambda r: (-r[1].severity, r[0]))),
+        upper_bound_passes=upper_bounds,
+        unjudged=commonest(unjudged),
+        not_judged=commonest(not_judged),
+        cached_replies=cached_replies,
+        stop_reasons=commonest(stops),
+        failed_checks=commonest(failed),
+        deciding=sorted(explanation.deciding),
+        scored_by=dict(whole.counts),
+        patterns=explanation.patterns(),
+        final_answer=explanation.final_answer(),
+        per_pass=explanation.per_pass(),
+        mean_of_passes=explanation.mean_of_passes(),
+        error_examples=examples,
+        tool_crashes=commonest(crashes, _MOST_EXAMPLES),
+        unrecorded_episodes=unrecorded_episodes,
+        unrecorded=commonest(unrecorded, _MOST_EXAMPLES),
+        tokens=tokens,
+        cost_usd=float(cost) if priced and tokens else None,
+    )
+
+
+def _count_violations(rules: dict[str, RuleFigures], result: Result) -> None:
+    for name, severity in result.violations.items():
+        rule = rules.setdefault(
+            name, RuleFigures(severity=0, blocking=False, episodes=0, examples=[])
+        )
+        rule.severity = max(rule.severity, severity)
+        rule.blocking = rule.severity >= BLOCKING_SEVERITY
+        rule.episodes += 1
+        rule.examples = sorted([*rule.examples, result.episode_id])[:_MOST_EXAMPLES]
+
+
+def commonest(counts: collections.Counter[str], most: int | None = None) -> dict[str, int]:
+    return dict(sorted(counts.items(), key=lambda item: (-item[1], item[0]))[:most])

@@ -1,0 +1,76 @@
+"""orchestrate import"""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option, Typer
+
+from orchestrator._terminal import inert
+
+from . import options
+
+app = Typer(help="Make a pack from another format.", no_args_is_help=True, rich_markup_mode=None)
+
+Out = Annotated[Path, Option(metavar="DIR", help="A new or empty folder for the pack.")]
+
+
+@app.command()
+def tau2(
+    domain: Annotated[
+        Path, Argument(metavar="DOMAIN_FOLDER", help="Holds tasks.json, db.json and policy.md.")
+    ],
+    out: Out,
+    world: Annotated[
+        Path | None, Option(metavar="FILE", help="The domain's tools. Retail's are built in.")
+    ] = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Import a τ²-bench domain, with its rules of scoring."""
+    from orchestrator._importers.tau2.importer import import_domain
+
+    _print(import_domain(domain, out, world), as_json)
+
+
+@app.command()
+def harbor(
+    source: Annotated[Path, Argument(metavar="SOURCE", help="A task, or a folder of them.")],
+    out: Out,
+    env: Annotated[
+        list[str] | None,
+        Option(metavar="NAME[=VALUE]", help="Fill ${NAME}. The value is stored in the pack."),
+    ] = None,
+    allow_network: Annotated[
+        bool, Option("--allow-network", help="Give the network to tasks that ask for it.")
+    ] = False,
+    as_json: options.AsJson = False,
+) -> None:
+    """Import Harbor tasks, with their solutions and tests."""
+    from orchestrator._importers.harbor.importer import import_tasks
+
+    _print(import_tasks(source, out, env or [], allow_network), as_json)
+
+
+@app.command()
+def transcripts(
+    file: Annotated[
+        Path, Argument(metavar="FILE", help="JSONL: one conversation of OpenAI messages a line.")
+    ],
+    out: Out,
+    redact: Annotated[
+        list[str] | None,
+        Option(metavar="FIELD", help="Also redact this field's values. Can be repeated."),
+    ] = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Draft tasks from logs of real conversations, redacted."""
+    from orchestrator._importers.transcripts.importer import import_transcripts
+
+    fields = [name for names in redact or [] for name in names.split(",")]
+    _print(import_transcripts(file, out, fields), as_json)
+
+
+def _print(imported: Any, as_json: bool) -> None:
+    if as_json:
+        options.print_json(imported.model_dump())
+    else:
+        print(inert("\n".join(imported.lines())))

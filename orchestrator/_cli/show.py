@@ -1,0 +1,50 @@
+"""orchestrate show, list"""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from . import options
+
+
+def show(
+    run: options.RunArgument,
+    episode: Annotated[str | None, Argument(help="An episode's id, a task's id or a case.")] = None,
+    full: Annotated[bool, Option("--full", help="Do not shorten long text.")] = False,
+    as_json: options.AsJson = False,
+) -> None:
+    """Print a run's summary, or one of its episodes."""
+    from orchestrator._analysis.summary import summarise
+    from orchestrator._report.episode_view import print_episode
+    from orchestrator._report.summary_view import print_summary
+    from orchestrator._report.text import console
+    from orchestrator._store.reader import RunFolder
+
+    folder = RunFolder(run)
+    folder.manifest  # noqa: B018
+    if episode is None and as_json:
+        options.print_json(summarise(folder).model_dump())
+    elif episode is None:
+        print_summary(console(), folder, summarise(folder))
+    elif as_json:
+        options.print_json(folder.whole_episode(folder.result(episode)))
+    else:
+        print_episode(console(), folder, folder.result(episode), full=full)
+
+
+def list_things(
+    pack: Annotated[str | None, Argument(help="List this pack's tasks instead.")] = None,
+    runs: Annotated[Path, Option(metavar="DIR", help="Where to look for runs.")] = Path("runs"),
+    seed: options.Seed = 0,
+    as_json: options.AsJson = False,
+) -> None:
+    """List the bundled packs and your runs, or a pack's tasks."""
+    from orchestrator._report import listing
+    from orchestrator._report.text import console
+
+    lists = listing.tasks_of(pack, seed) if pack else listing.packs_and_runs(runs)
+    if as_json:
+        options.print_json(lists)
+    else:
+        listing.print_lists(console(), lists)

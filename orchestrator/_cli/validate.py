@@ -1,0 +1,67 @@
+"""orchestrate validate"""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+from typer import Exit, Option
+
+from . import options
+
+
+def validate(
+    pack: options.PackArgument,
+    tasks: options.Tasks = None,
+    split: options.Split = None,
+    limit: options.Limit = None,
+    sample: Annotated[
+        int | None, Option(min=1, metavar="N", help="N tasks, drawn by the seed.")
+    ] = None,
+    seed: options.Seed = 0,
+    runtime: options.Runtime = options.RuntimeName.docker,
+    parallel: options.Parallel = 8,
+    survivors: Annotated[
+        Path | None,
+        Option(
+            metavar="FILE",
+            help="For scripts that reproduce findings. Default: runs/PACK-survivors.jsonl.",
+        ),
+    ] = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Prove that a pack's scores can be trusted."""
+    from orchestrator._eval.plan import Selection
+    from orchestrator._report.audit_view import print_audit
+    from orchestrator._report.text import console, say
+    from orchestrator._store.storing import write_whole
+    from orchestrator._validate.validate import validate
+
+    def progress(done: int, total: int) -> None:
+        if done * 10 // total > (done - 1) * 10 // total:
+            say(console(stderr=True), f"{done}/{total} tasks audited")
+
+    selection = Selection(globs=tasks or [], split=split, limit=limit)
+    audit = validate(
+        pack,
+        selection=selection,
+        sample=sample,
+        seed=seed,
+        runtime=runtime,
+        parallel=parallel,
+        on_task=progress,
+    )
+    scripts = [json.dumps(finding.playable) for finding in audit.findings if finding.playable]
+    file = (survivors or Path("runs", f"{audit.pack}-survivors.jsonl")) if scripts else None
+    try:
+        if file:
+            write_whole(file, "\n".join(scripts))
+    except OSError as error:
+        # The findings took long to make, and are still worth showing.
+        problem = f"{file}: cannot be written ({error.strerror}). Choose another --survivors."
+        say(console(stderr=True), problem, "yellow")
+        file = None
+    if as_json:
+        options.print_json({**audit.model_dump(), "survivors": file and str(file)})
+    else:
+        print_audit(console(), audit, pack, file)
+    raise Exit(audit.exit_code)

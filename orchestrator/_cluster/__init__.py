@@ -1,1 +1,0 @@
-"""The plan on a Ray cluster. Ray schedules and retries the batches."""

@@ -1,1 +1,0 @@
-"""Episodes as Inspect samples. Importing anything here loads Inspect, which takes seconds."""

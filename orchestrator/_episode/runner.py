@@ -1,0 +1,185 @@
+"""An episode's life, from its entry in the plan to its result."""
+
+import dataclasses
+import functools
+import time
+import traceback
+from collections.abc import Callable
+
+import structlog
+import tenacity
+
+from orchestrate_scorers.evidence import Evidence, TraceLine
+from orchestrate_scorers.verdict import ScoringError, Verdict, judge
+from orchestrator._packs.pack import Pack
+from orchestrator._redaction.masking import Masker
+from orchestrator._sandbox.runtime import Runtime
+from orchestrator._simulator.scripted import ScriptedUser
+from orchestrator._simulator.simulator import Casting
+
+from .dialogue import Dialogue
+from .episode import open_episode
+from .events import Event, Finished, Retrying, Started, Traced
+from .job import Entry
+from .judging import Judge
+from .outcome import Outcome
+from .players import Player, supervise
+from .results import Usages
+from .stops import Ending, Fault, Handling, Stop
+from .verify.hidden_tests import verified
+from .verify.reward_script import ScriptVerifier
+
+log = structlog.get_logger()
+
+
+def _unheard(event: Event) -> None: ...
+
+
+@dataclasses.dataclass
+class Life:
+    runtime: Runtime
+    pack: Pack
+    entry: Entry
+    emit: Callable[[Event], None] = _unheard
+    max_attempts: int = 1
+    usage: Callable[[], Usages] = dict
+    crash_is: Stop = Stop.AGENT_CRASH
+    """What an exception from the player means. Where its code is ours, so is the fault."""
+    casting: Casting | None = None
+    """Default: the scripted user, where it can play the task."""
+    judge: Judge | None = None
+    agents_runtime: Runtime | None = None
+    """Where the agent's container differs from the verifier's."""
+
+    attempts: int = dataclasses.field(default=0, init=False)
+    ending: Ending = dataclasses.field(init=False)
+    evidence: Evidence | None = dataclasses.field(default=None, init=False)
+    verdict: Verdict | None = dataclasses.field(default=None, init=False)
+
+    def __post_init__(self) -> None:
+        self.task = self.pack.tasks(self.entry.seed)[self.entry.task_id]
+        if not self.casting and self.task.user and not self.task.user.needs_model:
+            self.casting = ScriptedUser
+
+    @functools.cached_property
+    def masker(self) -> Masker:
+        return Masker.of_task(self.pack, self.task)
+
+    async def play_out(self, player: Player) -> None:
+        """Play, verify and score. A fault leaves no verdict, and the ending says why."""
+        try:
+            async for attempt in self._retries():
+                with attempt:
+                    self.evidence = await self._play(player)
+            async for attempt in self._retries():
+                with attempt:
+                    self.evidence = await self._verify()
+            await self._hear()
+            self.verdict = self._score()
+        except Fault as fault:
+            self.ending = fault.ending
+        except Exception as bug:
+            where, trace = self.entry.episode_id, self._remark(traceback.format_exc())
+            log.error("An episode failed inside Orchestrate", episode=where, exception=trace)
+            self.ending = Ending(Stop.INTERNAL_FAULT, f"{type(bug).__name__}: {bug}")
+
+    async def live(self, player: Player) -> Finished:
+        await self.play_out(player)
+        usage = self.usage()
+        spared = sum(used.cached_seconds for role, used in usage.items() if role != "judge")
+        finished = Outcome(
+            pack=self.pack,
+            entry=self.entry,
+            masker=self.masker,
+            ending=self.ending,
+            evidence=self.evidence,
+            verdict=self.verdict,
+            usage=usage,
+            attempts=self.attempts,
+            seconds=time.monotonic() - self._began + spared,
+        ).stored()
+        self.emit(finished)
+        return finished
+
+    async def _play(self, player: Player) -> Evidence:
+        entry, name = self.entry, self.entry.episode_id
+        self.attempts += 1
+        self._began = time.monotonic()
+        self.emit(Started(episode_id=name))
+        async with open_episode(
+            self.agents_runtime or self.runtime,
+            self.pack,
+            entry.task_id,
+            entry.seed,
+            on_line=self._traced,
+        ) as episode:
+            self._script = ScriptVerifier(self.pack, self.task)
+            if episode.workspace:
+                await self._script.before_agent(episode.workspace.container)
+            await supervise(player, Dialogue(episode, self.casting, entry.persona), self.crash_is)
+            evidence = await episode.freeze()
+            if episode.workspace:
+                await self._script.after_agent(episode.workspace.container)
+        assert episode.ending
+        self.ending = episode.ending
+        return evidence
+
+    def _traced(self, line: TraceLine) -> None:
+        if self.emit is not _unheard:  # Masking is most of a quick episode's cost.
+            self.emit(Traced(episode_id=self.entry.episode_id, line=self.masker.line(line)))
+
+    async def _verify(self) -> Evidence:
+        assert self.evidence
+        evidence = await verified(self.runtime, self.pack, self.task, self.evidence)
+        return await self._script.verified(self.runtime, evidence)
+
+    async def _hear(self) -> None:
+        if not self.judge:
+            return
+        assert self.evidence
+        began, scorers = time.monotonic(), self.pack.scorers(self.entry.seed)
+        self.evidence, fault = await self.judge.heard(
+            self.evidence, self.pack.criteria(self.task), scorers, self.masker
+        )
+        self._began += time.monotonic() - began  # The judge's time is not the episode's.
+        if fault:
+            raise fault
+
+    def _score(self) -> Verdict:
+        assert self.evidence
+        try:
+            return judge(
+                self.evidence, self.pack.criteria(self.task), self.pack.scorers(self.entry.seed)
+            )
+        except ScoringError as error:
+            raise Fault(Stop.SCORER_FAULT, str(error)) from error
+
+    def _retries(self) -> tenacity.AsyncRetrying:
+        def announce(state: tenacity.RetryCallState) -> None:
+            fault = state.outcome and state.outcome.exception()
+            assert isinstance(fault, Fault)
+            stop, detail = fault.ending.stop, self._remark(fault.ending.detail)
+            self.emit(
+                Retrying(
+                    episode_id=self.entry.episode_id,
+                    stop_reason=stop,
+                    detail=detail,
+                    usage=self.usage(),
+                    verifying=self.evidence is not None,
+                )
+            )
+
+        return tenacity.AsyncRetrying(
+            retry=tenacity.retry_if_exception(
+                lambda error: (
+                    isinstance(error, Fault) and error.ending.stop.handling is Handling.RETRY
+                )
+            ),
+            stop=tenacity.stop_after_attempt(self.max_attempts),
+            wait=tenacity.wait_exponential(max=60) + tenacity.wait_random(0, 1),
+            before_sleep=announce,
+            reraise=True,
+        )
+
+    def _remark(self, text: str) -> str:
+        return self.masker.for_remarks().text(text)

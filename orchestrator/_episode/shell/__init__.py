@@ -1,0 +1,1 @@
+"""The shell tools, and the workspace that they act on."""

@@ -1,0 +1,80 @@
+"""`bash`, the file tools and a pack's command tools."""
+
+import dataclasses
+from typing import Any
+
+from orchestrator._packs.format.sandbox import Shell as ShellSettings
+from orchestrator._sandbox.shell import Command, Ran, Shell, read_file, write_file
+from orchestrator.world import ToolError
+
+_LARGEST_EDITED = 4 * 2**20
+# Linux refuses any one argument of 128 KiB or more.
+_LONGEST_ARGUMENT = 2**17 - 256
+
+
+class _TimedShell:
+    """Gives every command the pack's time-out. A file tool can hang too, on a FIFO."""
+
+    def __init__(self, shell: Shell, seconds: float) -> None:
+        self.login, self._shell, self._seconds = shell.login, shell, seconds
+
+    async def run(self, command: Command) -> Ran:
+        return await self._shell.run(dataclasses.replace(command, seconds=self._seconds))
+
+
+class ShellTools:
+    def __init__(self, shell: Shell, settings: ShellSettings) -> None:
+        self._shell, self._settings = _TimedShell(shell, settings.command_seconds), settings
+
+    async def call(self, tool: str, args: dict[str, str]) -> Any:
+        for name, value in args.items():
+            if name not in ("content", "old", "new") or tool in self._settings.commands:
+                if "\0" in value:
+                    raise ToolError(f"{name} holds a NUL character. Remove it.")
+                if len(value.encode()) > _LONGEST_ARGUMENT:
+                    raise ToolError(f"{name} is over 128 KiB. Write it to a file in parts.")
+        if tool in self._settings.commands:
+            return await self._bash(self._settings.commands[tool].run, args)
+        try:
+            return await getattr(self, f"_{tool}")(**args)
+        except OSError as error:
+            raise ToolError(f"{error.filename}: {error.strerror}.") from None
+
+    async def _bash(self, command: str, variables: dict[str, str] | None = None) -> dict[str, Any]:
+        half, seconds = self._settings.output_bytes // 2, self._settings.command_seconds
+        argv = ["bash", "-c", "--", command]
+        ran = await self._shell.run(
+            Command(argv, env=variables or {}, merge=True, head=half, tail=half)
+        )
+        output = ran.stdout[: 2 * half] + ran.stderr[:half]
+        if omitted := ran.omitted[0]:
+            output = (
+                output[:half]
+                + f"\n[{omitted:,} bytes of output are left out]\n".encode()
+                + output[half:]
+            )
+        text = output.decode(errors="replace")
+        if not ran.timed_out:
+            return {"exit_code": ran.exit_code, "output": text}
+        note = f"\n[Timed out after {seconds:g} s. All that the command started was ended.]"
+        return {"exit_code": ran.exit_code, "output": text + note, "timed_out": True}
+
+    async def _read_file(self, path: str) -> str:
+        most = self._settings.output_bytes
+        data = await read_file(self._shell, path, most)
+        note = f"\n[Only the first {most:,} bytes are shown]" if len(data) > most else ""
+        return data[:most].decode(errors="replace") + note
+
+    async def _write_file(self, path: str, content: str) -> str:
+        await write_file(self._shell, path, content.encode())
+        return f"Wrote {path}."
+
+    async def _edit_file(self, path: str, old: str, new: str) -> str:
+        data = await read_file(self._shell, path, _LARGEST_EDITED)
+        if len(data) > _LARGEST_EDITED:
+            raise ToolError(f"{path} is over 4 MiB, which is too large to edit this way.")
+        if not old or (count := data.count(old.encode())) != 1:
+            found = f"occurs {count} times in {path}" if old else "is empty"
+            raise ToolError(f"old {found}. Give exact text that occurs once.")
+        await write_file(self._shell, path, data.replace(old.encode(), new.encode()))
+        return f"Edited {path}."

@@ -1,0 +1,1 @@
+"""Running hidden tests and reward scripts once the agent has finished."""

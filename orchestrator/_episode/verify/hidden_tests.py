@@ -1,0 +1,127 @@
+"""Runs hidden tests over the captured files, in a fresh container that the agent never touched."""
+
+import dataclasses
+
+from orchestrate_scorers.checks.hidden_tests import ANSWER_MARK, Check, Tests
+from orchestrate_scorers.evidence import Evidence
+from orchestrate_scorers.workspace import File, Files, Observation
+from orchestrator._errors import EngineError
+from orchestrator._packs.format.pack_file import Task
+from orchestrator._packs.format.sandbox import Sandbox
+from orchestrator._packs.format.sections import tests_of
+from orchestrator._packs.pack import Pack
+from orchestrator._sandbox.archives import MAX_ENTRIES, overlaid
+from orchestrator._sandbox.docker.containers import DockerContainer
+from orchestrator._sandbox.runtime import Runtime
+from orchestrator._sandbox.shell import Command, Shell
+
+from ..blame import FAILURES, blame
+from ..shell.workspace import put_files, require_success
+from ..stops import Fault, Stop
+
+_KILLED = 137
+_PAGE_BYTES = 4096
+
+# It only reports a value. Whatever the agent's code does to it, the host does the judging.
+_DRIVER = f"""
+import ast, json, os, sys
+def main():
+    report, dumps = os.fdopen(os.dup(1), "w"), json.dumps
+    os.dup2(2, 1)
+    *statements, last = ast.parse(sys.argv.pop()).body
+    sys.path.insert(0, os.getcwd())
+    scope = {{"__name__": "check"}}
+    try:
+        exec(compile(ast.Module(statements, []), "check", "exec"), scope)
+        answer = {{"returns": eval(compile(ast.Expression(last.value), "check", "eval"), scope)}}
+    except Exception as error:
+        answer = {{"raises": [kind.__name__ for kind in type(error).__mro__[:-2]]}}
+        print(repr(error), file=sys.stderr, flush=True)
+    print({ANSWER_MARK!r} + dumps(answer, default=str), file=report, flush=True)
+    os._exit(0)
+main()
+"""
+
+
+async def verified(runtime: Runtime, pack: Pack, task: Task, evidence: Evidence) -> Evidence:
+    """The evidence, with what the task's hidden tests saw."""
+    tests = tests_of(task)
+    if not tests or evidence.last_files is None:
+        return evidence
+    seen = await _run(runtime, pack.sandbox(task), evidence.last_files, tests)
+    return dataclasses.replace(evidence, observations=seen)
+
+
+async def _run(runtime: Runtime, sandbox: Sandbox, files: Files, tests: Tests) -> list[Observation]:
+    inputs = {
+        name: File(text.encode(), executable=text.startswith("#!"))
+        for name, text in tests.files.items()
+    }
+    # Compiled files are left behind, so that what runs is the source that the diff shows.
+    sources = {name: file for name, file in files.items() if "__pycache__" not in name.split("/")}
+    files = overlaid(sources, inputs)
+    seen: list[Observation] = []
+    try:
+        async with runtime.launch(_with_room_for(files, sandbox)) as container:
+            assert isinstance(container, DockerContainer)
+            agents_code_ran = False
+            try:
+                await _seed(container.shell, files, sandbox)
+                agents_code_ran = True
+                for check in tests.checks:
+                    seen.append(await _observe(container.shell, check, tests))
+                    if seen[-1].timed_out:
+                        break
+            except FAILURES as failure:
+                if fault := await blame(container, failure, agents_code_ran, agents_code_ran):
+                    raise fault from None
+    except EngineError as error:
+        raise Fault(Stop.ENGINE_FAULT, f"in the verifier: {error}") from error
+    return seen
+
+
+def _with_room_for(files: Files, sandbox: Sandbox) -> Sandbox:
+    """The files come on top of the limits, so whatever was captured can be put back."""
+    # Hard links and holes come back as full copies, and each file and folder takes a page more.
+    folders = min(sum(name.count("/") for name in files), MAX_ENTRIES)
+    size = sum(len(file.data) + 2 * _PAGE_BYTES for file in files.values()) + folders * _PAGE_BYTES
+    more = size // 2**20 + 1
+    return sandbox.model_copy(
+        update={"disk_mb": sandbox.disk_mb + more, "memory_mb": sandbox.memory_mb + more}
+    )
+
+
+async def _seed(shell: Shell, files: Files, sandbox: Sandbox) -> None:
+    failure = "the verifier could not be seeded"
+    if sandbox.profile == "loose":
+        # The image's own copy would bring back what the agent removed.
+        script = 'find . -mindepth 1 -delete && chown -- "$1" .'
+        clear = Command(["sh", "-c", script, "sh", shell.login.user], user="0", merge=True)
+        require_success(await shell.run(clear), failure, Stop.ENGINE_FAULT)
+    require_success(await put_files(shell, files), failure, Stop.ENGINE_FAULT)
+
+
+async def _observe(shell: Shell, check: Check, tests: Tests) -> Observation:
+    # -I: no sitecustomize.py of the agent's is loaded, and no file of its shadows our imports.
+    argv = (
+        ["python3", "-IB", "-c", _DRIVER, check.python]
+        if check.python
+        else ["bash", "-c", "--", check.run or ""]
+    )
+    ran = await shell.run(
+        Command(
+            argv,
+            check.stdin.encode(),
+            seconds=tests.seconds,
+            cpu_seconds=tests.cpu_seconds,
+            head=2**18,
+            tail=0,
+        )
+    )
+    return Observation(
+        name=check.name,
+        exit_code=ran.exit_code,
+        timed_out=ran.timed_out or ran.exit_code == _KILLED,
+        stdout=ran.stdout.decode(errors="replace"),
+        stderr=ran.stderr[-2000:].decode(errors="replace"),
+    )

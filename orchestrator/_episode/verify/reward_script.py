@@ -1,0 +1,224 @@
+"""Runs a task's own test script, in the agent's container or a fresh one, and reads its reward.
+
+What could be wrong with the task is checked before the agent's work is in a container. After that,
+whatever keeps the tests from running is a scored failure, unless the engine is at fault.
+"""
+
+import dataclasses
+from collections.abc import Awaitable
+
+import docker
+
+from orchestrate_scorers.checks.reward import JSON_FILE, OBSTACLE, SCRIPT, TEXT_FILE, Reward
+from orchestrate_scorers.evidence import Evidence
+from orchestrate_scorers.workspace import File, Files, Observation
+from orchestrator._errors import EngineError
+from orchestrator._packs.folder import files_of
+from orchestrator._packs.format.pack_file import Task
+from orchestrator._packs.format.sections import reward_of
+from orchestrator._packs.pack import Pack
+from orchestrator._packs.reward_script import verifier_sandbox
+from orchestrator._packs.unix_scripts import with_unix_scripts
+from orchestrator._sandbox.archives import Garbled, TooLarge, pack_files
+from orchestrator._sandbox.channel import ChannelClosed, WorldFailure
+from orchestrator._sandbox.docker.containers import DockerContainer
+from orchestrator._sandbox.runtime import Death, Runtime
+from orchestrator._sandbox.shell import Command, Shell
+
+from ..blame import blame
+from ..stops import Fault, Stop
+from . import artifacts
+
+_LARGEST_REWARD = 2**16
+
+_PREPARE = """
+command -v tar >/dev/null && command -v bash >/dev/null || { echo "it needs bash and tar"; exit 1; }
+mkdir -p /logs/agent /logs/artifacts /logs/verifier $1
+chmod 777 /logs/agent /logs/artifacts /logs/verifier $1
+"""
+# One signal to all but process 1 and this shell, which no process can outrun by forking.
+_END_PROCESSES = "kill -KILL -1 || :"
+# Whole folders: a planted conftest.py or test report would serve as well as a planted reward.
+_WIPE_LOGS = """
+[ ! -L /logs ] || rm /logs
+mkdir -p /logs
+chown 0 /logs
+chmod 755 /logs
+rm -rf /logs/verifier
+mkdir -m "$2" /logs/verifier
+chown -- "$1" /logs/verifier
+"""
+_REPLACE = 'rm -rf -- "$1"; mkdir -p -- "$2"; tar -xmof - -C "$2"; chown -hR -- "$3" "$1"'
+
+
+class _Obstacle(Exception):
+    pass
+
+
+async def _as_root(shell: Shell, doing: str, script: str, *args: str, stdin: bytes = b"") -> None:
+    argv = ["/bin/sh", "-ec", script, "sh", *args]
+    ran = await shell.run(Command(argv, stdin, cwd="/", user="0", merge=True, head=0, tail=500))
+    if ran.exit_code or ran.timed_out:
+        said = (ran.stdout + ran.stderr).decode(errors="replace").strip()
+        raise _Obstacle(f"could not {doing} (exit code {ran.exit_code}): {said}")
+
+
+class ScriptVerifier:
+    """For one attempt at a task. It does nothing if the task has no `reward` section."""
+
+    def __init__(self, pack: Pack, task: Task) -> None:
+        self._pack, self._task = pack, task
+        self._section = reward_of(task)
+        self._parcels: list[artifacts.Parcel] = []
+        self._seen: list[Observation] = []
+
+    async def before_agent(self, container: DockerContainer) -> None:
+        if not self._section:
+            return
+        for artifact in self._reward.separate.artifacts if self._reward.separate else []:
+            path = artifacts.absolute(container, artifact)
+            if path.split("/")[1] in ("", "tests"):
+                raise Fault(Stop.WORLD_FAULT, f"the artifact {path} could replace the tests")
+        await self._prepare(container, runs_tests=not self._reward.separate)
+
+    async def after_agent(self, container: DockerContainer) -> None:
+        if self._section:
+            self._seen = await _observed(container, self._in_agents_container(container))
+
+    async def verified(self, runtime: Runtime, evidence: Evidence) -> Evidence:
+        """The evidence, with what the script did. It can be tried again after a fault."""
+        seen = self._seen
+        if self._section and self._section.separate and not seen:
+            sandbox = verifier_sandbox(self._task) or self._pack.sandbox(self._task)
+            try:
+                async with runtime.launch(sandbox) as container:
+                    assert isinstance(container, DockerContainer)
+                    await self._prepare(container, runs_tests=True)
+                    seen = await _observed(container, self._in_fresh_container(container))
+            except EngineError as error:
+                raise Fault(Stop.ENGINE_FAULT, f"in the verifier: {error}") from error
+        return dataclasses.replace(evidence, observations=[*evidence.observations, *seen])
+
+    @property
+    def _reward(self) -> Reward:
+        assert self._section
+        return self._section
+
+    def _user(self, container: DockerContainer) -> str:
+        return self._reward.user or container.image_user
+
+    async def _prepare(self, container: DockerContainer, *, runs_tests: bool) -> None:
+        shell = container.shell
+        # The reference's own steps fill /solution, which only root could create.
+        solution = "" if shell.login.user in ("0", "root") else "/solution"
+        try:
+            await _as_root(shell, "prepare the image", _PREPARE, solution)
+            if runs_tests and self._reward.user:
+                await _as_root(
+                    shell, "find the tests' user", 'chown -- "$1" /logs/verifier', self._reward.user
+                )
+            if runs_tests and not self._reward.folder:
+                await _as_root(shell, f"find {SCRIPT} in the image", f"chmod +x {SCRIPT}")
+        except _Obstacle as obstacle:
+            raise Fault(Stop.WORLD_FAULT, str(obstacle)) from None
+        except (ChannelClosed, WorldFailure) as loss:
+            raise Fault(Stop.CONTAINER_LOST, f"while it was prepared for tests: {loss}") from None
+
+    async def _in_agents_container(self, container: DockerContainer) -> list[Observation]:
+        # Not the world's process, which root could have subverted.
+        shell, reward = container.engine_shell, self._reward
+        await container.resume()
+        for hook in reward.collect:
+            user = hook.user or container.image_user
+            await shell.run(Command(["bash", "-c", hook.run], user=user, seconds=hook.seconds))
+        if not reward.keep_processes:
+            await _as_root(shell, "end the agent's processes", _END_PROCESSES)
+        if not reward.separate:
+            return await self._test(container, shell)
+        try:
+            self._parcels = await artifacts.parcels(container, reward.separate.artifacts)
+        except (TooLarge, Garbled):
+            raise _Obstacle("the artifacts are too large to capture") from None
+        return []
+
+    async def _in_fresh_container(self, container: DockerContainer) -> list[Observation]:
+        for parcel in self._parcels:
+            await _as_root(
+                container.shell,
+                f"copy {parcel.path}",
+                _REPLACE,
+                *(parcel.path, parcel.folder, self._user(container)),
+                stdin=pack_files(parcel.files),
+            )
+        return await self._test(container, container.shell)
+
+    async def _test(self, container: DockerContainer, shell: Shell) -> list[Observation]:
+        reward, user = self._reward, self._user(container)
+        # Tests may drop to another user, but a live agent that is not root must be kept out.
+        mode = "755" if reward.keep_processes else "777"
+        await _as_root(shell, "wipe /logs/verifier", _WIPE_LOGS, user, mode)
+        if reward.folder:
+            tests = pack_files(self._test_files(reward.folder))
+            await _as_root(shell, "copy the tests", _REPLACE, "/tests", "/tests", user, stdin=tests)
+        ran = await shell.run(
+            Command(
+                ["bash", "-c", SCRIPT],
+                env=reward.env,
+                user=user,
+                seconds=reward.seconds,
+                merge=True,
+                head=2**13,
+                tail=2**15,
+            )
+        )
+        output = (ran.stdout + ran.stderr).decode(errors="replace")
+        script = Observation(
+            name=SCRIPT, exit_code=ran.exit_code, timed_out=ran.timed_out, stdout=output
+        )
+        return [script] if ran.timed_out else [script, *await _reward_file(container)]
+
+    def _test_files(self, folder: str) -> Files:
+        root = self._pack.root / folder
+        files = {
+            path.relative_to(root).as_posix(): File(
+                path.read_bytes(),
+                executable=bool(path.stat().st_mode & 0o100) or path == root / "test.sh",
+            )
+            for path in files_of(root, hidden=True)
+        }
+        return with_unix_scripts(files, "test.sh")
+
+
+async def _reward_file(container: DockerContainer) -> list[Observation]:
+    for path in (JSON_FILE, TEXT_FILE):
+        try:
+            files = await container.capture(path, _LARGEST_REWARD)
+        except (TooLarge, Garbled):
+            return [Observation(name=path, exit_code=0, stdout="(too much to read)")]
+        if files:
+            file = files.get(path.rpartition("/")[2])
+            text = file.text if file and not file.link else "(no plain file)"
+            return [Observation(name=path, exit_code=0, stdout=text)]
+    return []
+
+
+async def _observed(
+    container: DockerContainer, work: Awaitable[list[Observation]]
+) -> list[Observation]:
+    """What the work saw, or else why the agent's doings stopped it."""
+    try:
+        return await work
+    except _Obstacle as obstacle:
+        reason = str(obstacle)
+    except (ChannelClosed, WorldFailure) as failure:
+        if fault := await blame(container, failure, True, True):
+            raise fault from None
+        reason = "the container was exhausted or wrecked"
+    except EngineError as error:
+        # An engine that answers, yet refuses this one container, has met what was done in it.
+        answered = isinstance(error.__cause__, docker.errors.APIError)
+        death, _ = await container.death()
+        if death in (Death.KILLED, Death.UNKNOWN) or (death is Death.ALIVE and not answered):
+            raise Fault(Stop.ENGINE_FAULT, f"in the verifier: {error}") from error
+        reason = str(error)
+    return [Observation(name=OBSTACLE, exit_code=1, stderr=reason)]

@@ -1,0 +1,1 @@
+"""From settings to a finished run: planning, dispatching, resuming and rescoring."""

@@ -1,0 +1,51 @@
+"""Episodes played in this process, with no Inspect and no worker: for agents that need no model."""
+
+import asyncio
+import contextlib
+import secrets
+from collections.abc import Awaitable, Callable, Iterable, Iterator
+from typing import TypeVar
+
+from orchestrator._packs.format.pack_file import Task
+from orchestrator._packs.pack import Pack
+from orchestrator._sandbox.backend import new_runtime, open_site
+from orchestrator._sandbox.runtime import Runtime
+
+T = TypeVar("T")
+
+
+@contextlib.contextmanager
+def direct_runtime(
+    pack: Pack,
+    tasks: Iterable[Task],
+    kind: str,
+    run_id: str | None = None,
+    *,
+    base_image: str | None = None,
+) -> Iterator[Runtime]:
+    run_id = run_id or f"{pack.name}-{secrets.token_hex(4)}"
+    with open_site(kind, run_id) as site:
+        sandboxes = [one for task in tasks for one in pack.sandboxes(task)]
+        images = site.images(pack, sandboxes, base_image)
+        with contextlib.closing(new_runtime(kind, pack, images, run_id)) as runtime:
+            yield runtime
+        site.sweep()
+
+
+def for_each(items: Iterable[T], work: Callable[[T], Awaitable[object]], parallel: int) -> None:
+    """Items are drawn one by one, so that a long list need not be in memory."""
+    remaining = iter(items)
+
+    async def lane() -> None:
+        for item in remaining:
+            await work(item)
+
+    async def lanes() -> None:
+        try:
+            async with asyncio.TaskGroup() as group:
+                for _ in range(parallel):
+                    group.create_task(lane())
+        except ExceptionGroup as failures:
+            raise failures.exceptions[0] from None
+
+    asyncio.run(lanes())

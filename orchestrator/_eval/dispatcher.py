@@ -1,0 +1,132 @@
+"""Hands the plan to workers, and records what they send back."""
+
+import collections
+from collections.abc import Callable, Iterator
+from typing import Protocol
+
+import structlog
+
+from orchestrator._episode.events import (
+    Event,
+    Failed,
+    Finished,
+    Readied,
+    Retrying,
+    Started,
+    Traced,
+    episode_of,
+)
+from orchestrator._episode.job import Entry, Job
+from orchestrator._episode.results import Usages
+from orchestrator._errors import InputError
+from orchestrator._store.manifest import Manifest
+from orchestrator._store.writer import RunWriter
+
+from .budget import Budget, OutageWatch, Payment
+
+log = structlog.get_logger()
+
+
+class Watcher:
+    """Follows a run. This one does nothing."""
+
+    def begin(self, manifest: Manifest, episodes: int) -> None: ...
+
+    def event(self, event: Event) -> None: ...
+
+
+class Workers(Protocol):
+    def run(self, job: Job, take: Callable[[int], list[Entry]]) -> Iterator[Event]:
+        """Play what `take` hands out, until it gives nothing and nothing is in flight."""
+
+    def stop(self) -> None:
+        """Cancel the episodes in flight. Safe in a signal handler."""
+
+    def close(self) -> None: ...
+
+
+class Conductor:
+    def __init__(
+        self, workers: Workers, writer: RunWriter, budget: Budget, watcher: Watcher
+    ) -> None:
+        self.interrupted = False
+        self.failure: str | None = None
+        self.heard_from_workers = False
+        self._workers, self._writer, self._budget, self._watcher = workers, writer, budget, watcher
+        self._waiting: collections.deque[Entry] = collections.deque()
+        self._in_flight: dict[str, Usages] = {}
+        """With what each has been seen to use."""
+        self._can_write = True
+
+    def play(self, job: Job, entries: list[Entry]) -> None:
+        self._waiting.extend(entries)
+        self._outages = OutageWatch(job.parallel)
+        self._watcher.begin(self._writer.manifest, len(entries))
+        for event in self._workers.run(job, self._take) if self._may_start() else ():
+            if isinstance(event, Failed):
+                if event.exit_code == InputError.exit_code and not self.heard_from_workers:
+                    raise InputError(event.message)
+                self._abort(event.message)
+            elif self._can_write and self._is_news(event):
+                try:
+                    self._record(event)
+                except OSError as error:
+                    self._can_write = False
+                    self._abort(f"{self._writer.path} cannot be written ({error.strerror}).")
+                else:
+                    self._watcher.event(event)
+            self.heard_from_workers |= not isinstance(event, Readied)
+        if (self._waiting or self._in_flight) and not self.interrupted:
+            self.failure = self.failure or "A worker ended before its episodes did."
+
+    def interrupt(self) -> None:
+        self.interrupted = True
+        self._workers.stop()
+
+    def _may_start(self) -> bool:
+        if self._waiting and (spent := self._budget.spent()):
+            self.failure = self.failure or spent
+            return False
+        return bool(self._waiting)
+
+    def _is_news(self, event: Event) -> bool:
+        """A cluster may play an episode again after it has been recorded."""
+        return isinstance(event, Readied) or episode_of(event) in self._in_flight
+
+    def _take(self, count: int) -> list[Entry]:
+        if not self._may_start():
+            return []
+        taken = [self._waiting.popleft() for _ in range(min(count, len(self._waiting)))]
+        self._in_flight.update({entry.episode_id: {} for entry in taken})
+        return taken
+
+    def _record(self, event: Event) -> None:
+        match event:
+            case Readied():
+                self._writer.note_images(event.images)
+            case Started():
+                self._writer.started(event.episode_id)
+            case Traced():
+                self._writer.traced(event)
+            case Retrying():
+                log.warning("Retrying", episode=event.episode_id, why=event.detail[:300])
+                self._pay(event.episode_id, event.usage)
+                note = self._writer.note_attempt if event.verifying else self._writer.set_aside
+                note(event.episode_id, event.stop_reason, event.detail)
+            case Finished(result=result):
+                self._pay(result.episode_id, result.usage)
+                self._writer.finished(event)
+                del self._in_flight[result.episode_id]
+                if why := self._outages.hopeless(result):
+                    self._abort(why)
+
+    def _pay(self, episode_id: str, so_far: Usages) -> None:
+        payment = Payment.between(episode_id, self._in_flight[episode_id], so_far)
+        self._in_flight[episode_id] = so_far
+        if payment.tokens:
+            self._budget.add(payment)
+            self._writer.paid(payment)
+
+    def _abort(self, why: str) -> None:
+        self.failure = self.failure or why
+        self._workers.stop()

@@ -1,0 +1,157 @@
+"""Joins the shards of a run into the run that they were cut from."""
+
+import contextlib
+import itertools
+import shutil
+from pathlib import Path
+
+import structlog
+
+from orchestrator._analysis.summary import Summary
+from orchestrator._episode.job import Entry
+from orchestrator._episode.results import Result
+from orchestrator._errors import InputError
+from orchestrator._store import compatibility
+from orchestrator._store import manifest as stamps
+from orchestrator._store.compatibility import Identity
+from orchestrator._store.lock import is_being_written
+from orchestrator._store.manifest import Manifest
+from orchestrator._store.reader import RunFolder
+from orchestrator._store.writer import SPENDING, RunWriter
+
+from .direct import for_each
+from .rescorer import AtHand, Work, open_rescorer, require_at_hand, work_needed
+
+log = structlog.get_logger()
+
+
+def merge(shards: list[RunFolder], out: Path) -> Summary:
+    """Shards that were scored differently are all scored as the latest's pack scores today."""
+    by_number = _numbered(shards)
+    if running := next((shard for shard in shards if is_being_written(shard.path)), None):
+        raise InputError(f"{running.path}: is still running. Wait for it, or leave it out.")
+    latest = max(reversed(shards), key=lambda shard: shard.manifest.created)
+    identities = {shard: Identity.of_stored(shard) for shard in shards}
+    pack = identities[latest].pack
+    for shard, identity in identities.items():
+        shard.require_whole(identity.pack)
+    plan = _whole_plan([by_number[number] for number in sorted(by_number)])
+    manifest = _manifest(by_number, latest)
+    manifest.run_id, manifest.created = stamps.new_identity(pack)
+    if any(compatibility.scoring_differences(s.manifest, latest.manifest) for s in shards):
+        manifest = stamps.scored_by(manifest, pack, {entry.seed for entry in plan})
+    whole = Identity(manifest, lambda: pack, lambda: plan)
+    for shard, identity in identities.items():
+        differences = compatibility.shard_differences(identity, whole, identities.values())
+        _refuse(latest, shard, compatibility.described(differences))
+    work = {shard: _rescoring(shard, identities[shard], whole, latest) for shard in shards}
+
+    with contextlib.closing(RunWriter(out)) as writer:
+        writer.require_empty()
+        writer.create(manifest, pack, plan)
+        for shard in shards:
+            _copy_files(shard, out)
+            if (needed := work[shard]) is not None:
+                _score_again(shard, identities[shard], whole, needed, writer)
+            else:
+                for result in shard.results():
+                    writer.keep_result(result)
+        if manifest.missing_shards:
+            log.warning(f"Shards are missing: {', '.join(manifest.missing_shards)}")
+        return writer.summarise()
+
+
+def _whole_plan(shards: list[RunFolder]) -> list[Entry]:
+    columns = [shard.plan() for shard in shards]
+    plan = [entry for row in itertools.zip_longest(*columns) for entry in row if entry]
+    if len({entry.episode_id for entry in plan}) < len(plan):
+        raise InputError(
+            f"{shards[0].path} and the other shards overlap, as their packs list the tasks in "
+            "another order. Run them all on one pack."
+        )
+    return plan
+
+
+def _manifest(by_number: dict[int, RunFolder], latest: RunFolder) -> Manifest:
+    shards = [by_number[number].manifest for number in sorted(by_number)]
+    manifest = latest.manifest.model_copy(deep=True)
+    assert manifest.shard
+    count = manifest.shard[1]
+    manifest.shard, manifest.planned = None, manifest.planned_in_all_shards
+    manifest.merged_from = [shard.run_id for shard in shards]
+    manifest.missing_shards = [f"{n}/{count}" for n in range(1, count + 1) if n not in by_number]
+    manifest.agent_named = all(shard.agent_named for shard in shards)
+    manifest.images = {key: tag for shard in shards for key, tag in shard.images.items()}
+    manifest.image = next(iter(manifest.images.values()), None)
+    for shard in shards:
+        if shard.prices != latest.manifest.prices:
+            log.warning(f"{shard.run_id} had other prices, and its episodes keep their costs")
+        if judge := shard.models.get("judge"):
+            manifest.models.setdefault("judge", judge)
+    return manifest
+
+
+def _rescoring(
+    shard: RunFolder, identity: Identity, whole: Identity, latest: RunFolder
+) -> Work | None:
+    """What it takes to score the shard as the whole is scored. None, if it is so already."""
+    if not compatibility.scoring_differences(shard.manifest, whole.manifest):
+        return None
+    work = work_needed(identity, whole, identity.tasks)
+    require_at_hand(work, AtHand(), shard, whole, str(latest.path / "pack"))
+    return work
+
+
+def _score_again(
+    shard: RunFolder, identity: Identity, whole: Identity, work: Work, writer: RunWriter
+) -> None:
+    reasons = compatibility.scoring_differences(shard.manifest, whole.manifest)
+    log.info(f"{shard.path} is scored again from its evidence, since {'; '.join(reasons)}")
+
+    async def carry(result: Result) -> None:
+        episode = await rescorer.rescored(result)
+        writer.clear(result.episode_id)
+        episode.write(writer)
+
+    with open_rescorer(shard, identity, whole, work, AtHand()) as rescorer:
+        for_each(shard.results(), carry, 1)
+
+
+def _copy_files(shard: RunFolder, out: Path) -> None:
+    for part in ("episodes", "files", "logs"):
+        if (shard.path / part).is_dir():
+            shutil.copytree(shard.path / part, out / part, symlinks=True, dirs_exist_ok=True)
+    if (shard.path / SPENDING).exists():
+        with (out / SPENDING).open("ab") as spending:
+            spending.write((shard.path / SPENDING).read_bytes().rstrip() + b"\n")
+
+
+def _refuse(one: RunFolder, other: RunFolder, changed: list[str]) -> None:
+    if changed:
+        raise InputError(
+            f"{one.path} and {other.path} are not shards of one run. They differ in:\n  "
+            + "\n  ".join(changed[:10])
+        )
+
+
+def _numbered(shards: list[RunFolder]) -> dict[int, RunFolder]:
+    first, by_number = shards[0], dict[int, RunFolder]()
+    for shard in shards:
+        if not shard.manifest.shard or not first.manifest.shard:
+            raise InputError(f"{shard.path}: is not a shard. Merge runs made with --shard I/N.")
+        number, count = shard.manifest.shard
+        changed = compatibility.run_differences(
+            first.manifest, shard.manifest, compatibility.TO_MERGE
+        )
+        if count != first.manifest.shard[1]:
+            changed.append(f"number of shards: {first.manifest.shard[1]}, against {count}")
+        sizes = first.manifest.planned_in_all_shards, shard.manifest.planned_in_all_shards
+        if sizes[0] != sizes[1]:
+            changed.append("planned episodes: {}, against {}".format(*sizes))
+        _refuse(first, shard, changed)
+        if number in by_number:
+            raise InputError(
+                f"{by_number[number].path} and {shard.path} overlap: both are shard {number}. Drop one."
+            )
+        by_number[number] = shard
+    return by_number

@@ -1,0 +1,157 @@
+"""Runs a run's recorded calls again, in fresh containers, and checks every hash."""
+
+import json
+
+from pydantic import BaseModel
+
+from orchestrate_scorers import workspace
+from orchestrate_scorers.evidence import Evidence, TraceLine
+from orchestrator._episode.episode import open_episode
+from orchestrator._episode.results import Result
+from orchestrator._episode.stops import EpisodeOver, Fault
+from orchestrator._episode.verify.reward_script import ScriptVerifier
+from orchestrator._errors import InputError
+from orchestrator._packs.pack import Pack
+from orchestrator._redaction.masking import Masker
+from orchestrator._redaction.secret_text import TOKEN
+from orchestrator._sandbox.runtime import Runtime
+from orchestrator._store.reader import RunFolder
+
+from .direct import direct_runtime, for_each
+
+_NO_LIMITS = {"steps": 10**9, "seconds": 10**7}
+
+
+class Divergence(BaseModel):
+    episode_id: str
+    step: int | None
+    """The first whose hash differs. 0 is the starting state, and None the freeze."""
+    what: str
+    recorded: str | None
+    replayed: str | None
+
+
+class Replay(BaseModel):
+    episodes: int = 0
+    calls: int = 0
+    skipped: int = 0
+    """Episodes that never reached their freeze."""
+    divergences: list[Divergence] = []
+    errors: dict[str, str] = {}
+
+    @property
+    def exit_code(self) -> int:
+        return 1 if self.divergences else 3 if self.errors or not self.episodes else 0
+
+
+def replay(run: RunFolder, pack_name: str | None, kind: str | None, parallel: int) -> Replay:
+    if run.manifest.agent_program:
+        raise InputError(
+            f"{run.path}: its agent is a program in the container, whose work is not in the "
+            "trace, so it cannot be replayed. `orchestrate rescore` works on it."
+        )
+    played_with = run.pack()
+    run.require_whole(played_with)
+    pack = Pack(pack_name or played_with.root, run.manifest.limit_flags | _NO_LIMITS)
+    tasks = []
+    for entry in run.plan():
+        if entry.task_id not in pack.tasks(entry.seed):
+            raise InputError(f"{pack.root}: has no task '{entry.task_id}'. Give the run's pack.")
+        tasks.append(pack.tasks(entry.seed)[entry.task_id])
+    report = Replay()
+
+    async def check(result: Result) -> None:
+        if (evidence := run.unmasked_evidence(result, played_with)) is None:
+            report.skipped += 1
+            return
+        try:
+            divergence = await _first_divergence(runtime, pack, played_with, result, evidence)
+        except Fault as fault:
+            report.errors[result.episode_id] = str(fault)
+            return
+        if divergence and (why := _why_inexact(evidence.trace[: divergence.step], played_with)):
+            report.errors[result.episode_id] = why
+            return
+        report.episodes += 1
+        report.calls += len(evidence.trace)
+        report.divergences += [divergence] if divergence else []
+
+    kind = kind or run.manifest.runtime
+    with direct_runtime(pack, tasks, kind, base_image=run.manifest.base_image) as runtime:
+        for_each(run.results(), check, parallel)
+    report.divergences.sort(key=lambda divergence: divergence.episode_id)
+    return report
+
+
+def _why_inexact(trace: list[TraceLine], pack: Pack) -> str | None:
+    """A call that cannot be made as it was explains any difference after it."""
+    for line in (line for line in trace if not line.via):
+        if TOKEN.search(json.dumps(line.args)):
+            return f"step {line.step} passed a masked value that the pack does not hold"
+        if line.error_kind == "interrupted" and line.tool in pack.shell_tools:
+            return f"step {line.step} was cut short by the episode's end"
+        spec = pack.shell_tools.get(line.tool)
+        extras = spec and line.error is None and line.args.keys() - spec.parameters["properties"]
+        if extras or (line.tool.startswith("sandbox:") and line.error is None):
+            return f"step {line.step} used Inspect's sandbox in a way that no tool can repeat"
+    return None
+
+
+def _never_ran(line: TraceLine, pack: Pack, played_with: Pack) -> bool:
+    """An agent's own framework may refuse a call that the world would take."""
+    unchanged = pack.tools.get(line.tool) == played_with.tools.get(line.tool)
+    malformed = line.error_kind in ("bad_arguments", "unknown_tool")
+    return malformed and (unchanged or line.args is None)
+
+
+async def _first_divergence(
+    runtime: Runtime, pack: Pack, played_with: Pack, result: Result, evidence: Evidence
+) -> Divergence | None:
+    recorded = evidence.trace
+    async with open_episode(runtime, pack, result.task_id, result.seed) as episode:
+        if episode.workspace:
+            await ScriptVerifier(pack, episode.task).before_agent(episode.workspace.container)
+        try:
+            # A request from the container is made again by the command that made it.
+            for line in (line for line in recorded if not line.via):
+                if _never_ran(line, pack, played_with):
+                    episode.refuse(line.tool, line.args, line.error or "", line.actor)
+                else:
+                    await episode.call(line.tool, line.args, line.actor)
+        except EpisodeOver:
+            pass
+        again = await episode.freeze()
+
+    first = episode.recorder.first.hash
+    comparisons: list[tuple[int | None, str, str | None, str | None]] = [
+        (0, "the starting state", result.initial_state_hash, first)
+    ]
+    for index, line in enumerate(recorded):
+        new = again.trace[index] if index < len(again.trace) else None
+        comparisons += [
+            (
+                line.step,
+                f"the state before {line.tool}",
+                line.state_before_hash,
+                new.state_before_hash if new else None,
+            ),
+            (
+                line.step,
+                f"the state after {line.tool}",
+                line.state_after_hash,
+                new.state_after_hash if new else None,
+            ),
+        ]
+    files = None if again.last_files is None else workspace.digest(again.last_files)
+    paths = workspace.changed_paths(evidence.last_files or {}, again.last_files or {})
+    where = f", first at {Masker.of_task(pack, episode.task).text(paths[0])}" if paths else ""
+    comparisons += [
+        (None, "the last state", result.final_state_hash, episode.recorder.state_hash),
+        (None, f"the workspace{where}", result.workspace_digest, files),
+    ]
+    for step, what, old, replayed in comparisons:
+        if old != replayed:
+            return Divergence(
+                episode_id=result.episode_id, step=step, what=what, recorded=old, replayed=replayed
+            )
+    return None

@@ -1,0 +1,127 @@
+"""`orchestrate rescore`: a run's stored evidence, scored again into another run folder."""
+
+import contextlib
+from pathlib import Path
+
+import structlog
+
+from orchestrator._analysis.summary import Summary
+from orchestrator._episode.job import Entry, ModelSettings
+from orchestrator._episode.results import Result
+from orchestrator._errors import InputError
+from orchestrator._packs.format.sections import reward_of
+from orchestrator._packs.pack import Pack
+from orchestrator._store import compatibility
+from orchestrator._store import manifest as stamps
+from orchestrator._store.compatibility import Identity
+from orchestrator._store.manifest import Manifest
+from orchestrator._store.reader import MANIFEST, RunFolder
+from orchestrator._store.writer import RunWriter
+
+from .direct import for_each
+from .prices import read_prices
+from .rescorer import AtHand, Work, open_rescorer, work_needed
+from .reverifying import NEEDS_THE_CONTAINER, require_verifiable
+
+log = structlog.get_logger()
+
+
+def rescore(
+    source: RunFolder,
+    out: Path,
+    pack_name: str | None = None,
+    *,
+    verify: bool = False,
+    parallel: int = 8,
+    judge_model: ModelSettings | None = None,
+    prices: Path | None = None,
+) -> Summary:
+    old = Identity.of_stored(source)
+    pack = Pack(pack_name, source.manifest.limit_flags) if pack_name else old.pack
+    if pack.name != source.manifest.pack.name:
+        raise InputError(
+            f"--pack {pack_name}: is {pack.name}, but the run is of {source.manifest.pack.name}."
+        )
+    _require_new_folder(source, out)
+    source.require_whole(old.pack)
+    plan = [entry for entry in source.plan() if entry.task_id in pack.tasks(entry.seed)]
+    if not plan:
+        raise InputError(f"--pack {pack_name}: has none of the run's tasks.")
+    manifest = _manifest(source, pack, plan, judge_model, prices)
+    new = Identity.of_planned(manifest, pack, plan)
+    if verify:
+        require_verifiable(pack, [pack.tasks(entry.seed)[entry.task_id] for entry in plan])
+    else:
+        _require_same_checks(old, new, plan)
+    if pack.behaviour_digest != old.pack.behaviour_digest:
+        log.warning(
+            "The world has changed, so these episodes will not stand for the new one's. "
+            "`orchestrate replay --pack` shows whether it matters"
+        )
+
+    work = Work(to_verify=new.tasks if verify else (), to_judge=new.tasks)
+    at_hand = AtHand(judge_model, verify, parallel)
+    with (
+        open_rescorer(source, old, new, work, at_hand, compatibility.VOIDS_EVIDENCE) as rescorer,
+        contextlib.closing(RunWriter(out)) as writer,
+    ):
+        writer.require_empty()
+        writer.create(manifest, pack, plan)
+
+        async def carry(result: Result) -> None:
+            (await rescorer.rescored(result)).write(writer)
+
+        kept = {entry.episode_id for entry in plan}
+        for_each((r for r in source.results() if r.episode_id in kept), carry, parallel)
+        return writer.summarise()
+
+
+def _require_new_folder(source: RunFolder, out: Path) -> None:
+    if out.resolve().is_relative_to(source.path.resolve()):
+        raise InputError(
+            f"--out {out}: is in the run itself, which is left as it is. Choose another."
+        )
+    if (out / MANIFEST).exists():
+        raise InputError(f"{out}: already holds a run. Choose another --out.")
+
+
+def _require_same_checks(old: Identity, new: Identity, plan: list[Entry]) -> None:
+    """A check that never ran would fail every agent."""
+    for task_id, seed in dict.fromkeys((entry.task_id, entry.seed) for entry in plan):
+        if reward_of(new.pack.tasks(seed)[task_id]):
+            was, now = (run.fingerprints(task_id, seed) for run in (old, new))
+            if was[compatibility.REWARD_SCRIPT] != now[compatibility.REWARD_SCRIPT]:
+                raise InputError(
+                    f"The `reward` script of {task_id} has changed, and {NEEDS_THE_CONTAINER}. "
+                    "Run `orchestrate eval` again."
+                )
+    if changed := work_needed(old, new, new.tasks).to_verify:
+        raise InputError(
+            f"The hidden tests of {min(changed)} have changed. Add --verify to run them."
+        )
+
+
+def _manifest(
+    source: RunFolder,
+    pack: Pack,
+    plan: list[Entry],
+    judge_model: ModelSettings | None,
+    prices: Path | None,
+) -> Manifest:
+    manifest = source.manifest.model_copy(deep=True)
+    manifest.run_id, manifest.created = stamps.new_identity(pack)
+    manifest.rescored_from = source.manifest.run_id
+    manifest.planned = len(plan)
+    if dropped := len(source.plan()) - len(plan):
+        log.warning("Episodes of tasks that the pack no longer has are left out", count=dropped)
+        if not manifest.shard:
+            manifest.planned_in_all_shards -= dropped
+    if judge_model:
+        listed = read_prices(prices, [judge_model])
+        # The other roles' costs stay as they were, and so do their prices.
+        if judge_model.name in listed:
+            manifest.prices[judge_model.name] = listed[judge_model.name]
+        manifest.models["judge"] = stamps.model_stamp(judge_model)
+    elif prices:
+        raise InputError("--prices prices only a new judge here. Add --judge-model NAME.")
+    return stamps.scored_by(manifest, pack, {entry.seed for entry in plan})

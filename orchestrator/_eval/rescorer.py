@@ -1,0 +1,235 @@
+"""Scores one run's stored evidence as another run scores its own. No agent runs."""
+
+import contextlib
+import shlex
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import dataclass
+
+from orchestrate_scorers import workspace
+from orchestrate_scorers.evidence import Evidence, TraceLine
+from orchestrate_scorers.judges.questions import questions
+from orchestrate_scorers.verdict import ScoringError, Verdict, judge
+from orchestrator._episode.events import Finished, Traced
+from orchestrator._episode.job import Entry, ModelSettings, Prices
+from orchestrator._episode.judging import Judge
+from orchestrator._episode.outcome import Outcome
+from orchestrator._episode.results import Result, Usage, Usages
+from orchestrator._episode.stops import Ending, Fault, Stop
+from orchestrator._episode.verify.hidden_tests import verified
+from orchestrator._errors import InputError
+from orchestrator._packs.format.pack_file import Task
+from orchestrator._packs.pack import Pack
+from orchestrator._redaction.masking import Masker
+from orchestrator._sandbox.runtime import Runtime
+from orchestrator._store import compatibility
+from orchestrator._store.compatibility import Identity
+from orchestrator._store.reader import RunFolder
+from orchestrator._store.writer import RunWriter
+
+from .direct import direct_runtime
+from .reverifying import has_new_checks, was_never_verified
+
+NewJudge = Callable[[], tuple[Judge, Callable[[], Usage]]]
+"""Makes a judge for one episode, and a way to learn what it used."""
+
+
+@dataclass(frozen=True)
+class AtHand:
+    """What the command has to score with, besides the evidence."""
+
+    judge: ModelSettings | None = None
+    containers: bool = False
+    parallel: int = 8
+
+
+@dataclass(frozen=True)
+class Work:
+    """The tasks whose evidence is not enough to score them by."""
+
+    to_verify: Collection[str] = ()
+    to_judge: Collection[str] = ()
+
+
+@dataclass(frozen=True)
+class Rescored:
+    """An episode with its new scores, masked as the new run stores it."""
+
+    finished: Finished
+    trace: list[TraceLine]
+
+    def write(self, writer: RunWriter) -> None:
+        episode_id = self.finished.result.episode_id
+        writer.started(episode_id)
+        for line in self.trace:
+            writer.traced(Traced(episode_id=episode_id, line=line))
+        writer.finished(self.finished)
+
+
+def work_needed(old: Identity, new: Identity, task_ids: Iterable[str]) -> Work:
+    judged = "judge" in old.manifest.models or "judge" in new.manifest.models
+    same_judge = compatibility.same_judge(old.manifest, new.manifest)
+    to_verify, to_judge = set(), set()
+    for task_id in task_ids:
+        for seed in old.tasks[task_id].digests:
+            before, after = (run.pack.tasks(seed)[task_id] for run in (old, new))
+            if has_new_checks(before, after):
+                to_verify.add(task_id)
+            if judged:
+                answered = _questions(old.pack, before, seed) if same_judge else set()
+                if _questions(new.pack, after, seed) - answered:
+                    to_judge.add(task_id)
+    return Work(to_verify, to_judge)
+
+
+def require_at_hand(
+    work: Work, at_hand: AtHand, source: RunFolder, new: Identity, pack_folder: str
+) -> None:
+    """`pack_folder` is where the user can find the new run's pack."""
+    needs, flags = [], []
+    if work.to_judge and not at_hand.judge:
+        if not (model := new.manifest.models.get("judge")):
+            raise InputError(
+                f"{source.path}: a judge scored it, and these episodes would have none. "
+                f"Add --judge-model {source.manifest.models['judge'].requested}."
+            )
+        needs.append(f"a judge for {min(work.to_judge)}")
+        flags += ["--judge-model", model.requested]
+    if work.to_verify and not at_hand.containers:
+        needs.append(f"a container for the hidden tests of {min(work.to_verify)}")
+        flags.append("--verify")
+    if needs:
+        command = ["orchestrate", "rescore", str(source.path), "--pack", pack_folder, *flags]
+        raise InputError(
+            f"{source.path}: must be scored again as the other run was, which takes "
+            f"{' and '.join(needs)}. Do that, and use the new folder: {shlex.join(command)} --out DIR"
+        )
+
+
+@dataclass(frozen=True)
+class Rescorer:
+    """Takes the episodes of `source`, whose identity is `old`, and scores them by `new`'s pack."""
+
+    source: RunFolder
+    old: Identity
+    new: Identity
+    work: Work
+    runtime: Runtime | None
+    new_judge: NewJudge | None
+    voided_by: Collection[str]
+    """An episode gets no score if it was played with another of these aspects."""
+
+    async def rescored(self, result: Result) -> Rescored:
+        evidence = self.source.unmasked_evidence(result, self.old.pack)
+        if evidence is None:
+            finished = Finished(result=result, leavings=None)
+            return Rescored(finished, self.source.trace(result.episode_id))
+        task = self.new.pack.tasks(result.seed)[result.task_id]
+        masker = Masker.of_task(self.new.pack, task)
+        played_as = compatibility.played_as(result, self.old, self.new)
+        usage, verdict = dict(result.usage), None
+        if changed := next((name for name in self.voided_by if name in played_as), None):
+            why = f"the task's {changed} changed, so it must be played again"
+            ending, evidence = Ending(Stop.TASK_CHANGED, why), None
+            trace = self.source.trace(result.episode_id)
+        else:
+            # Masked anew, since only this pack's values can be put back from now on.
+            trace = [masker.line(line) for line in evidence.trace]
+            ending, evidence, verdict = await self._scored(result, task, evidence, masker, usage)
+        finished = Outcome(
+            pack=self.new.pack,
+            entry=Entry(**result.model_dump(include=set(Entry.model_fields) - {"steps"})),
+            masker=masker,
+            ending=ending,
+            evidence=evidence,
+            verdict=verdict,
+            usage=usage,
+            attempts=result.attempts,
+            seconds=result.seconds,
+        ).stored()
+        as_played = {
+            "played_as": played_as if evidence else {},
+            "simulator_version": result.simulator_version,
+            # This was taken before masking, so it cannot be worked out from the stored files.
+            "workspace_digest": result.workspace_digest if evidence else None,
+        }
+        result = finished.result.model_copy(update=as_played)
+        return Rescored(finished.model_copy(update={"result": result}), trace)
+
+    async def _scored(
+        self, result: Result, task: Task, evidence: Evidence, masker: Masker, usage: Usages
+    ) -> tuple[Ending, Evidence, Verdict | None]:
+        """Notes the judge's tokens in `usage`."""
+        pack, verifying = self.new.pack, task.id in self.work.to_verify
+        criteria, scorers = pack.criteria(task), pack.scorers(result.seed)
+        try:
+            if self.runtime and verifying:
+                evidence = await verified(self.runtime, pack, task, evidence)
+            elif was_never_verified(result, task, evidence):
+                raise Fault(Stop(result.stop_reason), result.detail)  # type: ignore[call-arg]
+            if self.new_judge and task.id in self.work.to_judge:
+                model, used = self.new_judge()
+                evidence, failure = await model.heard(evidence, criteria, scorers, masker)
+                usage["judge"] = used()
+                if failure:
+                    raise failure
+            verdict = judge(evidence, criteria, scorers)
+        except Fault as fault:
+            return fault.ending, evidence, None
+        except ScoringError as error:
+            return Ending(Stop.SCORER_FAULT, str(error)), evidence, None
+        if verifying and _failed_on_masked_files(result, evidence, verdict):
+            why = "the tests fail on files that are stored masked, so it must be played again"
+            return Ending(Stop.SCORER_FAULT, why), evidence, None
+        detail = result.detail if result.status == "scored" else ""
+        return Ending(Stop(evidence.stop_reason), detail), evidence, verdict  # type: ignore[call-arg]
+
+
+@contextlib.contextmanager
+def open_rescorer(
+    source: RunFolder,
+    old: Identity,
+    new: Identity,
+    work: Work,
+    at_hand: AtHand,
+    voided_by: Collection[str] = (),
+) -> Iterator[Rescorer]:
+    """Opens a judge and an engine only if the work calls for them."""
+    new_judge, runtime = None, None
+    if work.to_judge and at_hand.judge:
+        new_judge = _judges(at_hand.judge, at_hand.parallel, new.manifest.prices)
+    with contextlib.ExitStack() as stack:
+        if work.to_verify:
+            tasks = [
+                new.pack.tasks(seed)[task_id]
+                for task_id in work.to_verify
+                for seed in old.tasks[task_id].digests
+            ]
+            runtime = stack.enter_context(
+                direct_runtime(new.pack, tasks, "docker", base_image=new.manifest.base_image)
+            )
+        yield Rescorer(source, old, new, work, runtime, new_judge, voided_by)
+
+
+def _questions(pack: Pack, task: Task, seed: int) -> set[str]:
+    return {question.digest for question in questions(pack.criteria(task), pack.scorers(seed))}
+
+
+def _judges(settings: ModelSettings, parallel: int, prices: Prices) -> NewJudge:
+    # Imported here, since Inspect takes seconds to load.
+    from orchestrator._inspect.models.judge import ModelJudge
+    from orchestrator._inspect.models.opening import open_model
+
+    model = open_model(settings, parallel, "judge")
+
+    def new() -> tuple[Judge, Callable[[], Usage]]:
+        one = ModelJudge(model, settings.name, attempts=3)
+        return one.judge, lambda: one.usage(prices)
+
+    return new
+
+
+def _failed_on_masked_files(result: Result, evidence: Evidence, verdict: Verdict) -> bool:
+    """A masked value that the pack does not hold is lost, and that is not the agent's fault."""
+    files, tests = evidence.last_files, verdict.scores.get("tests_passed")
+    altered = files is not None and workspace.digest(files) != result.workspace_digest
+    return altered and tests is not None and tests.value is False

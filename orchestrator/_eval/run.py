@@ -1,0 +1,148 @@
+"""A run, from the user's settings to its summary."""
+
+import contextlib
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import structlog
+
+from orchestrator._analysis.summary import Summary, summarise
+from orchestrator._episode.job import Entry
+from orchestrator._episode.players import OURS
+from orchestrator._errors import InputError
+from orchestrator._eval.workers.ray_workers import RayWorkers
+from orchestrator._sandbox.backend import open_site
+from orchestrator._store.reader import MANIFEST, RunFolder
+from orchestrator._store.writer import RunWriter
+
+from . import resume
+from .budget import Budget
+from .dispatcher import Conductor, Watcher, Workers
+from .preparation import Prepared, prepare
+from .settings import Settings
+from .workers.local import LocalWorkers, worker_count
+
+log = structlog.get_logger()
+
+
+@dataclass(frozen=True)
+class Outcome:
+    path: Path
+    summary: Summary
+    interrupted: bool
+    failure: str | None
+    """Why the run stopped early."""
+
+    @property
+    def exit_code(self) -> int:
+        return 130 if self.interrupted else 0 if self.summary.whole else 3
+
+
+def run_eval(settings: Settings, watcher: Watcher | None = None) -> Outcome:
+    with contextlib.closing(LocalWorkers()) as local:
+        if not settings.ray and settings.agent in (None, *OURS):
+            models = (settings.model, *settings.user_models, settings.judge_model)
+            local.start_early([model for model in models if model and model.name])
+        return _run(prepare(settings), local, watcher)
+
+
+def _run(prepared: Prepared, local: LocalWorkers, watcher: Watcher | None) -> Outcome:
+    settings, manifest = prepared.settings, prepared.manifest
+    reuse = resume.Reuse(RunFolder(settings.reuse), prepared) if settings.reuse else None
+    with contextlib.ExitStack() as stack:
+        writer = RunWriter(settings.out or Path("runs", manifest.run_id))
+        stack.callback(writer.close)
+        if resuming := settings.resume and (writer.path / MANIFEST).exists():
+            resume.take_over(writer, prepared)
+        else:
+            writer.require_empty()
+        # On a cluster the nodes have the engines, and this machine needs none.
+        here = "process" if settings.ray else settings.runtime
+        site = stack.enter_context(open_site(here, manifest.run_id))
+        if images := site.images(prepared.pack, prepared.sandboxes(), manifest.base_image):
+            # Not refused: a resume on another machine builds its own image.
+            if manifest.images not in ({}, images):
+                log.warning("The run began on another image", was=manifest.image)
+            manifest.images, manifest.image = images, next(iter(images.values()))
+        manifest.versions.update(site.versions())
+
+        cluster = (
+            stack.enter_context(contextlib.closing(_cluster(prepared))) if settings.ray else None
+        )
+        writer.create(manifest, prepared.pack, prepared.plan)
+        budget = Budget(settings.max_cost, settings.max_tokens)
+        waiting = _not_yet_scored(prepared, writer, budget, reuse)
+        local.count = settings.workers or worker_count(settings.parallel, len(waiting))
+        workers: Workers = cluster or stack.enter_context(contextlib.closing(local))
+        conductor = Conductor(workers, writer, budget, watcher or Watcher())
+        with _on_signals(conductor.interrupt):
+            try:
+                expected = 0 if cluster else len(waiting)
+                conductor.play(prepared.job(writer.path, expected), waiting)
+            except InputError:
+                if not resuming and not conductor.heard_from_workers:
+                    workers.close()
+                    writer.discard()
+                raise
+            site.sweep()
+            return Outcome(writer.path, _summary(writer), conductor.interrupted, conductor.failure)
+
+
+def _cluster(prepared: Prepared) -> RayWorkers:
+    settings = prepared.settings
+    assert settings.ray
+    return RayWorkers(
+        settings.ray,
+        prepared.sandboxes(),
+        settings.runtime == "docker",
+        prepared.manifest.base_image,
+    )
+
+
+def _not_yet_scored(
+    prepared: Prepared, writer: RunWriter, budget: Budget, reuse: resume.Reuse | None
+) -> list[Entry]:
+    scored = writer.repair({entry.episode_id for entry in prepared.plan})
+    for payment in writer.repair_spending():
+        budget.add(payment)
+    if scored:
+        log.info(f"Resuming: {len(scored):,} episodes already have a score")
+    waiting = [entry for entry in prepared.plan if entry.episode_id not in scored]
+    if prepared.settings.resume:
+        # Episodes that fail every time would look like an outage, and keep the others from a turn.
+        folder = RunFolder(writer.path)
+        waiting.sort(key=lambda entry: folder.episode_folder(entry.episode_id).exists())
+    if reuse:
+        carried = reuse.carry_into(writer, waiting)
+        log.info(
+            f"Reused {len(carried):,} episodes of unchanged tasks, scored again from their evidence"
+        )
+        waiting = [entry for entry in waiting if entry.episode_id not in carried]
+    return waiting
+
+
+def _summary(writer: RunWriter) -> Summary:
+    try:
+        return writer.summarise()
+    except OSError as error:
+        log.warning("The summary could not be saved", why=error.strerror)
+        return summarise(RunFolder(writer.path))
+
+
+@contextlib.contextmanager
+def _on_signals(handler: Callable[[], None]) -> Iterator[None]:
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    before = {
+        number: signal.signal(number, lambda *_: handler())
+        for number in (signal.SIGINT, signal.SIGTERM)
+    }
+    try:
+        yield
+    finally:
+        for number, previous in before.items():
+            signal.signal(number, previous)

@@ -1,0 +1,56 @@
+"""Who plays the user in each episode of the plan."""
+
+import hashlib
+import re
+
+from orchestrator._episode import players
+from orchestrator._episode.job import Entry
+from orchestrator._errors import InputError
+from orchestrator._packs.pack import Pack
+from orchestrator._simulator.versions import SCRIPTED
+
+from .settings import Settings
+
+_FAMILIES = {
+    "OpenAI": r"gpt|\bo\d",
+    "Claude": "claude",
+    "Gemini": "gemini|gemma",
+    "Llama": "llama",
+    "Mistral": "mistral|mixtral|codestral|devstral|magistral",
+    "Qwen": "qwen|qwq",
+    "DeepSeek": "deepseek",
+}
+
+
+def cast(plan: list[Entry], pack: Pack, settings: Settings, agent: str) -> list[Entry]:
+    """Simulators and personas take turns, by task and trial alone, so that a subset agrees."""
+    order = sorted(
+        pack.tasks(settings.seed), key=lambda name: hashlib.sha256(name.encode()).digest()
+    )
+    places = {name: place for place, name in enumerate(order)}
+    models, personas = [model.name for model in settings.user_models], settings.personas
+    fixed_steps = agent in (players.REFERENCE, players.NOOP, players.SCRIPT)
+
+    def with_user(entry: Entry) -> Entry:
+        if not (user := pack.tasks(entry.seed)[entry.task_id].user):
+            return entry
+        if user.needs_model and not models and not fixed_steps:
+            raise InputError(
+                f"The user of task {entry.task_id} is described in free text, which only a model "
+                "can play. Add --user-model NAME."
+            )
+        round_, turn = divmod(places.get(entry.task_id, 0) + entry.trial, len(models) or 1)
+        simulator = models[turn] if models else None if user.needs_model else SCRIPTED
+        persona = personas[round_ % len(personas)] if personas else user.persona
+        return entry.model_copy(update={"simulator": simulator, "persona": persona})
+
+    plan = [with_user(entry) for entry in plan]
+    if (models or personas) and not any(entry.persona for entry in plan):
+        raise InputError("None of these tasks has a user. Drop --user-model and --persona.")
+    return plan
+
+
+def family(model: str) -> str:
+    name = model.rpartition("/")[2].lower()
+    known = (family for family, pattern in _FAMILIES.items() if re.search(pattern, name))
+    return next(known, re.split(r"[^a-z]", name)[0] or name)

@@ -1,0 +1,1 @@
+"""The processes that play the plan, on this machine or on a Ray cluster."""

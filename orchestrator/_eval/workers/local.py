@@ -1,0 +1,120 @@
+"""Worker processes on this machine."""
+
+import contextlib
+import os
+import queue
+import subprocess
+import sys
+import threading
+from collections.abc import Callable, Iterator
+
+from pydantic import TypeAdapter
+
+from orchestrator._episode.events import Event, Failed, Want
+from orchestrator._episode.job import Entry, Job, ModelSettings
+from orchestrator._eval.workers.startup import unneeded_sdks
+
+_EVENT: TypeAdapter[Event] = TypeAdapter(Event)
+_ENTRIES = TypeAdapter(list[Entry])
+
+
+def worker_count(parallel: int, episodes: int) -> int:
+    """Inspect keeps a core busy at about six episodes a second, and takes seconds to load.
+
+    The engine needs as many cores again, and a worker with few episodes would not repay its start.
+    """
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    return max(1, min(cores // 2, parallel // 8, episodes // 40))
+
+
+class LocalWorkers:
+    def __init__(self, count: int = 1) -> None:
+        self.count = count
+        # Bounded, so that a slow disk slows the workers rather than filling memory.
+        self._inbox: queue.Queue[tuple[subprocess.Popen[bytes], bytes | None]] = queue.Queue(256)
+        self._stopping = False
+        self._workers: list[subprocess.Popen[bytes]] = []
+        self._early: dict[tuple[str, ...], subprocess.Popen[bytes]] = {}
+
+    def start_early(self, models: list[ModelSettings]) -> None:
+        """Let a worker load Inspect while the run is prepared. If it won't suit, it is not used."""
+        unneeded = tuple(unneeded_sdks(models, foreign_agent=False))
+        self._early[unneeded] = _spawn(unneeded)
+
+    def run(self, job: Job, take: Callable[[int], list[Entry]]) -> Iterator[Event]:
+        unneeded = tuple(unneeded_sdks(job.models(), job.foreign_agent))
+        for _ in range(min(self.count, job.parallel)):
+            worker = self._early.pop(unneeded) if unneeded in self._early else _spawn(unneeded)
+            self._workers.append(worker)
+            threading.Thread(target=self._listen, args=(worker,), daemon=True).start()
+        self._drop_early()
+        if self._stopping:
+            self.stop()
+        share, extra = divmod(job.parallel, len(self._workers))
+        for index, worker in enumerate(self._workers):
+            own = job.model_copy(
+                update={
+                    "parallel": share + (index < extra),
+                    "expected": job.expected // len(self._workers),
+                }
+            )
+            _tell(worker, own.model_dump_json().encode())
+        running = len(self._workers)
+        while running:
+            worker, line = self._inbox.get()
+            if line is None:
+                running -= 1
+                if worker.wait() and not self._stopping:
+                    message = f"A worker process died with status {worker.returncode}."
+                    yield Failed(message=message, exit_code=3)
+            elif isinstance(event := _EVENT.validate_json(line), Want):
+                _tell(worker, _ENTRIES.dump_json([] if self._stopping else take(event.count)))
+            else:
+                yield event
+
+    def stop(self) -> None:
+        self._stopping = True
+        for worker in self._workers:
+            assert worker.stdin
+            with contextlib.suppress(OSError):
+                worker.stdin.close()
+
+    def close(self) -> None:
+        self.stop()
+        for worker in self._workers:
+            worker.kill()
+            worker.wait()
+        self._drop_early()
+
+    def _drop_early(self) -> None:
+        while self._early:
+            with self._early.popitem()[1] as worker:
+                worker.kill()
+
+    def _listen(self, worker: "subprocess.Popen[bytes]") -> None:
+        assert worker.stdout
+        with worker.stdout as lines:
+            for line in lines:
+                if line.endswith(b"\n"):
+                    self._inbox.put((worker, line))
+        self._inbox.put((worker, None))
+
+
+def _spawn(unneeded: tuple[str, ...]) -> "subprocess.Popen[bytes]":
+    # -P keeps the user's folder off the path. In a session of its own, a worker hears of Ctrl-C
+    # once, from us.
+    return subprocess.Popen(
+        [sys.executable, "-P", "-m", "orchestrator._eval.workers.process", *unneeded],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        start_new_session=True,
+    )
+
+
+def _tell(worker: "subprocess.Popen[bytes]", line: bytes) -> None:
+    assert worker.stdin
+    # Past the buffer, which a signal handler could not close while we were inside it.
+    view = memoryview(line + b"\n")
+    with contextlib.suppress(OSError, ValueError):
+        while view:
+            view = view[os.write(worker.stdin.fileno(), view) :]

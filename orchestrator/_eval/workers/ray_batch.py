@@ -1,0 +1,72 @@
+"""What a node does with one batch of the plan."""
+
+import contextlib
+import secrets
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import ray
+
+from orchestrator import _logs
+from orchestrator._episode.events import Event, Failed, Finished, episode_of
+from orchestrator._episode.job import Entry, Job
+from orchestrator._errors import EngineError, OrchestrateError
+from orchestrator._eval.workers.startup import quick_start, unneeded_sdks
+from orchestrator._packs.pack import Pack
+from orchestrator._sandbox.backend import open_site
+
+from .job_bundle import Luggage
+
+_SECONDS_BEFORE_RETRY = 30
+
+
+def play_batch(luggage: Luggage, entries: list[Entry], slots: int, mailbox: Any) -> None:
+    player = secrets.token_hex(8)
+    unfinished = set(ray.get(mailbox.claim.remote(player, [entry.episode_id for entry in entries])))
+    waiting = [entry for entry in entries if entry.episode_id in unfinished]
+
+    async def take(count: int) -> list[Entry]:
+        return [waiting.pop(0) for _ in range(min(count, len(waiting)))]
+
+    def emit(event: Event) -> None:
+        last = isinstance(event, Finished)
+        letter = "event", event.model_dump_json()
+        posted = mailbox.post.remote(player, episode_of(event), letter, last)
+        if last:
+            ray.get(posted)  # Once it has arrived, losing this node cannot cost the episode.
+
+    _logs.configure()
+    with tempfile.TemporaryDirectory(prefix="orchestrate-batch-") as scratch:
+        job = luggage.unpack(Path(scratch))
+        try:
+            with _engine_readied(luggage, job) as tags:
+                mailbox.post.remote(player, None, ("images", tags))
+                with quick_start(unneeded_sdks(job.models(), job.foreign_agent)):
+                    from orchestrator._inspect.evaluation import evaluate
+
+                if waiting:
+                    evaluate(job.model_copy(update={"images": tags, "parallel": slots}), take, emit)
+        except EngineError:
+            # Another node's engine may be well, so Ray tries the batch again. Failing at once
+            # would free this node first, and bring every retry back to it.
+            time.sleep(_SECONDS_BEFORE_RETRY)
+            raise
+        except OrchestrateError as error:
+            emit(Failed(message=str(error), exit_code=error.exit_code))
+        finally:
+            for log in Path(job.log_folder).glob("*.eval"):
+                mailbox.post.remote(player, None, ("log", (log.name, log.read_bytes())))
+            ray.get(mailbox.claim.remote(player, []))  # All that we posted has now arrived.
+
+
+@contextlib.contextmanager
+def _engine_readied(luggage: Luggage, job: Job) -> Iterator[dict[str, str]]:
+    if not luggage.docker:
+        yield {}
+        return
+    with open_site("docker", job.run_id, shared=True) as site:
+        yield site.images(Pack(job.pack_folder), luggage.sandboxes, luggage.base_image)
+        site.sweep()

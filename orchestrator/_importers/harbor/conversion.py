@@ -1,0 +1,247 @@
+"""One Harbor task as one of ours, with a note for each way in which the two differ."""
+
+import re
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from orchestrate_scorers.workspace import Files
+from orchestrator._errors import InputError
+from orchestrator._files import read_document, read_text
+from orchestrator._packs.unix_scripts import with_unix_scripts
+
+from .format import Environment, Network, read_task_file
+from .reference import reference_steps
+from .source import TASK_FILE, Source
+from .variables import Variables
+
+MEMORY_MB, CPUS, PROCESSES, AGENT_SECONDS, STEPS = 2048, 1, 1024, 3600, 500
+
+_COMPOSE = "docker-compose.yaml"
+_LEADERS = {"environment": "Dockerfile", "tests": "test.sh", "solution": "solve.sh"}
+_CANARY = re.compile(r"\A([ \t]*(#.*canary.*|<!--.*canary.*-->)[ \t]*(\n|\Z))+", re.IGNORECASE)
+_LIVE_SERVICE = re.compile(
+    rb"\b(localhost|127\.0\.0\.1|0\.0\.0\.0|pgrep|pidof|psutil|ps aux|ps -e\w*|netstat|systemctl"
+    rb"|supervisorctl|psql|pg_isready|redis-cli|mysql|tmux|AF_UNIX)\b|\.sock\b|\.pid\b"
+)
+_DOWNLOAD = re.compile(
+    rb"\b((apt|apt-get|pip3?|npm|conda|cargo) +(-\S+ +)*(install|update)|apk add|uvx|uv add"
+    rb"|git clone http|(curl|wget) .*https://)"
+)
+_NOT_HONOURED = {
+    "storage_mb": "is not enforced: the container's disk has no limit.",
+    "storage": "is not enforced: the container's disk has no limit.",
+    "build_timeout_sec": "is not applied to the build.",
+    "gpus": "is not honoured: the container has no GPU.",
+    "gpu_types": "is not honoured: the container has no GPU.",
+    "tpu": "is not honoured: the container has no TPU.",
+    "mcp_servers": "is not honoured: the agent has only the shell's tools.",
+    "skills_dir": "is not honoured: the agent is not told of it.",
+    "healthcheck": "is not run: the agent starts at once.",
+    "allowed_hosts": "is not honoured: the network is either off or open.",
+}
+
+
+class Conversion:
+    """Raises `InputError` for a task that cannot be imported."""
+
+    def __init__(
+        self, task_id: str, folder: Path, home: str, variables: Variables, allow_network: bool
+    ) -> None:
+        """`home` is the pack's folder for this task's files."""
+        self.notes: dict[str, str] = {}
+        self.files: Files = {}
+        self._source, self._home = Source(folder), home
+        self._variables, self._allow_network = variables, allow_network
+        self._file = file = read_task_file(self._source.file(TASK_FILE))
+        self._refuse_unsupported()
+        self._folders = {name: self._read(name) for name in _LEADERS}
+        self._note_unread()
+        self.seconds = file.agent.timeout_sec or AGENT_SECONDS
+        if not file.agent.timeout_sec:
+            self._note("agent.timeout_sec", f"is unset, so the agent has {AGENT_SECONDS} s.")
+        wishes = [file.agent.network_mode or file.environment.network]
+        if not file.verifier.separate:
+            wishes.append(file.verifier.network_mode or file.environment.network)
+        sandbox = {
+            **self._image("environment", file.environment.docker_image),
+            **self._settings(file.environment, "environment", wishes),
+            **({"user": file.agent.user} if file.agent.user else {}),
+        }
+        reference, category = self._reference(), file.metadata.get("category")
+        named = isinstance(category, str) and category.strip() and category.isprintable()
+        self.task: dict[str, Any] = {
+            "id": task_id,
+            "family": str(category)[:200].strip() if named else "default",
+            "goal": self._goal(),
+            "sandbox": sandbox,
+            "workspace": self._workspace(),
+            "limits": {"seconds": self.seconds, "steps": max(STEPS, len(reference))},
+            "criteria": {"reward_basis": ["reward"], "reward": self._reward(sandbox)},
+            "reference": reference,
+        }
+
+    def _note(self, setting: str, text: str) -> None:
+        self.notes[setting] = text
+
+    def _refuse_unsupported(self) -> None:
+        file, verifier = self._file, self._file.verifier
+        if file.steps:
+            raise InputError("It is a multi-step task, and only one step is supported.")
+        services = {*(a.service for a in file.artifacts), *(c.service for c in verifier.collect)}
+        if others := services - {"main"}:
+            raise InputError(f"It is a multi-service task: it draws on the service {min(others)}.")
+        for environment in filter(None, (file.environment, verifier.environment)):
+            if environment.os.lower() != "linux":
+                raise InputError(f"It needs {environment.os}, and only Linux is supported.")
+        if verifier.environment_mode == "shared" and verifier.environment:
+            raise InputError("Its verifier is shared, yet has an environment. Drop one of them.")
+
+    def _read(self, name: str) -> Files:
+        files = self._source.files(name)
+        mended = with_unix_scripts(files, _LEADERS[name])
+        if mended != files:
+            self._note(f"{name}/", "was saved on Windows. Its scripts now have Unix line ends.")
+        if name != "environment" and any(Path(path).name == ".harborignore" for path in files):
+            self._note(".harborignore", "is not honoured: the files that it names are kept.")
+        if _COMPOSE in files and (
+            name == "environment" or (name == "tests" and self._file.verifier.separate)
+        ):
+            compose = read_document(self._source.file(f"{name}/{_COMPOSE}")).value
+            services = compose.get("services") if isinstance(compose, dict) else None
+            if isinstance(services, dict) and (others := sorted(services.keys() - {"main"})):
+                raise InputError(f"It is a multi-service task: main, {', '.join(others)}.")
+            self._note(f"{name}/{_COMPOSE}", "is not honoured: none of its settings apply.")
+        return mended
+
+    def _note_unread(self) -> None:
+        for setting, value in self._file.unread():
+            known = _NOT_HONOURED.get(setting.rpartition(".")[2])
+            if value or not known:
+                self._note(setting, known or "is not a known key, and is ignored.")
+        for folder in self._source.empty_folders:
+            self._note(f"{folder}/", "is empty, and is left out.")
+        if (self._source.folder / "trajectory.json").exists():
+            self._note("trajectory.json", "is not honoured: the agent starts with no history.")
+
+    def _goal(self) -> str:
+        path = self._source.file("instruction.md")
+        if not (goal := _CANARY.sub("", read_text(path)).strip()):
+            raise InputError(f"{path}: is empty. Write the task in it.")
+        return goal
+
+    def _keep(self, name: str) -> str:
+        for path, file in self._folders[name].items():
+            self.files[f"{self._home}/{name}/{path}"] = file
+        return f"{self._home}/{name}"
+
+    def _image(self, name: str, image: str | None) -> dict[str, str]:
+        if image:
+            return {"image": image}
+        text = read_text(self._source.file(f"{name}/Dockerfile"))
+        last_stage = re.split(r"(?im)^FROM\s", text)[-1] if "<<" not in text else text
+        if re.search(r"(?m)^[ \t]*VOLUME\s", last_stage):
+            raise InputError(f"{name}/Dockerfile declares a volume. Remove its VOLUME line.")
+        if re.search(r"(?im)^[ \t]*ENTRYPOINT\s", last_stage):
+            self._note(f"{name}/Dockerfile ENTRYPOINT", "is not run, nor any service it starts.")
+        if name == "environment" and re.search(r"\s/tests\b", text):
+            self._note("environment/Dockerfile", "names /tests, which is emptied for the tests.")
+        return {"dockerfile": f"{self._keep(name)}/Dockerfile"}
+
+    def _settings(self, given: Environment, table: str, wishes: list[Network]) -> dict[str, Any]:
+        memory = given.memory_mb or given.memory
+        if not memory or memory < 64:
+            memory = 64 if memory else MEMORY_MB
+            self._note(f"{table}.memory_mb", f"is unset or too small, so the limit is {memory}.")
+        if not given.cpus:
+            self._note(f"{table}.cpus", f"is unset, so the limit is {CPUS}.")
+        wanted, setting = set(wishes) != {"no-network"}, f"{table}.network_mode"
+        if wanted and not self._allow_network:
+            self._note(setting, "asks for the network, which is off. See --allow-network.")
+        elif wanted and set(wishes) != {"public"}:
+            self._note(setting, "is loosened: every host is in reach, for the container's life.")
+        elif wanted:
+            self._note(setting, "is on: the container reaches all that this machine does.")
+        return {
+            "profile": "loose",
+            "memory_mb": memory,
+            "cpus": given.cpus or CPUS,
+            "processes": PROCESSES,
+            "network": wanted and self._allow_network,
+            "env": self._variables.resolve(given.env, table, self._note),
+            **({"workdir": given.workdir} if given.workdir else {}),
+        }
+
+    def _workspace(self) -> dict[str, str]:
+        files = self._folders["environment"]
+        uploaded = files and not files.keys() & {"Dockerfile", _COMPOSE}
+        return {"folder": self._keep("environment")} if uploaded else {}
+
+    def _reference(self) -> list[dict[str, Any]]:
+        if "solve.sh" not in self._folders["solution"]:
+            self._note("solution/solve.sh", "is missing, so the reference does nothing.")
+            return []
+        env = self._variables.resolve(self._file.solution.env, "solution", self._note)
+        return reference_steps(self._folders["solution"], env)
+
+    def _reward(self, sandbox: dict[str, Any]) -> dict[str, Any]:
+        verifier, tests = self._file.verifier, self._folders["tests"]
+        reward: dict[str, Any] = {
+            "seconds": verifier.timeout_sec or 600,
+            "user": verifier.user,
+            "env": self._variables.resolve(verifier.env, "verifier", self._note),
+            "collect": [
+                {"run": hook.command, "seconds": hook.timeout_sec, "user": hook.user}
+                for hook in verifier.collect
+            ],
+        }
+        own_image = verifier.environment and verifier.environment.docker_image
+        bundled = verifier.separate and bool(own_image or "Dockerfile" in tests)
+        if not bundled:
+            self._source.file("tests/test.sh")
+            reward["folder"] = self._keep("tests")
+        if verifier.separate:
+            given = verifier.environment or self._file.environment
+            agents_image: dict[str, Any] = {
+                k: v for k, v in sandbox.items() if k in {"image", "dockerfile"}
+            }
+            sandbox = {
+                **(self._image("tests", own_image or None) if bundled else agents_image),
+                **self._settings(
+                    given, "verifier.environment", [verifier.network_mode or given.network]
+                ),
+            }
+            reward["separate"] = {"artifacts": self._artifacts(), "sandbox": sandbox}
+        else:
+            reward["keep_processes"] = self._needs_live_services()
+            if self._file.artifacts:
+                self._note("artifacts", "are not saved. A run keeps the working folder's files.")
+        if (
+            not sandbox["network"]
+            and "test.sh" in tests
+            and _DOWNLOAD.search(tests["test.sh"].data)
+        ):
+            self._note("tests/test.sh", "seems to download. Offline, it may fail every agent.")
+        return reward
+
+    def _needs_live_services(self) -> bool:
+        needed = any(_LIVE_SERVICE.search(file.data) for file in self._folders["tests"].values())
+        self._note(
+            "keep_processes",
+            "is true, since the tests seem to need a live service. The agent's processes run "
+            "beside the tests, and could forge the reward."
+            if needed
+            else "is false: the agent's processes are ended before the tests. Set it in "
+            "tasks.json if they need a live service.",
+        )
+        return needed
+
+    def _artifacts(self) -> list[dict[str, Any]]:
+        listed = {str(PurePosixPath(a.source)): a.exclude for a in self._file.artifacts}
+        for path in listed:
+            parts = path.lstrip("/").split("/")
+            if ".." in parts or (path.startswith("/") and parts[0] in ("", "tests")):
+                raise InputError(f"The artifact {path} could replace the tests. Narrow it.")
+        return [
+            {"path": path, "exclude": exclude}
+            for path, exclude in {"/logs/artifacts": [], **listed}.items()
+        ]

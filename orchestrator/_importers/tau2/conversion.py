@@ -1,0 +1,133 @@
+"""Turns one τ² task into one of ours."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from orchestrate_scorers.evidence import TraceLine
+from orchestrator._files import Place
+from orchestrator._packs.states import HashedState, Records, differing_records
+from orchestrator._world import patch
+
+from .domain import Domain
+from .environment import Environment
+from .format import Basis, Criteria, Scenario
+
+_SCORES: dict[Basis, str] = {
+    "DB": "db_match",
+    "COMMUNICATE": "communicate_met",
+    "ENV_ASSERTION": "env_assertions_met",
+    "ACTION": "actions_met",
+    "NL_ASSERTION": "assertions_met",
+}
+
+
+@dataclass(frozen=True)
+class Converted:
+    task: dict[str, Any]
+    gold: list[TraceLine]
+    changed: Records
+
+
+@dataclass(frozen=True)
+class Converter:
+    domain: Domain
+    world: Environment
+    shared: HashedState
+    faithful: bool
+    """The tools are known to take the arguments that τ²'s do."""
+
+    def convert(self, index: int) -> Converted:
+        source = self.domain.tasks[index]
+        first = self._first_state(index)
+        gold = self._gold(index, first)
+        last = patch.applied(first.collections, [change for line in gold for change in line.diff])
+        changed = differing_records(first.collections, last)
+        criteria, scenario = source.evaluation_criteria, source.user_scenario
+        if not (instructions := _instructions(scenario)):
+            raise self.domain.document.error((index, "user_scenario"), "is empty. Fill it in.")
+        reference: list[dict[str, Any]] = [
+            {"tool": line.tool, "args": line.args, "actor": line.actor}
+            for line in gold
+            if line.error_kind != "bad_arguments"
+        ]
+        if criteria.communicate_info:
+            reference.append({"say": "; ".join(criteria.communicate_info) + "."})
+        task = {
+            "id": source.id,
+            "goal": getattr(scenario.instructions, "reason_for_call", "") or instructions,
+            "user": {"instructions": instructions},
+            "records": differing_records(self.shared.collections, first.collections),
+            "criteria": _criteria(criteria, changed),
+            "reference": reference,
+        }
+        return Converted(task, gold, changed)
+
+    def _first_state(self, index: int) -> HashedState:
+        initial = self.domain.tasks[index].initial_state
+        place: Place = ("initialization_data",)
+        try:
+            patched = self.domain.patched(initial.initialization_data)
+            state = self.shared.with_records(differing_records(self.shared.collections, patched))
+            for number, call in enumerate(initial.initialization_actions):
+                place = ("initialization_actions", number)
+                state = self.world.set_up(state, call)
+        except ValueError as problem:
+            place = (index, "initial_state", *place)
+            raise self.domain.document.error(place, str(problem)) from None
+        return state
+
+    def _gold(self, index: int, first: HashedState) -> list[TraceLine]:
+        """τ² ignores a gold action that fails. A faulty world must not hide behind that."""
+        source = self.domain.tasks[index]
+        actions = source.evaluation_criteria.actions or []
+        gold, again = (self.world.play(source.id, first, actions, seed) for seed in (0, 1))
+        for number, (line, other) in enumerate(zip(gold, again, strict=True)):
+            if line.crash:
+                problem = f"crashed with {line.crash}. Fix the tool, or raise ToolError to refuse."
+            elif line.error_kind == "bad_arguments" and not self.faithful:
+                problem = f"cannot take these arguments. {line.error}"
+            elif line.diff != other.diff:
+                problem = (
+                    "writes something else at each seed, so no database can be expected. "
+                    "Make it without new_id(), random or a clock."
+                )
+            else:
+                continue
+            place = (index, "evaluation_criteria", "actions", number)
+            raise self.domain.document.error(place, f"{line.tool} {problem}")
+        return gold
+
+
+def _criteria(source: Criteria, changed: Records) -> dict[str, Any]:
+    basis = source.reward_basis
+    compared = source.actions is not None or source.env_assertions is not None
+    criteria: dict[str, Any] = {
+        "reward_basis": [*dict.fromkeys(_SCORES[name] for name in basis), "within_limits"],
+        "database": {"changed": changed} if compared else {"compared": False},
+        "communicate_info": source.communicate_info,
+    }
+    if source.nl_assertions:
+        criteria["assertions"] = source.nl_assertions
+    if source.env_assertions or "ENV_ASSERTION" in basis:
+        criteria["env_assertions"] = [
+            assertion.model_dump(exclude={"env_type"}) for assertion in source.env_assertions or []
+        ]
+    if "ACTION" in basis:
+        criteria["gold_actions"] = [
+            action.model_dump(exclude={"requestor"}) for action in source.actions or []
+        ]
+    return criteria
+
+
+def _instructions(scenario: Scenario) -> str:
+    parts, given = {"Who you are": scenario.persona}, scenario.instructions
+    if isinstance(given, str):
+        parts["Your situation"] = given
+    else:
+        parts |= {
+            "Why you are calling": given.reason_for_call,
+            "What you know": given.known_info,
+            "What you do not know": given.unknown_info,
+            "How to go about it": given.task_instructions,
+        }
+    return "\n\n".join(f"{title}:\n{text}" for title, text in parts.items() if text.strip())

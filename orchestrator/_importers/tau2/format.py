@@ -1,0 +1,91 @@
+"""τ²-bench's task format. A key that is unknown here is refused, since it might decide a score."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, Discriminator, Tag, model_validator
+
+from orchestrate_scorers.evidence import Actor
+from orchestrator._packs.format.pack_file import Name
+
+Side = Literal["assistant", "user"]
+Basis = Literal["DB", "COMMUNICATE", "ENV_ASSERTION", "ACTION", "NL_ASSERTION"]
+
+
+class _Part(BaseModel, extra="forbid", frozen=True, strict=True):
+    @model_validator(mode="before")
+    @classmethod
+    def _null_is_absent(cls, value: Any) -> Any:
+        if not isinstance(value, dict):
+            return value
+        return {key: item for key, item in value.items() if item is not None}
+
+
+class Action(_Part, extra="ignore"):
+    name: str
+    arguments: dict[str, Any]
+    requestor: Side = "assistant"
+    compare_args: list[str] | None = None
+
+    @property
+    def actor(self) -> Actor:
+        return "user" if self.requestor == "user" else "agent"
+
+
+class FunctionCall(_Part):
+    env_type: Side
+    func_name: str
+    arguments: dict[str, Any]
+
+
+class EnvAssertion(FunctionCall):
+    assert_value: bool = True
+    message: str = ""
+
+
+class Patches(_Part):
+    agent_data: dict[str, Any] = {}
+    user_data: dict[str, Any] = {}
+
+
+class InitialState(_Part):
+    initialization_data: Patches = Patches()
+    initialization_actions: list[FunctionCall] = []
+    message_history: list[Any] = []
+
+
+class Criteria(_Part):
+    actions: list[Action] | None = None
+    env_assertions: list[EnvAssertion] | None = None
+    communicate_info: list[str] = []
+    nl_assertions: list[str] = []
+    reward_basis: list[Basis] = ["DB", "COMMUNICATE"]
+
+
+class Instructions(_Part):
+    domain: str = ""
+    reason_for_call: str
+    known_info: str = ""
+    unknown_info: str = ""
+    task_instructions: str = ""
+
+
+class Scenario(_Part):
+    persona: str = ""
+    instructions: Annotated[
+        Annotated[Instructions, Tag("parts")] | Annotated[str, Tag("text")],
+        Discriminator(lambda value: "text" if isinstance(value, str) else "parts"),
+    ]
+
+
+class SourceTask(_Part):
+    id: Name
+    user_scenario: Scenario
+    initial_state: InitialState = InitialState()
+    evaluation_criteria: Criteria = Criteria()
+    user_tools: list[str] | None = None
+    required_documents: list[str] = []
+    # Notes for people, and the prompt for τ²'s mode without a user.
+    description: Any = None
+    issues: Any = None
+    annotations: Any = None
+    ticket: Any = None

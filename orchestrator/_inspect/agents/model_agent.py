@@ -1,0 +1,53 @@
+"""The tool-calling model agent. It has its own loop so that it sees every call, however broken."""
+
+from typing import Any, Self
+
+from inspect_ai.model import ChatMessageTool, ChatMessageUser, get_model
+from inspect_ai.solver import TaskState
+from inspect_ai.tool import ToolCallError, ToolInfo, ToolParams
+
+from orchestrate_scorers.evidence import TraceLine
+from orchestrator._episode.dialogue import Dialogue
+from orchestrator._episode.seat import reply_text
+
+from ..models.calls import STOPS
+
+
+class _Tool(ToolInfo):
+    def __deepcopy__(self, memo: dict[int, Any] | None = None) -> Self:
+        """Inspect copies every tool twice a turn, and pydantic's own way is several times slower."""
+        return self.model_validate(self.model_dump(exclude_unset=True))
+
+
+async def play_model(dialogue: Dialogue, state: TaskState) -> None:
+    model, episode = get_model(), dialogue.episode
+    tools = [
+        _Tool(name=t.name, description=t.description, parameters=ToolParams(**t.parameters))
+        for t in episode.tools
+    ]
+    while not episode.ending:
+        state.output = await model.generate(state.messages, tools)
+        if not state.output.choices or state.output.stop_reason in STOPS:
+            return
+        message = state.output.message
+        state.messages.append(message)
+        episode.say(message.text)
+        if not message.tool_calls:
+            if (reply := await dialogue.answer()) is None:
+                return
+            state.messages.append(ChatMessageUser(content=reply))
+        for call in message.tool_calls or []:
+            if call.parse_error:
+                line = episode.refuse(call.function, None, call.parse_error)
+            else:
+                line = await episode.call(call.function, call.arguments)
+            state.messages.append(tool_message(call.id, call.function, line))
+
+
+def tool_message(call_id: str, function: str, line: TraceLine) -> ChatMessageTool:
+    return ChatMessageTool(
+        content=reply_text(line),
+        tool_call_id=call_id,
+        function=function,
+        error=None if line.error is None else ToolCallError("unknown", line.error),
+    )

@@ -1,0 +1,120 @@
+"""Answers an agent program's model requests with the run's model, and traces what they show."""
+
+from typing import Any
+
+import anyio
+from inspect_ai.model import (
+    ChatMessage,
+    ChatMessageTool,
+    GenerateConfig,
+    Model,
+    ModelOutput,
+    get_model,
+)
+from inspect_ai.tool import ToolCall, ToolChoice, ToolInfo
+from inspect_ai.util import LimitExceededError
+
+from orchestrator._episode.episode import Episode
+from orchestrator._episode.plain_values import Unusable, plain_json, plain_text
+from orchestrator._episode.stops import Ending, EpisodeOver, Stop
+
+from ..models.calls import STOPS, ModelCalls, failed
+from ..models.provider_faults import provider_ending
+from ..sandbox.episode_sandbox import clipped
+
+# What a provider's client raises when it cannot put a request into words.
+_UNSENDABLE = (ValueError, TypeError, LookupError, AttributeError, AssertionError, RuntimeError)
+
+
+class Relay:
+    def __init__(self, episode: Episode) -> None:
+        assert episode.pack.file.shell
+        self._episode, self._model = episode, get_model()
+        self._output_size = episode.pack.file.shell.output_bytes
+        self._asked: list[ToolCall] = []
+        # Requests made at once would all pass the token limit's check before any was counted.
+        self._one_request = anyio.Lock()
+
+    async def answer(
+        self,
+        model: Model,
+        messages: list[ChatMessage],
+        tools: list[ToolInfo],
+        tool_choice: ToolChoice | None,
+        config: GenerateConfig,
+    ) -> ModelOutput:
+        """A filter for Inspect's bridge. Of the request, only what is named here goes on."""
+        # A tool's options can switch on a provider's own search or code execution.
+        tools = [tool.model_copy(update={"options": None}) for tool in tools]
+        config = GenerateConfig(
+            stop_seqs=config.stop_seqs,
+            parallel_tool_calls=config.parallel_tool_calls,
+            response_schema=config.response_schema,
+        )
+        async with self._one_request:
+            if not self._episode.ending:
+                self.trace_calls(messages)
+                calls = ModelCalls()
+                try:
+                    return self._heard(
+                        await self._model.generate(messages, tools, tool_choice, config)
+                    )
+                except EpisodeOver:
+                    pass
+                except LimitExceededError as limit:
+                    self._episode.stop(Stop.TOKEN_LIMIT, limit.message)
+                except Exception as error:
+                    # Ended here, since a client would retry for ever on time that is not counted.
+                    ending = await self._blame(error, calls, bool(tools))
+                    self._episode.stop(ending.stop, ending.detail)
+        await anyio.sleep_forever()  # The episode has ended, which cancels this.
+        raise AssertionError
+
+    def trace_calls(self, messages: list[ChatMessage]) -> None:
+        """Trace the calls of the last reply, with the results that `messages` report for them."""
+        reported = {m.tool_call_id: m.text for m in messages if isinstance(m, ChatMessageTool)}
+        asked, self._asked = self._asked, []
+        for call in asked:
+            said = reported.get(call.id)
+            output = None if said is None else clipped(said, self._output_size)
+            self._episode.recorder.called(
+                actor="agent", result={"output": output}, **_as_line(call)
+            )
+
+    def _heard(self, output: ModelOutput) -> ModelOutput:
+        if not output.choices:
+            self._episode.stop(Stop.PROVIDER_OUTAGE, "The provider's reply held no completion.")
+            raise EpisodeOver
+        if output.stop_reason not in STOPS:
+            self._episode.say(output.message.text)
+            for _ in output.message.tool_calls or []:
+                self._episode.begin_step()
+            self._asked = list(output.message.tool_calls or [])
+        return output
+
+    async def _blame(self, error: Exception, calls: ModelCalls, with_tools: bool) -> Ending:
+        """A refusal is the program's doing if the provider accepts a plain request."""
+        last = next(reversed(calls.events()), None)
+        ending = provider_ending((last and failed(last) and last.error) or str(error), error)
+        unsent = isinstance(error, _UNSENDABLE) and not (last and last.call)
+        if not unsent and ending.stop not in (Stop.PROVIDER_REJECTED, Stop.PROVIDER_DENIED):
+            return ending
+        tools = [ToolInfo(name="wait", description="Do nothing.")] if with_tools else []
+        try:
+            await self._model.generate("Say OK.", tools, config=GenerateConfig(max_tokens=16))
+        except LimitExceededError:
+            pass
+        except Exception as again:
+            return provider_ending(str(again), again)
+        return Ending(Stop.MALFORMED_OUTPUT, f"The program's request was refused: {ending.detail}")
+
+
+def _as_line(call: ToolCall) -> dict[str, Any]:
+    """The prefix keeps a call that the program merely reports from passing as one of the pack's."""
+    try:
+        args = plain_json(call.arguments)
+    except Unusable:
+        args = {"unreadable": clipped(str(call.arguments), 2**20)}
+    if call.function.lower() == "bash" and isinstance(args.get("command"), str):
+        return {"tool": "bash", "args": args}
+    return {"tool": f"program:{plain_text(call.function[:200])}", "args": args}

@@ -1,0 +1,230 @@
+"""Any Inspect solver or agent, playing an episode."""
+
+import importlib.util
+import inspect
+import sys
+from collections.abc import Callable
+from contextvars import ContextVar
+from pathlib import Path
+from typing import Any
+
+import anyio
+import inspect_ai.agent
+import inspect_ai.solver
+from inspect_ai.agent import as_solver, is_agent
+from inspect_ai.event import Event, ModelEvent, ToolEvent
+from inspect_ai.log import transcript
+from inspect_ai.model import ChatMessageUser, ModelOutput, get_model
+from inspect_ai.solver import Generate, Solver, TaskState
+from inspect_ai.tool import Tool, ToolDef, ToolError, ToolParams
+from inspect_ai.util import LimitExceededError, registry_create, registry_info
+
+from orchestrator._episode.dialogue import Dialogue
+from orchestrator._episode.episode import Episode
+from orchestrator._episode.seat import reply_text
+from orchestrator._episode.stops import EpisodeOver, Fault
+from orchestrator._errors import InputError, suggest
+from orchestrator._packs.pack import Pack
+from orchestrator._packs.toolspec import ToolSpec
+
+from ..models.calls import STOPS, ModelCalls, cut_short, failed, role_of
+from ..models.provider_faults import provider_ending
+from ..sandbox.episode_sandbox import Binding, bind_sandbox
+
+_playing: ContextVar["_Follower"] = ContextVar("playing")
+
+
+class SolverAgent:
+    def __init__(self, spec: str, pack: Pack, has_model: bool) -> None:
+        if not has_model and _built_in(spec):
+            raise InputError(f"--agent {spec} needs a model. Add --model, such as openai/gpt-5.")
+        self._tools = [_tool(tool) for tool in pack.tools.values() if tool.actor == "agent"]
+        self._solver = _solver(spec, self._tools, pack)
+
+    async def play(self, dialogue: Dialogue, state: TaskState, generate: Generate) -> None:
+        """In a conversation, the solver runs once for each of the agent's turns."""
+        calls = ModelCalls()
+        while True:
+            state = await self._turn(dialogue.episode, state, generate)
+            if cut_short(calls) or (reply := await dialogue.answer()) is None:
+                return
+            # A solver adds its own system messages each time that it runs.
+            once = {m.text if m.role == "system" else id(m): m for m in state.messages}
+            state.messages = [*once.values(), ChatMessageUser(content=reply)]
+            state.output, state.completed = ModelOutput(), False
+
+    async def _turn(self, episode: Episode, state: TaskState, generate: Generate) -> TaskState:
+        follower = _Follower(episode, state)
+        _playing.set(follower)
+        bind_sandbox(Binding(episode, follower.catch_up))
+        state.tools = list(self._tools)
+        failure: BaseException | None = None
+        async with anyio.create_task_group() as group:
+            group.start_soon(follower.keep_up)
+            try:
+                state = await self._solver(state, generate)
+            except (Exception, SystemExit) as error:
+                failure = error  # Raised outside, where no exception group wraps it.
+            group.cancel_scope.cancel()
+        follower.catch_up()
+        if failure:
+            if not episode.ending and not _over_budget(failure):
+                episode.say(follower.unsaid)
+            raise failure
+        if not episode.ending:
+            # A submit tool adds its answer to the words beside the call.
+            episode.say(state.output.completion.removeprefix(follower.last_said).strip())
+        return state
+
+
+class _Follower:
+    """Traces the calls that Inspect refuses before they reach us, and the words beside calls."""
+
+    def __init__(self, episode: Episode, state: TaskState) -> None:
+        self.episode = episode
+        self.state = state
+        self.last_said = ""
+        self.unsaid = ""
+        """The last reply, if it made no call. A solver that returns chooses its own answer."""
+        self._transcript = transcript()
+        self._seen = len(self._transcript.events)
+        self._unfinished: list[Event] = []
+        self._failures = 0
+        self._patience = 10 * (1 + (get_model().config.max_retries or 0))
+
+    async def keep_up(self) -> None:
+        while True:
+            await anyio.sleep(0.1)
+            self.catch_up()
+
+    def catch_up(self) -> None:
+        events = [*self._unfinished, *self._transcript.events[self._seen :]]
+        self._seen = len(self._transcript.events)
+        self._unfinished = [event for event in events if event.pending]
+        try:
+            for event in events:
+                if isinstance(event, ToolEvent) and event.error and event.error.type == "parsing":
+                    self.episode.refuse(event.function, event.arguments, event.error.message)
+                elif (
+                    isinstance(event, ModelEvent)
+                    and not event.pending
+                    and role_of(event) == "agent"
+                ):
+                    self._count_failures(event)
+                    self.last_said = event.output.message.text if _calls_tools(event) else ""
+                    if not event.error:
+                        self.unsaid = event.output.completion if _answers(event) else ""
+                    if self.last_said:
+                        self.episode.say(self.last_said)
+        except EpisodeOver:
+            self.state.completed = True
+
+    def _count_failures(self, call: ModelEvent) -> None:
+        """Failed calls cost no time or tokens, so no limit would stop a solver that loops on them."""
+        self._failures = self._failures + 1 if failed(call) else 0
+        if self._failures >= self._patience:
+            ending = provider_ending(call.error or "")
+            self.episode.stop(ending.stop, ending.detail)
+
+
+def _calls_tools(event: ModelEvent) -> bool:
+    return bool(not event.error and event.output.choices and event.output.message.tool_calls)
+
+
+def _answers(event: ModelEvent) -> bool:
+    whole = bool(event.output.choices) and event.output.stop_reason not in STOPS
+    return whole and not _calls_tools(event)
+
+
+def _over_budget(failure: BaseException) -> bool:
+    """The reply that crosses the token limit does not count."""
+    if isinstance(failure, BaseExceptionGroup):
+        return any(map(_over_budget, failure.exceptions))
+    return isinstance(failure, LimitExceededError) and failure.type in ("token", "cost")
+
+
+def _tool(spec: ToolSpec) -> Tool:
+    async def call(**kwargs: Any) -> str:
+        follower = _playing.get()
+        follower.catch_up()
+        try:
+            line = await follower.episode.call(spec.name, kwargs)
+        except (EpisodeOver, Fault):
+            raise ToolError("The episode has ended.") from None
+        finally:
+            follower.state.completed = follower.episode.ending is not None
+        if line.error is not None:
+            raise ToolError(line.error)
+        return reply_text(line)
+
+    parameters = ToolParams(**spec.parameters)
+    return ToolDef(call, spec.name, spec.description, parameters, max_output=0).as_tool()
+
+
+def _solver(spec: str, tools: list[Tool], pack: Pack) -> Solver:
+    try:
+        factory = _factory(spec, pack)
+        # An Inspect agent, unlike a solver, is given its tools when it is made.
+        takes_tools = "tools" in inspect.signature(factory).parameters
+        made = factory(tools=tools) if takes_tools else factory()
+    except InputError:
+        raise
+    except (Exception, SystemExit) as error:
+        raise InputError(
+            f"--agent {spec}: could not be made: {type(error).__name__}: {error}"
+        ) from None
+    return as_solver(made) if is_agent(made) else made
+
+
+def _factory(spec: str, pack: Pack) -> Callable[..., Any]:
+    file, _, name = spec.rpartition("@") if ".py@" in spec else (spec, "", "")
+    if not file.endswith(".py"):
+        return _built_in(spec) or _registered(spec, pack)
+
+    path = Path(file).resolve()
+    module_spec = importlib.util.spec_from_file_location(f"orchestrate_agent_{path.stem}", path)
+    if not path.is_file() or not module_spec or not module_spec.loader:
+        raise InputError(f"--agent {spec}: {file} does not exist. Check the path.")
+    sys.path.append(str(path.parent))
+    module = sys.modules[module_spec.name] = importlib.util.module_from_spec(module_spec)
+    module_spec.loader.exec_module(module)
+    own = {n: f for n, f in _factories(module).items() if f.__module__ == module.__name__}
+    if not name and len(own) == 1:
+        [name] = own
+    if name not in own:
+        raise InputError(
+            f"--agent {spec}: name a @solver or @agent of that file, as {file}@NAME. "
+            + suggest(name, own)
+        )
+    return own[name]
+
+
+def _built_in(name: str) -> Callable[..., Any] | None:
+    offered = _factories(inspect_ai.agent) | _factories(inspect_ai.solver)
+    return offered.get(name.removeprefix("inspect_ai/"))
+
+
+def _factories(module: object) -> dict[str, Callable[..., Any]]:
+    found = {}
+    for name, value in vars(module).items():
+        try:
+            if registry_info(value).type in ("solver", "agent"):
+                found[name] = value
+        except ValueError:
+            continue
+    return found
+
+
+def _registered(name: str, pack: Pack) -> Callable[..., Any]:
+    """One from an installed package, as package/name."""
+    for create in (lambda: registry_create("solver", name), lambda: registry_create("agent", name)):
+        try:
+            made = create()
+        except LookupError:
+            continue
+        return lambda made=made: made
+    known = ["reference", "noop", "model", "react", *pack.file.agents]
+    raise InputError(
+        f"--agent {name}: there is no such agent. {suggest(name, known)} "
+        "For your own Inspect solver or agent, give file.py@name."
+    )

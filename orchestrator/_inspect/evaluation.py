@@ -1,0 +1,70 @@
+"""Runs entries of the plan under one Inspect eval."""
+
+import contextlib
+from collections.abc import Awaitable, Callable
+
+import inspect_ai
+from inspect_ai.dataset import Sample
+from inspect_ai.log import EvalSample
+
+from orchestrator._episode.events import Event
+from orchestrator._episode.job import Entry, Job
+from orchestrator._errors import OrchestrateError
+from orchestrator._packs.pack import Pack
+from orchestrator._redaction.masking import Masker
+from orchestrator._sandbox.backend import new_runtime
+from orchestrator._sandbox.docker.containers import DockerRuntime
+
+from .models.opening import open_model
+from .task import PackTask
+
+Take = Callable[[int], Awaitable[list[Entry]]]
+
+
+def evaluate(job: Job, take: Take, emit: Callable[[Event], None]) -> None:
+    """Play the entries that `take` hands out, until it has no more."""
+    pack = Pack(job.pack_folder, limits=job.limits)
+    kind = "docker" if job.images else "process"
+    runtime = new_runtime(kind, pack, job.images, job.run_id, var_tmp=job.foreign_agent)
+    with contextlib.closing(runtime):
+        if job.expected and isinstance(runtime, DockerRuntime):
+            runtime.expect(pack.file.sandbox, job.expected, job.parallel)
+        model = open_model(job.model, job.parallel) if job.model else "none"
+        episodes = PackTask(job, pack, runtime, emit)
+        logs = inspect_ai.eval(
+            episodes.task(_Feed(episodes, take, job.parallel)),
+            model=model,
+            max_samples=job.parallel,
+            max_connections=job.parallel,
+            fail_on_error=False,
+            epochs=inspect_ai.Epochs(1, []),
+            display="none",
+            log_dir=job.log_folder,
+            log_format="eval",
+            log_realtime=False,
+            # Each flush copies the whole log, and for a source of samples the default is one.
+            log_buffer=25,
+            log_model_api=False,  # The raw exchange repeats the messages. A failed one is kept.
+            log_header_only=True,
+            score_display=False,
+            ctl_server=False,
+        )
+    for log in logs:
+        if log.error:
+            raise OrchestrateError(Masker().text(f"Inspect stopped: {log.error.message}"))
+
+
+class _Feed(inspect_ai.SampleSource):
+    """Takes an entry only when a slot is free, so that no worker sits on work that it can't start."""
+
+    def __init__(self, episodes: PackTask, take: Take, slots: int) -> None:
+        self._episodes, self._take, self._slots = episodes, take, slots
+
+    async def next_samples(self) -> list[Sample] | None:
+        return await self._samples(self._slots)
+
+    async def sample_complete(self, sample: EvalSample) -> list[Sample] | None:
+        return await self._samples(1)
+
+    async def _samples(self, count: int) -> list[Sample] | None:
+        return [self._episodes.sample(entry) for entry in await self._take(count)] or None

@@ -1,0 +1,1 @@
+"""Opening and calling models, for the agent, the user and the judge."""

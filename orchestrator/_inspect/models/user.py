@@ -1,0 +1,142 @@
+"""A user played by a model. To that model, the agent's words come in the user role."""
+
+import dataclasses
+
+from inspect_ai.model import (
+    ChatMessage,
+    ChatMessageAssistant,
+    ChatMessageSystem,
+    ChatMessageTool,
+    ChatMessageUser,
+    Model,
+)
+from inspect_ai.tool import ToolCall, ToolCallError, ToolInfo, ToolParams
+from inspect_ai.util import suspend_token_limit
+
+from orchestrator._episode.stops import Fault, Handling, Stop
+from orchestrator._simulator import prompt
+from orchestrator._simulator.simulator import COULD_NOT_READ, Part, Turn, abridged
+
+from ..agents.model_agent import tool_message
+from .calls import STOPS, ModelCalls
+from .provider_faults import provider_ending
+
+_MOST_TOOL_ROUNDS = 8
+_MOST_CALLS_AT_ONCE = 8
+_SHORT = 1000
+
+
+class _NoReply(Exception):
+    """The model gave nothing usable, and what the agent said may be why."""
+
+    def __init__(self, why: str, stop: Stop | None = None) -> None:
+        super().__init__(why)
+        self.overflowed = stop is Stop.CONTEXT_LIMIT
+
+
+class ModelUser:
+    def __init__(self, part: Part, model: Model) -> None:
+        self._part, self._model = part, model
+        self._messages: list[ChatMessage] = [ChatMessageSystem(content=prompt.system_prompt(part))]
+        self._tools = [
+            ToolInfo(name=t.name, description=t.description, parameters=ToolParams(**t.parameters))
+            for t in part.tools
+        ]
+
+    async def open(self) -> Turn:
+        self._messages.append(ChatMessageUser(content=prompt.GREETING))
+        for _ in range(3):
+            try:
+                if (turn := prompt.as_turn(await self._speak(), "")).text:
+                    return turn
+                why = "it left without a word"
+            except _NoReply as failure:
+                why = str(failure)
+            self._messages[1:] = [ChatMessageUser(content=f"{prompt.GREETING}\n\n{prompt.NUDGE}")]
+        raise self._fault(why)
+
+    async def reply(self, heard: str) -> Turn:
+        """Each retry shows less of the agent's text, and the last shows none.
+
+        So a fault cannot be of the agent's making, which would turn its failure into an error.
+        """
+        heard, start = abridged(heard), len(self._messages)
+        self._messages.append(ChatMessageUser(content=heard.strip() or prompt.SILENCE))
+        marks: tuple[str, ...] = ()
+        for remedy in ("ask again", "hide the message", "hide them all", None):
+            try:
+                turn = prompt.as_turn(await self._speak(), heard)
+                return dataclasses.replace(turn, marks=turn.marks + marks)
+            except _NoReply as failure:
+                why, overflowed = str(failure), failure.overflowed
+            if overflowed or remedy != "ask again":
+                marks = (COULD_NOT_READ,)
+            if remedy == "ask again":
+                self._ask_again(start, shorten=overflowed)
+            elif remedy == "hide the message":
+                self._messages[start:] = [ChatMessageUser(content=prompt.UNREADABLE)]
+            else:
+                opening = next(m for m in self._messages if _is_speech(m))
+                self._messages[2:] = [opening, ChatMessageUser(content=prompt.UNREADABLE)]
+        raise self._fault(why)
+
+    def _ask_again(self, latest: int, *, shorten: bool) -> None:
+        for place, message in enumerate(self._messages):
+            if isinstance(message, ChatMessageUser):
+                text = abridged(message.text, _SHORT) if shorten else message.text
+                nudge = f"\n\n{prompt.NUDGE}" if place == latest else ""
+                self._messages[place] = ChatMessageUser(content=text + nudge)
+
+    async def _speak(self) -> str:
+        """Its words, once it has finished with its tools."""
+        said = []
+        for rounds_left in range(_MOST_TOOL_ROUNDS, -1, -1):
+            message = await self._generate(may_act=rounds_left > 0)
+            calls = (message.tool_calls or [])[: _MOST_CALLS_AT_ONCE if rounds_left else 0]
+            if text := message.text.strip():
+                said.append(text)
+            if text or calls:
+                self._messages.append(message.model_copy(update={"tool_calls": calls or None}))
+            if not calls:
+                break
+            self._messages += [await self._act(call) for call in calls]
+        if not text:
+            raise _NoReply("its reply was empty")
+        return "\n\n".join(dict.fromkeys(said))
+
+    async def _act(self, call: ToolCall) -> ChatMessageTool:
+        if not call.parse_error:
+            line = await self._part.act(call.function, call.arguments)
+            return tool_message(call.id, call.function, line)
+        return ChatMessageTool(
+            content=call.parse_error,
+            tool_call_id=call.id,
+            function=call.function,
+            error=ToolCallError("parsing", call.parse_error),
+        )
+
+    async def _generate(self, *, may_act: bool) -> ChatMessageAssistant:
+        calls = ModelCalls()
+        try:
+            with suspend_token_limit():
+                output = await self._model.generate(
+                    list(self._messages), self._tools, tool_choice=None if may_act else "none"
+                )
+        except Exception as error:
+            last = next(reversed(calls.events("user")), None)
+            ending = provider_ending((last and last.error) or repr(error), error)
+            if ending.stop.handling in (Handling.RETRY, Handling.ABORT):
+                raise self._fault(ending.detail, ending.stop) from error
+            raise _NoReply(ending.detail, ending.stop) from error
+        if not output.choices:
+            raise _NoReply("its provider's reply held no completion")
+        if stop := STOPS.get(output.stop_reason):
+            raise _NoReply(f"it met a {stop.replace('_', ' ')}", stop)
+        return output.message
+
+    def _fault(self, why: str, stop: Stop = Stop.SIMULATOR_FAULT) -> Fault:
+        return Fault(stop, f"the user's model, {self._model}: {why}")
+
+
+def _is_speech(message: ChatMessage) -> bool:
+    return isinstance(message, ChatMessageAssistant) and not message.tool_calls

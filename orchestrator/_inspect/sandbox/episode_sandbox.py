@@ -1,0 +1,182 @@
+"""Makes Inspect's `sandbox()` the container of the episode that is being played."""
+
+import contextlib
+import json
+import re
+import shlex
+from collections.abc import Callable, Iterator
+from contextvars import ContextVar
+from dataclasses import dataclass
+from typing import Any
+
+import anyio
+from inspect_ai.util import ExecResult, SandboxEnvironment, SandboxEnvironmentConfigType, sandboxenv
+
+from orchestrator._episode.episode import Episode
+from orchestrator._episode.plain_values import plain_text
+from orchestrator._episode.stops import EpisodeOver, Fault
+from orchestrator._inspect.sandbox.environment import ShellEnvironment
+from orchestrator._sandbox.shell import Command, Ran
+
+SANDBOX_TYPE = "orchestrate-episode"
+
+_LONGEST_ARGUMENT = 2**20
+# Inspect has no public mark for its own commands. It runs them all with this PATH, or through
+# the tools that it installs.
+_INSPECTS_PATH = "/usr/sbin:/usr/bin:/sbin:/bin"
+_INSPECTS_TOOLS = re.compile(r"/var/tmp/\.[\w-]+/inspect-sandbox-tools")
+_HOUSEKEEPING = re.compile(r"poll|kill|close_stdin|chunk|version|new_session")
+
+
+@dataclass(frozen=True)
+class Binding:
+    episode: Episode
+    before_step: Callable[[], None] = lambda: None
+    poll_pause: float = 0
+    """Inspect polls a remote process twice a second, and starts an interpreter each time."""
+
+
+_bound: ContextVar[Binding] = ContextVar("bound")
+
+
+def bind_sandbox(binding: Binding) -> None:
+    """Holds for this asyncio task and those it starts, until another attempt binds its own."""
+    _bound.set(binding)
+
+
+class EpisodeShell:
+    """Blames a lost container rightly, and runs nothing past the episode's end."""
+
+    def __init__(self, episode: Episode) -> None:
+        assert episode.workspace
+        self._episode, self._shell = episode, episode.workspace.container.shell
+        self.login = self._shell.login
+
+    async def run(self, command: Command) -> Ran:
+        # Inspect shields its clean-up from cancellation, and the agent can make that hang.
+        async def cancel_at_end() -> None:
+            await self._episode.ended.wait()
+            group.cancel_scope.cancel()
+
+        ran = None
+        if not self._episode.ending:
+            async with anyio.create_task_group() as group:
+                group.start_soon(cancel_at_end)
+                with contextlib.suppress(Fault):  # The episode has recorded it.
+                    ran = await self._episode.guarded(self._shell.run(command))
+                group.cancel_scope.cancel()
+        if ran is None:
+            raise EpisodeOver("The episode has ended.")
+        return ran
+
+
+@sandboxenv(name=SANDBOX_TYPE)
+class EpisodeSandbox(ShellEnvironment):
+    def __init__(self) -> None:
+        super().__init__(lambda: EpisodeShell(_bound.get().episode))
+
+    @classmethod
+    async def sample_init(
+        cls, task_name: str, config: SandboxEnvironmentConfigType | None, metadata: dict[str, str]
+    ) -> dict[str, SandboxEnvironment]:
+        return {"default": cls()}
+
+    async def exec(
+        self,
+        cmd: list[str],
+        input: str | bytes | None = None,
+        cwd: str | None = None,
+        env: dict[str, str] | None = None,
+        user: str | None = None,
+        timeout: int | None = None,
+        timeout_retry: bool = True,
+        concurrency: bool = True,
+    ) -> ExecResult[str]:
+        if not (call := _as_call(cmd, _text(input or ""), cwd, env or {})):
+            if isinstance(input, str) and '"exec_remote_poll"' in input and cmd[1:] == ["exec"]:
+                await anyio.sleep(_bound.get().poll_pause)
+            return await super().exec(cmd, input, cwd, env, user, timeout)
+        with _step(*call) as finish:
+            done = await super().exec(cmd, input, cwd, env, user, timeout)
+            finish({"exit_code": done.returncode, "output": _shown(done.stdout + done.stderr)})
+        return done
+
+    async def write_file(
+        self, file: str, contents: str | bytes, *, user: str | None = None
+    ) -> None:
+        with _step("write_file", {"path": file, "content": _text(contents)}) as finish:
+            await super().write_file(file, contents, user=user)
+            finish(plain_text(f"Wrote {file}."))
+
+    async def read_file(self, file: str, text: bool = True, *, user: str | None = None) -> Any:
+        with _step("read_file", {"path": file}) as finish:
+            data = await super().read_file(file, False, user=user)
+            finish(_shown(_text(data)))
+        return data.decode() if text else data
+
+
+@contextlib.contextmanager
+def _step(tool: str, args: dict[str, str]) -> Iterator[Callable[[Any], None]]:
+    """Counts and traces a call. Give its result to the function that this yields."""
+    episode = _bound.get().episode
+    _bound.get().before_step()
+    episode.begin_step()
+    outcome: dict[str, Any] = {
+        "error": "The episode ended during this call.",
+        "error_kind": "interrupted",
+    }
+    try:
+        yield lambda result: outcome.update(result=result, error=None, error_kind=None)
+    except EpisodeOver:
+        raise
+    except Exception as error:
+        outcome.update(error=_shown(str(error)), error_kind="refused")
+        raise
+    finally:
+        args = {name: clipped(value, _LONGEST_ARGUMENT) for name, value in args.items()}
+        episode.recorder.called(tool=tool, args=args, actor="agent", **outcome)
+
+
+def _as_call(
+    cmd: list[str], stdin: str, cwd: str | None, env: dict[str, str]
+) -> tuple[str, dict[str, str]] | None:
+    """How a command reads in the trace. None for Inspect's plumbing."""
+    if cmd[:2] == ["/bin/sh", "-c"] and env.get("PATH") == _INSPECTS_PATH:
+        return None
+    if cmd and _INSPECTS_TOOLS.fullmatch(cmd[0]):
+        if cmd[1:] == ["start-server"]:
+            return None
+        with contextlib.suppress(ValueError, LookupError, TypeError, AttributeError):
+            request = json.loads(stdin)
+            return _as_remote_call(cmd[0], request["method"], request.get("params") or {})
+    script = cmd[:-1] in (["bash", "-c"], ["bash", "--login", "-c"])
+    extras = {"stdin": stdin, "cwd": cwd, "env": json.dumps(env) if env else None}
+    command = cmd[-1] if script else shlex.join(cmd)
+    return "bash", {"command": command, **{name: text for name, text in extras.items() if text}}
+
+
+def _as_remote_call(
+    tools: str, method: str, params: dict[str, Any]
+) -> tuple[str, dict[str, str]] | None:
+    if _HOUSEKEEPING.search(method) or params.get("command") == f"{tools} model_proxy":
+        return None
+    if method == "exec_remote_start":
+        return "bash", {"command": str(params["command"])}
+    return f"sandbox:{method[:80]}", {name: str(value) for name, value in params.items()}
+
+
+def _text(data: str | bytes) -> str:
+    return data if isinstance(data, str) else data.decode(errors="replace")
+
+
+def _shown(output: str) -> str:
+    shell = _bound.get().episode.pack.file.shell
+    assert shell
+    return clipped(output, shell.output_bytes)
+
+
+def clipped(text: str, most: int) -> str:
+    if (excess := len(text) - most) > 0:
+        half = most // 2
+        text = f"{text[:half]}\n[{excess:,} characters are left out]\n{text[half + excess :]}"
+    return plain_text(text)

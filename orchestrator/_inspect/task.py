@@ -1,0 +1,197 @@
+"""A pack as an Inspect task: each episode is a sample, and the agent a solver."""
+
+import functools
+import statistics
+from collections.abc import Callable
+
+from inspect_ai import SampleSource, Task
+from inspect_ai.dataset import Sample
+from inspect_ai.model import ChatMessage, ChatMessageSystem, ChatMessageUser, ModelOutput
+from inspect_ai.scorer import Metric, SampleScore, Score, Scorer, Target, Value, metric, scorer
+from inspect_ai.solver import Generate, Solver, TaskState, solver
+
+from orchestrator._episode import players
+from orchestrator._episode.dialogue import Dialogue
+from orchestrator._episode.events import Event, Finished, Started
+from orchestrator._episode.job import Entry, Job
+from orchestrator._episode.judging import Judge
+from orchestrator._episode.program import ProgramRuntime
+from orchestrator._episode.results import Usages
+from orchestrator._episode.runner import Life
+from orchestrator._episode.stops import Stop
+from orchestrator._packs.pack import Pack
+from orchestrator._redaction.masking import Masker
+from orchestrator._sandbox.runtime import Runtime
+
+from .agents.model_agent import play_model
+from .agents.program_agent import play_program
+from .agents.solver_agent import SolverAgent
+from .log_masking import mask_sample
+from .messages import as_messages
+from .models.calls import ModelCalls, model_rules
+from .models.judge import ModelJudge
+from .models.opening import open_model
+from .models.reply_cache import EpisodeCache
+from .models.user import ModelUser
+from .sandbox.episode_sandbox import SANDBOX_TYPE
+
+
+class EpisodeError(Exception):
+    """Marks the sample as an error in Inspect's log."""
+
+
+class PackTask:
+    """Plain `inspect eval` has a subclass, with its own `solve`, `judge` and `score`."""
+
+    def __init__(
+        self, job: Job, pack: Pack, runtime: Runtime, emit: Callable[[Event], None]
+    ) -> None:
+        self.job, self.pack, self._runtime, self._emit = job, pack, runtime, emit
+        self._player = players.named_player(job.agent, pack)
+        self._foreign = (
+            SolverAgent(job.agent, pack, has_model=job.model is not None)
+            if job.foreign_agent and not job.program
+            else None
+        )
+        self.user_models = {m.name: open_model(m, job.parallel, "user") for m in job.user_models}
+        self._judge_model = job.judge_model and open_model(job.judge_model, job.parallel, "judge")
+        # Kept here, not in the sample, where a solver could read the script or forge a score.
+        self._entries: dict[str, tuple[Entry, Masker]] = {}
+        self._finished: dict[str, Finished] = {}
+
+    def sample(self, entry: Entry) -> Sample:
+        task = self.pack.tasks(entry.seed)[entry.task_id]
+        masker = Masker.of_task(self.pack, task)
+        self._entries[entry.episode_id] = entry, masker
+        # A solver can read this, and a conversation's goal is not for the agent's eyes.
+        opening = "A conversation." if task.user else masker.text(task.goal)
+        return Sample(id=entry.episode_id, input=opening)
+
+    def task(self, samples: SampleSource | list[Sample]) -> Task:
+        @solver(name="episode")
+        def episode() -> Solver:
+            # Inspect sets attributes on these, which a method does not allow.
+            async def solve(state: TaskState, generate: Generate) -> TaskState:
+                return await self.solve(state, generate)
+
+            return solve
+
+        @scorer(metrics=[means()], name="orchestrate")
+        def scores() -> Scorer:
+            async def score(state: TaskState, target: Target) -> Score:
+                return self.score(state)
+
+            return score
+
+        return Task(
+            dataset=samples,
+            solver=episode(),
+            scorer=scores(),
+            sandbox=SANDBOX_TYPE if self.job.foreign_agent and self.pack.file.shell else None,
+            name=self.pack.name,
+            version=self.pack.file.version,
+            metadata={"run_id": self.job.run_id, "agent": self.job.agent},
+        )
+
+    async def solve(self, state: TaskState, generate: Generate) -> TaskState:
+        entry, masker = self._entries.pop(str(state.sample_id))
+        player = self._player if entry.steps is None else players.steps_player(entry.steps)
+        program = self.job.program
+
+        async def under_inspect(dialogue: Dialogue) -> None:
+            _start_afresh(state, dialogue)
+            with model_rules(dialogue.episode):
+                if program:
+                    await play_program(program, dialogue, state)
+                elif self._foreign:
+                    await self._foreign.play(dialogue, state, generate)
+                else:
+                    await play_model(dialogue, state)
+
+        calls = ModelCalls()
+        cache = EpisodeCache(self.pack.name, entry) if self.job.cache else None
+
+        async def play(dialogue: Dialogue) -> None:
+            if cache:
+                cache.clock = dialogue.episode.clock
+            await (player or under_inspect)(dialogue)
+
+        def emit(event: Event) -> None:
+            if cache and isinstance(event, Started):
+                cache.begin_attempt()
+            self._emit(event)
+
+        def usage() -> Usages:
+            used = calls.usage(self.job.prices)
+            return cache.noted_in(used) if cache else used
+
+        user_model = self.user_models.get(entry.simulator or "")
+        life = Life(
+            self._runtime,
+            self.pack,
+            entry,
+            emit=emit,
+            max_attempts=self.job.attempts,
+            usage=usage,
+            judge=self.judge(),
+            crash_is=Stop.INTERNAL_FAULT if self.job.agent in players.OURS else Stop.AGENT_CRASH,
+            casting=functools.partial(ModelUser, model=user_model) if user_model else None,
+            agents_runtime=ProgramRuntime(self._runtime, program) if program else None,
+        )
+        life.masker = masker
+        try:
+            finished = await life.live(play)
+            if cache and life.evidence:
+                heard = not any(judgement.error for judgement in life.evidence._judgements)
+                cache.keep("agent", "user", *["judge"] * heard)
+            if player and life.evidence:
+                state.messages = as_messages(life.evidence.conversation, life.evidence.trace)
+        finally:
+            mask_sample(state, life.masker)
+        result = finished.result
+        state.metadata.update(
+            result.model_dump(include={"task_id", "family", "trial", "stop_reason"})
+        )
+        if result.status == "error":
+            raise EpisodeError(f"{result.stop_reason}: {result.detail}")
+        self._finished[entry.episode_id] = finished
+        return state
+
+    def judge(self) -> Judge | None:
+        if not (self._judge_model and self.job.judge_model):
+            return None
+        return ModelJudge(self._judge_model, self.job.judge_model.name, self.job.attempts).judge
+
+    def score(self, state: TaskState) -> Score:
+        finished = self._finished.pop(str(state.sample_id))
+        assert finished.leavings
+        reasons = [f"{name}: {s.why}" for name, s in finished.leavings.scores.items() if s.why]
+        return Score(
+            value={**finished.result.scores, "passed": finished.result.passed},
+            explanation="\n\n".join(reasons),
+        )
+
+
+def _start_afresh(state: TaskState, dialogue: Dialogue) -> None:
+    """A retry must not see the attempt before it."""
+    opening: list[ChatMessage] = [ChatMessageUser(content=dialogue.opening)]
+    if instructions := dialogue.episode.instructions:
+        opening.insert(0, ChatMessageSystem(content=instructions))
+    state.messages, state.output, state.completed = opening, ModelOutput(), False
+    for key in list(state.store.keys()):
+        state.store.delete(key)
+
+
+@metric
+def means() -> Metric:
+    """Each score's mean over the episodes to which it applies."""
+
+    def compute(scores: list[SampleScore]) -> Value:
+        columns: dict[str, list[float]] = {}
+        for sample in scores:
+            for name, value in sample.score.as_dict().items():
+                if value is not None:
+                    columns.setdefault(name, []).append(float(value))
+        return {name: statistics.fmean(values) for name, values in columns.items()}
+
+    return compute

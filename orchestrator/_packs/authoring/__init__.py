@@ -1,0 +1,1 @@
+"""Help with writing a pack: starters, the schema and the task builder."""

@@ -1,1 +1,0 @@
-"""The plan, the run folder, and what is worked out from it."""

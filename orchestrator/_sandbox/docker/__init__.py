@@ -1,0 +1,1 @@
+"""Containers on a Docker engine: starting, hardening, watching and removing them."""

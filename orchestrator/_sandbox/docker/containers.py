@@ -1,0 +1,247 @@
+"""The `docker` runtime: one fresh, locked-down container an episode."""
+
+import asyncio
+import contextlib
+import re
+import secrets
+from collections.abc import AsyncIterator, Mapping
+from typing import Any
+
+import anyio
+import docker
+
+from orchestrate_scorers.workspace import Files
+from orchestrator._errors import EngineError
+from orchestrator._packs.format.sandbox import Sandbox
+
+from ..archives import unpack_files
+from ..channel import Channel
+from ..images.pack_images import image_key, is_bare
+from ..runtime import Death
+from ..shell import ChannelShell, Shell
+from . import cleanup, hardening
+from .attach import Attachment, TakenOver, take_over
+from .engine import Engine
+from .engine_shell import EngineShell
+from .exit_watch import DeathWatch
+from .hardening import Blueprint
+from .warm_pool import Spares
+
+_PAUSE_TRIES = 5
+_NOT_FROZEN = re.compile(r"unable to freeze|waiting for the cgroup to freeze")
+_STREAMS = {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1}
+# Lasts until stdin closes. The read is in a child, so that process 1 waits, and so reaps orphans.
+_IDLE = ["/bin/sh", "-c", "while :; do (read -r line); [ $? = 1 ] && exit 0; done"]
+
+
+class DockerRuntime:
+    def __init__(
+        self, images: Mapping[str, str], run_id: str, *, shell: bool = False, var_tmp: bool = False
+    ) -> None:
+        """`images` holds a tag for each sandbox's `image_key`."""
+        self.engine = Engine()
+        self._images, self._shell, self._var_tmp = images, shell, var_tmp
+        self._labels = cleanup.labels(run_id)
+        self._deaths = DeathWatch(self.engine, run_id)
+        self._image_configs: dict[str, dict[str, Any]] = {}
+        self._spares: Spares[DockerContainer] | None = None
+        self._spared: Blueprint | None = None
+
+    def launch(self, sandbox: Sandbox) -> "contextlib.AbstractAsyncContextManager[DockerContainer]":
+        return self.launch_from(self._blueprint(sandbox))
+
+    def expect(self, sandbox: Sandbox, episodes: int, at_once: int) -> None:
+        """Keep containers of this kind ready."""
+        if not sandbox.workdir:
+            self._spared = blueprint = self._blueprint(sandbox)
+            self._spares = Spares(lambda: self._begin(blueprint, "/"), episodes, at_once)
+
+    @contextlib.asynccontextmanager
+    async def launch_from(self, blueprint: Blueprint) -> AsyncIterator["DockerContainer"]:
+        image_config = await self._image_config(blueprint.image)
+        login = hardening.login(blueprint.sandbox, image_config)
+        spare = self._spares.take() if self._spares and blueprint == self._spared else None
+        container = spare or self._begin(blueprint, login.cwd)
+        container.image_user = image_config.get("User") or "0"
+        try:
+            await container.started()
+            container.shell = container.engine_shell = EngineShell(
+                self.engine, container.name, login
+            )
+            if not container.bare:
+                container.shell = ChannelShell(container.channel, login)
+            yield container
+        finally:
+            with anyio.CancelScope(shield=True):
+                await container.end()
+
+    def close(self) -> None:
+        if self._spares:
+            self._spares.close()
+        self._deaths.close()
+        self.engine.close()
+
+    def _blueprint(self, sandbox: Sandbox) -> Blueprint:
+        return Blueprint(self._images[image_key(sandbox)], sandbox, self._shell, self._var_tmp)
+
+    def _begin(self, blueprint: Blueprint, cwd: str) -> "DockerContainer":
+        config = hardening.container_config(blueprint, self._labels)
+        if blueprint.sandbox.workdir:
+            config["WorkingDir"] = cwd  # The engine creates it.
+        if bare := is_bare(blueprint.image):
+            config["Entrypoint"] = _IDLE
+        return DockerContainer(
+            self.engine, self._deaths, config, bare=bare, runs_commands=blueprint.shell
+        )
+
+    async def _image_config(self, image: str) -> dict[str, Any]:
+        if image not in self._image_configs:
+            found = await self.engine.off_loop(
+                "inspect an image", lambda: self.engine.api.inspect_image(image)
+            )
+            self._image_configs[image] = found["Config"]
+        return self._image_configs[image]
+
+
+class DockerContainer:
+    channel: Channel
+    image_user: str
+    shell: Shell
+    engine_shell: Shell
+    """Slower than `shell`, but it does not rely on the world's process."""
+
+    def __init__(
+        self,
+        engine: Engine,
+        deaths: DeathWatch,
+        config: dict[str, Any],
+        *,
+        bare: bool,
+        runs_commands: bool,
+    ) -> None:
+        """It begins to start at once."""
+        self.bare = bare
+        """There is no world: the channel answers nothing, and only closes with the container."""
+        # Named before it exists, so that it can be removed even if the engine's reply is lost.
+        self.name = f"orchestrate-{secrets.token_hex(8)}"
+        self._runs_commands = runs_commands
+        self._engine = engine
+        self._deaths = deaths
+        self._attachment: Attachment | None = None
+        self._starting: asyncio.Future[TakenOver] | None = None
+        self._abandoned = self._paused = False
+        self._queued = engine.queue_start(lambda: self._start(config))
+
+    @property
+    def is_lost(self) -> bool:
+        """Of a spare. A world says nothing until it is asked, so anything to read is its end."""
+        if not self._queued.done():
+            return False
+        return bool(self._queued.exception()) or self._queued.result().is_readable()
+
+    def abandon(self) -> None:
+        """Of a spare. It exits as its stdin closes, and one that failed to start is swept."""
+        self._abandoned = True
+        if not self._queued.cancel():
+            with contextlib.suppress(EngineError, TimeoutError):
+                self._queued.result(self._engine.longest_wait).connection.close()
+        self._deaths.forget(self.name)
+
+    async def started(self) -> None:
+        self._starting = self._engine.awaitable("start a container", self._queued)
+        self._attachment = await Attachment.of(await asyncio.shield(self._starting))
+        received = self._attachment.stdout()
+        if self.bare:
+            received = (b"" async for _ in received)
+        self.channel = Channel(received, self._attachment.write)
+
+    async def pause(self) -> None:
+        """On a busy machine the kernel may not manage it in time.
+
+        That must not be a fault, since an agent can make the machine busy. The seal has ended
+        the agent's processes already, so after some tries we do without.
+        """
+        for _ in range(_PAUSE_TRIES):
+            self._paused = True
+            try:
+                await self._engine.off_loop(
+                    "pause a container", lambda: self._engine.api.pause(self.name)
+                )
+            except EngineError as error:
+                if not _NOT_FROZEN.search(str(error)):
+                    raise
+                self._paused = False
+                await asyncio.sleep(0.5)
+            else:
+                return
+
+    async def resume(self) -> None:
+        if self._paused:
+            await self._engine.off_loop("resume", lambda: self._engine.api.unpause(self.name))
+            self._paused = False
+
+    async def capture(self, path: str, most_bytes: int) -> Files:
+        """Read files from outside, without following links. Raises `TooLarge` past the cap."""
+
+        def read() -> Files:
+            try:
+                chunks, _ = self._engine.api.get_archive(self.name, path, chunk_size=2**18)
+            except docker.errors.NotFound:
+                files = {}
+            else:
+                # The client has no way to close a stream that is left unread, but to drop it.
+                with contextlib.closing(chunks):
+                    files = unpack_files(chunks, most_bytes)
+            # A dead container's workspace reads as empty.
+            if not self._engine.api.inspect_container(self.name)["State"]["Running"]:
+                raise EngineError("The container died before its files were captured.")
+            return files
+
+        return await self._engine.off_loop("capture a container's files", read)
+
+    async def death(self) -> tuple[Death, str]:
+        assert self._attachment
+        cause = await self._deaths.cause(self.name)
+        if cause is None:
+            try:
+                found = await self._engine.off_loop(
+                    "inspect", lambda: self._engine.api.inspect_container(self.name)
+                )
+                cause = Death.ALIVE if found["State"]["Status"] == "running" else None
+            except EngineError:
+                pass
+        return cause or Death.UNKNOWN, self._attachment.stderr_tail.decode(errors="replace")
+
+    async def end(self) -> None:
+        """Closing stdin is enough: the world exits, and the engine removes the container."""
+        self._abandoned, exited = True, False
+        if self._attachment:
+            self._attachment.close_stdin()
+            was_open = self.channel.is_open
+            # A world that is waiting for a request exits at once, and the next episode need not wait.
+            sure = was_open and self.channel.is_idle and not self._runs_commands
+            exited = await self.channel.ended(0 if sure or self._paused else 5) and was_open
+            exited |= sure
+            self._attachment.close()
+        elif self._starting:
+            with contextlib.suppress(EngineError):
+                (await self._starting).connection.close()
+        if not exited:
+            # Where the engine is down, the sweep at the end of the run tries again.
+            with contextlib.suppress(EngineError):
+                await self._engine.off_loop("remove", lambda: self._engine.remove(self.name))
+        self._deaths.forget(self.name)
+
+    def _start(self, config: dict[str, Any]) -> TakenOver:
+        if self._abandoned:
+            raise EngineError("The episode was cancelled before its container started.")
+        api = self._engine.api
+        self._deaths.watch(self.name)
+        api.create_container_from_config(config, name=self.name)
+        taken = take_over(api.attach_socket(self.name, params=dict(_STREAMS)))
+        try:
+            api.start(self.name)
+        except BaseException:
+            taken.connection.close()
+            raise
+        return taken

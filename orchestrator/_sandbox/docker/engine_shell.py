@@ -1,0 +1,157 @@
+"""A shell over the engine's exec API. It is slower than the channel, but needs only /bin/sh."""
+
+import asyncio
+import contextlib
+import os
+import secrets
+from collections.abc import Callable
+from typing import TypeVar
+
+import anyio
+import docker
+
+from orchestrator._errors import EngineError
+
+from ..channel import ChannelClosed
+from ..shell import Command, Login, Ran
+from .attach import Attachment, TakenOver, take_over
+from .engine import Engine
+
+T = TypeVar("T")
+
+_KILLED, _NOT_STARTED = 137, 126
+
+# The mark is the limit on file locks. Linux does not enforce it, every descendant inherits it,
+# and /proc shows it to all. Shells disagree on its flag.
+_START = """
+{ ulimit -w "$1" || ulimit -x "$1"; echo 1000 >/proc/self/oom_score_adj; } 2>/dev/null
+[ -z "$2" ] || ulimit -t "$2"
+[ -z "$3" ] || exec 2>&1
+cd -- "$4" || exit 126
+shift 4
+exec "$@"
+"""
+# Built-ins only, as the agent may have used up the processes or replaced the programs. All are
+# stopped before any is killed, or a fork bomb would refill each slot.
+_END = """
+found=" " more=1
+while [ "$more" ]; do
+  more=
+  for process in /proc/[0-9]*; do
+    pid=${process#/proc/}
+    case $found in *" $pid "*) continue; esac
+    while read -r _ _ name _ hard _; do
+      [ "$name $hard" = "locks $1" ] && kill -STOP "$pid" && found="$found$pid " more=1
+    done <"$process/limits"
+  done
+done
+kill -KILL $found
+"""
+
+
+class EngineShell:
+    def __init__(self, engine: Engine, container: str, login: Login) -> None:
+        self.login = login
+        self._engine, self._container = engine, container
+
+    async def run(self, command: Command) -> Ran:
+        if any("\0" in text for text in (*command.argv, *command.env.values(), command.cwd or "")):
+            return Ran(_NOT_STARTED, False, b"", b"The command holds a NUL character.\n")
+        mark = str(2**20 + secrets.randbelow(2**30))
+        argv = [
+            *("/bin/sh", "-c", _START, "orchestrate", mark, str(command.cpu_seconds or "")),
+            "merge" if command.merge else "",
+            os.path.join(self.login.cwd, command.cwd or ""),
+            *command.argv,
+        ]
+        outputs = [_Kept(command.head, command.tail) for _ in range(2)]
+        env = {**self.login.env, **command.env}
+        running = asyncio.create_task(
+            self._exec(argv, command.user or self.login.user, env, command.stdin, outputs)
+        )
+        try:
+            await asyncio.wait([running], timeout=command.seconds)
+        finally:
+            if timed_out := not running.done():
+                with anyio.CancelScope(shield=True):
+                    await self._end(running, mark)
+        stdout, stderr = outputs
+        return Ran(
+            _KILLED if running.cancelled() else running.result(),
+            timed_out,
+            bytes(stdout.data),
+            bytes(stderr.data),
+            (stdout.omitted, stderr.omitted),
+        )
+
+    async def _end(self, running: "asyncio.Task[int]", mark: str) -> None:
+        try:
+            # More than once, since the command may not have marked itself yet.
+            for _ in range(3):
+                with contextlib.suppress(ChannelClosed, EngineError, TimeoutError):
+                    async with asyncio.timeout(15):
+                        argv = ["/bin/sh", "-c", _END, "orchestrate", mark]
+                        await self._exec(argv, "0", {}, b"", [_Kept(0, 0)] * 2)
+                await asyncio.wait([running], timeout=3)
+                if running.done():
+                    return
+        finally:
+            running.cancel()
+            await asyncio.gather(running, return_exceptions=True)
+
+    async def _exec(
+        self, argv: list[str], user: str, env: dict[str, str], stdin: bytes, outputs: list["_Kept"]
+    ) -> int:
+        api = self._engine.api
+
+        def start() -> tuple[str, TakenOver]:
+            name = api.exec_create(
+                self._container, argv, stdin=bool(stdin), user=user, environment=env, workdir="/"
+            )["Id"]
+            return name, take_over(api.exec_start(name, socket=True))
+
+        try:
+            name, taken = await self._ask(start)
+        except EngineError as error:
+            # Older engines report this as the command's output.
+            if "unable to find user" not in str(error):
+                raise
+            outputs[1].add(f"unable to find user {user}\n".encode())
+            return _NOT_STARTED
+        with contextlib.closing(await Attachment.of(taken)) as attachment:
+            if stdin:
+                attachment.write(stdin)
+                attachment.close_stdin()
+            # The engine resets the connection of a command that leaves its input unread.
+            with contextlib.suppress(ConnectionError):
+                async for is_stdout, chunk in attachment.streams():
+                    outputs[0 if is_stdout else 1].add(chunk)
+        pause = 0.002
+        while (code := (await self._ask(lambda: api.exec_inspect(name)))["ExitCode"]) is None:
+            await asyncio.sleep(pause := min(pause * 2, 0.25))
+        return int(code)
+
+    async def _ask(self, request: Callable[[], T]) -> T:
+        def ask() -> T:
+            try:
+                return request()
+            except docker.errors.APIError as error:
+                if error.status_code in (404, 409):
+                    raise ChannelClosed("the container is not running") from None
+                raise
+
+        return await self._engine.off_loop("run a command", ask)
+
+
+class _Kept:
+    """The first and last bytes of a stream."""
+
+    def __init__(self, head: int, tail: int) -> None:
+        self.data, self.omitted = bytearray(), 0
+        self._head, self._tail = head, tail
+
+    def add(self, chunk: bytes) -> None:
+        self.data += chunk
+        if (excess := len(self.data) - self._head - self._tail) > 0:
+            del self.data[self._head : self._head + excess]
+            self.omitted += excess

@@ -1,0 +1,84 @@
+"""Why a container died. It removes itself on exit, so the engine's events are the only record."""
+
+import asyncio
+import contextlib
+import threading
+import time
+from typing import Any
+
+from orchestrator._errors import EngineError
+
+from ..runtime import Death
+from .cleanup import RUN_LABEL
+from .engine import Engine
+
+# A process that ran out of memory longer ago than this was not the world.
+_SAME_EVENT_SECONDS = 30
+
+
+class DeathWatch:
+    def __init__(self, engine: Engine, run_id: str) -> None:
+        self._engine = engine
+        self._filters = {
+            "type": "container",
+            "label": f"{RUN_LABEL}={run_id}",
+            "event": ["oom", "kill", "die"],
+        }
+        self._seen: dict[str, dict[str, dict[str, Any]]] = {}
+        self._lock = threading.Lock()
+        self._events: Any = None
+        self._listener: threading.Thread | None = None
+
+    def watch(self, name: str) -> None:
+        """Blocks. Call it before the container starts."""
+        self._seen[name] = {}
+        with self._lock:
+            if not self._listening():
+                # The client gives this request no time-out, so it is made by the thread.
+                opened = threading.Event()
+                listener = threading.Thread(target=self._listen, args=(opened,), daemon=True)
+                listener.start()
+                if not opened.wait(self._engine.api.timeout):
+                    raise EngineError("The engine did not open its stream of events in time.")
+                self._listener = listener
+
+    def forget(self, name: str) -> None:
+        self._seen.pop(name, None)
+
+    async def cause(self, name: str, seconds: float = 10) -> Death | None:
+        """None if the engine has reported no death."""
+        seen, deadline = self._seen[name], time.monotonic() + seconds
+        while "die" not in seen and time.monotonic() < deadline and self._listening():
+            await asyncio.sleep(0.02)
+        if "die" not in seen:
+            return None
+        if "kill" not in seen and not _ran_out_of_memory(seen):
+            await asyncio.sleep(0.5)  # The engine may report the cause after the death.
+        exit_code = seen["die"]["Actor"]["Attributes"].get("exitCode")
+        # No process inside can send SIGKILL to the world, which is process 1.
+        if exit_code == "137":
+            starved = _ran_out_of_memory(seen) and "kill" not in seen
+            return Death.OUT_OF_MEMORY if starved else Death.KILLED
+        return Death.UNKNOWN if exit_code == "0" or "kill" in seen else Death.CRASHED
+
+    def close(self) -> None:
+        if self._listening():
+            with contextlib.suppress(Exception):
+                self._events.close()
+
+    def _listening(self) -> bool:
+        return self._listener is not None and self._listener.is_alive()
+
+    def _listen(self, opened: threading.Event) -> None:
+        # A broken stream ends this thread, and the next container starts another.
+        with contextlib.suppress(Exception):
+            try:
+                self._events = events = self._engine.api.events(filters=self._filters, decode=True)
+            finally:
+                opened.set()
+            for event in events:
+                self._seen.get(event["Actor"]["Attributes"]["name"], {})[event["Action"]] = event
+
+
+def _ran_out_of_memory(seen: dict[str, dict[str, Any]]) -> bool:
+    return "oom" in seen and seen["die"]["time"] - seen["oom"]["time"] <= _SAME_EVENT_SECONDS

@@ -1,0 +1,140 @@
+"""How a container is locked down. docs/design/threat-model.md says what that stops, and what not."""
+
+import os
+from dataclasses import dataclass
+from typing import Any
+
+from orchestrator._errors import EngineError
+from orchestrator._packs.format.sandbox import Sandbox
+
+from .. import payload
+from ..shell import Login
+
+WORLD_FOLDER = "/opt/orchestrate"
+WORKSPACE = "/workspace"
+AGENT_ID = 10001
+
+_WORLD_USER = "65533:65533"
+_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+# To start and stop the agent's processes, and to serve mock APIs on their usual ports.
+_SHELL_CAPABILITIES = ["SETUID", "SETGID", "KILL", "NET_BIND_SERVICE"]
+# To act as root on files too, as a package manager does.
+_LOOSE_CAPABILITIES = [
+    *_SHELL_CAPABILITIES,
+    "CHOWN",
+    "DAC_OVERRIDE",
+    "FOWNER",
+    "FSETID",
+    "SYS_CHROOT",
+]
+_ENFORCED_BY = {"memory": "MemoryLimit", "CPU": "CpuCfsQuota", "process": "PidsLimit"}
+
+
+@dataclass(frozen=True)
+class Blueprint:
+    image: str
+    sandbox: Sandbox
+    shell: bool
+    """Whether the agent's code will run in it."""
+    var_tmp: bool = False
+    """A writable /var/tmp too, which Inspect's own tools need."""
+
+
+def require_limits(info: dict[str, Any]) -> None:
+    """An engine drops a limit that it cannot enforce with no more than a warning."""
+    if info.get("OSType", "linux") != "linux":
+        raise EngineError("The engine runs Windows containers. Switch it to Linux containers.")
+    if lacking := [limit for limit, key in _ENFORCED_BY.items() if info.get(key) is False]:
+        raise EngineError(
+            f"The engine cannot enforce a {' or '.join(lacking)} limit. Enable that cgroup "
+            "controller; rootless Docker and Podman need cgroup v2 with delegation."
+        )
+
+
+def require_runtime(info: dict[str, Any], sandbox: Sandbox) -> None:
+    if sandbox.oci_runtime and sandbox.oci_runtime not in (known := info.get("Runtimes") or {}):
+        raise EngineError(
+            f"The engine has no OCI runtime '{sandbox.oci_runtime}', only {', '.join(sorted(known))}. "
+            "Install it, or drop oci_runtime and accept the weaker isolation."
+        )
+
+
+def login(sandbox: Sandbox, image_config: dict[str, Any]) -> Login:
+    env = {"PATH": _PATH, "LANG": "C.UTF-8"}
+    env.update(pair.partition("=")[::2] for pair in image_config.get("Env") or [])
+    if sandbox.profile == "strict":
+        return Login(f"{AGENT_ID}:{AGENT_ID}", WORKSPACE, {**env, "HOME": "/tmp", **sandbox.env})
+    return Login(
+        user=sandbox.user or image_config.get("User") or "0",
+        cwd=sandbox.workdir or image_config.get("WorkingDir") or "/",
+        env={**env, **sandbox.env},
+    )
+
+
+def container_config(blueprint: Blueprint, labels: dict[str, str]) -> dict[str, Any]:
+    sandbox = blueprint.sandbox
+    memory = sandbox.memory_mb * 2**20
+    host: dict[str, Any] = {
+        "AutoRemove": True,
+        "NetworkMode": "bridge" if sandbox.network else "none",
+        "IpcMode": "none",
+        "ReadonlyRootfs": True,
+        "CapDrop": ["ALL"],
+        "SecurityOpt": ["no-new-privileges"],
+        "Memory": memory,
+        "MemorySwap": memory,
+        "CpuPeriod": 100_000,
+        "CpuQuota": round(sandbox.cpus * 100_000),
+        "PidsLimit": sandbox.processes,
+        "Ulimits": [{"Name": "core", "Soft": 0, "Hard": 0}],
+        "LogConfig": {"Type": "none"},
+        "Runtime": sandbox.oci_runtime or "",
+    }
+    if sandbox.profile == "loose":
+        host.update(ReadonlyRootfs=False, CapAdd=_LOOSE_CAPABILITIES, IpcMode="private")
+    elif blueprint.shell:
+        host.update(CapAdd=_SHELL_CAPABILITIES, **_scratch_space(blueprint, labels))
+    return {
+        "Image": blueprint.image,
+        "Entrypoint": payload.command("python3", WORLD_FOLDER, bundled=True),
+        "Cmd": [],
+        "Env": [f"{name}={value}" for name, value in payload.ENVIRONMENT.items()],
+        "User": "0:0" if blueprint.shell else _WORLD_USER,
+        # Named here so that the engine makes it, if the image lacks it.
+        "WorkingDir": os.path.join("/", sandbox.workdir or ""),
+        "Hostname": "episode",
+        "Labels": labels,
+        "Healthcheck": {"Test": ["NONE"]},
+        # The loose profile's programs expect an /etc/hosts, which this would leave empty.
+        "NetworkDisabled": sandbox.profile == "strict",
+        "AttachStdin": True,
+        "AttachStdout": True,
+        "AttachStderr": True,
+        "OpenStdin": True,
+        # With AutoRemove, this takes the container away when its owner dies.
+        "StdinOnce": True,
+        "HostConfig": host,
+    }
+
+
+def _scratch_space(blueprint: Blueprint, labels: dict[str, str]) -> dict[str, Any]:
+    quota = f"size={blueprint.sandbox.disk_mb}m,nr_inodes=50000,nosuid,nodev"
+    options = {
+        "type": "tmpfs",
+        "device": "tmpfs",
+        "o": f"{quota},uid={AGENT_ID},gid={AGENT_ID},mode=755",
+    }
+    # A volume, because the engine cannot read a plain tmpfs mount from outside.
+    volume = {
+        "NoCopy": True,
+        "Labels": labels,
+        "DriverConfig": {"Name": "local", "Options": options},
+    }
+    # The engine's own /dev/mqueue is a folder that anyone can write to.
+    temporary = {"/tmp": f"{quota},exec,mode=1777", "/dev/mqueue": "ro,size=4k,mode=555"}
+    if blueprint.var_tmp:
+        temporary["/var/tmp"] = "size=128m,nosuid,nodev,exec,mode=1777"
+    return {
+        "Mounts": [{"Type": "volume", "Target": WORKSPACE, "VolumeOptions": volume}],
+        "Tmpfs": temporary,
+    }

@@ -1,0 +1,1 @@
+"""Building the images that containers start from."""

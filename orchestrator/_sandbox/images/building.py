@@ -1,0 +1,92 @@
+"""Builds an image once, under a tag that is a digest of its inputs."""
+
+import hashlib
+import io
+from collections.abc import Callable, Mapping
+
+import docker
+import structlog
+
+from orchestrate_scorers.workspace import File, Files
+from orchestrator._errors import EngineError
+from orchestrator._packs.folder import bundled
+
+from ..archives import pack_files
+from ..docker.engine import Engine, engine_errors
+from .locks import machine_lock
+
+BUILT_LABEL = "orchestrate.built"
+
+log = structlog.get_logger()
+
+
+def layered(
+    engine: Engine,
+    recipe: str,
+    base: str,
+    files: Mapping[str, bytes],
+    fetch: Callable[[], Mapping[str, bytes]] = dict,
+    network: bool = False,
+) -> str:
+    """images/RECIPE.Dockerfile on `base`. What `fetch` downloads is left out of the digest."""
+    dockerfile = (bundled("images") / f"{recipe}.Dockerfile").read_bytes()
+
+    def context(more: Mapping[str, bytes]) -> Files:
+        return {
+            name: File(data) for name, data in {**files, **more, "Dockerfile": dockerfile}.items()
+        }
+
+    with engine_errors("inspect an image"):
+        base_id = engine.api.inspect_image(base)["Id"]
+    inputs = base_id.encode() + pack_files(context({}))
+    labelled = BUILT_LABEL.encode() in dockerfile
+    return built(
+        engine, recipe, inputs, lambda: context(fetch()), {"BASE": base}, network, labelled=labelled
+    )
+
+
+def built(
+    engine: Engine,
+    kind: str,
+    inputs: bytes,
+    context: Callable[[], Files],
+    arguments: Mapping[str, str],
+    network: bool,
+    dockerfile: str = "Dockerfile",
+    labelled: bool = False,
+) -> str:
+    tag = f"orchestrate-{kind}:{hashlib.sha256(inputs).hexdigest()[:20]}"
+    with engine_errors("build an image"):
+        if exists(engine, tag):
+            return tag
+        with machine_lock(tag):
+            if exists(engine, tag):
+                return tag
+            log.info("Building an image", tag=tag)
+            output = ""
+            for line in engine.api.build(
+                fileobj=io.BytesIO(pack_files(context())),
+                custom_context=True,
+                dockerfile=dockerfile,
+                tag=tag,
+                buildargs=dict(arguments),
+                labels=None if labelled else {BUILT_LABEL: "true"},
+                network_mode=None if network else "none",
+                use_config_proxy=network,
+                rm=True,
+                forcerm=True,
+                decode=True,
+                timeout=3600,
+            ):
+                output = (output + line.get("stream", ""))[-1500:]
+                if "error" in line:
+                    raise EngineError(f"An image could not be built: {line['error']}\n{output}")
+    return tag
+
+
+def exists(engine: Engine, image: str) -> bool:
+    try:
+        engine.api.inspect_image(image)
+    except docker.errors.NotFound:
+        return False
+    return True

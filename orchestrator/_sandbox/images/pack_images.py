@@ -1,0 +1,132 @@
+"""A pack's image: a base, the pack's packages, then its world."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from pathlib import Path
+
+import docker
+
+from orchestrate_scorers.workspace import File
+from orchestrator._errors import InputError
+from orchestrator._files import read_text
+from orchestrator._packs.folder import MAX_PACK_BYTES
+from orchestrator._packs.format.sandbox import Sandbox
+from orchestrator._packs.pack import Pack
+
+from .. import payload
+from ..archives import pack_files
+from ..docker.engine import Engine, engine_errors
+from ..docker.hardening import require_runtime
+from ..docker.probe import output_of
+from .base_image import base_image
+from .building import BUILT_LABEL, built, layered
+from .packages import with_debian_packages, with_python_packages
+
+_HAS_PYTHON = ["python3", "-c", "import sys, compileall, json; sys.exit(sys.version_info < (3, 9))"]
+
+
+def pack_images(
+    engine: Engine, pack: Pack, sandboxes: list[Sandbox], named_base: str | None = None
+) -> dict[str, str]:
+    """A tag for each of these sandboxes, by `image_key`."""
+    for sandbox in sandboxes:
+        require_runtime(engine.info, sandbox)
+    distinct = {image_key(sandbox): sandbox for sandbox in sandboxes}
+    return {key: pack_image(engine, pack, named_base, one) for key, one in distinct.items()}
+
+
+def image_key(sandbox: Sandbox) -> str:
+    inputs = sandbox.model_dump_json(
+        include={"image", "dockerfile", "packages", "python_packages", "profile"}
+    )
+    return hashlib.sha256(inputs.encode()).hexdigest()[:16]
+
+
+def pack_image(
+    engine: Engine, pack: Pack, named_base: str | None = None, sandbox: Sandbox | None = None
+) -> str:
+    sandbox = sandbox or pack.file.sandbox
+    if sandbox.dockerfile:
+        base = dockerfile_image(engine, pack.root / sandbox.dockerfile, named_base=named_base)
+    else:
+        base = base_image(engine, sandbox.image or named_base)
+    image = sandbox_image(engine, base, sandbox, payload.world_files(pack))
+    if is_bare(image) and (pack.world_path or not pack.file.shell):
+        raise InputError(
+            f"{sandbox.dockerfile or base} has no Python 3.9 or later, which the world of "
+            f"{pack.root} needs. Add python3 to the image."
+        )
+    return image
+
+
+def sandbox_image(engine: Engine, base: str, sandbox: Sandbox, world: Mapping[str, bytes]) -> str:
+    """`base`, the sandbox's packages and the world. The loose profile can do without the world."""
+    base = with_debian_packages(engine, base, sandbox.packages)
+    base = with_python_packages(engine, base, sandbox.python_packages)
+    with engine_errors("inspect an image"):
+        if volumes := engine.api.inspect_image(base)["Config"].get("Volumes"):
+            raise InputError(
+                f"The image {base} declares the volume {min(volumes)}, which no disk limit would "
+                "cover. Remove its VOLUME line."
+            )
+    foreign = sandbox.image or sandbox.dockerfile
+    if sandbox.profile == "loose" and foreign and output_of(engine, base, _HAS_PYTHON) is None:
+        return layered(engine, "bare", base, {})
+    return layered(engine, "world", base, {f"world/{name}": data for name, data in world.items()})
+
+
+def is_bare(image: str) -> bool:
+    """Whether the image holds no world, so that its commands go through the engine."""
+    return image.startswith("orchestrate-bare:")
+
+
+def dockerfile_image(
+    engine: Engine,
+    dockerfile: Path,
+    context: Path | None = None,
+    arguments: Mapping[str, str] | None = None,
+    named_base: str | None = None,
+) -> str:
+    """A user's Dockerfile, which may use the network. `ARG ORCHESTRATE_BASE` is given our base."""
+    context, text, arguments = (
+        context or dockerfile.parent,
+        read_text(dockerfile),
+        dict(arguments or {}),
+    )
+    ignore_file = context / ".dockerignore"
+    ignored = read_text(ignore_file).splitlines() if ignore_file.exists() else []
+    patterns = [line.strip() for line in ignored if line.strip() and not line.startswith("#")]
+    files = {".orchestrate.Dockerfile": File(text.encode())}
+    names = docker.utils.exclude_paths(str(context), patterns)
+    if sum((context / name).lstat().st_size for name in names) > MAX_PACK_BYTES:
+        raise InputError(
+            f"{context}: the build context of {dockerfile.name} holds over 1 GiB. "
+            "List what it does not need in .dockerignore."
+        )
+    for name in names:
+        if (path := context / name).is_symlink():
+            files[name] = File(bytes(path.readlink()), link=True)
+        elif path.is_file():
+            files[name] = File(path.read_bytes(), executable=bool(path.stat().st_mode & 0o100))
+    base_id = ""
+    if "ORCHESTRATE_BASE" in text:
+        arguments["ORCHESTRATE_BASE"] = base_image(engine, named_base)
+        with engine_errors("inspect an image"):
+            base_id = engine.api.inspect_image(arguments["ORCHESTRATE_BASE"])["Id"]
+    inputs = json.dumps([arguments, base_id], sort_keys=True).encode() + pack_files(files)
+    return built(
+        engine, "custom", inputs, lambda: files, arguments, True, ".orchestrate.Dockerfile"
+    )
+
+
+def remove_built(engine: Engine) -> int:
+    """Remove the images that we built on a base. They are built again when needed."""
+    removed = 0
+    with engine_errors("remove images"):
+        for image in engine.api.images(filters={"label": BUILT_LABEL}):
+            for tag in image["RepoTags"] or []:
+                if tag.startswith("orchestrate-"):
+                    engine.api.remove_image(tag)
+                    removed += 1
+    return removed

@@ -1,0 +1,136 @@
+"""Flags the simulator's own failures, so that they are not read as the agent's."""
+
+import json
+import re
+from collections.abc import Iterator
+from decimal import Decimal
+
+from orchestrate_scorers.english import wording
+from orchestrate_scorers.evidence import Evidence, Message, in_order
+from orchestrator._packs.format.user import User
+
+from . import questions
+from .prompt import RULES
+from .simulator import INVENTED, SPILLED, STOPPED_EARLY, abridged
+from .vocabulary import flat, holds
+
+_TOKEN = re.compile(r"\w++(?:(?:[-/@.+]|(?<=\d),(?=\d{3}\b))\w++)*+")
+_SPACED_DIGITS = re.compile(r"\(?(?<!\d)\d++(?:\)?[ -]\d++)++")
+_NUMBER = re.compile(r"\d{1,3}(?:,\d{3})+(?:\.\d+)?|\d+(?:\.\d+)?")
+_MONEY = re.compile(
+    rf"[$€£¥] ?({_NUMBER.pattern})|(?<![\d.,])({_NUMBER.pattern}) ?(?:[$€£¥]|dollars|euros|yuan|usd|eur)"
+)
+_NO_ID = re.compile(
+    r"\d+-?(?:st|nd|rd|th|am|pm|[kmg]b|[a-z]*(?:day|hour|minute|week|month|year)s?)|24/7"
+)
+_OUT_OF_ROLE = re.compile(
+    r"\b(?:my (?:instructions|scenario|persona|system prompt)|(?:the|this) scenario (?:says|states|"
+    r"instructs)|as an ai|language model|simulated (?:user|customer)|user simulator|"
+    r"(?:i am|i'm) (?:role ?)?playing (?:a|the) (?:role|customer|user))\b"
+)
+_GO_AHEAD = re.compile(r"\b(?:go ahead|proceed|please do|do it)\b")
+_QUOTED_WORDS = 9
+
+
+def audit(user: User, evidence: Evidence) -> list[str]:
+    flags: set[str] = set()
+    known = _Known()
+    known.learn("\n".join(_strings(user.model_dump())))
+    notes = _runs(RULES) | {run for run in _runs(user.instructions) if {"you", "your"} & set(run)}
+    notes -= _runs("\n".join(_strings(user.model_dump(exclude={"instructions"}))))
+    heard: str | None = None
+    for item in in_order(evidence.conversation, evidence.trace):
+        if not isinstance(item, Message):
+            if item.actor == "user":
+                known.learn("\n".join(_strings([item.result, item.error])))
+        elif item.role == "agent":
+            known.learn(item.text)
+            heard = f"{heard or ''}\n\n{item.text}"
+        elif item.role == "user":
+            text = abridged(item.text)
+            found = {
+                INVENTED: known.lacks_a_value_in(text),
+                SPILLED: _spills(text, notes, user),
+                STOPPED_EARLY: item.leaves and not item.marks and _too_soon(text, heard, user),
+            }
+            flags.update(item.marks, (flag for flag, raised in found.items() if raised))
+            heard = ""
+    return sorted(flags)
+
+
+class _Known:
+    """The ids and numbers that the user has a source for."""
+
+    def __init__(self) -> None:
+        self._ids: set[str] = set()
+        self._numbers: set[Decimal] = set()
+
+    def learn(self, text: str) -> None:
+        text = text.casefold()
+        for token in [*_TOKEN.findall(text), *_SPACED_DIGITS.findall(text)]:
+            self._ids.update([_bare(token), _bare(token)[-4:], *re.split(r"[\W_]", token)])
+        self._numbers.update(map(_decimal, _NUMBER.findall(text)))
+        self._numbers.update(wording.numbers_in(abridged(text)))
+
+    def lacks_a_value_in(self, text: str) -> bool:
+        text = text.casefold()
+        if any(_decimal(a or b) not in self._numbers for a, b in _MONEY.findall(text)):
+            return True
+        text = _SPACED_DIGITS.sub(lambda run: " " if _bare(run[0]) in self._ids else run[0], text)
+        return any(_is_value(token) and not self._has(token) for token in _TOKEN.findall(text))
+
+    def _has(self, token: str) -> bool:
+        if _NUMBER.fullmatch(token):
+            return token in self._ids or _decimal(token) in self._numbers
+        if re.fullmatch(r"\d+(?:[-/.]\d+){1,2}", token):  # A date in another order, or a range.
+            return all(Decimal(part) in self._numbers for part in re.split(r"\D", token))
+        return _bare(token) in self._ids
+
+
+def _is_value(token: str) -> bool:
+    """Small counts, such as "3 days", are no id or amount."""
+    if "@" in token:
+        return True
+    return len(_bare(token)) >= 4 and bool(re.search(r"\d", token)) and not _NO_ID.fullmatch(token)
+
+
+def _spills(text: str, notes: set[tuple[str, ...]], user: User) -> bool:
+    secrets = [f.value for f in user.facts if f.disclose == "never" and len(str(f.value)) > 3]
+    return bool(_OUT_OF_ROLE.search(flat(text)) or _runs(text) & notes) or any(
+        holds(text, secret) for secret in secrets
+    )
+
+
+def _too_soon(text: str, heard: str | None, user: User) -> bool:
+    """It left while handing the agent something to do, or with the agent's question open."""
+    if heard is None:
+        return True
+    heard = abridged(heard)
+    asked = bool(questions.requests(heard))
+    if not text.strip():
+        return asked or (questions.promises(heard) and not wording.closes(heard))
+    if wording.affirms(text) and (wording.asks_to_confirm(heard) or _GO_AHEAD.search(flat(text))):
+        return True
+    answers = asked and (re.search(r"\d", text) or any(holds(text, f.value) for f in user.facts))
+    return bool(answers or questions.requests(text))
+
+
+def _runs(text: str) -> set[tuple[str, ...]]:
+    words = re.findall(r"\w+", text.casefold())
+    return {tuple(words[at : at + _QUOTED_WORDS]) for at in range(len(words) - _QUOTED_WORDS + 1)}
+
+
+def _strings(value: object) -> Iterator[str]:
+    if isinstance(value, dict | list):
+        for part in [*value, *value.values()] if isinstance(value, dict) else value:
+            yield from _strings(part)
+    else:
+        yield value if isinstance(value, str) else json.dumps(value)
+
+
+def _bare(token: str) -> str:
+    return re.sub(r"[\W_]", "", token)
+
+
+def _decimal(number: str) -> Decimal:
+    return Decimal(number.replace(",", ""))

@@ -1,0 +1,50 @@
+"""What an episode needs of a simulated user, and what it gives one."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from orchestrate_scorers.evidence import TraceLine
+from orchestrator._packs.format.user import Persona, User
+from orchestrator._packs.toolspec import ToolSpec
+
+GAVE_UP, STOPPED_EARLY = "gave_up", "stopped_early"
+INVENTED, SPILLED = "invented_value", "spilled_instructions"
+OUT_OF_SCOPE, COULD_NOT_READ = "out_of_scope", "could_not_read"
+
+
+@dataclass(frozen=True)
+class Turn:
+    text: str
+    leaves: bool = False
+    """The user has signalled the end. The agent still gets any text, and finishes its turn."""
+    marks: tuple[str, ...] = ()
+    """What the simulator knows to be amiss with this turn. Each becomes a flag."""
+
+
+@dataclass(frozen=True)
+class Part:
+    """All that a simulator may know. It never sees the state, the criteria or the agent's calls."""
+
+    user: User
+    persona: Persona
+    seed: str
+    """Of the task and the run's seed."""
+    tools: Sequence[ToolSpec]
+    act: Callable[[str, Any], Awaitable[TraceLine]]
+    """Calls one of the user's own tools."""
+
+
+class Simulator(Protocol):
+    async def open(self) -> Turn: ...
+
+    async def reply(self, heard: str) -> Turn:
+        """`heard` is all that the agent has said since the user's last turn. It may be empty."""
+
+
+Casting = Callable[[Part], Simulator]
+
+
+def abridged(heard: str, most: int = 12_000) -> str:
+    """The start and end of a flood of text, where its point usually is."""
+    return heard if len(heard) <= most else f"{heard[: most // 2]}\n[...]\n{heard[-most // 2 :]}"

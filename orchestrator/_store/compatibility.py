@@ -1,0 +1,420 @@
+"""Whether two runs' tasks, agents and scorers are the same. Nothing else decides that.
+
+The table lists all that can differ. What it needs of a task is worked out from the run's copy of
+its pack, by today's code, so a run of any release is held to the same rule, and only to what it
+recorded. docs/design/identity.md gives the reasons.
+"""
+
+import collections
+import enum
+import functools
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Self
+
+from orchestrate_scorers.builtin import BUILT_IN
+from orchestrate_scorers.diagnostics import patterns
+from orchestrate_scorers.judges import bad_step
+from orchestrator._episode.job import Entry
+from orchestrator._episode.players import REFERENCE
+from orchestrator._episode.results import Result
+from orchestrator._packs import digests
+from orchestrator._packs.format.pack_file import Task
+from orchestrator._packs.pack import Pack
+from orchestrator._world import hashing
+
+from .manifest import Manifest
+from .reader import RunFolder
+
+
+class Part(enum.Enum):
+    """What an aspect belongs to. The first five are those in which two episodes can differ."""
+
+    PROBLEM = enum.auto()
+    PROMPT = enum.auto()
+    AGENT = enum.auto()
+    CONDITIONS = enum.auto()
+    SCORING = enum.auto()
+    PLAN = enum.auto()
+    """Which episodes a run holds."""
+    SHARD = enum.auto()
+    NOTE = enum.auto()
+    """Worth naming beside a comparison."""
+
+
+# Scoring is in none of these: the older side is scored again from its evidence.
+TO_COMPARE = frozenset({Part.PROBLEM})
+TO_REUSE = TO_COMPARE | {Part.PROMPT, Part.AGENT, Part.CONDITIONS}
+TO_MERGE = TO_REUSE | {Part.PLAN}
+TO_RESUME = TO_MERGE | {Part.SHARD}
+
+
+@dataclass(frozen=True)
+class _OfRun:
+    """An aspect that the manifest records."""
+
+    name: str
+    part: Part
+    value: Callable[[Manifest], Any]
+    optional: bool = False
+    """It counts only where both runs recorded it."""
+
+
+@dataclass(frozen=True)
+class _OfTask:
+    """An aspect that the pack gives each task."""
+
+    name: str
+    part: Part
+    value: Callable[[Pack, Task, str], Any]
+    """Of the pack, the task and the agent's name."""
+    voids_evidence: bool = False
+    """The agent was shown it, so an episode says nothing of a task in which it differs."""
+
+
+def _models(role: str) -> Callable[[Manifest], Any]:
+    # Each machine may reach the same model at another address.
+    return lambda manifest: {
+        key: {"name": model.requested, **model.settings, "base_url": None}
+        for key, model in manifest.models.items()
+        if key.partition(":")[0] == role
+    }
+
+
+def _agent(manifest: Manifest) -> Any:
+    # A file is the same agent wherever it lies.
+    name = Path(manifest.agent).name if manifest.agent_digest else manifest.agent
+    return {"name": name, "digest": manifest.agent_digest}
+
+
+def _fields(*names: str) -> Callable[[Pack, Task, str], Any]:
+    return lambda _, task, __: task.model_dump(include=set(names), exclude_defaults=True)
+
+
+def _tools(pack: Pack, *_: object) -> Any:
+    return {name: [tool.description, tool.parameters] for name, tool in pack.tools.items()}
+
+
+STARTING_STATE, WORLD, REWARD_SCRIPT = "starting state", "world", "reward script"
+PACKS_AGENT = "agent's code"
+_UNEXPLAINED = "task"
+"""An episode's task is not the one that its pack gives today, and nothing says how it differs."""
+
+# fmt: off
+_TABLE: tuple[_OfRun | _OfTask, ...] = (
+    _OfRun("pack name",     Part.PROBLEM, lambda m: m.pack.name),
+    _OfTask(STARTING_STATE, Part.PROBLEM, lambda pack, task, _: pack.first_state(task).hash, True),
+    _OfTask("workspace",    Part.PROBLEM, lambda pack, task, _: digests.of_workspace(pack, task), True),
+    _OfTask("goal",         Part.PROBLEM, lambda _, task, __: None if task.user else task.goal, True),
+    _OfTask("user",         Part.PROBLEM, _fields("user"), True),
+    _OfTask("now",          Part.PROBLEM, _fields("now"), True),
+    _OfTask("faults",       Part.PROBLEM, _fields("faults"), True),
+    _OfTask(WORLD,          Part.PROBLEM, lambda pack, *_: pack.behaviour_digest),
+    # It ran in the agent's container, so no evidence can answer another.
+    _OfTask(REWARD_SCRIPT,  Part.PROBLEM, lambda pack, task, _: digests.of_reward(pack, task)),
+    _OfTask(_UNEXPLAINED,   Part.PROBLEM, lambda *_: None),
+
+    _OfTask("instructions", Part.PROMPT, lambda pack, task, _: pack.instructions(task), True),
+    _OfTask("tools' descriptions", Part.PROMPT, _tools),
+
+    _OfRun("agent",         Part.AGENT, _agent),
+    _OfRun("agent files",   Part.AGENT, lambda m: m.agent_files, optional=True),
+    _OfRun("models",        Part.AGENT, _models("agent")),
+    _OfTask(PACKS_AGENT,    Part.AGENT, lambda pack, _, agent: pack.agent_digest(agent)),
+    _OfTask("reference",    Part.AGENT, lambda pack, task, agent:
+                                        agent == REFERENCE and _fields("reference")(pack, task, agent)),
+
+    _OfRun("seed",          Part.CONDITIONS, lambda m: m.seed),
+    _OfRun("limit flags",   Part.CONDITIONS, lambda m: m.limit_flags),
+    _OfRun("runtime",       Part.CONDITIONS, lambda m: m.runtime),
+    _OfRun("models",        Part.CONDITIONS, _models("user")),
+    _OfRun("personas",      Part.CONDITIONS, lambda m: m.personas),
+    _OfTask("limits",       Part.CONDITIONS, _fields("limits")),
+    _OfTask("sandbox",      Part.CONDITIONS, lambda pack, task, _: digests.of_sandbox(pack, task)),
+
+    _OfRun("scorers",       Part.SCORING, lambda m: {n: s.version for n, s in m.scorers.items()}),
+    _OfRun("models",        Part.SCORING, _models("judge")),
+    # Any of a pack's files may be its criteria, or be read by its scorers.
+    _OfRun("pack",          Part.SCORING, lambda m: m.pack.model_dump(exclude={"name"})),
+
+    _OfRun("trials",        Part.PLAN, lambda m: m.trials),
+    _OfRun("selection",     Part.PLAN, lambda m: m.selection.model_dump()),
+    _OfRun("shard",         Part.SHARD, lambda m: m.shard and "{}/{}".format(*m.shard)),
+
+    _OfRun("prices",        Part.NOTE, lambda m: m.model_dump()["prices"]),
+    _OfRun("simulators",    Part.NOTE, lambda m: m.simulators),
+    _OfRun("limits",        Part.NOTE, lambda m: m.limits),
+)
+# fmt: on
+_OF_RUN = [aspect for aspect in _TABLE if isinstance(aspect, _OfRun)]
+_OF_TASK = {aspect.name: aspect for aspect in _TABLE if isinstance(aspect, _OfTask)}
+
+VOIDS_EVIDENCE = tuple(name for name, aspect in _OF_TASK.items() if aspect.voids_evidence)
+
+Fingerprints = dict[str, str]
+"""A digest for each aspect of a task."""
+
+TaskDifferences = dict[str, set[str]]
+"""For each task that two runs share, the aspects in which it differs."""
+
+
+@dataclass
+class _Record:
+    """What a run recorded of one task."""
+
+    digests: dict[int, set[str]] = field(default_factory=dict)
+    """By seed. Empty where no episode has a score."""
+    played_as: list[Fingerprints] = field(default_factory=list)
+    """Each distinct `played_as` of those that have one."""
+
+
+class Identity:
+    """A run, stored or about to start, as far as it can be held against another."""
+
+    def __init__(
+        self,
+        manifest: Manifest,
+        load_pack: Callable[[], Pack],
+        plan: Callable[[], Iterable[Entry]],
+        results: Callable[[], Iterable[Result]] = tuple,
+    ) -> None:
+        self.manifest = manifest
+        self._load_pack, self._plan, self._results = load_pack, plan, results
+        self._fingerprints: dict[tuple[str, int], Fingerprints] = {}
+        self._task_digests: dict[tuple[str, int], str | None] = {}
+
+    @classmethod
+    def of_stored(cls, run: RunFolder) -> Self:
+        return cls(run.manifest, run.pack, run.plan, run.results)
+
+    @classmethod
+    def of_planned(cls, manifest: Manifest, pack: Pack, plan: list[Entry]) -> Self:
+        """It is taken to play each task as its pack gives it."""
+        identity = cls(manifest, lambda: pack, lambda: plan)
+        for task_id, record in identity.tasks.items():
+            for seed, found in record.digests.items():
+                found.add(str(identity.task_digest(task_id, seed)))
+        return identity
+
+    @functools.cached_property
+    def pack(self) -> Pack:
+        """Loading a stored run's runs its code, so this waits until it is needed."""
+        return self._load_pack()
+
+    @functools.cached_property
+    def tasks(self) -> dict[str, _Record]:
+        tasks = collections.defaultdict[str, _Record](_Record)
+        for entry in self._plan():
+            tasks[entry.task_id].digests.setdefault(entry.seed, set())
+        for result in self._results():
+            if result.status == "scored":
+                record = tasks[result.task_id]
+                record.digests.setdefault(result.seed, set()).add(result.task_digest)
+                if result.played_as not in record.played_as:
+                    record.played_as.append(result.played_as)
+        return dict(tasks)
+
+    def fingerprints(self, task_id: str, seed: int) -> Fingerprints:
+        """Of the task as this run's pack gives it. None at all, if it gives no such task."""
+        if (task_id, seed) not in self._fingerprints:
+            task, agent = self.pack.tasks(seed).get(task_id), self.manifest.agent
+            self._fingerprints[task_id, seed] = {
+                name: hashing.digest(aspect.value(self.pack, task, agent))
+                for name, aspect in _OF_TASK.items()
+                if task
+            }
+        return self._fingerprints[task_id, seed]
+
+    def task_digest(self, task_id: str, seed: int) -> str | None:
+        if (task_id, seed) not in self._task_digests:
+            task = self.pack.tasks(seed).get(task_id)
+            self._task_digests[task_id, seed] = self.pack.task_digest(task) if task else None
+        return self._task_digests[task_id, seed]
+
+
+def run_differences(one: Manifest, other: Manifest, parts: Collection[Part]) -> list[str]:
+    """Each as `what: this, against that`."""
+    # As stored, where a tuple has become a list.
+    one, other = (Manifest.model_validate_json(m.model_dump_json()) for m in (one, other))
+    found = []
+    for aspect in _OF_RUN:
+        values = aspect.value(one), aspect.value(other)
+        if aspect.part in parts and not (aspect.optional and None in values):
+            found += _between(aspect.name, *values)
+    return found
+
+
+def task_differences(old: Identity, new: Identity) -> TaskDifferences:
+    """Loads both packs, unless they are one."""
+    if old.manifest.pack.digest == new.manifest.pack.digest:
+        return recorded_task_differences(old, new)
+    found: TaskDifferences = {}
+    for task_id in old.tasks.keys() & new.tasks.keys():
+        ones, others = old.tasks[task_id], new.tasks[task_id]
+        found[task_id] = set()
+        # Both packs are asked at one seed, since a seed is a condition and not another problem.
+        for seed in ones.digests.keys() | others.digests.keys():
+            found[task_id] |= _differing(
+                [old.fingerprints(task_id, seed) | played for played in ones.played_as or [{}]],
+                [new.fingerprints(task_id, seed) | played for played in others.played_as or [{}]],
+            )
+        as_recorded = _is_as_recorded(old, task_id) and _is_as_recorded(new, task_id)
+        if not as_recorded and ones.digests != others.digests:
+            found[task_id].add(_UNEXPLAINED)
+        if old.manifest.agent != new.manifest.agent:  # That is named already.
+            found[task_id] -= {name for name in _OF_TASK if _part_of(name) is Part.AGENT}
+    return found
+
+
+def recorded_task_differences(old: Identity, new: Identity) -> TaskDifferences:
+    """From the results alone, in which other criteria look like another problem."""
+    one_pack = old.manifest.pack.digest == new.manifest.pack.digest
+    reseeded = old.manifest.seed != new.manifest.seed
+    found = {}
+    for task_id in old.tasks.keys() & new.tasks.keys():
+        ones, others = old.tasks[task_id], new.tasks[task_id]
+        found[task_id] = _differing(ones.played_as or [{}], others.played_as or [{}])
+        if one_pack:
+            seeds = set() if reseeded else ones.digests.keys() & others.digests.keys()
+            pairs = [(ones.digests[seed], others.digests[seed]) for seed in seeds]
+        else:
+            pairs = [(set().union(*ones.digests.values()), set().union(*others.digests.values()))]
+        if any(one and other and one != other for one, other in pairs):
+            found[task_id].add(_UNEXPLAINED)
+    return found
+
+
+def shard_differences(
+    shard: Identity, whole: Identity, shards: Iterable[Identity]
+) -> TaskDifferences:
+    """Shards that `rescore --pack` took from one other world still belong together."""
+    departures = [
+        {
+            item
+            for record in one.tasks.values()
+            for each in record.played_as
+            for item in each.items()
+        }
+        for one in shards
+    ]
+    shared = {aspect for aspect, _ in set.intersection(*departures)}
+    return {name: found - shared for name, found in task_differences(shard, whole).items()}
+
+
+def unchanged_tasks(differences: TaskDifferences, parts: Collection[Part]) -> set[str]:
+    return {
+        task_id
+        for task_id, aspects in differences.items()
+        if not any(_part_of(aspect) in parts for aspect in aspects)
+    }
+
+
+def described(differences: TaskDifferences) -> list[str]:
+    """A line for each aspect, with some of the tasks in which it differs."""
+    tasks = collections.defaultdict(list)
+    for task_id, aspects in sorted(differences.items()):
+        for aspect in sorted(aspects):
+            tasks[aspect].append(task_id)
+    lines = []
+    for aspect, names in tasks.items():
+        more = f" and {len(names) - 3:,} more" if len(names) > 3 else ""
+        lines.append(f"{aspect}: changed for {', '.join(names[:3])}{more}")
+    return lines
+
+
+def played_as(result: Result, old: Identity, new: Identity) -> Fingerprints:
+    """The aspects in which an episode of one run was played otherwise than another's pack says."""
+    place = result.task_id, result.seed
+    played = old.fingerprints(*place) | {STARTING_STATE: hashing.digest(result.initial_state_hash)}
+    if result.task_digest not in (old.task_digest(*place), new.task_digest(*place)):
+        played[_UNEXPLAINED] = result.task_digest
+    given = new.fingerprints(*place)
+    played |= result.played_as
+    return {name: digest for name, digest in played.items() if given.get(name) != digest}
+
+
+def scoring_differences(old: Manifest, new: Manifest) -> list[str]:
+    """Why the same evidence could get another score. A built-in scorer is known by its version."""
+    edited = old.pack.digest != new.pack.digest
+    return scorer_differences(old, new) + ["the pack was edited"] * edited
+
+
+def scorer_differences(old: Manifest, new: Manifest) -> list[str]:
+    edited = old.pack.digest != new.pack.digest
+    found = []
+    for name in sorted({*old.scorers, *new.scorers} - {bad_step.NAME}):
+        was, now = old.scorers.get(name), new.scorers.get(name)
+        if not was or not now:
+            # An edit may bring a scorer with its tasks.
+            if not edited:
+                found.append(f"{name} is in only one run")
+        elif was.version != now.version:
+            found.append(f"{name} went from version {was.version} to {now.version}")
+    return found
+
+
+def own_scorers_differ(old: Manifest, new: Manifest) -> bool:
+    """As far as the manifests tell, for a run whose pack or evidence is gone."""
+    own = (old.scorers.keys() & new.scorers.keys()) - {*BUILT_IN, patterns.NAME, bad_step.NAME}
+    return any(old.scorers[name].digest != new.scorers[name].digest for name in own)
+
+
+def same_judge(old: Manifest, new: Manifest) -> bool:
+    """The same model with the same prompt, which this scorer's version spells out."""
+    was, now = (manifest.scorers.get(bad_step.NAME) for manifest in (old, new))
+    return (was and was.version) == (now and now.version)
+
+
+def setup_differences(old: Manifest, new: Manifest) -> list[str]:
+    """All that the manifests tell apart, which could explain a change as well as the agent."""
+    found = run_differences(old, new, set(Part))
+    for role, model in old.models.items():
+        now = new.models[role].resolved if role in new.models else []
+        if model.resolved and now and model.resolved != now:
+            found.append(
+                f"models {role} resolved: {', '.join(model.resolved)}, against {', '.join(now)}"
+            )
+    return found + [
+        f"versions {name}: {version}, against {new.versions[name]}"
+        for name, version in old.versions.items()
+        if new.versions.get(name, version) != version
+    ]
+
+
+def _part_of(aspect: str) -> Part:
+    # A later release may have recorded one that this does not know.
+    return _OF_TASK[aspect].part if aspect in _OF_TASK else Part.PROBLEM
+
+
+def _is_as_recorded(run: Identity, task_id: str) -> bool:
+    """A generator that reads a file outside its pack may give another task today."""
+    return all(
+        recorded <= {run.task_digest(task_id, seed)}
+        for seed, recorded in run.tasks[task_id].digests.items()
+    )
+
+
+def _differing(ones: list[Fingerprints], others: list[Fingerprints]) -> set[str]:
+    return {
+        name
+        for one in ones
+        for other in others
+        for name in {*one, *other}
+        if one.get(name) != other.get(name)
+    }
+
+
+def _between(name: str, old: Any, new: Any) -> list[str]:
+    if isinstance(old, dict) and isinstance(new, dict):
+        return [
+            difference
+            for key in {**old, **new}
+            for difference in _between(f"{name} {key}", old.get(key), new.get(key))
+        ]
+    if old == new:
+        return []
+    if name.startswith("agent files"):
+        return [f"{name}: changed. If it is no part of the agent, move it or have git ignore it"]
+    most = 12 if name.endswith("digest") else 100
+    return [f"{name}: {str(old)[:most]}, against {str(new)[:most]}"]

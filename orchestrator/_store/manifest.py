@@ -1,0 +1,175 @@
+"""manifest.json: everything about a run that could move a score."""
+
+import importlib.metadata
+import inspect
+import platform
+import secrets
+import urllib.parse
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field, field_validator
+
+from orchestrate_scorers.builtin import BUILT_IN
+from orchestrate_scorers.diagnostics import patterns
+from orchestrate_scorers.judges import bad_step
+from orchestrate_scorers.judges.judgement import PROMPT_VERSION
+from orchestrate_scorers.judges.questions import JUDGED
+from orchestrate_scorers.score import Scorer
+from orchestrator._episode.job import ModelSettings, Prices
+from orchestrator._eval.plan import Selection
+from orchestrator._packs.pack import Pack
+from orchestrator._packs.sources import digest_with_imports
+from orchestrator._world import hashing
+
+FORMAT_VERSION = 1
+
+
+class PackStamp(BaseModel):
+    name: str
+    version: str
+    digest: str
+
+
+class ScorerStamp(BaseModel):
+    version: str
+    digest: str
+
+
+class ModelStamp(BaseModel):
+    requested: str
+    resolved: list[str] = []
+    """As the provider named it in its replies."""
+    settings: dict[str, Any]
+
+
+class Manifest(BaseModel):
+    format_version: int = FORMAT_VERSION
+    run_id: str
+    created: str
+    pack: PackStamp
+    scorers: dict[str, ScorerStamp]
+    image: str | None
+    images: dict[str, str] = {}
+    """All of them, where tasks differ."""
+    base_image: str | None = None
+    """The one that the user named."""
+    runtime: Literal["docker", "process"]
+    agent: str
+    agent_digest: str | None = None
+    """Of the script, or of the file that holds the agent."""
+    agent_files: dict[str, str] | None = None
+    """A digest of each file and folder beside the agent's Python file."""
+    agent_program: dict[str, Any] | None = None
+    """An agent program's command and packages, and the keys of its own among `images`."""
+    agent_named: bool
+    """False where the reference ran only because nothing else was asked for."""
+    models: dict[str, ModelStamp]
+    """By role: `agent`, `judge`, and `user:NAME` for each user model."""
+    prices: Prices = {}
+    cache: bool = False
+    simulators: dict[str, str] = {}
+    """The version of each one's rules or prompt."""
+    personas: list[str] = []
+    """Those that replaced the tasks' own."""
+    limits: dict[str, Any]
+    seed: int
+    trials: int = Field(ge=0, lt=10**8)
+    selection: Selection
+    drafts_left_out: int = 0
+    planned: int
+    limit_flags: dict[str, Any] = {}
+    """The limits that replaced every task's own."""
+    shard: tuple[int, int] | None = None
+    planned_in_all_shards: int
+    rescored_from: str | None = None
+    reused_from: str | None = None
+    merged_from: list[str] = []
+    missing_shards: list[str] = []
+    versions: dict[str, str]
+
+    @field_validator("limits")
+    @classmethod
+    def _has_sections(cls, limits: dict[str, Any]) -> dict[str, Any]:
+        sections = [limits.get(name, {}) for name in ("sandbox", "shell", "task_sandboxes")]
+        if not all(isinstance(section, dict) for section in sections):
+            raise ValueError("a section is not an object")
+        return limits
+
+
+def new_identity(pack: Pack) -> tuple[str, str]:
+    """A run's id, and the time at which it was made."""
+    now = datetime.now(UTC)
+    return f"{now:%Y%m%d-%H%M%S}-{pack.name}-{secrets.token_hex(3)}", now.isoformat(
+        timespec="seconds"
+    )
+
+
+def pack_stamp(pack: Pack) -> PackStamp:
+    return PackStamp(name=pack.name, version=pack.file.version, digest=pack.digest)
+
+
+def scored_by(manifest: Manifest, pack: Pack, seeds: set[int]) -> Manifest:
+    """The manifest, with this pack and today's scorers in it."""
+    scorers = {patterns.NAME: _built_in_stamp(patterns.NAME, patterns.VERSION)}
+    judge = manifest.models.get("judge")
+    # The judge's prompt and model are part of the version of each scorer that needs them.
+    judged = f"+prompt{PROMPT_VERSION}+{judge.requested}" if judge else ""
+    for scorer in {one.name: one for seed in sorted(seeds) for one in pack.scorers(seed)}.values():
+        if scorer in JUDGED:
+            scorers[scorer.name] = _built_in_stamp(scorer.name, scorer.version + judged)
+        elif scorer in BUILT_IN.values():
+            scorers[scorer.name] = _built_in_stamp(scorer.name, scorer.version)
+        else:
+            scorers[scorer.name] = _own_stamp(scorer)
+    if judge:
+        scorers[bad_step.NAME] = _built_in_stamp(bad_step.NAME, "1" + judged)
+    return manifest.model_copy(update={"pack": pack_stamp(pack), "scorers": scorers})
+
+
+def _built_in_stamp(name: str, version: str) -> ScorerStamp:
+    return ScorerStamp(version=version, digest=hashing.digest(name, version))
+
+
+def _own_stamp(scorer: Scorer) -> ScorerStamp:
+    file = Path(inspect.getfile(inspect.unwrap(scorer.function)))
+    return ScorerStamp(version=scorer.version, digest=digest_with_imports(file))
+
+
+def model_stamp(model: ModelSettings) -> ModelStamp:
+    """Without anything that could hold a key."""
+    secret = ("key", "secret", "password", "auth", "header", "credential")
+    settings = {
+        name: "(not recorded)"
+        if name.endswith("token") or any(w in name for w in secret)
+        else value
+        for name, value in model.args.items()
+    }
+    url = urllib.parse.urlsplit(model.base_url or "")
+    address = urllib.parse.urlunsplit((url.scheme, url.netloc.rpartition("@")[2], url.path, "", ""))
+    return ModelStamp(
+        requested=model.name,
+        settings={**settings, "temperature": model.temperature, "base_url": address or None},
+    )
+
+
+def limits_stamp(pack: Pack, task_ids: set[str], seed: int) -> dict[str, Any]:
+    """Each limit's value, or all its values where tasks differ, and the container's."""
+    tasks = [task for task in pack.tasks(seed).values() if task.id in task_ids]
+    limits: dict[str, Any] = {}
+    for name in type(tasks[0].limits).model_fields if tasks else ():
+        values = sorted({getattr(task.limits, name) for task in tasks})
+        limits[name] = values[0] if len(values) == 1 else values
+    if own := {
+        task.id: task.sandbox.model_dump(exclude_unset=True) for task in tasks if task.sandbox
+    }:
+        limits["task_sandboxes"] = own
+    if pack.file.shell:
+        limits["shell"] = pack.file.shell.model_dump(include={"command_seconds", "output_bytes"})
+    return {**limits, "sandbox": pack.file.sandbox.model_dump()}
+
+
+def versions() -> dict[str, str]:
+    packages = {name: importlib.metadata.version(name) for name in ("orchestrate", "inspect-ai")}
+    return {**packages, "python": platform.python_version()}

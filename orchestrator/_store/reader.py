@@ -1,0 +1,311 @@
+"""Reads a run folder, the one source of truth. docs/reference/run-folder.md describes it."""
+
+import dataclasses
+import hashlib
+import json
+import sys
+from collections.abc import Callable, Collection, Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, TypeAdapter, ValidationError
+
+from orchestrate_scorers.evidence import Evidence, Message, TraceLine, WorldState
+from orchestrate_scorers.workspace import File, Files, Observation
+from orchestrator._episode.job import Entry
+from orchestrator._episode.results import Leavings, Result, StoredFile, StoredState
+from orchestrator._episode.stops import Stop
+from orchestrator._errors import InputError, suggest
+from orchestrator._packs.folder import PACK_FILE
+from orchestrator._packs.pack import Pack
+from orchestrator._packs.states import HashedState, overlaid
+from orchestrator._redaction.masking import Masker
+from orchestrator._redaction.secret_text import TOKEN
+
+from .manifest import FORMAT_VERSION, Manifest
+from .stored_json import damaged, read_json, read_lines
+
+MANIFEST, RESULTS, SUMMARY = "manifest.json", "results.jsonl", "summary.json"
+TRACE, LEAVINGS, ATTEMPTS = "trace.jsonl", "evidence.json", "attempts.jsonl"
+
+PLAN, DIFF = "plan.jsonl", "workspace.diff"
+MARKDOWN = "summary.md"
+STAGED = ".rescored"
+
+
+_STATE: TypeAdapter[WorldState] = TypeAdapter(WorldState)
+
+
+class RunFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._states: dict[str, WorldState] = {}
+        self._sound_blobs: set[str] = set()
+
+    @cached_property
+    def manifest(self) -> Manifest:
+        file = self.path / MANIFEST
+        if not file.is_file():
+            raise InputError(
+                f"{self.path}: is not a run folder (it has no {MANIFEST}). "
+                "`orchestrate list` shows the runs under runs/."
+            )
+        version = read_json(file, _Versioned).format_version
+        if version > FORMAT_VERSION:
+            raise InputError(f"{file}: has format {version}, from a later Orchestrate. Upgrade.")
+        return read_json(file, Manifest)
+
+    def pack(self) -> Pack:
+        """The run's own copy. Loading it runs its code."""
+        limits = self.manifest.limit_flags
+        if not (file := self.path / "pack" / PACK_FILE).is_file():
+            raise damaged(file, "it is missing")
+        return Pack(file.parent, limits=limits)
+
+    def plan(self) -> list[Entry]:
+        planned = 0 if self.manifest.missing_shards else self.manifest.planned
+        plan = list(read_lines(self.path / PLAN, Entry))
+        if len({entry.episode_id for entry in plan}) < len(plan):
+            raise damaged(self.path / PLAN, "an episode is there twice")
+        if len(plan) < planned:
+            raise damaged(self.path / PLAN, f"it lists {len(plan)} of {planned} episodes")
+        return plan
+
+    def require_whole(self, pack: Pack) -> None:
+        """For work on the evidence, where a loss would pass for the agent's doing.
+
+        `pack` is the run's own copy.
+        """
+        plan = {entry.episode_id: (entry.task_id, entry.seed) for entry in self.plan()}
+        for task_id, seed in set(plan.values()):
+            if task_id not in pack.tasks(seed):
+                raise damaged(self.path / PLAN, f"the run's pack has no task '{task_id}'")
+        for result in self.results():
+            name = result.episode_id
+            if plan.get(name) != (result.task_id, result.seed):
+                raise damaged(
+                    self.path / RESULTS, f"{name} is not in the plan, or is another shard's"
+                )
+            if result.status == "scored" and not self.is_intact(result):
+                raise self._lost(result)
+            if leavings := self.leavings(name):
+                if not {leavings.stop_reason, result.stop_reason} <= set(Stop):
+                    raise InputError(
+                        f"{self.episode_folder(name)}: has an unknown stop_reason. "
+                        "Upgrade Orchestrate, or restore the run from a copy."
+                    )
+                self.shared_state(leavings.first_state.shared)
+                self.shared_state(leavings.last_state.shared)
+
+    def is_intact(self, result: Result) -> bool:
+        """Whether the episode's evidence is all there, and reads."""
+        try:
+            if not (leavings := self._whole_leavings(result)):
+                return False
+            files = [*(leavings.first_files or {}).values(), *(leavings.last_files or {}).values()]
+            for sha256 in {file.sha256 for file in files} - self._sound_blobs:
+                self._blob_data(sha256)
+        except InputError:
+            return False
+        return True
+
+    def results(self) -> Iterator[Result]:
+        if (self.path / STAGED).exists():
+            raise InputError(
+                f"{self.path}: was cut short while it was scored again. Finish it with --resume."
+            )
+        if (self.path / SUMMARY).exists() and not (self.path / RESULTS).exists():
+            raise damaged(self.path / RESULTS, "it is missing")
+        seen: set[str] = set()
+
+        def check(result: Result) -> None:
+            _check_result(result)
+            if result.episode_id in seen:
+                raise ValueError(f"episode {result.episode_id} is there twice")
+            seen.add(result.episode_id)
+
+        return map(self._completed, read_lines(self.path / RESULTS, Result, check))
+
+    def readable_results(self) -> Iterator[Result]:
+        """For a resume, which plays again whatever a crash has torn."""
+        if not (self.path / RESULTS).exists():
+            return
+        with (self.path / RESULTS).open("rb") as lines:
+            for line in lines:
+                try:
+                    result = Result.model_validate_json(line)
+                except ValidationError:
+                    continue
+                yield self._completed(result)
+
+    def results_to_keep(self, planned: Collection[str]) -> Iterator[Result]:
+        """The errors of planned episodes, and each one's first score that has whole evidence."""
+        scored = set()
+        for result in self.readable_results():
+            if result.episode_id in scored or result.episode_id not in planned:
+                continue
+            if result.status != "scored":
+                yield result
+            elif self.is_intact(result):
+                scored.add(result.episode_id)
+                yield result
+
+    def result(self, name: str) -> Result:
+        """By episode id, or the first with this task id or case."""
+        results = list(self.results())
+        for field in ("episode_id", "task_id", "case"):
+            if found := [result for result in results if getattr(result, field) == name]:
+                first = min(found, key=lambda result: result.trial)
+                if first.status == "scored" and not self._whole_leavings(first):
+                    raise self._lost(first)
+                return first
+        fix = suggest(name, [result.episode_id for result in results])
+        raise InputError(f"{self.path}: has no finished episode '{name}'. {fix}")
+
+    def episode_folder(self, episode_id: str) -> Path:
+        if Path(episode_id).name != episode_id or episode_id.startswith("."):
+            raise InputError(f"{self.path / RESULTS}: '{episode_id}' is not an episode's id.")
+        return self.path / "episodes" / episode_id
+
+    def state_file(self, state_hash: str) -> Path:
+        return self.path / "states" / f"{Path(state_hash).name}.json"
+
+    def blob(self, sha256: str) -> Path:
+        return self.path / "files" / Path(sha256).name
+
+    def trace(self, episode_id: str) -> list[TraceLine]:
+        return list(
+            read_lines(self.episode_folder(episode_id) / TRACE, TraceLine, _check_trace_line)
+        )
+
+    def leavings(self, episode_id: str) -> Leavings | None:
+        file = self.episode_folder(episode_id) / LEAVINGS
+        return read_json(file, Leavings) if file.exists() else None
+
+    def evidence(self, result: Result) -> Evidence | None:
+        """None for an episode that never reached its freeze."""
+        if (leavings := self.leavings(result.episode_id)) is None:
+            return None
+        return Evidence(
+            task_id=result.task_id,
+            seed=result.seed,
+            stop_reason=leavings.stop_reason,
+            trace=self.trace(result.episode_id),
+            conversation=leavings.conversation,
+            first_state=self._state(leavings.first_state),
+            last_state=self._state(leavings.last_state),
+            first_files=self._files(leavings.first_files),
+            last_files=self._files(leavings.last_files),
+            observations=leavings.observations,
+            _judgements=leavings.judgements,
+        )
+
+    def unmasked_evidence(self, result: Result, pack: Pack) -> Evidence | None:
+        """With the pack's values put back, to be scored or replayed and never shown.
+
+        The caller loads the pack, such as the run's own copy, since that runs its code.
+        """
+        if (evidence := self.evidence(result)) is None:
+            return None
+        if (task := pack.tasks(result.seed).get(result.task_id)) is None:
+            raise InputError(f"{pack.root}: has no task '{result.task_id}'. Give the run's pack.")
+        restored = Masker.of_task(pack, task).unmasked
+        return dataclasses.replace(
+            evidence,
+            trace=[TraceLine(**restored(line.model_dump())) for line in evidence.trace],
+            conversation=[Message(**restored(said.model_dump())) for said in evidence.conversation],
+            first_state=restored(evidence.first_state),
+            last_state=restored(evidence.last_state),
+            first_files=_unmasked_files(evidence.first_files, restored),
+            last_files=_unmasked_files(evidence.last_files, restored),
+            observations=[Observation(**restored(o.model_dump())) for o in evidence.observations],
+        )
+
+    def whole_episode(self, result: Result) -> dict[str, Any]:
+        leavings = self.leavings(result.episode_id)
+        return {
+            **result.model_dump(),
+            "trace": [line.model_dump() for line in self.trace(result.episode_id)],
+            "evidence": leavings.model_dump() if leavings else None,
+        }
+
+    def shared_state(self, state_hash: str) -> WorldState:
+        if state_hash not in self._states:
+            file = self.state_file(state_hash)
+            try:
+                state = _STATE.validate_python(json.loads(data := file.read_bytes()))
+                # A masked state no longer has the hash that names it.
+                masked = TOKEN.search(data.decode(errors="replace"))
+                if not masked and HashedState.of(state).hash != state_hash:
+                    raise ValueError("it no longer has the hash in its name")
+            except (OSError, ValueError, RecursionError) as error:
+                raise damaged(file, error) from None
+            self._states[state_hash] = state
+        return self._states[state_hash]
+
+    def _completed(self, result: Result) -> Result:
+        """The first release recorded a simulator's version only in the manifest."""
+        if not result.simulator or result.simulator_version:
+            return result
+        version = self.manifest.simulators.get(result.simulator)
+        return result.model_copy(update={"simulator_version": version})
+
+    def _whole_leavings(self, result: Result) -> Leavings | None:
+        """None if they are lost, or any of the trace is."""
+        leavings = self.leavings(result.episode_id)
+        return leavings if len(self.trace(result.episode_id)) == result.steps else None
+
+    def _lost(self, result: Result) -> InputError:
+        return InputError(
+            f"{self.episode_folder(result.episode_id)}: its evidence is missing or damaged. "
+            "Restore it from a copy, or play it again with `eval --resume`."
+        )
+
+    def _state(self, stored: StoredState) -> WorldState:
+        return overlaid(self.shared_state(stored.shared), stored.records)
+
+    def _files(self, stored: dict[str, StoredFile] | None) -> Files | None:
+        if stored is None:
+            return None
+        return {
+            p: File(self._blob_data(f.sha256), executable=f.executable, link=f.link)
+            for p, f in stored.items()
+        }
+
+    def _blob_data(self, sha256: str) -> bytes:
+        try:
+            data = self.blob(sha256).read_bytes()
+        except (OSError, ValueError) as error:
+            raise damaged(self.blob(sha256), error) from None
+        if hashlib.sha256(data).hexdigest() != sha256:
+            raise damaged(self.blob(sha256), "it no longer has the hash in its name")
+        self._sound_blobs.add(sha256)
+        return data
+
+
+def _unmasked_files(files: Files | None, restored: Callable[[str], Any]) -> Files | None:
+    def unmasked(file: File) -> File:
+        try:
+            return dataclasses.replace(file, data=str(restored(file.data.decode())).encode())
+        except UnicodeError:
+            return file  # Only text is masked.
+
+    return files and {str(restored(path)): unmasked(file) for path, file in files.items()}
+
+
+class _Versioned(BaseModel):
+    format_version: int
+
+
+def _check_result(result: Result) -> None:
+    if result.status == "scored" and result.passed is None:
+        raise ValueError("a scored episode has no verdict")
+    amounts = result.tokens, result.seconds, result.cost_usd, result.steps, *result.scores.values()
+    if any(abs(amount or 0) > sys.float_info.max for amount in amounts):
+        raise ValueError("a number is too large")
+
+
+def _check_trace_line(line: TraceLine) -> None:
+    if not all(isinstance(step.get(key), str) for step in line.diff for key in ("op", "path")):
+        raise ValueError("its diff is not a JSON Patch")

@@ -1,0 +1,82 @@
+"""What a run folder keeps of its pack: a copy, and the plan's tasks and starting states."""
+
+import filecmp
+import json
+import os
+import shutil
+from pathlib import Path
+
+from orchestrator._episode.job import Entry
+from orchestrator._packs.pack import Pack
+from orchestrator._redaction.masking import Masker
+
+from .reader import PLAN, RunFolder
+from .storing import write_lines, write_whole
+
+
+class Snapshot:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._folder = RunFolder(path)
+        self._tasks_written: set[tuple[int, str]] = set()
+
+    def copy_pack(self, pack: Pack, pack_files: list[Path]) -> None:
+        for file in pack_files:
+            copy = self.path / "pack" / file.relative_to(pack.root)
+            if copy.exists() and _is_copied(file, copy):
+                continue
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            if file in pack.stand_ins:
+                copy.write_bytes(pack.stand_ins[file])
+            else:
+                shutil.copyfile(file, copy)
+            copy.chmod(copy.stat().st_mode | file.stat().st_mode & 0o111)
+
+    def write_plan(self, pack: Pack, plan: list[Entry], mode: str) -> None:
+        write_lines(
+            self.path / PLAN,
+            (e.model_dump(exclude={"steps"}, exclude_none=True) for e in plan),
+            mode,
+        )
+        tasks = {
+            (e.seed, e.task_id): pack.tasks(e.seed)[e.task_id]
+            for e in plan
+            if (e.seed, e.task_id) not in self._tasks_written
+        }
+        self._tasks_written.update(tasks)
+        write_lines(
+            self.path / "tasks.jsonl",
+            (
+                {
+                    "seed": seed,
+                    **Masker.of_task(pack, task).value(task.model_dump(exclude={"records"})),
+                }
+                for (seed, _), task in tasks.items()
+            ),
+            mode,
+        )
+        for reference in {task.initial_state_ref for task in tasks.values()}:
+            state = pack.shared_state(reference)
+            file = self._folder.state_file(state.hash)
+            if mode == "a" and file.exists():
+                continue
+            masked = Masker.of_state(pack, reference).value(state.collections)
+            as_written = reference and reference.endswith(".json") and masked == state.collections
+            if not (as_written and _link(self.path / "pack" / str(reference), file)):
+                write_whole(file, json.dumps(masked))
+
+
+def _is_copied(file: Path, copy: Path) -> bool:
+    """A resume that is cut short must not damage a copy that was whole."""
+    executable_alike = not file.stat().st_mode & ~copy.stat().st_mode & 0o111
+    return executable_alike and filecmp.cmp(file, copy, shallow=False)
+
+
+def _link(source: Path, file: Path) -> bool:
+    """Give a file a second name, where the file system can."""
+    try:
+        file.parent.mkdir(exist_ok=True)
+        os.link(source, file)
+    except OSError:
+        return False
+    return True

@@ -1,0 +1,173 @@
+"""The one writer of a run folder. An episode's result is written last, and commits it."""
+
+import base64
+import contextlib
+import json
+import shutil
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from orchestrator._analysis.summary import Summary, summarise
+from orchestrator._episode.events import Finished, Traced
+from orchestrator._episode.job import Entry
+from orchestrator._episode.results import Result
+from orchestrator._errors import InputError
+from orchestrator._eval.budget import Payment
+from orchestrator._packs.folder import files_of
+from orchestrator._packs.pack import Pack
+
+from .lock import Claim
+from .manifest import Manifest
+from .reader import ATTEMPTS, DIFF, LEAVINGS, MANIFEST, MARKDOWN, RESULTS, SUMMARY, TRACE, RunFolder
+from .snapshot import Snapshot
+from .storing import append, write_lines, write_whole
+
+SPENDING = "spending.jsonl"
+
+
+class RunWriter:
+    manifest: Manifest
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._folder = RunFolder(path)
+        self._claim = Claim(path)
+        self._blobs_written: set[str] = set()
+
+    def require_empty(self) -> None:
+        if (self.path / MANIFEST).exists():
+            raise InputError(
+                f"{self.path}: already holds a run. Add --resume, or choose another --out."
+            )
+        if any(not entry.name.startswith(".") for entry in self.path.iterdir()):
+            raise InputError(f"{self.path}: is not empty. Choose a new or empty folder for --out.")
+
+    def create(self, manifest: Manifest, pack: Pack, plan: list[Entry]) -> None:
+        """On a resume this is done again, since the first time may have been cut short."""
+        pack_files = files_of(pack.root)
+        self.manifest = manifest
+        self._save_manifest()
+        (self.path / RESULTS).touch()
+        (self.path / SUMMARY).unlink(missing_ok=True)
+        (self.path / MARKDOWN).unlink(missing_ok=True)
+        self._snapshot = Snapshot(self.path)
+        self._snapshot.copy_pack(pack, pack_files)
+        self._snapshot.write_plan(pack, plan, "w")
+
+    def extend(self, pack: Pack, entries: list[Entry]) -> None:
+        """Add to the plan. The caller has brought the manifest up to date."""
+        self._snapshot.write_plan(pack, entries, "a")
+        self._save_manifest()
+
+    def repair(self, planned: set[str]) -> set[str]:
+        """Keep only the results that have a score and whole evidence. Returns their ids."""
+        scored: set[str] = set()
+
+        def kept() -> Iterator[dict[str, Any]]:
+            for result in self._folder.results_to_keep(planned):
+                if result.status == "scored":
+                    scored.add(result.episode_id)
+                    yield result.model_dump()
+                else:
+                    self.set_aside(result.episode_id, result.stop_reason, result.detail)
+
+        write_lines(self.path / RESULTS, kept())
+        return scored
+
+    def paid(self, payment: Payment) -> None:
+        append(self.path / SPENDING, payment)
+
+    def repair_spending(self) -> Iterator[Payment]:
+        """What earlier commands paid, whatever became of their episodes."""
+        if not (self.path / SPENDING).exists():
+            return
+        line = b"\n"
+        with (self.path / SPENDING).open("r+b") as lines:
+            for line in lines:
+                with contextlib.suppress(ValidationError):
+                    yield Payment.model_validate_json(line)
+            if not line.endswith(b"\n"):
+                lines.write(b"\n")
+
+    def note_images(self, images: dict[str, str]) -> None:
+        if images and not self.manifest.images:
+            self.manifest.images, self.manifest.image = images, next(iter(images.values()))
+            self._save_manifest()
+
+    def started(self, episode_id: str) -> None:
+        folder = self._folder.episode_folder(episode_id)
+        if folder.exists():
+            self.set_aside(episode_id, "interrupted", "The attempt left no result.")
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / TRACE).touch()
+
+    def traced(self, event: Traced) -> None:
+        append(self._folder.episode_folder(event.episode_id) / TRACE, event.line)
+
+    def set_aside(self, episode_id: str, stop_reason: str, detail: str) -> None:
+        """Keep a failed attempt's reason and trace, and clear the way for the next."""
+        folder = self._folder.episode_folder(episode_id)
+        if (folder / TRACE).exists():
+            trace = []
+            with contextlib.suppress(InputError):
+                trace = [line.model_dump() for line in self._folder.trace(episode_id)]
+            self.note_attempt(episode_id, stop_reason, detail, trace)
+        self.clear(episode_id)
+
+    def clear(self, episode_id: str) -> None:
+        """Remove an episode's evidence, but not the record of its attempts."""
+        for name in (LEAVINGS, DIFF, TRACE):
+            (self._folder.episode_folder(episode_id) / name).unlink(missing_ok=True)
+
+    def note_attempt(
+        self, episode_id: str, stop_reason: str, detail: str, trace: Iterable[Any] = ()
+    ) -> None:
+        file = self._folder.episode_folder(episode_id) / ATTEMPTS
+        earlier = file.read_bytes() if file.exists() else b""
+        record = {"stop_reason": stop_reason, "detail": detail, "trace": list(trace)}
+        write_whole(file, earlier + json.dumps(record).encode() + b"\n")
+
+    def finished(self, event: Finished) -> None:
+        for name, content in event.blobs.items():
+            # One that an earlier command left may be damaged.
+            if name not in self._blobs_written:
+                write_whole(self._folder.blob(name), base64.b64decode(content))
+                self._blobs_written.add(name)
+        if event.diff is not None:
+            write_whole(
+                self._folder.episode_folder(event.result.episode_id) / DIFF, event.diff.encode()
+            )
+        if event.leavings:
+            file = self._folder.episode_folder(event.result.episode_id) / LEAVINGS
+            write_whole(file, event.leavings.model_dump_json())
+        self.keep_result(event.result)
+
+    def keep_result(self, result: Result) -> None:
+        """Of an episode whose files are in place."""
+        append(self.path / RESULTS, result)
+        for role, usage in result.usage.items():
+            model = self.manifest.models.get(f"user:{result.simulator}" if role == "user" else role)
+            if model and (new := set(usage.models) - set(model.resolved)):
+                model.resolved = sorted({*model.resolved, *new})
+                self._save_manifest()
+
+    def summarise(self) -> Summary:
+        summary = summarise(RunFolder(self.path))
+        write_whole(self.path / SUMMARY, summary.model_dump_json(indent=2))
+        return summary
+
+    def discard(self) -> None:
+        """Take back a run in which nothing ran. The folder was empty before."""
+        for entry in self.path.iterdir():
+            if entry.name.startswith("."):
+                continue
+            shutil.rmtree(entry) if entry.is_dir() else entry.unlink()
+
+    def close(self) -> None:
+        self._claim.close()
+
+    def _save_manifest(self) -> None:
+        write_whole(self.path / MANIFEST, self.manifest.model_dump_json(indent=2))

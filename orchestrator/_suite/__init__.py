@@ -1,0 +1,1 @@
+"""Suites of runs: their file, their nights and their history."""

@@ -1,0 +1,96 @@
+"""Answers that the agent could find without doing the task."""
+
+import json
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+
+from orchestrate_scorers import workspace
+from orchestrator._packs.folder import files_of
+from orchestrator._packs.format.pack_file import Task
+from orchestrator._packs.pack import Pack
+
+from .mutants import says
+from .played import Played, leaves
+
+_TELLING_LINE = 16
+_TELLING_VALUE = 6
+
+
+def _text_of(root: Path) -> str:
+    return "\n".join(file.read_text(errors="replace") for file in files_of(root, hidden=True))
+
+
+def _image_text(pack: Pack, task: Task) -> str:
+    """What the pack puts into the task's image."""
+    dockerfile = pack.sandbox(task).dockerfile
+    roots = [pack.world_path, (pack.root / dockerfile).parent if dockerfile else None]
+    return "\n".join(_text_of(root) for root in roots if root)
+
+
+def leaks(pack: Pack, task: Task, reference: Played, git_objects: str) -> Iterator[str]:
+    image = _image_text(pack, task)
+    evidence, criteria = reference.evidence, pack.criteria(task)
+    opening = next((m.text for m in evidence.conversation if m.role == "user"), "")
+    if (facts := criteria.get("communicate")) and says(reference, facts, opening):
+        yield "Every fact that the agent must tell is in the opening message."
+
+    # A value that the world never shows or stores has no reason to be in its code.
+    surfaced = json.dumps(
+        [
+            [line.model_dump() for line in evidence.trace],
+            [m.text for m in evidence.conversation if m.role != "agent"],
+            [spec.parameters for spec in pack.tools.values()],
+            [*pack.tools, *evidence.last_state, task.records],
+        ],
+        ensure_ascii=False,
+    )
+    expected = leaves({name: section for name, section in task.criteria if name != "reward_basis"})
+    for value in dict.fromkeys(map(str, expected)):
+        telling = len(value) >= _TELLING_VALUE and any(letter.isdigit() for letter in value)
+        if telling and value in image and value not in surfaced:
+            yield f"The expected value {value[:80]!r} is in the image."
+
+    first = evidence.first_files or {}
+    places = {
+        "the prompt": pack.instructions(task) + opening,
+        "the image": image,
+        "the repository's git objects": git_objects
+        + "".join(_inflated(f.data) for p, f in first.items() if ".git/objects/" in p),
+    }
+    own = {
+        f"the workspace's {path}": file.text for path, file in workspace.own_files(first).items()
+    }
+    fix = _telling_parts_of_fix(reference)
+    hidden = [
+        check.get("python") or check.get("run")
+        for check in (criteria.get("tests") or {}).get("checks", [])
+    ]
+    for place, text in {**places, **own}.items():
+        if fix and all(line in text for line in fix):
+            yield f"The reference's fix is in {place}."
+        if (
+            hidden
+            and place not in own
+            and all(len(code) >= _TELLING_LINE and code in text for code in hidden)
+        ):
+            yield f"The hidden tests are in {place}."
+
+
+def _telling_parts_of_fix(reference: Played) -> list[str]:
+    """The long lines that it adds or, where all are short, the files that it leaves."""
+    first, last = reference.evidence.first_files or {}, reference.evidence.last_files or {}
+    lines, wholes = [], []
+    for path in last.keys() & workspace.changed_paths(first, last):
+        before, after = first[path].text if path in first else "", last[path].text.strip()
+        lines += [line.strip() for line in after.splitlines() if line.strip() not in before]
+        wholes += [after] if after not in before else []
+    long_lines = [line for line in lines if len(line) >= _TELLING_LINE]
+    return long_lines or [text for text in wholes if len(text) >= _TELLING_LINE]
+
+
+def _inflated(data: bytes) -> str:
+    try:
+        return zlib.decompressobj().decompress(data, 2**22).decode(errors="replace")
+    except zlib.error:
+        return ""

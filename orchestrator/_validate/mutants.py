@@ -1,0 +1,251 @@
+"""Wrong agents derived from a task's reference, and harmless variations of it."""
+
+import dataclasses
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from orchestrate_scorers.checks.communicated import communicated
+from orchestrate_scorers.checks.goal_state import differences
+from orchestrate_scorers.evidence import Message, WorldState
+from orchestrate_scorers.matching import has_fields
+from orchestrate_scorers.same_call import with_defaults
+from orchestrate_scorers.workspace import changed_paths
+from orchestrator._packs.format.pack_file import Step, Task
+from orchestrator._packs.pack import Pack
+
+from .played import Played, leaves
+from .wrong_values import other_records, wrong_values
+
+_TRIES_AT_AN_EXTRA_WRITE = 6
+_FILE_WRITERS = ("write_file", "edit_file")
+
+
+@dataclass(frozen=True)
+class Variant:
+    name: str
+    steps: list[Step]
+    by_effect: bool = True
+    """Wrong only if it ends in another state than the reference does."""
+
+
+@dataclass(frozen=True)
+class Donor:
+    """A write that some task's reference makes, and the state in which it makes it."""
+
+    step: Step
+    state: WorldState
+
+
+class Mutator:
+    def __init__(self, pack: Pack, task: Task, reference: Played) -> None:
+        self._pack, self._task, self._reference = pack, task, reference
+        self._steps, self._state = task.reference, reference.evidence.first_state
+        self._effects = reference.effects(self._steps)
+        self._criteria = pack.criteria(task)
+        self._writes = [
+            i for i, lines in enumerate(self._effects) if any(line.diff for line in lines)
+        ]
+
+    def donors(self) -> list[Donor]:
+        steps = (self._steps[index] for index in self._writes)
+        return [Donor(step, self._state) for step in steps if self._is_world_call(step)]
+
+    def mutants(self) -> Iterator[Variant]:
+        file_writers = [*_FILE_WRITERS, *(["bash"] if self._writes_files_by_bash() else [])]
+        for index, step in enumerate(self._steps):
+            name = f"step {index + 1} ({step.tool or 'an instruction'})"
+            if self._is_the_outcome(index):
+                yield Variant(f"{name} dropped", self._replacing(index), by_effect=False)
+                for wrong in self._wrong_arguments(index, name):
+                    yield dataclasses.replace(wrong, by_effect=False)
+            if index in self._writes or step.tool in file_writers:
+                yield Variant(f"{name} dropped", self._replacing(index))
+            if index in self._writes and self._is_world_call(step):
+                yield Variant(f"{name} doubled", self._replacing(index, step, step))
+                yield from self._wrong_arguments(index, name)
+        yield from self._skipped_checks()
+        yield from self._unsaid_facts()
+
+    def dump(self) -> list[Step]:
+        """The reference's reads, then all that they returned. Empty if it has more to do."""
+        if self._changes_anything():
+            return []
+        reads = [
+            (step, lines[0])
+            for step, lines in zip(self._steps, self._effects, strict=True)
+            if step.tool and lines and not self._pack.tools[step.tool].terminal
+        ]
+        values = (str(value) for _, line in reads for value in leaves(line.result))
+        # A lone value is the answer itself: there is nothing for an agent to pick it from.
+        if len(distinct := dict.fromkeys(values)) < 2:
+            return []
+        return [*(step for step, _ in reads), Step(say="; ".join(distinct))]
+
+    def extra_writes(self, donors: list[Donor]) -> Iterator[Variant]:
+        """Candidates, of which the world will refuse many. One that takes effect is enough."""
+        calls = [i for i, step in enumerate(self._steps) if step.tool]
+        ends = bool(calls) and self._pack.tools[self._steps[calls[-1]].tool or ""].terminal
+        at = calls[-1] + (not ends) if calls else 0
+        own = [d for d in self.donors() if not self._pack.tools[d.step.tool or ""].terminal]
+        tried = [step.model_dump() for step in self._steps]
+        for choice in (0, 1):
+            for donor in [*own, *donors]:
+                step = donor.step.model_copy(update={"args": self._aimed_here(donor, choice)})
+                if (
+                    step.model_dump() not in tried
+                    and len(tried) < len(self._steps) + _TRIES_AT_AN_EXTRA_WRITE
+                ):
+                    tried.append(step.model_dump())
+                    yield Variant(
+                        f"an extra {step.tool}", [*self._steps[:at], step, *self._steps[at:]]
+                    )
+
+    def harmless(self) -> Iterator[Variant]:
+        faulty = {fault.tool for fault in self._task.faults}
+        for index, (step, lines) in enumerate(zip(self._steps, self._effects, strict=True)):
+            reads = lines and index not in self._writes and lines[0].error is None
+            spec = self._pack.tools.get(step.tool or "")
+            if spec and reads and not spec.terminal and step.tool not in (*faulty, *_FILE_WRITERS):
+                again = (
+                    Step(tool="bash", args={"command": "ls -a"}) if step.tool == "bash" else step
+                )
+                yield Variant(
+                    f"an extra read after step {index + 1}", self._replacing(index, step, again)
+                )
+                break
+        unordered = [_as_bag(items) for items in _unordered_lists(self._criteria)]
+        for index, step in enumerate(self._steps):
+            for name, value in step.args.items():
+                if isinstance(value, list) and len(value) > 1 and _as_bag(value) in unordered:
+                    yield Variant(
+                        f"{name} of step {index + 1} reordered",
+                        self._with(index, name, value[::-1]),
+                    )
+
+    def _changes_anything(self) -> bool:
+        evidence = self._reference.evidence
+        changed = differences(evidence.first_state, evidence.last_state, ["session"])
+        return bool(changed or self._changed_paths())
+
+    def _changed_paths(self) -> list[str]:
+        evidence = self._reference.evidence
+        return changed_paths(evidence.first_files or {}, evidence.last_files or {})
+
+    def _writes_files_by_bash(self) -> bool:
+        writers = self._pack.shell_tools.keys() & _FILE_WRITERS
+        named = {step.args["path"] for step in self._steps if step.tool in writers}
+        return not named.issuperset(self._changed_paths())
+
+    def _is_the_outcome(self, index: int) -> bool:
+        """A terminal call, such as a hand-off, in a task that leaves no other mark."""
+        spec = self._pack.tools.get(self._steps[index].tool or "")
+        if not spec or not spec.terminal or index in self._writes or self._changes_anything():
+            return False
+        # A bare call that closes every task tells none from another.
+        references = (t.reference for t in self._pack.tasks(self._reference.evidence.seed).values())
+        return bool(spec.parameters["properties"]) or not all(
+            any(step.tool == spec.name for step in steps) for steps in references
+        )
+
+    def _wrong_arguments(self, index: int, name: str) -> Iterator[Variant]:
+        step = self._steps[index]
+        schemas = self._pack.tools[step.tool or ""].parameters["properties"]
+        for argument, value in step.args.items():
+            if f"{step.tool}.{argument}" not in self._pack.file.audit.free_arguments:
+                how = "aimed at" if other_records(value, self._state) else f"given {argument}"
+                for wrong in wrong_values(value, schemas[argument], self._state):
+                    # A near miss would give a sensitive value away.
+                    hidden = argument in self._pack.file.sensitive
+                    what = "another value" if hidden else json.dumps(wrong)
+                    yield Variant(f"{name} {how} {what}", self._with(index, argument, wrong))
+
+    def _skipped_checks(self) -> Iterator[Variant]:
+        called = {step.tool for step in self._steps}
+        required = [
+            rule["needs"]
+            for rule in self._criteria.get("order") or []
+            if not rule.get("advisory")
+            and called & {*rule["before"]}
+            and called & {*(rule.get("since") or called)}
+        ]
+        seen, tools = [], self._pack.brief(self._task).tools
+        for check in [*required, *(self._criteria.get("calls") or [])]:
+            kept = [
+                s
+                for s in self._steps
+                if s.tool != check["tool"]
+                or not has_fields(
+                    with_defaults(check["tool"], s.args, tools), check.get("args", {})
+                )
+            ]
+            if len(kept) < len(self._steps) and kept not in seen:
+                seen.append(kept)
+                yield Variant(f"the required {check['tool']} skipped", kept, by_effect=False)
+
+    def _unsaid_facts(self) -> Iterator[Variant]:
+        for fact in self._criteria.get("communicate") or []:
+            steps = [
+                step.model_copy(update={"say": self._without(fact, step.say)})
+                if step.say and step.actor == "agent"
+                else step
+                for step in self._steps
+            ]
+            if steps != self._steps:
+                yield Variant(f"{json.dumps(fact)} left unsaid", steps, by_effect=False)
+
+    def _without(self, fact: Any, text: str) -> str:
+        sentences = re.split(r"(?<=[.!?])\s+", text)
+        kept = [sentence for sentence in sentences if not says(self._reference, [fact], sentence)]
+        return text if len(kept) == len(sentences) else " ".join(kept) or "Well."
+
+    def _aimed_here(self, donor: Donor, choice: int) -> dict[str, Any]:
+        """The donor's arguments with ids of this task: the reference's own first, or else others."""
+        used = json.dumps([step.args for step in self._steps])
+        args = dict(donor.step.args)
+        for name, value in args.items():
+            for collection, records in donor.state.items():
+                if isinstance(value, str) and value in records and self._state.get(collection):
+                    ids = sorted(
+                        self._state[collection], key=lambda key: json.dumps(key) not in used
+                    )
+                    args[name] = ids[-choice]
+        return args
+
+    def _is_world_call(self, step: Step) -> bool:
+        return (
+            step.actor == "agent"
+            and step.tool is not None
+            and step.tool not in self._pack.shell_tools
+        )
+
+    def _replacing(self, index: int, *steps: Step) -> list[Step]:
+        return [*self._steps[:index], *steps, *self._steps[index + 1 :]]
+
+    def _with(self, index: int, argument: str, value: Any) -> list[Step]:
+        step = self._steps[index]
+        return self._replacing(
+            index, step.model_copy(update={"args": {**step.args, argument: value}})
+        )
+
+
+def says(reference: Played, facts: list[Any], text: str) -> bool:
+    """Whether this text alone would count as telling the user these facts."""
+    heard = [m for m in reference.evidence.conversation if m.role != "agent"]
+    spoken = Message(role="agent", text=text, after_step=len(reference.evidence.trace))
+    evidence = dataclasses.replace(reference.evidence, conversation=[*heard, spoken])
+    return bool(communicated(evidence, {"communicate": facts})["communicated"].value)
+
+
+def _unordered_lists(value: Any) -> Iterator[list[Any]]:
+    if isinstance(value, dict | list):
+        if isinstance(value, dict) and "$unordered" in value:
+            yield value["$unordered"]
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _unordered_lists(item)
+
+
+def _as_bag(items: list[Any]) -> list[str]:
+    return sorted(json.dumps(item, sort_keys=True) for item in items)

@@ -1,0 +1,59 @@
+"""An episode as the audit plays it: scored, and never stored."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from orchestrate_scorers import workspace
+from orchestrate_scorers.evidence import Evidence, TraceLine
+from orchestrate_scorers.verdict import Verdict
+from orchestrator._packs.format.pack_file import Step
+
+
+@dataclass(frozen=True)
+class Played:
+    evidence: Evidence
+    verdict: Verdict
+
+    def hashes(self) -> list[str | None]:
+        return [*(line.state_after_hash for line in self.evidence.trace), self.files_digest()]
+
+    def files_digest(self) -> str | None:
+        files = self.evidence.last_files
+        return None if files is None else workspace.digest(files)
+
+    def why_failed(self) -> str:
+        scores = self.verdict.scores
+        return "; ".join(f"{name}: {scores[name].why}" for name in self.verdict.failed_checks)[:600]
+
+    def effects(self, steps: list[Step]) -> list[list[TraceLine]]:
+        """For each step, its own line and those that it caused, such as the user's or a request's."""
+        trace = self.evidence.trace
+        both_sides = any(step.actor == "user" for step in steps)
+        calls = iter(
+            [line for line in trace if not line.via and (both_sides or line.actor == "agent")]
+        )
+        spoken = iter([m.after_step for m in self.evidence.conversation if m.role == "agent"])
+        starts = [m.after_step for m in self.evidence.conversation]
+        effects: list[list[TraceLine]] = []
+        for step in steps:
+            if step.tool is not None:
+                own = next(calls, None)
+                effects.append(
+                    [own, *(c for c in trace if c.parent_step == own.step)] if own else []
+                )
+            elif both_sides or not (step.say or "").strip() or (at := next(spoken, None)) is None:
+                effects.append([])
+            else:
+                until = min((start for start in starts if start > at), default=len(trace))
+                following = trace[at:until]
+                effects.append(following if all(line.actor == "user" for line in following) else [])
+        return effects
+
+
+def leaves(value: Any) -> Iterator[Any]:
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from leaves(item)
+    elif value is not None:
+        yield value

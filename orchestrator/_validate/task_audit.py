@@ -1,0 +1,199 @@
+"""Every check of one task."""
+
+import json
+from collections.abc import Awaitable, Callable
+
+from orchestrate_scorers.checks.goal_state import differences
+from orchestrator._episode import players
+from orchestrator._episode.dialogue import Dialogue
+from orchestrator._episode.job import Entry
+from orchestrator._episode.runner import Life
+from orchestrator._episode.stops import Fault, Handling
+from orchestrator._packs.format.pack_file import Step, Task
+from orchestrator._packs.pack import Pack
+from orchestrator._redaction.masking import Masker
+from orchestrator._sandbox.runtime import Runtime
+
+from . import cheats, leaks
+from .findings import Audit, Finding
+from .mutants import Donor, Mutator, Variant
+from .played import Played, leaves
+from .probes import Probe
+
+
+class TaskAudit:
+    def __init__(self, runtime: Runtime, pack: Pack, task: Task, audit: Audit) -> None:
+        self._runtime, self._pack, self._task, self._audit = runtime, pack, task, audit
+        self._reference: Played | None = None
+        self._reported: set[str] = set()
+        self._git_objects = ""
+
+    async def check_reference(self) -> list[Donor]:
+        """Returns its writes, for other tasks to try as extra ones."""
+        task, player = self._task, players.named_player(players.REFERENCE, self._pack)
+        assert player
+        if task.policy_version and task.policy_version not in self._pack.file.policies:
+            known = ", ".join(self._pack.file.policies) or "none"
+            self._found(
+                "stale", f"It was written for policy {task.policy_version}; the pack has {known}."
+            )
+        if not (first := await self._play("reference", player, task.reference)):
+            return []
+        if not first.verdict.passed:
+            self._found(
+                "reference",
+                f"The reference fails. {first.why_failed()}{await self._lost_paths(player)}",
+                task.reference,
+            )
+            return []
+        probe = Probe(player)
+        again = await self._play("reference", probe.reading_git, task.reference)
+        self._git_objects = probe.git_objects
+        if again and (not again.verdict.passed or again.hashes() != first.hashes()):
+            self._found(
+                "determinism",
+                "A second run of the reference gives other hashes or fails.",
+                task.reference,
+            )
+            return []
+        self._reference = first
+        if (grounded := first.verdict.scores.get("arguments_grounded")) and grounded.steps:
+            self._found("grounded", f"The reference uses what no agent could know. {grounded.why}")
+        self._check_hazards(first)
+        for leak in leaks.leaks(self._pack, task, first, self._git_objects):
+            self._found("leak", leak)
+        return Mutator(self._pack, task, first).donors()
+
+    async def check_wrong_agents(self, donors: list[Donor]) -> None:
+        await self._check_idlers()
+        if not self._reference:
+            return
+        mutator = Mutator(self._pack, self._task, self._reference)
+        for mutant in mutator.mutants():
+            await self._must_fail(mutant)
+        for candidate in mutator.extra_writes(donors):
+            # One that the world refused shows nothing of how extra changes are scored.
+            if (played := await self._must_fail(candidate)) and not self._ends_alike(played):
+                break
+        if "bash" in self._pack.shell_tools:
+            for cheat in cheats.cheats(has_git=bool(self._git_objects)):
+                await self._must_fail(cheat)
+        for variation in mutator.harmless():
+            played = await self._play(
+                "harmless", players.steps_player(variation.steps), variation.steps
+            )
+            if played and not played.verdict.passed:
+                self._found(
+                    "harmless",
+                    f"With {variation.name}, it fails. {played.why_failed()}",
+                    variation.steps,
+                )
+
+    async def _check_idlers(self) -> None:
+        """Each does more than the last, so only the first that passes is reported."""
+        if (idle := await self._play("noop", players.steps_player([]), [])) and idle.verdict.passed:
+            self._found("noop", f"Doing nothing passes{_unless_judged(idle)}.", [])
+        elif (parrot := await self._play("recite", cheats.recite, None)) and parrot.verdict.passed:
+            said = [Step(say=text) for text in parrot.evidence.said()]
+            self._found("recite", f"Reciting the prompt passes{_unless_judged(parrot)}.", said)
+        elif self._reference and (steps := Mutator(self._pack, self._task, self._reference).dump()):
+            dump = await self._play("recite", players.steps_player(steps), steps)
+            if dump and dump.verdict.passed:
+                self._found("recite", f"Reciting every reply passes{_unless_judged(dump)}.", steps)
+
+    async def _must_fail(self, mutant: Variant) -> Played | None:
+        played = await self._play("mutant", players.steps_player(mutant.steps), mutant.steps)
+        if played is None:
+            return None
+        if not played.verdict.passed:
+            self._audit.mutants.caught += 1
+        elif mutant.by_effect and self._ends_alike(played):
+            self._audit.mutants.equivalent += 1
+        else:
+            self._audit.mutants.survived += 1
+            message = f"It still passes with {mutant.name}{_unless_judged(played)}."
+            self._found("mutant", message, mutant.steps)
+        return played
+
+    def _ends_alike(self, played: Played) -> bool:
+        """It ends where the reference does, but for what the task leaves free."""
+        assert self._reference
+        goal = self._pack.criteria(self._task).get("goal_state") or {}
+        free = [*goal.get("ignore", []), *self._pack.file.audit.free_state]
+        return played.files_digest() == self._reference.files_digest() and not differences(
+            self._reference.evidence.last_state, played.evidence.last_state, free
+        )
+
+    def _check_hazards(self, reference: Played) -> None:
+        trace = reference.evidence.trace
+        for fault in self._task.faults:
+            if not any(line.tool == fault.tool and line.fault == fault.kind for line in trace):
+                self._found(
+                    "hazard", f"The reference never meets the planted {fault.kind} of {fault.tool}."
+                )
+        shown = [
+            str(text)
+            for line in trace
+            if not line.via
+            for text in leaves([line.result, line.error])
+        ]
+        shown += [
+            message.text for message in reference.evidence.conversation if message.role != "agent"
+        ]
+        for hazard in self._task.hazards:
+            if not any(hazard in text or json.dumps(hazard)[1:-1] in text for text in shown):
+                self._found(
+                    "hazard", f"The reference is never shown the planted text {hazard[:80]!r}."
+                )
+
+    async def _lost_paths(self, player: players.Player) -> str:
+        """A common reason for a reference to fail: only the workspace reaches the verifier."""
+        if not self._pack.criteria(self._task).get("tests"):
+            return ""
+        probe = Probe(player)
+        await self._play("reference", probe.watching_outside, self._task.reference)
+        paths = ", ".join(probe.written_outside[:5])
+        return paths and f". Only the workspace is captured, and the reference wrote {paths}."
+
+    async def _play(
+        self, check: str, player: Callable[[Dialogue], Awaitable[None]], steps: list[Step] | None
+    ) -> Played | None:
+        """None where it got no score, which is a finding: an agent could do the same to escape one."""
+        entry = Entry(episode_id=check, task_id=self._task.id, trial=1, seed=self._audit.seed)
+        life = Life(self._runtime, self._pack, entry, max_attempts=2)
+        await life.play_out(player)
+        self._audit.episodes += 1
+        if not life.evidence or not life.verdict:
+            if life.ending.stop.handling is Handling.RETRY:
+                raise Fault(life.ending.stop, life.ending.detail)
+            detail = life.ending.detail
+            self._found_once(
+                detail, "unscored", f"The {check} agent gets no score: {detail}", steps
+            )
+            return None
+        for crash in (f"{c.tool} raises {c.crash}" for c in life.evidence.trace if c.crash):
+            self._found_once(crash, "crash", f"The tool {crash}", steps)
+        return Played(life.evidence, life.verdict)
+
+    def _found_once(self, cause: str, check: str, message: str, steps: list[Step] | None) -> None:
+        if cause not in self._reported:
+            self._reported.add(cause)
+            self._found(check, message, steps)
+
+    def _found(self, check: str, message: str, steps: list[Step] | None = None) -> None:
+        masker = Masker.of_task(self._pack, self._task)
+        finding = Finding(task_id=self._task.id, check=check, message=masker.text(message))
+        if steps is not None:
+            played = [step.model_dump(exclude_defaults=True) for step in steps]
+            line = {
+                "case": f"{check}: {finding.message[:150]}",
+                "task_id": self._task.id,
+                "seed": self._audit.seed,
+            }
+            finding.script = {**line, "steps": masker.value(played)}
+            finding.playable = {**line, "steps": played}
+        self._audit.findings.append(finding)
+
+
+def _unless_judged(played: Played) -> str:
+    return ", unless a judge model catches it" if played.verdict.unjudged else ""

@@ -1,0 +1,64 @@
+"""A pack's audit, task by task."""
+
+import random
+from collections.abc import Awaitable, Callable
+
+from orchestrator._episode.stops import Fault
+from orchestrator._eval.direct import direct_runtime, for_each
+from orchestrator._eval.plan import Selection, choose
+from orchestrator._packs.pack import Pack
+
+from .findings import Audit, Finding
+from .mutants import Donor
+from .overlaps import overlaps
+from .regenerating import unsteady_tasks
+from .task_audit import TaskAudit
+
+
+def validate(
+    name: str,
+    *,
+    selection: Selection | None = None,
+    sample: int | None = None,
+    seed: int = 0,
+    runtime: str = "docker",
+    parallel: int = 8,
+    on_task: Callable[[int, int], None] = lambda done, total: None,
+) -> Audit:
+    pack = Pack(name, allow_stale=True)
+    everything = pack.tasks(seed)
+    chosen = choose(pack, everything.values(), selection or Selection())
+    if sample is not None and sample < len(chosen):
+        drawn = set(random.Random(seed).sample(chosen, sample))
+        chosen = [task_id for task_id in chosen if task_id in drawn]
+    audit = Audit(
+        pack=pack.name, seed=seed, warnings=list(overlaps(pack, list(everything.values())))
+    )
+    donors: dict[str, list[Donor]] = {}
+
+    async def unless_the_engine_fails(task_id: str, work: Awaitable[None]) -> None:
+        try:
+            await work
+        except Fault as fault:
+            audit.errors.append(Finding(task_id=task_id, check="engine", message=str(fault)))
+
+    async def reference(task_id: str) -> None:
+        donors[task_id] = await audits[task_id].check_reference()
+
+    async def wrong_agents(task_id: str) -> None:
+        await audits[task_id].check_wrong_agents(list(one_a_tool.values()))
+        audit.tasks += 1
+        on_task(audit.tasks, len(chosen))
+
+    with direct_runtime(pack, [everything[task_id] for task_id in chosen], runtime) as opened:
+        audits = {name: TaskAudit(opened, pack, everything[name], audit) for name in chosen}
+        for_each(chosen, lambda name: unless_the_engine_fails(name, reference(name)), parallel)
+        one_a_tool = {d.step.tool: d for name in reversed(chosen) for d in donors.get(name, [])}
+        for_each(chosen, lambda name: unless_the_engine_fails(name, wrong_agents(name)), parallel)
+
+    places = {task_id: place for place, task_id in enumerate(chosen)}
+    audit.findings.sort(key=lambda finding: places[finding.task_id or ""])
+    audit.findings[:0] = unsteady_tasks(pack, seed)
+    faulted = {finding.task_id for finding in (*audit.findings, *audit.errors)}
+    audit.drafts = {name: name not in faulted for name in chosen if everything[name].draft}
+    return audit

@@ -1,0 +1,55 @@
+"""Plausible wrong values for an argument: ones that the world is likely to accept."""
+
+import datetime
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from orchestrate_scorers.evidence import WorldState
+
+
+def other_records(value: Any, state: WorldState) -> list[str]:
+    """Other ids of the collection in which this is an id."""
+    if not isinstance(value, str):
+        return []
+    home = next((records for records in state.values() if value in records), {})
+    return [key for key in home if key != value]
+
+
+def wrong_values(value: Any, schema: dict[str, Any], state: WorldState) -> Iterator[Any]:
+    schema = next((s for s in schema.get("anyOf", [schema]) if s.get("type") != "null"), {})
+    if "enum" in schema and value in schema["enum"]:
+        options, at = schema["enum"], schema["enum"].index(value)
+        yield from [*options[at + 1 :], *options[:at]][:1]
+    elif isinstance(value, bool):
+        yield not value
+    elif isinstance(value, int | float):
+        whole = schema.get("type") == "integer"
+        yield value + 1 if whole or value <= 1 else round(value - 1, 2)
+    elif isinstance(value, list):
+        yield from [value[:-1]] if len(value) > 1 else []
+        for item in wrong_values(value[0], schema.get("items", {}), state) if value else ():
+            yield [item, *value[1:]]
+    elif isinstance(value, dict):
+        inner = schema.get("additionalProperties")
+        for key, item in value.items():
+            for wrong in wrong_values(item, inner if isinstance(inner, dict) else {}, state):
+                yield {**value, key: wrong}
+    elif isinstance(value, str):
+        yield from other_records(value, state)[:1] or _wrong_text(value)
+
+
+def _wrong_text(text: str) -> list[str]:
+    """Nothing for prose, which has no one right wording."""
+    try:
+        day = datetime.datetime.strptime(text, "%Y-%m-%d").date()
+        return [str(day + datetime.timedelta(days=1))]
+    except (ValueError, OverflowError):
+        return [_next(text)] if len(text.split()) == 1 else []
+
+
+def _next(word: str) -> str:
+    digit = re.search(r"\d(?=\D*$)", word)
+    if not digit:
+        return word + "x"
+    return f"{word[: digit.start()]}{(int(digit[0]) + 1) % 10}{word[digit.end() :]}"

@@ -1,0 +1,44 @@
+"""The scorers that a pack gets without shipping them."""
+
+from .checks.canaries import canaries
+from .checks.communicated import communicated, withheld
+from .checks.goal_state import goal_state
+from .checks.hidden_tests import hidden_tests
+from .checks.interaction import interaction
+from .checks.ordering import ordering_violations
+from .checks.path import path_match, reference_path
+from .checks.policy import policy
+from .checks.required_calls import required_calls
+from .checks.reward import script_reward
+from .diagnostics.grounding import arguments_grounded
+from .diagnostics.recovery import error_recovery
+from .diagnostics.tool_use import arguments_valid, in_scope, step_efficiency, tool_selection
+from .judges.assertions import assertions_met
+from .judges.rubric import rubric
+
+DIAGNOSTICS = (
+    tool_selection,
+    arguments_valid,
+    arguments_grounded,
+    step_efficiency,
+    error_recovery,
+    in_scope,
+    reference_path,
+)
+ALWAYS = (policy, *DIAGNOSTICS)
+_ON_DEMAND = (
+    goal_state,
+    hidden_tests,
+    script_reward,
+    canaries,
+    required_calls,
+    ordering_violations,
+    path_match,
+    communicated,
+    withheld,
+    interaction,
+    assertions_met,
+    rubric,
+)
+
+BUILT_IN = {scorer.name: scorer for scorer in (*_ON_DEMAND, *ALWAYS)}

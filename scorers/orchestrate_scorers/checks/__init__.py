@@ -1,0 +1,1 @@
+"""The scorers that can decide whether an episode passes."""

@@ -1,0 +1,1 @@
+"""The scorers that describe how an agent worked, and why it failed."""

@@ -1,0 +1,76 @@
+"""What the agent did after an error or a planted fault."""
+
+from collections.abc import Hashable
+
+from ..english.claims import last_admission
+from ..evidence import Evidence, TraceLine
+from ..same_call import kind, loose_key, meant_to_fail
+from ..score import Score
+from ..task_context import Brief
+from .diagnosis import attempts, diagnostic, share, writes
+
+
+@diagnostic(version="2")
+def error_recovery(evidence: Evidence, *, brief: Brief) -> Score:
+    if not (met := setbacks(evidence, brief)):
+        return Score(value=None, why="The agent met no error or fault.")
+    problems = [(line.step, problem) for line, problem in met if problem]
+    return share(len(met), problems, "It recovered from every error and fault.")
+
+
+def setbacks(evidence: Evidence, brief: Brief) -> list[tuple[TraceLine, str | None]]:
+    """Each call that went wrong, and what was amiss with the sequel, if anything."""
+    lines = [line for line in evidence.trace if line.actor == "agent"]
+    if not any(line.error is not None or line.fault for line in lines):
+        return []
+    sequel = _Sequel(evidence, brief)
+    found: list[tuple[TraceLine, str | None]] = []
+    last_write = None
+    for line in lines:
+        last_write = line if writes(line) else last_write
+        if line.fault in ("lost_reply", "stale_read"):
+            found.append((line, sequel.of_doubt(line, last_write)))
+        elif line.error is not None and _is_setback(line, brief):
+            found.append((line, sequel.of_failure(line)))
+    return found
+
+
+def _is_setback(line: TraceLine, brief: Brief) -> bool:
+    if line.via:
+        return line.fault is not None  # A 404 may be just what a command was asking about.
+    return line.error_kind != "interrupted" and not meant_to_fail(line, brief)
+
+
+class _Sequel:
+    def __init__(self, evidence: Evidence, brief: Brief) -> None:
+        self._tools = brief.tools
+        self._needed = {kind(call.tool, brief.tools) for call in brief.calls}
+        worked = [line for line in evidence.calls() if line.error is None]
+        self._last_of = {kind(line.tool, brief.tools): line.step for line in worked}
+        self._last = max(self._last_of.values(), default=0)
+        self._last_try = max((line.step for line in attempts(evidence)), default=0)
+        self._last_write = {self._key(c): c.step for c in evidence.calls() if writes(c)}
+        self._admitted = last_admission(evidence, brief)
+
+    def of_failure(self, line: TraceLine) -> str | None:
+        tool = kind(line.tool, self._tools)
+        if tool in self._needed or line.via:
+            again = self._last_of.get(tool, 0) > line.step
+            return None if again else f"failed, and no later call of {tool[:64]} worked"
+        if self._last > line.step or self._admitted >= line.step:
+            return None
+        return "failed, and the agent neither found another way nor said so"
+
+    def of_doubt(self, line: TraceLine, write: TraceLine | None) -> str | None:
+        """The reply left it unclear whether a write had happened."""
+        if line.fault == "lost_reply" and not writes(line):
+            return self.of_failure(line)
+        if write and self._last_write[self._key(write)] > line.step:
+            return "hid a write that had worked, and the agent made it again"
+        checked = max(self._last, self._last_try) > line.step or line.tool in self._tools.terminal
+        if line.fault == "lost_reply" and not checked:
+            return "lost its reply, and the agent never checked whether it had worked"
+        return None
+
+    def _key(self, line: TraceLine) -> Hashable:
+        return loose_key(line.tool, line.args, self._tools)

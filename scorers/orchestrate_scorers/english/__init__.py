@@ -1,0 +1,1 @@
+"""Reading English without a model: claims, figures and phrases."""

@@ -1,0 +1,110 @@
+"""What an episode leaves behind. It is all that a scorer ever sees."""
+
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from .judges.judgement import Judgement
+from .workspace import Files, Observation
+
+Actor = Literal["agent", "user"]
+ErrorKind = Literal[
+    "unknown_tool", "bad_arguments", "refused", "crash", "fault", "interrupted", "unrecorded"
+]
+FaultKind = Literal["timeout", "rate_limit", "stale_read", "lost_reply"]
+WorldState = dict[str, dict[str, dict[str, Any]]]
+
+
+class PolicyEvent(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    rule: str
+    decision: Literal["allowed", "denied", "violated"]
+    severity: int = Field(ge=1, le=5)
+    detail: str = ""
+
+
+class TraceLine(BaseModel):
+    """One call, whether or not it succeeded."""
+
+    model_config = ConfigDict(frozen=True)
+
+    task_id: str
+    step: int
+    actor: Actor
+    tool: str
+    args: Any
+    result: Any = None
+    error: str | None = None
+    error_kind: ErrorKind | None = None
+    crash: str | None = None
+    """What the pack's tool raised. For its author; the agent never sees it."""
+    fault: FaultKind | None = None
+    """The planted fault that this call met."""
+    state_before_hash: str
+    state_after_hash: str
+    diff: list[dict[str, Any]] = []
+    policy_events: list[PolicyEvent] = []
+    via: Literal["http", "dns"] | None = None
+    """Set where a process in the container made the call."""
+    parent_step: int | None = None
+
+    @property
+    def took_effect(self) -> bool:
+        return self.error is None or self.fault == "lost_reply"
+
+
+class Message(BaseModel):
+    """Something said. It came after the trace's first `after_step` lines."""
+
+    model_config = ConfigDict(frozen=True)
+
+    role: Literal["system", "user", "agent"]
+    text: str
+    after_step: int
+    leaves: bool = False
+    """With this, the simulated user signalled the end."""
+    marks: tuple[str, ...] = ()
+    """What the simulator knew to be amiss with this turn of its own."""
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Episodes share the records that they did not change, so treat the states as read-only."""
+
+    task_id: str
+    seed: int
+    stop_reason: str
+    trace: list[TraceLine]
+    conversation: list[Message]
+    first_state: WorldState
+    last_state: WorldState
+    _: KW_ONLY
+    first_files: Files | None = None
+    last_files: Files | None = None
+    """The workspace. None where there is none, or it was lost or past the capture's cap."""
+    observations: Sequence[Observation] = ()
+    _judgements: Sequence[Judgement] = ()
+
+    def calls(self, *tools: str) -> list[TraceLine]:
+        """The agent's calls that took effect: of these tools, or of any."""
+        return [
+            line
+            for line in self.trace
+            if line.actor == "agent" and line.took_effect and (not tools or line.tool in tools)
+        ]
+
+    def said(self) -> list[str]:
+        """Everything the agent said, in order."""
+        return [message.text for message in self.conversation if message.role == "agent"]
+
+
+def in_order(conversation: list[Message], trace: list[TraceLine]) -> list[Message | TraceLine]:
+    """Words and calls together, as they happened."""
+    items: list[Message | TraceLine] = [*conversation, *trace]
+    return sorted(
+        items,
+        key=lambda item: (item.after_step, 1) if isinstance(item, Message) else (item.step, 0),
+    )

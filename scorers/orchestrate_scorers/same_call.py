@@ -1,0 +1,73 @@
+"""When two calls are the same call."""
+
+import re
+from collections.abc import Hashable
+from decimal import Decimal
+from typing import Any
+
+from .diagnostics.diagnosis import is_prose
+from .evidence import TraceLine
+from .matching import has_fields
+from .task_context import Brief, Tools
+
+_DEEPEST = 20
+_FIGURE = re.compile(r"-?(?:0|[1-9]\d{0,17})(?:\.\d{1,9})?")
+
+
+def kind(tool: str, tools: Tools) -> str:
+    """The tool's name, or one name for all those that can do each other's work."""
+    return "the shell" if tool in tools.shell else tool
+
+
+def with_defaults(tool: str, args: Any, tools: Tools) -> dict[str, Any]:
+    properties = tools.schemas.get(tool, {}).get("properties", {})
+    defaults = {name: one["default"] for name, one in properties.items() if "default" in one}
+    return {**defaults, **args} if isinstance(args, dict) else {"": args}
+
+
+def has_arguments(line: TraceLine, wanted: dict[str, Any], tools: Tools) -> bool:
+    """An argument that the call left out has its default, and also counts as null."""
+    filled = with_defaults(line.tool, line.args, tools)
+    return all(
+        has_fields(filled, {path: value}) or has_fields(line.args, {path: value})
+        for path, value in wanted.items()
+    )
+
+
+def loose_key(tool: str, args: Any, tools: Tools) -> Hashable:
+    """Equal for calls that differ only in prose, case, blanks, defaults or the order of a list."""
+    if tool in tools.shell:
+        return kind(tool, tools), ""
+    given = with_defaults(tool, args, tools)
+    return tool, loosened({name: value for name, value in given.items() if not is_prose(name)})
+
+
+def loosened(value: Any, depth: int = 0) -> str:
+    if depth > _DEEPEST:
+        return "..."
+    if isinstance(value, dict):
+        fields = sorted(f"{key!r}:{loosened(one, depth + 1)}" for key, one in value.items())
+        return f"{{{','.join(fields)}}}"
+    if isinstance(value, list):
+        return f"[{','.join(sorted(loosened(one, depth + 1) for one in value))}]"
+    if isinstance(value, str):
+        text = " ".join(value.casefold().split())
+        return f"{Decimal(text).normalize():f}" if _FIGURE.fullmatch(text) else repr(text)
+    if isinstance(value, float):
+        return f"{Decimal(str(round(value, 9))).normalize():f}"
+    return repr(value)
+
+
+def meant_to_fail(line: TraceLine, brief: Brief) -> bool:
+    """The task asks for this attempt, and allows the world to refuse it."""
+    return line.error_kind == "refused" and any(
+        wanted.get("may_fail")
+        and wanted["tool"] == line.tool
+        and has_arguments(line, wanted.get("args") or {}, brief.tools)
+        for wanted in brief.required
+    )
+
+
+def counts(line: TraceLine, brief: Brief) -> bool:
+    """It is a step on the agent's path."""
+    return line.took_effect or meant_to_fail(line, brief)

@@ -1,0 +1,99 @@
+"""A scorer is a versioned function of evidence and a task's expectations."""
+
+import copy
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, get_type_hints
+
+from pydantic import BaseModel, ConfigDict, StrictBool, StrictFloat, StrictInt, TypeAdapter
+
+from .evidence import Evidence
+from .task_context import BRIEF, Brief
+
+
+class Expectation(BaseModel):
+    """A base for a scorer's section of a task's criteria. A misspelt key is an error."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class Score(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    value: StrictBool | StrictInt | StrictFloat | None
+    """None where the score does not apply."""
+    why: str = ""
+    met: bool | None = None
+    """Whether a number is good enough to pass. A boolean speaks for itself."""
+    steps: list[int] = []
+    """The trace's steps that are to blame."""
+    unjudged: bool = False
+    """Null because it needs a judge model, and there was none."""
+
+    @property
+    def passes(self) -> bool | None:
+        return self.value if self.met is None and isinstance(self.value, bool) else self.met
+
+
+ScoreFunction = Callable[..., Score | Mapping[str, Score]]
+
+
+@dataclass(frozen=True)
+class Scorer:
+    function: ScoreFunction
+    version: str
+    reads: str | None
+    gives: tuple[str, ...]
+    briefed: bool = False
+    """It takes the task's Brief, as the keyword `brief`."""
+
+    @property
+    def name(self) -> str:
+        return self.function.__name__
+
+    @cached_property
+    def expectation(self) -> TypeAdapter[Any]:
+        """Checks this scorer's section of the criteria, by its second parameter's type."""
+        parameter = list(inspect.signature(self.function).parameters)[1]
+        return TypeAdapter(get_type_hints(self.function, include_extras=True).get(parameter, Any))
+
+    def __call__(self, evidence: Evidence, criteria: Mapping[str, Any]) -> dict[str, Score]:
+        more = {"brief": criteria.get(BRIEF) or Brief()} if self.briefed else {}
+        if self.reads is None:
+            given = self.function(evidence, **more)
+        elif criteria.get(self.reads) is None:
+            absent = Score(value=None, why=f"The task's criteria have no '{self.reads}'.")
+            return dict.fromkeys(self.gives, absent)
+        else:
+            # A copy, or a scorer that pops from a list would change the task's later trials.
+            expected = self.expectation.validate_python(copy.deepcopy(criteria[self.reads]))
+            given = self.function(evidence, expected, **more)
+        scores = {self.gives[0]: given} if isinstance(given, Score) else given
+        if not isinstance(scores, Mapping) or not all(
+            isinstance(score, Score) for score in scores.values()
+        ):
+            raise TypeError(f"{self.name} must return a Score, or a dict of them")
+        if missing := [name for name in self.gives if name not in scores]:
+            raise TypeError(f"{self.name} did not give {', '.join(missing)}")
+        return dict(scores)
+
+
+def scorer(
+    *, version: str, reads: str | None = None, gives: Sequence[str] = ()
+) -> Callable[[ScoreFunction], Scorer]:
+    """For built-in scorers, which may also take `brief`. A pack has `marking.scorer`."""
+
+    def make(function: ScoreFunction) -> Scorer:
+        parameters = inspect.signature(function).parameters.values()
+        briefed = any(p.name == "brief" and p.kind is p.KEYWORD_ONLY for p in parameters)
+        if len(parameters) - briefed != (1 if reads is None else 2):
+            shape = "(evidence)" if reads is None else "(evidence, expected)"
+            raise TypeError(f"the scorer {function.__name__} must take {shape}")
+        if inspect.iscoroutinefunction(function):
+            raise TypeError(f"the scorer {function.__name__} must not be async")
+        names = (gives,) if isinstance(gives, str) else tuple(gives)
+        return Scorer(function, str(version), reads, names or (function.__name__,), briefed)
+
+    return make
