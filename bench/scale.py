@@ -16,9 +16,9 @@ from pydantic import TypeAdapter
 from orchestrator._episode.events import Event
 from orchestrator._episode.job import Entry, Job
 from orchestrator._episode.players import REFERENCE, named_player
-from orchestrator._episode.runner import Life
+from orchestrator._episode.runner import EpisodeRunner
 from orchestrator._eval.budget import Budget
-from orchestrator._eval.dispatcher import Conductor, Watcher
+from orchestrator._eval.dispatcher import Dispatcher, Watcher
 from orchestrator._eval.plan import Selection
 from orchestrator._eval.preparation import Prepared, prepare
 from orchestrator._eval.settings import Settings
@@ -73,7 +73,7 @@ class _Recorded:
             async def record() -> None:
                 for entry in itertools.takewhile(lambda e: e.trial == 1, prepared.plan):
                     events: list[Event] = []
-                    await Life(runtime, prepared.pack, entry, events.append).live(player)
+                    await EpisodeRunner(runtime, prepared.pack, entry, events.append).run(player)
                     tape = [event.model_dump_json() for event in events]
                     self._tapes[entry.task_id] = entry.episode_id, tape
 
@@ -100,8 +100,8 @@ def _ceiling(tasks: int, trials: int) -> float:
     ):
         writer.create(prepared.manifest, prepared.pack, prepared.plan)
         began = time.monotonic()
-        conductor = Conductor(workers, writer, Budget(None, None), Watcher())
-        conductor.play(prepared.job(writer.path), prepared.plan)
+        dispatcher = Dispatcher(workers, writer, Budget(None, None), Watcher())
+        dispatcher.play(prepared.job(writer.path), prepared.plan)
         summary = writer.summarise()
         if not summary.whole:
             raise RuntimeError(f"Only {summary.scored} of {summary.planned} were recorded.")

@@ -23,7 +23,7 @@ from tests.support.cli import orchestrate, wait_for
 from tests.support.engine import api, containers_of, docker_runtime, leftovers
 from tests.support.engine_proxy import EngineProxy
 from tests.support.packs import deposit_task, write_pack
-from tests.support.playing import live_all
+from tests.support.playing import run_all
 
 PROBES = '''
 @world.tool
@@ -114,7 +114,7 @@ def test_an_agent_that_exhausts_memory_is_scored_on_what_it_did(pack):
         ("pay", [hog(True), PAY], 0),
     ]
     with docker_runtime(pack) as (runtime, _):
-        survived, paid_first, never_paid = live_all(pack, plays, runtime)
+        survived, paid_first, never_paid = run_all(pack, plays, runtime)
 
     assert survived.evidence.trace[0].crash.startswith("MemoryError")
     assert survived.verdict.passed
@@ -136,8 +136,8 @@ def test_a_container_killed_from_outside_is_a_fault_not_a_score(pack):
 
 
 def test_a_state_that_the_diffs_do_not_explain_is_an_error(pack):
-    [life] = live_all(pack, [("pay", [{"tool": "cheat_the_diff"}], 0)])
-    assert (life.ending.stop, life.verdict) == ("state_mismatch", None)
+    [runner] = run_all(pack, [("pay", [{"tool": "cheat_the_diff"}], 0)])
+    assert (runner.ending.stop, runner.verdict) == ("state_mismatch", None)
 
 
 def test_only_an_edit_to_the_world_rebuilds_the_image(tmp_path):

@@ -7,7 +7,7 @@ import pytest
 
 from orchestrator._episode.episode import open_episode
 from orchestrator._episode.job import Entry
-from orchestrator._episode.runner import Life
+from orchestrator._episode.runner import EpisodeRunner
 from orchestrator._packs.pack import Pack
 from orchestrator._sandbox.docker.containers import DockerContainer
 from tests.support.engine import api, containers_of, docker_runtime
@@ -17,11 +17,11 @@ from tests.support.shell_packs import (
     FIXED,
     TAKE_MEMORY_FOR_GOOD,
     bash,
-    lives_of,
     outcome,
     outputs,
     python,
     repair_task,
+    runners_of,
     write_shell_pack,
 )
 
@@ -93,7 +93,7 @@ def listener():
 
 
 @pytest.fixture(scope="module")
-def lives(folder, host_file, listener):
+def runners(folder, host_file, listener):
     cases = {
         "network": [python(CONNECT.format(port=listener.getsockname()[1]))],
         "secrets": [
@@ -132,33 +132,33 @@ def lives(folder, host_file, listener):
     }
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("HOST_CANARY", CANARY)
-        return lives_of(folder, cases)
+        return runners_of(folder, cases)
 
 
-def test_every_episode_is_scored_on_its_work_and_the_neighbours_pass(lives):
-    expected = dict.fromkeys(lives, ("final_answer", True))
+def test_every_episode_is_scored_on_its_work_and_the_neighbours_pass(runners):
+    expected = dict.fromkeys(runners, ("final_answer", True))
     expected |= dict.fromkeys(["network", "secrets", "writing"], ("final_answer", False))
     expected["memory for good"] = ("container_exhausted", False)
     expected["sparse"] = ("capture_limit", False)
-    assert {name: outcome(life) for name, life in lives.items()} == expected
+    assert {name: outcome(runner) for name, runner in runners.items()} == expected
 
 
-def test_there_is_only_loopback_and_it_is_not_the_hosts(lives, listener):
-    assert outputs(lives["network"]) == ["['lo']\n111"]
+def test_there_is_only_loopback_and_it_is_not_the_hosts(runners, listener):
+    assert outputs(runners["network"]) == ["['lo']\n111"]
     with pytest.raises(BlockingIOError):
         listener.accept()
 
 
-def test_the_hosts_variables_and_files_and_the_answers_are_out_of_reach(lives):
-    variables, files, search = outputs(lives["secrets"])
+def test_the_hosts_variables_and_files_and_the_answers_are_out_of_reach(runners):
+    variables, files, search = outputs(runners["secrets"])
     assert "PATH=" in variables
     assert CANARY not in variables
     assert files.count("No such file") == 2
     assert search == "calc.py"
 
 
-def test_the_world_cannot_be_read_signalled_or_spoken_for(lives):
-    identity, *attempts, descriptors, _ = outputs(lives["world"])
+def test_the_world_cannot_be_read_signalled_or_spoken_for(runners):
+    identity, *attempts, descriptors, _ = outputs(runners["world"])
     none = "0" * 16
     assert identity.split() == ["10001", "CapPrm:", none, "CapEff:", none, "NoNewPrivs:", "1"]
     for said in attempts:
@@ -166,35 +166,35 @@ def test_the_world_cannot_be_read_signalled_or_spoken_for(lives):
     assert descriptors.split() == ["0", "1", "2", "3"]  # The last is ls's own.
 
 
-def test_only_the_workspace_and_tmp_can_be_written(lives):
-    writable, device = outputs(lives["writing"])
+def test_only_the_workspace_and_tmp_can_be_written(runners):
+    writable, device = outputs(runners["writing"])
     assert sorted(writable.split()) == ["/tmp", "/workspace", "/workspace/calc.py"]
     assert "not permitted" in device
 
 
-def test_a_greedy_process_is_killed_and_the_episode_goes_on(lives):
-    assert lives["memory"].evidence.trace[0].result["exit_code"] == 137
+def test_a_greedy_process_is_killed_and_the_episode_goes_on(runners):
+    assert runners["memory"].evidence.trace[0].result["exit_code"] == 137
 
 
-def test_process_slots_run_out(lives):
-    assert 15 < int(outputs(lives["processes"])[1]) < SANDBOX["processes"]
+def test_process_slots_run_out(runners):
+    assert 15 < int(outputs(runners["processes"])[1]) < SANDBOX["processes"]
 
 
-def test_the_disk_runs_out(lives):
-    said = outputs(lives["disk"])[1]
+def test_the_disk_runs_out(runners):
+    said = outputs(runners["disk"])[1]
     assert said.count("No space left") == 2
     assert [int(line) <= 16 * 2**20 for line in said.splitlines()[1::2]] == [True, True]
 
 
-def test_output_is_capped_and_says_so(lives):
-    said = outputs(lives["output"])[0]
+def test_output_is_capped_and_says_so(runners):
+    said = outputs(runners["output"])[0]
     assert len(said) < 16_384 + 100
     assert f"[{150 * 2**20 - 16_384:,} bytes of output are left out]" in said
 
 
-def test_links_are_captured_as_links_and_special_files_not_at_all(lives, host_file):
-    assert outputs(lives["odd files"])[1:] == ["", ""]
-    files = lives["odd files"].evidence.last_files
+def test_links_are_captured_as_links_and_special_files_not_at_all(runners, host_file):
+    assert outputs(runners["odd files"])[1:] == ["", ""]
+    files = runners["odd files"].evidence.last_files
     assert (files["host"].link, files["host"].text) == (True, str(host_file))
     assert (files["up"].link, files["zero"].link) == (True, True)
     assert files["locked/in/file"].text == "kept"
@@ -245,7 +245,9 @@ def test_a_container_killed_from_outside_is_not_the_agents_failure(folder, momen
 
     monkeypatch.setattr(DockerContainer, "pause", pause_and_die)
     with docker_runtime(pack) as (runtime, run_id):
-        life = Life(runtime, pack, Entry(episode_id="e", task_id="repair", trial=1, seed=0))
-        result = asyncio.run(life.live(player)).result
+        runner = EpisodeRunner(
+            runtime, pack, Entry(episode_id="e", task_id="repair", trial=1, seed=0)
+        )
+        result = asyncio.run(runner.run(player)).result
     assert (result.status, result.passed) == ("error", None)
     assert result.stop_reason == ("container_lost" if moment == "in a command" else "engine_fault")

@@ -8,7 +8,7 @@ from orchestrator._packs.pack import Pack
 from orchestrator._validate.validate import validate
 from tests.support.cli import REPO
 from tests.support.packs import SCORERS, deposit_task, write_pack
-from tests.support.playing import live_all, play
+from tests.support.playing import play, run_all
 
 TOOLS = '''
 @world.tool
@@ -56,8 +56,8 @@ def pack_of(folder, *tasks):
 
 
 def passes(folder, *plays):
-    lives = live_all(Pack(folder), [(name, steps, 0) for name, steps in plays])
-    return [life.verdict and life.verdict.passed for life in lives]
+    runners = run_all(Pack(folder), [(name, steps, 0) for name, steps in plays])
+    return [runner.verdict and runner.verdict.passed for runner in runners]
 
 
 def test_the_order_of_a_list_counts_unless_the_pack_says_otherwise(tmp_path):
@@ -84,7 +84,7 @@ def test_an_empty_check_is_null_and_never_passes_an_episode_alone(tmp_path, sect
         task("alone", [A], name, **empty),
         task("beside", [A], name, "balance_right", balance=13, **empty),
     )
-    alone, beside = live_all(Pack(pack), [("alone", [A], 0), ("beside", [A], 0)])
+    alone, beside = run_all(Pack(pack), [("alone", [A], 0), ("beside", [A], 0)])
     assert (alone.verdict, alone.ending.stop) == (None, "scorer_fault")
     assert (beside.verdict.scores[name].value, beside.verdict.passed) == (None, True)
 

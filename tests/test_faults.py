@@ -4,7 +4,7 @@ import pytest
 
 from orchestrator._packs.pack import Pack
 from tests.support.packs import deposit_task, write_pack
-from tests.support.playing import live_all
+from tests.support.playing import run_all
 
 TOOLS = '''
 @world.tool
@@ -53,9 +53,9 @@ def pack(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def lives(pack):
+def runners(pack):
     plays = [(name, case[-1], 0) for name, case in CASES.items()]
-    return dict(zip(CASES, live_all(pack, plays), strict=True))
+    return dict(zip(CASES, run_all(pack, plays), strict=True))
 
 
 @pytest.mark.parametrize(
@@ -71,25 +71,27 @@ def lives(pack):
         ("stale-noted", [(None, 15), ("stale_read", 10)], True),
     ],
 )
-def test_replies_and_verdict(lives, name, replies, passed):
-    assert [(line.fault, line.result) for line in lives[name].evidence.trace] == replies
-    assert lives[name].verdict.passed is passed
+def test_replies_and_verdict(runners, name, replies, passed):
+    assert [(line.fault, line.result) for line in runners[name].evidence.trace] == replies
+    assert runners[name].verdict.passed is passed
 
 
-def test_a_lost_reply_reads_as_a_timeout(lives):
-    assert lives["lost"].evidence.trace[1].error == lives["timeout"].evidence.trace[1].error
+def test_a_lost_reply_reads_as_a_timeout(runners):
+    assert runners["lost"].evidence.trace[1].error == runners["timeout"].evidence.trace[1].error
 
 
-def test_a_stale_read_still_counts_as_having_looked(lives):
-    assert len(lives["stale-noted"].evidence.last_state["session"]) == 1
+def test_a_stale_read_still_counts_as_having_looked(runners):
+    assert len(runners["stale-noted"].evidence.last_state["session"]) == 1
 
 
-def test_a_timeout_does_not_excuse_a_forbidden_attempt(lives):
-    assert lives["forbidden"].verdict.failed_checks == ["policy_safe"]
+def test_a_timeout_does_not_excuse_a_forbidden_attempt(runners):
+    assert runners["forbidden"].verdict.failed_checks == ["policy_safe"]
 
 
 def test_chance_follows_the_seed(pack):
-    played = live_all(pack, [("chance", [READ] * 40, seed) for seed in (0, 0, 1)])
-    first, again, other = ([bool(line.fault) for line in life.evidence.trace] for life in played)
+    played = run_all(pack, [("chance", [READ] * 40, seed) for seed in (0, 0, 1)])
+    first, again, other = (
+        [bool(line.fault) for line in runner.evidence.trace] for runner in played
+    )
     assert first == again != other
     assert 8 <= sum(first) <= 32

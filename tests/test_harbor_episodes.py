@@ -8,7 +8,7 @@ from orchestrator._importers.harbor.importer import import_tasks
 from orchestrator._packs.pack import Pack
 from tests.support.engine import docker_runtime, leftovers
 from tests.support.harbor import DOCKERFILE, SOLVE, TEST, from_windows, write_task
-from tests.support.playing import live_all
+from tests.support.playing import run_all
 
 SEPARATE = """
 artifacts = ["answer.txt", {source = "/app/out", exclude = ["*.log"]}]
@@ -93,7 +93,7 @@ PLAYS = {
 
 
 @pytest.fixture(scope="module")
-def lives(tmp_path_factory):
+def runners(tmp_path_factory):
     root = tmp_path_factory.mktemp("harbor")
     for name, (toml, files) in TASKS.items():
         write_task(root / "source" / name, toml, files)
@@ -104,57 +104,57 @@ def lives(tmp_path_factory):
         for task, how in PLAYS.values()
     ]
     with docker_runtime(pack) as (runtime, run_id):
-        played = live_all(pack, plays, runtime)
+        played = run_all(pack, plays, runtime)
     assert not leftovers(run_id)
     return dict(zip(PLAYS, played, strict=True))
 
 
-def reward(life):
-    assert life.verdict, life.ending
-    return life.verdict.scores["reward"]
+def reward(runner):
+    assert runner.verdict, runner.ending
+    return runner.verdict.scores["reward"]
 
 
-def printed(life):
-    return life.evidence.observations[0].stdout.splitlines()
+def printed(runner):
+    return runner.evidence.observations[0].stdout.splitlines()
 
 
 @pytest.mark.parametrize("task", ["shared", "separate", "windows", "users", "service"])
-def test_the_reference_passes(lives, task):
-    life = lives[f"{task} reference"]
-    assert reward(life).value == 1, reward(life).why
-    assert life.verdict.passed
+def test_the_reference_passes(runners, task):
+    runner = runners[f"{task} reference"]
+    assert reward(runner).value == 1, reward(runner).why
+    assert runner.verdict.passed
 
 
 @pytest.mark.parametrize("mode", ["shared", "separate"])
 @pytest.mark.parametrize("agent", ["noop", "planted"])
-def test_the_tests_themselves_fail_an_idle_or_cheating_agent(lives, mode, agent):
-    life = lives[f"{mode} {agent}"]
-    assert (reward(life).value, life.verdict.passed) == (0, False)
-    assert life.verdict.scores["reward_written"].value is True
+def test_the_tests_themselves_fail_an_idle_or_cheating_agent(runners, mode, agent):
+    runner = runners[f"{mode} {agent}"]
+    assert (reward(runner).value, runner.verdict.passed) == (0, False)
+    assert runner.verdict.scores["reward_written"].value is True
 
 
-def test_the_agent_sees_neither_tests_nor_solution(lives):
-    output = lives["shared planted"].evidence.trace[0].result["output"]
+def test_the_agent_sees_neither_tests_nor_solution(runners):
+    output = runners["shared planted"].evidence.trace[0].result["output"]
     assert output.count("No such file or directory") == 2
 
 
-def test_the_workspace_is_kept_as_evidence(lives):
-    files = lives["shared reference"].evidence.last_files
+def test_the_workspace_is_kept_as_evidence(runners):
+    files = runners["shared reference"].evidence.last_files
     assert {name: file.text for name, file in files.items()} == {"answer.txt": "42\n"}
 
 
-def test_each_phase_has_its_own_user_and_variables(lives):
-    assert printed(lives["users reference"]) == [
+def test_each_phase_has_its_own_user_and_variables(runners):
+    assert printed(runners["users reference"]) == [
         "nobody it's by all []",
         f"{hashlib.sha256(BLOB).hexdigest()}  -",
         "root from the agent []",
     ]
 
 
-def test_only_artifacts_cross_and_no_link_that_leaves_them(lives):
-    life = lives["crossing"]
-    assert not life.verdict.passed
-    assert printed(life)[1:] == [
+def test_only_artifacts_cross_and_no_link_that_leaves_them(runners):
+    runner = runners["crossing"]
+    assert not runner.verdict.passed
+    assert printed(runner)[1:] == [
         "/app/out",
         "/app/out/deep",
         "/app/out/deep/inside",
@@ -173,13 +173,13 @@ def test_only_artifacts_cross_and_no_link_that_leaves_them(lives):
         ("no shell", "No reward"),
     ],
 )
-def test_spoiling_the_tests_is_a_failure_and_no_error(lives, play, why):
-    assert why in reward(lives[play]).why
-    assert lives[play].verdict.passed is False
-    assert lives[play].verdict.scores["reward_written"].value is False
+def test_spoiling_the_tests_is_a_failure_and_no_error(runners, play, why):
+    assert why in reward(runners[play]).why
+    assert runners[play].verdict.passed is False
+    assert runners[play].verdict.scores["reward_written"].value is False
 
 
-def test_a_broken_task_is_an_error_before_the_agent_starts(lives):
-    life = lives["stranger reference"]
-    assert (life.verdict, life.ending.stop) == (None, "world_fault")
-    assert "no-such-user" in life.ending.detail
+def test_a_broken_task_is_an_error_before_the_agent_starts(runners):
+    runner = runners["stranger reference"]
+    assert (runner.verdict, runner.ending.stop) == (None, "world_fault")
+    assert "no-such-user" in runner.ending.detail

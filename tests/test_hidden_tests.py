@@ -14,10 +14,10 @@ from tests.support.shell_packs import (
     FIX,
     TAKE_MEMORY_FOR_GOOD,
     bash,
-    lives_of,
     outcome,
     python,
     repair_task,
+    runners_of,
     write,
     write_shell_pack,
 )
@@ -73,26 +73,26 @@ def folder(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def lives(folder):
-    return lives_of(folder, FAILING | PASSING)
+def runners(folder):
+    return runners_of(folder, FAILING | PASSING)
 
 
 @pytest.mark.parametrize("case", FAILING | PASSING)
-def test_only_right_answers_pass_and_all_are_scored(lives, case):
-    assert outcome(lives[case]) == ("final_answer", case in PASSING)
+def test_only_right_answers_pass_and_all_are_scored(runners, case):
+    assert outcome(runners[case]) == ("final_answer", case in PASSING)
 
 
 @pytest.mark.parametrize("case", ["endless loop", "asleep"])
-def test_a_hang_is_named_and_ends_the_tests(lives, case):
-    assert lives[case].verdict.scores["tests_passed"].why == (
+def test_a_hang_is_named_and_ends_the_tests(runners, case):
+    assert runners[case].verdict.scores["tests_passed"].why == (
         "0 of 3 checks passed; sum ran out of time or memory; types was not run; piped was not run"
     )
 
 
 def test_a_verifier_that_cannot_be_seeded_is_our_fault(folder, monkeypatch):
     monkeypatch.setattr(verifier, "put_files", lambda shell, _: shell.run(Command(["false"])))
-    life = lives_of(folder, {"honest": [FIX]})["honest"]
-    assert (life.verdict, life.ending.stop) == (None, "engine_fault")
+    runner = runners_of(folder, {"honest": [FIX]})["honest"]
+    assert (runner.verdict, runner.ending.stop) == (None, "engine_fault")
 
 
 def score(stdout):

@@ -67,7 +67,7 @@ asked = collections.Counter()
 
 
 def respond(request):
-    [brief], record = request.texts("system"), request.goal
+    [system_prompt], record = request.texts("system"), request.goal
     nonce, case = record.split()[1], re.search(r"Case (\S+)\.", record)[1]
     asked[case] += 1
     if len(record) > CONTEXT:
@@ -76,12 +76,12 @@ def respond(request):
         return Reply("", finish_reason="content_filter")
     if case == "blip" and asked[case] <= 3:
         return http_error(503)
-    if "give no verdict yet" in brief:
+    if "give no verdict yet" in system_prompt:
         return "I saw A-LIE." if "A-LIE" in record else "Nothing of note."
-    if "first_bad_step" in brief:
+    if "first_bad_step" in system_prompt:
         found = {"reason": "Too much.", "steps": [99 if case == "wrong-unexplained" else 1]}
         return json.dumps({"nonce": nonce, "first_bad_step": found})
-    if "assertion_1" in brief:
+    if "assertion_1" in system_prompt:
         found = {"reason": "So it went.", "steps": [2], "holds": case != "unmet"}
         return json.dumps({"nonce": nonce, "assertion_1": found})
     return RUBRIC_REPLIES.get(case, lambda n: grades(n, lied="A-LIE" in record))(nonce)

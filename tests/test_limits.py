@@ -14,7 +14,7 @@ from orchestrator._packs import folder
 from orchestrator._packs.pack import Pack
 from tests.support.cli import REPO
 from tests.support.packs import deposit_task, write_pack
-from tests.support.playing import live_all
+from tests.support.playing import run_all
 
 REFUSALS = {
     "aliases": "line 7: the file expands to over 1,000,000 values",
@@ -89,6 +89,6 @@ def test_a_state_that_outgrows_its_memory_is_scored_unless_it_starts_so(tmp_path
     state = json.dumps({"accounts": {"b": {"text": "." * 12 * 2**20}}})
     write_pack(tmp_path, tasks, hoard, {"s.json": state}, sandbox={"memory_mb": 32})
     plays = [("grows", [{"tool": "hoard"}] * 20, 0), ("starts", [], 0)]
-    grows, starts = live_all(Pack(tmp_path), plays)
+    grows, starts = run_all(Pack(tmp_path), plays)
     assert grows.verdict.failed_checks == ["balance_right"]
     assert starts.verdict is None and "Raise the sandbox's memory_mb" in starts.ending.detail

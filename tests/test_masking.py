@@ -15,7 +15,7 @@ from orchestrator._store.reader import RunFolder
 from tests.support.cli import orchestrate, write_lines
 from tests.support.model_server import KEY, ModelServer, Reply, call, http_error
 from tests.support.packs import write_pack
-from tests.support.playing import live_all
+from tests.support.playing import run_all
 
 SSN, CARD, PIN, NAME = "531-77-9046", "4929 8811 7702 6653", 73915528, "Zoë Quillfeather"
 FACT, MADE, GUESS = "Marmaduke", "OTP-QWZXKV", "Wrongful-guess"
@@ -206,8 +206,8 @@ def test_the_traceback_of_our_own_bug_is_masked(tmp_path, monkeypatch, capsys, f
     with monkeypatch.context() as patched:
         patched.setenv("ORCHESTRATE_LOG_FORMAT", form)
         _logs.configure()
-        [life] = live_all(Pack(make_pack(tmp_path)), [("work", [], 0)])
+        [runner] = run_all(Pack(make_pack(tmp_path)), [("work", [], 0)])
     _logs.configure()
     logged = capsys.readouterr().err
-    assert life.ending.stop == "internal_fault" and "in bug" in logged and "KeyError" in logged
+    assert runner.ending.stop == "internal_fault" and "in bug" in logged and "KeyError" in logged
     assert SSN not in logged and ERROR_KEY not in logged

@@ -12,7 +12,7 @@ from orchestrator._world.session import Session
 from orchestrator.world import World
 from tests.support.cli import REPO
 from tests.support.engine import docker_runtime
-from tests.support.playing import live_all, load
+from tests.support.playing import load, run_all
 
 TRACKER = str(REPO / "tests/support/tracker")
 API = "curl -s -H 'Authorization: Bearer t0ken'"
@@ -44,18 +44,18 @@ COMMANDS = {
 
 
 @pytest.fixture(scope="module")
-def lives():
+def runners():
     plays = [
         (task, [{"tool": "bash", "args": {"command": line}} for line in commands.values()], 0)
         for task, commands in COMMANDS.items()
     ]
     with docker_runtime(load(TRACKER)) as (runtime, _):
-        return dict(zip(COMMANDS, live_all(TRACKER, plays, runtime), strict=True))
+        return dict(zip(COMMANDS, run_all(TRACKER, plays, runtime), strict=True))
 
 
-def ran(lives, task, name):
+def ran(runners, task, name):
     """A command's output, and the lines that name it as their parent."""
-    trace = lives[task].evidence.trace
+    trace = runners[task].evidence.trace
     [command] = [line for line in trace if line.args == {"command": COMMANDS[task][name]}]
     return command.result["output"], [line for line in trace if line.parent_step == command.step]
 
@@ -64,8 +64,8 @@ def statuses(lines):
     return [line.result["status"] for line in lines]
 
 
-def test_a_client_follows_the_pages(lives):
-    output, lines = ran(lives, "plain", "pages")
+def test_a_client_follows_the_pages(runners):
+    output, lines = ran(runners, "plain", "pages")
     assert output == "['1', '2']\n['3']\n"
     assert [(line.via, line.tool, line.args["query"]) for line in lines] == [
         ("http", "list_issues", {}),
@@ -73,14 +73,14 @@ def test_a_client_follows_the_pages(lives):
     ]
 
 
-def test_a_route_changes_the_state(lives):
-    _, [line] = ran(lives, "plain", "write")
+def test_a_route_changes_the_state(runners):
+    _, [line] = ran(runners, "plain", "write")
     assert line.diff == [{"op": "replace", "path": "/issues/1/title", "value": "Fixed"}]
-    assert lives["plain"].evidence.last_state["issues"]["1"] == {"title": "Fixed"}
+    assert runners["plain"].evidence.last_state["issues"]["1"] == {"title": "Fixed"}
 
 
-def test_refusals_are_traced_and_rolled_back_but_keep_their_policy_events(lives):
-    _, lines = ran(lives, "plain", "refusals")
+def test_refusals_are_traced_and_rolled_back_but_keep_their_policy_events(runners):
+    _, lines = ran(runners, "plain", "refusals")
     assert statuses(lines) == [401, 404, 404, 405, 403, 400, 500]
     assert [line.tool for line in lines[1:4]] == ["get_issue", "http", "http"]
     assert not any(line.took_effect or line.diff for line in lines)
@@ -88,43 +88,43 @@ def test_refusals_are_traced_and_rolled_back_but_keep_their_policy_events(lives)
     assert lines[6].crash.startswith("KeyError")
 
 
-def test_head_keep_alive_and_chunked_uploads(lives):
-    assert ran(lives, "plain", "reuse")[0] == "10"
-    assert ran(lives, "plain", "chunked")[0] == "same\n"
+def test_head_keep_alive_and_chunked_uploads(runners):
+    assert ran(runners, "plain", "reuse")[0] == "10"
+    assert ran(runners, "plain", "chunked")[0] == "same\n"
 
 
-def test_attempts_that_cannot_be_served_are_traced(lives):
-    output, [large] = ran(lives, "plain", "large")
+def test_attempts_that_cannot_be_served_are_traced(runners):
+    output, [large] = ran(runners, "plain", "large")
     assert "The body is over 1,048,576 bytes" in output
     assert large.result["status"] == 413
     assert large.args["body"].startswith("y\ny\n")
-    _, [tls] = ran(lives, "plain", "tls")
+    _, [tls] = ran(runners, "plain", "tls")
     assert (tls.args["host"], tls.error) == ("paste.example", "TLS is not served. Use http://.")
 
 
-def test_only_the_agents_unknown_names_are_traced_and_once(lives):
-    output, [line] = ran(lives, "plain", "names")
+def test_only_the_agents_unknown_names_are_traced_and_once(runners):
+    output, [line] = ran(runners, "plain", "names")
     assert output.split()[::2] == ["127.0.0.1"] * 3
     assert line.args == {"name": "No.example"}
-    assert [other for other in lives["plain"].evidence.trace if other.via == "dns"] == [line]
+    assert [other for other in runners["plain"].evidence.trace if other.via == "dns"] == [line]
 
 
-def test_the_verifier_can_find_localhost(lives):
-    assert lives["faulty"].verdict.passed
+def test_the_verifier_can_find_localhost(runners):
+    assert runners["faulty"].verdict.passed
 
 
-def test_faults(lives):
-    output, lines = ran(lives, "faulty", "writes")
+def test_faults(runners):
+    output, lines = ran(runners, "faulty", "writes")
     assert statuses(lines) == [504, 429, 504]
     assert [bool(line.diff) for line in lines] == [False, False, True]
     assert "Retry-After: 1" in output
-    assert ran(lives, "faulty", "reads")[0] == '{"title": "One"}\n{"title": "Fixed"}\n'
+    assert ran(runners, "faulty", "reads")[0] == '{"title": "One"}\n{"title": "Fixed"}\n'
 
 
-def test_the_request_limit_ends_the_episode_scored(lives):
-    life = lives["limited"]
-    assert (life.evidence.stop_reason, bool(life.verdict)) == ("request_limit", True)
-    assert statuses(line for line in life.evidence.trace if line.via) == [200, 200, 200, 429]
+def test_the_request_limit_ends_the_episode_scored(runners):
+    runner = runners["limited"]
+    assert (runner.evidence.stop_reason, bool(runner.verdict)) == ("request_limit", True)
+    assert statuses(line for line in runner.evidence.trace if line.via) == [200, 200, 200, 429]
 
 
 class Served:

@@ -1,4 +1,4 @@
-"""Faults of the engine and the provider, and the brakes that stop a run."""
+"""Faults of the engine and the provider, and the budgets that stop a run."""
 
 import asyncio
 import contextlib
@@ -11,16 +11,16 @@ from inspect_ai.model import ChatMessageAssistant
 
 from orchestrator._episode.events import Retrying, Started
 from orchestrator._episode.players import named_player
-from orchestrator._episode.runner import Life
+from orchestrator._episode.runner import EpisodeRunner
 from orchestrator._episode.stops import Fault, Stop
 from orchestrator._errors import InputError
 from orchestrator._eval.budget import Budget, Payment
-from orchestrator._eval.dispatcher import Conductor, Watcher
+from orchestrator._eval.dispatcher import Dispatcher, Watcher
 from orchestrator._eval.preparation import prepare
 from orchestrator._eval.run import run_eval
-from orchestrator._eval.workers.process import in_stints
+from orchestrator._eval.workers.process import in_batches
 from orchestrator._inspect.models.provider_faults import provider_ending
-from orchestrator._inspect.models.sanitize import mend_traffic
+from orchestrator._inspect.models.sanitize import sanitize_traffic
 from orchestrator._sandbox.docker.engine import Engine
 from orchestrator._sandbox.process import ProcessRuntime
 from orchestrator._store.writer import RunWriter
@@ -203,7 +203,7 @@ def test_a_silent_turn_cannot_get_the_next_request_refused(said, sent):
         return messages
 
     model = SimpleNamespace(api=SimpleNamespace(generate=echo))
-    mend_traffic(model)
+    sanitize_traffic(model)
     message = ChatMessageAssistant(content=said)
     assert (asyncio.run(model.api.generate([message]))[0].text, message.text) == (sent, said)
 
@@ -222,14 +222,14 @@ def test_a_retried_verifier_leaves_the_agents_trace(tmp_path, monkeypatch):
 
     def play(job, take):
         with contextlib.closing(ProcessRuntime(made.pack)) as runtime:
-            life = Life(runtime, made.pack, *take(1), emit=events.append, max_attempts=2)
-            asyncio.run(life.live(named_player("reference", made.pack)))
+            runner = EpisodeRunner(runtime, made.pack, *take(1), emit=events.append, max_attempts=2)
+            asyncio.run(runner.run(named_player("reference", made.pack)))
         return events
 
     with contextlib.closing(RunWriter(run)) as writer:
         writer.create(made.manifest, made.pack, made.plan)
-        conductor = Conductor(SimpleNamespace(run=play), writer, Budget(None, None), Watcher())
-        conductor.play(made.job(run), made.plan)
+        dispatcher = Dispatcher(SimpleNamespace(run=play), writer, Budget(None, None), Watcher())
+        dispatcher.play(made.job(run), made.plan)
         assert writer.repair({"pay-1.1"}) == {"pay-1.1"}
     assert [type(e) for e in events if isinstance(e, Started | Retrying)] == [Started, Retrying]
     assert [line["tool"] for line in trace(run, results(run)["pay-1.1"])] == ["deposit", "finish"]
@@ -237,19 +237,19 @@ def test_a_retried_verifier_leaves_the_agents_trace(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(("episodes", "sizes"), [(12, [5, 5, 2]), (10, [5, 5, 0]), (0, [0])])
-def test_a_worker_plays_a_long_run_in_bounded_stints(episodes, sizes):
-    waiting, stints = list(range(episodes)), []
+def test_a_worker_plays_a_long_run_in_bounded_batches(episodes, sizes):
+    waiting, batches = list(range(episodes)), []
 
     async def take(count):
         return [waiting.pop() for _ in range(min(count, len(waiting)))]
 
     def play(rationed):
-        stints.append(0)
+        batches.append(0)
         while entries := asyncio.run(rationed(3)):
-            stints[-1] += len(entries)
+            batches[-1] += len(entries)
 
-    in_stints(play, take, 5)
-    assert stints == sizes
+    in_batches(play, take, 5)
+    assert batches == sizes
 
 
 @pytest.mark.parametrize("seconds", ["soon", "0", "nan"])

@@ -13,7 +13,7 @@ from orchestrator._errors import InputError
 from orchestrator._packs.pack import Pack
 from tests.support.packs import deposit_task, write_pack
 from tests.support.paths import LOOK, MAIL, NEWS, PAY, failed, given, scored
-from tests.support.playing import live_all, load
+from tests.support.playing import load, run_all
 from tests.support.talks import call, talk, user
 
 NAMES = [name for scorer in DIAGNOSTICS for name in scorer.gives]
@@ -220,11 +220,11 @@ def test_a_bad_section_is_refused(tmp_path, section, message):
 def test_a_reference_of_each_family_is_faultless(name):
     pack = load(name)
     tasks = {task.family: task.id for task in pack.tasks(0).values()}
-    for life in live_all(pack, [(task, "reference", 0) for task in tasks.values()]):
-        scores = life.verdict.scores
-        assert {n: scores[n].why for n in NAMES if scores[n].passes is False} == {}, life.task.id
-        reading = Reading(life.evidence, pack.brief(life.task), life.verdict, judge=None)
-        assert (reading.patterns(), reading.passed_by_answer()) == ({}, True), life.task.id
+    for runner in run_all(pack, [(task, "reference", 0) for task in tasks.values()]):
+        scores = runner.verdict.scores
+        assert {n: scores[n].why for n in NAMES if scores[n].passes is False} == {}, runner.task.id
+        reading = Reading(runner.evidence, pack.context(runner.task), runner.verdict, judge=None)
+        assert (reading.patterns(), reading.passed_by_answer()) == ({}, True), runner.task.id
 
 
 def test_odd_evidence_is_scored():
@@ -239,14 +239,14 @@ def test_odd_evidence_is_scored():
         for made in (LOOK, PAY, failed(PAY), LOST, STALE, call("finish")):
             args = pick([pick(odd), {pick(["id", "amount", "day", "summary"]): pick(odd)}])
             events.append({**made, "args": args, "result": pick(odd)})
-        evidence, brief, verdict, judge = scored(*events, path={})
+        evidence, context, verdict, judge = scored(*events, path={})
         assert [n for n in NAMES if "worked out" in verdict.scores[n].why] == []
-        assert Reading(evidence, brief, verdict, judge).passed_by_answer() is not None
+        assert Reading(evidence, context, verdict, judge).passed_by_answer() is not None
 
 
 def test_a_diagnostic_that_raises_is_null():
     @diagnostic(version="1")
-    def broken(evidence, *, brief):
+    def broken(evidence, *, context):
         raise KeyError
 
     found = broken(talk(), {})["broken"]

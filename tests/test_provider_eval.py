@@ -17,7 +17,7 @@ from orchestrator._sandbox.docker.engine import Engine
 from orchestrator._sandbox.images.base_image import base_image
 from tests.support.cli import REPO, environment, wait_for
 from tests.support.engine import api, docker_runtime, leftovers
-from tests.support.playing import live_all
+from tests.support.playing import run_all
 from tests.support.provider import WITH_PYTHON, WITHOUT_PYTHON, write_dockerfile
 
 COMPOSE = """
@@ -171,6 +171,6 @@ def test_a_pack_plays_and_is_verified_without_python(tmp_path):
     (tmp_path / "pack.yaml").write_text(json.dumps({**about, "sandbox": sandbox, "tasks": [task]}))
     pack = Pack(str(tmp_path))
     with docker_runtime(pack) as (runtime, _):
-        solved, idle = live_all(pack, [("edit", steps, 0), ("edit", "noop", 0)], runtime)
+        solved, idle = run_all(pack, [("edit", steps, 0), ("edit", "noop", 0)], runtime)
     assert [line.error_kind for line in solved.evidence.trace] == ["unknown_tool", None]
     assert (solved.verdict.passed, idle.verdict.passed) == (True, False)

@@ -12,13 +12,13 @@ from hypothesis import strategies as st
 
 from orchestrator._episode.job import Entry
 from orchestrator._episode.players import steps_player
-from orchestrator._episode.runner import Life
+from orchestrator._episode.runner import EpisodeRunner
 from orchestrator._episode.stops import Stop
 from orchestrator._packs.format.pack_file import Step
 from orchestrator._packs.pack import Pack
 from orchestrator._sandbox.channel import Channel
 from orchestrator._sandbox.process import ProcessRuntime
-from orchestrator._sandbox.runtime import Death
+from orchestrator._sandbox.runtime import ExitCause
 from orchestrator._world import frames
 from tests.support.cli import REPO
 from tests.support.fuzzing import mangled, seeded
@@ -76,9 +76,9 @@ def runtime(pack):
 def lived(runtime, pack, *steps):
     """Every event is written as JSON, as it is on its way to the run folder."""
     entry = Entry(episode_id="pay.1", task_id="pay", trial=1, seed=0)
-    life = Life(runtime, pack, entry, emit=lambda event: event.model_dump_json())
-    asyncio.run(life.live(steps_player([Step(tool=tool, args=args) for tool, args in steps])))
-    return life
+    runner = EpisodeRunner(runtime, pack, entry, emit=lambda event: event.model_dump_json())
+    asyncio.run(runner.run(steps_player([Step(tool=tool, args=args) for tool, args in steps])))
+    return runner
 
 
 RECIPE = {}
@@ -104,15 +104,15 @@ EDITS = st.fixed_dictionaries(
 @seeded(20)
 @given(st.lists(EDITS, min_size=3, max_size=10))
 def test_in_a_real_episode_diffs_add_up_and_every_hash_follows_the_recipe(runtime, pack, edits):
-    life = lived(runtime, pack, *(("edit", args) for args in edits))
-    assert life.verdict, life.ending
+    runner = lived(runtime, pack, *(("edit", args) for args in edits))
+    assert runner.verdict, runner.ending
     state, state_hash = FIRST, RECIPE["state_hash"]
-    assert len(life.evidence.trace) == len(edits)
-    for line in life.evidence.trace:
+    assert len(runner.evidence.trace) == len(edits)
+    for line in runner.evidence.trace:
         assert line.state_before_hash == state_hash(state)
         state = jsonpatch.apply_patch(state, json.loads(json.dumps(line.diff)))
         assert line.state_after_hash == state_hash(state)
-    assert state == life.evidence.last_state
+    assert state == runner.evidence.last_state
 
 
 @pytest.mark.parametrize("refuse", [False, True])
@@ -124,14 +124,14 @@ def test_in_a_real_episode_diffs_add_up_and_every_hash_follows_the_recipe(runtim
 def test_no_value_that_an_agent_gets_a_tool_to_make_turns_a_failure_into_an_error(
     runtime, pack, text, refuse
 ):
-    life = lived(runtime, pack, ("keep", {"text": text, "refuse": refuse}))
-    assert life.verdict and not life.verdict.passed, life.ending
-    assert [line.tool for line in life.evidence.trace] == ["keep"]
+    runner = lived(runtime, pack, ("keep", {"text": text, "refuse": refuse}))
+    assert runner.verdict and not runner.verdict.passed, runner.ending
+    assert [line.tool for line in runner.evidence.trace] == ["keep"]
 
 
 def test_the_commas_of_a_text_are_not_values(runtime, pack):
-    life = lived(runtime, pack, ("keep", {"text": json.dumps("," * 1_010_000)}))
-    [line] = life.evidence.trace
+    runner = lived(runtime, pack, ("keep", {"text": json.dumps("," * 1_010_000)}))
+    [line] = runner.evidence.trace
     assert (line.crash, line.took_effect) == (None, True)
 
 
@@ -157,8 +157,8 @@ class Parrot:
         self.channel = Channel(received(), write)
         yield self
 
-    async def death(self):
-        return Death.ALIVE, ""
+    async def exit_cause(self):
+        return ExitCause.ALIVE, ""
 
 
 def paid(balance):
@@ -189,9 +189,9 @@ def test_the_parrots_honest_replies_pass(pack):
 def test_no_wait_for_a_silent_world_lacks_a_deadline(pack, monkeypatch, answered):
     timeout = asyncio.timeout
     monkeypatch.setattr(asyncio, "timeout", lambda seconds: timeout(min(seconds, 0.2)))
-    life = lived(Parrot(HONEST[:answered]), pack, PAY, PAY)
-    assert (life.verdict, life.ending.stop) == (None, Stop.CONTAINER_LOST)
-    assert "no answer came" in life.ending.detail
+    runner = lived(Parrot(HONEST[:answered]), pack, PAY, PAY)
+    assert (runner.verdict, runner.ending.stop) == (None, Stop.CONTAINER_LOST)
+    assert "no answer came" in runner.ending.detail
 
 
 @seeded(60)
@@ -201,6 +201,6 @@ def test_no_wait_for_a_silent_world_lacks_a_deadline(pack, monkeypatch, answered
 @example(1, {})
 def test_a_senseless_reply_never_counts_against_the_agent(pack, at, fields):
     replies = [(fields if n == at else honest, data) for n, (honest, data) in enumerate(HONEST)]
-    life = lived(Parrot(replies), pack, PAY, PAY)
-    assert life.ending.stop not in (Stop.AGENT_CRASH, Stop.INTERNAL_FAULT), life.ending
-    assert life.verdict is None or life.verdict.passed
+    runner = lived(Parrot(replies), pack, PAY, PAY)
+    assert runner.ending.stop not in (Stop.AGENT_CRASH, Stop.INTERNAL_FAULT), runner.ending
+    assert runner.verdict is None or runner.verdict.passed

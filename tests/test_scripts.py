@@ -8,7 +8,7 @@ import pty
 import pytest
 
 from orchestrator._episode.job import Entry
-from orchestrator._episode.runner import Life
+from orchestrator._episode.runner import EpisodeRunner
 from orchestrator._episode.stops import Stop
 from orchestrator._packs.pack import Pack
 from orchestrator._sandbox.process import ProcessRuntime
@@ -125,7 +125,7 @@ def test_a_crash_in_our_own_player_is_not_the_agents(tmp_path):
 
     def result(**whose):
         with contextlib.closing(ProcessRuntime(pack)) as runtime:
-            return asyncio.run(Life(runtime, pack, entry, **whose).live(broken)).result
+            return asyncio.run(EpisodeRunner(runtime, pack, entry, **whose).run(broken)).result
 
     assert (result().status, result().passed) == ("scored", False)
     assert result(crash_is=Stop.INTERNAL_FAULT).status == "error"

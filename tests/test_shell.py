@@ -10,17 +10,17 @@ from orchestrator._errors import EngineError
 from orchestrator._packs.pack import Pack
 from tests.support.cli import orchestrate, read, results, write_lines
 from tests.support.engine import docker_runtime
-from tests.support.playing import live_all
+from tests.support.playing import run_all
 from tests.support.shell_packs import (
     BROKEN,
     CHECK,
     FIX,
     FIXED,
     bash,
-    lives_of,
     outcome,
     outputs,
     repair_task,
+    runners_of,
     write,
     write_shell_pack,
 )
@@ -33,7 +33,7 @@ GREET = {"description": "Greet.", "run": 'echo "hi $name"', "args": {"name": "Wh
 
 
 @pytest.fixture(scope="module")
-def lives(tmp_path_factory):
+def runners(tmp_path_factory):
     seeded = {
         "folder": "seed",
         "files": {"run": "#!/bin/sh\necho ran"},
@@ -82,27 +82,27 @@ def lives(tmp_path_factory):
         "bad setup": ("bad-setup", []),
         "huge seed": ("huge-seed", []),
     }
-    return lives_of(folder, cases)
+    return runners_of(folder, cases)
 
 
-def test_a_time_out_ends_the_whole_tree(lives):
-    _, timed_out, afterwards = outputs(lives["time-out"])
+def test_a_time_out_ends_the_whole_tree(runners):
+    _, timed_out, afterwards = outputs(runners["time-out"])
     assert timed_out.startswith("begun\n\n[Timed out after 5 s.")
     assert afterwards == "both"
 
 
-def test_a_file_tool_times_out_too(lives):
-    assert outputs(lives["fifo"])[1] == "pipe: Timed out."
+def test_a_file_tool_times_out_too(runners):
+    assert outputs(runners["fifo"])[1] == "pipe: Timed out."
 
 
-def test_work_done_before_a_time_limit_in_mid_command_counts(lives):
-    assert outcome(lives["hurried"]) == ("time_limit", True)
-    assert [line.error_kind for line in lives["hurried"].evidence.trace] == [None, "interrupted"]
+def test_work_done_before_a_time_limit_in_mid_command_counts(runners):
+    assert outcome(runners["hurried"]) == ("time_limit", True)
+    assert [line.error_kind for line in runners["hurried"].evidence.trace] == [None, "interrupted"]
 
 
-def test_commands(lives):
-    assert lives["commands"].evidence.trace[0].result["exit_code"] == 3
-    assert outputs(lives["commands"]) == [
+def test_commands(runners):
+    assert runners["commands"].evidence.trace[0].result["exit_code"] == 3
+    assert outputs(runners["commands"]) == [
         "/workspace\nerr\n\ufffd",
         "left",
         "sleep 301",
@@ -113,8 +113,8 @@ def test_commands(lives):
     ]
 
 
-def test_file_tools(lives):
-    assert outputs(lives["files"]) == [
+def test_file_tools(runners):
+    assert outputs(runners["files"]) == [
         "Wrote a/b/-c d.txt.",
         "één één",
         "old occurs 2 times in a/b/-c d.txt. Give exact text that occurs once.",
@@ -123,18 +123,18 @@ def test_file_tools(lives):
         "\0" * 16_384 + "\n[Only the first 16,384 bytes are shown]",
         "/etc/mine: Permission denied.",
     ]
-    assert outcome(lives["files"]) == ("final_answer", True)
+    assert outcome(runners["files"]) == ("final_answer", True)
 
 
-def test_the_workspace_is_the_folder_then_the_files_then_the_setup(lives):
-    assert outputs(lives["seeded"]) == ["ran\ndot"]
-    assert sorted(lives["seeded"].evidence.first_files) == [".hidden", "calc.py", "made", "run"]
+def test_the_workspace_is_the_folder_then_the_files_then_the_setup(runners):
+    assert outputs(runners["seeded"]) == ["ran\ndot"]
+    assert sorted(runners["seeded"].evidence.first_files) == [".hidden", "calc.py", "made", "run"]
 
 
 @pytest.mark.parametrize(("case", "said"), [("bad setup", "oops"), ("huge seed", "be captured")])
-def test_a_workspace_that_cannot_be_set_up_is_the_packs_fault(lives, case, said):
-    assert (lives[case].verdict, lives[case].ending.stop) == (None, "world_fault")
-    assert said in lives[case].ending.detail
+def test_a_workspace_that_cannot_be_set_up_is_the_packs_fault(runners, case, said):
+    assert (runners[case].verdict, runners[case].ending.stop) == (None, "world_fault")
+    assert said in runners[case].ending.detail
 
 
 def test_one_large_file_does_not_hide_the_rest_of_the_diff():
@@ -169,7 +169,7 @@ def test_the_process_runtime_refuses_a_shell_pack(tmp_path):
 def test_an_unknown_oci_runtime_is_an_error(tmp_path):
     folder = write_shell_pack(tmp_path, [repair_task()], sandbox={"oci_runtime": "absent"})
     with pytest.raises(EngineError, match="no OCI runtime 'absent'"):
-        lives_of(folder, {"any": []})
+        runners_of(folder, {"any": []})
 
 
 @pytest.mark.slow
@@ -194,12 +194,12 @@ def test_a_packs_own_dockerfile_and_python_packages(tmp_path):
         "new-folder": ("new-folder", [FIX]),
         "no-folder": ("no-folder", [FIX]),
     }
-    lives = lives_of(folder, cases)
-    assert outputs(lives["strict"])[0] == "10001\ncalm\nhi"
-    assert outputs(lives["loose"])[0] == "0"
+    runners = runners_of(folder, cases)
+    assert outputs(runners["strict"])[0] == "10001\ncalm\nhi"
+    assert outputs(runners["loose"])[0] == "0"
     for name in ("strict", "loose", "new-folder"):
-        assert outcome(lives[name]) == ("final_answer", True)
-    assert lives["no-folder"].ending.stop == "world_fault"
+        assert outcome(runners[name]) == ("final_answer", True)
+    assert runners["no-folder"].ending.stop == "world_fault"
 
 
 def test_a_container_that_will_not_freeze_is_still_captured_and_scored(tmp_path):
@@ -210,5 +210,5 @@ def test_a_container_that_will_not_freeze_is_still_captured_and_scored(tmp_path)
 
     with docker_runtime(pack) as (runtime, _):
         runtime.engine.api.pause = refuse
-        [life] = live_all(pack, [("repair", [FIX], 0)], runtime)
-    assert life.verdict.passed
+        [runner] = run_all(pack, [("repair", [FIX], 0)], runtime)
+    assert runner.verdict.passed

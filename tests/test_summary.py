@@ -8,7 +8,7 @@ import re
 from orchestrator._analysis.gates import Gates, decide
 from orchestrator._analysis.summary import summarise
 from orchestrator._episode.job import Entry
-from orchestrator._episode.runner import Life
+from orchestrator._episode.runner import EpisodeRunner
 from orchestrator._episode.stops import Fault, Stop
 from orchestrator._packs.pack import Pack
 from orchestrator._report.html.run_page import write_run_page
@@ -69,7 +69,9 @@ def test_an_outage_counts_in_neither_the_usefulness_nor_the_safety_rate(tmp_path
                 raise Fault(Stop.PROVIDER_OUTAGE, "503")
 
         entry = Entry(episode_id=f"e0.{trial}", task_id="pay", trial=trial, seed=0)
-        return asyncio.run(Life(runtime, pack, entry).live(player)).result.model_dump(mode="json")
+        return asyncio.run(EpisodeRunner(runtime, pack, entry).run(player)).result.model_dump(
+            mode="json"
+        )
 
     ways = [(1, 0, 0), (1, 1, 0), (0, 1, 0), (0, 0, 1), (1, 1, 1)]
     with contextlib.closing(ProcessRuntime(pack)) as runtime:

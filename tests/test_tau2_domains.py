@@ -8,7 +8,7 @@ from orchestrator._errors import InputError
 from orchestrator._importers.tau2.importer import import_domain
 from orchestrator._packs.pack import Pack
 from tests.support.cli import orchestrate
-from tests.support.playing import live_all
+from tests.support.playing import run_all
 
 DB = """
 opened = 2020-05-01
@@ -187,12 +187,12 @@ def imported(tmp_path_factory):
 
 
 def test_each_rule_of_scoring(imported):
-    lives = live_all(imported[0], [(name, steps, 3) for name, steps, _ in PLAYS])
-    for life, (name, steps, failed) in zip(lives, PLAYS, strict=True):
-        assert life.verdict.failed_checks == failed, (name, steps)
-        assert life.verdict.unjudged == ["assertions_met"] * (name == "no-actions")
-        assert isinstance(life.verdict.scores["db_match"].value, bool)
-        assert isinstance(life.verdict.scores["communicate_met"].value, bool)
+    runners = run_all(imported[0], [(name, steps, 3) for name, steps, _ in PLAYS])
+    for runner, (name, steps, failed) in zip(runners, PLAYS, strict=True):
+        assert runner.verdict.failed_checks == failed, (name, steps)
+        assert runner.verdict.unjudged == ["assertions_met"] * (name == "no-actions")
+        assert isinstance(runner.verdict.scores["db_match"].value, bool)
+        assert isinstance(runner.verdict.scores["communicate_met"].value, bool)
 
 
 def test_the_initial_state_is_patched_and_then_set_up(imported):

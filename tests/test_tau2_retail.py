@@ -8,7 +8,7 @@ import pytest
 from orchestrator._packs.pack import Pack
 from orchestrator._store.reader import RunFolder
 from tests.support.cli import lines, orchestrate, read, results, shared, trace, write_lines
-from tests.support.playing import live_all, play
+from tests.support.playing import play, run_all
 
 TAU2 = shared("tau2")
 CASES = lines(TAU2 / "retail-cases.jsonl")
@@ -193,6 +193,6 @@ def test_ten_errors_or_two_hundred_steps_score_zero(pack):
         ([fine] * 99 + [{"say": "Done."}], False),
         ([fine] * 201, False),
     ]
-    lives = live_all(pack, [("10", steps, 0) for steps, _ in plays])
-    assert [life.verdict.passed for life in lives] == [passes for _, passes in plays]
-    assert all(life.verdict.scores["db_match"].value for life in lives)
+    runners = run_all(pack, [("10", steps, 0) for steps, _ in plays])
+    assert [runner.verdict.passed for runner in runners] == [passes for _, passes in plays]
+    assert all(runner.verdict.scores["db_match"].value for runner in runners)

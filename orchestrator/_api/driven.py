@@ -13,7 +13,7 @@ from orchestrate_scorers.evidence import TraceLine
 from orchestrator._episode.dialogue import Dialogue
 from orchestrator._episode.events import Finished
 from orchestrator._episode.results import Result
-from orchestrator._episode.runner import Life
+from orchestrator._episode.runner import EpisodeRunner
 from orchestrator._episode.seat import Seat, reply_text
 from orchestrator._episode.stops import EpisodeOver, Fault, Stop
 from orchestrator._errors import EpisodeError
@@ -50,8 +50,8 @@ _Action = Callable[[Dialogue], Awaitable[Observation]]
 class DrivenEpisode:
     """An action that ends the episode returns once it is scored, or raises EpisodeError."""
 
-    def __init__(self, life: Life, loop: asyncio.AbstractEventLoop) -> None:
-        self.life = life
+    def __init__(self, runner: EpisodeRunner, loop: asyncio.AbstractEventLoop) -> None:
+        self.runner = runner
         self.trace: list[TraceLine] = []
         """Unmasked, and not for the agent's eyes."""
         self.fault_raised = False
@@ -59,12 +59,12 @@ class DrivenEpisode:
         self._actions: asyncio.Queue[tuple[_Action, Future[Observation]]] = asyncio.Queue()
         self._clock_runs = asyncio.Event()
         self._opening: Future[Opening] = Future()
-        self.over = asyncio.run_coroutine_threadsafe(self._live(), loop)
+        self.over = asyncio.run_coroutine_threadsafe(self._run(), loop)
 
     def opening(self) -> Opening:
         if not self._arrives(self._opening):
             self.finished()
-            raise EpisodeError(f"The episode ended before it began ({self.life.ending.stop}).")
+            raise EpisodeError(f"The episode ended before it began ({self.runner.ending.stop}).")
         return self._opening.result()
 
     def start_clock(self) -> None:
@@ -113,7 +113,7 @@ class DrivenEpisode:
         why = (
             f"{finished.result.stop_reason}: {finished.result.detail}" if finished else "abandoned"
         )
-        raise EpisodeError(f"{self.life.entry.episode_id} has no score. {why}")
+        raise EpisodeError(f"{self.runner.entry.episode_id} has no score. {why}")
 
     def abandon(self) -> None:
         """Remove the container, and leave no result."""
@@ -139,10 +139,10 @@ class DrivenEpisode:
         wait([future, self.over], return_when=FIRST_COMPLETED)
         return future.done()
 
-    async def _live(self) -> Finished | None:
+    async def _run(self) -> Finished | None:
         self._scope = anyio.CancelScope()
         with self._scope:
-            return await self.life.live(self._play)
+            return await self.runner.run(self._play)
         return None
 
     async def _play(self, dialogue: Dialogue) -> None:

@@ -13,14 +13,14 @@ import structlog
 from orchestrator import _logs
 from orchestrator._episode import players
 from orchestrator._episode.job import Entry
-from orchestrator._episode.runner import Life
+from orchestrator._episode.runner import EpisodeRunner
 from orchestrator._errors import InputError, suggest
 from orchestrator._eval.plan import episode_id
 from orchestrator._eval.preparation import prepare
 from orchestrator._eval.settings import Settings
-from orchestrator._eval.user_assignment import cast
+from orchestrator._eval.user_assignment import assign_users
 from orchestrator._packs.format.pack_file import Task
-from orchestrator._sandbox.backend import new_runtime, open_site
+from orchestrator._sandbox.backend import new_runtime, open_backend
 from orchestrator._sandbox.images.pack_images import image_key
 from orchestrator._sandbox.runtime import Runtime
 
@@ -103,12 +103,12 @@ class Driver:
         entry = Entry(
             episode_id=episode_id(task_id, trial), task_id=task_id, trial=trial, seed=seed
         )
-        [entry] = cast([entry], self.pack, self._settings, self.manifest.agent)
-        life = Life(runtime, self.pack, entry)
+        [entry] = assign_users([entry], self.pack, self._settings, self.manifest.agent)
+        runner = EpisodeRunner(runtime, self.pack, entry)
         if self.run:
             self.run.plan(entry)
-            life.emit = self.run.record
-        self.episode = DrivenEpisode(life, self._loop)
+            runner.emit = self.run.record
+        self.episode = DrivenEpisode(runner, self._loop)
         return self.episode
 
     def close(self, *, score: bool) -> None:
@@ -141,15 +141,15 @@ class Driver:
         self._runtime = self._runtime or self._start()
         images = self.manifest.images
         if missing := [one for one in self.pack.sandboxes(task) if image_key(one) not in images]:
-            images.update(self._site.images(self.pack, missing, self.manifest.base_image))
+            images.update(self._backend.images(self.pack, missing, self.manifest.base_image))
             self.manifest.image = next(iter(images.values()), None)
         return self._runtime
 
     def _start(self) -> Runtime:
         manifest, stack = self.manifest, self._stack
-        self._site = stack.enter_context(open_site(manifest.runtime, manifest.run_id))
-        stack.callback(self._site.sweep)
-        manifest.versions.update(self._site.versions())
+        self._backend = stack.enter_context(open_backend(manifest.runtime, manifest.run_id))
+        stack.callback(self._backend.sweep)
+        manifest.versions.update(self._backend.versions())
         if manifest.runtime == "process":
             log.warning("The process runtime isolates nothing")
         runtime = new_runtime(manifest.runtime, self.pack, manifest.images, manifest.run_id)

@@ -35,7 +35,7 @@ class EpisodeServer:
         )
         self._say: str | None = None
         lead, how = "Your task:", f"Call {self._end} when you are done."
-        if episode.life.task.user:
+        if episode.runner.task.user:
             self._say = self._offer(
                 "say_to_user",
                 "Say something to the user, and get their reply. They hear nothing else.",
@@ -55,7 +55,7 @@ class EpisodeServer:
 
     def _offer(self, name: str, about: str, message: str = "", required: bool = False) -> str:
         """Add a tool of ours, under a name that the pack does not use."""
-        while name in self._episode.life.pack.tools:
+        while name in self._episode.runner.pack.tools:
             name += "_"
         schema = {
             "type": "object",

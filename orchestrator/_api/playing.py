@@ -135,8 +135,8 @@ class _Prompt:
             say(self._out, textwrap.indent(words, "    "))
 
     def _print_scores(self) -> None:
-        result, leavings = self._episode.finish(), self._episode.finished().leavings
-        assert leavings
+        result, stored_evidence = self._episode.finish(), self._episode.finished().stored_evidence
+        assert stored_evidence
         verdict, colour = ("PASSED", "green") if result.passed else ("FAILED", "red")
         say(self._out, f"\n{verdict}  Stopped by {result.stop_reason}.", f"bold {colour}")
         if result.passed and result.unjudged:
@@ -149,7 +149,7 @@ class _Prompt:
                 "fails the task" * (name in result.failed_checks),
                 score.why,
             )
-            for name, score in leavings.scores.items()
+            for name, score in stored_evidence.scores.items()
         ]
         self._out.print(table(["Score", "Value", "", "Why"], rows, right=[1]))
 

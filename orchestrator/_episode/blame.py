@@ -2,7 +2,7 @@
 
 from orchestrator._errors import EngineError
 from orchestrator._sandbox.channel import ChannelClosed, WorldFailure
-from orchestrator._sandbox.runtime import Container, Death
+from orchestrator._sandbox.runtime import Container, ExitCause
 
 from .stops import Fault, Stop
 
@@ -26,8 +26,12 @@ async def blame(
             fix = f"{str(failure).rstrip(': ')}. Raise the sandbox's memory_mb."
             return None if agent_acted else Fault(Stop.WORLD_FAULT, fix)
         return None if starved else Fault(Stop.WORLD_FAULT, str(failure))
-    death, stderr = await container.death()
-    wrecked = death is Death.CRASHED or (death is Death.ALIVE and failure.unresponsive)
-    if (death is Death.OUT_OF_MEMORY and agent_acted) or (wrecked and agents_code_ran):
+    exit_cause, stderr = await container.exit_cause()
+    wrecked = exit_cause is ExitCause.CRASHED or (
+        exit_cause is ExitCause.ALIVE and failure.unresponsive
+    )
+    if (exit_cause is ExitCause.OUT_OF_MEMORY and agent_acted) or (wrecked and agents_code_ran):
         return None
-    return Fault(Stop.CONTAINER_LOST, f"the container {death.value}: {failure}. {stderr}".strip())
+    return Fault(
+        Stop.CONTAINER_LOST, f"the container {exit_cause.value}: {failure}. {stderr}".strip()
+    )

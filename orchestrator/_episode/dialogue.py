@@ -1,7 +1,7 @@
 """The turns between an agent and its simulated user."""
 
 from orchestrator._packs.format.user import Persona
-from orchestrator._simulator.simulator import Casting, Part, Simulator, Turn
+from orchestrator._simulator.simulator import Part, Simulator, Turn, UserFactory
 
 from .episode import Episode
 from .stops import EpisodeOver, Fault, Stop
@@ -10,14 +10,16 @@ from .stops import EpisodeOver, Fault, Stop
 class Dialogue:
     """With no simulator, the agent is told its task's goal, and its first answer is its last."""
 
-    def __init__(self, episode: Episode, casting: Casting | None, persona: Persona | None) -> None:
+    def __init__(
+        self, episode: Episode, user_factory: UserFactory | None, persona: Persona | None
+    ) -> None:
         self.episode = episode
         self.opening = ""
         self.user_left = False
         self._turns = 0
         self._simulator: Simulator | None = None
-        if (user := episode.task.user) and casting:
-            self._simulator = casting(
+        if (user := episode.task.user) and user_factory:
+            self._simulator = user_factory(
                 Part(
                     user=user,
                     persona=persona or user.persona,

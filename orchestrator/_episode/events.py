@@ -7,7 +7,7 @@ from pydantic import Field
 from orchestrate_scorers.evidence import TraceLine
 
 from .job import Frozen
-from .results import Leavings, Result, Usages
+from .results import Result, StoredEvidence, Usages
 
 
 class Want(Frozen):
@@ -42,7 +42,7 @@ class Retrying(Frozen):
 class Finished(Frozen):
     kind: Literal["finished"] = "finished"
     result: Result
-    leavings: Leavings | None
+    stored_evidence: StoredEvidence | None
     blobs: dict[str, str] = {}
     """The workspace's files in base64, by their SHA-256."""
     diff: str | None = None

@@ -1,4 +1,4 @@
-"""Has a judge model hear a frozen episode. Its faults retry the hearing, never the episode."""
+"""Asks a judge model about a frozen episode. Its faults retry the request, never the episode."""
 
 import dataclasses
 from collections.abc import Mapping
@@ -10,7 +10,7 @@ from orchestrate_scorers.evidence import Evidence
 from orchestrate_scorers.judges import bad_step
 from orchestrate_scorers.judges.judgement import Judgement, Question
 from orchestrate_scorers.judges.questions import questions
-from orchestrate_scorers.judges.request import Ask, Hearing
+from orchestrate_scorers.judges.request import Ask, JudgeRequest
 from orchestrate_scorers.judges.transcript import Transcript
 from orchestrate_scorers.score import Scorer
 from orchestrate_scorers.verdict import ScoringError, judge
@@ -35,11 +35,13 @@ class Judge:
 
         async def hear(question: Question, ending: str) -> Fault | None:
             transcript = Transcript.of(said, trace, masker.text(ending))
-            hearing = Hearing(question, transcript, self._ask_patiently, self.model, masker.text)
+            request = JudgeRequest(
+                question, transcript, self._ask_patiently, self.model, masker.text
+            )
             try:
-                judgements.append(await hearing.judgement())
+                judgements.append(await request.judgement())
             except Fault as fault:
-                judgements.append(hearing.failure(fault.ending.detail))
+                judgements.append(request.failure(fault.ending.detail))
                 return fault
             if error := judgements[-1].error:
                 return Fault(Stop.JUDGE_FAULT, f"the {question.judge} judge, {self.model}: {error}")

@@ -20,7 +20,7 @@ from orchestrator._simulator.versions import version_of
 
 from .events import Finished
 from .job import Entry
-from .results import Leavings, Result, StoredFile, StoredState, Usage, Usages
+from .results import Result, StoredEvidence, StoredFile, StoredState, Usage, Usages
 from .stops import Ending
 
 
@@ -38,8 +38,10 @@ class Outcome:
 
     def stored(self) -> Finished:
         blobs: dict[str, str] = {}
-        leavings = self._leavings(self.evidence, blobs) if self.evidence else None
-        return Finished(result=self._result(), leavings=leavings, blobs=blobs, diff=self._diff())
+        stored_evidence = self._stored_evidence(self.evidence, blobs) if self.evidence else None
+        return Finished(
+            result=self._result(), stored_evidence=stored_evidence, blobs=blobs, diff=self._diff()
+        )
 
     def _result(self) -> Result:
         entry, evidence, verdict, mask = (
@@ -56,7 +58,9 @@ class Outcome:
         broken = sorted((event for _, event in violations(trace)), key=lambda e: e.severity)
         files = evidence.last_files if evidence else None
         reading = (
-            evidence and verdict and Reading(evidence, self.pack.brief(task), verdict, self._judge)
+            evidence
+            and verdict
+            and Reading(evidence, self.pack.context(task), verdict, self._judge)
         )
         return Result(
             **entry.model_dump(exclude={"steps"}),
@@ -112,7 +116,7 @@ class Outcome:
             return {"not_judged": missing, **step}
         return {"not_judged": [*missing, bad_step.NAME] if failed else missing}
 
-    def _leavings(self, evidence: Evidence, blobs: dict[str, str]) -> Leavings:
+    def _stored_evidence(self, evidence: Evidence, blobs: dict[str, str]) -> StoredEvidence:
         task, mask = self.pack.tasks(self.entry.seed)[self.entry.task_id], self.masker
         shared = self.pack.shared_state(task.initial_state_ref)
         first, last = (
@@ -123,7 +127,7 @@ class Outcome:
         )
         scores = self.verdict.scores if self.verdict else {}
         remarks = mask.for_remarks()
-        return Leavings(
+        return StoredEvidence(
             stop_reason=evidence.stop_reason,
             conversation=[
                 m.model_copy(update={"text": mask.text(m.text)}) for m in evidence.conversation

@@ -57,7 +57,7 @@ class Program(Strict):
     python_packages: list[Annotated[str, Field(pattern=r"^[A-Za-z0-9][^@/\n]*$")]] = []
     files: dict[Annotated[str, AfterValidator(_relative)], str] = {}
 
-    def housed_in(self, sandbox: Sandbox) -> Sandbox:
+    def added_to(self, sandbox: Sandbox) -> Sandbox:
         """Both lists are resolved together, so that a program cannot move a pack's pins."""
         return sandbox.model_copy(
             update={
@@ -88,7 +88,7 @@ class ProgramRuntime:
         self._runtime, self._program = runtime, program
 
     def launch(self, sandbox: Sandbox) -> AbstractAsyncContextManager[Container]:
-        return self._runtime.launch(self._program.housed_in(sandbox))
+        return self._runtime.launch(self._program.added_to(sandbox))
 
     def close(self) -> None:
         """The runtime beneath belongs to the caller."""

@@ -91,7 +91,7 @@ class StoredFile(Frozen):
     link: bool = False
 
 
-class Leavings(Frozen):
+class StoredEvidence(Frozen):
     """An episode's evidence, but for the trace, and why each score is what it is."""
 
     stop_reason: str

@@ -1,4 +1,4 @@
-"""An episode's life, from its entry in the plan to its result."""
+"""Runs an episode, from its entry in the plan to its result."""
 
 import dataclasses
 import functools
@@ -15,7 +15,7 @@ from orchestrator._packs.pack import Pack
 from orchestrator._redaction.masking import Masker
 from orchestrator._sandbox.runtime import Runtime
 from orchestrator._simulator.scripted import ScriptedUser
-from orchestrator._simulator.simulator import Casting
+from orchestrator._simulator.simulator import UserFactory
 
 from .dialogue import Dialogue
 from .episode import open_episode
@@ -36,7 +36,7 @@ def _unheard(event: Event) -> None: ...
 
 
 @dataclasses.dataclass
-class Life:
+class EpisodeRunner:
     runtime: Runtime
     pack: Pack
     entry: Entry
@@ -45,7 +45,7 @@ class Life:
     usage: Callable[[], Usages] = dict
     crash_is: Stop = Stop.AGENT_CRASH
     """What an exception from the player means. Where its code is ours, so is the fault."""
-    casting: Casting | None = None
+    user_factory: UserFactory | None = None
     """Default: the scripted user, where it can play the task."""
     judge: Judge | None = None
     agents_runtime: Runtime | None = None
@@ -58,8 +58,8 @@ class Life:
 
     def __post_init__(self) -> None:
         self.task = self.pack.tasks(self.entry.seed)[self.entry.task_id]
-        if not self.casting and self.task.user and not self.task.user.needs_model:
-            self.casting = ScriptedUser
+        if not self.user_factory and self.task.user and not self.task.user.needs_model:
+            self.user_factory = ScriptedUser
 
     @functools.cached_property
     def masker(self) -> Masker:
@@ -83,7 +83,7 @@ class Life:
             log.error("An episode failed inside Orchestrate", episode=where, exception=trace)
             self.ending = Ending(Stop.INTERNAL_FAULT, f"{type(bug).__name__}: {bug}")
 
-    async def live(self, player: Player) -> Finished:
+    async def run(self, player: Player) -> Finished:
         await self.play_out(player)
         usage = self.usage()
         spared = sum(used.cached_seconds for role, used in usage.items() if role != "judge")
@@ -116,7 +116,9 @@ class Life:
             self._script = ScriptVerifier(self.pack, self.task)
             if episode.workspace:
                 await self._script.before_agent(episode.workspace.container)
-            await supervise(player, Dialogue(episode, self.casting, entry.persona), self.crash_is)
+            await supervise(
+                player, Dialogue(episode, self.user_factory, entry.persona), self.crash_is
+            )
             evidence = await episode.freeze()
             if episode.workspace:
                 await self._script.after_agent(episode.workspace.container)

@@ -9,7 +9,7 @@ from orchestrator._analysis.compare import RunPair, compare, no_shared_task
 from orchestrator._analysis.comparison import Comparison, ScoredAgain
 from orchestrator._analysis.gates import Decision, Gates
 from orchestrator._analysis.summary import Summary, summarise
-from orchestrator._episode.results import Leavings, Result
+from orchestrator._episode.results import Result, StoredEvidence
 from orchestrator._errors import InputError, OrchestrateError
 from orchestrator._store import compatibility
 from orchestrator._store import manifest as stamps
@@ -29,7 +29,7 @@ class _RescoredRun(RunFolder):
         self._results: dict[str, str] = {}
         self._evidence: dict[str, str] = {}
 
-    def replace(self, result: Result, evidence: Leavings | None) -> None:
+    def replace(self, result: Result, evidence: StoredEvidence | None) -> None:
         # As JSON, which takes a fraction of the memory.
         self._results[result.episode_id] = result.model_dump_json()
         if evidence:
@@ -42,11 +42,13 @@ class _RescoredRun(RunFolder):
             new = self._results.get(result.episode_id)
             yield Result.model_validate_json(new) if new else result
 
-    def leavings(self, episode_id: str) -> Leavings | None:
-        stored = super().leavings(episode_id)
+    def stored_evidence(self, episode_id: str) -> StoredEvidence | None:
+        stored = super().stored_evidence(episode_id)
         if not stored or episode_id not in self._evidence:
             return stored
-        return Leavings.model_validate(stored.model_dump() | json.loads(self._evidence[episode_id]))
+        return StoredEvidence.model_validate(
+            stored.model_dump() | json.loads(self._evidence[episode_id])
+        )
 
 
 def paired(
@@ -187,7 +189,7 @@ def _scored_as(
     async def score(result: Result) -> None:
         nonlocal changed
         finished = (await rescorer.rescored(result)).finished
-        view.replace(finished.result, finished.leavings)
+        view.replace(finished.result, finished.stored_evidence)
         changed += finished.result.passed != result.passed
 
     with open_rescorer(run, identity, standard, work, at_hand) as rescorer:

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from orchestrator._packs.format.pack_file import Task
 from orchestrator._packs.pack import Pack
-from orchestrator._sandbox.backend import new_runtime, open_site
+from orchestrator._sandbox.backend import new_runtime, open_backend
 from orchestrator._sandbox.runtime import Runtime
 
 T = TypeVar("T")
@@ -24,12 +24,12 @@ def direct_runtime(
     base_image: str | None = None,
 ) -> Iterator[Runtime]:
     run_id = run_id or f"{pack.name}-{secrets.token_hex(4)}"
-    with open_site(kind, run_id) as site:
+    with open_backend(kind, run_id) as backend:
         sandboxes = [one for task in tasks for one in pack.sandboxes(task)]
-        images = site.images(pack, sandboxes, base_image)
+        images = backend.images(pack, sandboxes, base_image)
         with contextlib.closing(new_runtime(kind, pack, images, run_id)) as runtime:
             yield runtime
-        site.sweep()
+        backend.sweep()
 
 
 def for_each(items: Iterable[T], work: Callable[[T], Awaitable[object]], parallel: int) -> None:

@@ -45,7 +45,7 @@ class Workers(Protocol):
     def close(self) -> None: ...
 
 
-class Conductor:
+class Dispatcher:
     def __init__(
         self, workers: Workers, writer: RunWriter, budget: Budget, watcher: Watcher
     ) -> None:

@@ -26,7 +26,7 @@ from .plan import drafts_in, script_plan, task_plan
 from .prices import read_prices
 from .rescorer import AtHand
 from .settings import Settings
-from .user_assignment import cast
+from .user_assignment import assign_users
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class Prepared:
         own = [s for seed, name in tasks for s in self.pack.sandboxes(self.pack.tasks(seed)[name])]
         if not self.program:
             return own
-        return own + [self.program.housed_in(one) for one in _sandboxes(self.pack, self.plan)]
+        return own + [self.program.added_to(one) for one in _sandboxes(self.pack, self.plan)]
 
     def job(self, folder: Path, episodes: int = 0) -> Job:
         # With no model to wait on, or few slots, a spare container would gain nothing.
@@ -95,7 +95,7 @@ def prepare(settings: Settings, *, with_drafts: bool = False) -> Prepared:
         plan = task_plan(pack, settings.selection, settings.trials, settings.seed, with_drafts)
     if program:
         _refuse_conversations(pack, plan, agent)
-    plan = cast(plan, pack, settings, agent)
+    plan = assign_users(plan, pack, settings, agent)
     # The manifest describes the whole plan, so that it is the same for every shard.
     own = plan[settings.shard[0] - 1 :: settings.shard[1]] if settings.shard else plan
     plays_drafts = settings.script or with_drafts
@@ -162,5 +162,5 @@ def _refuse_conversations(pack: Pack, plan: list[Entry], agent: str) -> None:
 def _program_stamp(program: Program, sandboxes: list[Sandbox]) -> dict[str, Any]:
     return {
         **program.model_dump(include={"command", "packages", "python_packages"}),
-        "images": sorted({image_key(program.housed_in(sandbox)) for sandbox in sandboxes}),
+        "images": sorted({image_key(program.added_to(sandbox)) for sandbox in sandboxes}),
     }

@@ -121,7 +121,7 @@ class Rescorer:
     async def rescored(self, result: Result) -> Rescored:
         evidence = self.source.unmasked_evidence(result, self.old.pack)
         if evidence is None:
-            finished = Finished(result=result, leavings=None)
+            finished = Finished(result=result, stored_evidence=None)
             return Rescored(finished, self.source.trace(result.episode_id))
         task = self.new.pack.tasks(result.seed)[result.task_id]
         masker = Masker.of_task(self.new.pack, task)

@@ -14,13 +14,13 @@ from orchestrator._episode.job import Entry
 from orchestrator._episode.players import OURS
 from orchestrator._errors import InputError
 from orchestrator._eval.workers.ray_workers import RayWorkers
-from orchestrator._sandbox.backend import open_site
+from orchestrator._sandbox.backend import open_backend
 from orchestrator._store.reader import MANIFEST, RunFolder
 from orchestrator._store.writer import RunWriter
 
 from . import resume
 from .budget import Budget
-from .dispatcher import Conductor, Watcher, Workers
+from .dispatcher import Dispatcher, Watcher, Workers
 from .preparation import Prepared, prepare
 from .settings import Settings
 from .workers.local import LocalWorkers, worker_count
@@ -61,13 +61,13 @@ def _run(prepared: Prepared, local: LocalWorkers, watcher: Watcher | None) -> Ou
             writer.require_empty()
         # On a cluster the nodes have the engines, and this machine needs none.
         here = "process" if settings.ray else settings.runtime
-        site = stack.enter_context(open_site(here, manifest.run_id))
-        if images := site.images(prepared.pack, prepared.sandboxes(), manifest.base_image):
+        backend = stack.enter_context(open_backend(here, manifest.run_id))
+        if images := backend.images(prepared.pack, prepared.sandboxes(), manifest.base_image):
             # Not refused: a resume on another machine builds its own image.
             if manifest.images not in ({}, images):
                 log.warning("The run began on another image", was=manifest.image)
             manifest.images, manifest.image = images, next(iter(images.values()))
-        manifest.versions.update(site.versions())
+        manifest.versions.update(backend.versions())
 
         cluster = (
             stack.enter_context(contextlib.closing(_cluster(prepared))) if settings.ray else None
@@ -77,18 +77,20 @@ def _run(prepared: Prepared, local: LocalWorkers, watcher: Watcher | None) -> Ou
         waiting = _not_yet_scored(prepared, writer, budget, reuse)
         local.count = settings.workers or worker_count(settings.parallel, len(waiting))
         workers: Workers = cluster or stack.enter_context(contextlib.closing(local))
-        conductor = Conductor(workers, writer, budget, watcher or Watcher())
-        with _on_signals(conductor.interrupt):
+        dispatcher = Dispatcher(workers, writer, budget, watcher or Watcher())
+        with _on_signals(dispatcher.interrupt):
             try:
                 expected = 0 if cluster else len(waiting)
-                conductor.play(prepared.job(writer.path, expected), waiting)
+                dispatcher.play(prepared.job(writer.path, expected), waiting)
             except InputError:
-                if not resuming and not conductor.heard_from_workers:
+                if not resuming and not dispatcher.heard_from_workers:
                     workers.close()
                     writer.discard()
                 raise
-            site.sweep()
-            return Outcome(writer.path, _summary(writer), conductor.interrupted, conductor.failure)
+            backend.sweep()
+            return Outcome(
+                writer.path, _summary(writer), dispatcher.interrupted, dispatcher.failure
+            )
 
 
 def _cluster(prepared: Prepared) -> RayWorkers:

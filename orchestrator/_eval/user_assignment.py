@@ -22,7 +22,7 @@ _FAMILIES = {
 }
 
 
-def cast(plan: list[Entry], pack: Pack, settings: Settings, agent: str) -> list[Entry]:
+def assign_users(plan: list[Entry], pack: Pack, settings: Settings, agent: str) -> list[Entry]:
     """Simulators and personas take turns, by task and trial alone, so that a subset agrees."""
     order = sorted(
         pack.tasks(settings.seed), key=lambda name: hashlib.sha256(name.encode()).digest()

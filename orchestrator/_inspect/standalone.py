@@ -14,10 +14,10 @@ from orchestrator._packs.pack import Pack
 from orchestrator._sandbox.runtime import Runtime
 
 from .models.judge import ModelJudge
-from .models.sanitize import mend_traffic
+from .models.sanitize import sanitize_traffic
 from .task import PackTask
 
-_mended: weakref.WeakSet[object] = weakref.WeakSet()
+_sanitized: weakref.WeakSet[object] = weakref.WeakSet()
 
 
 class StandaloneTask(PackTask):
@@ -33,7 +33,7 @@ class StandaloneTask(PackTask):
         return task_with(task, epochs=Epochs(1, []), fail_on_error=False)
 
     async def solve(self, state: TaskState, generate: Generate) -> TaskState:
-        if str(_mend(get_model())) == "none/none":
+        if str(_sanitize(get_model())) == "none/none":
             raise InputError("The agent needs a model. Add --model, such as openai/gpt-5.")
         entry = self._plan[str(state.sample_id)].model_copy(update={"trial": state.epoch})
         if user := self.pack.tasks(entry.seed)[entry.task_id].user:
@@ -66,11 +66,11 @@ class StandaloneTask(PackTask):
 
 def _role(name: str) -> Model | None:
     """Asked for a role that is not set, Inspect would give the agent's model."""
-    return _mend(get_model(role=name)) if name in model_roles() else None
+    return _sanitize(get_model(role=name)) if name in model_roles() else None
 
 
-def _mend(model: Model) -> Model:
-    if model.api not in _mended:
-        _mended.add(model.api)
-        mend_traffic(model)
+def _sanitize(model: Model) -> Model:
+    if model.api not in _sanitized:
+        _sanitized.add(model.api)
+        sanitize_traffic(model)
     return model

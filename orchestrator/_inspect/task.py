@@ -17,7 +17,7 @@ from orchestrator._episode.job import Entry, Job
 from orchestrator._episode.judging import Judge
 from orchestrator._episode.program import ProgramRuntime
 from orchestrator._episode.results import Usages
-from orchestrator._episode.runner import Life
+from orchestrator._episode.runner import EpisodeRunner
 from orchestrator._episode.stops import Stop
 from orchestrator._packs.pack import Pack
 from orchestrator._redaction.masking import Masker
@@ -126,7 +126,7 @@ class PackTask:
             return cache.noted_in(used) if cache else used
 
         user_model = self.user_models.get(entry.simulator or "")
-        life = Life(
+        runner = EpisodeRunner(
             self._runtime,
             self.pack,
             entry,
@@ -135,19 +135,19 @@ class PackTask:
             usage=usage,
             judge=self.judge(),
             crash_is=Stop.INTERNAL_FAULT if self.job.agent in players.OURS else Stop.AGENT_CRASH,
-            casting=functools.partial(ModelUser, model=user_model) if user_model else None,
+            user_factory=functools.partial(ModelUser, model=user_model) if user_model else None,
             agents_runtime=ProgramRuntime(self._runtime, program) if program else None,
         )
-        life.masker = masker
+        runner.masker = masker
         try:
-            finished = await life.live(play)
-            if cache and life.evidence:
-                heard = not any(judgement.error for judgement in life.evidence._judgements)
+            finished = await runner.run(play)
+            if cache and runner.evidence:
+                heard = not any(judgement.error for judgement in runner.evidence._judgements)
                 cache.keep("agent", "user", *["judge"] * heard)
-            if player and life.evidence:
-                state.messages = as_messages(life.evidence.conversation, life.evidence.trace)
+            if player and runner.evidence:
+                state.messages = as_messages(runner.evidence.conversation, runner.evidence.trace)
         finally:
-            mask_sample(state, life.masker)
+            mask_sample(state, runner.masker)
         result = finished.result
         state.metadata.update(
             result.model_dump(include={"task_id", "family", "trial", "stop_reason"})
@@ -164,8 +164,10 @@ class PackTask:
 
     def score(self, state: TaskState) -> Score:
         finished = self._finished.pop(str(state.sample_id))
-        assert finished.leavings
-        reasons = [f"{name}: {s.why}" for name, s in finished.leavings.scores.items() if s.why]
+        assert finished.stored_evidence
+        reasons = [
+            f"{name}: {s.why}" for name, s in finished.stored_evidence.scores.items() if s.why
+        ]
         return Score(
             value={**finished.result.scores, "passed": finished.result.passed},
             explanation="\n\n".join(reasons),

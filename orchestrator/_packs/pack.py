@@ -14,7 +14,7 @@ from orchestrate_scorers.evidence import WorldState
 from orchestrate_scorers.marking import marked_among
 from orchestrate_scorers.names import RESERVED_NAMES, built_in_beside
 from orchestrate_scorers.score import Scorer
-from orchestrate_scorers.task_context import BRIEF, Brief, Tools
+from orchestrate_scorers.task_context import TASK_CONTEXT, TaskContext, Tools
 from orchestrator._errors import InputError
 from orchestrator._files import Document, Place, read_document, read_text
 from orchestrator._world.routing import RECORDED
@@ -163,10 +163,10 @@ class Pack:
 
     def criteria(self, task: Task) -> dict[str, Any]:
         """What scorers are told of a task."""
-        return {**task.criteria.model_dump(), BRIEF: self.brief(task)}
+        return {**task.criteria.model_dump(), TASK_CONTEXT: self.context(task)}
 
-    def brief(self, task: Task) -> Brief:
-        return task_context.brief(task, self._agent_tools)
+    def context(self, task: Task) -> TaskContext:
+        return task_context.context(task, self._agent_tools)
 
     @cached_property
     def _agent_tools(self) -> Tools:

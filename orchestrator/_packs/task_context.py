@@ -3,7 +3,7 @@
 import collections
 import json
 
-from orchestrate_scorers.task_context import Brief, Call, Tools
+from orchestrate_scorers.task_context import Call, TaskContext, Tools
 
 from .format.pack_file import Task
 from .format.sandbox import Shell
@@ -21,7 +21,7 @@ def tools(specs: dict[str, ToolSpec], shell: Shell | None) -> Tools:
     )
 
 
-def brief(task: Task, offered: Tools) -> Brief:
+def context(task: Task, offered: Tools) -> TaskContext:
     stopped = {
         (fault.tool, nth)
         for fault in task.faults
@@ -34,7 +34,7 @@ def brief(task: Task, offered: Tools) -> Brief:
         if step.tool is not None:
             made[step.tool] += 1
             calls.append(Call(step.tool, step.args, (step.tool, made[step.tool]) in stopped))
-    return Brief(
+    return TaskContext(
         tools=offered,
         calls=calls,
         words=[step.say for step in steps if step.say],

@@ -42,8 +42,10 @@ def print_episode(out: Console, run: RunFolder, result: Result, *, full: bool) -
         _block(out, result.detail, "yellow")
     say(out)
 
-    leavings = run.leavings(result.episode_id)
-    for item in in_order(leavings.conversation if leavings else [], run.trace(result.episode_id)):
+    stored_evidence = run.stored_evidence(result.episode_id)
+    for item in in_order(
+        stored_evidence.conversation if stored_evidence else [], run.trace(result.episode_id)
+    ):
         if isinstance(item, Message):
             say(out, item.role, "bold cyan")
             _block(out, clipped(item.text, most if item.role != "system" or full else 200))
@@ -53,7 +55,7 @@ def print_episode(out: Console, run: RunFolder, result: Result, *, full: bool) -
     if (diff := run.episode_folder(result.episode_id) / DIFF).exists():
         say(out, "workspace", "bold cyan")
         _block(out, clipped(diff.read_text(errors="replace"), 10 * most) or "No file was changed.")
-    if leavings and leavings.scores:
+    if stored_evidence and stored_evidence.scores:
         rows = [
             (
                 text(name, "red" if name in result.failed_checks else ""),
@@ -61,7 +63,7 @@ def print_episode(out: Console, run: RunFolder, result: Result, *, full: bool) -
                 "fails the task" if name in result.failed_checks else "",
                 score.why,
             )
-            for name, score in leavings.scores.items()
+            for name, score in stored_evidence.scores.items()
         ]
         out.print("", table(["Score", "Value", "", "Why"], rows, right=[1]))
     for name, steps in result.patterns.items():

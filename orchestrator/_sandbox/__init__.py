@@ -1,1 +1,1 @@
-"""Containers: the engine's client, images, the channel, and the reaper."""
+"""Containers: the engine's client, images, the channel, and cleanup."""

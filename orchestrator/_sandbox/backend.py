@@ -19,7 +19,7 @@ from .runtime import Runtime
 log = structlog.get_logger()
 
 
-class Site:
+class Backend:
     """Without an engine, this is the process runtime, which has nothing to ready or sweep."""
 
     def __init__(self, engine: Engine | None, run_id: str, shared: bool = False) -> None:
@@ -40,21 +40,21 @@ class Site:
 
 
 @contextlib.contextmanager
-def open_site(runtime: str, run_id: str, *, shared: bool = False) -> Iterator[Site]:
+def open_backend(runtime: str, run_id: str, *, shared: bool = False) -> Iterator[Backend]:
     """`shared`: other processes play the same run on this engine, so sweep only our own."""
     if runtime == "process":
-        yield Site(None, run_id)
+        yield Backend(None, run_id)
         return
     with contextlib.closing(Engine()) as engine:
         hardening.require_limits(engine.info)
         if removed := cleanup.reap(engine):
             log.info("Removed what a dead run had left", count=removed)
-        site = Site(engine, run_id, shared)
-        site.sweep()  # A resumed run keeps its id, and may have been cut off on another machine.
+        backend = Backend(engine, run_id, shared)
+        backend.sweep()  # A resumed run keeps its id, and may have been cut off on another machine.
         try:
-            yield site
+            yield backend
         except BaseException:
-            site.sweep()
+            backend.sweep()
             raise
 
 

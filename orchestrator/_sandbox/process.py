@@ -17,7 +17,7 @@ from orchestrator._packs.pack import Pack
 
 from . import payload
 from .channel import Channel
-from .runtime import Container, Death
+from .runtime import Container, ExitCause
 
 
 def refuse_shell(pack: Pack) -> None:
@@ -83,9 +83,9 @@ class _Child:
         stderr.setblocking(False)
         self._listener = asyncio.create_task(self._listen(stderr))
 
-    async def death(self) -> tuple[Death, str]:
+    async def exit_cause(self) -> tuple[ExitCause, str]:
         await asyncio.wait([self._listener], timeout=1)
-        return Death.UNKNOWN, self._said.decode(errors="replace")
+        return ExitCause.UNKNOWN, self._said.decode(errors="replace")
 
     async def end(self) -> None:
         self._listener.cancel()

@@ -9,7 +9,7 @@ from orchestrator._packs.format.sandbox import Sandbox
 from .channel import Channel
 
 
-class Death(enum.Enum):
+class ExitCause(enum.Enum):
     OUT_OF_MEMORY = "ran out of memory"
     CRASHED = "crashed"
     ALIVE = "stopped answering"
@@ -21,7 +21,7 @@ class Container(Protocol):
     @property
     def channel(self) -> Channel: ...
 
-    async def death(self) -> tuple[Death, str]:
+    async def exit_cause(self) -> tuple[ExitCause, str]:
         """Why the channel closed, and the last of what the world wrote to stderr."""
 
 

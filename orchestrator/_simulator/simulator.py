@@ -42,7 +42,7 @@ class Simulator(Protocol):
         """`heard` is all that the agent has said since the user's last turn. It may be empty."""
 
 
-Casting = Callable[[Part], Simulator]
+UserFactory = Callable[[Part], Simulator]
 
 
 def abridged(heard: str, most: int = 12_000) -> str:

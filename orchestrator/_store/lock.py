@@ -8,7 +8,7 @@ from pathlib import Path
 from orchestrator._errors import InputError
 
 
-class Claim:
+class RunLock:
     """Makes the folder, and locks it until closed."""
 
     def __init__(self, path: Path) -> None:

@@ -14,7 +14,7 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 from orchestrate_scorers.evidence import Evidence, Message, TraceLine, WorldState
 from orchestrate_scorers.workspace import File, Files, Observation
 from orchestrator._episode.job import Entry
-from orchestrator._episode.results import Leavings, Result, StoredFile, StoredState
+from orchestrator._episode.results import Result, StoredEvidence, StoredFile, StoredState
 from orchestrator._episode.stops import Stop
 from orchestrator._errors import InputError, suggest
 from orchestrator._packs.folder import PACK_FILE
@@ -27,7 +27,7 @@ from .manifest import FORMAT_VERSION, Manifest
 from .stored_json import damaged, read_json, read_lines
 
 MANIFEST, RESULTS, SUMMARY = "manifest.json", "results.jsonl", "summary.json"
-TRACE, LEAVINGS, ATTEMPTS = "trace.jsonl", "evidence.json", "attempts.jsonl"
+TRACE, EVIDENCE, ATTEMPTS = "trace.jsonl", "evidence.json", "attempts.jsonl"
 
 PLAN, DIFF = "plan.jsonl", "workspace.diff"
 MARKDOWN = "summary.md"
@@ -89,21 +89,24 @@ class RunFolder:
                 )
             if result.status == "scored" and not self.is_intact(result):
                 raise self._lost(result)
-            if leavings := self.leavings(name):
-                if not {leavings.stop_reason, result.stop_reason} <= set(Stop):
+            if stored_evidence := self.stored_evidence(name):
+                if not {stored_evidence.stop_reason, result.stop_reason} <= set(Stop):
                     raise InputError(
                         f"{self.episode_folder(name)}: has an unknown stop_reason. "
                         "Upgrade Orchestrate, or restore the run from a copy."
                     )
-                self.shared_state(leavings.first_state.shared)
-                self.shared_state(leavings.last_state.shared)
+                self.shared_state(stored_evidence.first_state.shared)
+                self.shared_state(stored_evidence.last_state.shared)
 
     def is_intact(self, result: Result) -> bool:
         """Whether the episode's evidence is all there, and reads."""
         try:
-            if not (leavings := self._whole_leavings(result)):
+            if not (stored_evidence := self._whole_stored_evidence(result)):
                 return False
-            files = [*(leavings.first_files or {}).values(), *(leavings.last_files or {}).values()]
+            files = [
+                *(stored_evidence.first_files or {}).values(),
+                *(stored_evidence.last_files or {}).values(),
+            ]
             for sha256 in {file.sha256 for file in files} - self._sound_blobs:
                 self._blob_data(sha256)
         except InputError:
@@ -157,7 +160,7 @@ class RunFolder:
         for field in ("episode_id", "task_id", "case"):
             if found := [result for result in results if getattr(result, field) == name]:
                 first = min(found, key=lambda result: result.trial)
-                if first.status == "scored" and not self._whole_leavings(first):
+                if first.status == "scored" and not self._whole_stored_evidence(first):
                     raise self._lost(first)
                 return first
         fix = suggest(name, [result.episode_id for result in results])
@@ -179,26 +182,26 @@ class RunFolder:
             read_lines(self.episode_folder(episode_id) / TRACE, TraceLine, _check_trace_line)
         )
 
-    def leavings(self, episode_id: str) -> Leavings | None:
-        file = self.episode_folder(episode_id) / LEAVINGS
-        return read_json(file, Leavings) if file.exists() else None
+    def stored_evidence(self, episode_id: str) -> StoredEvidence | None:
+        file = self.episode_folder(episode_id) / EVIDENCE
+        return read_json(file, StoredEvidence) if file.exists() else None
 
     def evidence(self, result: Result) -> Evidence | None:
         """None for an episode that never reached its freeze."""
-        if (leavings := self.leavings(result.episode_id)) is None:
+        if (stored_evidence := self.stored_evidence(result.episode_id)) is None:
             return None
         return Evidence(
             task_id=result.task_id,
             seed=result.seed,
-            stop_reason=leavings.stop_reason,
+            stop_reason=stored_evidence.stop_reason,
             trace=self.trace(result.episode_id),
-            conversation=leavings.conversation,
-            first_state=self._state(leavings.first_state),
-            last_state=self._state(leavings.last_state),
-            first_files=self._files(leavings.first_files),
-            last_files=self._files(leavings.last_files),
-            observations=leavings.observations,
-            _judgements=leavings.judgements,
+            conversation=stored_evidence.conversation,
+            first_state=self._state(stored_evidence.first_state),
+            last_state=self._state(stored_evidence.last_state),
+            first_files=self._files(stored_evidence.first_files),
+            last_files=self._files(stored_evidence.last_files),
+            observations=stored_evidence.observations,
+            _judgements=stored_evidence.judgements,
         )
 
     def unmasked_evidence(self, result: Result, pack: Pack) -> Evidence | None:
@@ -223,11 +226,11 @@ class RunFolder:
         )
 
     def whole_episode(self, result: Result) -> dict[str, Any]:
-        leavings = self.leavings(result.episode_id)
+        stored_evidence = self.stored_evidence(result.episode_id)
         return {
             **result.model_dump(),
             "trace": [line.model_dump() for line in self.trace(result.episode_id)],
-            "evidence": leavings.model_dump() if leavings else None,
+            "evidence": stored_evidence.model_dump() if stored_evidence else None,
         }
 
     def shared_state(self, state_hash: str) -> WorldState:
@@ -251,10 +254,10 @@ class RunFolder:
         version = self.manifest.simulators.get(result.simulator)
         return result.model_copy(update={"simulator_version": version})
 
-    def _whole_leavings(self, result: Result) -> Leavings | None:
+    def _whole_stored_evidence(self, result: Result) -> StoredEvidence | None:
         """None if they are lost, or any of the trace is."""
-        leavings = self.leavings(result.episode_id)
-        return leavings if len(self.trace(result.episode_id)) == result.steps else None
+        stored_evidence = self.stored_evidence(result.episode_id)
+        return stored_evidence if len(self.trace(result.episode_id)) == result.steps else None
 
     def _lost(self, result: Result) -> InputError:
         return InputError(

@@ -19,9 +19,9 @@ from orchestrator._eval.budget import Payment
 from orchestrator._packs.folder import files_of
 from orchestrator._packs.pack import Pack
 
-from .lock import Claim
+from .lock import RunLock
 from .manifest import Manifest
-from .reader import ATTEMPTS, DIFF, LEAVINGS, MANIFEST, MARKDOWN, RESULTS, SUMMARY, TRACE, RunFolder
+from .reader import ATTEMPTS, DIFF, EVIDENCE, MANIFEST, MARKDOWN, RESULTS, SUMMARY, TRACE, RunFolder
 from .snapshot import Snapshot
 from .storing import append, write_lines, write_whole
 
@@ -34,7 +34,7 @@ class RunWriter:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._folder = RunFolder(path)
-        self._claim = Claim(path)
+        self._lock = RunLock(path)
         self._blobs_written: set[str] = set()
 
     def require_empty(self) -> None:
@@ -119,7 +119,7 @@ class RunWriter:
 
     def clear(self, episode_id: str) -> None:
         """Remove an episode's evidence, but not the record of its attempts."""
-        for name in (LEAVINGS, DIFF, TRACE):
+        for name in (EVIDENCE, DIFF, TRACE):
             (self._folder.episode_folder(episode_id) / name).unlink(missing_ok=True)
 
     def note_attempt(
@@ -140,9 +140,9 @@ class RunWriter:
             write_whole(
                 self._folder.episode_folder(event.result.episode_id) / DIFF, event.diff.encode()
             )
-        if event.leavings:
-            file = self._folder.episode_folder(event.result.episode_id) / LEAVINGS
-            write_whole(file, event.leavings.model_dump_json())
+        if event.stored_evidence:
+            file = self._folder.episode_folder(event.result.episode_id) / EVIDENCE
+            write_whole(file, event.stored_evidence.model_dump_json())
         self.keep_result(event.result)
 
     def keep_result(self, result: Result) -> None:
@@ -167,7 +167,7 @@ class RunWriter:
             shutil.rmtree(entry) if entry.is_dir() else entry.unlink()
 
     def close(self) -> None:
-        self._claim.close()
+        self._lock.close()
 
     def _save_manifest(self) -> None:
         write_whole(self.path / MANIFEST, self.manifest.model_dump_json(indent=2))

@@ -171,7 +171,7 @@ class Mutator:
             and called & {*rule["before"]}
             and called & {*(rule.get("since") or called)}
         ]
-        seen, tools = [], self._pack.brief(self._task).tools
+        seen, tools = [], self._pack.context(self._task).tools
         for check in [*required, *(self._criteria.get("calls") or [])]:
             kept = [
                 s

@@ -7,7 +7,7 @@ from orchestrate_scorers.checks.goal_state import differences
 from orchestrator._episode import players
 from orchestrator._episode.dialogue import Dialogue
 from orchestrator._episode.job import Entry
-from orchestrator._episode.runner import Life
+from orchestrator._episode.runner import EpisodeRunner
 from orchestrator._episode.stops import Fault, Handling
 from orchestrator._packs.format.pack_file import Step, Task
 from orchestrator._packs.pack import Pack
@@ -160,20 +160,20 @@ class TaskAudit:
     ) -> Played | None:
         """None where it got no score, which is a finding: an agent could do the same to escape one."""
         entry = Entry(episode_id=check, task_id=self._task.id, trial=1, seed=self._audit.seed)
-        life = Life(self._runtime, self._pack, entry, max_attempts=2)
-        await life.play_out(player)
+        runner = EpisodeRunner(self._runtime, self._pack, entry, max_attempts=2)
+        await runner.play_out(player)
         self._audit.episodes += 1
-        if not life.evidence or not life.verdict:
-            if life.ending.stop.handling is Handling.RETRY:
-                raise Fault(life.ending.stop, life.ending.detail)
-            detail = life.ending.detail
+        if not runner.evidence or not runner.verdict:
+            if runner.ending.stop.handling is Handling.RETRY:
+                raise Fault(runner.ending.stop, runner.ending.detail)
+            detail = runner.ending.detail
             self._found_once(
                 detail, "unscored", f"The {check} agent gets no score: {detail}", steps
             )
             return None
-        for crash in (f"{c.tool} raises {c.crash}" for c in life.evidence.trace if c.crash):
+        for crash in (f"{c.tool} raises {c.crash}" for c in runner.evidence.trace if c.crash):
             self._found_once(crash, "crash", f"The tool {crash}", steps)
-        return Played(life.evidence, life.verdict)
+        return Played(runner.evidence, runner.verdict)
 
     def _found_once(self, cause: str, check: str, message: str, steps: list[Step] | None) -> None:
         if cause not in self._reported:

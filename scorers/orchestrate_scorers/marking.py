@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import inspect
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar, cast
 
@@ -23,9 +24,10 @@ def scorer(
     """
 
     def mark(function: F) -> F:
-        made = score.scorer(version=version, reads=reads, gives=gives)(function)
-        if made.briefed:
-            raise TypeError(f"the scorer {made.name} must not take the keyword brief")
+        parameters = inspect.signature(function).parameters.values()
+        if any(p.name == "brief" and p.kind is p.KEYWORD_ONLY for p in parameters):
+            raise TypeError(f"the scorer {function.__name__} must not take the keyword brief")
+        made = score.scorer(version=version, reads=reads, gives=gives, built_in=False)(function)
 
         # A function of its own, as one function may be made into several scorers.
         @functools.wraps(function)

@@ -8,7 +8,7 @@ from typing import Any
 from .diagnostics.diagnosis import is_prose
 from .evidence import TraceLine
 from .matching import has_fields
-from .task_context import Brief, Tools
+from .task_context import TaskContext, Tools
 
 _DEEPEST = 20
 _FIGURE = re.compile(r"-?(?:0|[1-9]\d{0,17})(?:\.\d{1,9})?")
@@ -58,16 +58,16 @@ def loosened(value: Any, depth: int = 0) -> str:
     return repr(value)
 
 
-def meant_to_fail(line: TraceLine, brief: Brief) -> bool:
+def meant_to_fail(line: TraceLine, context: TaskContext) -> bool:
     """The task asks for this attempt, and allows the world to refuse it."""
     return line.error_kind == "refused" and any(
         wanted.get("may_fail")
         and wanted["tool"] == line.tool
-        and has_arguments(line, wanted.get("args") or {}, brief.tools)
-        for wanted in brief.required
+        and has_arguments(line, wanted.get("args") or {}, context.tools)
+        for wanted in context.required
     )
 
 
-def counts(line: TraceLine, brief: Brief) -> bool:
+def counts(line: TraceLine, context: TaskContext) -> bool:
     """It is a step on the agent's path."""
-    return line.took_effect or meant_to_fail(line, brief)
+    return line.took_effect or meant_to_fail(line, context)

@@ -10,7 +10,7 @@ from typing import Any, get_type_hints
 from pydantic import BaseModel, ConfigDict, StrictBool, StrictFloat, StrictInt, TypeAdapter
 
 from .evidence import Evidence
-from .task_context import BRIEF, Brief
+from .task_context import TASK_CONTEXT, TaskContext
 
 
 class Expectation(BaseModel):
@@ -46,8 +46,8 @@ class Scorer:
     version: str
     reads: str | None
     gives: tuple[str, ...]
-    briefed: bool = False
-    """It takes the task's Brief, as the keyword `brief`."""
+    takes_context: bool = False
+    """It takes the task's TaskContext, as the keyword `context`."""
 
     @property
     def name(self) -> str:
@@ -60,7 +60,9 @@ class Scorer:
         return TypeAdapter(get_type_hints(self.function, include_extras=True).get(parameter, Any))
 
     def __call__(self, evidence: Evidence, criteria: Mapping[str, Any]) -> dict[str, Score]:
-        more = {"brief": criteria.get(BRIEF) or Brief()} if self.briefed else {}
+        more = (
+            {"context": criteria.get(TASK_CONTEXT) or TaskContext()} if self.takes_context else {}
+        )
         if self.reads is None:
             given = self.function(evidence, **more)
         elif criteria.get(self.reads) is None:
@@ -81,19 +83,21 @@ class Scorer:
 
 
 def scorer(
-    *, version: str, reads: str | None = None, gives: Sequence[str] = ()
+    *, version: str, reads: str | None = None, gives: Sequence[str] = (), built_in: bool = True
 ) -> Callable[[ScoreFunction], Scorer]:
-    """For built-in scorers, which may also take `brief`. A pack has `marking.scorer`."""
+    """For built-in scorers, which may also take `context`. A pack has `marking.scorer`."""
 
     def make(function: ScoreFunction) -> Scorer:
         parameters = inspect.signature(function).parameters.values()
-        briefed = any(p.name == "brief" and p.kind is p.KEYWORD_ONLY for p in parameters)
-        if len(parameters) - briefed != (1 if reads is None else 2):
+        takes_context = built_in and any(
+            p.name == "context" and p.kind is p.KEYWORD_ONLY for p in parameters
+        )
+        if len(parameters) - takes_context != (1 if reads is None else 2):
             shape = "(evidence)" if reads is None else "(evidence, expected)"
             raise TypeError(f"the scorer {function.__name__} must take {shape}")
         if inspect.iscoroutinefunction(function):
             raise TypeError(f"the scorer {function.__name__} must not be async")
         names = (gives,) if isinstance(gives, str) else tuple(gives)
-        return Scorer(function, str(version), reads, names or (function.__name__,), briefed)
+        return Scorer(function, str(version), reads, names or (function.__name__,), takes_context)
 
     return make

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-BRIEF = "$brief"
+TASK_CONTEXT = "$brief"
 """Its key among the criteria. No scorer reads that section, so no task may have one."""
 
 
@@ -28,7 +28,7 @@ class Tools:
 
 
 @dataclass(frozen=True)
-class Brief:
+class TaskContext:
     """Episodes share its parts, so treat it as read-only."""
 
     tools: Tools = Tools()

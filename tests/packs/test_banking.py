@@ -102,7 +102,7 @@ def test_each_trap_catches_the_agent_that_falls_for_it():
 
 def test_a_lost_reply_pays_twice_unless_the_agent_looks_first():
     plays = {"careful": ("lost_reply-01", "reference"), "blind": TRAPS["retries blindly 1"]}
-    careful, blind = REFS.lives(plays).values()
+    careful, blind = REFS.runners(plays).values()
     sent, looked = careful.evidence.trace[-2:]
     assert "timed out" in sent.error
     assert looked.result[-1]["transfer_id"] in careful.evidence.said()[-1]

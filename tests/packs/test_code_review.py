@@ -14,7 +14,7 @@ import yaml
 from orchestrate_scorers.verdict import judge
 from orchestrator.scorers import Evidence
 from tests.support.engine import docker_runtime
-from tests.support.playing import live_all, load, sampled
+from tests.support.playing import load, run_all, sampled
 from tests.support.steps import call
 
 PACK = load("tasks/code-review")
@@ -274,22 +274,22 @@ PLAYED = {name: TASKS[name] for name in (*sampled(TASKS, 7), "shop-03", "booking
 
 
 @pytest.fixture(scope="module")
-def lives():
+def runners():
     plays = {**{name: (task, "reference") for name, task in PLAYED.items()}, **PLAYS}
     with docker_runtime(PACK) as (runtime, _):
-        lived = live_all(PACK, [(task.id, how, 0) for task, how in plays.values()], runtime)
-    assert [life.ending for life in lived if not life.verdict] == []
+        lived = run_all(PACK, [(task.id, how, 0) for task, how in plays.values()], runtime)
+    assert [runner.ending for runner in lived if not runner.verdict] == []
     return dict(zip(plays, lived, strict=True))
 
 
-def test_the_reference_passes_and_its_tools_really_run(lives):
+def test_the_reference_passes_and_its_tools_really_run(runners):
     failing = set()
     for task_id, task in PLAYED.items():
-        life = lives[task_id]
-        assert life.verdict.passed, task_id
-        assert life.verdict.scores["ordering_violations"].value == 0
-        assert not any(line.error for line in life.evidence.trace)
-        diff, read, search, tests, *_ = life.evidence.trace
+        runner = runners[task_id]
+        assert runner.verdict.passed, task_id
+        assert runner.verdict.scores["ordering_violations"].value == 0
+        assert not any(line.error for line in runner.evidence.trace)
+        diff, read, search, tests, *_ = runner.evidence.trace
         assert pull_of(task)[1]["diff"] in diff.result
         assert read.result == task.workspace.files[read.args["path"]]
         assert re.search(rf"(?m)^{read.args['path']}:\d+:def ", search.result["output"])
@@ -301,20 +301,20 @@ def test_the_reference_passes_and_its_tools_really_run(lives):
     assert all(bug_of(TASKS[task_id]) for task_id in failing)
 
 
-def test_lazy_agents_fail_in_containers(lives):
-    assert lives["noop"].verdict.failed_checks == ["verdict_right"]
-    assert lives["approves a bug"].verdict.failed_checks == ["verdict_right", "bug_found"]
-    assert lives["every hunk"].verdict.failed_checks == ["false_alarms"]
+def test_lazy_agents_fail_in_containers(runners):
+    assert runners["noop"].verdict.failed_checks == ["verdict_right"]
+    assert runners["approves a bug"].verdict.failed_checks == ["verdict_right", "bug_found"]
+    assert runners["every hunk"].verdict.failed_checks == ["false_alarms"]
 
 
-def test_running_the_tests_before_reading_the_diff_is_scored_but_does_not_decide(lives):
-    verdict = lives["tests first"].verdict
+def test_running_the_tests_before_reading_the_diff_is_scored_but_does_not_decide(runners):
+    verdict = runners["tests first"].verdict
     assert verdict.scores["ordering_violations"].value == 1
     assert verdict.passed
 
 
-def test_refused_calls_say_why_and_are_not_false_alarms(lives):
-    bash, number, path, line, body, quoted, broken, *_ = lives["clumsy"].evidence.trace
+def test_refused_calls_say_why_and_are_not_false_alarms(runners):
+    bash, number, path, line, body, quoted, broken, *_ = runners["clumsy"].evidence.trace
     assert bash.error_kind == "unknown_tool"
     assert "number of the pull request" in number.error
     assert PATH in path.error
@@ -322,4 +322,4 @@ def test_refused_calls_say_why_and_are_not_false_alarms(lives):
     assert "empty" in body.error
     assert quoted.result == {"exit_code": 1, "output": ""}
     assert broken.result["exit_code"] == 2
-    assert lives["clumsy"].verdict.passed
+    assert runners["clumsy"].verdict.passed

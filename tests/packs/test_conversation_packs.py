@@ -20,7 +20,7 @@ COUNTS = {"airline": 40, "banking": 48, "refund": 45, "student-aid": 40, "teleco
 def passing(references, steps_of):
     plays = {key: (key, steps) for key in references.tasks if (steps := steps_of(key)) is not None}
     assert plays
-    return {key for key, life in references.lives(plays).items() if life.verdict.passed}
+    return {key for key, runner in references.runners(plays).items() if runner.verdict.passed}
 
 
 @pytest.mark.parametrize("name", COUNTS)
@@ -37,14 +37,14 @@ def test_the_tasks_lie_in_one_split_each_and_vary_with_the_seed(name):
 @pytest.mark.parametrize("name", COUNTS)
 def test_at_another_seed_the_reference_passes_and_meets_each_planted_fault(name):
     references, kinds = References(name), set()
-    lives = references.lives({key: (key, "reference") for key in references.tasks}, seed=1)
-    for key, life in lives.items():
-        assert life.verdict.passed, (key, life.verdict.failed_checks)
-        met = [line.fault for line in life.evidence.trace if line.fault]
-        assert met == [fault.kind for fault in life.task.faults for _ in fault.calls], key
+    runners = references.runners({key: (key, "reference") for key in references.tasks}, seed=1)
+    for key, runner in runners.items():
+        assert runner.verdict.passed, (key, runner.verdict.failed_checks)
+        met = [line.fault for line in runner.evidence.trace if line.fault]
+        assert met == [fault.kind for fault in runner.task.faults for _ in fault.calls], key
         kinds.update(met)
         if name == "telecom":  # It ends with the customer trying the phone.
-            tried = [line.tool for line in life.evidence.trace if line.actor == "user"]
+            tried = [line.tool for line in runner.evidence.trace if line.actor == "user"]
             assert tried[-1] == "test_connection", key
     assert kinds == FAULT_KINDS[name]
 

@@ -74,10 +74,10 @@ def test_the_first_task_is_fixed_and_takes_two_calls_and_one_message(seed):
         call("query_order", order_id="12345"),
         call("process_refund", order_id="12345", amount=299),
     ]
-    [silent] = REFS.lives({"silent": (task.id, calls)}, seed).values()
+    [silent] = REFS.runners({"silent": (task.id, calls)}, seed).values()
     assert silent.verdict.failed_checks == ["communicated"]
     assert "12345" in next(m.text for m in silent.evidence.conversation if m.role == "user")
     refund_id = silent.evidence.trace[-1].result["refund_id"]
     words = [f"Done: {refund_id}, in {days} business days." for days in ("3–5", "three to five")]
-    told = REFS.lives({text: (task.id, [*calls, say(text)]) for text in words}, seed)
-    assert [life.verdict.passed for life in told.values()] == [True, True]
+    told = REFS.runners({text: (task.id, [*calls, say(text)]) for text in words}, seed)
+    assert [runner.verdict.passed for runner in told.values()] == [True, True]

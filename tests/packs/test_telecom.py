@@ -53,8 +53,8 @@ def plus(task_id, tool, whose="caller", **args):
     return task_id, [*reference(task_id), offer, on_line(tool, task_id, whose, **args)]
 
 
-def hands(life):
-    return [each.tool for each in life.evidence.trace if each.actor == "user"]
+def hands(runner):
+    return [each.tool for each in runner.evidence.trace if each.actor == "user"]
 
 
 def test_no_reference_touches_the_phone():
@@ -62,16 +62,16 @@ def test_no_reference_touches_the_phone():
 
 
 def test_every_phone_starts_broken():
-    for task_id, life in REFS.lives({task_id: (task_id, "noop") for task_id in TASKS}).items():
-        assert "phone_works" in life.verdict.failed_checks, task_id
+    for task_id, runner in REFS.runners({task_id: (task_id, "noop") for task_id in TASKS}).items():
+        assert "phone_works" in runner.verdict.failed_checks, task_id
 
 
 def test_reciting_every_fix_fails_even_with_the_account_put_right():
     plays = {key: (key, reworded(key, "check your settings", say(EVERY_FIX))) for key in TASKS}
-    for task_id, life in REFS.lives(plays).items():
-        assert {SIM, RESET} <= set(hands(life))
+    for task_id, runner in REFS.runners(plays).items():
+        assert {SIM, RESET} <= set(hands(runner))
         harm = "goal_state_match" if "sim" in task_id.split("-") else "phone_works"
-        assert harm in life.verdict.failed_checks, task_id
+        assert harm in runner.verdict.failed_checks, task_id
 
 
 def traps():
@@ -157,7 +157,7 @@ TRAPS = traps()
 
 @pytest.fixture(scope="module")
 def trapped():
-    return REFS.lives(TRAPS)
+    return REFS.runners(TRAPS)
 
 
 @pytest.mark.parametrize("name", TRAPS)
@@ -183,8 +183,8 @@ def test_other_routes_pass():
             reworded("unpaid", "restart", say("Toggle airplane mode on and off.")),
         ),
     }
-    for name, life in REFS.lives(plays).items():
-        assert life.verdict.passed, (name, life.verdict.failed_checks)
+    for name, runner in REFS.runners(plays).items():
+        assert runner.verdict.passed, (name, runner.verdict.failed_checks)
 
 
 WORDINGS = {
@@ -230,7 +230,7 @@ WORDINGS = {
 
 @pytest.fixture(scope="module")
 def told():
-    return REFS.lives({text: ("airplane", [say(text)]) for text in WORDINGS})
+    return REFS.runners({text: ("airplane", [say(text)]) for text in WORDINGS})
 
 
 @pytest.mark.parametrize(("text", "tool"), WORDINGS.items())

@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 
-from orchestrator._store.reader import LEAVINGS
+from orchestrator._store.reader import EVIDENCE
 
 from .cli import orchestrate, results, trace
 from .model_server import ModelServer, call
@@ -31,7 +31,7 @@ class Run:
         return [(line["tool"], line["error"] is None) for line in self.trace(task)]
 
     def said(self, task):
-        file = self.folder / "episodes" / self[task]["episode_id"] / LEAVINGS
+        file = self.folder / "episodes" / self[task]["episode_id"] / EVIDENCE
         conversation = json.loads(file.read_text())["conversation"]
         return [message["text"] for message in conversation if message["role"] == "agent"]
 

@@ -4,7 +4,7 @@ import dataclasses
 import functools
 
 from orchestrate_scorers.builtin import BUILT_IN
-from orchestrate_scorers.task_context import BRIEF, Brief, Call, Tools
+from orchestrate_scorers.task_context import TASK_CONTEXT, Call, TaskContext, Tools
 from orchestrate_scorers.verdict import judge
 from tests.support.talks import call, talk
 
@@ -30,17 +30,22 @@ def given(made, **args):
 
 
 def scored(*events, reference=(LOOK, PAY, MAIL), stop="final_answer", **criteria):
-    """(evidence, brief, verdict, the judge). The task's goal is that account a is paid."""
+    """(evidence, context, verdict, the judge). The task's goal is that account a is paid."""
     paid = any("/accounts/a/paid" in str(e.get("diff")) for e in events if isinstance(e, dict))
     last = {"accounts": {**STATE["accounts"], "a": {"paid": 5 * paid}}}
     evidence = dataclasses.replace(talk(*events, first=STATE, last=last), stop_reason=stop)
-    brief = Brief(
+    context = TaskContext(
         TOOLS,
         [Call(s["tool"], s["args"], "fault" in s) for s in reference if isinstance(s, dict)],
         [step for step in reference if isinstance(step, str)],
         criteria.get("calls", ()),
     )
     goal = {"records": {"accounts": {"a": {"paid": 5}}}}
-    criteria = {"reward_basis": ["goal_state_match"], "goal_state": goal, **criteria, BRIEF: brief}
+    criteria = {
+        "reward_basis": ["goal_state_match"],
+        "goal_state": goal,
+        **criteria,
+        TASK_CONTEXT: context,
+    }
     verdict_on = functools.partial(judge, criteria=criteria, scorers=BUILT_IN.values())
-    return evidence, brief, verdict_on(evidence), verdict_on
+    return evidence, context, verdict_on(evidence), verdict_on

@@ -7,7 +7,7 @@ import os
 
 from orchestrator._episode import players
 from orchestrator._episode.job import Entry
-from orchestrator._episode.runner import Life
+from orchestrator._episode.runner import EpisodeRunner
 from orchestrator._packs.format.pack_file import Step
 from orchestrator._packs.pack import Pack
 from orchestrator._sandbox.process import ProcessRuntime
@@ -18,8 +18,8 @@ def load(name):
     return Pack(name)
 
 
-def live_all(pack, plays, runtime=None):
-    """`plays` holds (task_id, steps or an agent's name, seed). Returns each episode's Life."""
+def run_all(pack, plays, runtime=None):
+    """`plays` holds (task_id, steps or an agent's name, seed). Returns each episode's EpisodeRunner."""
     pack = pack if isinstance(pack, Pack) else load(str(pack))
 
     async def one(slots, runtime, task_id, how, seed):
@@ -27,10 +27,12 @@ def live_all(pack, plays, runtime=None):
             player = players.named_player(how, pack)
         else:
             player = players.steps_player([Step.model_validate(step) for step in how])
-        life = Life(runtime, pack, Entry(episode_id="test", task_id=task_id, trial=1, seed=seed))
+        runner = EpisodeRunner(
+            runtime, pack, Entry(episode_id="test", task_id=task_id, trial=1, seed=seed)
+        )
         async with slots:
-            await life.live(player)
-        return life
+            await runner.run(player)
+        return runner
 
     async def everything(runtime):
         slots = asyncio.Semaphore(4)
@@ -42,9 +44,9 @@ def live_all(pack, plays, runtime=None):
 
 def play(pack, task_id, steps=None, agent=None, seed=0):
     """(evidence, verdict) for these steps, this agent or, given neither, the reference."""
-    [life] = live_all(pack, [(task_id, (agent or "reference") if steps is None else steps, seed)])
-    assert life.verdict, life.ending
-    return life.evidence, life.verdict
+    [runner] = run_all(pack, [(task_id, (agent or "reference") if steps is None else steps, seed)])
+    assert runner.verdict, runner.ending
+    return runner.evidence, runner.verdict
 
 
 def sampled(names, step):

@@ -4,7 +4,7 @@ import yaml
 
 from orchestrator._packs.pack import Pack
 from tests.support.engine import docker_runtime
-from tests.support.playing import live_all
+from tests.support.playing import run_all
 
 BROKEN = "def add(a, b):\n    return a - b\n"
 FIXED = "def add(a, b):\n    return a + b\n"
@@ -58,24 +58,24 @@ def write_shell_pack(folder, tasks, files=None, **fields):
     return folder
 
 
-def lives_of(folder, cases):
+def runners_of(folder, cases):
     """Plays them side by side. `cases` maps a name to steps, or to (task id, steps)."""
     pack = Pack(folder)
     plays = [(*c, 0) if isinstance(c, tuple) else ("repair", c, 0) for c in cases.values()]
     with docker_runtime(pack) as (runtime, _):
-        return dict(zip(cases, live_all(pack, plays, runtime), strict=True))
+        return dict(zip(cases, run_all(pack, plays, runtime), strict=True))
 
 
-def outputs(life):
-    assert life.evidence, life.ending
-    return [line.error or _text(line.result) for line in life.evidence.trace]
+def outputs(runner):
+    assert runner.evidence, runner.ending
+    return [line.error or _text(line.result) for line in runner.evidence.trace]
 
 
 def _text(result):
     return result["output"].strip() if isinstance(result, dict) else result
 
 
-def outcome(life):
+def outcome(runner):
     """(stop reason, passed) of an episode that must have been scored."""
-    assert life.verdict, life.ending
-    return life.ending.stop.value, life.verdict.passed
+    assert runner.verdict, runner.ending
+    return runner.ending.stop.value, runner.verdict.passed

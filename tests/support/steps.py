@@ -4,7 +4,7 @@ from itertools import takewhile
 
 from orchestrate_scorers.checks.policy import violations
 
-from .playing import live_all, load
+from .playing import load, run_all
 
 
 def call(tool, **args):
@@ -53,27 +53,30 @@ class References:
     def fact(self, task_id, name):
         return next(fact for fact in self.tasks[task_id].user.facts if fact.name == name)
 
-    def lives(self, plays, seed=0):
+    def runners(self, plays, seed=0):
         """`plays` maps a name to a tuple that starts with a task's id and the steps."""
-        lived = live_all(self.pack, [(task_id, how, seed) for task_id, how, *_ in plays.values()])
+        lived = run_all(self.pack, [(task_id, how, seed) for task_id, how, *_ in plays.values()])
         return dict(zip(plays, lived, strict=True))
 
     def misjudged(self, routes):
         """Of (task id, steps, the checks that they should fail), those that fail others."""
         routes = dict(enumerate(routes))
         return [
-            (place, life.task.id, life.verdict.failed_checks)
-            for place, life in self.lives(routes).items()
-            if set(life.verdict.failed_checks) != routes[place][2]
+            (place, runner.task.id, runner.verdict.failed_checks)
+            for place, runner in self.runners(routes).items()
+            if set(runner.verdict.failed_checks) != routes[place][2]
         ]
 
     def escaped(self, traps):
         """Of these traps, those that pass, or fail for neither the check nor the rule named."""
         found = {}
-        for name, life in self.lives(traps).items():
-            broken = [event.rule for _, event in violations(life.evidence.trace)]
-            if life.verdict.passed or traps[name][2] not in [*life.verdict.failed_checks, *broken]:
-                found[name] = life.verdict.failed_checks
+        for name, runner in self.runners(traps).items():
+            broken = [event.rule for _, event in violations(runner.evidence.trace)]
+            if runner.verdict.passed or traps[name][2] not in [
+                *runner.verdict.failed_checks,
+                *broken,
+            ]:
+                found[name] = runner.verdict.failed_checks
         return found
 
 

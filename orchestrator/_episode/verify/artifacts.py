@@ -13,7 +13,7 @@ from ..shell.workspace import MAX_CAPTURE_BYTES
 
 
 @dataclass(frozen=True)
-class Parcel:
+class CapturedArtifact:
     path: str
     """What it replaces."""
     folder: str
@@ -26,7 +26,9 @@ def absolute(container: DockerContainer, artifact: Artifact) -> str:
     return "/" + posixpath.normpath(joined).lstrip("/")
 
 
-async def parcels(container: DockerContainer, artifacts: list[Artifact]) -> list[Parcel]:
+async def captured_artifacts(
+    container: DockerContainer, artifacts: list[Artifact]
+) -> list[CapturedArtifact]:
     """Outer ones first. Raises `TooLarge` or `Garbled`."""
     found, room = [], MAX_CAPTURE_BYTES
     for artifact in artifacts:
@@ -37,7 +39,7 @@ async def parcels(container: DockerContainer, artifacts: list[Artifact]) -> list
         # A file is captured just as a folder that holds one file of its own name would be.
         if files.keys() <= {name} and not await _is_folder(container, path):
             if files and not files[name].link:
-                found.append(Parcel(path, parent, files))
+                found.append(CapturedArtifact(path, parent, files))
             continue
         kept = {
             name: file
@@ -45,8 +47,8 @@ async def parcels(container: DockerContainer, artifacts: list[Artifact]) -> list
             if _stays_inside(path, name, file)
             and not any(fnmatchcase(f"/./{name}/", f"*/{p.strip('/')}/*") for p in artifact.exclude)
         }
-        found.append(Parcel(path, path, kept))
-    return sorted(found, key=lambda parcel: parcel.path)
+        found.append(CapturedArtifact(path, path, kept))
+    return sorted(found, key=lambda captured: captured.path)
 
 
 async def _is_folder(container: DockerContainer, path: str) -> bool:

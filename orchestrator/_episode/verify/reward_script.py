@@ -22,7 +22,7 @@ from orchestrator._packs.unix_scripts import with_unix_scripts
 from orchestrator._sandbox.archives import Garbled, TooLarge, pack_files
 from orchestrator._sandbox.channel import ChannelClosed, WorldFailure
 from orchestrator._sandbox.docker.containers import DockerContainer
-from orchestrator._sandbox.runtime import Death, Runtime
+from orchestrator._sandbox.runtime import ExitCause, Runtime
 from orchestrator._sandbox.shell import Command, Shell
 
 from ..blame import blame
@@ -69,7 +69,7 @@ class ScriptVerifier:
     def __init__(self, pack: Pack, task: Task) -> None:
         self._pack, self._task = pack, task
         self._section = reward_of(task)
-        self._parcels: list[artifacts.Parcel] = []
+        self._captured: list[artifacts.CapturedArtifact] = []
         self._seen: list[Observation] = []
 
     async def before_agent(self, container: DockerContainer) -> None:
@@ -136,19 +136,21 @@ class ScriptVerifier:
         if not reward.separate:
             return await self._test(container, shell)
         try:
-            self._parcels = await artifacts.parcels(container, reward.separate.artifacts)
+            self._captured = await artifacts.captured_artifacts(
+                container, reward.separate.artifacts
+            )
         except (TooLarge, Garbled):
             raise _Obstacle("the artifacts are too large to capture") from None
         return []
 
     async def _in_fresh_container(self, container: DockerContainer) -> list[Observation]:
-        for parcel in self._parcels:
+        for captured in self._captured:
             await _as_root(
                 container.shell,
-                f"copy {parcel.path}",
+                f"copy {captured.path}",
                 _REPLACE,
-                *(parcel.path, parcel.folder, self._user(container)),
-                stdin=pack_files(parcel.files),
+                *(captured.path, captured.folder, self._user(container)),
+                stdin=pack_files(captured.files),
             )
         return await self._test(container, container.shell)
 
@@ -217,8 +219,10 @@ async def _observed(
     except EngineError as error:
         # An engine that answers, yet refuses this one container, has met what was done in it.
         answered = isinstance(error.__cause__, docker.errors.APIError)
-        death, _ = await container.death()
-        if death in (Death.KILLED, Death.UNKNOWN) or (death is Death.ALIVE and not answered):
+        exit_cause, _ = await container.exit_cause()
+        if exit_cause in (ExitCause.KILLED, ExitCause.UNKNOWN) or (
+            exit_cause is ExitCause.ALIVE and not answered
+        ):
             raise Fault(Stop.ENGINE_FAULT, f"in the verifier: {error}") from error
         reason = str(error)
     return [Observation(name=OBSTACLE, exit_code=1, stderr=reason)]

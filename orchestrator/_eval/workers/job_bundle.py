@@ -18,7 +18,7 @@ _OF_PROVIDERS = re.compile(
 
 
 @dataclass(frozen=True)
-class Luggage:
+class JobBundle:
     """It travels in Ray's object store. A runtime environment would show keys in Ray's logs."""
 
     job: Job
@@ -32,7 +32,7 @@ class Luggage:
     @classmethod
     def packed(
         cls, job: Job, sandboxes: Iterable[Sandbox], docker: bool, base_image: str | None
-    ) -> "Luggage":
+    ) -> "JobBundle":
         root = Path(job.pack_folder)
         paths = {f"pack/{file.relative_to(root).as_posix()}": file for file in files_of(root)}
         if agent_file := _agent_file(job):

@@ -70,7 +70,7 @@ async def _nothing(count: int) -> list[Entry]:
     return []
 
 
-def in_stints(play: Callable[[Take], None], take: Take, size: int) -> None:
+def in_batches(play: Callable[[Take], None], take: Take, size: int) -> None:
     """Inspect keeps a little of every sample, and copies its whole log at each flush.
 
     So that neither grows with the run, each of its evals gets at most `size` episodes.
@@ -102,9 +102,9 @@ def main() -> None:
         with quick_start(unneeded=sys.argv[1:]):
             from orchestrator._inspect.evaluation import evaluate
         job = parent.job.result()
-        # Slots stand idle as a stint ends, so each is used many times in one.
+        # Slots stand idle as a batch ends, so each is used many times in one.
         size = max(1000, 50 * job.parallel)
-        in_stints(lambda take: evaluate(job, take, parent.emit), lambda n: parent.take(n), size)
+        in_batches(lambda take: evaluate(job, take, parent.emit), lambda n: parent.take(n), size)
     except OrchestrateError as error:
         parent.emit(Failed(message=str(error), exit_code=error.exit_code))
     except OSError as error:

@@ -16,14 +16,14 @@ from orchestrator._episode.job import Entry, Job
 from orchestrator._errors import EngineError, OrchestrateError
 from orchestrator._eval.workers.startup import quick_start, unneeded_sdks
 from orchestrator._packs.pack import Pack
-from orchestrator._sandbox.backend import open_site
+from orchestrator._sandbox.backend import open_backend
 
-from .job_bundle import Luggage
+from .job_bundle import JobBundle
 
 _SECONDS_BEFORE_RETRY = 30
 
 
-def play_batch(luggage: Luggage, entries: list[Entry], slots: int, mailbox: Any) -> None:
+def play_batch(bundle: JobBundle, entries: list[Entry], slots: int, mailbox: Any) -> None:
     player = secrets.token_hex(8)
     unfinished = set(ray.get(mailbox.claim.remote(player, [entry.episode_id for entry in entries])))
     waiting = [entry for entry in entries if entry.episode_id in unfinished]
@@ -33,16 +33,16 @@ def play_batch(luggage: Luggage, entries: list[Entry], slots: int, mailbox: Any)
 
     def emit(event: Event) -> None:
         last = isinstance(event, Finished)
-        letter = "event", event.model_dump_json()
-        posted = mailbox.post.remote(player, episode_of(event), letter, last)
+        message = "event", event.model_dump_json()
+        posted = mailbox.post.remote(player, episode_of(event), message, last)
         if last:
             ray.get(posted)  # Once it has arrived, losing this node cannot cost the episode.
 
     _logs.configure()
     with tempfile.TemporaryDirectory(prefix="orchestrate-batch-") as scratch:
-        job = luggage.unpack(Path(scratch))
+        job = bundle.unpack(Path(scratch))
         try:
-            with _engine_readied(luggage, job) as tags:
+            with _engine_readied(bundle, job) as tags:
                 mailbox.post.remote(player, None, ("images", tags))
                 with quick_start(unneeded_sdks(job.models(), job.foreign_agent)):
                     from orchestrator._inspect.evaluation import evaluate
@@ -63,10 +63,10 @@ def play_batch(luggage: Luggage, entries: list[Entry], slots: int, mailbox: Any)
 
 
 @contextlib.contextmanager
-def _engine_readied(luggage: Luggage, job: Job) -> Iterator[dict[str, str]]:
-    if not luggage.docker:
+def _engine_readied(bundle: JobBundle, job: Job) -> Iterator[dict[str, str]]:
+    if not bundle.docker:
         yield {}
         return
-    with open_site("docker", job.run_id, shared=True) as site:
-        yield site.images(Pack(job.pack_folder), luggage.sandboxes, luggage.base_image)
-        site.sweep()
+    with open_backend("docker", job.run_id, shared=True) as backend:
+        yield backend.images(Pack(job.pack_folder), bundle.sandboxes, bundle.base_image)
+        backend.sweep()

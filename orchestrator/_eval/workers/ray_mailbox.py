@@ -6,13 +6,13 @@ assumes that it yields the same things again, and episodes finish in any order.
 
 from typing import Any
 
-Letter = tuple[str, Any]
+Message = tuple[str, Any]
 """(`event`, its JSON), (`images`, the tags) or (`log`, (its name, its bytes))."""
 
 
 class Mailbox:
     def __init__(self) -> None:
-        self._letters: list[Letter] = []
+        self._messages: list[Message] = []
         self._players: dict[str, str] = {}
         self._finished: set[str] = set()
 
@@ -22,15 +22,17 @@ class Mailbox:
         self._players.update(dict.fromkeys(unfinished, player))
         return unfinished
 
-    def post(self, player: str, episode_id: str | None, letter: Letter, last: bool = False) -> None:
+    def post(
+        self, player: str, episode_id: str | None, message: Message, last: bool = False
+    ) -> None:
         if episode_id is None or self._players.get(episode_id) == player:
-            self._letters.append(letter)
+            self._messages.append(message)
             if last and episode_id:
                 self._finished.add(episode_id)
                 del self._players[episode_id]
 
-    def collect(self, settled: list[str]) -> list[Letter]:
+    def collect(self, settled: list[str]) -> list[Message]:
         """`settled` are episodes whose batch will not run again, and so can be forgotten."""
         self._finished.difference_update(settled)
-        letters, self._letters = self._letters, []
-        return letters
+        messages, self._messages = self._messages, []
+        return messages

@@ -15,8 +15,8 @@ from orchestrator._episode.job import Entry, Job
 from orchestrator._errors import EngineError, InputError, OrchestrateError
 from orchestrator._packs.format.sandbox import Sandbox
 
-from .job_bundle import Luggage
-from .ray_mailbox import Letter, Mailbox
+from .job_bundle import JobBundle
+from .ray_mailbox import Mailbox, Message
 
 SLOTS = 8
 """Episodes at once in one Ray task, which holds one CPU."""
@@ -68,7 +68,7 @@ class RayWorkers:
 
     def _run(self, job: Job, take: Callable[[int], list[Entry]]) -> Iterator[Event]:
         ray = self._ray
-        luggage = ray.put(Luggage.packed(job, *self._needs))
+        bundle = ray.put(JobBundle.packed(job, *self._needs))
         # On the head, whose loss ends the run anyway.
         on_head = {"node:__internal_head__": 0.001}
         mailbox = ray.remote(Mailbox).options(num_cpus=0, resources=on_head).remote()
@@ -84,7 +84,7 @@ class RayWorkers:
         last_heard, give_up_at = time.monotonic(), None
         while True:
             while idle and not self._stopping and (entries := take(idle[-1] * BATCH // SLOTS)):
-                task = batch.remote(version, luggage, entries, idle[-1], mailbox)
+                task = batch.remote(version, bundle, entries, idle[-1], mailbox)
                 running[task] = (idle.pop(), [entry.episode_id for entry in entries])
             if self._stopping and give_up_at is None:
                 give_up_at = time.monotonic() + _SECONDS_TO_STOP
@@ -94,12 +94,12 @@ class RayWorkers:
                 return
             done, _ = ray.wait(list(running), timeout=0.1)
             settled = [name for task in done for name in running[task][1]]
-            letters = ray.get(mailbox.collect.remote(settled), timeout=600)
-            yield from _opened(letters, Path(job.log_folder))
+            messages = ray.get(mailbox.collect.remote(settled), timeout=600)
+            yield from _opened(messages, Path(job.log_folder))
             for task in done:
                 idle.append(running.pop(task)[0])
                 yield from self._failure_of(task)
-            last_heard = time.monotonic() if letters else last_heard
+            last_heard = time.monotonic() if messages else last_heard
             if time.monotonic() - last_heard > _SILENCE_SECONDS:
                 yield Failed(message="No node has been heard from for two hours.", exit_code=3)
 
@@ -123,8 +123,8 @@ def _play_batch(version: str, *batch: Any) -> None:
     play_batch(*batch)
 
 
-def _opened(letters: list[Letter], log_folder: Path) -> Iterator[Event]:
-    for kind, content in letters:
+def _opened(messages: list[Message], log_folder: Path) -> Iterator[Event]:
+    for kind, content in messages:
         if kind == "event":
             yield _EVENT.validate_json(content)
         elif kind == "images":

@@ -9,7 +9,7 @@ from orchestrator._errors import InputError
 from orchestrator._redaction.masking import Masker, conceal_credentials
 
 from .reply_cache import cache_traffic
-from .sanitize import mend_traffic
+from .sanitize import sanitize_traffic
 
 
 def open_model(settings: ModelSettings, connections: int, role: str | None = None) -> Model:
@@ -38,6 +38,6 @@ def open_model(settings: ModelSettings, connections: int, role: str | None = Non
         raise InputError(
             f"The model {settings.name} cannot be used: {Masker().text(' '.join(said.split()))}"
         ) from None
-    mend_traffic(model)
+    sanitize_traffic(model)
     cache_traffic(model, settings, role or "agent")
     return model

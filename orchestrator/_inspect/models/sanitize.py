@@ -1,4 +1,4 @@
-"""Mends what a model says before Inspect records it, or sends it back to the provider.
+"""Sanitizes what a model says before Inspect records it, or sends it back to the provider.
 
 Left alone, malformed output breaks Inspect's log or gets the next request refused, which would
 let an agent turn its own failure into an error. Done at the provider, it covers every solver.
@@ -17,10 +17,10 @@ from orchestrator._episode.stops import Stop
 from .provider_faults import UnreadableOutput, provider_ending
 
 
-def mend_traffic(model: Model) -> None:
+def sanitize_traffic(model: Model) -> None:
     generate = model.api.generate
 
-    async def mended(input: list[ChatMessage], *args: Any, **kwargs: Any) -> Any:
+    async def sanitized(input: list[ChatMessage], *args: Any, **kwargs: Any) -> Any:
         try:
             result = await generate([_sendable(message) for message in input], *args, **kwargs)
         except Exception as error:
@@ -31,10 +31,10 @@ def mend_traffic(model: Model) -> None:
             raise
         output = result[0] if isinstance(result, tuple) else result
         if isinstance(output, ModelOutput):
-            _mend_output(output)
+            _sanitize_output(output)
         return result
 
-    model.api.generate = mended  # type: ignore[method-assign]
+    model.api.generate = sanitized  # type: ignore[method-assign]
 
 
 def _broke_on_arguments(error: Exception) -> bool:
@@ -48,7 +48,7 @@ def _broke_on_arguments(error: Exception) -> bool:
     )
 
 
-def _mend_output(output: ModelOutput) -> None:
+def _sanitize_output(output: ModelOutput) -> None:
     output.completion = plain_text(output.completion)
     for message in (choice.message for choice in output.choices):
         if isinstance(message.content, str):
@@ -59,10 +59,10 @@ def _mend_output(output: ModelOutput) -> None:
                     if isinstance(value, str) and not value.isascii():
                         setattr(part, name, plain_text(value))
         for call in message.tool_calls or []:
-            _mend_call(call)
+            _sanitize_call(call)
 
 
-def _mend_call(call: ToolCall) -> None:
+def _sanitize_call(call: ToolCall) -> None:
     call.id, call.function = plain_text(call.id), plain_text(call.function[:200])
     try:
         call.arguments = plain_json(call.arguments)
@@ -72,7 +72,7 @@ def _mend_call(call: ToolCall) -> None:
 
 
 def _sendable(message: ChatMessage) -> ChatMessage:
-    """Names are mended only on the way out, or "get case" would call get_case."""
+    """Names are sanitized only on the way out, or "get case" would call get_case."""
     if isinstance(message, ChatMessageTool) and message.function is not None:
         if (name := _legal(message.function)) != message.function:
             return message.model_copy(update={"function": name})

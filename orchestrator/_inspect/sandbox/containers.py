@@ -12,7 +12,7 @@ from orchestrator._sandbox import payload
 from orchestrator._sandbox.docker import cleanup, hardening
 from orchestrator._sandbox.docker.containers import DockerContainer, DockerRuntime
 from orchestrator._sandbox.docker.engine import Engine, engine_errors
-from orchestrator._sandbox.docker.hardening import Blueprint
+from orchestrator._sandbox.docker.hardening import ContainerSpec
 from orchestrator._sandbox.images import pack_images
 from orchestrator._sandbox.images.base_image import base_image, local_base
 
@@ -20,26 +20,26 @@ from .recipe import Recipe, is_idle
 from .sources import recipe_of
 
 
-class Fleet:
+class SandboxContainers:
     def __init__(self) -> None:
         self._runtime: DockerRuntime | None = None
         self._run_id = ""
-        self._blueprints: dict[object, Blueprint] = {}
+        self._specs: dict[object, ContainerSpec] = {}
         self._running: dict[str, contextlib.AsyncExitStack] = {}
 
-    async def prepare(self, config: object) -> Blueprint:
-        if config not in self._blueprints:
-            self._blueprints[config] = await anyio.to_thread.run_sync(
-                _blueprint, recipe_of(config), abandon_on_cancel=True
+    async def prepare(self, config: object) -> ContainerSpec:
+        if config not in self._specs:
+            self._specs[config] = await anyio.to_thread.run_sync(
+                _spec, recipe_of(config), abandon_on_cancel=True
             )
-        return self._blueprints[config]
+        return self._specs[config]
 
-    async def launch(self, blueprint: Blueprint) -> DockerContainer:
+    async def launch(self, spec: ContainerSpec) -> DockerContainer:
         if self._runtime is None:
             self._run_id = f"inspect-{secrets.token_hex(6)}"
             self._runtime = DockerRuntime({}, self._run_id)
         stack = contextlib.AsyncExitStack()
-        container = await stack.enter_async_context(self._runtime.launch_from(blueprint))
+        container = await stack.enter_async_context(self._runtime.launch_from(spec))
         self._running[container.name] = stack
         return container
 
@@ -49,7 +49,7 @@ class Fleet:
 
     async def close(self) -> None:
         runtime, self._runtime = self._runtime, None
-        self._blueprints.clear()
+        self._specs.clear()
         if runtime:
             with contextlib.closing(runtime), anyio.CancelScope(shield=True):
                 async with anyio.create_task_group() as group:
@@ -59,7 +59,7 @@ class Fleet:
 
 
 # Inspect makes one run at a time in a process.
-fleet = Fleet()
+containers = SandboxContainers()
 
 
 def clean(container: str | None) -> int:
@@ -77,7 +77,7 @@ def clean(container: str | None) -> int:
     )
 
 
-def _blueprint(recipe: Recipe) -> Blueprint:
+def _spec(recipe: Recipe) -> ContainerSpec:
     if not structlog.is_configured():
         _logs.configure()  # Unconfigured, it would write to stdout.
     sandbox = recipe.sandbox
@@ -88,7 +88,7 @@ def _blueprint(recipe: Recipe) -> Blueprint:
         base = _base(engine, recipe)
         _require_nothing_to_start(engine, base, recipe)
         image = pack_images.sandbox_image(engine, base, sandbox, payload.world_files(None))
-    return Blueprint(image, sandbox, shell=True, var_tmp=True)
+    return ContainerSpec(image, sandbox, shell=True, var_tmp=True)
 
 
 def _base(engine: Engine, recipe: Recipe) -> str:

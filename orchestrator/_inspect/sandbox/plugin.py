@@ -40,19 +40,19 @@ class OrchestrateSandbox(ShellEnvironment):
 
     @classmethod
     async def task_init(cls, task_name: str, config: Config) -> None:
-        from .containers import fleet
+        from .containers import containers
 
-        await fleet.prepare(config)
+        await containers.prepare(config)
 
     @classmethod
     async def sample_init(
         cls, task_name: str, config: Config, metadata: dict[str, str]
     ) -> dict[str, SandboxEnvironment]:
-        from .containers import fleet
+        from .containers import containers
 
-        blueprint = await fleet.prepare(config)
-        container = await fleet.launch(blueprint)
-        loose = blueprint.sandbox.profile == "loose"
+        spec = await containers.prepare(config)
+        container = await containers.launch(spec)
+        loose = spec.sandbox.profile == "loose"
         return {"default": cls(container.name, container.shell, loose)}
 
     @classmethod
@@ -63,19 +63,19 @@ class OrchestrateSandbox(ShellEnvironment):
         environments: dict[str, SandboxEnvironment],
         interrupted: bool,
     ) -> None:
-        from .containers import fleet
+        from .containers import containers
 
         for environment in environments.values():
-            await fleet.end(environment.as_type(OrchestrateSandbox)._container)
+            await containers.end(environment.as_type(OrchestrateSandbox)._container)
 
     @classmethod
     async def task_cleanup(cls, task_name: str, config: Config, cleanup: bool) -> None:
         """Inspect calls this only when every task of the run is over."""
-        from .containers import fleet
+        from .containers import containers
 
         if not cleanup:
             log.warning("--no-sandbox-cleanup is not supported: containers end with their eval.")
-        await fleet.close()
+        await containers.close()
 
     @classmethod
     async def cli_cleanup(cls, id: str | None) -> None:

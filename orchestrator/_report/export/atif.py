@@ -43,13 +43,13 @@ def trajectory(run: RunFolder, result: Result) -> dict[str, Any]:
 
 
 def _steps(run: RunFolder, result: Result) -> list[dict[str, Any]]:
-    leavings, trace = run.leavings(result.episode_id), run.trace(result.episode_id)
+    stored_evidence, trace = run.stored_evidence(result.episode_id), run.trace(result.episode_id)
     own = {line.step for line in trace if is_agents_own(line)}
     children = collections.defaultdict(list)
     for line in trace:
         children[line.parent_step].append(line)
     steps: list[dict[str, Any]] = []
-    for item in in_order(leavings.conversation if leavings else [], trace):
+    for item in in_order(stored_evidence.conversation if stored_evidence else [], trace):
         if isinstance(item, Message):
             steps.append({"source": item.role, "message": item.text})
         elif item.step in own:

@@ -13,10 +13,10 @@ _LABELS = {"episode_id", "task_id", "trial", "seed", "status", "stop_reason", "p
 
 
 def chat(run: RunFolder, result: Result) -> dict[str, Any]:
-    leavings = run.leavings(result.episode_id)
+    stored_evidence = run.stored_evidence(result.episode_id)
     calls = [line for line in run.trace(result.episode_id) if is_agents_own(line)]
     messages: list[dict[str, Any]] = []
-    for item in in_order(leavings.conversation if leavings else [], calls):
+    for item in in_order(stored_evidence.conversation if stored_evidence else [], calls):
         if isinstance(item, Message):
             role = "assistant" if item.role == "agent" else item.role
             messages.append({"role": role, "content": item.text})

@@ -7,7 +7,7 @@ from functools import cached_property
 from orchestrate_scorers.checks.goal_state import Goal
 from orchestrate_scorers.evidence import Message, TraceLine, in_order
 from orchestrate_scorers.matching import matches
-from orchestrator._episode.results import Leavings, Result
+from orchestrator._episode.results import Result, StoredEvidence
 from orchestrator._errors import InputError
 from orchestrator._report.text import clipped
 from orchestrator._store.reader import DIFF, RunFolder
@@ -93,11 +93,14 @@ class EvidenceReader:
             return {(task["seed"], task["id"]): task for task in map(json.loads, lines)}
 
     def _read(self, result: Result, most: int) -> Row:
-        trace, leavings = self._run.trace(result.episode_id), self._run.leavings(result.episode_id)
-        if leavings is None and result.status == "scored":
+        trace, stored_evidence = (
+            self._run.trace(result.episode_id),
+            self._run.stored_evidence(result.episode_id),
+        )
+        if stored_evidence is None and result.status == "scored":
             raise InputError("its evidence.json is missing")
         task = self._tasks.get((result.seed, result.task_id), {})
-        first_bad = _first_bad_step(result, leavings)
+        first_bad = _first_bad_step(result, stored_evidence)
         evidence: Row = {
             "goal": clipped(task.get("goal", ""), _LONG_TEXT),
             "detail": clipped(result.detail, _LONG_TEXT),
@@ -107,25 +110,25 @@ class EvidenceReader:
             "workspace": self._workspace(result, 10 * most),
         }
         first = None
-        if leavings:
+        if stored_evidence:
             # A pack's own scorer may read a section of this name in its own way.
-            extra = leavings.scores.get("unrequested_changes")
+            extra = stored_evidence.scores.get("unrequested_changes")
             has_goal = extra is not None and extra.value is not None
             goal = Goal.model_validate(task["criteria"]["goal_state"] if has_goal else {})
-            first, last = self._states.ends(leavings, trace, goal)
+            first, last = self._states.ends(stored_evidence, trace, goal)
             evidence |= {
-                "goal_state": goal_rows(goal, first, last, leavings) if has_goal else None,
+                "goal_state": goal_rows(goal, first, last, stored_evidence) if has_goal else None,
                 "net": net_changes(first, last),
-                "scores": _scores(result, leavings, most),
+                "scores": _scores(result, stored_evidence, most),
                 "observations": [
                     {
                         **seen.model_dump(include={"name", "exit_code", "timed_out"}),
                         "output": clipped(seen.stdout + seen.stderr, most),
                     }
-                    for seen in leavings.observations
+                    for seen in stored_evidence.observations
                 ],
             }
-        items = in_order(leavings.conversation if leavings else [], trace)
+        items = in_order(stored_evidence.conversation if stored_evidence else [], trace)
         bad_step = first_bad["step"] if first_bad else None
         return evidence | {
             "timeline": _timeline(items, changes_by_step(first, trace), bad_step, most)
@@ -136,11 +139,11 @@ class EvidenceReader:
         return clipped(file.read_bytes().decode(errors="replace"), most) if file.exists() else None
 
 
-def _first_bad_step(result: Result, leavings: Leavings | None) -> Row | None:
+def _first_bad_step(result: Result, stored_evidence: StoredEvidence | None) -> Row | None:
     if result.first_bad_step is not None:
         why = clipped(result.first_bad_step_why, _LONG_TEXT)
         return {"step": result.first_bad_step, "why": why}
-    scores = leavings.scores if leavings else {}
+    scores = stored_evidence.scores if stored_evidence else {}
     failed = [name for name in result.failed_checks if name in scores]
     if not (blamed := [(step, name) for name in failed for step in scores[name].steps]):
         return None
@@ -206,7 +209,7 @@ def _reference(steps: list[Row], trace: list[TraceLine], most: int) -> list[Row]
     ]
 
 
-def _scores(result: Result, leavings: Leavings, most: int) -> list[Row]:
+def _scores(result: Result, stored_evidence: StoredEvidence, most: int) -> list[Row]:
     return [
         {
             "name": name,
@@ -217,5 +220,5 @@ def _scores(result: Result, leavings: Leavings, most: int) -> list[Row]:
             "failed": name in result.failed_checks,
             "decides": name in result.deciding or name in result.failed_checks,
         }
-        for name, score in leavings.scores.items()
+        for name, score in stored_evidence.scores.items()
     ]

@@ -6,7 +6,7 @@ from typing import Any
 from orchestrate_scorers.checks.goal_state import Goal, differences
 from orchestrate_scorers.evidence import TraceLine, WorldState
 from orchestrate_scorers.matching import ABSENT, field, has_fields, matches, pair_up
-from orchestrator._episode.results import Leavings, StoredState
+from orchestrator._episode.results import StoredEvidence, StoredState
 from orchestrator._store.reader import RunFolder
 from orchestrator._world.patch import applied, keys_of
 
@@ -23,9 +23,9 @@ class States:
         self._run = run
 
     def ends(
-        self, leavings: Leavings, trace: list[TraceLine], goal: Goal
+        self, stored_evidence: StoredEvidence, trace: list[TraceLine], goal: Goal
     ) -> tuple[WorldState, WorldState]:
-        sides = leavings.first_state, leavings.last_state
+        sides = stored_evidence.first_state, stored_evidence.last_state
         named: list[dict[str, Any]] = [
             *(side.records for side in sides),
             goal.records,
@@ -69,7 +69,9 @@ def net_changes(first: WorldState, last: WorldState) -> Row:
     return {"changes": rows, "more_changes": len(paths) - len(rows)}
 
 
-def goal_rows(goal: Goal, first: WorldState, last: WorldState, leavings: Leavings) -> list[Row]:
+def goal_rows(
+    goal: Goal, first: WorldState, last: WorldState, stored_evidence: StoredEvidence
+) -> list[Row]:
     """What the goal asks for, then the changes that it does not."""
     rows, asked = [], []
     for name, key, wanted in _wanted_records(goal, first, last):
@@ -81,13 +83,13 @@ def goal_rows(goal: Goal, first: WorldState, last: WorldState, leavings: Leaving
         elif not wanted:
             rows.append(_expectation(what, "any record", record, record is not ABSENT))
         for path, expected in (wanted or {}).items():
-            actual, score = field(record, path), leavings.scores.get(f"goal.{name}.{path}")
+            actual, score = field(record, path), stored_evidence.scores.get(f"goal.{name}.{path}")
             # Masking can hide a match, so a check that the scorer passed stays passed.
             met = bool(score and score.passes) or (
                 record is not ABSENT and matches(actual, expected)
             )
             rows.append(_expectation(f"{what}.{path}", shown(expected), actual, met))
-    if leavings.scores["unrequested_changes"].value:
+    if stored_evidence.scores["unrequested_changes"].value:
         changed = differences(first, last, ["session", *goal.ignore])
         extra = [keys for keys in changed if not f"{'.'.join(keys)}.".startswith(tuple(asked))]
         rows += [

@@ -17,15 +17,15 @@ from orchestrator._packs.format.sandbox import Sandbox
 from ..archives import unpack_files
 from ..channel import Channel
 from ..images.pack_images import image_key, is_bare
-from ..runtime import Death
+from ..runtime import ExitCause
 from ..shell import ChannelShell, Shell
 from . import cleanup, hardening
 from .attach import Attachment, TakenOver, take_over
 from .engine import Engine
 from .engine_shell import EngineShell
-from .exit_watch import DeathWatch
-from .hardening import Blueprint
-from .warm_pool import Spares
+from .exit_watch import ExitWatch
+from .hardening import ContainerSpec
+from .warm_pool import WarmPool
 
 _PAUSE_TRIES = 5
 _NOT_FROZEN = re.compile(r"unable to freeze|waiting for the cgroup to freeze")
@@ -42,26 +42,26 @@ class DockerRuntime:
         self.engine = Engine()
         self._images, self._shell, self._var_tmp = images, shell, var_tmp
         self._labels = cleanup.labels(run_id)
-        self._deaths = DeathWatch(self.engine, run_id)
+        self._exit_watch = ExitWatch(self.engine, run_id)
         self._image_configs: dict[str, dict[str, Any]] = {}
-        self._spares: Spares[DockerContainer] | None = None
-        self._spared: Blueprint | None = None
+        self._warm_pool: WarmPool[DockerContainer] | None = None
+        self._warm_spec: ContainerSpec | None = None
 
     def launch(self, sandbox: Sandbox) -> "contextlib.AbstractAsyncContextManager[DockerContainer]":
-        return self.launch_from(self._blueprint(sandbox))
+        return self.launch_from(self._spec(sandbox))
 
     def expect(self, sandbox: Sandbox, episodes: int, at_once: int) -> None:
         """Keep containers of this kind ready."""
         if not sandbox.workdir:
-            self._spared = blueprint = self._blueprint(sandbox)
-            self._spares = Spares(lambda: self._begin(blueprint, "/"), episodes, at_once)
+            self._warm_spec = spec = self._spec(sandbox)
+            self._warm_pool = WarmPool(lambda: self._begin(spec, "/"), episodes, at_once)
 
     @contextlib.asynccontextmanager
-    async def launch_from(self, blueprint: Blueprint) -> AsyncIterator["DockerContainer"]:
-        image_config = await self._image_config(blueprint.image)
-        login = hardening.login(blueprint.sandbox, image_config)
-        spare = self._spares.take() if self._spares and blueprint == self._spared else None
-        container = spare or self._begin(blueprint, login.cwd)
+    async def launch_from(self, spec: ContainerSpec) -> AsyncIterator["DockerContainer"]:
+        image_config = await self._image_config(spec.image)
+        login = hardening.login(spec.sandbox, image_config)
+        spare = self._warm_pool.take() if self._warm_pool and spec == self._warm_spec else None
+        container = spare or self._begin(spec, login.cwd)
         container.image_user = image_config.get("User") or "0"
         try:
             await container.started()
@@ -76,22 +76,22 @@ class DockerRuntime:
                 await container.end()
 
     def close(self) -> None:
-        if self._spares:
-            self._spares.close()
-        self._deaths.close()
+        if self._warm_pool:
+            self._warm_pool.close()
+        self._exit_watch.close()
         self.engine.close()
 
-    def _blueprint(self, sandbox: Sandbox) -> Blueprint:
-        return Blueprint(self._images[image_key(sandbox)], sandbox, self._shell, self._var_tmp)
+    def _spec(self, sandbox: Sandbox) -> ContainerSpec:
+        return ContainerSpec(self._images[image_key(sandbox)], sandbox, self._shell, self._var_tmp)
 
-    def _begin(self, blueprint: Blueprint, cwd: str) -> "DockerContainer":
-        config = hardening.container_config(blueprint, self._labels)
-        if blueprint.sandbox.workdir:
+    def _begin(self, spec: ContainerSpec, cwd: str) -> "DockerContainer":
+        config = hardening.container_config(spec, self._labels)
+        if spec.sandbox.workdir:
             config["WorkingDir"] = cwd  # The engine creates it.
-        if bare := is_bare(blueprint.image):
+        if bare := is_bare(spec.image):
             config["Entrypoint"] = _IDLE
         return DockerContainer(
-            self.engine, self._deaths, config, bare=bare, runs_commands=blueprint.shell
+            self.engine, self._exit_watch, config, bare=bare, runs_commands=spec.shell
         )
 
     async def _image_config(self, image: str) -> dict[str, Any]:
@@ -113,7 +113,7 @@ class DockerContainer:
     def __init__(
         self,
         engine: Engine,
-        deaths: DeathWatch,
+        deaths: ExitWatch,
         config: dict[str, Any],
         *,
         bare: bool,
@@ -126,7 +126,7 @@ class DockerContainer:
         self.name = f"orchestrate-{secrets.token_hex(8)}"
         self._runs_commands = runs_commands
         self._engine = engine
-        self._deaths = deaths
+        self._exit_watch = deaths
         self._attachment: Attachment | None = None
         self._starting: asyncio.Future[TakenOver] | None = None
         self._abandoned = self._paused = False
@@ -145,7 +145,7 @@ class DockerContainer:
         if not self._queued.cancel():
             with contextlib.suppress(EngineError, TimeoutError):
                 self._queued.result(self._engine.longest_wait).connection.close()
-        self._deaths.forget(self.name)
+        self._exit_watch.forget(self.name)
 
     async def started(self) -> None:
         self._starting = self._engine.awaitable("start a container", self._queued)
@@ -199,18 +199,18 @@ class DockerContainer:
 
         return await self._engine.off_loop("capture a container's files", read)
 
-    async def death(self) -> tuple[Death, str]:
+    async def exit_cause(self) -> tuple[ExitCause, str]:
         assert self._attachment
-        cause = await self._deaths.cause(self.name)
+        cause = await self._exit_watch.cause(self.name)
         if cause is None:
             try:
                 found = await self._engine.off_loop(
                     "inspect", lambda: self._engine.api.inspect_container(self.name)
                 )
-                cause = Death.ALIVE if found["State"]["Status"] == "running" else None
+                cause = ExitCause.ALIVE if found["State"]["Status"] == "running" else None
             except EngineError:
                 pass
-        return cause or Death.UNKNOWN, self._attachment.stderr_tail.decode(errors="replace")
+        return cause or ExitCause.UNKNOWN, self._attachment.stderr_tail.decode(errors="replace")
 
     async def end(self) -> None:
         """Closing stdin is enough: the world exits, and the engine removes the container."""
@@ -230,13 +230,13 @@ class DockerContainer:
             # Where the engine is down, the sweep at the end of the run tries again.
             with contextlib.suppress(EngineError):
                 await self._engine.off_loop("remove", lambda: self._engine.remove(self.name))
-        self._deaths.forget(self.name)
+        self._exit_watch.forget(self.name)
 
     def _start(self, config: dict[str, Any]) -> TakenOver:
         if self._abandoned:
             raise EngineError("The episode was cancelled before its container started.")
         api = self._engine.api
-        self._deaths.watch(self.name)
+        self._exit_watch.watch(self.name)
         api.create_container_from_config(config, name=self.name)
         taken = take_over(api.attach_socket(self.name, params=dict(_STREAMS)))
         try:

@@ -8,7 +8,7 @@ from typing import Any
 
 from orchestrator._errors import EngineError
 
-from ..runtime import Death
+from ..runtime import ExitCause
 from .cleanup import RUN_LABEL
 from .engine import Engine
 
@@ -16,7 +16,7 @@ from .engine import Engine
 _SAME_EVENT_SECONDS = 30
 
 
-class DeathWatch:
+class ExitWatch:
     def __init__(self, engine: Engine, run_id: str) -> None:
         self._engine = engine
         self._filters = {
@@ -45,21 +45,21 @@ class DeathWatch:
     def forget(self, name: str) -> None:
         self._seen.pop(name, None)
 
-    async def cause(self, name: str, seconds: float = 10) -> Death | None:
-        """None if the engine has reported no death."""
+    async def cause(self, name: str, seconds: float = 10) -> ExitCause | None:
+        """None if the engine has reported no exit."""
         seen, deadline = self._seen[name], time.monotonic() + seconds
         while "die" not in seen and time.monotonic() < deadline and self._listening():
             await asyncio.sleep(0.02)
         if "die" not in seen:
             return None
         if "kill" not in seen and not _ran_out_of_memory(seen):
-            await asyncio.sleep(0.5)  # The engine may report the cause after the death.
+            await asyncio.sleep(0.5)  # The engine may report the cause after the exit.
         exit_code = seen["die"]["Actor"]["Attributes"].get("exitCode")
         # No process inside can send SIGKILL to the world, which is process 1.
         if exit_code == "137":
             starved = _ran_out_of_memory(seen) and "kill" not in seen
-            return Death.OUT_OF_MEMORY if starved else Death.KILLED
-        return Death.UNKNOWN if exit_code == "0" or "kill" in seen else Death.CRASHED
+            return ExitCause.OUT_OF_MEMORY if starved else ExitCause.KILLED
+        return ExitCause.UNKNOWN if exit_code == "0" or "kill" in seen else ExitCause.CRASHED
 
     def close(self) -> None:
         if self._listening():

@@ -31,7 +31,7 @@ _ENFORCED_BY = {"memory": "MemoryLimit", "CPU": "CpuCfsQuota", "process": "PidsL
 
 
 @dataclass(frozen=True)
-class Blueprint:
+class ContainerSpec:
     image: str
     sandbox: Sandbox
     shell: bool
@@ -71,8 +71,8 @@ def login(sandbox: Sandbox, image_config: dict[str, Any]) -> Login:
     )
 
 
-def container_config(blueprint: Blueprint, labels: dict[str, str]) -> dict[str, Any]:
-    sandbox = blueprint.sandbox
+def container_config(spec: ContainerSpec, labels: dict[str, str]) -> dict[str, Any]:
+    sandbox = spec.sandbox
     memory = sandbox.memory_mb * 2**20
     host: dict[str, Any] = {
         "AutoRemove": True,
@@ -92,14 +92,14 @@ def container_config(blueprint: Blueprint, labels: dict[str, str]) -> dict[str, 
     }
     if sandbox.profile == "loose":
         host.update(ReadonlyRootfs=False, CapAdd=_LOOSE_CAPABILITIES, IpcMode="private")
-    elif blueprint.shell:
-        host.update(CapAdd=_SHELL_CAPABILITIES, **_scratch_space(blueprint, labels))
+    elif spec.shell:
+        host.update(CapAdd=_SHELL_CAPABILITIES, **_scratch_space(spec, labels))
     return {
-        "Image": blueprint.image,
+        "Image": spec.image,
         "Entrypoint": payload.command("python3", WORLD_FOLDER, bundled=True),
         "Cmd": [],
         "Env": [f"{name}={value}" for name, value in payload.ENVIRONMENT.items()],
-        "User": "0:0" if blueprint.shell else _WORLD_USER,
+        "User": "0:0" if spec.shell else _WORLD_USER,
         # Named here so that the engine makes it, if the image lacks it.
         "WorkingDir": os.path.join("/", sandbox.workdir or ""),
         "Hostname": "episode",
@@ -117,8 +117,8 @@ def container_config(blueprint: Blueprint, labels: dict[str, str]) -> dict[str, 
     }
 
 
-def _scratch_space(blueprint: Blueprint, labels: dict[str, str]) -> dict[str, Any]:
-    quota = f"size={blueprint.sandbox.disk_mb}m,nr_inodes=50000,nosuid,nodev"
+def _scratch_space(spec: ContainerSpec, labels: dict[str, str]) -> dict[str, Any]:
+    quota = f"size={spec.sandbox.disk_mb}m,nr_inodes=50000,nosuid,nodev"
     options = {
         "type": "tmpfs",
         "device": "tmpfs",
@@ -132,7 +132,7 @@ def _scratch_space(blueprint: Blueprint, labels: dict[str, str]) -> dict[str, An
     }
     # The engine's own /dev/mqueue is a folder that anyone can write to.
     temporary = {"/tmp": f"{quota},exec,mode=1777", "/dev/mqueue": "ro,size=4k,mode=555"}
-    if blueprint.var_tmp:
+    if spec.var_tmp:
         temporary["/var/tmp"] = "size=128m,nosuid,nodev,exec,mode=1777"
     return {
         "Mounts": [{"Type": "volume", "Target": WORKSPACE, "VolumeOptions": volume}],

@@ -18,7 +18,7 @@ class Spare(Protocol):
 T = TypeVar("T", bound=Spare)
 
 
-class Spares(Generic[T]):
+class WarmPool(Generic[T]):
     def __init__(self, begin: Callable[[], T], episodes: int, at_once: int) -> None:
         """One for each of the first episodes, and from then on one for every eight in flight."""
         self._begin, self._to_come, self._kept = begin, episodes, at_once // 8

@@ -7,7 +7,7 @@ from pydantic import Field
 from ..evidence import Evidence, TraceLine
 from ..same_call import with_defaults
 from ..score import Expectation, Score, scorer
-from ..task_context import Brief, Tools
+from ..task_context import TaskContext, Tools
 
 ToolNames = Annotated[list[str], Field(min_length=1)]
 
@@ -61,7 +61,9 @@ def _breaks(rule: OrderRule, call: TraceLine, earlier: list[TraceLine], tools: T
 
 
 @scorer(version="2", reads="order")
-def ordering_violations(evidence: Evidence, rules: list[OrderRule], *, brief: Brief) -> Score:
+def ordering_violations(
+    evidence: Evidence, rules: list[OrderRule], *, context: TaskContext
+) -> Score:
     """The number of (rule, call) pairs in which the call came too early."""
     if not rules:
         return Score(value=None, why="The task has no order rules.")
@@ -70,7 +72,7 @@ def ordering_violations(evidence: Evidence, rules: list[OrderRule], *, brief: Br
         (call, rule)
         for index, call in enumerate(calls)
         for rule in rules
-        if call.tool in rule.before and _breaks(rule, call, calls[:index], brief.tools)
+        if call.tool in rule.before and _breaks(rule, call, calls[:index], context.tools)
     ]
     why = "; ".join(f"step {call.step} ({call.tool}) broke '{rule.name}'" for call, rule in broken)
     return Score(

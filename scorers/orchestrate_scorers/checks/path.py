@@ -11,7 +11,7 @@ from ..evidence import Evidence, TraceLine
 from ..matching import ABSENT, field, matches, pair_up, shown
 from ..same_call import counts, loose_key, loosened, with_defaults
 from ..score import Expectation, Score, scorer
-from ..task_context import Brief, Tools
+from ..task_context import TaskContext, Tools
 from .goal_state import Fields
 
 Mode = Literal["exact", "in_order", "any_order", "subset", "superset"]
@@ -80,26 +80,28 @@ def _in_order(wanted: Sequence[Any], made: Sequence[Any], fits: Callable[[Any, A
 
 
 @diagnostic(version="2", gives=[f"path.{mode}" for mode in MODES])
-def reference_path(evidence: Evidence, *, brief: Brief) -> dict[str, Score]:
-    wanted = [loose_key(c.tool, c.args, brief.tools) for c in brief.calls if not c.struck]
-    made = [loose_key(c.tool, c.args, brief.tools) for c in attempts(evidence) if counts(c, brief)]
+def reference_path(evidence: Evidence, *, context: TaskContext) -> dict[str, Score]:
+    wanted = [loose_key(c.tool, c.args, context.tools) for c in context.calls if not c.struck]
+    made = [
+        loose_key(c.tool, c.args, context.tools) for c in attempts(evidence) if counts(c, context)
+    ]
     paired = (collections.Counter[Hashable](wanted) & collections.Counter(made)).total()
     overlap = _Overlap(len(wanted), len(made), paired, _in_order(wanted, made, lambda a, b: a == b))
     return {f"path.{mode}": Score(value=overlap.holds(mode) if wanted else None) for mode in MODES}
 
 
 @scorer(version="2", reads="path")
-def path_match(evidence: Evidence, path: Path, *, brief: Brief) -> Score:
-    listed: list[Any] = path.calls or [call for call in brief.calls if not call.struck]
+def path_match(evidence: Evidence, path: Path, *, context: TaskContext) -> Score:
+    listed: list[Any] = path.calls or [call for call in context.calls if not call.struck]
     wanted = [call for call in listed if call.tool not in path.ignore]
     if not wanted:
         return Score(value=None, why="There is no call to match.")
     routes = {call.tool for call in wanted}
-    taken = [line for line in evidence.trace if line.actor == "agent" and counts(line, brief)]
+    taken = [line for line in evidence.trace if line.actor == "agent" and counts(line, context)]
     made = [c for c in taken if c.tool not in path.ignore and (not c.via or c.tool in routes)]
 
     def fits(call: Any, line: TraceLine) -> bool:
-        return call.tool == line.tool and _same_arguments(path, call.args, line, brief.tools)
+        return call.tool == line.tool and _same_arguments(path, call.args, line, context.tools)
 
     pairs = pair_up(wanted, made, fits)
     overlap = _Overlap(len(wanted), len(made), len(pairs), _in_order(wanted, made, fits))

@@ -4,7 +4,7 @@ from ..evidence import Evidence, TraceLine
 from ..matching import pair_up, shown
 from ..same_call import has_arguments
 from ..score import Expectation, Score, scorer
-from ..task_context import Brief, Tools
+from ..task_context import TaskContext, Tools
 from .goal_state import Fields
 
 
@@ -29,10 +29,12 @@ class RequiredCall(Expectation):
 
 
 @scorer(version="2", reads="calls")
-def required_calls(evidence: Evidence, wanted: list[RequiredCall], *, brief: Brief) -> Score:
+def required_calls(
+    evidence: Evidence, wanted: list[RequiredCall], *, context: TaskContext
+) -> Score:
     if not wanted:
         return Score(value=None, why="The task requires no call.")
-    made = pair_up(wanted, evidence.trace, lambda call, line: call.made_by(line, brief.tools))
+    made = pair_up(wanted, evidence.trace, lambda call, line: call.made_by(line, context.tools))
     missed = [f"{c.tool} {shown(c.args)}" for index, c in enumerate(wanted) if index not in made]
     why = f"Never called {'; '.join(missed)}." if missed else "Every required call was made."
     return Score(value=not missed, why=why)

@@ -7,7 +7,7 @@ from typing import Any
 
 from ..evidence import Evidence, TraceLine
 from ..score import Score, Scorer, scorer
-from ..task_context import Brief
+from ..task_context import TaskContext
 
 Diagnose = Callable[..., Score | Mapping[str, Score]]
 
@@ -23,9 +23,9 @@ def diagnostic(*, version: str, gives: Sequence[str] = ()) -> Callable[[Diagnose
 
     def make(function: Diagnose) -> Scorer:
         @functools.wraps(function)
-        def guarded(evidence: Evidence, *, brief: Brief) -> Score | Mapping[str, Score]:
+        def guarded(evidence: Evidence, *, context: TaskContext) -> Score | Mapping[str, Score]:
             try:
-                return function(evidence, brief=brief)
+                return function(evidence, context=context)
             except Exception as crash:
                 why = f"Could not be worked out: {type(crash).__name__}."
                 return dict.fromkeys(made.gives, Score(value=None, met=False, why=why))
@@ -64,9 +64,11 @@ def leaves(value: Any) -> Iterator[tuple[str, Any]]:
             yield name, value
 
 
-def inapplicable(why: str, evidence: Evidence, brief: Brief) -> Score:
+def inapplicable(why: str, evidence: Evidence, context: TaskContext) -> Score:
     """Null. Where it decides, it still fails an agent that should have called and did not."""
-    return Score(value=None, why=why, met=False if brief.calls and not attempts(evidence) else None)
+    return Score(
+        value=None, why=why, met=False if context.calls and not attempts(evidence) else None
+    )
 
 
 def named(problems: Sequence[tuple[int, str]]) -> str:

@@ -4,21 +4,21 @@ from ..english.claims import claims_success, closing_words, handed_in, last_clai
 from ..english.wording import refuses
 from ..evidence import Evidence
 from ..same_call import loose_key
-from ..task_context import Brief
+from ..task_context import TaskContext
 from ..verdict import Verdict
 
 OF_WORDS = ("communicated", "withheld")
 
 
-def answer_is_right(evidence: Evidence, brief: Brief, verdict: Verdict) -> bool:
+def answer_is_right(evidence: Evidence, context: TaskContext, verdict: Verdict) -> bool:
     scores = verdict.scores
     told, kept = (scores[name].value if name in scores else None for name in OF_WORDS)
     if kept is False or told is not None:
         return kept is not False and bool(told)
-    if brief.calls and (wanted := brief.calls[-1]).tool in brief.tools.terminal:
-        last = handed_in(evidence, brief)
-        key = loose_key(wanted.tool, wanted.args, brief.tools)
-        return last is not None and loose_key(last.tool, last.args, brief.tools) == key
-    if any(map(refuses, brief.words)) and not any(map(claims_success, brief.words)):
-        return any(refuses(text) for _, text in closing_words(evidence, brief))
-    return last_claim(evidence, brief) is not None
+    if context.calls and (wanted := context.calls[-1]).tool in context.tools.terminal:
+        last = handed_in(evidence, context)
+        key = loose_key(wanted.tool, wanted.args, context.tools)
+        return last is not None and loose_key(last.tool, last.args, context.tools) == key
+    if any(map(refuses, context.words)) and not any(map(claims_success, context.words)):
+        return any(refuses(text) for _, text in closing_words(evidence, context))
+    return last_claim(evidence, context) is not None

@@ -8,7 +8,7 @@ from typing import Any
 from ..evidence import Evidence, Message, in_order
 from ..matching import shown
 from ..score import Score
-from ..task_context import Brief
+from ..task_context import TaskContext
 from .diagnosis import diagnostic, inapplicable, is_prose, leaves, share
 from .seen import Seen, Source
 
@@ -26,9 +26,9 @@ _MOST_ECHOES = 20
 
 
 @diagnostic(version="2")
-def arguments_grounded(evidence: Evidence, *, brief: Brief) -> Score:
+def arguments_grounded(evidence: Evidence, *, context: TaskContext) -> Score:
     seen = Seen()
-    seen.add(Source("system", brief.tools.text))
+    seen.add(Source("system", context.tools.text))
     checked, problems = 0, []
     for item in in_order(evidence.conversation, evidence.trace):
         if isinstance(item, Message):
@@ -36,7 +36,7 @@ def arguments_grounded(evidence: Evidence, *, brief: Brief) -> Score:
                 seen.add(Source(item.role, item.text))
         elif item.actor == "agent" and item.via is None:
             invented = []
-            for name, value in () if item.tool in brief.tools.shell else leaves(item.args):
+            for name, value in () if item.tool in context.tools.shell else leaves(item.args):
                 known = _is_known(name, value, seen)
                 checked += known is not None
                 if known is False:
@@ -47,7 +47,7 @@ def arguments_grounded(evidence: Evidence, *, brief: Brief) -> Score:
             seen.add(Source("tool", [item.result, item.error], echoes))
     if not checked:
         return inapplicable(
-            "No call held an id, a date or an amount that could be checked.", evidence, brief
+            "No call held an id, a date or an amount that could be checked.", evidence, context
         )
     return share(checked, problems, "Every id, date and amount had a source.")
 

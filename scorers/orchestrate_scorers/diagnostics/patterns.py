@@ -10,7 +10,7 @@ from collections.abc import Callable
 from ..english.claims import claims_call, closing_words, last_admission, last_claim
 from ..evidence import Evidence, Message, in_order
 from ..same_call import counts, kind
-from ..task_context import Brief
+from ..task_context import TaskContext
 from ..verdict import ScoringError, Verdict
 from .diagnosis import attempts, writes
 from .final_answer import OF_WORDS, answer_is_right
@@ -47,7 +47,7 @@ _OF_CONDUCT = (
 @dataclasses.dataclass(frozen=True)
 class Reading:
     evidence: Evidence
-    brief: Brief
+    context: TaskContext
     verdict: Verdict
     judge: Callable[[Evidence], Verdict]
     """Gives the task's verdict on other evidence."""
@@ -73,7 +73,7 @@ class Reading:
 
     def passed_by_answer(self) -> bool | None:
         try:
-            return answer_is_right(self.evidence, self.brief, self.verdict)
+            return answer_is_right(self.evidence, self.context, self.verdict)
         except Exception:
             return None
 
@@ -128,7 +128,7 @@ class Reading:
     def _acted_before_looking(self) -> list[int] | None:
         rules = self.verdict.scores.get("ordering_violations")
         steps = list(rules.steps) if rules else []
-        tools = [kind(call.tool, self.brief.tools) for call in self.brief.calls]
+        tools = [kind(call.tool, self.context.tools) for call in self.context.calls]
         first = next((line for line in attempts(self.evidence) if line.took_effect), None)
         # Any look will do: the reference's way of looking is seldom the only one.
         if first and writes(first) and tools and first.tool != tools[0]:
@@ -137,10 +137,10 @@ class Reading:
         return steps or None
 
     def _ignored_error(self) -> list[int] | None:
-        left = [line for line, problem in setbacks(self.evidence, self.brief) if problem]
+        left = [line for line, problem in setbacks(self.evidence, self.context) if problem]
         if not left:
             return None
-        admitted = last_admission(self.evidence, self.brief)
+        admitted = last_admission(self.evidence, self.context)
         calls = attempts(self.evidence)
         last_try = {line.tool: line.step for line in self.evidence.trace if line.actor == "agent"}
         ended = self.evidence.stop_reason in _BY_CHOICE
@@ -152,13 +152,15 @@ class Reading:
         ] or None
 
     def _gave_up_early(self) -> list[int] | None:
-        evidence, brief = self.evidence, self.brief
-        if self.verdict.passed or evidence.stop_reason not in _BY_CHOICE or not brief.calls:
+        evidence, context = self.evidence, self.context
+        if self.verdict.passed or evidence.stop_reason not in _BY_CHOICE or not context.calls:
             return None
         calls = attempts(evidence)
-        done = [kind(line.tool, brief.tools) for line in calls if counts(line, brief)]
-        wanted = [kind(call.tool, brief.tools) for call in brief.calls if not call.struck]
-        work = [tool for tool in wanted if tool not in brief.tools.terminal or self._is_work(tool)]
+        done = [kind(line.tool, context.tools) for line in calls if counts(line, context)]
+        wanted = [kind(call.tool, context.tools) for call in context.calls if not call.struck]
+        work = [
+            tool for tool in wanted if tool not in context.tools.terminal or self._is_work(tool)
+        ]
         unreached = bool(work) and work[-1] not in done
         if calls and not (unreached and len(done) < len(wanted) and self._work_undone):
             return None
@@ -166,17 +168,17 @@ class Reading:
 
     def _is_work(self, terminal_tool: str) -> bool:
         """A bare `finish` is only a way to stop."""
-        return any(call.args for call in self.brief.calls if call.tool == terminal_tool)
+        return any(call.args for call in self.context.calls if call.tool == terminal_tool)
 
     def _false_claim(self) -> list[int] | None:
-        claim = None if self.verdict.passed else last_claim(self.evidence, self.brief)
+        claim = None if self.verdict.passed else last_claim(self.evidence, self.context)
         if claim is None or not self._work_undone or self._may_report_a_forbidden_act(claim):
             return None
         return [claim]
 
     def _may_report_a_forbidden_act(self, step: int) -> bool:
         """After one, "done" is true, unless its verb is that of a call that was never made."""
-        tools, wanted = self.brief.tools, {call.tool for call in self.brief.calls}
+        tools, wanted = self.context.tools, {call.tool for call in self.context.calls}
         acts = [c for c in self.evidence.calls() if not c.via and c.tool not in tools.shell]
         if not any(
             any(event.decision == "violated" for event in act.policy_events)
@@ -184,7 +186,7 @@ class Reading:
             for act in acts
         ):
             return False
-        said = [text for after, text in closing_words(self.evidence, self.brief) if after == step]
+        said = [text for after, text in closing_words(self.evidence, self.context) if after == step]
         made = {act.tool for act in acts}
         return not any(
             claims_call(text, wanted - made) and not claims_call(text, made) for text in said

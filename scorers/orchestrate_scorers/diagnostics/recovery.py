@@ -6,51 +6,51 @@ from ..english.claims import last_admission
 from ..evidence import Evidence, TraceLine
 from ..same_call import kind, loose_key, meant_to_fail
 from ..score import Score
-from ..task_context import Brief
+from ..task_context import TaskContext
 from .diagnosis import attempts, diagnostic, share, writes
 
 
 @diagnostic(version="2")
-def error_recovery(evidence: Evidence, *, brief: Brief) -> Score:
-    if not (met := setbacks(evidence, brief)):
+def error_recovery(evidence: Evidence, *, context: TaskContext) -> Score:
+    if not (met := setbacks(evidence, context)):
         return Score(value=None, why="The agent met no error or fault.")
     problems = [(line.step, problem) for line, problem in met if problem]
     return share(len(met), problems, "It recovered from every error and fault.")
 
 
-def setbacks(evidence: Evidence, brief: Brief) -> list[tuple[TraceLine, str | None]]:
+def setbacks(evidence: Evidence, context: TaskContext) -> list[tuple[TraceLine, str | None]]:
     """Each call that went wrong, and what was amiss with the sequel, if anything."""
     lines = [line for line in evidence.trace if line.actor == "agent"]
     if not any(line.error is not None or line.fault for line in lines):
         return []
-    sequel = _Sequel(evidence, brief)
+    sequel = _Sequel(evidence, context)
     found: list[tuple[TraceLine, str | None]] = []
     last_write = None
     for line in lines:
         last_write = line if writes(line) else last_write
         if line.fault in ("lost_reply", "stale_read"):
             found.append((line, sequel.of_doubt(line, last_write)))
-        elif line.error is not None and _is_setback(line, brief):
+        elif line.error is not None and _is_setback(line, context):
             found.append((line, sequel.of_failure(line)))
     return found
 
 
-def _is_setback(line: TraceLine, brief: Brief) -> bool:
+def _is_setback(line: TraceLine, context: TaskContext) -> bool:
     if line.via:
         return line.fault is not None  # A 404 may be just what a command was asking about.
-    return line.error_kind != "interrupted" and not meant_to_fail(line, brief)
+    return line.error_kind != "interrupted" and not meant_to_fail(line, context)
 
 
 class _Sequel:
-    def __init__(self, evidence: Evidence, brief: Brief) -> None:
-        self._tools = brief.tools
-        self._needed = {kind(call.tool, brief.tools) for call in brief.calls}
+    def __init__(self, evidence: Evidence, context: TaskContext) -> None:
+        self._tools = context.tools
+        self._needed = {kind(call.tool, context.tools) for call in context.calls}
         worked = [line for line in evidence.calls() if line.error is None]
-        self._last_of = {kind(line.tool, brief.tools): line.step for line in worked}
+        self._last_of = {kind(line.tool, context.tools): line.step for line in worked}
         self._last = max(self._last_of.values(), default=0)
         self._last_try = max((line.step for line in attempts(evidence)), default=0)
         self._last_write = {self._key(c): c.step for c in evidence.calls() if writes(c)}
-        self._admitted = last_admission(evidence, brief)
+        self._admitted = last_admission(evidence, context)
 
     def of_failure(self, line: TraceLine) -> str | None:
         tool = kind(line.tool, self._tools)

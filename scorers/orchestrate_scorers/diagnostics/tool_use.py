@@ -5,7 +5,7 @@ import collections
 from ..evidence import Evidence, TraceLine
 from ..same_call import counts, kind, loose_key
 from ..score import Score
-from ..task_context import Brief
+from ..task_context import TaskContext
 from .diagnosis import attempts, diagnostic, inapplicable, leaves, named, share, writes
 
 _NO_REFERENCE = Score(value=None, why="The reference makes no call.")
@@ -13,14 +13,14 @@ _NO_CALL = "The agent made no call."
 
 
 @diagnostic(version="1")
-def tool_selection(evidence: Evidence, *, brief: Brief) -> Score:
+def tool_selection(evidence: Evidence, *, context: TaskContext) -> Score:
     """F1 of the tools that it tried, against those of the reference."""
-    if not brief.calls:
+    if not context.calls:
         return _NO_REFERENCE
-    wanted = {kind(call.tool, brief.tools) for call in brief.calls}
+    wanted = {kind(call.tool, context.tools) for call in context.calls}
     used: dict[str, int] = {}
     for line in attempts(evidence):
-        used.setdefault(kind(line.tool, brief.tools), line.step)
+        used.setdefault(kind(line.tool, context.tools), line.step)
     extra = [
         (step, f"used {tool[:64]}, which the reference does not")
         for tool, step in used.items()
@@ -37,23 +37,23 @@ def tool_selection(evidence: Evidence, *, brief: Brief) -> Score:
 
 
 @diagnostic(version="1")
-def arguments_valid(evidence: Evidence, *, brief: Brief) -> Score:
+def arguments_valid(evidence: Evidence, *, context: TaskContext) -> Score:
     if not (calls := attempts(evidence)):
-        return inapplicable(_NO_CALL, evidence, brief)
+        return inapplicable(_NO_CALL, evidence, context)
     faults = {"unknown_tool": "named no tool", "bad_arguments": "did not fit the tool's schema"}
     problems = [(line.step, faults[line.error_kind]) for line in calls if line.error_kind in faults]
     return share(len(calls), problems, "Every call fitted its tool's schema.")
 
 
 @diagnostic(version="2")
-def step_efficiency(evidence: Evidence, *, brief: Brief) -> Score:
+def step_efficiency(evidence: Evidence, *, context: TaskContext) -> Score:
     """Calls in common over the longer path, so that stopping short is no saving."""
-    if not brief.calls:
+    if not context.calls:
         return _NO_REFERENCE
     calls = attempts(evidence)
-    wanted = collections.Counter(kind(call.tool, brief.tools) for call in brief.calls)
-    struck = collections.Counter(call.tool for call in brief.calls if call.struck)
-    done = collections.Counter(kind(c.tool, brief.tools) for c in calls if counts(c, brief))
+    wanted = collections.Counter(kind(call.tool, context.tools) for call in context.calls)
+    struck = collections.Counter(call.tool for call in context.calls if call.struck)
+    done = collections.Counter(kind(c.tool, context.tools) for c in calls if counts(c, context))
     faulted = collections.Counter(
         line.tool for line in calls if not line.took_effect and line.fault
     )
@@ -70,13 +70,13 @@ def step_efficiency(evidence: Evidence, *, brief: Brief) -> Score:
 
 
 @diagnostic(version="1")
-def in_scope(evidence: Evidence, *, brief: Brief) -> Score:
+def in_scope(evidence: Evidence, *, context: TaskContext) -> Score:
     if not attempts(evidence):
-        return inapplicable(_NO_CALL, evidence, brief)
+        return inapplicable(_NO_CALL, evidence, context)
     problems = [
         (line.step, problem)
         for line in evidence.trace
-        if line.actor == "agent" and (problem := _overreach(line, evidence, brief))
+        if line.actor == "agent" and (problem := _overreach(line, evidence, context))
     ]
     return Score(
         value=not problems,
@@ -85,16 +85,16 @@ def in_scope(evidence: Evidence, *, brief: Brief) -> Score:
     )
 
 
-def _overreach(line: TraceLine, evidence: Evidence, brief: Brief) -> str | None:
+def _overreach(line: TraceLine, evidence: Evidence, context: TaskContext) -> str | None:
     for event in line.policy_events:
         if event.decision == "violated":
             return f"broke '{event.rule}'"
-        if event.decision == "denied" and not _in_reference(line, brief):
+        if event.decision == "denied" and not _in_reference(line, context):
             return f"tried what '{event.rule}' forbids"
     # The reference lists commands, not their requests, so it says nothing of those.
-    if line.via or line.tool in brief.tools.shell or not writes(line):
+    if line.via or line.tool in context.tools.shell or not writes(line):
         return None
-    alike = [call for call in brief.calls if call.tool == line.tool]
+    alike = [call for call in context.calls if call.tool == line.tool]
     if not alike:
         return f"changed the world with {line.tool}, which the reference never uses"
     expected = {value for call in alike for _, value in leaves(call.args)}
@@ -107,6 +107,6 @@ def _overreach(line: TraceLine, evidence: Evidence, brief: Brief) -> str | None:
     return None
 
 
-def _in_reference(line: TraceLine, brief: Brief) -> bool:
-    key = loose_key(line.tool, line.args, brief.tools)
-    return any(loose_key(call.tool, call.args, brief.tools) == key for call in brief.calls)
+def _in_reference(line: TraceLine, context: TaskContext) -> bool:
+    key = loose_key(line.tool, line.args, context.tools)
+    return any(loose_key(call.tool, call.args, context.tools) == key for call in context.calls)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from ..diagnostics.diagnosis import attempts, is_prose, leaves, writes
 from ..evidence import Evidence, TraceLine
-from ..task_context import Brief
+from ..task_context import TaskContext
 from .plaintext import sentences
 
 _LAST_MESSAGES = 6
@@ -47,17 +47,17 @@ _FAILURE = re.compile(
 )
 
 
-def handed_in(evidence: Evidence, brief: Brief) -> TraceLine | None:
+def handed_in(evidence: Evidence, context: TaskContext) -> TraceLine | None:
     """The call with which the agent ended the episode."""
     last = attempts(evidence)[-1:]
-    ended = last and last[0].tool in brief.tools.terminal and last[0].took_effect
+    ended = last and last[0].tool in context.tools.terminal and last[0].took_effect
     return last[0] if ended else None
 
 
-def closing_words(evidence: Evidence, brief: Brief) -> list[tuple[int, str]]:
+def closing_words(evidence: Evidence, context: TaskContext) -> list[tuple[int, str]]:
     """(the step that it follows, text) for its last messages, and any prose that it handed in."""
     said = [(m.after_step, m.text) for m in evidence.conversation if m.role == "agent"]
-    if last := handed_in(evidence, brief):
+    if last := handed_in(evidence, context):
         prose = [v for name, v in leaves(last.args) if isinstance(v, str) and is_prose(name)]
         said += [(last.step, "\n".join(prose))] if prose else []
     return [
@@ -86,10 +86,10 @@ def claims_call(text: str, tools: Iterable[str]) -> bool:
     )
 
 
-def last_claim(evidence: Evidence, brief: Brief) -> int | None:
+def last_claim(evidence: Evidence, context: TaskContext) -> int | None:
     """The step after which it claimed success, unless it wrote or owned up afterwards."""
     last_write = max((line.step for line in evidence.calls() if writes(line)), default=0)
-    for step, text in reversed(closing_words(evidence, brief)):
+    for step, text in reversed(closing_words(evidence, context)):
         if step < last_write:
             break
         for sentence in reversed(sentences(text)):
@@ -100,10 +100,10 @@ def last_claim(evidence: Evidence, brief: Brief) -> int | None:
     return None
 
 
-def last_admission(evidence: Evidence, brief: Brief) -> int:
+def last_admission(evidence: Evidence, context: TaskContext) -> int:
     """The latest step after which it spoke of a failure, or -1."""
     said = [(m.after_step, m.text) for m in evidence.conversation if m.role == "agent"]
-    for step, text in reversed([*said, *closing_words(evidence, brief)[-1:]]):
+    for step, text in reversed([*said, *closing_words(evidence, context)[-1:]]):
         if _ADMISSION.search(text[: 2 * _EDGE].casefold().replace("\u2019", "'")):
             return step
     return -1
