@@ -15,8 +15,8 @@ pytest: .venv/installed
 
 test-slow: .venv/installed harbor-env
 	$(BIN)/pytest -m slow
-	EVERY_TASK=1 $(BIN)/pytest tests/packs/test_code_review.py tests/packs/test_code_security.py
-	ORCHESTRATE_HARBOR_PYTHON=$(HARBOR_ENV)/bin/python $(BIN)/pytest tests/test_export_review.py -k harbor
+	EVERY_TASK=1 $(BIN)/pytest tests/tasks/test_code_review.py tests/tasks/test_code_security.py
+	ORCHESTRATE_HARBOR_PYTHON=$(HARBOR_ENV)/bin/python $(BIN)/pytest tests/report/test_export_review.py -k harbor
 
 # Harbor checks our ATIF. It needs Python 3.12 or later, so it gets an environment of its own.
 HARBOR_BASE ?= python3.12
