@@ -1,9 +1,8 @@
 """Starts the longest files first, so that no worker is left to run one alone at the end."""
 
-import gc
+from orchestrator._collector import collect_rarely
 
-# With Inspect loaded, each full collection is slow.
-gc.set_threshold(50_000, 20, 20)
+collect_rarely()
 
 LONGEST_FIRST = (
     "test_eval",

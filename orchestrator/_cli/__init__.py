@@ -7,6 +7,7 @@ import sys
 
 import typer
 
+from orchestrator._collector import collect_rarely
 from orchestrator._errors import OrchestrateError
 from orchestrator._terminal import inert
 
@@ -92,7 +93,7 @@ def _allow_many_open_files() -> None:
 def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    gc.set_threshold(50_000, 20, 20)  # Imports make many objects, and little garbage.
+    collect_rarely()
     try:
         app()
     except OrchestrateError as error:

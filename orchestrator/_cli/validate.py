@@ -31,9 +31,9 @@ def validate(
 ) -> None:
     """Prove that a pack's scores can be trusted."""
     from orchestrator._eval.plan import Selection
+    from orchestrator._files.writing import write_whole
     from orchestrator._report.audit_view import print_audit
     from orchestrator._report.text import console, say
-    from orchestrator._store.storing import write_whole
     from orchestrator._validate.validate import validate
 
     def progress(done: int, total: int) -> None:
@@ -54,7 +54,7 @@ def validate(
     file = (survivors or Path("runs", f"{audit.pack}-survivors.jsonl")) if scripts else None
     try:
         if file:
-            write_whole(file, "\n".join(scripts))
+            write_whole(file, "\n".join([*scripts, ""]).encode())
     except OSError as error:
         # The findings took long to make, and are still worth showing.
         problem = f"{file}: cannot be written ({error.strerror}). Choose another --survivors."

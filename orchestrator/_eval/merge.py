@@ -11,10 +11,10 @@ from orchestrator._analysis.summary import Summary
 from orchestrator._episode.job import Entry
 from orchestrator._episode.results import Result
 from orchestrator._errors import InputError
+from orchestrator._files.locks import is_locked
 from orchestrator._store import compatibility
 from orchestrator._store import manifest as stamps
 from orchestrator._store.compatibility import Identity
-from orchestrator._store.lock import is_being_written
 from orchestrator._store.manifest import Manifest
 from orchestrator._store.reader import RunFolder
 from orchestrator._store.writer import SPENDING, RunWriter
@@ -28,7 +28,7 @@ log = structlog.get_logger()
 def merge(shards: list[RunFolder], out: Path) -> Summary:
     """Shards that were scored differently are all scored as the latest's pack scores today."""
     by_number = _numbered(shards)
-    if running := next((shard for shard in shards if is_being_written(shard.path)), None):
+    if running := next((shard for shard in shards if is_locked(shard.path)), None):
         raise InputError(f"{running.path}: is still running. Wait for it, or leave it out.")
     latest = max(reversed(shards), key=lambda shard: shard.manifest.created)
     identities = {shard: Identity.of_stored(shard) for shard in shards}

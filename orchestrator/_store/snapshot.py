@@ -11,7 +11,7 @@ from orchestrator._packs.pack import Pack
 from orchestrator._redaction.masking import Masker
 
 from .reader import PLAN, RunFolder
-from .storing import write_lines, write_whole
+from .storing import append_lines, write_json, write_lines
 
 
 class Snapshot:
@@ -32,11 +32,11 @@ class Snapshot:
                 shutil.copyfile(file, copy)
             copy.chmod(copy.stat().st_mode | file.stat().st_mode & 0o111)
 
-    def write_plan(self, pack: Pack, plan: list[Entry], mode: str) -> None:
-        write_lines(
+    def write_plan(self, pack: Pack, plan: list[Entry], *, extend: bool = False) -> None:
+        write = append_lines if extend else write_lines
+        write(
             self.path / PLAN,
             (e.model_dump(exclude={"steps"}, exclude_none=True) for e in plan),
-            mode,
         )
         tasks = {
             (e.seed, e.task_id): pack.tasks(e.seed)[e.task_id]
@@ -44,7 +44,7 @@ class Snapshot:
             if (e.seed, e.task_id) not in self._tasks_written
         }
         self._tasks_written.update(tasks)
-        write_lines(
+        write(
             self.path / "tasks.jsonl",
             (
                 {
@@ -53,17 +53,16 @@ class Snapshot:
                 }
                 for (seed, _), task in tasks.items()
             ),
-            mode,
         )
         for reference in {task.initial_state_ref for task in tasks.values()}:
             state = pack.shared_state(reference)
             file = self._folder.state_file(state.hash)
-            if mode == "a" and file.exists():
+            if extend and file.exists():
                 continue
             masked = Masker.of_state(pack, reference).value(state.collections)
             as_written = reference and reference.endswith(".json") and masked == state.collections
             if not (as_written and _link(self.path / "pack" / str(reference), file)):
-                write_whole(file, json.dumps(masked))
+                write_json(file, json.dumps(masked))
 
 
 def _is_copied(file: Path, copy: Path) -> bool:

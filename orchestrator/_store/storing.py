@@ -1,4 +1,4 @@
-"""Ways to write a file that a crash cannot leave misleading."""
+"""Writes a run's JSON, in ways that a crash cannot leave misleading."""
 
 import json
 from collections.abc import Iterable
@@ -7,23 +7,27 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from orchestrator._files.writing import replacing, write_whole
 
-def write_whole(file: Path, content: str | bytes) -> None:
-    """A reader sees the old file or the new one, never half."""
-    file.parent.mkdir(parents=True, exist_ok=True)
-    draft = file.with_name(f".{file.name}.draft")
-    draft.write_bytes(content if isinstance(content, bytes) else content.encode() + b"\n")
-    draft.replace(file)
+
+def write_json(file: Path, text: str) -> None:
+    write_whole(file, text.encode() + b"\n")
+
+
+def write_lines(file: Path, lines: Iterable[dict[str, Any]]) -> None:
+    with replacing(file) as out:
+        out.writelines(map(_line, lines))
+
+
+def append_lines(file: Path, lines: Iterable[dict[str, Any]]) -> None:
+    with file.open("ab") as out:
+        out.writelines(map(_line, lines))
 
 
 def append(file: Path, line: BaseModel) -> None:
+    append_lines(file, [line.model_dump()])
+
+
+def _line(value: dict[str, Any]) -> bytes:
     # As ASCII, since some readers also end a line at U+2028.
-    with file.open("a") as lines:
-        lines.write(json.dumps(line.model_dump()) + "\n")
-
-
-def write_lines(file: Path, lines: Iterable[dict[str, Any]], mode: str = "w") -> None:
-    draft = file if mode == "a" else file.with_name(f".{file.name}.draft")
-    with draft.open(mode) as out:
-        out.writelines(json.dumps(line) + "\n" for line in lines)
-    draft.replace(file)
+    return json.dumps(value).encode() + b"\n"

@@ -16,6 +16,7 @@ from orchestrator._episode.job import Entry
 from orchestrator._episode.results import Result
 from orchestrator._errors import InputError
 from orchestrator._eval.budget import Payment
+from orchestrator._files.writing import write_whole
 from orchestrator._packs.folder import files_of
 from orchestrator._packs.pack import Pack
 
@@ -23,7 +24,7 @@ from .lock import RunLock
 from .manifest import Manifest
 from .reader import ATTEMPTS, DIFF, EVIDENCE, MANIFEST, MARKDOWN, RESULTS, SUMMARY, TRACE, RunFolder
 from .snapshot import Snapshot
-from .storing import append, write_lines, write_whole
+from .storing import append, write_json, write_lines
 
 SPENDING = "spending.jsonl"
 
@@ -55,11 +56,11 @@ class RunWriter:
         (self.path / MARKDOWN).unlink(missing_ok=True)
         self._snapshot = Snapshot(self.path)
         self._snapshot.copy_pack(pack, pack_files)
-        self._snapshot.write_plan(pack, plan, "w")
+        self._snapshot.write_plan(pack, plan)
 
     def extend(self, pack: Pack, entries: list[Entry]) -> None:
         """Add to the plan. The caller has brought the manifest up to date."""
-        self._snapshot.write_plan(pack, entries, "a")
+        self._snapshot.write_plan(pack, entries, extend=True)
         self._save_manifest()
 
     def repair(self, planned: set[str]) -> set[str]:
@@ -142,7 +143,7 @@ class RunWriter:
             )
         if event.stored_evidence:
             file = self._folder.episode_folder(event.result.episode_id) / EVIDENCE
-            write_whole(file, event.stored_evidence.model_dump_json())
+            write_json(file, event.stored_evidence.model_dump_json())
         self.keep_result(event.result)
 
     def keep_result(self, result: Result) -> None:
@@ -156,7 +157,7 @@ class RunWriter:
 
     def summarise(self) -> Summary:
         summary = summarise(RunFolder(self.path))
-        write_whole(self.path / SUMMARY, summary.model_dump_json(indent=2))
+        write_json(self.path / SUMMARY, summary.model_dump_json(indent=2))
         return summary
 
     def discard(self) -> None:
@@ -170,4 +171,4 @@ class RunWriter:
         self._lock.close()
 
     def _save_manifest(self) -> None:
-        write_whole(self.path / MANIFEST, self.manifest.model_dump_json(indent=2))
+        write_json(self.path / MANIFEST, self.manifest.model_dump_json(indent=2))

@@ -1,10 +1,7 @@
 """One night of a suite: an ordinary run for each pack and model, with its gates and history."""
 
-import contextlib
-import fcntl
-import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -20,6 +17,7 @@ from orchestrator._eval.baseline import check_before_run, decide, shared_tasks
 from orchestrator._eval.preparation import Prepared, prepare
 from orchestrator._eval.run import Outcome
 from orchestrator._eval.settings import Settings
+from orchestrator._files.locks import folder_lock
 from orchestrator._store.reader import MANIFEST, STAGED, RunFolder
 
 from .file import FOLDER_NAME, GateOptions, ModelEntry, read_suite, run_settings
@@ -100,7 +98,7 @@ def plan_night(
 
 def run_night(night: Night, play: Callable[[Settings], Outcome]) -> NightReport:
     runs: list[SuiteRun] = []
-    with _locked(night.home):
+    with folder_lock(night.home, "another command is running this suite. Wait for it."):
         history = History(night.home)
         for planned in night.runs:
             run = SuiteRun(name=planned.name, run_folder=str(planned.settings.out), exit_code=3)
@@ -192,24 +190,3 @@ def _gates(
         why = f"Every task has changed since {usable[-1].night}, so the history starts afresh."
         return gates, Gate(name="baseline", status="skipped", why=why)
     return replace(gates, baseline=baseline.path), None
-
-
-@contextlib.contextmanager
-def _locked(home: Path) -> Iterator[None]:
-    try:
-        home.mkdir(parents=True, exist_ok=True)
-        lock = os.open(home, os.O_RDONLY)
-    except OSError as error:
-        raise InputError(
-            f"{home}: cannot be written ({error.strerror}). Choose another --out."
-        ) from None
-    try:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise InputError(
-                f"{home}: another command is running this suite. Wait for it."
-            ) from None
-        yield
-    finally:
-        os.close(lock)

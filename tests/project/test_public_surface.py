@@ -68,4 +68,6 @@ finally:
     light = (*sys.stdlib_module_names, "typer", "click")
     more = {name for name in done.stderr.split() if name.split(".")[0] not in light}
     ours = {".".join(name.split(".")[:2]) for name in more}
-    assert ours == {f"orchestrator{end}" for end in ("", "._cli", "._errors", "._terminal")}
+    assert ours == {
+        f"orchestrator{end}" for end in ("", "._cli", "._collector", "._errors", "._terminal")
+    }

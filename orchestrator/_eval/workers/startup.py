@@ -5,6 +5,7 @@ import gc
 import sys
 from collections.abc import Iterable, Iterator
 
+from orchestrator._collector import collect_rarely
 from orchestrator._episode.job import ModelSettings
 
 _SDKS = {"openai", "anthropic"}
@@ -32,5 +33,5 @@ def quick_start(unneeded: Iterable[str]) -> Iterator[None]:
         for name in hidden:
             del sys.modules[name]
         gc.freeze()
-        gc.set_threshold(50_000, 20, 20)
+        collect_rarely()
         gc.enable()

@@ -9,7 +9,7 @@ from pydantic import BaseModel, TypeAdapter
 
 from orchestrator._errors import InputError
 from orchestrator._files import Document
-from orchestrator._importers.draft import Draft, new_pack
+from orchestrator._packs.authoring.draft import Draft, new_pack
 from orchestrator._packs.folder import files_of
 from orchestrator._packs.format.pack_file import Task
 from orchestrator._packs.pack import Pack

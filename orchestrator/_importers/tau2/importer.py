@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from orchestrate_scorers.evidence import Evidence, Message
 from orchestrate_scorers.verdict import ScoringError, Verdict, judge
 from orchestrator._errors import InputError
-from orchestrator._importers.draft import Draft, new_pack
+from orchestrator._packs.authoring.draft import Draft, new_pack
 from orchestrator._packs.format.pack_file import Task
 from orchestrator._packs.pack import Pack
 from orchestrator._packs.states import HashedState, overlaid

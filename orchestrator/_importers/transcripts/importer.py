@@ -10,11 +10,11 @@ from pydantic import BaseModel
 
 from orchestrator._errors import InputError
 from orchestrator._packs.authoring import schema
+from orchestrator._packs.authoring.draft import Draft, new_pack
 from orchestrator._packs.authoring.new_pack import name_for
 from orchestrator._packs.folder import PACK_FILE
 from orchestrator._packs.pack import Pack
 
-from ..draft import Draft, new_pack
 from .drafting import draft_task
 from .logs import read_conversations
 from .redaction import Redactor

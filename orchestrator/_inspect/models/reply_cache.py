@@ -7,7 +7,6 @@ import collections
 import dataclasses
 import hashlib
 import os
-import tempfile
 import time
 from collections.abc import Awaitable, Callable
 from contextvars import ContextVar
@@ -23,6 +22,7 @@ from pydantic_core import to_json
 from orchestrator._episode.clock import AgentClock
 from orchestrator._episode.job import Entry, ModelSettings
 from orchestrator._episode.results import Usage, Usages
+from orchestrator._files.writing import write_whole
 
 from .provider_faults import UnreadableOutput
 
@@ -75,9 +75,7 @@ class EpisodeCache:
             self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             for role in roles:
                 for key, reply in self._roles[role].fresh.items():
-                    with tempfile.NamedTemporaryFile(dir=self._folder, delete=False) as draft:
-                        draft.write(reply)
-                    os.replace(draft.name, self._folder / f"{key}.json")
+                    write_whole(self._folder / f"{key}.json", reply)
         except OSError as error:
             log.warning("Replies could not be cached", folder=str(self._folder), why=error.strerror)
 

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from orchestrator._importers.draft import new_pack
+from orchestrator._packs.authoring.draft import new_pack
 
 from ..folder import PACK_FILE
 from . import schema

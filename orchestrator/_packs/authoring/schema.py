@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from orchestrate_scorers.builtin import BUILT_IN
-from orchestrator._importers.draft import Draft
+from orchestrator._packs.authoring.draft import Draft
 
 from ..format.pack_file import FORMAT_VERSION, PackFile, Task
 

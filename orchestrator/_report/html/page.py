@@ -7,13 +7,13 @@ load but our own script and style, which it names by hash.
 import base64
 import hashlib
 import json
-import os
 from collections.abc import Mapping, Sequence
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
 from orchestrator._errors import InputError
+from orchestrator._files.writing import write_whole
 
 _STYLES = ("base.css", "figures.css", "episode.css")
 _COMMON_SCRIPTS = ("dom.js", "frame.js", "charts.js")
@@ -61,13 +61,7 @@ def _replace(file: Path, content: str) -> None:
     try:
         if file.exists() and not file.is_file():  # A pipe or a device must stay what it is.
             file.write_text(content, encoding="utf-8")
-            return
-        file.parent.mkdir(parents=True, exist_ok=True)
-        draft = file.with_name(f".{file.name}.{os.getpid()}.draft")
-        try:
-            draft.write_text(content, encoding="utf-8")
-            draft.replace(file)
-        finally:
-            draft.unlink(missing_ok=True)
+        else:
+            write_whole(file, content.encode())
     except OSError as error:
         raise InputError(f"{file}: cannot be written ({error.strerror}). Name another.") from None

@@ -10,10 +10,10 @@ import docker
 import structlog
 
 from orchestrator._errors import EngineError
+from orchestrator._files.locks import machine_lock
 
 from ..docker.engine import Engine, engine_errors
 from .apt import PrivateApt, run_tool
-from .locks import machine_lock
 
 PULLED = "python:3.12-slim-bookworm"
 BOOTSTRAPPED = "orchestrate-base:1"

@@ -9,11 +9,11 @@ import structlog
 
 from orchestrate_scorers.workspace import File, Files
 from orchestrator._errors import EngineError
+from orchestrator._files.locks import machine_lock
 from orchestrator._packs.folder import bundled
 
 from ..archives import pack_files
 from ..docker.engine import Engine, engine_errors
-from .locks import machine_lock
 
 BUILT_LABEL = "orchestrate.built"
 
