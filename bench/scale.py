@@ -13,6 +13,7 @@ from pathlib import Path
 import psutil
 from pydantic import TypeAdapter
 
+from orchestrator._analysis.summary import write_summary
 from orchestrator._episode.events import Event
 from orchestrator._episode.job import Entry, Job
 from orchestrator._episode.players import REFERENCE, named_player
@@ -102,7 +103,7 @@ def _ceiling(tasks: int, trials: int) -> float:
         began = time.monotonic()
         dispatcher = Dispatcher(workers, writer, Budget(None, None), Watcher())
         dispatcher.play(prepared.job(writer.path), prepared.plan)
-        summary = writer.summarise()
+        summary = write_summary(writer.path)
         if not summary.whole:
             raise RuntimeError(f"Only {summary.scored} of {summary.planned} were recorded.")
         return summary.scored / (time.monotonic() - began)

@@ -18,6 +18,10 @@ class EngineError(OrchestrateError):
     """The container engine is missing, or refused or failed a request."""
 
 
+class EngineRefusal(EngineError):
+    """The engine is well, and answered a request with an error."""
+
+
 class EpisodeError(OrchestrateError):
     """A fault that is not the agent's left an episode with no score."""
 

@@ -3,12 +3,14 @@
 import collections
 from collections.abc import Callable, Iterable
 from fractions import Fraction
+from pathlib import Path
 
 from pydantic import BaseModel
 
 from orchestrate_scorers.checks.policy import BLOCKING_SEVERITY
 from orchestrator._episode.results import Result
-from orchestrator._store.reader import RunFolder
+from orchestrator._store.reader import SUMMARY, RunFolder
+from orchestrator._store.storing import write_json
 
 from . import statistics
 from .explanation import AnswerFigures, Effort, Explanation, PatternFigures
@@ -208,6 +210,13 @@ def summarise(run: RunFolder) -> Summary:
         tokens=tokens,
         cost_usd=float(cost) if priced and tokens else None,
     )
+
+
+def write_summary(run: Path) -> Summary:
+    """For the command that holds the run's lock."""
+    summary = summarise(RunFolder(run))
+    write_json(run / SUMMARY, summary.model_dump_json(indent=2))
+    return summary
 
 
 def _count_violations(rules: dict[str, RuleFigures], result: Result) -> None:

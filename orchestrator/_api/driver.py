@@ -20,9 +20,9 @@ from orchestrator._eval.preparation import prepare
 from orchestrator._eval.settings import Settings
 from orchestrator._eval.user_assignment import assign_users
 from orchestrator._packs.format.pack_file import Task
-from orchestrator._sandbox.backend import new_runtime, open_backend
-from orchestrator._sandbox.images.pack_images import image_key
-from orchestrator._sandbox.runtime import Runtime
+from orchestrator._sandbox.backend import Runtime
+from orchestrator._sandbox.backends import BACKENDS
+from orchestrator._sandbox.image_names import image_key
 
 from .driven import DrivenEpisode
 from .growing_run import GrowingRun
@@ -141,18 +141,19 @@ class Driver:
         self._runtime = self._runtime or self._start()
         images = self.manifest.images
         if missing := [one for one in self.pack.sandboxes(task) if image_key(one) not in images]:
-            images.update(self._backend.images(self.pack, missing, self.manifest.base_image))
+            images.update(self._host.images(self.pack, missing, self.manifest.base_image))
             self.manifest.image = next(iter(images.values()), None)
         return self._runtime
 
     def _start(self) -> Runtime:
         manifest, stack = self.manifest, self._stack
-        self._backend = stack.enter_context(open_backend(manifest.runtime, manifest.run_id))
-        stack.callback(self._backend.sweep)
-        manifest.versions.update(self._backend.versions())
-        if manifest.runtime == "process":
-            log.warning("The process runtime isolates nothing")
-        runtime = new_runtime(manifest.runtime, self.pack, manifest.images, manifest.run_id)
+        backend = BACKENDS[manifest.runtime]
+        self._host = stack.enter_context(backend.open_host(manifest.run_id))
+        stack.callback(self._host.sweep)
+        manifest.versions.update(self._host.versions())
+        if not backend.isolates:
+            log.warning(f"The {manifest.runtime} runtime isolates nothing")
+        runtime = backend.runtime(self.pack, manifest.images, manifest.run_id)
         stack.callback(runtime.close)
         self._loop = stack.enter_context(_background_loop())
         return runtime

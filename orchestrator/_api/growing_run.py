@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from orchestrator._analysis.summary import Summary
+from orchestrator._analysis.summary import Summary, write_summary
 from orchestrator._episode.events import Event, Finished, Started, Traced
 from orchestrator._episode.job import Entry
 from orchestrator._errors import InputError, OrchestrateError
@@ -65,6 +65,6 @@ class GrowingRun:
     def close(self) -> None:
         try:
             if self._tasks and not self._failure:
-                self.summary = self._writer.summarise()
+                self.summary = write_summary(self._writer.path)
         finally:
             self._writer.close()

@@ -2,7 +2,7 @@
 
 from orchestrator._errors import EngineError
 from orchestrator._sandbox.channel import ChannelClosed, WorldFailure
-from orchestrator._sandbox.runtime import Container, ExitCause
+from orchestrator._sandbox.container import Container, ExitCause
 
 from .stops import Fault, Stop
 

@@ -13,8 +13,8 @@ from orchestrator._packs.format.pack_file import Task
 from orchestrator._packs.format.sections import reward_of
 from orchestrator._packs.pack import Pack
 from orchestrator._sandbox import payload
-from orchestrator._sandbox.docker.containers import DockerContainer
-from orchestrator._sandbox.runtime import Container, Runtime
+from orchestrator._sandbox.backend import Runtime
+from orchestrator._sandbox.container import Container
 from orchestrator._world import arguments
 from orchestrator.world import ToolError
 
@@ -39,9 +39,17 @@ async def open_episode(
     on_line: Callable[[TraceLine], None] = lambda _: None,
 ) -> AsyncIterator["Episode"]:
     task = pack.tasks(seed)[task_id]
+    sandbox = pack.sandbox(task)
     try:
-        async with runtime.launch(pack.sandbox(task)) as container:
-            episode = Episode(container, pack, task, seed, on_line)
+        async with contextlib.AsyncExitStack() as stack:
+            container: Container
+            if pack.file.shell:
+                container = await stack.enter_async_context(runtime.launch_with_shell(sandbox))
+                workspace = Workspace(container, pack, task)
+            else:
+                container = await stack.enter_async_context(runtime.launch(sandbox))
+                workspace = None
+            episode = Episode(container, workspace, pack, task, seed, on_line)
             await episode.reset()
             yield episode
     except EngineError as error:
@@ -52,6 +60,7 @@ class Episode:
     def __init__(
         self,
         container: Container,
+        workspace: Workspace | None,
         pack: Pack,
         task: Task,
         seed: int,
@@ -68,10 +77,7 @@ class Episode:
         self._steps = 0
         self._exhausted = False
         self._agents_code_ran = False
-        self.workspace: Workspace | None = None
-        if pack.file.shell:
-            assert isinstance(container, DockerContainer)
-            self.workspace = Workspace(container, pack, task)
+        self.workspace = workspace
         self._serves = bool(pack.file.shell) and pack.sandbox(task).profile == "strict"
         # Under the loose profile the agent is root, and could write to the channel.
         if pack.world_path or self._serves:

@@ -65,8 +65,9 @@ class Job(Frozen):
     run_id: str
     pack_folder: str
     log_folder: str
+    runtime: str
+    base_image: str | None
     images: dict[str, str]
-    """Empty for the process runtime."""
     agent: str
     foreign_agent: bool
     """An Inspect solver or agent of the user's, which may do anything."""

@@ -9,7 +9,8 @@ from pydantic import AfterValidator, Field, TypeAdapter
 from orchestrator._files import read_document
 from orchestrator._packs.format.sandbox import Sandbox
 from orchestrator._packs.format.strict import Strict
-from orchestrator._sandbox.runtime import Container, Runtime
+from orchestrator._sandbox.backend import Runtime
+from orchestrator._sandbox.container import Container, ShellContainer
 
 PORT = 13131
 FOLDER = "/var/tmp/agent"
@@ -89,6 +90,12 @@ class ProgramRuntime:
 
     def launch(self, sandbox: Sandbox) -> AbstractAsyncContextManager[Container]:
         return self._runtime.launch(self._program.added_to(sandbox))
+
+    def launch_with_shell(self, sandbox: Sandbox) -> AbstractAsyncContextManager[ShellContainer]:
+        return self._runtime.launch_with_shell(self._program.added_to(sandbox))
+
+    def expect(self, sandbox: Sandbox, episodes: int, at_once: int) -> None:
+        self._runtime.expect(self._program.added_to(sandbox), episodes, at_once)
 
     def close(self) -> None:
         """The runtime beneath belongs to the caller."""

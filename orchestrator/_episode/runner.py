@@ -13,7 +13,7 @@ from orchestrate_scorers.evidence import Evidence, TraceLine
 from orchestrate_scorers.verdict import ScoringError, Verdict, judge
 from orchestrator._packs.pack import Pack
 from orchestrator._redaction.masking import Masker
-from orchestrator._sandbox.runtime import Runtime
+from orchestrator._sandbox.backend import Runtime
 from orchestrator._simulator.scripted import ScriptedUser
 from orchestrator._simulator.simulator import UserFactory
 

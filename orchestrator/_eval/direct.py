@@ -8,8 +8,8 @@ from typing import TypeVar
 
 from orchestrator._packs.format.pack_file import Task
 from orchestrator._packs.pack import Pack
-from orchestrator._sandbox.backend import new_runtime, open_backend
-from orchestrator._sandbox.runtime import Runtime
+from orchestrator._sandbox.backend import Runtime
+from orchestrator._sandbox.backends import BACKENDS
 
 T = TypeVar("T")
 
@@ -24,12 +24,14 @@ def direct_runtime(
     base_image: str | None = None,
 ) -> Iterator[Runtime]:
     run_id = run_id or f"{pack.name}-{secrets.token_hex(4)}"
-    with open_backend(kind, run_id) as backend:
+    backend = BACKENDS[kind]
+    backend.require_playable(pack)
+    with backend.open_host(run_id) as host:
         sandboxes = [one for task in tasks for one in pack.sandboxes(task)]
-        images = backend.images(pack, sandboxes, base_image)
-        with contextlib.closing(new_runtime(kind, pack, images, run_id)) as runtime:
+        images = host.images(pack, sandboxes, base_image)
+        with contextlib.closing(backend.runtime(pack, images, run_id)) as runtime:
             yield runtime
-        backend.sweep()
+        host.sweep()
 
 
 def for_each(items: Iterable[T], work: Callable[[T], Awaitable[object]], parallel: int) -> None:

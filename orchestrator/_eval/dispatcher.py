@@ -1,8 +1,6 @@
 """Hands the plan to workers, and records what they send back."""
 
 import collections
-from collections.abc import Callable, Iterator
-from typing import Protocol
 
 import structlog
 
@@ -20,9 +18,11 @@ from orchestrator._episode.job import Entry, Job
 from orchestrator._episode.results import Usages
 from orchestrator._errors import InputError
 from orchestrator._store.manifest import Manifest
+from orchestrator._store.spending import Payment
 from orchestrator._store.writer import RunWriter
 
-from .budget import Budget, OutageWatch, Payment
+from .budget import Budget, OutageWatch
+from .workers.protocol import Workers
 
 log = structlog.get_logger()
 
@@ -33,16 +33,6 @@ class Watcher:
     def begin(self, manifest: Manifest, episodes: int) -> None: ...
 
     def event(self, event: Event) -> None: ...
-
-
-class Workers(Protocol):
-    def run(self, job: Job, take: Callable[[int], list[Entry]]) -> Iterator[Event]:
-        """Play what `take` hands out, until it gives nothing and nothing is in flight."""
-
-    def stop(self) -> None:
-        """Cancel the episodes in flight. Safe in a signal handler."""
-
-    def close(self) -> None: ...
 
 
 class Dispatcher:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import structlog
 
-from orchestrator._analysis.summary import Summary
+from orchestrator._analysis.summary import Summary, write_summary
 from orchestrator._episode.job import Entry
 from orchestrator._episode.results import Result
 from orchestrator._errors import InputError
@@ -17,7 +17,8 @@ from orchestrator._store import manifest as stamps
 from orchestrator._store.compatibility import Identity
 from orchestrator._store.manifest import Manifest
 from orchestrator._store.reader import RunFolder
-from orchestrator._store.writer import SPENDING, RunWriter
+from orchestrator._store.spending import SPENDING
+from orchestrator._store.writer import RunWriter
 
 from .direct import for_each
 from .rescorer import AtHand, Work, open_rescorer, require_at_hand, work_needed
@@ -58,7 +59,7 @@ def merge(shards: list[RunFolder], out: Path) -> Summary:
                     writer.keep_result(result)
         if manifest.missing_shards:
             log.warning(f"Shards are missing: {', '.join(manifest.missing_shards)}")
-        return writer.summarise()
+        return write_summary(writer.path)
 
 
 def _whole_plan(shards: list[RunFolder]) -> list[Entry]:

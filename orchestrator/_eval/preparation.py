@@ -1,7 +1,6 @@
 """Everything that is checked and decided before the first container starts."""
 
 import functools
-import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,9 +11,8 @@ from orchestrator._episode.program import Program
 from orchestrator._errors import InputError
 from orchestrator._packs.format.sandbox import Sandbox
 from orchestrator._packs.pack import Pack
-from orchestrator._sandbox.images.base_image import BASE_VARIABLE
-from orchestrator._sandbox.images.pack_images import image_key
-from orchestrator._sandbox.process import refuse_shell
+from orchestrator._sandbox.backends import BACKENDS
+from orchestrator._sandbox.image_names import image_key
 from orchestrator._simulator.versions import version_of
 from orchestrator._store import manifest as stamps
 from orchestrator._store.compatibility import Identity
@@ -61,6 +59,8 @@ class Prepared:
             run_id=self.manifest.run_id,
             pack_folder=str((folder / "pack").resolve()),
             log_folder=str((folder / "logs").resolve()),
+            runtime=self.manifest.runtime,
+            base_image=self.manifest.base_image,
             images=self.manifest.images,
             agent=self.manifest.agent,
             foreign_agent=players.is_foreign(self.manifest.agent, self.pack),
@@ -83,8 +83,7 @@ def prepare(settings: Settings, *, with_drafts: bool = False) -> Prepared:
             "--resume needs the run's folder. Repeat the run's command with --out RUN."
         )
     pack = Pack(settings.pack, limits=settings.limits)
-    if settings.runtime == "process":
-        refuse_shell(pack)
+    BACKENDS[settings.runtime].require_playable(pack)
     settings = settings.with_model_settled(pack)
     agent = settings.agent_name(pack)
     players.named_player(agent, pack)  # A pack's agent that cannot be imported is bad input.
@@ -141,8 +140,9 @@ def prepare(settings: Settings, *, with_drafts: bool = False) -> Prepared:
 
 def _named_base(settings: Settings) -> str | None:
     """A cluster's nodes each read their own environment."""
-    here = settings.runtime == "docker" and not settings.ray
-    return settings.base_image or (here and os.environ.get(BASE_VARIABLE)) or None
+    if settings.base_image or settings.ray:
+        return settings.base_image
+    return BACKENDS[settings.runtime].default_base_image()
 
 
 def _sandboxes(pack: Pack, plan: list[Entry]) -> list[Sandbox]:

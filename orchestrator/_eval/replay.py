@@ -14,7 +14,7 @@ from orchestrator._errors import InputError
 from orchestrator._packs.pack import Pack
 from orchestrator._redaction.masking import Masker
 from orchestrator._redaction.secret_text import TOKEN
-from orchestrator._sandbox.runtime import Runtime
+from orchestrator._sandbox.backend import Runtime
 from orchestrator._store.reader import RunFolder
 
 from .direct import direct_runtime, for_each

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import structlog
 
-from orchestrator._analysis.summary import Summary
+from orchestrator._analysis.summary import Summary, write_summary
 from orchestrator._episode.job import Entry, ModelSettings
 from orchestrator._episode.results import Result
 from orchestrator._errors import InputError
@@ -73,7 +73,7 @@ def rescore(
 
         kept = {entry.episode_id for entry in plan}
         for_each((r for r in source.results() if r.episode_id in kept), carry, parallel)
-        return writer.summarise()
+        return write_summary(writer.path)
 
 
 def _require_new_folder(source: RunFolder, out: Path) -> None:

@@ -20,7 +20,7 @@ from orchestrator._errors import InputError
 from orchestrator._packs.format.pack_file import Task
 from orchestrator._packs.pack import Pack
 from orchestrator._redaction.masking import Masker
-from orchestrator._sandbox.runtime import Runtime
+from orchestrator._sandbox.backend import Runtime
 from orchestrator._store import compatibility
 from orchestrator._store.compatibility import Identity
 from orchestrator._store.reader import RunFolder
@@ -205,7 +205,9 @@ def open_rescorer(
                 for seed in old.tasks[task_id].digests
             ]
             runtime = stack.enter_context(
-                direct_runtime(new.pack, tasks, "docker", base_image=new.manifest.base_image)
+                direct_runtime(
+                    new.pack, tasks, new.manifest.runtime, base_image=new.manifest.base_image
+                )
             )
         yield Rescorer(source, old, new, work, runtime, new_judge, voided_by)
 

@@ -9,21 +9,23 @@ from pathlib import Path
 
 import structlog
 
-from orchestrator._analysis.summary import Summary, summarise
+from orchestrator._analysis.summary import Summary, summarise, write_summary
 from orchestrator._episode.job import Entry
 from orchestrator._episode.players import OURS
 from orchestrator._errors import InputError
 from orchestrator._eval.workers.ray_workers import RayWorkers
-from orchestrator._sandbox.backend import open_backend
+from orchestrator._sandbox.backend import Host, IdleHost
+from orchestrator._sandbox.backends import BACKENDS
 from orchestrator._store.reader import MANIFEST, RunFolder
 from orchestrator._store.writer import RunWriter
 
 from . import resume
 from .budget import Budget
-from .dispatcher import Dispatcher, Watcher, Workers
+from .dispatcher import Dispatcher, Watcher
 from .preparation import Prepared, prepare
 from .settings import Settings
 from .workers.local import LocalWorkers, worker_count
+from .workers.protocol import Workers
 
 log = structlog.get_logger()
 
@@ -60,14 +62,15 @@ def _run(prepared: Prepared, local: LocalWorkers, watcher: Watcher | None) -> Ou
         else:
             writer.require_empty()
         # On a cluster the nodes have the engines, and this machine needs none.
-        here = "process" if settings.ray else settings.runtime
-        backend = stack.enter_context(open_backend(here, manifest.run_id))
-        if images := backend.images(prepared.pack, prepared.sandboxes(), manifest.base_image):
+        host: Host = IdleHost()
+        if not settings.ray:
+            host = stack.enter_context(BACKENDS[settings.runtime].open_host(manifest.run_id))
+        if images := host.images(prepared.pack, prepared.sandboxes(), manifest.base_image):
             # Not refused: a resume on another machine builds its own image.
             if manifest.images not in ({}, images):
                 log.warning("The run began on another image", was=manifest.image)
             manifest.images, manifest.image = images, next(iter(images.values()))
-        manifest.versions.update(backend.versions())
+        manifest.versions.update(host.versions())
 
         cluster = (
             stack.enter_context(contextlib.closing(_cluster(prepared))) if settings.ray else None
@@ -87,7 +90,7 @@ def _run(prepared: Prepared, local: LocalWorkers, watcher: Watcher | None) -> Ou
                     workers.close()
                     writer.discard()
                 raise
-            backend.sweep()
+            host.sweep()
             return Outcome(
                 writer.path, _summary(writer), dispatcher.interrupted, dispatcher.failure
             )
@@ -96,12 +99,7 @@ def _run(prepared: Prepared, local: LocalWorkers, watcher: Watcher | None) -> Ou
 def _cluster(prepared: Prepared) -> RayWorkers:
     settings = prepared.settings
     assert settings.ray
-    return RayWorkers(
-        settings.ray,
-        prepared.sandboxes(),
-        settings.runtime == "docker",
-        prepared.manifest.base_image,
-    )
+    return RayWorkers(settings.ray, prepared.sandboxes())
 
 
 def _not_yet_scored(
@@ -128,7 +126,7 @@ def _not_yet_scored(
 
 def _summary(writer: RunWriter) -> Summary:
     try:
-        return writer.summarise()
+        return write_summary(writer.path)
     except OSError as error:
         log.warning("The summary could not be saved", why=error.strerror)
         return summarise(RunFolder(writer.path))

@@ -49,7 +49,7 @@ class Settings:
     @property
     def at_hand(self) -> AtHand:
         # On a cluster the nodes have the engines, and this machine may have none.
-        return AtHand(self.judge_model, self.runtime == "docker" and not self.ray, self.parallel)
+        return AtHand(self.judge_model, not self.ray, self.parallel)
 
     def with_model_settled(self, pack: Pack) -> "Settings":
         """A model with no name takes Inspect's from the environment, or is no model at all."""

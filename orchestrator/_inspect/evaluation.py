@@ -12,8 +12,7 @@ from orchestrator._episode.job import Entry, Job
 from orchestrator._errors import OrchestrateError
 from orchestrator._packs.pack import Pack
 from orchestrator._redaction.masking import Masker
-from orchestrator._sandbox.backend import new_runtime
-from orchestrator._sandbox.docker.containers import DockerRuntime
+from orchestrator._sandbox.backends import BACKENDS
 
 from .models.opening import open_model
 from .task import PackTask
@@ -24,10 +23,9 @@ Take = Callable[[int], Awaitable[list[Entry]]]
 def evaluate(job: Job, take: Take, emit: Callable[[Event], None]) -> None:
     """Play the entries that `take` hands out, until it has no more."""
     pack = Pack(job.pack_folder, limits=job.limits)
-    kind = "docker" if job.images else "process"
-    runtime = new_runtime(kind, pack, job.images, job.run_id, var_tmp=job.foreign_agent)
+    runtime = BACKENDS[job.runtime].runtime(pack, job.images, job.run_id, var_tmp=job.foreign_agent)
     with contextlib.closing(runtime):
-        if job.expected and isinstance(runtime, DockerRuntime):
+        if job.expected:
             runtime.expect(pack.file.sandbox, job.expected, job.parallel)
         model = open_model(job.model, job.parallel) if job.model else "none"
         episodes = PackTask(job, pack, runtime, emit)

@@ -11,7 +11,7 @@ from orchestrator._episode.job import Entry, Job
 from orchestrator._episode.judging import Judge
 from orchestrator._errors import InputError
 from orchestrator._packs.pack import Pack
-from orchestrator._sandbox.runtime import Runtime
+from orchestrator._sandbox.backend import Runtime
 
 from .models.judge import ModelJudge
 from .models.sanitize import sanitize_traffic

@@ -21,7 +21,7 @@ from orchestrator._episode.runner import EpisodeRunner
 from orchestrator._episode.stops import Stop
 from orchestrator._packs.pack import Pack
 from orchestrator._redaction.masking import Masker
-from orchestrator._sandbox.runtime import Runtime
+from orchestrator._sandbox.backend import Runtime
 
 from .agents.model_agent import play_model
 from .agents.program_agent import play_program

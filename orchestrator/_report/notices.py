@@ -2,6 +2,7 @@
 
 from orchestrator._analysis.summary import Summary
 from orchestrator._eval.user_assignment import family
+from orchestrator._sandbox.backends import BACKENDS
 from orchestrator._store.manifest import Manifest
 
 from .text import counted, percent
@@ -33,10 +34,10 @@ def about_setup(manifest: Manifest) -> list[str]:
         notices.append(
             "The loose profile gives the agent root in its container, and no disk limit."
         )
-    if manifest.runtime == "process":
+    if not BACKENDS[manifest.runtime].isolates:
         notices.append(
-            "NOTHING IS ISOLATED. With --runtime process, the pack's world runs on this machine "
-            "with your rights."
+            f"NOTHING IS ISOLATED. With --runtime {manifest.runtime}, the pack's world runs on this "
+            "machine with your rights."
         )
     if agent := manifest.models.get("agent"):
         notices += [

@@ -1,66 +1,70 @@
-"""Where a run's episodes are played: readied before the first, and swept after the last."""
+"""What the rest of Orchestrate needs from a way to run containers. `backends.py` lists them."""
 
-import contextlib
-from collections.abc import Iterator
+from contextlib import AbstractAsyncContextManager, AbstractContextManager
+from typing import Protocol
 
-import structlog
-
-from orchestrator._errors import EngineError
 from orchestrator._packs.format.sandbox import Sandbox
 from orchestrator._packs.pack import Pack
 
-from .docker import cleanup, hardening
-from .docker.containers import DockerRuntime
-from .docker.engine import Engine
-from .images import pack_images
-from .process import ProcessRuntime
-from .runtime import Runtime
+from .container import Container, ShellContainer
 
-log = structlog.get_logger()
+Images = dict[str, str]
+"""What a back end has built for each sandbox, by `image_key`."""
 
 
-class Backend:
-    """Without an engine, this is the process runtime, which has nothing to ready or sweep."""
+class Runtime(Protocol):
+    """Launches the containers of one pack, in the process that plays their episodes."""
 
-    def __init__(self, engine: Engine | None, run_id: str, shared: bool = False) -> None:
-        self._engine, self._run_id, self._shared = engine, run_id, shared
+    def launch(self, sandbox: Sandbox) -> AbstractAsyncContextManager[Container]:
+        """A fresh container, gone when the block ends."""
 
-    def images(self, pack: Pack, sandboxes: list[Sandbox], base: str | None) -> dict[str, str]:
-        return pack_images.pack_images(self._engine, pack, sandboxes, base) if self._engine else {}
+    def launch_with_shell(self, sandbox: Sandbox) -> AbstractAsyncContextManager[ShellContainer]:
+        """The same, for a pack whose agent runs code."""
+
+    def expect(self, sandbox: Sandbox, episodes: int, at_once: int) -> None:
+        """A hint that these are coming, so that their containers can start ahead of them."""
+
+    def close(self) -> None: ...
+
+
+class Host(Protocol):
+    """A machine that has been readied for one run."""
+
+    def images(self, pack: Pack, sandboxes: list[Sandbox], base: str | None) -> Images:
+        """Builds those that are missing."""
 
     def versions(self) -> dict[str, str]:
-        return {"engine": str(self._engine.info.get("ServerVersion"))} if self._engine else {}
+        """For the manifest."""
 
     def sweep(self) -> None:
-        try:
-            if self._engine:
-                cleanup.sweep(self._engine, self._run_id, own_only=self._shared)
-        except EngineError as error:
-            log.warning("Containers may be left; run `orchestrate clean`", why=str(error))
+        """Remove whatever is left of the run's containers."""
 
 
-@contextlib.contextmanager
-def open_backend(runtime: str, run_id: str, *, shared: bool = False) -> Iterator[Backend]:
-    """`shared`: other processes play the same run on this engine, so sweep only our own."""
-    if runtime == "process":
-        yield Backend(None, run_id)
-        return
-    with contextlib.closing(Engine()) as engine:
-        hardening.require_limits(engine.info)
-        if removed := cleanup.reap(engine):
-            log.info("Removed what a dead run had left", count=removed)
-        backend = Backend(engine, run_id, shared)
-        backend.sweep()  # A resumed run keeps its id, and may have been cut off on another machine.
-        try:
-            yield backend
-        except BaseException:
-            backend.sweep()
-            raise
+class Backend(Protocol):
+    """One choice of `--runtime`."""
+
+    isolates: bool
+
+    def require_playable(self, pack: Pack) -> None:
+        """Refuses a pack that it cannot play safely, before anything starts."""
+
+    def default_base_image(self) -> str | None:
+        """The one that this machine's environment names."""
+
+    def open_host(self, run_id: str, *, shared: bool = False) -> AbstractContextManager[Host]:
+        """`shared`: other processes play the same run on this machine, so sweep only our own."""
+
+    def runtime(self, pack: Pack, images: Images, run_id: str, *, var_tmp: bool = False) -> Runtime:
+        """`var_tmp`: the agent needs a writable /var/tmp, as Inspect's own tools do."""
 
 
-def new_runtime(
-    kind: str, pack: Pack, tags: dict[str, str], run_id: str, *, var_tmp: bool = False
-) -> Runtime:
-    if kind == "process":
-        return ProcessRuntime(pack)
-    return DockerRuntime(tags, run_id, shell=bool(pack.file.shell), var_tmp=var_tmp)
+class IdleHost:
+    """A machine on which no container will run, with nothing to build or sweep."""
+
+    def images(self, pack: Pack, sandboxes: list[Sandbox], base: str | None) -> Images:
+        return {}
+
+    def versions(self) -> dict[str, str]:
+        return {}
+
+    def sweep(self) -> None: ...

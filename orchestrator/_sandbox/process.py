@@ -8,6 +8,7 @@ import sys
 import tempfile
 from collections.abc import AsyncIterator
 from pathlib import Path
+from typing import NoReturn
 
 import anyio
 
@@ -16,21 +17,37 @@ from orchestrator._packs.format.sandbox import Sandbox
 from orchestrator._packs.pack import Pack
 
 from . import payload
+from .backend import Host, IdleHost, Images, Runtime
 from .channel import Channel
-from .runtime import Container, ExitCause
+from .container import Container, ExitCause
+
+_NO_SHELL = "--runtime process would run it on this machine. Use --runtime docker."
 
 
-def refuse_shell(pack: Pack) -> None:
-    if pack.file.shell:
-        raise InputError(
-            f"{pack.name} runs the agent's code, and --runtime process would run it on this "
-            "machine. Use --runtime docker."
-        )
+class ProcessBackend:
+    """Needs no engine, and so plays only packs in which none of the agent's code runs."""
+
+    isolates = False
+
+    def require_playable(self, pack: Pack) -> None:
+        if pack.file.shell:
+            raise InputError(f"{pack.name} runs the agent's code, and {_NO_SHELL}")
+
+    def default_base_image(self) -> None:
+        return None
+
+    def open_host(self, run_id: str, *, shared: bool = False) -> contextlib.nullcontext[Host]:
+        return contextlib.nullcontext(IdleHost())
+
+    def runtime(self, pack: Pack, images: Images, run_id: str, *, var_tmp: bool = False) -> Runtime:
+        self.require_playable(pack)
+        return ProcessRuntime(pack)
 
 
 class ProcessRuntime:
+    """Forks a fresh copy of the pack's world for each episode."""
+
     def __init__(self, pack: Pack) -> None:
-        refuse_shell(pack)
         folder = Path(tempfile.mkdtemp(prefix="orchestrate-world-"))
         for name, content in payload.world_files(pack).items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
@@ -69,6 +86,11 @@ class ProcessRuntime:
                 writer.transport.abort()
                 with anyio.CancelScope(shield=True):
                     await child.end()
+
+    def launch_with_shell(self, sandbox: Sandbox) -> NoReturn:
+        raise InputError(f"This runs the agent's code, and {_NO_SHELL}")
+
+    def expect(self, sandbox: Sandbox, episodes: int, at_once: int) -> None: ...
 
     def close(self) -> None:
         self._control.close()

@@ -10,12 +10,10 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from orchestrator._analysis.summary import Summary, summarise
 from orchestrator._episode.events import Finished, Traced
 from orchestrator._episode.job import Entry
 from orchestrator._episode.results import Result
 from orchestrator._errors import InputError
-from orchestrator._eval.budget import Payment
 from orchestrator._files.writing import write_whole
 from orchestrator._packs.folder import files_of
 from orchestrator._packs.pack import Pack
@@ -24,9 +22,8 @@ from .lock import RunLock
 from .manifest import Manifest
 from .reader import ATTEMPTS, DIFF, EVIDENCE, MANIFEST, MARKDOWN, RESULTS, SUMMARY, TRACE, RunFolder
 from .snapshot import Snapshot
+from .spending import SPENDING, Payment
 from .storing import append, write_json, write_lines
-
-SPENDING = "spending.jsonl"
 
 
 class RunWriter:
@@ -154,11 +151,6 @@ class RunWriter:
             if model and (new := set(usage.models) - set(model.resolved)):
                 model.resolved = sorted({*model.resolved, *new})
                 self._save_manifest()
-
-    def summarise(self) -> Summary:
-        summary = summarise(RunFolder(self.path))
-        write_json(self.path / SUMMARY, summary.model_dump_json(indent=2))
-        return summary
 
     def discard(self) -> None:
         """Take back a run in which nothing ran. The folder was empty before."""

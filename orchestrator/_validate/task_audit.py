@@ -12,7 +12,7 @@ from orchestrator._episode.stops import Fault, Handling
 from orchestrator._packs.format.pack_file import Step, Task
 from orchestrator._packs.pack import Pack
 from orchestrator._redaction.masking import Masker
-from orchestrator._sandbox.runtime import Runtime
+from orchestrator._sandbox.backend import Runtime
 
 from . import cheats, leaks
 from .findings import Audit, Finding

@@ -14,12 +14,12 @@ from pydantic import BaseModel, TypeAdapter
 
 from orchestrate_scorers.builtin import BUILT_IN
 from orchestrate_scorers.names import RESERVED_NAMES, RESERVED_SECTIONS
+from orchestrator._api.inspect_plugin import _pack
 from orchestrator._cli import app
 from orchestrator._episode.job import Price
 from orchestrator._episode.program import Program
 from orchestrator._episode.stops import Stop
 from orchestrator._eval.plan import ScriptLine
-from orchestrator._inspect.plugin import _pack
 from orchestrator._packs.authoring.schema import pack_schema
 from orchestrator._store.manifest import Manifest
 from orchestrator._suite.file import SuiteFile

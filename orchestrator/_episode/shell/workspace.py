@@ -9,7 +9,7 @@ from orchestrator._packs.format.pack_file import Task
 from orchestrator._packs.format.sections import tests_of
 from orchestrator._packs.pack import Pack
 from orchestrator._sandbox.archives import Garbled, TooLarge, pack_files
-from orchestrator._sandbox.docker.containers import DockerContainer
+from orchestrator._sandbox.container import ShellContainer
 from orchestrator._sandbox.shell import Command, Ran, Shell
 
 from ..stops import Fault, Stop
@@ -68,7 +68,7 @@ def require_success(ran: Ran, failure: str, stop: Stop = Stop.WORLD_FAULT) -> No
 class Workspace:
     """The shell side of an episode."""
 
-    def __init__(self, container: DockerContainer, pack: Pack, task: Task) -> None:
+    def __init__(self, container: ShellContainer, pack: Pack, task: Task) -> None:
         assert pack.file.shell
         self.container = container
         self.tools = ShellTools(container.shell, pack.file.shell)

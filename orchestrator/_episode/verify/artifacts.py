@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 
 from orchestrate_scorers.checks.reward import Artifact
 from orchestrate_scorers.workspace import File, Files
-from orchestrator._sandbox.docker.containers import DockerContainer
+from orchestrator._sandbox.container import ShellContainer
 from orchestrator._sandbox.shell import Command
 
 from ..shell.workspace import MAX_CAPTURE_BYTES
@@ -21,13 +21,13 @@ class CapturedArtifact:
     files: Files
 
 
-def absolute(container: DockerContainer, artifact: Artifact) -> str:
+def absolute(container: ShellContainer, artifact: Artifact) -> str:
     joined = posixpath.join(container.shell.login.cwd, artifact.path)
     return "/" + posixpath.normpath(joined).lstrip("/")
 
 
 async def captured_artifacts(
-    container: DockerContainer, artifacts: list[Artifact]
+    container: ShellContainer, artifacts: list[Artifact]
 ) -> list[CapturedArtifact]:
     """Outer ones first. Raises `TooLarge` or `Garbled`."""
     found, room = [], MAX_CAPTURE_BYTES
@@ -51,7 +51,7 @@ async def captured_artifacts(
     return sorted(found, key=lambda captured: captured.path)
 
 
-async def _is_folder(container: DockerContainer, path: str) -> bool:
+async def _is_folder(container: ShellContainer, path: str) -> bool:
     command = Command(["/bin/sh", "-c", '[ -d "$1" ]', "sh", path], cwd="/", user="0")
     return (await container.engine_shell.run(command)).exit_code == 0
 

@@ -11,8 +11,7 @@ from orchestrator._packs.format.sandbox import Sandbox
 from orchestrator._packs.format.sections import tests_of
 from orchestrator._packs.pack import Pack
 from orchestrator._sandbox.archives import MAX_ENTRIES, overlaid
-from orchestrator._sandbox.docker.containers import DockerContainer
-from orchestrator._sandbox.runtime import Runtime
+from orchestrator._sandbox.backend import Runtime
 from orchestrator._sandbox.shell import Command, Shell
 
 from ..blame import FAILURES, blame
@@ -62,8 +61,7 @@ async def _run(runtime: Runtime, sandbox: Sandbox, files: Files, tests: Tests) -
     files = overlaid(sources, inputs)
     seen: list[Observation] = []
     try:
-        async with runtime.launch(_with_room_for(files, sandbox)) as container:
-            assert isinstance(container, DockerContainer)
+        async with runtime.launch_with_shell(_with_room_for(files, sandbox)) as container:
             agents_code_ran = False
             try:
                 await _seed(container.shell, files, sandbox)

@@ -7,12 +7,10 @@ whatever keeps the tests from running is a scored failure, unless the engine is 
 import dataclasses
 from collections.abc import Awaitable
 
-import docker
-
 from orchestrate_scorers.checks.reward import JSON_FILE, OBSTACLE, SCRIPT, TEXT_FILE, Reward
 from orchestrate_scorers.evidence import Evidence
 from orchestrate_scorers.workspace import File, Files, Observation
-from orchestrator._errors import EngineError
+from orchestrator._errors import EngineError, EngineRefusal
 from orchestrator._packs.folder import files_of
 from orchestrator._packs.format.pack_file import Task
 from orchestrator._packs.format.sections import reward_of
@@ -20,9 +18,9 @@ from orchestrator._packs.pack import Pack
 from orchestrator._packs.reward_script import verifier_sandbox
 from orchestrator._packs.unix_scripts import with_unix_scripts
 from orchestrator._sandbox.archives import Garbled, TooLarge, pack_files
+from orchestrator._sandbox.backend import Runtime
 from orchestrator._sandbox.channel import ChannelClosed, WorldFailure
-from orchestrator._sandbox.docker.containers import DockerContainer
-from orchestrator._sandbox.runtime import ExitCause, Runtime
+from orchestrator._sandbox.container import ExitCause, ShellContainer
 from orchestrator._sandbox.shell import Command, Shell
 
 from ..blame import blame
@@ -72,7 +70,7 @@ class ScriptVerifier:
         self._captured: list[artifacts.CapturedArtifact] = []
         self._seen: list[Observation] = []
 
-    async def before_agent(self, container: DockerContainer) -> None:
+    async def before_agent(self, container: ShellContainer) -> None:
         if not self._section:
             return
         for artifact in self._reward.separate.artifacts if self._reward.separate else []:
@@ -81,7 +79,7 @@ class ScriptVerifier:
                 raise Fault(Stop.WORLD_FAULT, f"the artifact {path} could replace the tests")
         await self._prepare(container, runs_tests=not self._reward.separate)
 
-    async def after_agent(self, container: DockerContainer) -> None:
+    async def after_agent(self, container: ShellContainer) -> None:
         if self._section:
             self._seen = await _observed(container, self._in_agents_container(container))
 
@@ -91,8 +89,7 @@ class ScriptVerifier:
         if self._section and self._section.separate and not seen:
             sandbox = verifier_sandbox(self._task) or self._pack.sandbox(self._task)
             try:
-                async with runtime.launch(sandbox) as container:
-                    assert isinstance(container, DockerContainer)
+                async with runtime.launch_with_shell(sandbox) as container:
                     await self._prepare(container, runs_tests=True)
                     seen = await _observed(container, self._in_fresh_container(container))
             except EngineError as error:
@@ -104,10 +101,10 @@ class ScriptVerifier:
         assert self._section
         return self._section
 
-    def _user(self, container: DockerContainer) -> str:
+    def _user(self, container: ShellContainer) -> str:
         return self._reward.user or container.image_user
 
-    async def _prepare(self, container: DockerContainer, *, runs_tests: bool) -> None:
+    async def _prepare(self, container: ShellContainer, *, runs_tests: bool) -> None:
         shell = container.shell
         # The reference's own steps fill /solution, which only root could create.
         solution = "" if shell.login.user in ("0", "root") else "/solution"
@@ -124,7 +121,7 @@ class ScriptVerifier:
         except (ChannelClosed, WorldFailure) as loss:
             raise Fault(Stop.CONTAINER_LOST, f"while it was prepared for tests: {loss}") from None
 
-    async def _in_agents_container(self, container: DockerContainer) -> list[Observation]:
+    async def _in_agents_container(self, container: ShellContainer) -> list[Observation]:
         # Not the world's process, which root could have subverted.
         shell, reward = container.engine_shell, self._reward
         await container.resume()
@@ -143,7 +140,7 @@ class ScriptVerifier:
             raise _Obstacle("the artifacts are too large to capture") from None
         return []
 
-    async def _in_fresh_container(self, container: DockerContainer) -> list[Observation]:
+    async def _in_fresh_container(self, container: ShellContainer) -> list[Observation]:
         for captured in self._captured:
             await _as_root(
                 container.shell,
@@ -154,7 +151,7 @@ class ScriptVerifier:
             )
         return await self._test(container, container.shell)
 
-    async def _test(self, container: DockerContainer, shell: Shell) -> list[Observation]:
+    async def _test(self, container: ShellContainer, shell: Shell) -> list[Observation]:
         reward, user = self._reward, self._user(container)
         # Tests may drop to another user, but a live agent that is not root must be kept out.
         mode = "755" if reward.keep_processes else "777"
@@ -191,7 +188,7 @@ class ScriptVerifier:
         return with_unix_scripts(files, "test.sh")
 
 
-async def _reward_file(container: DockerContainer) -> list[Observation]:
+async def _reward_file(container: ShellContainer) -> list[Observation]:
     for path in (JSON_FILE, TEXT_FILE):
         try:
             files = await container.capture(path, _LARGEST_REWARD)
@@ -205,7 +202,7 @@ async def _reward_file(container: DockerContainer) -> list[Observation]:
 
 
 async def _observed(
-    container: DockerContainer, work: Awaitable[list[Observation]]
+    container: ShellContainer, work: Awaitable[list[Observation]]
 ) -> list[Observation]:
     """What the work saw, or else why the agent's doings stopped it."""
     try:
@@ -218,7 +215,7 @@ async def _observed(
         reason = "the container was exhausted or wrecked"
     except EngineError as error:
         # An engine that answers, yet refuses this one container, has met what was done in it.
-        answered = isinstance(error.__cause__, docker.errors.APIError)
+        answered = isinstance(error, EngineRefusal)
         exit_cause, _ = await container.exit_cause()
         if exit_cause in (ExitCause.KILLED, ExitCause.UNKNOWN) or (
             exit_cause is ExitCause.ALIVE and not answered

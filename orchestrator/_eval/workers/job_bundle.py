@@ -23,16 +23,12 @@ class JobBundle:
 
     job: Job
     sandboxes: list[Sandbox]
-    docker: bool
-    base_image: str | None
     files: dict[str, tuple[bytes, bool]] = field(repr=False)
     """Each one's content, and whether it is executable."""
     variables: dict[str, str] = field(repr=False)
 
     @classmethod
-    def packed(
-        cls, job: Job, sandboxes: Iterable[Sandbox], docker: bool, base_image: str | None
-    ) -> "JobBundle":
+    def packed(cls, job: Job, sandboxes: Iterable[Sandbox]) -> "JobBundle":
         root = Path(job.pack_folder)
         paths = {f"pack/{file.relative_to(root).as_posix()}": file for file in files_of(root)}
         if agent_file := _agent_file(job):
@@ -42,8 +38,6 @@ class JobBundle:
         return cls(
             job=job,
             sandboxes=list({sandbox.model_dump_json(): sandbox for sandbox in sandboxes}.values()),
-            docker=docker,
-            base_image=base_image,
             files={
                 name: (path.read_bytes(), os.access(path, os.X_OK)) for name, path in paths.items()
             },

@@ -16,7 +16,7 @@ from orchestrator._episode.job import Entry, Job
 from orchestrator._errors import EngineError, OrchestrateError
 from orchestrator._eval.workers.startup import quick_start, unneeded_sdks
 from orchestrator._packs.pack import Pack
-from orchestrator._sandbox.backend import open_backend
+from orchestrator._sandbox.backends import BACKENDS
 
 from .job_bundle import JobBundle
 
@@ -42,7 +42,7 @@ def play_batch(bundle: JobBundle, entries: list[Entry], slots: int, mailbox: Any
     with tempfile.TemporaryDirectory(prefix="orchestrate-batch-") as scratch:
         job = bundle.unpack(Path(scratch))
         try:
-            with _engine_readied(bundle, job) as tags:
+            with _host_readied(bundle, job) as tags:
                 mailbox.post.remote(player, None, ("images", tags))
                 with quick_start(unneeded_sdks(job.models(), job.foreign_agent)):
                     from orchestrator._inspect.evaluation import evaluate
@@ -63,10 +63,7 @@ def play_batch(bundle: JobBundle, entries: list[Entry], slots: int, mailbox: Any
 
 
 @contextlib.contextmanager
-def _engine_readied(bundle: JobBundle, job: Job) -> Iterator[dict[str, str]]:
-    if not bundle.docker:
-        yield {}
-        return
-    with open_backend("docker", job.run_id, shared=True) as backend:
-        yield backend.images(Pack(job.pack_folder), bundle.sandboxes, bundle.base_image)
-        backend.sweep()
+def _host_readied(bundle: JobBundle, job: Job) -> Iterator[dict[str, str]]:
+    with BACKENDS[job.runtime].open_host(job.run_id, shared=True) as host:
+        yield host.images(Pack(job.pack_folder), bundle.sandboxes, job.base_image)
+        host.sweep()

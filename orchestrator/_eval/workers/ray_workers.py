@@ -30,9 +30,7 @@ _EVENT: TypeAdapter[Event] = TypeAdapter(Event)
 
 
 class RayWorkers:
-    def __init__(
-        self, address: str, sandboxes: list[Sandbox], docker: bool, base_image: str | None
-    ) -> None:
+    def __init__(self, address: str, sandboxes: list[Sandbox]) -> None:
         if address == "local":
             raise InputError("--ray needs a running cluster. On one machine, drop it.")
         os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
@@ -51,7 +49,7 @@ class RayWorkers:
                 "and from elsewhere ray://HEAD:10001. Set RAY_AUTH_TOKEN if the cluster has one."
             ) from None
         self._ray = ray
-        self._needs = (sandboxes, docker, base_image)
+        self._sandboxes = sandboxes
         self._stopping = False
 
     def run(self, job: Job, take: Callable[[int], list[Entry]]) -> Iterator[Event]:
@@ -68,7 +66,7 @@ class RayWorkers:
 
     def _run(self, job: Job, take: Callable[[int], list[Entry]]) -> Iterator[Event]:
         ray = self._ray
-        bundle = ray.put(JobBundle.packed(job, *self._needs))
+        bundle = ray.put(JobBundle.packed(job, self._sandboxes))
         # On the head, whose loss ends the run anyway.
         on_head = {"node:__internal_head__": 0.001}
         mailbox = ray.remote(Mailbox).options(num_cpus=0, resources=on_head).remote()

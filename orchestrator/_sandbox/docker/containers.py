@@ -16,8 +16,8 @@ from orchestrator._packs.format.sandbox import Sandbox
 
 from ..archives import unpack_files
 from ..channel import Channel
-from ..images.pack_images import image_key, is_bare
-from ..runtime import ExitCause
+from ..container import ExitCause
+from ..image_names import image_key, is_bare
 from ..shell import ChannelShell, Shell
 from . import cleanup, hardening
 from .attach import Attachment, TakenOver, take_over
@@ -49,6 +49,8 @@ class DockerRuntime:
 
     def launch(self, sandbox: Sandbox) -> "contextlib.AbstractAsyncContextManager[DockerContainer]":
         return self.launch_from(self._spec(sandbox))
+
+    launch_with_shell = launch
 
     def expect(self, sandbox: Sandbox, episodes: int, at_once: int) -> None:
         """Keep containers of this kind ready."""
@@ -108,7 +110,6 @@ class DockerContainer:
     image_user: str
     shell: Shell
     engine_shell: Shell
-    """Slower than `shell`, but it does not rely on the world's process."""
 
     def __init__(
         self,
@@ -121,7 +122,6 @@ class DockerContainer:
     ) -> None:
         """It begins to start at once."""
         self.bare = bare
-        """There is no world: the channel answers nothing, and only closes with the container."""
         # Named before it exists, so that it can be removed even if the engine's reply is lost.
         self.name = f"orchestrate-{secrets.token_hex(8)}"
         self._runs_commands = runs_commands

@@ -12,7 +12,7 @@ import docker
 import requests
 import urllib3
 
-from orchestrator._errors import EngineError, InputError
+from orchestrator._errors import EngineError, EngineRefusal, InputError
 
 _LONGEST_WAIT = 5
 """In request time-outs: a call may wait for a thread, and then make several requests."""
@@ -39,7 +39,8 @@ def engine_errors(doing: str) -> Iterator[None]:
         OSError,
     ) as error:
         said = getattr(error, "explanation", None) or error
-        raise EngineError(f"The engine could not {doing}: {said}") from error
+        kind = EngineRefusal if isinstance(error, docker.errors.APIError) else EngineError
+        raise kind(f"The engine could not {doing}: {said}") from error
 
 
 class Engine:

@@ -8,7 +8,7 @@ from typing import Any
 
 from orchestrator._errors import EngineError
 
-from ..runtime import ExitCause
+from ..container import ExitCause
 from .cleanup import RUN_LABEL
 from .engine import Engine
 

@@ -1,6 +1,5 @@
 """A pack's image: a base, the pack's packages, then its world."""
 
-import hashlib
 import json
 from collections.abc import Mapping
 from pathlib import Path
@@ -19,6 +18,7 @@ from ..archives import pack_files
 from ..docker.engine import Engine, engine_errors
 from ..docker.hardening import require_runtime
 from ..docker.probe import output_of
+from ..image_names import image_key, is_bare
 from .base_image import base_image
 from .building import BUILT_LABEL, built, layered
 from .packages import with_debian_packages, with_python_packages
@@ -34,13 +34,6 @@ def pack_images(
         require_runtime(engine.info, sandbox)
     distinct = {image_key(sandbox): sandbox for sandbox in sandboxes}
     return {key: pack_image(engine, pack, named_base, one) for key, one in distinct.items()}
-
-
-def image_key(sandbox: Sandbox) -> str:
-    inputs = sandbox.model_dump_json(
-        include={"image", "dockerfile", "packages", "python_packages", "profile"}
-    )
-    return hashlib.sha256(inputs.encode()).hexdigest()[:16]
 
 
 def pack_image(
@@ -74,11 +67,6 @@ def sandbox_image(engine: Engine, base: str, sandbox: Sandbox, world: Mapping[st
     if sandbox.profile == "loose" and foreign and output_of(engine, base, _HAS_PYTHON) is None:
         return layered(engine, "bare", base, {})
     return layered(engine, "world", base, {f"world/{name}": data for name, data in world.items()})
-
-
-def is_bare(image: str) -> bool:
-    """Whether the image holds no world, so that its commands go through the engine."""
-    return image.startswith("orchestrate-bare:")
 
 
 def dockerfile_image(

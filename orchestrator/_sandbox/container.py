@@ -1,0 +1,48 @@
+"""What an episode needs from the container in which its world runs."""
+
+import enum
+from typing import Protocol
+
+from orchestrate_scorers.workspace import Files
+
+from .channel import Channel
+from .shell import Shell
+
+
+class ExitCause(enum.Enum):
+    """Why a container's channel closed, as words that follow "the container"."""
+
+    OUT_OF_MEMORY = "ran out of memory"
+    CRASHED = "crashed"
+    ALIVE = "stopped answering"
+    KILLED = "was killed from outside"
+    UNKNOWN = "was lost"
+
+
+class Container(Protocol):
+    """A running world, reached by its channel."""
+
+    @property
+    def channel(self) -> Channel: ...
+
+    async def exit_cause(self) -> tuple[ExitCause, str]:
+        """Why the channel closed, and the last of what the world wrote to stderr."""
+
+
+class ShellContainer(Container, Protocol):
+    """A container that also runs commands, and whose files can be read from outside."""
+
+    shell: Shell
+    engine_shell: Shell
+    """Slower than `shell`, but it does not rely on the world's process."""
+    image_user: str
+    bare: bool
+    """There is no world: the channel answers nothing, and only closes with the container."""
+
+    async def pause(self) -> None:
+        """Stop every process, so that the files stand still."""
+
+    async def resume(self) -> None: ...
+
+    async def capture(self, path: str, most_bytes: int) -> Files:
+        """Read files without following links. Raises `TooLarge` past the cap."""

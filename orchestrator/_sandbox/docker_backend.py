@@ -1,0 +1,67 @@
+"""The `docker` back end: images and containers from a Docker Engine."""
+
+import contextlib
+import os
+from collections.abc import Iterator
+
+import structlog
+
+from orchestrator._errors import EngineError
+from orchestrator._packs.format.sandbox import Sandbox
+from orchestrator._packs.pack import Pack
+
+from .backend import Host, Images, Runtime
+from .docker import cleanup, hardening
+from .docker.containers import DockerRuntime
+from .docker.engine import Engine
+from .images.base_image import BASE_VARIABLE
+from .images.pack_images import pack_images
+
+log = structlog.get_logger()
+
+
+class DockerBackend:
+    """Gives each episode a fresh, locked-down container."""
+
+    isolates = True
+
+    def require_playable(self, pack: Pack) -> None: ...
+
+    def default_base_image(self) -> str | None:
+        return os.environ.get(BASE_VARIABLE) or None
+
+    @contextlib.contextmanager
+    def open_host(self, run_id: str, *, shared: bool = False) -> Iterator[Host]:
+        with contextlib.closing(Engine()) as engine:
+            hardening.require_limits(engine.info)
+            if removed := cleanup.reap(engine):
+                log.info("Removed what a dead run had left", count=removed)
+            host = _DockerHost(engine, run_id, shared)
+            host.sweep()  # A resumed run keeps its id, and may have been cut off on another machine.
+            try:
+                yield host
+            except BaseException:
+                host.sweep()
+                raise
+
+    def runtime(self, pack: Pack, images: Images, run_id: str, *, var_tmp: bool = False) -> Runtime:
+        return DockerRuntime(images, run_id, shell=bool(pack.file.shell), var_tmp=var_tmp)
+
+
+class _DockerHost:
+    """An engine, and the run whose containers it holds."""
+
+    def __init__(self, engine: Engine, run_id: str, shared: bool) -> None:
+        self._engine, self._run_id, self._shared = engine, run_id, shared
+
+    def images(self, pack: Pack, sandboxes: list[Sandbox], base: str | None) -> Images:
+        return pack_images(self._engine, pack, sandboxes, base)
+
+    def versions(self) -> dict[str, str]:
+        return {"engine": str(self._engine.info.get("ServerVersion"))}
+
+    def sweep(self) -> None:
+        try:
+            cleanup.sweep(self._engine, self._run_id, own_only=self._shared)
+        except EngineError as error:
+            log.warning("Containers may be left; run `orchestrate clean`", why=str(error))
