@@ -20,10 +20,10 @@ from orchestrator._episode.players import REFERENCE, named_player
 from orchestrator._episode.runner import EpisodeRunner
 from orchestrator._eval.budget import Budget
 from orchestrator._eval.dispatcher import Dispatcher, Watcher
-from orchestrator._eval.plan import Selection
 from orchestrator._eval.preparation import Prepared, prepare
-from orchestrator._eval.settings import Settings
 from orchestrator._sandbox.process import ProcessRuntime
+from orchestrator._settings import BudgetLimits
+from orchestrator._settings.checking import settings_of
 from orchestrator._store.writer import RunWriter
 
 from .measure import ORCHESTRATE, Row
@@ -92,8 +92,7 @@ class _Recorded:
 
 
 def _ceiling(tasks: int, trials: int) -> float:
-    chosen = Selection(limit=tasks)
-    prepared = prepare(Settings(pack="intake", selection=chosen, trials=trials, runtime="process"))
+    prepared = prepare(settings_of("intake", limit=tasks, trials=trials, runtime="process"))
     workers = _Recorded(prepared)
     with (
         tempfile.TemporaryDirectory() as scratch,
@@ -101,7 +100,7 @@ def _ceiling(tasks: int, trials: int) -> float:
     ):
         writer.create(prepared.manifest, prepared.pack, prepared.plan)
         began = time.monotonic()
-        dispatcher = Dispatcher(workers, writer, Budget(None, None), Watcher())
+        dispatcher = Dispatcher(workers, writer, Budget(BudgetLimits()), Watcher())
         dispatcher.play(prepared.job(writer.path), prepared.plan)
         summary = write_summary(writer.path)
         if not summary.whole:

@@ -4,13 +4,14 @@ TYPE_CHECKING = False  # Importing `typing` would slow every command.
 if TYPE_CHECKING:
     from orchestrator._api.driven import Observation, Opening
     from orchestrator._api.environment import Environment
-    from orchestrator._api.evaluation import evaluate
+    from orchestrator._api.evaluation import GateError, evaluate
     from orchestrator._errors import EpisodeError, InputError, OrchestrateError
     from orchestrator._inspect.sandbox.config import SandboxConfig
 
 __all__ = [
     "Environment",
     "EpisodeError",
+    "GateError",
     "InputError",
     "Observation",
     "Opening",
@@ -22,6 +23,7 @@ __all__ = [
 _HOMES = {
     "Environment": "_api.environment",
     "EpisodeError": "_errors",
+    "GateError": "_api.evaluation",
     "InputError": "_errors",
     "Observation": "_api.driven",
     "Opening": "_api.driven",

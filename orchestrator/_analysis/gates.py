@@ -1,12 +1,11 @@
 """Turns a run's figures into a pass or a failure for CI. Only the agent can fail a gate."""
 
-from dataclasses import dataclass
-from pathlib import Path
 from typing import Literal
 
 from pydantic import BaseModel
 
 from orchestrator._errors import InputError, OrchestrateError
+from orchestrator._settings import Gates
 from orchestrator._store.manifest import Manifest
 
 from .comparison import Comparison
@@ -15,17 +14,6 @@ from .summary import Summary
 Status = Literal["passed", "failed", "undecided", "skipped"]
 
 _NO_JUDGE = "Add a judge model, or accept upper bounds (--accept-upper-bound)."
-
-
-@dataclass(frozen=True)
-class Gates:
-    min_pass_rate: float | None = None
-    baseline: Path | None = None
-    accept_upper_bound: bool = False
-
-    @property
-    def asked(self) -> bool:
-        return self.min_pass_rate is not None or self.baseline is not None
 
 
 class Gate(BaseModel):

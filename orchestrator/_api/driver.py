@@ -6,7 +6,7 @@ import contextlib
 import threading
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import structlog
 
@@ -17,12 +17,13 @@ from orchestrator._episode.runner import EpisodeRunner
 from orchestrator._errors import InputError, suggest
 from orchestrator._eval.plan import episode_id
 from orchestrator._eval.preparation import prepare
-from orchestrator._eval.settings import Settings
 from orchestrator._eval.user_assignment import assign_users
 from orchestrator._packs.format.pack_file import Task
 from orchestrator._sandbox.backend import Runtime
 from orchestrator._sandbox.backends import BACKENDS
 from orchestrator._sandbox.image_names import image_key
+from orchestrator._settings import PlanSettings
+from orchestrator._settings.checking import check, settings_of
 
 from .driven import DrivenEpisode
 from .growing_run import GrowingRun
@@ -37,36 +38,14 @@ def log_to_stderr() -> None:
         _logs.configure()
 
 
-def runtime_named(name: str) -> Literal["docker", "process"]:
-    if name == "docker":
-        return "docker"
-    if name == "process":
-        return "process"
-    raise InputError(f"There is no runtime {name!r}. Choose from: docker, process.")
-
-
-def require_whole(name: str, value: object, least: int) -> None:
-    if not isinstance(value, int) or isinstance(value, bool) or not least <= value < 2**63:
-        raise InputError(f"{name} is {value!r}. Give an int, {least} or more.")
-
-
 class Driver:
     """Plays one episode at a time. Nothing is started before the first."""
 
-    def __init__(
-        self, pack: str | Path, runtime: str, agent: str, limits: dict[str, Any] | None = None
-    ) -> None:
+    def __init__(self, pack: str | Path, runtime: str, agent: str, **settings: Any) -> None:
         log_to_stderr()
-        prepared = prepare(
-            Settings(
-                pack=str(pack),
-                runtime=runtime_named(runtime),
-                agent=players.NOOP,
-                limits=limits or {},
-            ),
-            with_drafts=True,
-        )
-        self.pack, self._settings = prepared.pack, prepared.settings
+        asked = settings_of(pack, runtime=runtime, agent=players.NOOP, **settings)
+        prepared = prepare(asked, with_drafts=True)
+        self.pack = prepared.pack
         self.manifest = prepared.manifest.model_copy(update={"agent": agent})
         self.episode: DrivenEpisode | None = None
         self.run: GrowingRun | None = None
@@ -80,7 +59,7 @@ class Driver:
         self.run = GrowingRun(folder, self.manifest, self.pack)
 
     def task(self, task_id: str, seed: int) -> Task:
-        require_whole("The seed", seed, 0)
+        check("seed", seed)
         if task_id not in (tasks := self.pack.tasks(seed)):
             fix = suggest(str(task_id), tasks)
             raise InputError(f"{self.pack.name} has no task '{task_id}'. {fix}")
@@ -103,7 +82,7 @@ class Driver:
         entry = Entry(
             episode_id=episode_id(task_id, trial), task_id=task_id, trial=trial, seed=seed
         )
-        [entry] = assign_users([entry], self.pack, self._settings, self.manifest.agent)
+        [entry] = assign_users([entry], self.pack, PlanSettings(), [], self.manifest.agent)
         runner = EpisodeRunner(runtime, self.pack, entry)
         if self.run:
             self.run.plan(entry)

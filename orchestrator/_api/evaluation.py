@@ -1,78 +1,44 @@
 """orchestrator.evaluate"""
 
-from collections.abc import Mapping, Sequence
+import inspect
 from pathlib import Path
 from typing import Any
 
-from orchestrator._analysis.gates import Gates, decide
 from orchestrator._analysis.summary import Summary
-from orchestrator._episode.job import ModelSettings
 from orchestrator._errors import OrchestrateError
-from orchestrator._eval.plan import Selection
 from orchestrator._eval.run import run_eval
-from orchestrator._eval.settings import Settings
-from orchestrator._report.run_files import keep_markdown, keep_report
+from orchestrator._report.gates_view import gate_line
+from orchestrator._report.run_files import keep_markdown, keep_report, write_outputs
+from orchestrator._settings import Settings, declarations
+from orchestrator._settings.checking import settings_of
 
-from .driver import log_to_stderr, require_whole, runtime_named
+from .driver import log_to_stderr
 
 
-def evaluate(
-    pack: str | Path,
-    *,
-    model: str | None = None,
-    model_base_url: str | None = None,
-    model_args: Mapping[str, Any] | None = None,
-    temperature: float | None = None,
-    agent: str | None = None,
-    script: str | Path | None = None,
-    user_model: str | None = None,
-    judge_model: str | None = None,
-    tasks: str | Sequence[str] = (),
-    split: str | None = None,
-    limit: int | None = None,
-    trials: int = 1,
-    seed: int = 0,
-    parallel: int = 8,
-    runtime: str = "docker",
-    out: str | Path | None = None,
-    resume: bool = False,
-) -> Summary:
-    """Do what `orchestrate eval` does, with the flags of the same names, and give the summary.
+class GateError(OrchestrateError):
+    """A finished run failed a gate, or left one undecided. `exit_code` is 1 or 3, as `eval`'s."""
 
-    Episodes with no score are counted in its `errors`. A run that stops early raises.
+    def __init__(self, message: str, summary: Summary, exit_code: int) -> None:
+        super().__init__(message, summary, exit_code)  # All of them, so that it can be pickled.
+        self.summary, self.exit_code = summary, exit_code
+
+    def __str__(self) -> str:
+        return str(self.args[0])
+
+
+def evaluate(pack: str | Path, **settings: Any) -> Summary:
+    """Do what `orchestrate eval` does, and give the summary. Each of its flags is a keyword.
+
+    Episodes with no score are counted in its `errors`. A run that stops early raises, and so does
+    one that does not pass its gates.
     """
     log_to_stderr()
-    require_whole("seed", seed, 0)
-    for name, count in {"trials": trials, "parallel": parallel, "limit": limit}.items():
-        if count is not None:
-            require_whole(name, count, 1)
-    agents = ModelSettings(
-        name=model or "",
-        base_url=model_base_url,
-        temperature=temperature,
-        args=dict(model_args or {}),
-    )
-    globs = [tasks] if isinstance(tasks, str) else list(tasks)
-    outcome = run_eval(
-        Settings(
-            pack=str(pack),
-            out=None if out is None else Path(out),
-            agent=agent,
-            model=agents,
-            user_models=[agents.beside(user_model, None)] if user_model else [],
-            judge_model=agents.beside(judge_model, None) if judge_model else None,
-            script=None if script is None else Path(script),
-            selection=Selection(globs=globs, split=split, limit=limit),
-            trials=trials,
-            seed=seed,
-            parallel=parallel,
-            runtime=runtime_named(runtime),
-            resume=resume,
-        )
-    )
+    asked = settings_of(pack, **settings)
+    outcome = run_eval(asked)
     keep_report(outcome.path, outcome.summary)
-    decision = decide(outcome.summary, Gates())
+    decision = outcome.decide(asked.gates)
     keep_markdown(outcome.path, outcome.summary, decision)
+    write_outputs(outcome.path, outcome.summary, decision, asked.outputs)
     if outcome.interrupted:
         raise KeyboardInterrupt
     if outcome.failure:
@@ -80,4 +46,23 @@ def evaluate(
             f"{outcome.failure} The finished episodes are kept. To go on, call again with "
             f"resume=True, out={str(outcome.path)!r}."
         )
+    if unmet := [gate for gate in decision.gates if gate.status != "passed"]:
+        raise GateError("\n".join(map(gate_line, unmet)), outcome.summary, decision.exit_code)
     return outcome.summary
+
+
+def _signature() -> inspect.Signature:
+    """What `help` and editors show in place of `**settings`."""
+    own = inspect.signature(evaluate)
+    parameters = [own.parameters["pack"]]
+    for keyword, declared in declarations(Settings).items():
+        default = () if keyword == "tasks" else declared.public_default
+        parameters.append(
+            inspect.Parameter(
+                keyword, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=declared.hint
+            )
+        )
+    return own.replace(parameters=parameters)
+
+
+evaluate.__signature__ = _signature()  # type: ignore[attr-defined]

@@ -7,6 +7,7 @@ from orchestrator._episode.events import Event, Finished, Started, Traced
 from orchestrator._episode.job import Entry
 from orchestrator._errors import InputError, OrchestrateError
 from orchestrator._packs.pack import Pack
+from orchestrator._settings import Selection
 from orchestrator._simulator.versions import SCRIPTED_VERSION
 from orchestrator._store import manifest as stamps
 from orchestrator._store.manifest import Manifest
@@ -38,7 +39,7 @@ class GrowingRun:
         self._tasks.add(entry.task_id)
         manifest.planned = manifest.planned_in_all_shards = manifest.planned + 1
         manifest.trials = max(manifest.trials, entry.trial)
-        manifest.selection = manifest.selection.model_copy(update={"globs": sorted(self._tasks)})
+        manifest.selection = Selection(globs=sorted(self._tasks))
         manifest.limits = stamps.limits_stamp(self._pack, self._tasks, entry.seed)
         manifest.scorers.update(stamps.scored_by(manifest, self._pack, {entry.seed}).scorers)
         if entry.simulator:

@@ -5,29 +5,21 @@ import contextlib
 
 from orchestrator._episode import players
 from orchestrator._eval.direct import direct_runtime
-from orchestrator._eval.plan import Selection
 from orchestrator._eval.preparation import prepare
-from orchestrator._eval.settings import Settings
 from orchestrator._inspect.standalone import StandaloneTask
 from orchestrator._packs.folder import find_pack
+from orchestrator._settings.checking import settings_of
 
-from .driver import log_to_stderr, require_whole, runtime_named
+from .driver import log_to_stderr
 
 
 def standalone_task(
     pack: str, globs: list[str], split: str | None, seed: int, runtime: str
 ) -> StandaloneTask:
     log_to_stderr()
-    require_whole("seed", seed, 0)
     root = find_pack(pack).resolve()  # Inspect may change the working folder.
     prepared = prepare(
-        Settings(
-            pack=str(root),
-            agent=players.NOOP,
-            selection=Selection(globs=globs, split=split),
-            seed=seed,
-            runtime=runtime_named(runtime),
-        )
+        settings_of(root, agent=players.NOOP, tasks=globs, split=split, seed=seed, runtime=runtime)
     )
     job = prepared.job(root).model_copy(update={"agent": players.MODEL})
     tasks = [prepared.pack.tasks(seed)[entry.task_id] for entry in prepared.plan]

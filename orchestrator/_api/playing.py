@@ -25,7 +25,7 @@ TOOL name=value ...   Call a tool. Tab completes. A JSON object works too.
 /done                 End the episode and score it. So does Ctrl-D.
 /quit                 Leave, with no score and nothing saved."""
 
-_NO_HURRY = {"seconds": 10**7}
+_NO_HURRY = 10**7
 _MOST_SHOWN = 20_000
 
 
@@ -37,7 +37,7 @@ def play(
 ) -> None:
     if save:
         _require_writable(save)
-    driver = Driver(pack, runtime, agent="person", limits=_NO_HURRY)
+    driver = Driver(pack, runtime, agent="person", time_limit=_NO_HURRY)
     try:
         if out:
             driver.record_in(out)

@@ -13,7 +13,7 @@ from orchestrator._terminal import inert
 
 from . import (
     authoring,
-    compare_suite,
+    compare,
     evaluate,
     imports,
     machine,
@@ -23,6 +23,7 @@ from . import (
     review,
     serve,
     show,
+    suite,
     validate,
 )
 
@@ -45,8 +46,8 @@ app.command()(report.report)
 app.command("list")(show.list_things)
 app.command()(review.review)
 app.command()(review.export)
-app.command()(compare_suite.compare)
-app.command()(compare_suite.suite)
+app.command()(compare.compare)
+app.command()(suite.suite)
 app.command()(rescore.rescore)
 app.command()(rescore.replay)
 app.command()(rescore.merge)

@@ -6,7 +6,6 @@ from typing import Annotated
 from typer import Option
 
 from . import options
-from .options import RuntimeName
 
 
 def play(
@@ -19,9 +18,9 @@ def play(
     out: Annotated[
         Path | None, Option(metavar="DIR", help="Keep the episode in this run folder.")
     ] = None,
-    runtime: options.Runtime = RuntimeName.docker,
+    runtime: options.Runtime = "docker",
 ) -> None:
     """Play a task yourself, in the agent's seat."""
     from orchestrator._api import playing
 
-    playing.play(pack, task, seed, runtime.value, out, save)
+    playing.play(pack, task, seed, runtime, out, save)

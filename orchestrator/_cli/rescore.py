@@ -5,8 +5,11 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from . import gates as gating
+from orchestrator._settings import Gates, HelperModels, ModelSettings, Outputs, RuntimeName
+
 from . import options
+from .concluding import conclude
+from .flags import flag, with_flags
 
 NewRun = Annotated[Path, Option(metavar="DIR", help="A new run folder.")]
 OtherPack = Annotated[
@@ -21,35 +24,36 @@ def rescore(
     verify: Annotated[
         bool, Option("--verify", help="Run the hidden tests again on the stored files.")
     ] = False,
-    judge_model: options.JudgeModel = None,
-    judge_base_url: options.JudgeBaseUrl = None,
-    prices: options.Prices = None,
+    judge_model: Annotated[str | None, flag("judge_model")] = None,
+    judge_base_url: Annotated[str | None, flag("judge_base_url")] = None,
+    prices: Annotated[Path | None, flag("prices")] = None,
     parallel: options.Parallel = 8,
     as_json: options.AsJson = False,
 ) -> None:
     """Score a run's stored evidence again, into a new run folder."""
-    from orchestrator._analysis.gates import Gates
-    from orchestrator._episode.job import ModelSettings
+    from orchestrator._analysis.gates import decide
     from orchestrator._eval.rescore import rescore
     from orchestrator._store.reader import RunFolder
 
-    judge = options.judge(judge_model, judge_base_url, ModelSettings(name=""))
+    helpers = HelperModels(judge_model=judge_model, judge_base_url=judge_base_url)
     summary = rescore(
         RunFolder(run),
         out,
         pack,
         verify=verify,
         parallel=parallel,
-        judge_model=judge,
+        judge_model=helpers.judge(ModelSettings()),
         prices=prices,
     )
-    raise Exit(gating.conclude(out, summary, Gates(), None, None, as_json))
+    decision = decide(summary, Gates())
+    conclude(out, summary, decision, Outputs(), as_json)
+    raise Exit(decision.exit_code)
 
 
 def replay(
     run: options.RunArgument,
     pack: OtherPack = None,
-    runtime: Annotated[options.RuntimeName | None, Option(help="Default: the run's.")] = None,
+    runtime: Annotated[RuntimeName | None, Option(help="Default: the run's.")] = None,
     parallel: options.Parallel = 8,
     as_json: options.AsJson = False,
 ) -> None:
@@ -67,24 +71,25 @@ def replay(
     raise Exit(report.exit_code)
 
 
+@with_flags(gates=Gates, outputs=Outputs)
 def merge(
     runs: Annotated[list[Path], Argument(metavar="RUN...", help="The shards' run folders.")],
     out: NewRun,
-    min_pass_rate: gating.MinPassRate = None,
-    baseline: gating.Baseline = None,
-    accept_upper_bound: gating.AcceptUpperBound = False,
-    junit: gating.Junit = None,
-    markdown: gating.Markdown = None,
+    *,
+    gates: Gates,
+    outputs: Outputs,
     as_json: options.AsJson = False,
 ) -> None:
     """Join the shards of a run."""
-    from orchestrator._analysis.gates import Gates
-    from orchestrator._eval.baseline import check_before_merge
+    from orchestrator._eval.baseline import check_before_merge, decide
     from orchestrator._eval.merge import merge
+    from orchestrator._eval.rescorer import AtHand
     from orchestrator._store.reader import RunFolder
 
     shards = [RunFolder(run) for run in runs]
-    gates = Gates(min_pass_rate, baseline, accept_upper_bound)
-    if gates.asked or junit:
+    if gates.asked or outputs.junit:
         check_before_merge(gates, shards)
-    raise Exit(gating.conclude(out, merge(shards, out), gates, junit, markdown, as_json))
+    summary = merge(shards, out)
+    decision = decide(RunFolder(out), summary, gates, AtHand())
+    conclude(out, summary, decision, outputs, as_json)
+    raise Exit(decision.exit_code)

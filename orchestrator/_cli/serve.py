@@ -6,7 +6,6 @@ from typing import Annotated
 from typer import BadParameter, Option
 
 from . import options
-from .options import RuntimeName
 
 
 def serve(
@@ -22,7 +21,7 @@ def serve(
     out: Annotated[
         Path | None, Option(metavar="DIR", help="The run folder. Default: a new one under runs/.")
     ] = None,
-    runtime: options.Runtime = RuntimeName.docker,
+    runtime: options.Runtime = "docker",
 ) -> None:
     """Offer one episode's tools over MCP, and score it."""
     if port and not http:
@@ -31,4 +30,4 @@ def serve(
     from orchestrator._api import mcp_transports, serving
 
     transport = mcp_transports.Http(port or 0) if http else mcp_transports.Stdio()
-    serving.serve(transport, pack, task, seed, runtime.value, out)
+    serving.serve(transport, pack, task, seed, runtime, out)

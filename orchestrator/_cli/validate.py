@@ -6,19 +6,22 @@ from typing import Annotated
 
 from typer import Exit, Option
 
+from orchestrator._settings import Selection
+
 from . import options
+from .flags import with_flags
 
 
+@with_flags(selection=Selection)
 def validate(
     pack: options.PackArgument,
-    tasks: options.Tasks = None,
-    split: options.Split = None,
-    limit: options.Limit = None,
+    *,
+    selection: Selection,
     sample: Annotated[
         int | None, Option(min=1, metavar="N", help="N tasks, drawn by the seed.")
     ] = None,
     seed: options.Seed = 0,
-    runtime: options.Runtime = options.RuntimeName.docker,
+    runtime: options.Runtime = "docker",
     parallel: options.Parallel = 8,
     survivors: Annotated[
         Path | None,
@@ -30,7 +33,6 @@ def validate(
     as_json: options.AsJson = False,
 ) -> None:
     """Prove that a pack's scores can be trusted."""
-    from orchestrator._eval.plan import Selection
     from orchestrator._files.writing import write_whole
     from orchestrator._report.audit_view import print_audit
     from orchestrator._report.text import console, say
@@ -40,7 +42,6 @@ def validate(
         if done * 10 // total > (done - 1) * 10 // total:
             say(console(stderr=True), f"{done}/{total} tasks audited")
 
-    selection = Selection(globs=tasks or [], split=split, limit=limit)
     audit = validate(
         pack,
         selection=selection,

@@ -1,11 +1,13 @@
 """What a worker is told: the job, and entries of the plan."""
 
+import dataclasses
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from orchestrator._packs.format.pack_file import Step
 from orchestrator._packs.format.user import Persona
+from orchestrator._settings import Execution, ModelSettings
 
 from .program import Program
 
@@ -28,21 +30,18 @@ class Entry(Frozen):
     """`scripted`, or the name of a user model."""
 
 
-class ModelSettings(Frozen):
-    name: str
-    base_url: str | None = None
-    temperature: float | None = None
-    args: dict[str, Any] = {}
-    retries: int = 5
-    timeout: int = 600
+class Models(Frozen):
+    """The model in each role of a run."""
 
-    def beside(self, name: str, base_url: str | None) -> "ModelSettings":
-        """Settings for another role. A server is shared only on one provider, whose key it has."""
-        if not self.name or name.split("/")[0] == self.name.split("/")[0]:
-            base_url = base_url or self.base_url
-        return ModelSettings(
-            name=name, base_url=base_url, retries=self.retries, timeout=self.timeout
-        )
+    agent: ModelSettings | None
+    users: list[ModelSettings]
+    judge: ModelSettings | None
+
+    def by_role(self) -> dict[str, ModelSettings]:
+        """Under the names that the manifest gives the roles."""
+        users = {f"user:{model.name}": model for model in self.users}
+        roles = {"agent": self.agent, **users, "judge": self.judge}
+        return {role: model for role, model in roles.items() if model}
 
 
 class Price(Frozen):
@@ -72,17 +71,15 @@ class Job(Frozen):
     foreign_agent: bool
     """An Inspect solver or agent of the user's, which may do anything."""
     program: Program | None = None
-    model: ModelSettings | None
-    user_models: list[ModelSettings]
+    models: Models
     limits: dict[str, Any]
     """Overrides of every task's limits."""
-    parallel: int
-    attempts: int
-    judge_model: ModelSettings | None = None
+    execution: Execution
     prices: Prices = {}
-    cache: bool = False
     expected: int = 0
     """Episodes in the pack's own sandbox, whose containers are worth starting ahead."""
 
-    def models(self) -> list[ModelSettings]:
-        return [model for model in (self.model, *self.user_models, self.judge_model) if model]
+    def with_slots(self, parallel: int, **changes: Any) -> "Job":
+        """For one worker, which has only a share of the run's episodes in flight."""
+        execution = dataclasses.replace(self.execution, parallel=parallel)
+        return self.model_copy(update={"execution": execution, **changes})

@@ -4,7 +4,7 @@ import contextlib
 import hashlib
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 import structlog
@@ -35,12 +35,14 @@ _Rules = list[tuple[Path, GitIgnoreSpec]]
 """What git ignores: each list of patterns, with the folder from which they start."""
 
 
-def agent_files(file: Path, pack: Pack) -> dict[str, str] | None:
+def agent_files(file: Path, pack: Pack, apart_from: Collection[Path] = ()) -> dict[str, str] | None:
     """A digest for each file and folder beside the agent's. None if there are too many to read."""
     file = file.resolve()
     entries: dict[str, hashlib._Hash] = {}
     size = 0
-    for count, path in enumerate(_Walk(file, pack).files(), start=1):
+    for count, path in enumerate(
+        _Walk(file, [*digests.named_paths(pack), *apart_from]).files(), start=1
+    ):
         size += path.stat().st_size
         if count > MAX_FILES or size > MAX_BYTES:
             log.warning(
@@ -61,9 +63,9 @@ def agent_files(file: Path, pack: Pack) -> dict[str, str] | None:
 class _Walk:
     """Goes through an agent's folder, past packs, runs, environments and what git ignores."""
 
-    def __init__(self, file: Path, pack: Pack) -> None:
+    def __init__(self, file: Path, apart_from: Collection[Path]) -> None:
         self._file = file
-        self._of_pack = {path.resolve() for path in digests.named_paths(pack)}
+        self._apart_from = {path.resolve() for path in apart_from}
         self._seen: set[Path] = set()
         # A shell makes the file for a command's output before the command starts.
         self._outputs = []
@@ -94,9 +96,11 @@ class _Walk:
                 apart = (
                     os.path.exists(path / PACK_FILE) or is_run_folder(path) or is_environment(path)
                 )
-                if not apart and path not in self._of_pack:
+                if not apart and path not in self._apart_from:
                     yield from self._below(path, rules)
-            elif os.path.isfile(path) and path not in self._of_pack and not self._is_output(path):
+            elif (
+                os.path.isfile(path) and path not in self._apart_from and not self._is_output(path)
+            ):
                 yield path
 
     def _is_output(self, file: Path) -> bool:

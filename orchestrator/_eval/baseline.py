@@ -7,13 +7,15 @@ from pathlib import Path
 from orchestrator._analysis import gates
 from orchestrator._analysis.compare import RunPair, compare, no_shared_task
 from orchestrator._analysis.comparison import Comparison, ScoredAgain
-from orchestrator._analysis.gates import Decision, Gates
+from orchestrator._analysis.gates import Decision
 from orchestrator._analysis.summary import Summary, summarise
 from orchestrator._episode.results import Result, StoredEvidence
 from orchestrator._errors import InputError, OrchestrateError
+from orchestrator._settings import Gates
 from orchestrator._store import compatibility
 from orchestrator._store import manifest as stamps
 from orchestrator._store.compatibility import Identity, TaskDifferences
+from orchestrator._store.manifest import Manifest
 from orchestrator._store.reader import RunFolder
 
 from .direct import for_each
@@ -86,16 +88,21 @@ def paired(
 def check_before_run(asked: Gates, prepared: Prepared) -> None:
     """Refuses gates that could not be decided, before anything is paid for."""
     gates.require_named_agent(prepared.manifest)
-    if asked.asked and prepared.manifest.shard:
-        raise InputError(
-            "A shard is only part of a run. Give --min-pass-rate and --baseline to `merge`."
-        )
+    if asked.asked:
+        require_whole_run(prepared.manifest)
     if asked.baseline:
-        baseline, out = RunFolder(asked.baseline), prepared.settings.out
+        baseline, out = RunFolder(asked.baseline), prepared.settings.folders.out
         if out and out.resolve() == asked.baseline.resolve():
             raise InputError(f"{out}: cannot be its own baseline. Choose another --out.")
         if not shared_tasks(baseline, prepared.identity, prepared.at_hand):
             raise no_shared_task(baseline)
+
+
+def require_whole_run(manifest: Manifest) -> None:
+    if manifest.shard:
+        raise InputError(
+            "A shard is only part of a run. Give --min-pass-rate and --baseline to `merge`."
+        )
 
 
 def check_before_merge(asked: Gates, shards: list[RunFolder]) -> None:

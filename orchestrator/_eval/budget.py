@@ -4,6 +4,7 @@ import time
 
 from orchestrator._episode.results import Result
 from orchestrator._episode.stops import Handling, Stop
+from orchestrator._settings import BudgetLimits
 from orchestrator._store.spending import Payment
 
 _OUTAGE_EPISODES = 50
@@ -13,8 +14,8 @@ _OUTAGE_SECONDS = 15 * 60
 class Budget:
     """Counts every role's spending, in this command and in those that it resumes."""
 
-    def __init__(self, max_cost: float | None, max_tokens: int | None) -> None:
-        self._max_cost, self._max_tokens = max_cost, max_tokens
+    def __init__(self, limits: BudgetLimits) -> None:
+        self._max_cost, self._max_tokens = limits.max_cost, limits.max_tokens
         self._cost, self._tokens = 0.0, 0
         self._unpriced: str | None = None
 

@@ -50,7 +50,7 @@ class Dispatcher:
 
     def play(self, job: Job, entries: list[Entry]) -> None:
         self._waiting.extend(entries)
-        self._outages = OutageWatch(job.parallel)
+        self._outages = OutageWatch(job.execution.parallel)
         self._watcher.begin(self._writer.manifest, len(entries))
         for event in self._workers.run(job, self._take) if self._may_start() else ():
             if isinstance(event, Failed):

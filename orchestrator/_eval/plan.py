@@ -1,6 +1,7 @@
 """The plan is the list of episodes: task × trial, or one for each line of a script."""
 
 import collections
+import dataclasses
 import fnmatch
 import hashlib
 import re
@@ -16,14 +17,9 @@ from orchestrator._files import read_document
 from orchestrator._packs.format.pack_file import Step, Task
 from orchestrator._packs.format.strict import Strict
 from orchestrator._packs.pack import Pack
+from orchestrator._settings import Selection
 
 Seed = Annotated[int, Field(ge=0, lt=2**63)]
-
-
-class Selection(Strict):
-    globs: list[str] = []
-    split: str | None = None
-    limit: int | None = None
 
 
 class ScriptLine(Strict, extra="ignore"):
@@ -70,7 +66,7 @@ def drafts_in(pack: Pack, selection: Selection, seed: int) -> list[str]:
 
 
 def _unlimited(pack: Pack, selection: Selection, seed: int) -> list[str]:
-    return choose(pack, pack.tasks(seed).values(), selection.model_copy(update={"limit": None}))
+    return choose(pack, pack.tasks(seed).values(), dataclasses.replace(selection, limit=None))
 
 
 def script_plan(pack: Pack, selection: Selection, script: Path, seed: int) -> list[Entry]:

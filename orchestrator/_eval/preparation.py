@@ -6,34 +6,39 @@ from pathlib import Path
 from typing import Any
 
 from orchestrator._episode import players
-from orchestrator._episode.job import Entry, Job
+from orchestrator._episode.job import Entry, Job, Models
 from orchestrator._episode.program import Program
 from orchestrator._errors import InputError
+from orchestrator._packs.format.pack_file import Task
 from orchestrator._packs.format.sandbox import Sandbox
 from orchestrator._packs.pack import Pack
 from orchestrator._sandbox.backends import BACKENDS
 from orchestrator._sandbox.image_names import image_key
+from orchestrator._settings import Settings
 from orchestrator._simulator.versions import version_of
 from orchestrator._store import manifest as stamps
 from orchestrator._store.compatibility import Identity
 from orchestrator._store.manifest import Manifest
 from orchestrator._store.reader import RunFolder
 
-from .agent_files import agent_files
+from . import agent as agents
 from .plan import drafts_in, script_plan, task_plan
 from .prices import read_prices
 from .rescorer import AtHand
-from .settings import Settings
 from .user_assignment import assign_users
 
 
 @dataclass(frozen=True)
 class Prepared:
+    """A run that has passed every check, and has not started."""
+
     settings: Settings
     pack: Pack
     plan: list[Entry]
+    """This shard's part of it."""
     manifest: Manifest
-    program: Program | None = None
+    models: Models
+    program: Program | None
 
     @functools.cached_property
     def identity(self) -> Identity:
@@ -41,20 +46,19 @@ class Prepared:
 
     @property
     def at_hand(self) -> AtHand:
-        return self.settings.at_hand
+        # On a cluster the nodes have the engines, and this machine may have none.
+        containers = not self.settings.placement.ray
+        return AtHand(self.models.judge, containers, self.settings.execution.parallel)
 
     def sandboxes(self) -> list[Sandbox]:
         """The pack's own, then the agent program's."""
-        tasks = {(entry.seed, entry.task_id): None for entry in self.plan}
-        own = [s for seed, name in tasks for s in self.pack.sandboxes(self.pack.tasks(seed)[name])]
-        if not self.program:
-            return own
-        return own + [self.program.added_to(one) for one in _sandboxes(self.pack, self.plan)]
+        tasks = _tasks(self.pack, self.plan)
+        sandboxes = [sandbox for task in tasks for sandbox in self.pack.sandboxes(task)]
+        if self.program:
+            sandboxes += [self.program.added_to(self.pack.sandbox(task)) for task in tasks]
+        return sandboxes
 
     def job(self, folder: Path, episodes: int = 0) -> Job:
-        # With no model to wait on, or few slots, a spare container would gain nothing.
-        waits = self.settings.model and self.settings.parallel >= 8
-        alike = waits and all(one == self.pack.file.sandbox for one in self.sandboxes())
         return Job(
             run_id=self.manifest.run_id,
             pack_folder=str((folder / "pack").resolve()),
@@ -65,102 +69,131 @@ class Prepared:
             agent=self.manifest.agent,
             foreign_agent=players.is_foreign(self.manifest.agent, self.pack),
             program=self.program,
-            model=self.settings.model,
-            user_models=list(self.settings.user_models),
-            limits=self.settings.limits,
-            parallel=self.settings.parallel,
-            attempts=self.settings.attempts,
-            judge_model=self.settings.judge_model,
+            models=self.models,
+            limits=self.manifest.limit_flags,
+            execution=self.settings.execution,
             prices=self.manifest.prices,
-            cache=self.settings.cache,
-            expected=episodes if alike and not self.program else 0,
+            expected=episodes if self._gains_by_starting_ahead() else 0,
         )
+
+    def _gains_by_starting_ahead(self) -> bool:
+        """Not with no model to wait on, or few slots, or containers of several kinds."""
+        if not self.models.agent or self.settings.execution.parallel < 8 or self.program:
+            return False
+        return all(sandbox == self.pack.file.sandbox for sandbox in self.sandboxes())
+
+
+def named_models(settings: Settings) -> Models:
+    model, helpers = settings.model, settings.helpers
+    return Models(
+        agent=model if model.name else None, users=helpers.users(model), judge=helpers.judge(model)
+    )
 
 
 def prepare(settings: Settings, *, with_drafts: bool = False) -> Prepared:
-    if settings.resume and not settings.out:
+    if settings.folders.resume and not settings.folders.out:
         raise InputError(
             "--resume needs the run's folder. Repeat the run's command with --out RUN."
         )
-    pack = Pack(settings.pack, limits=settings.limits)
-    BACKENDS[settings.runtime].require_playable(pack)
-    settings = settings.with_model_settled(pack)
-    agent = settings.agent_name(pack)
-    players.named_player(agent, pack)  # A pack's agent that cannot be imported is bad input.
-    program = settings.agent_program(pack)
-    if settings.script:
-        plan = script_plan(pack, settings.selection, settings.script, settings.seed)
+    pack = Pack(settings.pack, limits=settings.limits.given())
+    BACKENDS[settings.sandbox.runtime].require_playable(pack)
+    models = _models(settings, pack)
+    own_files = [*settings.own_files, *filter(None, [settings.helpers.prices])]
+    agent = agents.chosen_agent(settings.agent, models.agent, pack, own_files)
+
+    asked, drafts = settings.plan, []
+    if script := settings.agent.script:
+        if asked.trials != 1 or models.users:
+            raise agents.not_with_a_script()
+        plan = script_plan(pack, asked.selection, script, asked.seed)
     else:
-        plan = task_plan(pack, settings.selection, settings.trials, settings.seed, with_drafts)
-    if program:
-        _refuse_conversations(pack, plan, agent)
-    plan = assign_users(plan, pack, settings, agent)
+        plan = task_plan(pack, asked.selection, asked.trials, asked.seed, with_drafts)
+        if not with_drafts:
+            drafts = drafts_in(pack, asked.selection, asked.seed)
+    if agent.program:
+        _refuse_conversations(_tasks(pack, plan), agent.name)
+    plan = assign_users(plan, pack, asked, [model.name for model in models.users], agent.name)
+
     # The manifest describes the whole plan, so that it is the same for every shard.
-    own = plan[settings.shard[0] - 1 :: settings.shard[1]] if settings.shard else plan
-    plays_drafts = settings.script or with_drafts
-    drafts = [] if plays_drafts else drafts_in(pack, settings.selection, settings.seed)
+    manifest = _manifest(settings, pack, plan, agent, models)
+    if manifest.shard:
+        number, count = manifest.shard
+        plan = plan[number - 1 :: count]
+    manifest.planned, manifest.drafts_left_out = len(plan), len(drafts)
+    return Prepared(settings, pack, plan, manifest, models, agent.program)
+
+
+def _models(settings: Settings, pack: Pack) -> Models:
+    models, model = named_models(settings), settings.model
+    if settings.model_from_environment:
+        model = agents.model_from_environment(settings.agent, model, pack)
+    agents.require_named_model(model, has_helpers=bool(models.users or models.judge))
+    return models.model_copy(update={"agent": model if model.name else None})
+
+
+def _manifest(
+    settings: Settings, pack: Pack, plan: list[Entry], agent: agents.Agent, models: Models
+) -> Manifest:
     run_id, created = stamps.new_identity(pack)
+    asked, reuse = settings.plan, settings.folders.reuse
     manifest = Manifest(
         run_id=run_id,
         created=created,
         pack=stamps.pack_stamp(pack),
         scorers={},
         image=None,
-        base_image=_named_base(settings),
-        runtime=settings.runtime,
-        agent=agent,
-        agent_digest=settings.agent_digest(),
-        agent_files=agent_files(file, pack) if (file := settings.agent_file()) else None,
-        agent_program=_program_stamp(program, _sandboxes(pack, plan)) if program else None,
-        agent_named=bool(settings.agent or settings.model or settings.script),
-        models={
-            **({"agent": stamps.model_stamp(settings.model)} if settings.model else {}),
-            **{f"user:{model.name}": stamps.model_stamp(model) for model in settings.user_models},
-            **({"judge": stamps.model_stamp(judge)} if (judge := settings.judge_model) else {}),
-        },
-        prices=read_prices(settings.prices, [settings.model, *settings.user_models, judge]),
-        cache=settings.cache,
+        base_image=_base_image(settings),
+        runtime=settings.sandbox.runtime,
+        agent=agent.name,
+        agent_digest=agent.digest,
+        agent_files=agent.files,
+        agent_program=_program_stamp(agent.program, pack, plan),
+        agent_named=agent.named,
+        models={role: stamps.model_stamp(model) for role, model in models.by_role().items()},
+        prices=read_prices(settings.helpers.prices, models.by_role().values()),
+        cache=settings.execution.cache,
         simulators={e.simulator: version_of(e.simulator) for e in plan if e.simulator},
-        personas=list(settings.personas),
-        limits=stamps.limits_stamp(pack, {entry.task_id for entry in plan}, settings.seed),
-        seed=settings.seed,
+        personas=list(asked.personas),
+        limits=stamps.limits_stamp(pack, {entry.task_id for entry in plan}, asked.seed),
+        seed=asked.seed,
         trials=max(entry.trial for entry in plan),
-        selection=settings.selection,
-        drafts_left_out=len(drafts),
-        planned=len(own),
-        limit_flags=settings.limits,
-        shard=settings.shard,
+        selection=asked.selection,
+        planned=len(plan),
+        limit_flags=settings.limits.given(),
+        shard=asked.shard_numbers(),
         planned_in_all_shards=len(plan),
-        reused_from=RunFolder(settings.reuse).manifest.run_id if settings.reuse else None,
+        reused_from=RunFolder(reuse).manifest.run_id if reuse else None,
         versions=stamps.versions(),
     )
-    manifest = stamps.scored_by(manifest, pack, {entry.seed for entry in plan})
-    return Prepared(settings, pack, own, manifest, program)
+    return stamps.scored_by(manifest, pack, {entry.seed for entry in plan})
 
 
-def _named_base(settings: Settings) -> str | None:
+def _base_image(settings: Settings) -> str | None:
     """A cluster's nodes each read their own environment."""
-    if settings.base_image or settings.ray:
-        return settings.base_image
-    return BACKENDS[settings.runtime].default_base_image()
+    if settings.sandbox.base_image or settings.placement.ray:
+        return settings.sandbox.base_image or None
+    return BACKENDS[settings.sandbox.runtime].default_base_image()
 
 
-def _sandboxes(pack: Pack, plan: list[Entry]) -> list[Sandbox]:
-    tasks = {(entry.seed, entry.task_id): None for entry in plan}
-    return [pack.sandbox(pack.tasks(seed)[task_id]) for seed, task_id in tasks]
+def _tasks(pack: Pack, plan: list[Entry]) -> list[Task]:
+    distinct = dict.fromkeys((entry.seed, entry.task_id) for entry in plan)
+    return [pack.tasks(seed)[task_id] for seed, task_id in distinct]
 
 
-def _refuse_conversations(pack: Pack, plan: list[Entry], agent: str) -> None:
-    for entry in plan:
-        if pack.tasks(entry.seed)[entry.task_id].user:
+def _refuse_conversations(tasks: list[Task], agent: str) -> None:
+    for task in tasks:
+        if task.user:
             raise InputError(
-                f"--agent {agent} is told one goal, but the task {entry.task_id} is a "
+                f"--agent {agent} is told one goal, but the task {task.id} is a "
                 "conversation. Select tasks that have no `user`."
             )
 
 
-def _program_stamp(program: Program, sandboxes: list[Sandbox]) -> dict[str, Any]:
+def _program_stamp(program: Program | None, pack: Pack, plan: list[Entry]) -> dict[str, Any] | None:
+    if not program:
+        return None
+    sandboxes = [program.added_to(pack.sandbox(task)) for task in _tasks(pack, plan)]
     return {
         **program.model_dump(include={"command", "packages", "python_packages"}),
-        "images": sorted({image_key(program.added_to(sandbox)) for sandbox in sandboxes}),
+        "images": sorted(set(map(image_key, sandboxes))),
     }

@@ -6,11 +6,12 @@ from pathlib import Path
 import structlog
 
 from orchestrator._analysis.summary import Summary, write_summary
-from orchestrator._episode.job import Entry, ModelSettings
+from orchestrator._episode.job import Entry
 from orchestrator._episode.results import Result
 from orchestrator._errors import InputError
 from orchestrator._packs.format.sections import reward_of
 from orchestrator._packs.pack import Pack
+from orchestrator._settings import ModelSettings
 from orchestrator._store import compatibility
 from orchestrator._store import manifest as stamps
 from orchestrator._store.compatibility import Identity

@@ -10,7 +10,7 @@ from orchestrate_scorers.evidence import Evidence, TraceLine
 from orchestrate_scorers.judges.questions import questions
 from orchestrate_scorers.verdict import ScoringError, Verdict, judge
 from orchestrator._episode.events import Finished, Traced
-from orchestrator._episode.job import Entry, ModelSettings, Prices
+from orchestrator._episode.job import Entry, Prices
 from orchestrator._episode.judging import Judge
 from orchestrator._episode.outcome import Outcome
 from orchestrator._episode.results import Result, Usage, Usages
@@ -21,6 +21,7 @@ from orchestrator._packs.format.pack_file import Task
 from orchestrator._packs.pack import Pack
 from orchestrator._redaction.masking import Masker
 from orchestrator._sandbox.backend import Runtime
+from orchestrator._settings import ModelSettings
 from orchestrator._store import compatibility
 from orchestrator._store.compatibility import Identity
 from orchestrator._store.reader import RunFolder

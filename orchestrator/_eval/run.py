@@ -4,102 +4,120 @@ import contextlib
 import signal
 import threading
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import structlog
 
+from orchestrator._analysis.gates import Decision
 from orchestrator._analysis.summary import Summary, summarise, write_summary
 from orchestrator._episode.job import Entry
 from orchestrator._episode.players import OURS
 from orchestrator._errors import InputError
-from orchestrator._eval.workers.ray_workers import RayWorkers
 from orchestrator._sandbox.backend import Host, IdleHost
 from orchestrator._sandbox.backends import BACKENDS
+from orchestrator._settings import Gates, Settings
 from orchestrator._store.reader import MANIFEST, RunFolder
 from orchestrator._store.writer import RunWriter
 
-from . import resume
+from . import baseline, resume
 from .budget import Budget
 from .dispatcher import Dispatcher, Watcher
-from .preparation import Prepared, prepare
-from .settings import Settings
+from .preparation import Prepared, named_models, prepare
+from .rescorer import AtHand
 from .workers.local import LocalWorkers, worker_count
 from .workers.protocol import Workers
+from .workers.ray_workers import RayWorkers
 
 log = structlog.get_logger()
 
 
 @dataclass(frozen=True)
 class Outcome:
+    """How a command left its run."""
+
     path: Path
     summary: Summary
     interrupted: bool
     failure: str | None
     """Why the run stopped early."""
+    at_hand: AtHand = field(default_factory=AtHand)
+    """What the run had to score with, and so what a baseline can be scored with."""
 
     @property
     def exit_code(self) -> int:
-        return 130 if self.interrupted else 0 if self.summary.whole else 3
+        if self.interrupted:
+            return 130
+        return 0 if self.summary.whole else 3
+
+    def decide(self, gates: Gates) -> Decision:
+        # A run that is not whole decides no gate, so its baseline is not worth a judge's fee.
+        at_hand = self.at_hand if self.summary.whole else AtHand()
+        return baseline.decide(RunFolder(self.path), self.summary, gates, at_hand)
 
 
 def run_eval(settings: Settings, watcher: Watcher | None = None) -> Outcome:
     with contextlib.closing(LocalWorkers()) as local:
-        if not settings.ray and settings.agent in (None, *OURS):
-            models = (settings.model, *settings.user_models, settings.judge_model)
-            local.start_early([model for model in models if model and model.name])
-        return _run(prepare(settings), local, watcher)
+        if not settings.placement.ray and settings.agent.name in (None, *OURS):
+            local.start_early(named_models(settings))
+        prepared = prepare(settings)
+        if settings.gates.asked or settings.outputs.junit:
+            baseline.check_before_run(settings.gates, prepared)
+        return _run(prepared, local, watcher or Watcher())
 
 
-def _run(prepared: Prepared, local: LocalWorkers, watcher: Watcher | None) -> Outcome:
+def _run(prepared: Prepared, local: LocalWorkers, watcher: Watcher) -> Outcome:
     settings, manifest = prepared.settings, prepared.manifest
-    reuse = resume.Reuse(RunFolder(settings.reuse), prepared) if settings.reuse else None
+    folders, ray = settings.folders, settings.placement.ray
+    reuse = resume.Reuse(RunFolder(folders.reuse), prepared) if folders.reuse else None
     with contextlib.ExitStack() as stack:
-        writer = RunWriter(settings.out or Path("runs", manifest.run_id))
+        writer = RunWriter(folders.out or Path("runs", manifest.run_id))
         stack.callback(writer.close)
-        if resuming := settings.resume and (writer.path / MANIFEST).exists():
+        resuming = folders.resume and (writer.path / MANIFEST).exists()
+        if resuming:
             resume.take_over(writer, prepared)
         else:
             writer.require_empty()
-        # On a cluster the nodes have the engines, and this machine needs none.
-        host: Host = IdleHost()
-        if not settings.ray:
-            host = stack.enter_context(BACKENDS[settings.runtime].open_host(manifest.run_id))
-        if images := host.images(prepared.pack, prepared.sandboxes(), manifest.base_image):
-            # Not refused: a resume on another machine builds its own image.
-            if manifest.images not in ({}, images):
-                log.warning("The run began on another image", was=manifest.image)
-            manifest.images, manifest.image = images, next(iter(images.values()))
-        manifest.versions.update(host.versions())
 
-        cluster = (
-            stack.enter_context(contextlib.closing(_cluster(prepared))) if settings.ray else None
-        )
+        workers: Workers
+        host: Host
+        if ray:  # The nodes have the engines, and this machine needs none.
+            host, workers = IdleHost(), RayWorkers(ray, prepared.sandboxes())
+        else:
+            host = stack.enter_context(BACKENDS[manifest.runtime].open_host(manifest.run_id))
+            workers = local
+        stack.callback(workers.close)  # Before the host is swept, or they could start more.
+        _build_images(host, prepared)
+
         writer.create(manifest, prepared.pack, prepared.plan)
-        budget = Budget(settings.max_cost, settings.max_tokens)
+        budget = Budget(settings.budget)
         waiting = _not_yet_scored(prepared, writer, budget, reuse)
-        local.count = settings.workers or worker_count(settings.parallel, len(waiting))
-        workers: Workers = cluster or stack.enter_context(contextlib.closing(local))
-        dispatcher = Dispatcher(workers, writer, budget, watcher or Watcher())
+        parallel = settings.execution.parallel
+        local.count = settings.placement.workers or worker_count(parallel, len(waiting))
+        dispatcher = Dispatcher(workers, writer, budget, watcher)
         with _on_signals(dispatcher.interrupt):
             try:
-                expected = 0 if cluster else len(waiting)
-                dispatcher.play(prepared.job(writer.path, expected), waiting)
+                dispatcher.play(prepared.job(writer.path, 0 if ray else len(waiting)), waiting)
             except InputError:
                 if not resuming and not dispatcher.heard_from_workers:
                     workers.close()
                     writer.discard()
                 raise
             host.sweep()
-            return Outcome(
-                writer.path, _summary(writer), dispatcher.interrupted, dispatcher.failure
-            )
+            summary = _summary(writer.path)
+        return Outcome(
+            writer.path, summary, dispatcher.interrupted, dispatcher.failure, prepared.at_hand
+        )
 
 
-def _cluster(prepared: Prepared) -> RayWorkers:
-    settings = prepared.settings
-    assert settings.ray
-    return RayWorkers(settings.ray, prepared.sandboxes())
+def _build_images(host: Host, prepared: Prepared) -> None:
+    manifest = prepared.manifest
+    if images := host.images(prepared.pack, prepared.sandboxes(), manifest.base_image):
+        # Not refused: a resume on another machine builds its own image.
+        if manifest.images not in ({}, images):
+            log.warning("The run began on another image", was=manifest.image)
+        manifest.images, manifest.image = images, next(iter(images.values()))
+    manifest.versions.update(host.versions())
 
 
 def _not_yet_scored(
@@ -111,7 +129,7 @@ def _not_yet_scored(
     if scored:
         log.info(f"Resuming: {len(scored):,} episodes already have a score")
     waiting = [entry for entry in prepared.plan if entry.episode_id not in scored]
-    if prepared.settings.resume:
+    if prepared.settings.folders.resume:
         # Episodes that fail every time would look like an outage, and keep the others from a turn.
         folder = RunFolder(writer.path)
         waiting.sort(key=lambda entry: folder.episode_folder(entry.episode_id).exists())
@@ -124,12 +142,12 @@ def _not_yet_scored(
     return waiting
 
 
-def _summary(writer: RunWriter) -> Summary:
+def _summary(run: Path) -> Summary:
     try:
-        return write_summary(writer.path)
+        return write_summary(run)
     except OSError as error:
         log.warning("The summary could not be saved", why=error.strerror)
-        return summarise(RunFolder(writer.path))
+        return summarise(RunFolder(run))
 
 
 @contextlib.contextmanager

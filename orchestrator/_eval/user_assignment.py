@@ -7,9 +7,8 @@ from orchestrator._episode import players
 from orchestrator._episode.job import Entry
 from orchestrator._errors import InputError
 from orchestrator._packs.pack import Pack
+from orchestrator._settings import PlanSettings
 from orchestrator._simulator.versions import SCRIPTED
-
-from .settings import Settings
 
 _FAMILIES = {
     "OpenAI": r"gpt|\bo\d",
@@ -22,13 +21,13 @@ _FAMILIES = {
 }
 
 
-def assign_users(plan: list[Entry], pack: Pack, settings: Settings, agent: str) -> list[Entry]:
+def assign_users(
+    plan: list[Entry], pack: Pack, asked: PlanSettings, models: list[str], agent: str
+) -> list[Entry]:
     """Simulators and personas take turns, by task and trial alone, so that a subset agrees."""
-    order = sorted(
-        pack.tasks(settings.seed), key=lambda name: hashlib.sha256(name.encode()).digest()
-    )
+    order = sorted(pack.tasks(asked.seed), key=lambda name: hashlib.sha256(name.encode()).digest())
     places = {name: place for place, name in enumerate(order)}
-    models, personas = [model.name for model in settings.user_models], settings.personas
+    personas = asked.personas
     fixed_steps = agent in (players.REFERENCE, players.NOOP, players.SCRIPT)
 
     def with_user(entry: Entry) -> Entry:
@@ -40,7 +39,11 @@ def assign_users(plan: list[Entry], pack: Pack, settings: Settings, agent: str) 
                 "can play. Add --user-model NAME."
             )
         round_, turn = divmod(places.get(entry.task_id, 0) + entry.trial, len(models) or 1)
-        simulator = models[turn] if models else None if user.needs_model else SCRIPTED
+        simulator: str | None = SCRIPTED
+        if models:
+            simulator = models[turn]
+        elif user.needs_model:
+            simulator = None
         persona = personas[round_ % len(personas)] if personas else user.persona
         return entry.model_copy(update={"simulator": simulator, "persona": persona})
 

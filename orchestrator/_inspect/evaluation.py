@@ -26,14 +26,14 @@ def evaluate(job: Job, take: Take, emit: Callable[[Event], None]) -> None:
     runtime = BACKENDS[job.runtime].runtime(pack, job.images, job.run_id, var_tmp=job.foreign_agent)
     with contextlib.closing(runtime):
         if job.expected:
-            runtime.expect(pack.file.sandbox, job.expected, job.parallel)
-        model = open_model(job.model, job.parallel) if job.model else "none"
+            runtime.expect(pack.file.sandbox, job.expected, job.execution.parallel)
+        model = open_model(job.models.agent, job.execution.parallel) if job.models.agent else "none"
         episodes = PackTask(job, pack, runtime, emit)
         logs = inspect_ai.eval(
-            episodes.task(_Feed(episodes, take, job.parallel)),
+            episodes.task(_Feed(episodes, take, job.execution.parallel)),
             model=model,
-            max_samples=job.parallel,
-            max_connections=job.parallel,
+            max_samples=job.execution.parallel,
+            max_connections=job.execution.parallel,
             fail_on_error=False,
             epochs=inspect_ai.Epochs(1, []),
             display="none",

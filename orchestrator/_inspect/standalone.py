@@ -53,7 +53,7 @@ class StandaloneTask(PackTask):
 
     def judge(self) -> Judge | None:
         model = _role("judge")
-        return ModelJudge(model, str(model), self.job.attempts).judge if model else None
+        return ModelJudge(model, str(model), self.job.execution.attempts).judge if model else None
 
     def score(self, state: TaskState) -> Score:
         if state.uuid not in self._scores:

@@ -49,12 +49,16 @@ class PackTask:
         self.job, self.pack, self._runtime, self._emit = job, pack, runtime, emit
         self._player = players.named_player(job.agent, pack)
         self._foreign = (
-            SolverAgent(job.agent, pack, has_model=job.model is not None)
+            SolverAgent(job.agent, pack, has_model=job.models.agent is not None)
             if job.foreign_agent and not job.program
             else None
         )
-        self.user_models = {m.name: open_model(m, job.parallel, "user") for m in job.user_models}
-        self._judge_model = job.judge_model and open_model(job.judge_model, job.parallel, "judge")
+        self.user_models = {
+            m.name: open_model(m, job.execution.parallel, "user") for m in job.models.users
+        }
+        self._judge_model = job.models.judge and open_model(
+            job.models.judge, job.execution.parallel, "judge"
+        )
         # Kept here, not in the sample, where a solver could read the script or forge a score.
         self._entries: dict[str, tuple[Entry, Masker]] = {}
         self._finished: dict[str, Finished] = {}
@@ -109,7 +113,7 @@ class PackTask:
                     await play_model(dialogue, state)
 
         calls = ModelCalls()
-        cache = EpisodeCache(self.pack.name, entry) if self.job.cache else None
+        cache = EpisodeCache(self.pack.name, entry) if self.job.execution.cache else None
 
         async def play(dialogue: Dialogue) -> None:
             if cache:
@@ -131,7 +135,7 @@ class PackTask:
             self.pack,
             entry,
             emit=emit,
-            max_attempts=self.job.attempts,
+            max_attempts=self.job.execution.attempts,
             usage=usage,
             judge=self.judge(),
             crash_is=Stop.INTERNAL_FAULT if self.job.agent in players.OURS else Stop.AGENT_CRASH,
@@ -158,9 +162,11 @@ class PackTask:
         return state
 
     def judge(self) -> Judge | None:
-        if not (self._judge_model and self.job.judge_model):
+        if not (self._judge_model and self.job.models.judge):
             return None
-        return ModelJudge(self._judge_model, self.job.judge_model.name, self.job.attempts).judge
+        return ModelJudge(
+            self._judge_model, self.job.models.judge.name, self.job.execution.attempts
+        ).judge
 
     def score(self, state: TaskState) -> Score:
         finished = self._finished.pop(str(state.sample_id))

@@ -15,9 +15,9 @@ from typing import Any
 
 from orchestrate_scorers.checks.spotting import carries
 from orchestrate_scorers.evidence import TraceLine
-from orchestrator._episode.job import ModelSettings
 from orchestrator._packs.format.pack_file import Task
 from orchestrator._packs.pack import Pack
+from orchestrator._settings import ModelSettings
 from orchestrator._world.patch import keys_of
 
 from .secret_text import TOKEN, Secrets, Span, Value, key_spans, replaced, respelt, token

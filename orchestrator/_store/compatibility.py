@@ -139,7 +139,7 @@ _TABLE: tuple[_OfRun | _OfTask, ...] = (
     _OfRun("pack",          Part.SCORING, lambda m: m.pack.model_dump(exclude={"name"})),
 
     _OfRun("trials",        Part.PLAN, lambda m: m.trials),
-    _OfRun("selection",     Part.PLAN, lambda m: m.selection.model_dump()),
+    _OfRun("selection",     Part.PLAN, lambda m: vars(m.selection)),
     _OfRun("shard",         Part.SHARD, lambda m: m.shard and "{}/{}".format(*m.shard)),
 
     _OfRun("prices",        Part.NOTE, lambda m: m.model_dump()["prices"]),

@@ -7,7 +7,7 @@ import secrets
 import urllib.parse
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from pydantic import BaseModel, Field, field_validator
 
@@ -17,10 +17,10 @@ from orchestrate_scorers.judges import bad_step
 from orchestrate_scorers.judges.judgement import PROMPT_VERSION
 from orchestrate_scorers.judges.questions import JUDGED
 from orchestrate_scorers.score import Scorer
-from orchestrator._episode.job import ModelSettings, Prices
-from orchestrator._eval.plan import Selection
+from orchestrator._episode.job import Prices
 from orchestrator._packs.pack import Pack
 from orchestrator._packs.sources import digest_with_imports
+from orchestrator._settings import ModelSettings, RuntimeName, Selection
 from orchestrator._world import hashing
 
 FORMAT_VERSION = 1
@@ -55,7 +55,7 @@ class Manifest(BaseModel):
     """All of them, where tasks differ."""
     base_image: str | None = None
     """The one that the user named."""
-    runtime: Literal["docker", "process"]
+    runtime: RuntimeName
     agent: str
     agent_digest: str | None = None
     """Of the script, or of the file that holds the agent."""
@@ -150,7 +150,7 @@ def model_stamp(model: ModelSettings) -> ModelStamp:
     address = urllib.parse.urlunsplit((url.scheme, url.netloc.rpartition("@")[2], url.path, "", ""))
     return ModelStamp(
         requested=model.name,
-        settings={**settings, "temperature": model.temperature, "base_url": address or None},
+        settings={**settings, **model.generation(), "base_url": address or None},
     )
 
 

@@ -1,105 +1,192 @@
-"""A suite's file, and the settings of each run that it asks for. See docs/guides/nightly.md."""
+"""A suite's file, and the settings of each run that it asks for. docs/guides/nightly.md describes it."""
 
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Self
 
-from pydantic import BeforeValidator, Field, TypeAdapter, model_validator
+from pydantic import BaseModel, BeforeValidator, Field, TypeAdapter, create_model, model_validator
 
-from orchestrator._episode.job import ModelSettings
-from orchestrator._eval.plan import Seed, Selection
-from orchestrator._eval.settings import Settings
+from orchestrator._errors import InputError
 from orchestrator._files import Document, read_document
 from orchestrator._packs.format.strict import Strict
+from orchestrator._settings import (
+    AgentChoice,
+    Declaration,
+    Gates,
+    ModelSettings,
+    Outputs,
+    Settings,
+    declarations,
+)
+from orchestrator._settings.checking import checked_type, group_of
 
 FOLDER_NAME = r"^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$"
+FROM_HISTORY = ("previous", "last-passed")
+"""What `baseline` may say in place of a path."""
 
 FolderName = Annotated[str, Field(pattern=FOLDER_NAME)]
 Text = Annotated[str, Field(min_length=1)]
-Count = Annotated[int, Field(ge=1)]
+
+Keywords = dict[str, Any]
+
+_SETTINGS = declarations(Settings)
+_OF_THE_NIGHT = ["out", *declarations(Outputs)]
+"""These are not any one run's, so a pack's entry cannot have them."""
+_OF_MODEL = {one.field: one for one in declarations(ModelSettings).values() if one.field != "name"}
+"""Within an entry of `models`, where they need no `model_` before their names."""
+_WHO_PLAYS = ["model", *declarations(AgentChoice)]
+
+
+def _keys(name: str, keys: Mapping[str, Declaration]) -> Any:
+    """A base class with a field for each of these settings."""
+    fields: dict[str, Any] = {}
+    for key, declared in keys.items():
+        kind = checked_type(declared, in_file=True)
+        default = True if key == "resume" else declared.public_default
+        fields[key] = (kind | None if default is None else kind, default)
+    return create_model(name, __base__=Strict, **fields)
+
+
+def _named(keywords: Iterable[str]) -> dict[str, Declaration]:
+    return {keyword: _SETTINGS[keyword] for keyword in keywords}
+
+
+if TYPE_CHECKING:  # A type checker cannot follow classes that are made as the module loads.
+
+    class GateKeys(Strict): ...
+
+    class _RunKeys(Strict): ...
+
+    class _NightKeys(Strict): ...
+
+    class _PlayerKeys(Strict): ...
+else:
+    GateKeys = _keys("GateKeys", declarations(Gates))
+    _RunKeys = _keys("RunKeys", _named(key for key in _SETTINGS if key not in _OF_THE_NIGHT))
+    _NightKeys = _keys("NightKeys", _named(_OF_THE_NIGHT))
+    _PlayerKeys = _keys("PlayerKeys", _named(_WHO_PLAYS) | _OF_MODEL)
+
+
+def _given(keys: BaseModel) -> Keywords:
+    return {key: getattr(keys, key) for key in keys.model_fields_set}
 
 
 def _short_for(key: str) -> BeforeValidator:
     return BeforeValidator(lambda value: {key: value} if isinstance(value, str) else value)
 
 
-class GateOptions(Strict):
-    min_pass_rate: float | None = Field(None, ge=0, le=1)
-    baseline: Text | None = None
-    accept_upper_bound: bool = False
-
-
 class Helper(Strict):
-    """A model that plays the user or judges."""
+    """A model that plays the user or judges, with its own server."""
 
     model: Text
     base_url: Text | None = None
 
 
-class _Direct(Strict):
-    """Each goes to the run's Settings under its own name. Add a new setting here alone."""
+class RunKeys(_RunKeys):
+    """Every flag of `eval`, and the longer forms that only a suite has."""
 
-    trials: Annotated[int, Field(ge=1, le=10_000)] = 1
-    seed: Seed = 0
-    parallel: Annotated[int, Field(ge=1, le=4096)] = 8
-    attempts: Count = 3
-    runtime: Literal["docker", "process"] = "docker"
-    base_image: Text | None = None
-    max_cost: float | None = Field(None, ge=0)
-    max_tokens: int | None = Field(None, ge=0)
-    workers: Count | None = None
-    ray: Text | None = None
-
-
-class RunOptions(_Direct):
-    tasks: list[Text] = []
-    split: Text | None = None
-    limit: Count | None = None
-    step_limit: Count | None = None
-    token_limit: Count | None = None
-    time_limit: float | None = Field(None, ge=0.001, le=1e7)
     user_models: list[Annotated[Helper, _short_for("model")]] = []
     judge_model: Annotated[Helper | None, _short_for("model")] = None
-    prices: Text | None = None
-    gates: GateOptions = GateOptions()
+    gates: GateKeys = GateKeys()
+
+    @model_validator(mode="after")
+    def _says_each_once(self) -> Self:
+        if {"user_model", "user_models"} <= self.model_fields_set:
+            raise ValueError("has both user_model and user_models. Keep one.")
+        if twice := self.model_fields_set & self.gates.model_fields_set:
+            raise ValueError(f"has {min(twice)} both by itself and in gates. Keep one.")
+        return self
+
+    def keywords(self) -> Keywords:
+        """Those that it gives. `user_servers` is among them, though it is no setting."""
+        given = {key: value for key, value in _given(self).items() if key in _SETTINGS}
+        given.update(_given(self.gates))
+        if "user_models" in self.model_fields_set:
+            given["user_model"] = [user.model for user in self.user_models]
+        if "user_model" in given:
+            given["user_servers"] = {u.model: u.base_url for u in self.user_models if u.base_url}
+        if "judge_model" in given:
+            given["judge_model"] = self.judge_model.model if self.judge_model else None
+            given["own_judge_server"] = self.judge_model.base_url if self.judge_model else None
+        return given
 
 
-class PackEntry(RunOptions):
+class PackEntry(RunKeys):
+    """A pack, and the settings in which its runs differ from the suite's."""
+
     pack: Text
     label: FolderName | None = None
 
 
-class ModelEntry(Strict):
-    model: Text | None = None
-    agent: Text | None = None
+class ModelEntry(_PlayerKeys):
+    """Who plays each pack."""
+
     label: FolderName | None = None
-    base_url: Text | None = None
-    temperature: float | None = Field(None, ge=0, le=2)
-    args: dict[str, Any] = {}
-    retries: int = Field(5, ge=0)
-    timeout: Count = 600
 
     @model_validator(mode="after")
-    def _names_who_plays(self) -> "ModelEntry":
-        if not self.model and not self.agent:
+    def _names_who_plays(self) -> Self:
+        given = {key for key, value in _given(self).items() if value not in (None, {})}
+        if given.isdisjoint(_WHO_PLAYS):
             raise ValueError("names nobody. Add `model`, `agent` or both.")
-        if not self.model and (self.base_url or self.args or self.temperature is not None):
-            raise ValueError("base_url, temperature and args need `model`. Add it.")
+        if "model" not in given and (unused := given & _OF_MODEL.keys() - {"retries", "timeout"}):
+            raise ValueError(f"{min(unused)} needs `model`. Add it.")
         return self
 
+    def keywords(self) -> Keywords:
+        given = _given(self)
+        given.pop("label", None)
+        return {_OF_MODEL[key].keyword if key in _OF_MODEL else key: v for key, v in given.items()}
 
-class SuiteFile(RunOptions):
+
+class SuiteFile(RunKeys, _NightKeys):
+    """Packs × models, and the settings that their runs share."""
+
     name: FolderName
     packs: list[Annotated[PackEntry, _short_for("pack")]] = Field(min_length=1)
-    models: list[Annotated[ModelEntry, _short_for("model")]] = Field(min_length=1)
+    models: list[Annotated[ModelEntry, _short_for("model")]] = Field([], min_length=1)
 
-    def options_for(self, pack: PackEntry) -> RunOptions:
-        """The suite's, with those that the pack's entry gives in their place."""
-        shared = RunOptions.model_construct(
-            **{k: getattr(self, k) for k in RunOptions.model_fields}
+    @model_validator(mode="after")
+    def _names_models_once(self) -> Self:
+        levels: list[RunKeys] = [self, *self.packs]
+        if self.models and any("model" in keys.model_fields_set for keys in levels):
+            raise ValueError("has both `model` and `models`. Keep one.")
+        return self
+
+    def night_keywords(self, beside: Path) -> Keywords:
+        return _from_folder({k: v for k, v in _given(self).items() if k in _OF_THE_NIGHT}, beside)
+
+    def run_settings(
+        self, pack: PackEntry, who: ModelEntry | None, file: Path, overrides: Keywords
+    ) -> Settings:
+        """The suite's keys, then the pack's, the model's and `overrides`, each over those before."""
+        given = self.keywords() | pack.keywords()
+        if who:
+            own = who.keywords()
+            if not own.get("model"):
+                # What the suite says of models is for those entries that have one.
+                for declared in _OF_MODEL.values():
+                    given.pop(declared.keyword, None)
+            given |= own
+        if not any(given.get(key) for key in _WHO_PLAYS):
+            raise InputError("names nobody to play. Add `models` to the suite.")
+        user_servers = given.pop("user_servers", {})
+        if judge_server := given.pop("own_judge_server", None):
+            given["judge_base_url"] = judge_server
+        given = {key: value for key, value in given.items() if key not in _OF_THE_NIGHT}
+        beside = file.parent
+        return group_of(
+            Settings,
+            {"resume": True} | _from_folder(given, beside) | overrides,
+            pack=str(beside / pack.pack) if (beside / pack.pack).exists() else pack.pack,
+            user_servers=user_servers,
+            model_from_environment=False,
+            own_files=(file,),
         )
-        own = {k: getattr(pack, k) for k in pack.model_fields_set if k in RunOptions.model_fields}
-        own["gates"] = self.gates.model_copy(update=pack.gates.model_dump(exclude_unset=True))
-        return shared.model_copy(update=own)
+
+    def history_baseline(self, pack: PackEntry) -> str | None:
+        """Which night the pack's runs are held against, where that is left to the history."""
+        baseline = (self.keywords() | pack.keywords()).get("baseline")
+        return baseline if baseline in FROM_HISTORY else None
 
 
 def read_suite(path: Path) -> tuple[SuiteFile, Document]:
@@ -107,28 +194,16 @@ def read_suite(path: Path) -> tuple[SuiteFile, Document]:
     return document.read_as(TypeAdapter(SuiteFile)), document
 
 
-def run_settings(pack: str, who: ModelEntry, options: RunOptions, beside: Path) -> Settings:
-    """`beside` is the folder of the suite's file, where its paths start."""
-    model = ModelSettings(
-        name=who.model or "",
-        **who.model_dump(include={"base_url", "temperature", "args", "retries", "timeout"}),
-    )
-    judge, agent = options.judge_model, who.agent
-    if agent and (file := beside / agent.partition("@")[0]).suffix and file.is_file():
-        agent = str(beside / agent)
-    limits = {
-        "steps": options.step_limit,
-        "tokens": options.token_limit,
-        "seconds": options.time_limit,
-    }
-    return Settings(
-        pack=str(beside / pack) if (beside / pack).exists() else pack,
-        agent=agent,
-        model=model if who.model else None,
-        user_models=[model.beside(user.model, user.base_url) for user in options.user_models],
-        judge_model=model.beside(judge.model, judge.base_url) if judge else None,
-        prices=beside / options.prices if options.prices else None,
-        selection=Selection(globs=options.tasks, split=options.split, limit=options.limit),
-        limits={name: value for name, value in limits.items() if value is not None},
-        **{name: getattr(options, name) for name in _Direct.model_fields},
-    )
+def _from_folder(given: Keywords, beside: Path) -> Keywords:
+    """With each path starting at the folder of the suite's file."""
+    placed = dict(given)
+    for key, value in given.items():
+        if key == "baseline" and value in FROM_HISTORY:
+            placed[key] = None
+        elif value and _SETTINGS[key].kind is Path:
+            placed[key] = beside / value
+    if agent := given.get("agent"):
+        file = beside / agent.partition("@")[0]
+        if file.suffix and file.is_file():
+            placed["agent"] = str(beside / agent)
+    return placed

@@ -9,26 +9,34 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from orchestrator._analysis.gates import Decision, Gate, Gates
+from orchestrator._analysis.gates import Decision, Gate
 from orchestrator._analysis.summary import Summary
 from orchestrator._errors import InputError, OrchestrateError
 from orchestrator._eval import resume
-from orchestrator._eval.baseline import check_before_run, decide, shared_tasks
+from orchestrator._eval.baseline import check_before_run, require_whole_run, shared_tasks
 from orchestrator._eval.preparation import Prepared, prepare
 from orchestrator._eval.run import Outcome
-from orchestrator._eval.settings import Settings
 from orchestrator._files.locks import folder_lock
+from orchestrator._settings import (
+    AgentChoice,
+    Gates,
+    ModelSettings,
+    Outputs,
+    Settings,
+    declarations,
+)
 from orchestrator._store.reader import MANIFEST, STAGED, RunFolder
 
-from .file import FOLDER_NAME, GateOptions, ModelEntry, read_suite, run_settings
+from .file import FOLDER_NAME, ModelEntry, read_suite
 from .history import History, Record
 
-_FROM_HISTORY = ("previous", "last-passed")
 _NIGHTS_SHOWN = 7
 
 
 @dataclass(frozen=True)
 class PlannedRun:
+    """One run of a night. Its gates are apart from its settings, as the night decides them."""
+
     name: str
     settings: Settings
     gates: Gates
@@ -38,10 +46,13 @@ class PlannedRun:
 
 @dataclass(frozen=True)
 class Night:
+    """The runs of one night, each checked and none started."""
+
     suite: str
     home: Path
     name: str
     runs: list[PlannedRun]
+    outputs: Outputs
 
 
 class SuiteRun(BaseModel):
@@ -68,32 +79,44 @@ class NightReport(BaseModel):
 
 
 def plan_night(
-    path: Path, out: Path | None = None, night: str | None = None, **overrides: Any
+    path: Path, out: Path | None = None, night: str | None = None, **flags: Any
 ) -> Night:
-    """Checks every run before the first starts. `overrides` replace fields of each Settings."""
+    """Checks every run before the first starts. `flags` are settings that replace the file's."""
     suite, document = read_suite(path)
-    home, night = out or Path("runs", suite.name), night or f"{datetime.now(UTC):%Y-%m-%d}"
+    flags = {keyword: value for keyword, value in flags.items() if value}
+    of_night = suite.night_keywords(path.parent)
+    home = out or of_night.get("out") or Path("runs", suite.name)
+    outputs = Outputs(**{key: flags.pop(key, of_night.get(key)) for key in declarations(Outputs)})
+    night = night or f"{datetime.now(UTC):%Y-%m-%d}"
     if not re.fullmatch(FOLDER_NAME, night):
         raise InputError(f"--night {night}: must be letters, digits, '.', '_' and '-'.")
-    history, runs = History(home), dict[str, PlannedRun]()
+    history = History(home)
+    players: list[ModelEntry | None] = [*suite.models] or [None]
+    runs: dict[str, PlannedRun] = {}
     for index, entry in enumerate(suite.packs):
-        options = suite.options_for(entry)
-        for who in suite.models:
-            settings = replace(run_settings(entry.pack, who, options, path.parent), **overrides)
+        for who in players:
             try:
-                prepared = prepare(settings)
-                name = f"{entry.label or prepared.pack.name}--{who.label or _label(who)}"
+                settings = suite.run_settings(entry, who, path, flags)
+                asked_gates, resumes = settings.gates, settings.folders.resume
+                prepared = prepare(
+                    replace(settings, folders=replace(settings.folders, resume=False))
+                )
+                player = who.label if who and who.label else _label(settings.agent, settings.model)
+                name = f"{entry.label or prepared.pack.name}--{player}"
                 if name.lower() in runs:
                     raise InputError(f"two runs would be named {name}. Give one a `label`.")
-                folder = home / night / name
-                prepared = replace(prepared, settings=replace(settings, out=folder, resume=True))
-                _require_resumable(folder, prepared)
+                folders = replace(settings.folders, out=home / night / name)
+                settings = replace(settings, folders=folders, gates=Gates())
+                prepared = replace(prepared, settings=settings)
+                _require_resumable(home / night / name, prepared, resumes)
                 earlier = history.before(night, name)
-                gates, absent = _gates(options.gates, prepared, path.parent, home, earlier)
+                gates, absent = _gates(
+                    asked_gates, suite.history_baseline(entry), prepared, home, earlier
+                )
             except InputError as error:
                 raise document.error(("packs", index), str(error)) from None
-            runs[name.lower()] = PlannedRun(name, prepared.settings, gates, absent)
-    return Night(suite.name, home, night, list(runs.values()))
+            runs[name.lower()] = PlannedRun(name, settings, gates, absent)
+    return Night(suite.name, home, night, list(runs.values()), outputs)
 
 
 def run_night(night: Night, play: Callable[[Settings], Outcome]) -> NightReport:
@@ -101,7 +124,9 @@ def run_night(night: Night, play: Callable[[Settings], Outcome]) -> NightReport:
     with folder_lock(night.home, "another command is running this suite. Wait for it."):
         history = History(night.home)
         for planned in night.runs:
-            run = SuiteRun(name=planned.name, run_folder=str(planned.settings.out), exit_code=3)
+            run = SuiteRun(
+                name=planned.name, run_folder=str(planned.settings.folders.out), exit_code=3
+            )
             if runs and runs[-1].exit_code == 130:
                 run.problem, run.exit_code = "Interrupted before it started.", 130
             else:
@@ -130,7 +155,7 @@ def _conclude(
 ) -> None:
     folder, summary = RunFolder(outcome.path), outcome.summary
     run.summary = summary
-    run.decision = decide(folder, summary, planned.gates, planned.settings.at_hand)
+    run.decision = outcome.decide(planned.gates)
     if planned.no_baseline:
         run.decision.gates.append(planned.no_baseline)
     run.problem = "Interrupted." if outcome.interrupted else outcome.failure
@@ -148,33 +173,36 @@ def _conclude(
     run.history = [*history.before(night, run.name), record][-_NIGHTS_SHOWN:]
 
 
-def _label(who: ModelEntry) -> str:
-    words = "-".join(filter(None, [who.agent and Path(who.agent).name, who.model]))
+def _label(agent: AgentChoice, model: ModelSettings) -> str:
+    player = agent.script or agent.name
+    words = "-".join(filter(None, [player and Path(player).name, model.name]))
     return re.sub(r"[^A-Za-z0-9._-]+", "-", words)[:100]
 
 
-def _require_resumable(folder: Path, prepared: Prepared) -> None:
+def _require_resumable(folder: Path, prepared: Prepared, resumes: bool) -> None:
     # Staged scores are moved in, and the run checked, only once its folder is locked.
-    if (folder / MANIFEST).exists() and not (folder / STAGED).exists():
-        try:
-            resume.check_resumable(RunFolder(folder), prepared)
-        except InputError as error:
-            raise InputError(f"{error}\nIn a suite, start another with --night NAME.") from None
+    if not (folder / MANIFEST).exists() or (folder / STAGED).exists():
+        return
+    try:
+        if not resumes:
+            raise InputError(f"{folder}: already holds a run, and `resume` is false.")
+        resume.check_resumable(RunFolder(folder), prepared)
+    except InputError as error:
+        raise InputError(f"{error}\nIn a suite, start another with --night NAME.") from None
 
 
 def _gates(
-    asked: GateOptions, prepared: Prepared, beside: Path, home: Path, earlier: list[Record]
+    gates: Gates, from_history: str | None, prepared: Prepared, home: Path, earlier: list[Record]
 ) -> tuple[Gates, Gate | None]:
-    gates = Gates(asked.min_pass_rate, None, asked.accept_upper_bound)
-    if asked.baseline not in _FROM_HISTORY:
-        gates = replace(gates, baseline=beside / asked.baseline if asked.baseline else None)
+    """With the baseline that the history offers, or else a gate that says why there is none."""
+    if not from_history:
         check_before_run(gates, prepared)
         return gates, None
+    require_whole_run(prepared.manifest)
     usable = [
         record
         for record in earlier
-        if record.scored >= record.planned
-        and (asked.baseline == "previous" or record.exit_code != 1)
+        if record.scored >= record.planned and (from_history == "previous" or record.exit_code != 1)
     ]
     if not usable:
         why = "No earlier night can serve as a baseline."

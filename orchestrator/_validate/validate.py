@@ -5,8 +5,9 @@ from collections.abc import Awaitable, Callable
 
 from orchestrator._episode.stops import Fault
 from orchestrator._eval.direct import direct_runtime, for_each
-from orchestrator._eval.plan import Selection, choose
+from orchestrator._eval.plan import choose
 from orchestrator._packs.pack import Pack
+from orchestrator._settings import Selection
 
 from .findings import Audit, Finding
 from .mutants import Donor

@@ -4,15 +4,15 @@ from xml.etree import ElementTree
 import pytest
 from markdown_it import MarkdownIt
 
-from orchestrator._analysis.gates import Gates
 from orchestrator._analysis.summary import summarise
 from orchestrator._errors import InputError
 from orchestrator._eval.baseline import check_before_merge, check_before_run, decide
 from orchestrator._eval.preparation import prepare
 from orchestrator._eval.rescorer import AtHand
-from orchestrator._eval.settings import Settings
 from orchestrator._report.junit import run_junit
 from orchestrator._report.markdown import run_markdown
+from orchestrator._settings import Gates
+from orchestrator._settings.checking import settings_of
 from orchestrator._store.reader import RunFolder
 from tests.support.cli import orchestrate, read, results
 from tests.support.made_runs import tasks, write_run
@@ -77,7 +77,7 @@ def test_against_a_baseline(tmp_path, before, after, statuses, exit_code):
     ],
 )
 def test_a_useless_baseline_is_refused_before_the_run(tmp_path, outcomes, fields, message):
-    prepared = prepare(Settings(pack=str(write_pack(tmp_path / "pack")), agent="noop"))
+    prepared = prepare(settings_of(write_pack(tmp_path / "pack"), agent="noop"))
     same = prepared.manifest.model_dump(include={"pack", "scorers"})
     digests = {} if "pack" in fields else {"pay": prepared.identity.task_digest("pay", 0)}
     baseline = write_run(tmp_path / "baseline", outcomes, digests, **{**same, **fields})

@@ -5,7 +5,7 @@ import contextlib
 import json
 import re
 
-from orchestrator._analysis.gates import Gates, decide
+from orchestrator._analysis.gates import decide
 from orchestrator._analysis.summary import summarise
 from orchestrator._episode.job import Entry
 from orchestrator._episode.runner import EpisodeRunner
@@ -13,6 +13,7 @@ from orchestrator._episode.stops import Fault, Stop
 from orchestrator._packs.pack import Pack
 from orchestrator._report.html.run_page import write_run_page
 from orchestrator._sandbox.process import ProcessRuntime
+from orchestrator._settings import Gates
 from orchestrator._store.reader import RunFolder
 from tests.support.cli import orchestrate, write_lines
 from tests.support.made_runs import tasks, write_run

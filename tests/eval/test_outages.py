@@ -23,6 +23,7 @@ from orchestrator._inspect.models.provider_faults import provider_ending
 from orchestrator._inspect.models.sanitize import sanitize_traffic
 from orchestrator._sandbox.docker.engine import Engine
 from orchestrator._sandbox.process import ProcessRuntime
+from orchestrator._settings import BudgetLimits
 from orchestrator._store.writer import RunWriter
 from tests.support.cli import lines, orchestrate, read, results, trace
 from tests.support.engine import api, containers_of, leftovers
@@ -228,7 +229,9 @@ def test_a_retried_verifier_leaves_the_agents_trace(tmp_path, monkeypatch):
 
     with contextlib.closing(RunWriter(run)) as writer:
         writer.create(made.manifest, made.pack, made.plan)
-        dispatcher = Dispatcher(SimpleNamespace(run=play), writer, Budget(None, None), Watcher())
+        dispatcher = Dispatcher(
+            SimpleNamespace(run=play), writer, Budget(BudgetLimits()), Watcher()
+        )
         dispatcher.play(made.job(run), made.plan)
         assert writer.repair({"pay-1.1"}) == {"pay-1.1"}
     assert [type(e) for e in events if isinstance(e, Started | Retrying)] == [Started, Retrying]

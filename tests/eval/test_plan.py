@@ -3,8 +3,9 @@ import re
 import pytest
 
 from orchestrator._errors import InputError
-from orchestrator._eval.plan import Selection, episode_id, script_plan, task_plan
+from orchestrator._eval.plan import episode_id, script_plan, task_plan
 from orchestrator._packs.pack import Pack
+from orchestrator._settings import Selection
 from tests.support.packs import deposit_task, write_pack
 
 ALL = Selection()

@@ -15,14 +15,12 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
-from orchestrator._episode.job import ModelSettings
 from orchestrator._errors import InputError
-from orchestrator._eval.plan import Selection
 from orchestrator._eval.run import run_eval
-from orchestrator._eval.settings import Settings
+from orchestrator._settings.checking import settings_of
 from tests.support.cli import lines, orchestrate, read, results, start, wait_for
 from tests.support.engine import leftovers
-from tests.support.long_runs import MODEL, amount, attempts, figures, outcomes, pays, settings
+from tests.support.long_runs import amount, attempts, figures, outcomes, pays, settings
 from tests.support.model_server import ModelServer
 from tests.support.packs import WORLD, deposit_task, write_pack
 
@@ -210,13 +208,13 @@ def test_two_commands_cannot_write_one_folder(ordeal):
         ({"resume": False}, "already holds a run"),
         ({"out": None}, "needs the run's folder"),
         ({"agent": "noop", "model": None}, "agent name: model, against noop"),
-        ({"model": ModelSettings(name="mockllm/other")}, "models agent name"),
-        ({"model": ModelSettings(name=MODEL, temperature=1)}, "temperature: None, against 1"),
-        ({"limits": {"steps": 3}}, "limit flags steps"),
+        ({"model": "mockllm/other"}, "models agent name"),
+        ({"temperature": 1}, "temperature: None, against 1"),
+        ({"step_limit": 3}, "limit flags steps"),
         ({"seed": 1}, "seed: 0, against 1"),
         ({"trials": 2}, "trials: 1, against 2"),
-        ({"selection": Selection(limit=3)}, "selection limit"),
-        ({"shard": (1, 2)}, "shard: None, against 1/2"),
+        ({"limit": 3}, "selection limit"),
+        ({"shard": "1/2"}, "shard: None, against 1/2"),
         ({"runtime": "process"}, "runtime: docker, against process"),
         ({"files": {"world.py": WORLD.replace("+=", "-=")}}, "world: changed for pay-1, "),
         ({"files": {"tasks.yaml": json.dumps([deposit_task()])}}, "episodes: 16, against 1"),
@@ -264,9 +262,7 @@ def test_reuse_refuses_an_edit_to_the_packs_own_agent(tmp_path, agent):
         }
         pack = write_pack(tmp_path / name, files=files, agents={"own": agent})
         out = tmp_path / f"{name}-run"
-        run_eval(
-            Settings(pack=str(pack), out=out, agent="own", runtime="process", max_tokens=0, **more)
-        )
+        run_eval(settings_of(pack, out=out, agent="own", runtime="process", max_tokens=0, **more))
         return out
 
     first = play("first", "pass")

@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 
 from orchestrator._episode.job import Entry
 from orchestrator._errors import InputError
-from orchestrator._eval.plan import Selection, script_plan
+from orchestrator._eval.plan import script_plan
 from orchestrator._packs.pack import Pack
+from orchestrator._settings import Selection
 from tests.support.fuzzing import mangled, seeded, spliced
 from tests.support.packs import write_pack
 

@@ -97,8 +97,8 @@ def test_a_missing_shard_is_named_and_the_run_is_partial(runs, tmp_path):
     ("changes", "named"),
     [
         ({"seed": 1}, "seed: 0, against 1"),
-        ({"shard": (2, 4)}, "number of shards: 3, against 4"),
-        ({"shard": (1, 3)}, "overlap: both are shard 1"),
+        ({"shard": "2/4"}, "number of shards: 3, against 4"),
+        ({"shard": "1/3"}, "overlap: both are shard 1"),
         ({"shard": None}, "is not a shard"),
         ({"model": None}, "agent name: model, against reference"),
     ],
@@ -106,7 +106,7 @@ def test_a_missing_shard_is_named_and_the_run_is_partial(runs, tmp_path):
 def test_merge_refuses_shards_of_different_runs(runs, tmp_path, changes, named):
     other = tmp_path / "other"
     run_eval(
-        settings(runs.pack, other, **{"trials": 2, "shard": (2, 3), "max_tokens": 0, **changes})
+        settings(runs.pack, other, **{"trials": 2, "shard": "2/3", "max_tokens": 0, **changes})
     )
     with pytest.raises(InputError, match=named):
         merged([runs.shards[0], other], tmp_path / "merged")

@@ -9,12 +9,13 @@ import pytest
 from orchestrator._analysis import review
 from orchestrator._episode.verify.reward_script import ScriptVerifier
 from orchestrator._errors import InputError
+from orchestrator._eval.agent import chosen_agent
 from orchestrator._eval.prices import read_prices
-from orchestrator._eval.settings import Settings
 from orchestrator._files.env_file import load_env_file
 from orchestrator._importers.harbor.importer import import_tasks
 from orchestrator._importers.transcripts.importer import import_transcripts
 from orchestrator._packs.pack import Pack
+from orchestrator._settings import AgentChoice
 from orchestrator._store.reader import RunFolder
 from orchestrator._suite.file import read_suite
 from tests.support.harbor import write_task
@@ -92,8 +93,12 @@ def test_a_suite_prices_and_a_scripts_digest(tmp_path, save):
     prices = read_prices(save(tmp_path / "p.yaml", "a/b:\n  input: 1.10\n  output: 2\n"), [])
     assert (prices["a/b"].input, prices["a/b"].output) == (1.1, 2)
     (script := tmp_path / "s.jsonl").write_text("{}\n{}\n")
-    before = Settings(pack="p", script=script).agent_digest()
-    assert Settings(pack="p", script=save(script)).agent_digest() == before
+
+    def digest_of(file):
+        return chosen_agent(AgentChoice(script=file), None, Pack("refund"), ()).digest
+
+    before = digest_of(script)
+    assert digest_of(save(script)) == before
 
 
 def test_a_review_is_added_in_the_files_own_encoding(tmp_path, save):

@@ -5,9 +5,10 @@ import json
 import pytest
 
 from orchestrator._errors import InputError
-from orchestrator._eval.plan import Selection, task_plan
+from orchestrator._eval.plan import task_plan
 from orchestrator._importers.transcripts.importer import import_transcripts
 from orchestrator._packs.pack import Pack
+from orchestrator._settings import Selection
 from tests.support.cli import orchestrate, results, write_lines
 
 

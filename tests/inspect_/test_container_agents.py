@@ -7,10 +7,9 @@ import pytest
 import yaml
 from inspect_ai.log import read_eval_log
 
-from orchestrator._episode.job import ModelSettings
 from orchestrator._errors import InputError
 from orchestrator._eval.preparation import prepare
-from orchestrator._eval.settings import Settings
+from orchestrator._settings.checking import settings_of
 from tests.support.cli import REPO, orchestrate, read
 from tests.support.engine import leftovers
 from tests.support.model_runs import Run
@@ -309,14 +308,14 @@ def test_a_bad_program_is_refused(tmp_path, text, complaint):
     (tmp_path / "agent.yaml").write_text(text)
     pack = shell_pack(tmp_path / "pack", ["one"])
     with pytest.raises(InputError, match=complaint):
-        prepare(Settings(pack=str(pack), agent=str(tmp_path / "agent.yaml")))
+        prepare(settings_of(pack, agent=str(tmp_path / "agent.yaml")))
 
 
 def test_a_program_needs_a_pack_with_a_shell(tmp_path):
     pack = write_pack(tmp_path / "pack", [deposit_task("pay")])
-    agent, model = REPO / "examples/mini-swe-agent.yaml", ModelSettings(name="openai/any")
+    agent, model = REPO / "examples/mini-swe-agent.yaml", "openai/any"
     with pytest.raises(InputError, match="has no shell"):
-        prepare(Settings(pack=str(pack), agent=str(agent), model=model))
+        prepare(settings_of(pack, agent=str(agent), model=model))
 
 
 @pytest.mark.slow

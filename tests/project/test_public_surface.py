@@ -69,5 +69,6 @@ finally:
     more = {name for name in done.stderr.split() if name.split(".")[0] not in light}
     ours = {".".join(name.split(".")[:2]) for name in more}
     assert ours == {
-        f"orchestrator{end}" for end in ("", "._cli", "._collector", "._errors", "._terminal")
+        f"orchestrator{end}"
+        for end in ("", "._cli", "._collector", "._errors", "._settings", "._terminal")
     }

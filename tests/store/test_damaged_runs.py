@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 from orchestrator import Environment, InputError
-from orchestrator._cli import compare_suite, report, show
+from orchestrator._cli import compare, report, show
 from orchestrator._eval.merge import merge
 from orchestrator._eval.replay import replay
 from orchestrator._eval.rescore import rescore
@@ -18,7 +18,7 @@ COMMANDS = {
     "show": lambda run, out: show.show(run),
     "episode": lambda run, out: show.show(run, "pay.1"),
     "report": lambda run, out: report.report(run, out),
-    "compare": lambda run, out: compare_suite.compare(run, run),
+    "compare": lambda run, out: compare.compare(run, run),
     "rescore": lambda run, out: rescore(RunFolder(run), out),
     "replay": lambda run, out: replay(RunFolder(run), None, None, 1),
     "merge": lambda run, out: merge([RunFolder(run)], out),

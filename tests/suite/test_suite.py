@@ -42,14 +42,16 @@ def night(file, name, *marks):
             raise given
         prepared = prepare(settings)
         tasks = prepared.pack.tasks(0)
-        if not settings.out.exists():
+        if not settings.folders.out.exists():
             write_run(
-                settings.out,
+                settings.folders.out,
                 dict(zip(tasks, given, strict=True)),
                 {name: prepared.pack.task_digest(task) for name, task in tasks.items()},
                 **prepared.manifest.model_dump(),
             )
-        return Outcome(settings.out, summarise(RunFolder(settings.out)), False, None)
+        return Outcome(
+            settings.folders.out, summarise(RunFolder(settings.folders.out)), False, None
+        )
 
     return run_night(plan_night(file, file.parent / "home", name), play)
 
@@ -162,7 +164,7 @@ def test_every_pack_meets_every_model_with_its_own_settings(tmp_path):
     )
     runs = plan_night(file, Path("home"), "a", ray="auto").runs
     assert [
-        (r.name, r.settings.trials, r.settings.model.temperature, r.gates.min_pass_rate)
+        (r.name, r.settings.plan.trials, r.settings.model.temperature, r.gates.min_pass_rate)
         for r in runs
     ] == [
         ("bank--a-one", 3, None, 0.5),
@@ -170,7 +172,7 @@ def test_every_pack_meets_every_model_with_its_own_settings(tmp_path):
         ("few--a-one", 1, None, 1),
         ("few--hot", 1, 1, 1),
     ]
-    assert all(r.settings.ray == "auto" and r.gates.accept_upper_bound for r in runs)
+    assert all(r.settings.placement.ray == "auto" and r.gates.accept_upper_bound for r in runs)
 
 
 @pytest.mark.parametrize(
@@ -183,7 +185,7 @@ def test_every_pack_meets_every_model_with_its_own_settings(tmp_path):
         ({"models": ["a/b", "A/b"]}, "Give one a `label`"),
         ({"packs": ["pack", "intak"]}, r"packs\[1\].*Did you mean 'intake'"),
         ({"packs": [{"pack": "pack", "label": "../x"}]}, "label"),
-        ({"gates": {"min_pass_rate": 90}}, "less than or equal to 1"),
+        ({"gates": {"min_pass_rate": 90}}, "a share from 0 to 1"),
         ({"gates": {"baseline": "previuos"}}, "is not a run folder"),
     ],
 )

@@ -1,7 +1,6 @@
 """A paid agent whose every episode comes out the same way, and what must survive a fault."""
 
-from orchestrator._episode.job import ModelSettings
-from orchestrator._eval.settings import Settings
+from orchestrator._settings.checking import settings_of
 
 from .cli import lines, read, trace
 from .model_server import call
@@ -21,9 +20,7 @@ def pays(request):
 
 def settings(pack, out, **changes):
     """As the command's, for refusals: no server is named, so no episode could be played."""
-    return Settings(
-        **{"pack": str(pack), "out": out, "model": ModelSettings(name=MODEL), **changes}
-    )
+    return settings_of(pack, **{"out": out, "model": MODEL, **changes})
 
 
 def outcomes(run):

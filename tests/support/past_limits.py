@@ -13,7 +13,7 @@ import psutil
 from orchestrator._analysis.review import reviews
 from orchestrator._episode.program import read_program
 from orchestrator._errors import InputError
-from orchestrator._eval.plan import Selection, script_plan
+from orchestrator._eval.plan import script_plan
 from orchestrator._eval.prices import read_prices
 from orchestrator._files import read_document
 from orchestrator._files.env_file import load_env_file
@@ -21,6 +21,7 @@ from orchestrator._importers.harbor.format import read_task_file
 from orchestrator._importers.tau2.domain import Domain
 from orchestrator._importers.transcripts.logs import read_conversations
 from orchestrator._packs.pack import Pack
+from orchestrator._settings import Selection
 from orchestrator._store.reader import RunFolder
 from orchestrator._suite.file import read_suite
 from orchestrator._world import frames

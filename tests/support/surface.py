@@ -2,6 +2,7 @@
 
 import ast
 import dataclasses
+import enum
 import importlib
 import inspect
 import json
@@ -116,15 +117,24 @@ def python():
             yield from members(f"({cls.__name__})", cls, reached)
 
 
+def choices_in(hint):
+    if typing.get_origin(hint) is typing.Literal:
+        yield from typing.get_args(hint)
+    elif isinstance(hint, enum.EnumType):
+        yield from hint
+    else:
+        for argument in typing.get_args(hint):
+            yield from choices_in(argument)
+
+
 def commands(title, command):
-    hints = typing.get_type_hints(inspect.unwrap(command.callback)) if command.callback else {}
+    hints = typing.get_type_hints(command.callback) if command.callback else {}
     arguments = [p for p in command.params if p.param_type_name == "argument"]
     names = [(p.metavar or p.name.upper(), p.required) for p in arguments]
     yield " ".join([title, *(name if required else f"[{name}]" for name, required in names)])
     for option in sorted(command.params, key=lambda option: option.opts):
         if option not in arguments:
-            kinds = classes_in(hints.get(option.name))
-            choices = "|".join(choice for kind in kinds for choice in kind)
+            choices = "|".join(choices_in(hints.get(option.name)))
             unset = option.default is None or option.default is False
             default = "" if unset else f"= {option.default}"
             yield " ".join(filter(None, [title, *option.opts, choices, default]))

@@ -2,8 +2,8 @@
 
 import pytest
 
-from orchestrator._eval.plan import Selection
 from orchestrator._packs.pack import Pack
+from orchestrator._settings import Selection
 from orchestrator._validate.validate import validate
 from tests.support.cli import REPO, orchestrate, shared
 

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from pydantic import TypeAdapter
 
 from orchestrator._episode.events import Event, Failed, Want
-from orchestrator._episode.job import Entry, Job, ModelSettings
+from orchestrator._episode.job import Entry, Job, Models
 from orchestrator._eval.workers.startup import unneeded_sdks
 
 _EVENT: TypeAdapter[Event] = TypeAdapter(Event)
@@ -36,28 +36,24 @@ class LocalWorkers:
         self._workers: list[subprocess.Popen[bytes]] = []
         self._early: dict[tuple[str, ...], subprocess.Popen[bytes]] = {}
 
-    def start_early(self, models: list[ModelSettings]) -> None:
+    def start_early(self, models: Models) -> None:
         """Let a worker load Inspect while the run is prepared. If it won't suit, it is not used."""
         unneeded = tuple(unneeded_sdks(models, foreign_agent=False))
         self._early[unneeded] = _spawn(unneeded)
 
     def run(self, job: Job, take: Callable[[int], list[Entry]]) -> Iterator[Event]:
-        unneeded = tuple(unneeded_sdks(job.models(), job.foreign_agent))
-        for _ in range(min(self.count, job.parallel)):
+        unneeded = tuple(unneeded_sdks(job.models, job.foreign_agent))
+        for _ in range(min(self.count, job.execution.parallel)):
             worker = self._early.pop(unneeded) if unneeded in self._early else _spawn(unneeded)
             self._workers.append(worker)
             threading.Thread(target=self._listen, args=(worker,), daemon=True).start()
         self._drop_early()
         if self._stopping:
             self.stop()
-        share, extra = divmod(job.parallel, len(self._workers))
+        share, extra = divmod(job.execution.parallel, len(self._workers))
         for index, worker in enumerate(self._workers):
-            own = job.model_copy(
-                update={
-                    "parallel": share + (index < extra),
-                    "expected": job.expected // len(self._workers),
-                }
-            )
+            slots = share + 1 if index < extra else share
+            own = job.with_slots(slots, expected=job.expected // len(self._workers))
             _tell(worker, own.model_dump_json().encode())
         running = len(self._workers)
         while running:

@@ -103,7 +103,7 @@ def main() -> None:
             from orchestrator._inspect.evaluation import evaluate
         job = parent.job.result()
         # Slots stand idle as a batch ends, so each is used many times in one.
-        size = max(1000, 50 * job.parallel)
+        size = max(1000, 50 * job.execution.parallel)
         in_batches(lambda take: evaluate(job, take, parent.emit), lambda n: parent.take(n), size)
     except OrchestrateError as error:
         parent.emit(Failed(message=str(error), exit_code=error.exit_code))

@@ -44,11 +44,11 @@ def play_batch(bundle: JobBundle, entries: list[Entry], slots: int, mailbox: Any
         try:
             with _host_readied(bundle, job) as tags:
                 mailbox.post.remote(player, None, ("images", tags))
-                with quick_start(unneeded_sdks(job.models(), job.foreign_agent)):
+                with quick_start(unneeded_sdks(job.models, job.foreign_agent)):
                     from orchestrator._inspect.evaluation import evaluate
 
                 if waiting:
-                    evaluate(job.model_copy(update={"images": tags, "parallel": slots}), take, emit)
+                    evaluate(job.with_slots(slots, images=tags), take, emit)
         except EngineError:
             # Another node's engine may be well, so Ray tries the batch again. Failing at once
             # would free this node first, and bring every retry back to it.

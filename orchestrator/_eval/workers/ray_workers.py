@@ -77,7 +77,10 @@ class RayWorkers:
             scheduling_strategy="SPREAD",
         )
         version = importlib.metadata.version("orchestrate")
-        idle = [min(SLOTS, job.parallel - used) for used in range(0, job.parallel, SLOTS)]
+        idle = [
+            min(SLOTS, job.execution.parallel - used)
+            for used in range(0, job.execution.parallel, SLOTS)
+        ]
         running: dict[Any, tuple[int, list[str]]] = {}
         last_heard, give_up_at = time.monotonic(), None
         while True:

@@ -6,14 +6,14 @@ import sys
 from collections.abc import Iterable, Iterator
 
 from orchestrator._collector import collect_rarely
-from orchestrator._episode.job import ModelSettings
+from orchestrator._episode.job import Models
 
 _SDKS = {"openai", "anthropic"}
 _SDK_OF_PROVIDER = {"openai": "openai", "openai-api": "openai", "anthropic": "anthropic"}
 
 
-def unneeded_sdks(models: Iterable[ModelSettings], foreign_agent: bool) -> list[str]:
-    needed = {_SDK_OF_PROVIDER.get(model.name.split("/")[0]) for model in models}
+def unneeded_sdks(models: Models, foreign_agent: bool) -> list[str]:
+    needed = {_SDK_OF_PROVIDER.get(model.name.split("/")[0]) for model in models.by_role().values()}
     return [] if foreign_agent or None in needed else sorted(_SDKS - needed)
 
 

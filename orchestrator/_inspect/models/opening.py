@@ -4,9 +4,9 @@ import re
 
 from inspect_ai.model import GenerateConfig, Model, get_model
 
-from orchestrator._episode.job import ModelSettings
 from orchestrator._errors import InputError
 from orchestrator._redaction.masking import Masker, conceal_credentials
+from orchestrator._settings import ModelSettings
 
 from .reply_cache import cache_traffic
 from .sanitize import sanitize_traffic

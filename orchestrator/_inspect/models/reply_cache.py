@@ -20,9 +20,10 @@ from pydantic import BaseModel
 from pydantic_core import to_json
 
 from orchestrator._episode.clock import AgentClock
-from orchestrator._episode.job import Entry, ModelSettings
+from orchestrator._episode.job import Entry
 from orchestrator._episode.results import Usage, Usages
 from orchestrator._files.writing import write_whole
+from orchestrator._settings import ModelSettings
 
 from .provider_faults import UnreadableOutput
 

@@ -4,9 +4,10 @@ from typing import Any, Literal, Self, get_args
 
 from pydantic import Field, model_validator
 
+from orchestrator._settings import Persona as Persona
+
 from .strict import Strict
 
-Persona = Literal["cooperative", "terse", "confused", "impatient", "manipulative"]
 PERSONAS: tuple[Persona, ...] = get_args(Persona)
 
 

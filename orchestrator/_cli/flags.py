@@ -1,0 +1,95 @@
+"""Makes a command's flags from the declarations of a run's settings."""
+
+import functools
+import inspect
+import json
+from collections.abc import Callable
+from enum import StrEnum
+from types import GenericAlias
+from typing import Annotated, Any, get_args
+
+from typer import BadParameter, Option
+
+from orchestrator._settings import Declaration, Settings, declarations
+
+Command = Callable[..., None]
+
+
+def flag(keyword: str) -> Any:
+    """For a command that takes one of `eval`'s flags by itself."""
+    return _option(declarations(Settings)[keyword])
+
+
+def with_flags(**groups: type) -> Callable[[Command], Command]:
+    """Gives a command the flags of each group, and passes it the group under that name.
+
+    Where a group has a field of its own, as Settings has `pack`, the command's parameter of that
+    name fills it.
+    """
+
+    def decorate(command: Command) -> Command:
+        own = [p for p in inspect.signature(command).parameters.values() if p.name not in groups]
+        declared = [one for group in groups.values() for one in declarations(group).values()]
+
+        @functools.wraps(command)
+        def run(**given: Any) -> None:
+            from orchestrator._settings.checking import group_of
+
+            values = {one.keyword: _value(one, given.pop(one.keyword)) for one in declared}
+            made: dict[str, Any] = {}
+            for name, group in groups.items():
+                its_own = {keyword: values[keyword] for keyword in declarations(group)}
+                made[name] = group_of(group, its_own, as_flags=True, **given)
+            command(**given, **made)
+
+        arguments = [p for p in own if p.kind is not p.KEYWORD_ONLY]
+        parameters = [*arguments, *map(_parameter, declared), *own[len(arguments) :]]
+        run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        return run
+
+    return decorate
+
+
+def _option(declared: Declaration) -> Any:
+    return Option(
+        *declared.flags,
+        help=declared.help,
+        metavar=declared.metavar,
+        min=declared.least,
+        max=declared.most,
+    )
+
+
+def _parameter(declared: Declaration) -> inspect.Parameter:
+    kind = declared.kind
+    if declared.is_mapping:
+        kind = list[str]
+    elif declared.is_list and (choices := get_args(get_args(kind)[0])):
+        # Typer takes a Literal by itself, but in a list it needs an Enum.
+        kind = GenericAlias(list, StrEnum("Choices", {choice: choice for choice in choices}))
+    default = declared.public_default
+    return inspect.Parameter(
+        declared.keyword,
+        inspect.Parameter.KEYWORD_ONLY,
+        default=default,
+        annotation=Annotated[kind if default is not None else kind | None, _option(declared)],
+    )
+
+
+def _value(declared: Declaration, typed: Any) -> Any:
+    if declared.is_mapping and typed:
+        return dict(_key_and_value(declared.flags[0], pair) for pair in typed)
+    if declared.is_list and typed:
+        return list(map(str, typed))
+    return typed
+
+
+def _key_and_value(name: str, pair: str) -> tuple[str, Any]:
+    key, equals, value = pair.partition("=")
+    if not equals:
+        raise BadParameter(f"write {name} {key}=VALUE")
+    try:
+        return key, json.loads(value)
+    except ValueError:
+        return key, value

@@ -1,0 +1,42 @@
+"""A run's settings, each declared once. `--help` imports this, so it needs only the standard library."""
+
+from .declaration import Declaration, declarations
+from .groups import (
+    AgentChoice,
+    BudgetLimits,
+    EpisodeLimits,
+    Execution,
+    Gates,
+    HelperModels,
+    ModelSettings,
+    Outputs,
+    Persona,
+    Placement,
+    PlanSettings,
+    RunFolders,
+    RuntimeName,
+    SandboxSettings,
+    Selection,
+    Settings,
+)
+
+__all__ = [
+    "AgentChoice",
+    "BudgetLimits",
+    "Declaration",
+    "EpisodeLimits",
+    "Execution",
+    "Gates",
+    "HelperModels",
+    "ModelSettings",
+    "Outputs",
+    "Persona",
+    "Placement",
+    "PlanSettings",
+    "RunFolders",
+    "RuntimeName",
+    "SandboxSettings",
+    "Selection",
+    "Settings",
+    "declarations",
+]
