@@ -5,6 +5,8 @@ from collections.abc import Iterable
 
 
 class OrchestrateError(Exception):
+    """A failure that is told as a message, with the code that a command exits with."""
+
     exit_code = 3
 
 

@@ -13,6 +13,8 @@ _JUDGES = {"rubric judge": "rubric_passed", "assertions judge": "assertions_met"
 
 
 class Agreement(BaseModel):
+    """How often one rater, such as the scorers, said what the person said."""
+
     episodes: int
     agreed: int
     kappa: float | None
@@ -20,6 +22,8 @@ class Agreement(BaseModel):
 
 
 class Reviewed(BaseModel):
+    """What a review found, as `--json` prints it."""
+
     reviewed: int
     unsure: int
     agreement: dict[str, Agreement]
@@ -34,7 +38,9 @@ def kappa(pairs: Sequence[tuple[Hashable, Hashable]]) -> float | None:
     count, agreed = len(pairs), sum(one == other for one, other in pairs)
     ones, others = Counter(one for one, _ in pairs), Counter(other for _, other in pairs)
     chance = sum(ones[label] * others[label] for label in ones)
-    return None if chance == count**2 else (agreed * count - chance) / (count**2 - chance)
+    if chance == count**2:
+        return None
+    return (agreed * count - chance) / (count**2 - chance)
 
 
 def agreement(results: Iterable[Result], reviews: Mapping[str, Review]) -> Reviewed:

@@ -27,6 +27,8 @@ class RunPair:
 
 
 class _Trial(NamedTuple):
+    """What a comparison keeps of one scored episode."""
+
     number: int
     passed: bool
     upper_bound: bool
@@ -37,6 +39,8 @@ class _Trial(NamedTuple):
 
 @dataclass
 class _Task:
+    """One task's episodes in one run."""
+
     planned: int = 0
     trials: list[_Trial] = field(default_factory=list)
     blocked: list[tuple[str, str]] = field(default_factory=list)
@@ -51,7 +55,8 @@ def compare(runs: RunPair) -> Comparison:
     old, new = _tasks(first), _tasks(second)
     same = sorted(compatibility.unchanged_tasks(runs.differences, compatibility.TO_COMPARE))
     changed = runs.differences.keys() - set(same)
-    if not same and not (first.manifest.missing_shards or second.manifest.missing_shards):
+    lacks_shards = first.manifest.missing_shards or second.manifest.missing_shards
+    if not same and not lacks_shards:
         raise no_shared_task(first)
 
     # Only with as many trials on each side is a difference as likely as its opposite.
@@ -70,20 +75,21 @@ def compare(runs: RunPair) -> Comparison:
     sides = _side(first, old, pairs), _side(second, new, pairs)
     sides[0].scored_again, sides[1].scored_again = runs.scored_again
     verdict = _direction(changes, p_value)
-    if any(side.scored < side.planned for side in sides) and (
-        first.manifest.missing_shards
-        or second.manifest.missing_shards
-        or verdict != "worse"
-        or not _worse_at_best((old[name], new[name]) for name in same)
-    ):
-        verdict = "incomplete"
+    if any(side.scored < side.planned for side in sides):
+        tasks = ((old[name], new[name]) for name in same)
+        if lacks_shards or verdict != "worse" or not _worse_at_best(tasks):
+            verdict = "incomplete"
+    difference, interval = None, None
+    if pairs:
+        difference = float(sum(changes) / len(changes))
+        interval = statistics.difference_interval(changes, p_value)
     return Comparison(
         verdict=verdict,
         first=sides[0],
         second=sides[1],
         paired_tasks=len(pairs),
-        difference=float(sum(changes) / len(changes)) if pairs else None,
-        difference_ci95=statistics.difference_interval(changes, p_value) if pairs else None,
+        difference=difference,
+        difference_ci95=interval,
         p_value=p_value if pairs else None,
         detectable_difference=statistics.detectable_difference(changes),
         regressed=sorted((p for p in pairs if p.difference < 0), key=lambda p: p.difference),

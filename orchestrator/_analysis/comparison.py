@@ -18,6 +18,8 @@ class ScoredAgain(BaseModel):
 
 
 class Side(BaseModel):
+    """One of the two runs, with its figures over the paired episodes."""
+
     run_id: str
     folder: str
     pack: PackStamp
@@ -35,6 +37,8 @@ class Side(BaseModel):
 
 
 class TaskPair(BaseModel):
+    """One task's passes in each run, over as many trials."""
+
     task_id: str
     trials: int
     first_passes: int
@@ -46,6 +50,8 @@ class TaskPair(BaseModel):
 
 
 class Unpaired(BaseModel):
+    """The tasks that count for neither run, by the reason."""
+
     changed: list[str] = []
     only_in_first: list[str] = []
     only_in_second: list[str] = []
@@ -54,6 +60,8 @@ class Unpaired(BaseModel):
 
 
 class Comparison(BaseModel):
+    """The verdict on the second run, and all that it rests on."""
+
     verdict: Verdict
     """`incomplete` where episodes without a score could change the answer."""
     first: Side

@@ -10,6 +10,8 @@ _MOST_EXAMPLES = 5
 
 
 class PatternFigures(BaseModel):
+    """How many episodes show one failure pattern."""
+
     episodes: int = 0
     failed: int = 0
     examples: list[str] = []
@@ -28,6 +30,8 @@ class AnswerFigures(BaseModel):
 
 
 class Effort(BaseModel):
+    """What one pass took."""
+
     tokens: float
     cost_usd: float | None
     """Null where a price is unknown, or no model ran."""
@@ -35,6 +39,8 @@ class Effort(BaseModel):
 
 
 class _Spending:
+    """Running totals of tokens, cost and time."""
+
     def __init__(self) -> None:
         self.episodes = self._tokens = 0
         self._cost, self._seconds, self._priced = Fraction(), Fraction(), True

@@ -17,12 +17,16 @@ _NO_JUDGE = "Add a judge model, or accept upper bounds (--accept-upper-bound)."
 
 
 class Gate(BaseModel):
+    """What one gate decided, and why."""
+
     name: Literal["min-pass-rate", "baseline", "policy"]
     status: Status
     why: str
 
 
 class Decision(BaseModel):
+    """What all of a run's gates decided."""
+
     whole: bool
     gates: list[Gate]
     comparison: Comparison | None = None
@@ -32,7 +36,9 @@ class Decision(BaseModel):
         statuses = {gate.status for gate in self.gates}
         if not self.whole:
             return 3
-        return 1 if "failed" in statuses else 3 if "undecided" in statuses else 0
+        if "failed" in statuses:
+            return 1
+        return 3 if "undecided" in statuses else 0
 
 
 def require_named_agent(manifest: Manifest) -> None:
@@ -56,9 +62,10 @@ def decide(
         decision.gates.append(Gate(name="baseline", status="undecided", why=str(against_baseline)))
     if not summary.whole:
         for gate in decision.gates:
-            so_far = f" So far: {gate.why}" if gate.status == "failed" else ""
-            gate.status = "undecided"
-            gate.why = f"Only {summary.scored:,} of {summary.planned:,} are scored.{so_far}"
+            why = f"Only {summary.scored:,} of {summary.planned:,} are scored."
+            if gate.status == "failed":
+                why += f" So far: {gate.why}"
+            gate.status, gate.why = "undecided", why
     return decision
 
 
@@ -77,7 +84,9 @@ def _floor(summary: Summary, least: float, accept_upper_bound: bool) -> Gate:
         f"{passed}, which reaches {floor} only as an upper bound: a judge could fail "
         f"{summary.upper_bound_passes:,} of them."
     )
-    return gate("passed", why) if accept_upper_bound else gate("undecided", f"{why} {_NO_JUDGE}")
+    if accept_upper_bound:
+        return gate("passed", why)
+    return gate("undecided", f"{why} {_NO_JUDGE}")
 
 
 def _change(comparison: Comparison, accept_upper_bound: bool) -> Gate:
@@ -93,7 +102,9 @@ def _change(comparison: Comparison, accept_upper_bound: bool) -> Gate:
     if not comparison.second.upper_bound_passes:
         return gate("passed", why)
     why += " The pass rate is only an upper bound, and a judge could find a regression."
-    return gate("passed", why) if accept_upper_bound else gate("undecided", f"{why} {_NO_JUDGE}")
+    if accept_upper_bound:
+        return gate("passed", why)
+    return gate("undecided", f"{why} {_NO_JUDGE}")
 
 
 def _policy(comparison: Comparison) -> Gate:

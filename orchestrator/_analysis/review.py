@@ -18,6 +18,8 @@ Verdict = Literal["pass", "fail", "unsure"]
 
 
 class Review(BaseModel):
+    """A line of reviews.jsonl: a person's verdict on one episode."""
+
     episode_id: str
     verdict: Verdict
     first_bad_step: int | None = None

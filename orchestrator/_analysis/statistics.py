@@ -123,7 +123,10 @@ def beta_quantile(share: float, a: float, b: float) -> float:
     low, high = 0.0, 1.0
     for _ in range(45):
         middle = (low + high) / 2
-        low, high = (middle, high) if beta_cdf(middle, a, b) < share else (low, middle)
+        if beta_cdf(middle, a, b) < share:
+            low = middle
+        else:
+            high = middle
     return (low + high) / 2
 
 

@@ -17,17 +17,25 @@ from .explanation import AnswerFigures, Effort, Explanation, PatternFigures
 from .statistics import Tally
 
 _MOST_EXAMPLES = 5
+
+
+def _audit_groups(result: Result) -> list[str]:
+    if result.simulator and result.final_state_hash and not result.simulator_flags:
+        return ["unflagged"]
+    return result.simulator_flags
+
+
 _GROUPINGS: dict[str, Callable[[Result], Iterable[str | None]]] = {
     "families": lambda result: [result.family],
     "personas": lambda result: [result.persona],
     "simulators": lambda result: [result.simulator],
-    "simulator_audit": lambda result: (
-        result.simulator_flags or [result.simulator and result.final_state_hash and "unflagged"]
-    ),
+    "simulator_audit": _audit_groups,
 }
 
 
 class Figures(BaseModel):
+    """Counts and rates over a group of episodes."""
+
     episodes: int
     scored: int
     errors: int
@@ -41,6 +49,8 @@ class Figures(BaseModel):
 
 
 class RuleFigures(BaseModel):
+    """How badly and how often one policy rule was broken."""
+
     severity: int
     blocking: bool
     episodes: int
@@ -48,6 +58,8 @@ class RuleFigures(BaseModel):
 
 
 class Summary(Figures):
+    """A whole run's figures, as summary.json holds them."""
+
     run_id: str
     pack: str
     agent: str
@@ -127,14 +139,15 @@ class Group:
             errors=self.episodes - scored,
             passed=passed,
             tasks=len(self.tasks),
-            pass_rate=passed / scored if scored else None,
+            pass_rate=_ratio(passed, scored),
             pass_rate_ci95=statistics.pass_interval(self.tasks.values()),
-            pass_rate_with_errors_as_failures=passed / self.episodes if self.episodes else None,
-            scores={
-                name: float(total / self.counts[name]) if self.counts[name] else None
-                for name, total in self._sums.items()
-            },
+            pass_rate_with_errors_as_failures=_ratio(passed, self.episodes),
+            scores={name: _ratio(total, self.counts[name]) for name, total in self._sums.items()},
         )
+
+
+def _ratio(total: int | Fraction, count: int) -> float | None:
+    return float(total / count) if count else None
 
 
 def summarise(run: RunFolder) -> Summary:

@@ -32,6 +32,8 @@ class Opening:
 
 @dataclass(frozen=True)
 class Observation:
+    """What the agent learns from one step."""
+
     text: str
     """What a model would read: the tool's result or error, or the user's reply."""
     _: KW_ONLY
@@ -110,9 +112,9 @@ class DrivenEpisode:
         if finished and finished.result.status == "scored":
             return finished
         self.fault_raised = True
-        why = (
-            f"{finished.result.stop_reason}: {finished.result.detail}" if finished else "abandoned"
-        )
+        why = "abandoned"
+        if finished:
+            why = f"{finished.result.stop_reason}: {finished.result.detail}"
         raise EpisodeError(f"{self.runner.entry.episode_id} has no score. {why}")
 
     def abandon(self) -> None:

@@ -16,6 +16,8 @@ from orchestrator._store.writer import RunWriter
 
 
 class GrowingRun:
+    """Records driven episodes as an ordinary run."""
+
     def __init__(self, path: Path, manifest: Manifest, pack: Pack) -> None:
         self.path = path
         self.summary: Summary | None = None

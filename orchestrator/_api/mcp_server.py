@@ -18,6 +18,8 @@ _Context = ServerRequestContext[Any, Any]
 
 
 class EpisodeServer:
+    """Offers an episode's tools over MCP, with ours for reading the task, speaking and ending."""
+
     def __init__(self, episode: DrivenEpisode) -> None:
         self._episode, opening = episode, episode.opening()
         self._in_order = anyio.Lock()
@@ -43,11 +45,11 @@ class EpisodeServer:
                 required=True,
             )
             lead, how = "The user says:", f"Talk to the user with {self._say}. {how}"
-        self._briefing = f"{opening.instructions}\n\n{lead}\n{opening.goal}\n\n{how}".lstrip()
+        self._task_text = f"{opening.instructions}\n\n{lead}\n{opening.goal}\n\n{how}".lstrip()
         self.server: Server[Any] = Server(
             "orchestrate",
             version=version("orchestrate"),
-            instructions=self._briefing,
+            instructions=self._task_text,
             on_list_tools=self._list,
             on_call_tool=self._call,
         )
@@ -57,14 +59,16 @@ class EpisodeServer:
         """Add a tool of ours, under a name that the pack does not use."""
         while name in self._episode.runner.pack.tools:
             name += "_"
-        schema = {
+        schema: dict[str, Any] = {
             "type": "object",
-            "properties": {"message": {"type": "string", "description": message}}
-            if message
-            else {},
-            "required": ["message"] if required else [],
+            "properties": {},
+            "required": [],
             "additionalProperties": False,
         }
+        if message:
+            schema["properties"]["message"] = {"type": "string", "description": message}
+        if required:
+            schema["required"].append("message")
         self._tools.append(types.Tool(name=name, description=about, input_schema=schema))
         return name
 
@@ -88,7 +92,9 @@ class EpisodeServer:
         self, ctx: _Context, params: types.CallToolRequestParams
     ) -> types.CallToolResult:
         seen = await self._act(lambda: self._step(params.name, params.arguments or {}))
-        texts = [seen.text] if seen.text or not seen.done else []
+        texts = []
+        if seen.text or not seen.done:
+            texts.append(seen.text)
         if seen.done and seen.error is None:
             texts.append("The episode has ended.")
         return types.CallToolResult(
@@ -109,7 +115,7 @@ class EpisodeServer:
 
     def _step(self, tool: str, args: dict[str, Any]) -> Observation:
         if tool == self._read:
-            return Observation(self._briefing)
+            return Observation(self._task_text)
         if tool not in (self._say, self._end):
             return self._episode.call(tool, args)
         message = args.get("message")

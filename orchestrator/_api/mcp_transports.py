@@ -21,6 +21,8 @@ _LOOPBACK = "127.0.0.1"
 
 
 class Transport(Protocol):
+    """Carries one MCP client's messages."""
+
     linger: float | None
     """Seconds to go on answering after the episode. None: until the client leaves."""
 
@@ -36,6 +38,8 @@ def _claim_stdout() -> int:
 
 
 class Stdio:
+    """The client is the program that started us."""
+
     linger: float | None = None
 
     def __init__(self) -> None:

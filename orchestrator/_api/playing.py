@@ -29,7 +29,8 @@ _NO_HURRY = 10**7
 _MOST_SHOWN = 20_000
 
 
-class _Quit(Exception): ...
+class _Quit(Exception):
+    """The person left, and wants no score."""
 
 
 def play(
@@ -53,6 +54,8 @@ def play(
 
 
 class _Prompt:
+    """Reads typed lines, and shows what each one did."""
+
     def __init__(self, episode: DrivenEpisode) -> None:
         self.steps: list[dict[str, Any]] = []
         self._episode, self._opening = episode, episode.opening()
@@ -142,24 +145,18 @@ class _Prompt:
         if result.passed and result.unjudged:
             unjudged = ", ".join(result.unjudged)
             say(self._out, f"An upper bound: no judge checked {unjudged}.", "yellow")
-        rows = [
-            (
-                name,
-                number(score.value),
-                "fails the task" * (name in result.failed_checks),
-                score.why,
-            )
-            for name, score in stored_evidence.scores.items()
-        ]
+        rows = []
+        for name, score in stored_evidence.scores.items():
+            note = "fails the task" if name in result.failed_checks else ""
+            rows.append((name, number(score.value), note, score.why))
         self._out.print(table(["Score", "Value", "", "Why"], rows, right=[1]))
 
 
 def _require_writable(file: Path) -> None:
     """Checked first, so that nobody plays an episode only to lose it."""
-    writable = (
-        file.is_file() and os.access(file, os.W_OK)
-        if file.exists()
-        else file.parent.is_dir() and os.access(file.parent, os.W_OK)
-    )
+    if file.exists():
+        writable = file.is_file() and os.access(file, os.W_OK)
+    else:
+        writable = file.parent.is_dir() and os.access(file.parent, os.W_OK)
     if not writable:
         raise InputError(f"--save {file}: cannot be written. Name a file in a folder that exists.")

@@ -73,11 +73,12 @@ def completions(before: str, word: str, schemas: Schemas) -> list[str]:
 
 
 def _choices(parameter: dict[str, Any]) -> list[str]:
-    values = [
-        value
-        for one in _alternatives(parameter)
-        for value in ([True, False] if one.get("type") == "boolean" else one.get("enum", []))
-    ]
+    values: list[Any] = []
+    for one in _alternatives(parameter):
+        if one.get("type") == "boolean":
+            values += [True, False]
+        else:
+            values += one.get("enum", [])
     return [shlex.quote(v) if isinstance(v, str) else json.dumps(v) for v in values]
 
 

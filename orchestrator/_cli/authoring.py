@@ -13,6 +13,8 @@ from . import options
 
 
 class Kind(enum.StrEnum):
+    """The starters that a pack can begin from."""
+
     single_turn = "single-turn"
     tools = "tools"
     conversation = "conversation"
@@ -20,6 +22,8 @@ class Kind(enum.StrEnum):
 
 
 class SchemaOf(enum.StrEnum):
+    """The files that have a schema."""
+
     pack = "pack"
     tasks = "tasks"
 

@@ -10,6 +10,8 @@ from . import options
 
 
 class Format(enum.StrEnum):
+    """What a run can be exported as."""
+
     atif = "atif"
     csv = "csv"
     messages = "messages"

@@ -52,7 +52,9 @@ def validate(
         on_task=progress,
     )
     scripts = [json.dumps(finding.playable) for finding in audit.findings if finding.playable]
-    file = (survivors or Path("runs", f"{audit.pack}-survivors.jsonl")) if scripts else None
+    file = None
+    if scripts:
+        file = survivors or Path("runs", f"{audit.pack}-survivors.jsonl")
     try:
         if file:
             write_whole(file, "\n".join([*scripts, ""]).encode())

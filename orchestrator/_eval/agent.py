@@ -12,7 +12,7 @@ from orchestrator._files import text_digest
 from orchestrator._packs.pack import Pack
 from orchestrator._settings import AgentChoice, ModelSettings, declarations
 
-from .agent_files import agent_files
+from .agent_files import agent_files, python_file
 
 
 @dataclass(frozen=True)
@@ -52,17 +52,19 @@ def chosen_agent(
     """`apart_from` are files of the command's that may lie beside the agent's."""
     name = _name(choice, model, pack)
     players.named_player(name, pack)  # A pack's agent that cannot be imported is bad input.
-    program = _program(name, model, pack) if names_program(name) else None
-    python_file = _python_file(name)
-    file = Path(name) if program else choice.script or python_file
-    return Agent(
-        name=name,
-        model=model,
-        program=program,
-        digest=text_digest(file.read_bytes()).hex() if file and file.is_file() else None,
-        files=agent_files(python_file, pack, apart_from) if python_file else None,
-        named=bool(choice.name or choice.script or model),
-    )
+    program, digest, files = None, None, None
+    if choice.script:
+        digest = _digest(choice.script)
+    elif names_program(name):
+        program, digest = _program(name, model, pack), _digest(Path(name))
+    elif (file := python_file(name)) and file.is_file():
+        digest, files = _digest(file), agent_files(file, pack, apart_from)
+    return Agent(name, model, program, digest, files, bool(choice.name or choice.script or model))
+
+
+def _digest(file: Path) -> str | None:
+    """None for a missing file, which its reader reports."""
+    return text_digest(file.read_bytes()).hex() if file.is_file() else None
 
 
 def _name(choice: AgentChoice, model: ModelSettings | None, pack: Pack) -> str:
@@ -101,8 +103,3 @@ def _program(name: str, model: ModelSettings | None, pack: Pack) -> Program:
     if not model:
         raise InputError(f"--agent {name} needs a model. Add --model, such as openai/gpt-5.")
     return program
-
-
-def _python_file(name: str) -> Path | None:
-    file = Path(name.rpartition("@")[0] if ".py@" in name else name)
-    return file if file.suffix == ".py" and file.is_file() else None

@@ -35,6 +35,13 @@ _Rules = list[tuple[Path, GitIgnoreSpec]]
 """What git ignores: each list of patterns, with the folder from which they start."""
 
 
+def python_file(agent: str) -> Path | None:
+    """The file that `--agent file.py` or `--agent file.py@name` names."""
+    if ".py@" in agent:
+        return Path(agent.rpartition("@")[0])
+    return Path(agent) if agent.endswith(".py") else None
+
+
 def agent_files(file: Path, pack: Pack, apart_from: Collection[Path] = ()) -> dict[str, str] | None:
     """A digest for each file and folder beside the agent's. None if there are too many to read."""
     file = file.resolve()

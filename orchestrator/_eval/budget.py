@@ -39,6 +39,8 @@ class Budget:
 
 
 class OutageWatch:
+    """Notices when so many episodes fail in a row that playing on is pointless."""
+
     def __init__(self, parallel: int) -> None:
         # One blip can fail every episode in flight, so more than those must fail.
         self._enough = max(_OUTAGE_EPISODES, 2 * parallel)

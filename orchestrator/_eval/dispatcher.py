@@ -36,6 +36,8 @@ class Watcher:
 
 
 class Dispatcher:
+    """Feeds entries to the workers while the budget lasts, and writes down their events."""
+
     def __init__(
         self, workers: Workers, writer: RunWriter, budget: Budget, watcher: Watcher
     ) -> None:
@@ -52,7 +54,9 @@ class Dispatcher:
         self._waiting.extend(entries)
         self._outages = OutageWatch(job.execution.parallel)
         self._watcher.begin(self._writer.manifest, len(entries))
-        for event in self._workers.run(job, self._take) if self._may_start() else ():
+        if not self._may_start():
+            return
+        for event in self._workers.run(job, self._take):
             if isinstance(event, Failed):
                 if event.exit_code == InputError.exit_code and not self.heard_from_workers:
                     raise InputError(event.message)
@@ -101,8 +105,10 @@ class Dispatcher:
             case Retrying():
                 log.warning("Retrying", episode=event.episode_id, why=event.detail[:300])
                 self._pay(event.episode_id, event.usage)
-                note = self._writer.note_attempt if event.verifying else self._writer.set_aside
-                note(event.episode_id, event.stop_reason, event.detail)
+                if event.verifying:
+                    self._writer.note_attempt(event.episode_id, event.stop_reason, event.detail)
+                else:
+                    self._writer.set_aside(event.episode_id, event.stop_reason, event.detail)
             case Finished(result=result):
                 self._pay(result.episode_id, result.usage)
                 self._writer.finished(event)

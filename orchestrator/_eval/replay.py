@@ -23,6 +23,8 @@ _NO_LIMITS = {"steps": 10**9, "seconds": 10**7}
 
 
 class Divergence(BaseModel):
+    """The first place at which a replayed episode differs from its record."""
+
     episode_id: str
     step: int | None
     """The first whose hash differs. 0 is the starting state, and None the freeze."""
@@ -32,6 +34,8 @@ class Divergence(BaseModel):
 
 
 class Replay(BaseModel):
+    """What a replay found, as `--json` prints it."""
+
     episodes: int = 0
     calls: int = 0
     skipped: int = 0
@@ -41,7 +45,9 @@ class Replay(BaseModel):
 
     @property
     def exit_code(self) -> int:
-        return 1 if self.divergences else 3 if self.errors or not self.episodes else 0
+        if self.divergences:
+            return 1
+        return 3 if self.errors or not self.episodes else 0
 
 
 def replay(run: RunFolder, pack_name: str | None, kind: str | None, parallel: int) -> Replay:
@@ -74,7 +80,8 @@ def replay(run: RunFolder, pack_name: str | None, kind: str | None, parallel: in
             return
         report.episodes += 1
         report.calls += len(evidence.trace)
-        report.divergences += [divergence] if divergence else []
+        if divergence:
+            report.divergences.append(divergence)
 
     kind = kind or run.manifest.runtime
     with direct_runtime(pack, tasks, kind, base_image=run.manifest.base_image) as runtime:
@@ -127,20 +134,15 @@ async def _first_divergence(
         (0, "the starting state", result.initial_state_hash, first)
     ]
     for index, line in enumerate(recorded):
-        new = again.trace[index] if index < len(again.trace) else None
+        before, after = None, None
+        if index < len(again.trace):
+            before, after = (
+                again.trace[index].state_before_hash,
+                again.trace[index].state_after_hash,
+            )
         comparisons += [
-            (
-                line.step,
-                f"the state before {line.tool}",
-                line.state_before_hash,
-                new.state_before_hash if new else None,
-            ),
-            (
-                line.step,
-                f"the state after {line.tool}",
-                line.state_after_hash,
-                new.state_after_hash if new else None,
-            ),
+            (line.step, f"the state before {line.tool}", line.state_before_hash, before),
+            (line.step, f"the state after {line.tool}", line.state_after_hash, after),
         ]
     files = None if again.last_files is None else workspace.digest(again.last_files)
     paths = workspace.changed_paths(evidence.last_files or {}, again.last_files or {})

@@ -21,6 +21,8 @@ _sanitized: weakref.WeakSet[object] = weakref.WeakSet()
 
 
 class StandaloneTask(PackTask):
+    """A pack's task with no run folder, whose scores go only to Inspect's log."""
+
     def __init__(self, job: Job, pack: Pack, runtime: Runtime, plan: list[Entry]) -> None:
         super().__init__(job, pack, runtime, lambda event: None)
         # Epochs take the place of trials, so a sample is named after its task.

@@ -41,24 +41,21 @@ class EpisodeError(Exception):
 
 
 class PackTask:
-    """Plain `inspect eval` has a subclass, with its own `solve`, `judge` and `score`."""
+    """Plays a job's episodes as Inspect's samples. Plain `inspect eval` has a subclass."""
 
     def __init__(
         self, job: Job, pack: Pack, runtime: Runtime, emit: Callable[[Event], None]
     ) -> None:
         self.job, self.pack, self._runtime, self._emit = job, pack, runtime, emit
         self._player = players.named_player(job.agent, pack)
-        self._foreign = (
-            SolverAgent(job.agent, pack, has_model=job.models.agent is not None)
-            if job.foreign_agent and not job.program
-            else None
-        )
-        self.user_models = {
-            m.name: open_model(m, job.execution.parallel, "user") for m in job.models.users
-        }
-        self._judge_model = job.models.judge and open_model(
-            job.models.judge, job.execution.parallel, "judge"
-        )
+        self._foreign = None
+        if job.foreign_agent and not job.program:
+            self._foreign = SolverAgent(job.agent, pack, has_model=job.models.agent is not None)
+        slots = job.execution.parallel
+        self.user_models = {user.name: open_model(user, slots, "user") for user in job.models.users}
+        self._judge_model = None
+        if job.models.judge:
+            self._judge_model = open_model(job.models.judge, slots, "judge")
         # Kept here, not in the sample, where a solver could read the script or forge a score.
         self._entries: dict[str, tuple[Entry, Masker]] = {}
         self._finished: dict[str, Finished] = {}
@@ -129,7 +126,6 @@ class PackTask:
             used = calls.usage(self.job.prices)
             return cache.noted_in(used) if cache else used
 
-        user_model = self.user_models.get(entry.simulator or "")
         runner = EpisodeRunner(
             self._runtime,
             self.pack,
@@ -138,16 +134,20 @@ class PackTask:
             max_attempts=self.job.execution.attempts,
             usage=usage,
             judge=self.judge(),
-            crash_is=Stop.INTERNAL_FAULT if self.job.agent in players.OURS else Stop.AGENT_CRASH,
-            user_factory=functools.partial(ModelUser, model=user_model) if user_model else None,
-            agents_runtime=ProgramRuntime(self._runtime, program) if program else None,
         )
         runner.masker = masker
+        if self.job.agent in players.OURS:
+            runner.crash_is = Stop.INTERNAL_FAULT
+        if user_model := self.user_models.get(entry.simulator or ""):
+            runner.user_factory = functools.partial(ModelUser, model=user_model)
+        if program:
+            runner.agents_runtime = ProgramRuntime(self._runtime, program)
         try:
             finished = await runner.run(play)
             if cache and runner.evidence:
-                heard = not any(judgement.error for judgement in runner.evidence._judgements)
-                cache.keep("agent", "user", *["judge"] * heard)
+                cache.keep("agent", "user")
+                if not any(judgement.error for judgement in runner.evidence._judgements):
+                    cache.keep("judge")
             if player and runner.evidence:
                 state.messages = as_messages(runner.evidence.conversation, runner.evidence.trace)
         finally:

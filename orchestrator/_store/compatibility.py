@@ -336,8 +336,10 @@ def played_as(result: Result, old: Identity, new: Identity) -> Fingerprints:
 
 def scoring_differences(old: Manifest, new: Manifest) -> list[str]:
     """Why the same evidence could get another score. A built-in scorer is known by its version."""
-    edited = old.pack.digest != new.pack.digest
-    return scorer_differences(old, new) + ["the pack was edited"] * edited
+    found = scorer_differences(old, new)
+    if old.pack.digest != new.pack.digest:
+        found.append("the pack was edited")
+    return found
 
 
 def scorer_differences(old: Manifest, new: Manifest) -> list[str]:

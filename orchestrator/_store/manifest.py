@@ -18,6 +18,7 @@ from orchestrate_scorers.judges.judgement import PROMPT_VERSION
 from orchestrate_scorers.judges.questions import JUDGED
 from orchestrate_scorers.score import Scorer
 from orchestrator._episode.job import Prices
+from orchestrator._packs.format.pack_file import Limits
 from orchestrator._packs.pack import Pack
 from orchestrator._packs.sources import digest_with_imports
 from orchestrator._settings import ModelSettings, RuntimeName, Selection
@@ -27,17 +28,23 @@ FORMAT_VERSION = 1
 
 
 class PackStamp(BaseModel):
+    """The pack that a run's scores come from."""
+
     name: str
     version: str
     digest: str
 
 
 class ScorerStamp(BaseModel):
+    """A scorer as it was. A built-in's digest is only of its name and version."""
+
     version: str
     digest: str
 
 
 class ModelStamp(BaseModel):
+    """A model as it was asked for, and as it answered."""
+
     requested: str
     resolved: list[str] = []
     """As the provider named it in its replies."""
@@ -45,6 +52,8 @@ class ModelStamp(BaseModel):
 
 
 class Manifest(BaseModel):
+    """What a run was asked to do, and with what."""
+
     format_version: int = FORMAT_VERSION
     run_id: str
     created: str
@@ -158,9 +167,12 @@ def limits_stamp(pack: Pack, task_ids: set[str], seed: int) -> dict[str, Any]:
     """Each limit's value, or all its values where tasks differ, and the container's."""
     tasks = [task for task in pack.tasks(seed).values() if task.id in task_ids]
     limits: dict[str, Any] = {}
-    for name in type(tasks[0].limits).model_fields if tasks else ():
+    for name in Limits.model_fields:
         values = sorted({getattr(task.limits, name) for task in tasks})
-        limits[name] = values[0] if len(values) == 1 else values
+        if len(values) == 1:
+            limits[name] = values[0]
+        elif values:
+            limits[name] = values
     if own := {
         task.id: task.sandbox.model_dump(exclude_unset=True) for task in tasks if task.sandbox
     }:

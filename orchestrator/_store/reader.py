@@ -38,6 +38,8 @@ _STATE: TypeAdapter[WorldState] = TypeAdapter(WorldState)
 
 
 class RunFolder:
+    """A stored run, read file by file as it is needed."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self._states: dict[str, WorldState] = {}
@@ -64,11 +66,11 @@ class RunFolder:
         return Pack(file.parent, limits=limits)
 
     def plan(self) -> list[Entry]:
-        planned = 0 if self.manifest.missing_shards else self.manifest.planned
+        planned = self.manifest.planned
         plan = list(read_lines(self.path / PLAN, Entry))
         if len({entry.episode_id for entry in plan}) < len(plan):
             raise damaged(self.path / PLAN, "an episode is there twice")
-        if len(plan) < planned:
+        if len(plan) < planned and not self.manifest.missing_shards:
             raise damaged(self.path / PLAN, f"it lists {len(plan)} of {planned} episodes")
         return plan
 
@@ -298,6 +300,8 @@ def _unmasked_files(files: Files | None, restored: Callable[[str], Any]) -> File
 
 
 class _Versioned(BaseModel):
+    """Read first, since a later format's other keys would look like damage."""
+
     format_version: int
 
 

@@ -15,6 +15,8 @@ from .storing import append_lines, write_json, write_lines
 
 
 class Snapshot:
+    """Writes what a run folder keeps of its pack."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self._folder = RunFolder(path)

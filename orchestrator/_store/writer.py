@@ -27,6 +27,8 @@ from .storing import append, write_json, write_lines
 
 
 class RunWriter:
+    """Holds a run folder's lock, and records what happens in the run."""
+
     manifest: Manifest
 
     def __init__(self, path: Path) -> None:
@@ -157,7 +159,10 @@ class RunWriter:
         for entry in self.path.iterdir():
             if entry.name.startswith("."):
                 continue
-            shutil.rmtree(entry) if entry.is_dir() else entry.unlink()
+            if entry.is_dir():
+                shutil.rmtree(entry)
+            else:
+                entry.unlink()
 
     def close(self) -> None:
         self._lock.close()

@@ -42,8 +42,12 @@ def _keys(name: str, keys: Mapping[str, Declaration]) -> Any:
     fields: dict[str, Any] = {}
     for key, declared in keys.items():
         kind = checked_type(declared, in_file=True)
-        default = True if key == "resume" else declared.public_default
-        fields[key] = (kind | None if default is None else kind, default)
+        if key == "resume":
+            fields[key] = kind, True
+        elif declared.public_default is None:
+            fields[key] = kind | None, None
+        else:
+            fields[key] = kind, declared.default
     return create_model(name, __base__=Strict, **fields)
 
 
@@ -52,14 +56,10 @@ def _named(keywords: Iterable[str]) -> dict[str, Declaration]:
 
 
 if TYPE_CHECKING:  # A type checker cannot follow classes that are made as the module loads.
-
-    class GateKeys(Strict): ...
-
-    class _RunKeys(Strict): ...
-
-    class _NightKeys(Strict): ...
-
-    class _PlayerKeys(Strict): ...
+    from orchestrator._packs.format.strict import Strict as GateKeys
+    from orchestrator._packs.format.strict import Strict as _NightKeys
+    from orchestrator._packs.format.strict import Strict as _PlayerKeys
+    from orchestrator._packs.format.strict import Strict as _RunKeys
 else:
     GateKeys = _keys("GateKeys", declarations(Gates))
     _RunKeys = _keys("RunKeys", _named(key for key in _SETTINGS if key not in _OF_THE_NIGHT))
@@ -98,16 +98,17 @@ class RunKeys(_RunKeys):
         return self
 
     def keywords(self) -> Keywords:
-        """Those that it gives. `user_servers` is among them, though it is no setting."""
+        """Those that it gives. The servers of its longer forms are among them, though no settings."""
         given = {key: value for key, value in _given(self).items() if key in _SETTINGS}
         given.update(_given(self.gates))
         if "user_models" in self.model_fields_set:
             given["user_model"] = [user.model for user in self.user_models]
         if "user_model" in given:
             given["user_servers"] = {u.model: u.base_url for u in self.user_models if u.base_url}
-        if "judge_model" in given:
-            given["judge_model"] = self.judge_model.model if self.judge_model else None
-            given["own_judge_server"] = self.judge_model.base_url if self.judge_model else None
+        if self.judge_model:
+            given.update(judge_model=self.judge_model.model, judge_server=self.judge_model.base_url)
+        elif "judge_model" in given:
+            given["judge_server"] = None
         return given
 
 
@@ -135,7 +136,8 @@ class ModelEntry(_PlayerKeys):
     def keywords(self) -> Keywords:
         given = _given(self)
         given.pop("label", None)
-        return {_OF_MODEL[key].keyword if key in _OF_MODEL else key: v for key, v in given.items()}
+        keywords = {key: declared.keyword for key, declared in _OF_MODEL.items()}
+        return {keywords.get(key, key): value for key, value in given.items()}
 
 
 class SuiteFile(RunKeys, _NightKeys):
@@ -170,7 +172,7 @@ class SuiteFile(RunKeys, _NightKeys):
         if not any(given.get(key) for key in _WHO_PLAYS):
             raise InputError("names nobody to play. Add `models` to the suite.")
         user_servers = given.pop("user_servers", {})
-        if judge_server := given.pop("own_judge_server", None):
+        if judge_server := given.pop("judge_server", None):
             given["judge_base_url"] = judge_server
         given = {key: value for key, value in given.items() if key not in _OF_THE_NIGHT}
         beside = file.parent

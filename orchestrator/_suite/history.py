@@ -14,6 +14,8 @@ log = structlog.get_logger()
 
 
 class Record(BaseModel):
+    """A line of history.jsonl: one run of one night."""
+
     night: str
     name: str
     """The run's folder within the night's, the same each night."""
@@ -32,6 +34,8 @@ class Record(BaseModel):
 
 
 class History:
+    """A suite's records, in the order in which they were written."""
+
     def __init__(self, home: Path) -> None:
         self._file = home / HISTORY
         self._records: list[Record] = []
@@ -63,5 +67,7 @@ class History:
         with self._file.open("a+b") as lines:
             lines.seek(max(lines.tell() - 1, 0))
             torn = lines.read(1) not in (b"", b"\n")
-            lines.write(b"\n" * torn + json.dumps(record.model_dump()).encode() + b"\n")
+            if torn:
+                lines.write(b"\n")
+            lines.write(json.dumps(record.model_dump()).encode() + b"\n")
         self._records.append(record)

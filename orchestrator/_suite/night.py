@@ -56,6 +56,8 @@ class Night:
 
 
 class SuiteRun(BaseModel):
+    """How one run of a night ended."""
+
     name: str
     run_folder: str
     exit_code: int
@@ -71,6 +73,8 @@ class SuiteRun(BaseModel):
 
 
 class NightReport(BaseModel):
+    """How a night ended, as `--json` prints it."""
+
     suite: str
     night: str
     folder: str
@@ -138,16 +142,20 @@ def run_night(night: Night, play: Callable[[Settings], Outcome]) -> NightReport:
                 except KeyboardInterrupt:
                     run.problem, run.exit_code = "Interrupted.", 130
             runs.append(run)
-    codes = {run.exit_code for run in runs}
-    # 2 says that nothing ran.
-    exit_code = 2 if codes == {2} else max(3 if code == 2 else code for code in codes)
     return NightReport(
         suite=night.suite,
         night=night.name,
         folder=str(night.home / night.name),
-        exit_code=exit_code,
+        exit_code=_exit_code({run.exit_code for run in runs}),
         runs=runs,
     )
+
+
+def _exit_code(codes: set[int]) -> int:
+    """2 says that nothing ran, so beside a run that did it becomes 3."""
+    if 2 in codes and codes != {2}:
+        return max(codes | {3})
+    return max(codes)
 
 
 def _conclude(
@@ -158,8 +166,10 @@ def _conclude(
     run.decision = outcome.decide(planned.gates)
     if planned.no_baseline:
         run.decision.gates.append(planned.no_baseline)
-    run.problem = "Interrupted." if outcome.interrupted else outcome.failure
-    run.exit_code = 130 if outcome.interrupted else run.decision.exit_code
+    if outcome.interrupted:
+        run.problem, run.exit_code = "Interrupted.", 130
+    else:
+        run.problem, run.exit_code = outcome.failure, run.decision.exit_code
     model = folder.manifest.models.get("agent")
     record = Record(
         **summary.model_dump(include=set(Record.model_fields) - {"pack"}),

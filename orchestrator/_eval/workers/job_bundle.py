@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from orchestrator._episode.job import Job
+from orchestrator._eval.agent_files import python_file
 from orchestrator._packs.folder import files_of
 from orchestrator._packs.format.sandbox import Sandbox
 
@@ -31,7 +32,7 @@ class JobBundle:
     def packed(cls, job: Job, sandboxes: Iterable[Sandbox]) -> "JobBundle":
         root = Path(job.pack_folder)
         paths = {f"pack/{file.relative_to(root).as_posix()}": file for file in files_of(root)}
-        if agent_file := _agent_file(job):
+        if job.foreign_agent and (agent_file := python_file(job.agent)):
             # With the modules beside it, which it may import.
             paths.update({f"agent/{file.name}": file for file in agent_file.parent.glob("*.py")})
         named = os.environ.get(FORWARD_VARIABLE, "").replace(",", " ").split()
@@ -54,12 +55,9 @@ class JobBundle:
             (folder / name).chmod(0o755 if executable else 0o644)
         os.environ.update(self.variables)
         paths = {"pack_folder": str(folder / "pack"), "log_folder": str(folder / "logs")}
-        if agent_file := _agent_file(self.job):
+        if self.job.foreign_agent and (agent_file := python_file(self.job.agent)):
             _, at, name = self.job.agent.rpartition(".py@")
-            paths["agent"] = str(folder / "agent" / agent_file.name) + (f"@{name}" if at else "")
+            paths["agent"] = str(folder / "agent" / agent_file.name)
+            if at:
+                paths["agent"] += f"@{name}"
         return self.job.model_copy(update=paths)
-
-
-def _agent_file(job: Job) -> Path | None:
-    file = job.agent.rpartition("@")[0] if ".py@" in job.agent else job.agent
-    return Path(file) if job.foreign_agent and file.endswith(".py") else None

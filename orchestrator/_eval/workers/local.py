@@ -23,11 +23,16 @@ def worker_count(parallel: int, episodes: int) -> int:
 
     The engine needs as many cores again, and a worker with few episodes would not repay its start.
     """
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    if sys.platform == "linux":
+        cores = len(os.sched_getaffinity(0))
+    else:
+        cores = os.cpu_count() or 1
     return max(1, min(cores // 2, parallel // 8, episodes // 40))
 
 
 class LocalWorkers:
+    """Child processes that each play a share of the episodes."""
+
     def __init__(self, count: int = 1) -> None:
         self.count = count
         # Bounded, so that a slow disk slows the workers rather than filling memory.
@@ -44,7 +49,7 @@ class LocalWorkers:
     def run(self, job: Job, take: Callable[[int], list[Entry]]) -> Iterator[Event]:
         unneeded = tuple(unneeded_sdks(job.models, job.foreign_agent))
         for _ in range(min(self.count, job.execution.parallel)):
-            worker = self._early.pop(unneeded) if unneeded in self._early else _spawn(unneeded)
+            worker = self._early.pop(unneeded, None) or _spawn(unneeded)
             self._workers.append(worker)
             threading.Thread(target=self._listen, args=(worker,), daemon=True).start()
         self._drop_early()
@@ -64,7 +69,8 @@ class LocalWorkers:
                     message = f"A worker process died with status {worker.returncode}."
                     yield Failed(message=message, exit_code=3)
             elif isinstance(event := _EVENT.validate_json(line), Want):
-                _tell(worker, _ENTRIES.dump_json([] if self._stopping else take(event.count)))
+                entries = [] if self._stopping else take(event.count)
+                _tell(worker, _ENTRIES.dump_json(entries))
             else:
                 yield event
 

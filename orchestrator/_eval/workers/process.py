@@ -32,6 +32,8 @@ Take = Callable[[int], Awaitable[list[Entry]]]
 
 
 class _Parent:
+    """The worker's end of its pipes to the driver."""
+
     def __init__(self, source: BinaryIO, output: BinaryIO) -> None:
         self.job: Future[Job] = Future()
         self._source, self._output = source, output

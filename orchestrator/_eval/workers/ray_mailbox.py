@@ -11,6 +11,8 @@ Message = tuple[str, Any]
 
 
 class Mailbox:
+    """Holds the nodes' messages, and hears only the latest player of each episode."""
+
     def __init__(self) -> None:
         self._messages: list[Message] = []
         self._players: dict[str, str] = {}

@@ -30,6 +30,8 @@ _EVENT: TypeAdapter[Event] = TypeAdapter(Event)
 
 
 class RayWorkers:
+    """Ray tasks that each play a batch of the episodes."""
+
     def __init__(self, address: str, sandboxes: list[Sandbox]) -> None:
         if address == "local":
             raise InputError("--ray needs a running cluster. On one machine, drop it.")
@@ -100,7 +102,8 @@ class RayWorkers:
             for task in done:
                 idle.append(running.pop(task)[0])
                 yield from self._failure_of(task)
-            last_heard = time.monotonic() if messages else last_heard
+            if messages:
+                last_heard = time.monotonic()
             if time.monotonic() - last_heard > _SILENCE_SECONDS:
                 yield Failed(message="No node has been heard from for two hours.", exit_code=3)
 

@@ -14,7 +14,9 @@ _SDK_OF_PROVIDER = {"openai": "openai", "openai-api": "openai", "anthropic": "an
 
 def unneeded_sdks(models: Models, foreign_agent: bool) -> list[str]:
     needed = {_SDK_OF_PROVIDER.get(model.name.split("/")[0]) for model in models.by_role().values()}
-    return [] if foreign_agent or None in needed else sorted(_SDKS - needed)
+    if foreign_agent or None in needed:
+        return []
+    return sorted(_SDKS - needed)
 
 
 @contextlib.contextmanager
