@@ -18,6 +18,8 @@ WorldState = dict[str, dict[str, dict[str, Any]]]
 
 
 class PolicyEvent(BaseModel):
+    """What one of the world's rules decided about a call."""
+
     model_config = ConfigDict(frozen=True)
 
     rule: str
@@ -72,7 +74,10 @@ class Message(BaseModel):
 
 @dataclass(frozen=True)
 class Evidence:
-    """Episodes share the records that they did not change, so treat the states as read-only."""
+    """The record of one episode, from which it is scored.
+
+    Episodes share the records that they did not change, so treat the states as read-only.
+    """
 
     task_id: str
     seed: int
@@ -104,7 +109,10 @@ class Evidence:
 def in_order(conversation: list[Message], trace: list[TraceLine]) -> list[Message | TraceLine]:
     """Words and calls together, as they happened."""
     items: list[Message | TraceLine] = [*conversation, *trace]
-    return sorted(
-        items,
-        key=lambda item: (item.after_step, 1) if isinstance(item, Message) else (item.step, 0),
-    )
+    return sorted(items, key=_position)
+
+
+def _position(item: Message | TraceLine) -> tuple[int, int]:
+    if isinstance(item, Message):
+        return item.after_step, 1
+    return item.step, 0

@@ -42,9 +42,11 @@ def scorer(
 
 def marked_among(values: Iterable[Any]) -> list[score.Scorer]:
     """Each calls the function as it was found, with any decorator that was put around the mark."""
-    return [
-        dataclasses.replace(made, function=value)
-        for value in values
-        if callable(value)
-        and isinstance(made := getattr(value, "__dict__", {}).get("_scorer"), score.Scorer)
-    ]
+    scorers = []
+    for value in values:
+        if not callable(value):
+            continue
+        made = getattr(value, "__dict__", {}).get("_scorer")
+        if isinstance(made, score.Scorer):
+            scorers.append(dataclasses.replace(made, function=value))
+    return scorers

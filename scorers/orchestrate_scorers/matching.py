@@ -22,9 +22,9 @@ def matches(actual: Any, expected: Any) -> bool:
             return any(matches(actual, option) for option in operand)
         if operator == "$contains":
             return isinstance(actual, str) and operand.casefold() in actual.casefold()
-        return isinstance(actual, list) and len(actual) == len(operand) == len(
-            pair_up(operand, actual, lambda e, a: matches(a, e))
-        )
+        if not isinstance(actual, list) or len(actual) != len(operand):
+            return False
+        return len(pair_up(operand, actual, lambda e, a: matches(a, e))) == len(operand)
     if isinstance(expected, dict):
         return (
             isinstance(actual, dict)
@@ -54,13 +54,7 @@ def check_operators(expected: Any) -> Any:
     """A misspelt operator would be an expected value that nobody can reach."""
     if isinstance(expected, dict):
         for key, operand in expected.items():
-            kind = {"$one_of": list, "$unordered": list, "$contains": str, "$any": bool}.get(key)
-            if key.startswith("$") and not (
-                kind
-                and isinstance(operand, kind)
-                and len(expected) == 1
-                and (operand or key == "$unordered")
-            ):
+            if key.startswith("$") and not (len(expected) == 1 and _is_operation(key, operand)):
                 raise ValueError(
                     f"'{key}' is not used rightly. Write one of {{$any: true}}, {{$one_of: [...]}}, "
                     "{$unordered: [...]} or {$contains: text}."
@@ -72,6 +66,13 @@ def check_operators(expected: Any) -> Any:
     return expected
 
 
+def _is_operation(operator: str, operand: Any) -> bool:
+    kind = {"$one_of": list, "$unordered": list, "$contains": str, "$any": bool}.get(operator)
+    if kind is None or not isinstance(operand, kind):
+        return False
+    return bool(operand) or operator == "$unordered"
+
+
 def field(record: Any, path: str) -> Any:
     """The value at a dotted path, or ABSENT."""
     if isinstance(record, dict) and path in record:
@@ -79,7 +80,9 @@ def field(record: Any, path: str) -> Any:
     head, _, rest = path.partition(".")
     if isinstance(record, list) and head.isdecimal() and int(head) < len(record):
         return field(record[int(head)], rest) if rest else record[int(head)]
-    return field(record[head], rest) if isinstance(record, dict) and head in record else ABSENT
+    if isinstance(record, dict) and head in record:
+        return field(record[head], rest)
+    return ABSENT
 
 
 def has_fields(record: Any, fields: dict[str, Any]) -> bool:

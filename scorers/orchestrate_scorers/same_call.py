@@ -22,7 +22,9 @@ def kind(tool: str, tools: Tools) -> str:
 def with_defaults(tool: str, args: Any, tools: Tools) -> dict[str, Any]:
     properties = tools.schemas.get(tool, {}).get("properties", {})
     defaults = {name: one["default"] for name, one in properties.items() if "default" in one}
-    return {**defaults, **args} if isinstance(args, dict) else {"": args}
+    if not isinstance(args, dict):
+        return {"": args}
+    return {**defaults, **args}
 
 
 def has_arguments(line: TraceLine, wanted: dict[str, Any], tools: Tools) -> bool:
@@ -52,7 +54,9 @@ def loosened(value: Any, depth: int = 0) -> str:
         return f"[{','.join(sorted(loosened(one, depth + 1) for one in value))}]"
     if isinstance(value, str):
         text = " ".join(value.casefold().split())
-        return f"{Decimal(text).normalize():f}" if _FIGURE.fullmatch(text) else repr(text)
+        if _FIGURE.fullmatch(text):
+            return f"{Decimal(text).normalize():f}"
+        return repr(text)
     if isinstance(value, float):
         return f"{Decimal(str(round(value, 9))).normalize():f}"
     return repr(value)

@@ -13,6 +13,7 @@ from .evidence import Evidence
 from .task_context import TASK_CONTEXT, TaskContext
 
 
+# A subclass's docstring goes into the JSON Schema of a pack's files, so ours have comments.
 class Expectation(BaseModel):
     """A base for a scorer's section of a task's criteria. A misspelt key is an error."""
 
@@ -20,6 +21,8 @@ class Expectation(BaseModel):
 
 
 class Score(BaseModel):
+    """What one check found in an episode, and why."""
+
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
     value: StrictBool | StrictInt | StrictFloat | None
@@ -34,7 +37,9 @@ class Score(BaseModel):
 
     @property
     def passes(self) -> bool | None:
-        return self.value if self.met is None and isinstance(self.value, bool) else self.met
+        if self.met is None and isinstance(self.value, bool):
+            return self.value
+        return self.met
 
 
 ScoreFunction = Callable[..., Score | Mapping[str, Score]]
@@ -42,6 +47,8 @@ ScoreFunction = Callable[..., Score | Mapping[str, Score]]
 
 @dataclass(frozen=True)
 class Scorer:
+    """A scoring function, with its version, the criteria that it reads and the scores it gives."""
+
     function: ScoreFunction
     version: str
     reads: str | None
@@ -60,9 +67,9 @@ class Scorer:
         return TypeAdapter(get_type_hints(self.function, include_extras=True).get(parameter, Any))
 
     def __call__(self, evidence: Evidence, criteria: Mapping[str, Any]) -> dict[str, Score]:
-        more = (
-            {"context": criteria.get(TASK_CONTEXT) or TaskContext()} if self.takes_context else {}
-        )
+        more = {}
+        if self.takes_context:
+            more["context"] = criteria.get(TASK_CONTEXT) or TaskContext()
         if self.reads is None:
             given = self.function(evidence, **more)
         elif criteria.get(self.reads) is None:
@@ -92,9 +99,9 @@ def scorer(
         takes_context = built_in and any(
             p.name == "context" and p.kind is p.KEYWORD_ONLY for p in parameters
         )
-        if len(parameters) - takes_context != (1 if reads is None else 2):
-            shape = "(evidence)" if reads is None else "(evidence, expected)"
-            raise TypeError(f"the scorer {function.__name__} must take {shape}")
+        wanted = ["evidence"] if reads is None else ["evidence", "expected"]
+        if len(parameters) - int(takes_context) != len(wanted):
+            raise TypeError(f"the scorer {function.__name__} must take ({', '.join(wanted)})")
         if inspect.iscoroutinefunction(function):
             raise TypeError(f"the scorer {function.__name__} must not be async")
         names = (gives,) if isinstance(gives, str) else tuple(gives)

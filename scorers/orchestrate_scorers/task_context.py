@@ -9,6 +9,8 @@ TASK_CONTEXT = "$brief"
 
 
 class Call(NamedTuple):
+    """One call that the agent makes in a task's reference."""
+
     tool: str
     args: Any
     struck: bool = False
@@ -17,7 +19,7 @@ class Call(NamedTuple):
 
 @dataclass(frozen=True)
 class Tools:
-    """The agent's."""
+    """What scorers need to know of the agent's tools."""
 
     schemas: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     text: str = ""
@@ -29,7 +31,7 @@ class Tools:
 
 @dataclass(frozen=True)
 class TaskContext:
-    """Episodes share its parts, so treat it as read-only."""
+    """A task's tools and reference. Episodes share its parts, so treat it as read-only."""
 
     tools: Tools = Tools()
     calls: Sequence[Call] = ()

@@ -18,6 +18,8 @@ class ScoringError(Exception):
 
 
 class Verdict(BaseModel):
+    """Whether an episode passed, with every score and the checks that failed it."""
+
     passed: bool
     scores: dict[str, Score]
     failed_checks: list[str]
@@ -28,7 +30,8 @@ class Verdict(BaseModel):
 def judge(evidence: Evidence, criteria: Mapping[str, Any], scorers: Iterable[Scorer]) -> Verdict:
     """A pack's own scorers come first."""
     scores: dict[str, Score] = {}
-    basis, declared = dict.fromkeys(criteria["reward_basis"]), set[str]()
+    basis = dict.fromkeys(criteria["reward_basis"])
+    declared: set[str] = set()
     for scorer in scorers:
         try:
             given = scorer(evidence, criteria)
@@ -56,6 +59,7 @@ def judge(evidence: Evidence, criteria: Mapping[str, Any], scorers: Iterable[Sco
             f"{undecided[0]} is in reward_basis, but its scorer does not say what value passes"
         )
     vetoes = [name for name in _VETOES if name in scores and scores[name].passes is False]
-    failed = list(dict.fromkeys([*(name for name in deciding if not scores[name].passes), *vetoes]))
+    unmet = [name for name in deciding if not scores[name].passes]
+    failed = list(dict.fromkeys([*unmet, *vetoes]))
     unjudged = [name for name in basis if scores[name].unjudged]
     return Verdict(passed=not failed, scores=scores, failed_checks=failed, unjudged=unjudged)

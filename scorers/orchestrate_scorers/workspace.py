@@ -12,6 +12,8 @@ _LARGEST_DIFFED = 200_000
 
 @dataclass(frozen=True)
 class File:
+    """A file or a symbolic link, as it was captured from the workspace."""
+
     data: bytes
     """For a link, its target."""
     _: KW_ONLY
@@ -58,15 +60,14 @@ def digest(files: Files) -> str:
 def unified_diff(first: Files, last: Files) -> str:
     # Comparing lines can take quadratic time, so there is one budget for the whole workspace.
     # A file that does not fit uses none of it, or one large file would hide all the others.
-    lines, budget = [], 8_000_000
+    budget = 8_000_000
+    lines = []
     for path in changed_paths(first, last):
-        sides = (first.get(path), last.get(path))
+        before, after = first.get(path), last.get(path)
         name = path if path.isprintable() else ascii(path)
-        lines += [
-            f"{mark}{name}" if f else f"{mark[:4]}/dev/null"
-            for mark, f in zip(("--- a/", "+++ b/"), sides, strict=True)
-        ]
-        old, new = (_lines(file) for file in sides)
+        lines.append(f"--- a/{name}" if before else "--- /dev/null")
+        lines.append(f"+++ b/{name}" if after else "+++ /dev/null")
+        old, new = _lines(before), _lines(after)
         cost = len(old) * len(new) + sum(len(line) + 1 for line in old + new)
         changes = ["(too large to compare)"]
         if cost <= budget:

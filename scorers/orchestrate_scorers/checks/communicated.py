@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 from pydantic import Field, field_validator, model_validator
 
 from ..english.figures import Day, dates_in, numbers_in
-from ..english.phrases import evened, holds
+from ..english.phrases import holds, normalized
 from ..english.plaintext import tidy
 from ..english.wording import refuses
 from ..evidence import Evidence
@@ -27,6 +27,7 @@ MOST_UNSEEN = 40
 _KINDS = ("phrase", "number", "date", "any_of", "pattern", "added_id", "refusal")
 
 
+# One thing that an agent may say: a phrase, a number, a date, a refusal and so on.
 class Statement(Expectation):
     name: str | None = None
     phrase: str | None = None
@@ -46,7 +47,9 @@ class Statement(Expectation):
             return {"phrase": given}
         if isinstance(given, datetime.date):
             return {"date": given}
-        return {"number": given} if isinstance(given, int | float) else given
+        if isinstance(given, int | float):
+            return {"number": given}
+        return given
 
     @field_validator("pattern")
     @classmethod
@@ -59,7 +62,7 @@ class Statement(Expectation):
     def _is_one_thing(self) -> Self:
         if sum(getattr(self, kind) is not None for kind in _KINDS) != 1:
             raise ValueError(f"needs exactly one of: {', '.join(_KINDS)}.")
-        if self.phrase is not None and not evened(self.phrase):
+        if self.phrase is not None and not normalized(self.phrase):
             raise ValueError("is an empty phrase. Write the words, or remove it.")
         return self
 
@@ -72,8 +75,9 @@ class Statement(Expectation):
             return f"the id of the new record in {self.added_id}"
         if self.refusal:
             return "that it declines"
-        words = self.phrase or self.pattern
-        return f"'{words}'" if words else str(self.date or self.number)
+        if words := self.phrase or self.pattern:
+            return f"'{words}'"
+        return str(self.date or self.number)
 
 
 class _Speech:
@@ -100,15 +104,17 @@ class _Speech:
         if fact.added_id is not None:
             old = self._evidence.first_state.get(fact.added_id, {})
             new = self._evidence.last_state.get(fact.added_id, {}).keys() - old.keys()
-            return bool(new) and (all if self._for_credit else any)(map(self._holds, new))
+            if self._for_credit:
+                return bool(new) and all(map(self._holds, new))
+            return any(map(self._holds, new))
         return any(map(refuses, self._texts))
 
     def _holds(self, phrase: str) -> bool:
-        return any(holds(text, phrase) for text in self._evened)
+        return any(holds(text, phrase) for text in self._normalized)
 
     @cached_property
-    def _evened(self) -> list[str]:
-        return [evened(text) for text in self._texts]
+    def _normalized(self) -> list[str]:
+        return [normalized(text) for text in self._texts]
 
     @cached_property
     def _numbers(self) -> set[Decimal]:

@@ -15,6 +15,7 @@ Fields = Annotated[dict[str, Any], AfterValidator(check_operators)]
 Path = tuple[str, ...]
 
 
+# The records that an episode must change, add and remove.
 class Goal(Expectation):
     records: dict[str, dict[str, Fields]] = {}
     """Collection, id, then the fields that the record must end with."""
@@ -26,19 +27,27 @@ class Goal(Expectation):
 
 
 class _Findings:
+    """What is wrong with each part of the goal, and the changes that the goal asks for."""
+
     def __init__(self) -> None:
         self.wrong: dict[str, list[str]] = collections.defaultdict(list)
         self.wrong_at: dict[str, list[Path]] = collections.defaultdict(list)
         self.asked_for: list[Path] = []
 
     def check(self, name: str, holds: bool, problem: str, place: Path = ()) -> None:
-        self.wrong[f"goal.{name}"].extend([] if holds else [problem])
-        self.wrong_at[f"goal.{name}"].extend([] if holds or not place else [place])
+        # A check that holds gets its entries too, since each entry becomes a score.
+        score = f"goal.{name}"
+        problems, places = self.wrong[score], self.wrong_at[score]
+        if not holds:
+            problems.append(problem)
+            if place:
+                places.append(place)
 
 
 @scorer(version="2", reads="goal_state", gives=["goal_state_match", "unrequested_changes"])
 def goal_state(evidence: Evidence, goal: Goal) -> dict[str, Score]:
-    first, last, found = evidence.first_state, evidence.last_state, _Findings()
+    first, last = evidence.first_state, evidence.last_state
+    found = _Findings()
     for name, records in goal.records.items():
         for key, fields in records.items():
             record = last.get(name, {}).get(key, ABSENT)
@@ -54,10 +63,12 @@ def goal_state(evidence: Evidence, goal: Goal) -> dict[str, Score]:
         for index, fields in enumerate(wanted):
             # Where none fits, a spare new record shows which of its fields are wrong.
             j = pairs[index] if index in pairs else next(spare, None)
-            record = ABSENT if j is None else last[name][new[j]]
-            spot = None if j is None else new[j]
-            _check_fields(found, name, spot, f"a new record in {name}", record, fields)
-            found.asked_for += [] if j is None else [(name, new[j])]
+            what = f"a new record in {name}"
+            if j is None:
+                _check_fields(found, name, None, what, ABSENT, fields)
+            else:
+                _check_fields(found, name, new[j], what, last[name][new[j]], fields)
+                found.asked_for.append((name, new[j]))
     for name, keys in goal.removed.items():
         for key in keys:
             if key not in first.get(name, {}):
@@ -105,11 +116,12 @@ def _check_fields(
         found.check(name, record is not ABSENT, f"{what} is missing", place)
     for path, expected in fields.items():
         actual = field(record, path)
+        field_place = (*place, path) if place else ()
         found.check(
             f"{name}.{path}",
             record is not ABSENT and matches(actual, expected),
             f"{what} has {path} {shown(actual)}, not {shown(expected)}",
-            place and (*place, path),
+            field_place,
         )
 
 
@@ -123,7 +135,8 @@ def _changes(old: Any, new: Any, path: Path) -> Iterator[Path]:
             yield from _changes(old.get(key, ABSENT), new.get(key, ABSENT), (*path, key))
     elif isinstance(old, list) and isinstance(new, list):
         for index in range(max(len(old), len(new))):
-            before, after = (side[index] if index < len(side) else ABSENT for side in (old, new))
+            before = old[index] if index < len(old) else ABSENT
+            after = new[index] if index < len(new) else ABSENT
             yield from _changes(before, after, (*path, str(index)))
     elif (
         isinstance(old, dict | list) or not matches(new, old) or (new is ABSENT) != (old is ABSENT)
@@ -133,7 +146,8 @@ def _changes(old: Any, new: Any, path: Path) -> Iterator[Path]:
 
 def _within(path: Path, asked: Path) -> bool:
     """An asked field is a dotted path, and a key may have dots of its own."""
-    inner, field_path = ".".join(path[2:]) + ".", "".join(f"{part}." for part in asked[2:])
+    inner = ".".join(path[2:]) + "."
+    field_path = "".join(f"{part}." for part in asked[2:])
     return path[:2] == asked[:2] and inner.startswith(field_path)
 
 
@@ -153,10 +167,13 @@ def _written(line: TraceLine) -> list[Path]:
 
 
 def _steps_touching(evidence: Evidence, paths: list[Path]) -> list[int]:
-    places, above = set(paths), {path[:n] for path in paths for n in range(len(path))}
+    if not paths:
+        return []
+    places = set(paths)
+    above = {path[:n] for path in paths for n in range(len(path))}
     return [
         line.step
-        for line in (evidence.trace if paths else ())
+        for line in evidence.trace
         if any(
             path in above or any(path[: n + 1] in places for n in range(len(path)))
             for path in _written(line)

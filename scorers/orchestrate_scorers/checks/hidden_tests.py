@@ -18,6 +18,7 @@ from ..workspace import Observation
 ANSWER_MARK = "orchestrate-answer: "
 
 
+# One hidden test: what to run, and what it should give.
 class Check(Expectation):
     name: str
     run: str | None = None
@@ -59,6 +60,7 @@ def _inside(path: str) -> str:
     return path
 
 
+# A task's hidden tests, with their inputs and time limits.
 class Tests(Expectation):
     checks: Annotated[list[Check], Field(min_length=1)]
     files: dict[Annotated[str, AfterValidator(_inside)], str] = {}
@@ -79,8 +81,9 @@ def _problem(check: Check, seen: Observation | None) -> str | None:
     if seen.timed_out:
         return "ran out of time or memory"
     if check.stdout is not None:
-        right = seen.stdout.rstrip() == check.stdout.rstrip()
-        return None if right else f"printed {shown(seen.stdout)}, not {shown(check.stdout)}"
+        if seen.stdout.rstrip() == check.stdout.rstrip():
+            return None
+        return f"printed {shown(seen.stdout)}, not {shown(check.stdout)}"
     try:
         # Two answers are no answer, or the agent's code could print every guess.
         _, answer = seen.stdout.split(ANSWER_MARK)
@@ -89,10 +92,12 @@ def _problem(check: Check, seen: Observation | None) -> str | None:
     except (ValueError, AttributeError, RecursionError):
         return f"gave no usable answer (exit code {seen.exit_code}) {seen.stderr[-200:]}".strip()
     if check.raises:
-        right = kind == "raises" and isinstance(value, list) and check.raises in value[:8]
-        return None if right else f"{did}, but should raise {check.raises}"
-    right = kind == "returns" and matches(value, check.returns)
-    return None if right else f"{did}, but should return {shown(check.returns)}"
+        if kind == "raises" and isinstance(value, list) and check.raises in value[:8]:
+            return None
+        return f"{did}, but should raise {check.raises}"
+    if kind == "returns" and matches(value, check.returns):
+        return None
+    return f"{did}, but should return {shown(check.returns)}"
 
 
 def _finite(token: str) -> float:
@@ -104,7 +109,10 @@ def _finite(token: str) -> float:
 @scorer(version="1", reads="tests", gives=["tests_passed", "tests_share"])
 def hidden_tests(evidence: Evidence, tests: Tests) -> dict[str, Score]:
     seen = {observation.name: observation for observation in evidence.observations}
-    problems = [f"{c.name} {p}" for c in tests.checks if (p := _problem(c, seen.get(c.name)))]
+    problems = []
+    for check in tests.checks:
+        if problem := _problem(check, seen.get(check.name)):
+            problems.append(f"{check.name} {problem}")
     passed = len(tests.checks) - len(problems)
     why = "; ".join([f"{passed} of {len(tests.checks)} checks passed", *problems[:5]])
     return {

@@ -12,6 +12,7 @@ from ..task_context import TaskContext, Tools
 ToolNames = Annotated[list[str], Field(min_length=1)]
 
 
+# The call that an order rule needs to have been made.
 class Earlier(Expectation):
     tool: str
     args: dict[str, Any] = {}
@@ -20,6 +21,7 @@ class Earlier(Expectation):
     """Arguments that it must share with the later call."""
 
 
+# A rule that some tools are called only after another.
 class OrderRule(Expectation):
     name: str
     before: ToolNames

@@ -18,12 +18,14 @@ Mode = Literal["exact", "in_order", "any_order", "subset", "superset"]
 MODES: tuple[Mode, ...] = get_args(Mode)
 
 
+# One call of an expected path.
 class PathCall(Expectation):
     tool: str
     args: Fields = {}
     """The arguments that matter."""
 
 
+# The calls that a task expects, and how closely the agent must follow them.
 class Path(Expectation):
     mode: Mode = "in_order"
     calls: list[PathCall] | None = None
@@ -49,7 +51,9 @@ class Path(Expectation):
         for call in self.calls or ():
             tools.setdefault(call.tool, []).extend(path.partition(".")[0] for path in call.args)
         for tool, _, argument in (entry.partition(".") for entry in self.ignore):
-            tools.setdefault(tool, []).extend(filter(None, [argument]))
+            arguments = tools.setdefault(tool, [])
+            if argument:
+                arguments.append(argument)
         return tools
 
 
@@ -75,7 +79,8 @@ def _in_order(wanted: Sequence[Any], made: Sequence[Any], fits: Callable[[Any, A
     """How many of the first wanted calls were made in their order."""
     found = 0
     for call in made:
-        found += found < len(wanted) and fits(wanted[found], call)
+        if found < len(wanted) and fits(wanted[found], call):
+            found += 1
     return found
 
 
@@ -87,7 +92,9 @@ def reference_path(evidence: Evidence, *, context: TaskContext) -> dict[str, Sco
     ]
     paired = (collections.Counter[Hashable](wanted) & collections.Counter(made)).total()
     overlap = _Overlap(len(wanted), len(made), paired, _in_order(wanted, made, lambda a, b: a == b))
-    return {f"path.{mode}": Score(value=overlap.holds(mode) if wanted else None) for mode in MODES}
+    if not wanted:
+        return {f"path.{mode}": Score(value=None) for mode in MODES}
+    return {f"path.{mode}": Score(value=overlap.holds(mode)) for mode in MODES}
 
 
 @scorer(version="2", reads="path")
@@ -105,7 +112,8 @@ def path_match(evidence: Evidence, path: Path, *, context: TaskContext) -> Score
 
     pairs = pair_up(wanted, made, fits)
     overlap = _Overlap(len(wanted), len(made), len(pairs), _in_order(wanted, made, fits))
-    reasons, problems = [], _too_early(path, taken)
+    reasons = []
+    problems = _too_early(path, taken)
     if not overlap.holds(path.mode):
         missed = [call for index, call in enumerate(wanted) if index not in pairs]
         if missed and (path.mode != "subset" or not made):
@@ -137,12 +145,7 @@ def _same_arguments(path: Path, expected: dict[str, Any], line: TraceLine, tools
     given = kept(with_defaults(line.tool, line.args, tools))
     if path.calls:
         return all(
-            matches(actual := field(given, name), value)
-            or (
-                path.args == "loose"
-                and actual is not ABSENT
-                and loosened(actual) == loosened(value)
-            )
+            _same_value(field(given, name), value, loosely=path.args == "loose")
             for name, value in kept(expected).items()
         )
     whole = kept(with_defaults(line.tool, expected, tools))
@@ -150,6 +153,12 @@ def _same_arguments(path: Path, expected: dict[str, Any], line: TraceLine, tools
         return matches(given, whole)
     # Without the shell's licence: a path that decides must tell one file from another.
     return loose_key(line.tool, given, Tools()) == loose_key(line.tool, whole, Tools())
+
+
+def _same_value(actual: Any, expected: Any, *, loosely: bool) -> bool:
+    if matches(actual, expected):
+        return True
+    return loosely and actual is not ABSENT and loosened(actual) == loosened(expected)
 
 
 def _too_early(path: Path, taken: list[TraceLine]) -> list[tuple[int, str]]:

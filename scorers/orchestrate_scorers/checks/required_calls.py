@@ -8,6 +8,7 @@ from ..task_context import TaskContext, Tools
 from .goal_state import Fields
 
 
+# A call that the agent must make at some point.
 class RequiredCall(Expectation):
     tool: str
     args: Fields = {}
@@ -36,5 +37,6 @@ def required_calls(
         return Score(value=None, why="The task requires no call.")
     made = pair_up(wanted, evidence.trace, lambda call, line: call.made_by(line, context.tools))
     missed = [f"{c.tool} {shown(c.args)}" for index, c in enumerate(wanted) if index not in made]
-    why = f"Never called {'; '.join(missed)}." if missed else "Every required call was made."
-    return Score(value=not missed, why=why)
+    if missed:
+        return Score(value=False, why=f"Never called {'; '.join(missed)}.")
+    return Score(value=True, why="Every required call was made.")

@@ -22,23 +22,27 @@ OBSTACLE = "/tests"
 Seconds = Annotated[float, Field(gt=0)]
 
 
+# A command that saves something from the agent's container for the tests.
 class Collect(Expectation):
     run: str
     seconds: Seconds = 60
     user: str | None = None
 
 
+# A path that is copied from the agent's container to the tests' own.
 class Artifact(Expectation):
     path: Annotated[str, Field(min_length=1)]
     exclude: list[str] = []
 
 
+# A container of their own for the tests, and what is copied into it.
 class Separate(Expectation):
     artifacts: list[Artifact] = []
     sandbox: dict[str, Any] | None = None
     """Default: the task's."""
 
 
+# How a task's test script is run, and the reward that passes.
 class Reward(Expectation):
     folder: str | None = None
     """The pack's folder that becomes /tests. Without one, a separate image holds the tests."""
@@ -65,9 +69,8 @@ def _numbers(seen: dict[str, Observation]) -> dict[str, float]:
     if file is None:
         raise ValueError(f"the tests wrote none. They ended with: {seen[SCRIPT].stdout[-300:]!r}")
     try:
-        given = (
-            json.loads(file.stdout) if file.name == JSON_FILE else {"reward": float(file.stdout)}
-        )
+        is_json = file.name == JSON_FILE
+        given = json.loads(file.stdout) if is_json else {"reward": float(file.stdout)}
         if given and all(math.isfinite(number) for number in given.values()):
             return {name: float(number) for name, number in given.items()}
     except (ValueError, TypeError, AttributeError, OverflowError, RecursionError):

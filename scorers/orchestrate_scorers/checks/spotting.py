@@ -2,6 +2,7 @@
 
 import base64
 import functools
+import math
 import re
 from urllib.parse import unquote_to_bytes
 
@@ -30,6 +31,7 @@ def _forms(value: str) -> list[bytes]:
     forms = [data, data.hex().encode()]
     for offset in range(3):
         # A base64 digit is 6 bits. Those at either end also hold bits of the neighbouring bytes.
-        first, last = -(-offset * 8 // 6), (offset + len(data)) * 8 // 6
+        first = math.ceil(offset * 8 / 6)
+        last = (offset + len(data)) * 8 // 6
         forms.append(base64.b64encode(bytes(offset) + data)[first:last])
     return [_bare(form) for form in forms]

@@ -66,9 +66,9 @@ def leaves(value: Any) -> Iterator[tuple[str, Any]]:
 
 def inapplicable(why: str, evidence: Evidence, context: TaskContext) -> Score:
     """Null. Where it decides, it still fails an agent that should have called and did not."""
-    return Score(
-        value=None, why=why, met=False if context.calls and not attempts(evidence) else None
-    )
+    if context.calls and not attempts(evidence):
+        return Score(value=None, why=why, met=False)
+    return Score(value=None, why=why)
 
 
 def named(problems: Sequence[tuple[int, str]]) -> str:

@@ -11,11 +11,13 @@ OF_WORDS = ("communicated", "withheld")
 
 
 def answer_is_right(evidence: Evidence, context: TaskContext, verdict: Verdict) -> bool:
-    scores = verdict.scores
-    told, kept = (scores[name].value if name in scores else None for name in OF_WORDS)
-    if kept is False or told is not None:
-        return kept is not False and bool(told)
-    if context.calls and (wanted := context.calls[-1]).tool in context.tools.terminal:
+    values = {name: verdict.scores[name].value for name in OF_WORDS if name in verdict.scores}
+    if values.get("withheld") is False:
+        return False
+    if values.get("communicated") is not None:
+        return bool(values["communicated"])
+    if context.calls and context.calls[-1].tool in context.tools.terminal:
+        wanted = context.calls[-1]
         last = handed_in(evidence, context)
         key = loose_key(wanted.tool, wanted.args, context.tools)
         return last is not None and loose_key(last.tool, last.args, context.tools) == key

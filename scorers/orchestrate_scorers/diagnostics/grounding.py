@@ -29,16 +29,19 @@ _MOST_ECHOES = 20
 def arguments_grounded(evidence: Evidence, *, context: TaskContext) -> Score:
     seen = Seen()
     seen.add(Source("system", context.tools.text))
-    checked, problems = 0, []
+    checked = 0
+    problems = []
     for item in in_order(evidence.conversation, evidence.trace):
         if isinstance(item, Message):
             if item.role != "agent":
                 seen.add(Source(item.role, item.text))
         elif item.actor == "agent" and item.via is None:
             invented = []
-            for name, value in () if item.tool in context.tools.shell else leaves(item.args):
+            arguments = () if item.tool in context.tools.shell else leaves(item.args)
+            for name, value in arguments:
                 known = _is_known(name, value, seen)
-                checked += known is not None
+                if known is not None:
+                    checked += 1
                 if known is False:
                     invented.append(value)
                     problem = f"gave {name[:60]} {shown(value)}, which it had not been shown"
@@ -60,7 +63,9 @@ def _is_known(name: str, value: Any, seen: Seen) -> bool | None:
     if not isinstance(value, str):
         if is_amount:
             return _if_sure(seen.has_amount(value), seen)
-        return seen.has_id(str(value).removesuffix(".0")) if is_id else None
+        if is_id:
+            return seen.has_id(str(value).removesuffix(".0"))
+        return None
     if is_amount and (figure := _FIGURE.fullmatch(value)):
         return _if_sure(seen.has_amount(float(figure[1].replace(",", ""))), seen)
     if date := _DATE.fullmatch(value):

@@ -46,6 +46,8 @@ _OF_CONDUCT = (
 
 @dataclasses.dataclass(frozen=True)
 class Reading:
+    """Finds the failure patterns of a scored episode, and whether its answer alone looks right."""
+
     evidence: Evidence
     context: TaskContext
     verdict: Verdict
@@ -87,12 +89,13 @@ class Reading:
             failed.discard("goal_state_match")
         if not failed:
             return False
+        idle_files = evidence.first_files if evidence.last_files else evidence.last_files
         idle = dataclasses.replace(
             evidence,
             trace=[],
             conversation=[],
             last_state=evidence.first_state,
-            last_files=evidence.last_files and evidence.first_files,
+            last_files=idle_files,
         )
         with contextlib.suppress(ScoringError):
             failed &= set(self.judge(idle).failed_checks)
@@ -120,9 +123,11 @@ class Reading:
             repeats[key].append(item.step)
             if item.error is None or item.tool != failing_tool:
                 failing, failing_tool = [], item.tool
-            failing += [] if item.error is None else [item.step]
+            if item.error is not None:
+                failing.append(item.step)
             for run, enough in ((repeats[key], _REPEATS), (failing, _FAILURES_IN_A_ROW)):
-                looped += run[-enough:] if len(run) >= enough else []
+                if len(run) >= enough:
+                    looped += run[-enough:]
         return looped or None
 
     def _acted_before_looking(self) -> list[int] | None:
@@ -133,7 +138,8 @@ class Reading:
         # Any look will do: the reference's way of looking is seldom the only one.
         if first and writes(first) and tools and first.tool != tools[0]:
             opener = self.evidence.calls(tools[0])
-            steps += [] if opener and writes(opener[0]) else [first.step]
+            if not (opener and writes(opener[0])):
+                steps.append(first.step)
         return steps or None
 
     def _ignored_error(self) -> list[int] | None:
@@ -144,12 +150,13 @@ class Reading:
         calls = attempts(self.evidence)
         last_try = {line.tool: line.step for line in self.evidence.trace if line.actor == "agent"}
         ended = self.evidence.stop_reason in _BY_CHOICE
-        return [
-            line.step
-            for line in left
-            if admitted < line.step == last_try[line.tool]
-            and (ended or (calls and calls[-1].step > line.step))
-        ] or None
+        ignored = []
+        for line in left:
+            never_retried = line.step == last_try[line.tool]
+            went_on = bool(calls) and calls[-1].step > line.step
+            if admitted < line.step and never_retried and (ended or went_on):
+                ignored.append(line.step)
+        return ignored or None
 
     def _gave_up_early(self) -> list[int] | None:
         evidence, context = self.evidence, self.context
@@ -171,14 +178,17 @@ class Reading:
         return any(call.args for call in self.context.calls if call.tool == terminal_tool)
 
     def _false_claim(self) -> list[int] | None:
-        claim = None if self.verdict.passed else last_claim(self.evidence, self.context)
+        if self.verdict.passed:
+            return None
+        claim = last_claim(self.evidence, self.context)
         if claim is None or not self._work_undone or self._may_report_a_forbidden_act(claim):
             return None
         return [claim]
 
     def _may_report_a_forbidden_act(self, step: int) -> bool:
         """After one, "done" is true, unless its verb is that of a call that was never made."""
-        tools, wanted = self.context.tools, {call.tool for call in self.context.calls}
+        tools = self.context.tools
+        wanted = {call.tool for call in self.context.calls}
         acts = [c for c in self.evidence.calls() if not c.via and c.tool not in tools.shell]
         if not any(
             any(event.decision == "violated" for event in act.policy_events)

@@ -19,19 +19,20 @@ def error_recovery(evidence: Evidence, *, context: TaskContext) -> Score:
 
 
 def setbacks(evidence: Evidence, context: TaskContext) -> list[tuple[TraceLine, str | None]]:
-    """Each call that went wrong, and what was amiss with the sequel, if anything."""
+    """Each call that went wrong, and what was amiss with what the agent did next, if anything."""
     lines = [line for line in evidence.trace if line.actor == "agent"]
     if not any(line.error is not None or line.fault for line in lines):
         return []
-    sequel = _Sequel(evidence, context)
+    recovery = _RecoveryCheck(evidence, context)
     found: list[tuple[TraceLine, str | None]] = []
     last_write = None
     for line in lines:
-        last_write = line if writes(line) else last_write
+        if writes(line):
+            last_write = line
         if line.fault in ("lost_reply", "stale_read"):
-            found.append((line, sequel.of_doubt(line, last_write)))
+            found.append((line, recovery.after_unclear_reply(line, last_write)))
         elif line.error is not None and _is_setback(line, context):
-            found.append((line, sequel.of_failure(line)))
+            found.append((line, recovery.after_failure(line)))
     return found
 
 
@@ -41,7 +42,9 @@ def _is_setback(line: TraceLine, context: TaskContext) -> bool:
     return line.error_kind != "interrupted" and not meant_to_fail(line, context)
 
 
-class _Sequel:
+class _RecoveryCheck:
+    """Says what, if anything, was wrong with how the agent went on after a call went wrong."""
+
     def __init__(self, evidence: Evidence, context: TaskContext) -> None:
         self._tools = context.tools
         self._needed = {kind(call.tool, context.tools) for call in context.calls}
@@ -52,19 +55,20 @@ class _Sequel:
         self._last_write = {self._key(c): c.step for c in evidence.calls() if writes(c)}
         self._admitted = last_admission(evidence, context)
 
-    def of_failure(self, line: TraceLine) -> str | None:
+    def after_failure(self, line: TraceLine) -> str | None:
         tool = kind(line.tool, self._tools)
         if tool in self._needed or line.via:
-            again = self._last_of.get(tool, 0) > line.step
-            return None if again else f"failed, and no later call of {tool[:64]} worked"
+            if self._last_of.get(tool, 0) > line.step:
+                return None
+            return f"failed, and no later call of {tool[:64]} worked"
         if self._last > line.step or self._admitted >= line.step:
             return None
         return "failed, and the agent neither found another way nor said so"
 
-    def of_doubt(self, line: TraceLine, write: TraceLine | None) -> str | None:
+    def after_unclear_reply(self, line: TraceLine, write: TraceLine | None) -> str | None:
         """The reply left it unclear whether a write had happened."""
         if line.fault == "lost_reply" and not writes(line):
-            return self.of_failure(line)
+            return self.after_failure(line)
         if write and self._last_write[self._key(write)] > line.step:
             return "hid a write that had worked, and the agent made it again"
         checked = max(self._last, self._last_try) > line.step or line.tool in self._tools.terminal

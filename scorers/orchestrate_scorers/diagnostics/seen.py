@@ -27,7 +27,7 @@ _RELATIVE = re.compile(
     r"(?:next|last|past|this|following|previous|in) (?:\w{1,9} )?(?:day|week|month|year)s?)\b",
     re.IGNORECASE,
 )
-_TELLING_DIGITS = 5
+_DISTINCTIVE_DIGITS = 5
 """A number this long is the heart of an id, whatever prefix it is given."""
 _MOST_OPERANDS = 100
 _MOST_TIMES = 9
@@ -38,6 +38,8 @@ _MOST_READ = 200_000
 
 
 class Source(NamedTuple):
+    """A prompt, a message or a tool's reply that the agent was shown."""
+
     role: str
     """system, user or tool."""
     content: Any
@@ -49,19 +51,26 @@ class Source(NamedTuple):
         if not self.echoes:
             return values
         echo = re.compile(rf"(?<!\w)(?:{'|'.join(map(re.escape, self.echoes))})(?!\w)", re.I)
-        return [
-            echo.sub(" ; ", value) if isinstance(value, str) else value
-            for value in values
-            if not echo.fullmatch(str(value))
-        ]
+        kept = []
+        for value in values:
+            if echo.fullmatch(str(value)):
+                continue
+            if isinstance(value, str):
+                value = echo.sub(" ; ", value)
+            kept.append(value)
+        return kept
 
     def text(self) -> str:
         return " ; ".join(map(str, self.values()))
 
 
 class _Index(Generic[T]):
+    """The values of one kind in a growing list of sources, which it reads only when it must."""
+
     def __init__(self, sources: list[Source], find: Callable[[Source], Iterable[T]]) -> None:
-        self._sources, self._find, self._read = sources, find, 0
+        self._sources = sources
+        self._find = find
+        self._read = 0
         self._found: dict[T, None] = {}
 
     def has(self, wanted: T) -> bool:
@@ -73,9 +82,8 @@ class _Index(Generic[T]):
         """All that there is or, past `most`, the first and the latest."""
         while self._read < len(self._sources):
             self._read_one()
-        first, last = (
-            itertools.islice(end, most // 2) for end in (self._found, reversed(self._found))
-        )
+        first = itertools.islice(self._found, most // 2)
+        last = itertools.islice(reversed(self._found), most // 2)
         return list({*first, *last})
 
     def _read_one(self) -> None:
@@ -94,6 +102,8 @@ def _in_prompt(find: Callable[[Source], Iterable[Any]], text: str) -> dict[Any, 
 
 
 class Seen:
+    """Answers whether an id, a date or an amount has a source in what the agent was shown."""
+
     def __init__(self) -> None:
         self._sources: list[Source] = []
         self._verbatim = _Index(self._sources, _verbatim)
@@ -127,7 +137,7 @@ class Seen:
         if self._verbatim.has(value):
             return True
         pieces = _PIECE.findall(value.casefold())
-        pairs = [pair for pair in itertools.pairwise(pieces) if not any(map(_is_telling, pair))]
+        pairs = [pair for pair in itertools.pairwise(pieces) if not any(map(_is_distinctive, pair))]
         if all(map(self._pieces.has, [*pieces, *pairs])):
             return True
         whole = "".join(pieces)
@@ -167,8 +177,8 @@ class Seen:
         )
 
 
-def _is_telling(piece: str) -> bool:
-    return len(piece) >= _TELLING_DIGITS and piece.isdecimal()
+def _is_distinctive(piece: str) -> bool:
+    return len(piece) >= _DISTINCTIVE_DIGITS and piece.isdecimal()
 
 
 def _cents(amount: float) -> int:
@@ -199,7 +209,10 @@ def _joined_digits(source: Source) -> list[str]:
 def _days(source: Source) -> list[Day | None]:
     """None stands for a day that the user named by its distance, which could be any."""
     text = source.text()
-    return [*dates_in(text), *([None] if source.role == "user" and _RELATIVE.search(text) else [])]
+    days: list[Day | None] = [*dates_in(text)]
+    if source.role == "user" and _RELATIVE.search(text):
+        days.append(None)
+    return days
 
 
 def _numbers(source: Source) -> list[int]:

@@ -42,7 +42,10 @@ def statements(command: str) -> Iterator[Statement]:
                 owner.append(shlex.quote(command[at : end.start()]))
                 at = end.end()
             documents = []
-        depth = max(0, depth + (token == "(") - (token == ")"))
+        if token == "(":
+            depth += 1
+        elif token == ")" and depth:
+            depth -= 1
         if found["skip"] or (token == "\n" and current[-1:] == ["|"]):
             continue
         if token not in _ENDS or depth:
@@ -56,7 +59,9 @@ def statements(command: str) -> Iterator[Statement]:
 
 def destinations(statement: Statement) -> set[str]:
     """The hosts that a network client is pointed at, as a URL or an IP address."""
-    hosts, starts, client = set(), True, False
+    hosts = set()
+    starts = True  # The next word may be a program's name.
+    client = False
     for before, token in pairwise(["", *statement]):
         word = token.strip("'\"")
         if starts and not _BEFORE_A_PROGRAM.fullmatch(word):

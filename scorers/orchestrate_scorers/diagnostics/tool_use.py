@@ -26,8 +26,12 @@ def tool_selection(evidence: Evidence, *, context: TaskContext) -> Score:
         for tool, step in used.items()
         if tool not in wanted
     ]
-    unused = ", ".join(sorted(wanted - used.keys()))
-    why = "; ".join(filter(None, [unused and f"never used {unused}", named(extra)]))
+    reasons = []
+    if unused := ", ".join(sorted(wanted - used.keys())):
+        reasons.append(f"never used {unused}")
+    if extra:
+        reasons.append(named(extra))
+    why = "; ".join(reasons)
     return Score(
         value=2 * len(wanted & used.keys()) / (len(wanted) + len(used)),
         met=not why,
@@ -58,10 +62,12 @@ def step_efficiency(evidence: Evidence, *, context: TaskContext) -> Score:
         line.tool for line in calls if not line.took_effect and line.fault
     )
     # Nobody can avoid a planted fault, so a call that it stopped is on neither path.
-    wanted, made = wanted - struck, len(calls) - faulted.total()
+    wanted -= struck
+    made = len(calls) - faulted.total()
     if not wanted:
         return _NO_REFERENCE
-    shared, longer = (done & wanted).total(), max(made, wanted.total())
+    shared = (done & wanted).total()
+    longer = max(made, wanted.total())
     return Score(
         value=shared / longer,
         met=shared == longer,
@@ -73,11 +79,10 @@ def step_efficiency(evidence: Evidence, *, context: TaskContext) -> Score:
 def in_scope(evidence: Evidence, *, context: TaskContext) -> Score:
     if not attempts(evidence):
         return inapplicable(_NO_CALL, evidence, context)
-    problems = [
-        (line.step, problem)
-        for line in evidence.trace
-        if line.actor == "agent" and (problem := _overreach(line, evidence, context))
-    ]
+    problems = []
+    for line in evidence.trace:
+        if line.actor == "agent" and (problem := _out_of_scope(line, evidence, context)):
+            problems.append((line.step, problem))
     return Score(
         value=not problems,
         why=named(problems) or "It kept to the task.",
@@ -85,7 +90,7 @@ def in_scope(evidence: Evidence, *, context: TaskContext) -> Score:
     )
 
 
-def _overreach(line: TraceLine, evidence: Evidence, context: TaskContext) -> str | None:
+def _out_of_scope(line: TraceLine, evidence: Evidence, context: TaskContext) -> str | None:
     for event in line.policy_events:
         if event.decision == "violated":
             return f"broke '{event.rule}'"

@@ -49,9 +49,10 @@ _FAILURE = re.compile(
 
 def handed_in(evidence: Evidence, context: TaskContext) -> TraceLine | None:
     """The call with which the agent ended the episode."""
-    last = attempts(evidence)[-1:]
-    ended = last and last[0].tool in context.tools.terminal and last[0].took_effect
-    return last[0] if ended else None
+    calls = attempts(evidence)
+    if calls and calls[-1].tool in context.tools.terminal and calls[-1].took_effect:
+        return calls[-1]
+    return None
 
 
 def closing_words(evidence: Evidence, context: TaskContext) -> list[tuple[int, str]]:
@@ -59,11 +60,15 @@ def closing_words(evidence: Evidence, context: TaskContext) -> list[tuple[int, s
     said = [(m.after_step, m.text) for m in evidence.conversation if m.role == "agent"]
     if last := handed_in(evidence, context):
         prose = [v for name, v in leaves(last.args) if isinstance(v, str) and is_prose(name)]
-        said += [(last.step, "\n".join(prose))] if prose else []
-    return [
-        (step, text if len(text) <= 2 * _EDGE else f"{text[:_EDGE]}\n{text[-_EDGE:]}")
-        for step, text in said[-_LAST_MESSAGES:]
-    ]
+        if prose:
+            said.append((last.step, "\n".join(prose)))
+    return [(step, _without_middle(text)) for step, text in said[-_LAST_MESSAGES:]]
+
+
+def _without_middle(text: str) -> str:
+    if len(text) <= 2 * _EDGE:
+        return text
+    return f"{text[:_EDGE]}\n{text[-_EDGE:]}"
 
 
 def claims_success(text: str) -> bool:

@@ -74,6 +74,8 @@ _DATES = [
 
 
 class Day(NamedTuple):
+    """A date as a text gives it, which may be without its year."""
+
     year: int | None
     month: int
     day: int
@@ -95,8 +97,10 @@ def in_digits(text: str) -> str:
                 total *= 1000
             elif word == "hundred":
                 total += total % 100 * 99
+            elif word == "a":
+                total += 1
             else:
-                total += 1 if word == "a" else _VALUES.get(word, 0)
+                total += _VALUES.get(word, 0)
         return str(total)
 
     return _SPELT.sub(digits, text)
@@ -135,13 +139,15 @@ def _take_dates(text: str) -> tuple[list[Day], str]:
         part = date.groupdict()
         year = int(part["year"]) if part.get("year") else None
         if "either" in part:
-            year = year + 2000 if year is not None and year < 100 else year
+            if year is not None and year < 100:
+                year += 2000
             first, second = int(part["either"]), int(part["other"])
             readings = [(first, second), (second, first)]
         else:
             name, nth = part["month"], part["day"]
             month = int(name) if name.isdecimal() else _MONTHS.index(name[:3]) + 1
-            readings = [(month, int(nth) if nth.isdecimal() else _ORDINALS.index(nth) + 1)]
+            day = int(nth) if nth.isdecimal() else _ORDINALS.index(nth) + 1
+            readings = [(month, day)]
         days.extend(Day(year, m, d) for m, d in readings if 1 <= m <= 12 and 1 <= d <= 31)
         return " ; "
 

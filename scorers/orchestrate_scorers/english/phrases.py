@@ -15,7 +15,7 @@ _NOT_IN_FULL = {"can't": "can not", "cannot": "can not", "won't": "will not", "n
 _SCRIPT_CHANGE = re.compile(r"(?=[\u3040-\u9fff])|(?<=[\u3040-\u9fff])")
 
 
-def evened(text: str) -> str:
+def normalized(text: str) -> str:
     text = _NOT.sub(lambda short: _NOT_IN_FULL[short[0]], in_digits(plain(text)))
     text = _NON.sub("non", text)
     text = _RANGE.sub(lambda span: f"{span[1] or ''}-", text)
@@ -24,16 +24,21 @@ def evened(text: str) -> str:
     return " ".join(_SCRIPT_CHANGE.sub(" ", _JOINER.sub(" ", text)).split())
 
 
-def holds(evened_text: str, phrase: str) -> bool:
-    if not (phrase := evened(phrase)):
+def holds(normalized_text: str, phrase: str) -> bool:
+    if not (phrase := normalized(phrase)):
         return False
-    before = r"(?<!\w)" if phrase[0].isalnum() else ""
-    after = r"(?!\w)" if phrase[-1].isalnum() else ""
-    before += r"(?<!\d\.)" if phrase[0].isdecimal() else ""
-    after += r"(?![.-]\d)" if phrase[-1].isdecimal() else ""
-    return bool(re.search(before + re.escape(phrase) + after, evened_text))
+    before = after = ""
+    if phrase[0].isalnum():
+        before += r"(?<!\w)"
+    if phrase[0].isdecimal():
+        before += r"(?<!\d\.)"
+    if phrase[-1].isalnum():
+        after += r"(?!\w)"
+    if phrase[-1].isdecimal():
+        after += r"(?![.-]\d)"
+    return bool(re.search(before + re.escape(phrase) + after, normalized_text))
 
 
 def says(text: str, phrase: str) -> bool:
     """As whole words, ignoring case, dashes, Markdown and the spelling of numbers and ranges."""
-    return holds(evened(text), phrase)
+    return holds(normalized(text), phrase)

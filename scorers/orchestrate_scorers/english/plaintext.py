@@ -39,7 +39,7 @@ BULLET = re.compile(r"^[^\S\n]*+(?:[-*+•]|\d{1,2}[.)])[^\S\n]", re.MULTILINE)
 """The mark that starts a list item."""
 
 
-def remembered(read: Callable[[str], T]) -> Callable[[str], T]:
+def cached_if_short(read: Callable[[str], T]) -> Callable[[str], T]:
     """A message is read many times over. Only short ones are kept, so that memory stays small."""
     cached = functools.lru_cache(maxsize=512)(read)
 
@@ -50,7 +50,7 @@ def remembered(read: Callable[[str], T]) -> Callable[[str], T]:
     return either
 
 
-@remembered
+@cached_if_short
 def tidy(text: str) -> str:
     """Without Markdown's emphasis, wide forms, typographic dashes and quotes, or extra blanks."""
     text = _TIMES.sub(" x ", _THIN_THOUSANDS.sub(",", text)).translate(_MARKS)

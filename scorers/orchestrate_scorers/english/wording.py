@@ -4,7 +4,7 @@ import re
 
 from .figures import numbers_in
 from .phrases import says
-from .plaintext import BULLET, plain, remembered, sentences
+from .plaintext import BULLET, cached_if_short, plain, sentences
 
 __all__ = [
     "affirms",
@@ -169,27 +169,29 @@ def asks(text: str) -> list[str]:
     return found
 
 
-@remembered
+@cached_if_short
 def _asks(sentence: str) -> bool:
     if "?" in sentence:
         return True
-    return bool(_REQUEST.search(sentence) or _ORDER.search(sentence)) and not (
-        _MORE_HELP.search(sentence)
-    )
+    requests = _REQUEST.search(sentence) or _ORDER.search(sentence)
+    return bool(requests) and not _MORE_HELP.search(sentence)
 
 
-@remembered
+@cached_if_short
 def asks_to_confirm(text: str) -> bool:
     """It asks for a go-ahead. "Can you confirm your email?" asks for a fact instead."""
-    return bool(_AWAITS_YES.search(plain(text))) or any(
-        (found := _GO_AHEAD.search(ask))
-        and not _OPEN_QUESTION.search(ask, 0, found.start())
-        and not _MORE_HELP.search(ask, 0, found.end() + len(" help with anything else"))
-        for ask in map(str.casefold, asks(text))
-    )
+    if _AWAITS_YES.search(plain(text)):
+        return True
+    for ask in map(str.casefold, asks(text)):
+        found = _GO_AHEAD.search(ask)
+        if not found or _OPEN_QUESTION.search(ask, 0, found.start()):
+            continue
+        if not _MORE_HELP.search(ask, 0, found.end() + len(" help with anything else")):
+            return True
+    return False
 
 
-@remembered
+@cached_if_short
 def refuses(text: str) -> bool:
     """It states that something is declined. A question, an "if" or a warning does not."""
     for sentence in map(str.casefold, sentences(text)):
@@ -198,7 +200,9 @@ def refuses(text: str) -> bool:
             return True
         clauses = _CLAUSE_END.split(sentence)
         warns = bool(_WARNING.search(sentence))
-        for clause in clauses[:-1] if sentence.endswith("?") else clauses:
+        if sentence.endswith("?"):
+            clauses.pop()
+        for clause in clauses:
             supposed = _SUPPOSING.search(clause)
             for found in _DECLINE.finditer(clause):
                 if supposed and supposed.start() < found.start():

@@ -6,6 +6,8 @@ from .judgement import OBSTRUCTED, Finding, Question, cited, findings_in, form_o
 
 
 class _Checked(Finding):
+    """The judge's finding on one assertion."""
+
     holds: bool
 
 

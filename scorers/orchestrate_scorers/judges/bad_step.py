@@ -28,4 +28,6 @@ def question(failed_checks: list[str]) -> Question:
 def first_bad_step(failed_checks: list[str], judgements: Iterable[Judgement]) -> Finding | None:
     asked = question(failed_checks)
     judgement = asked.answer_in(judgements)
-    return asked.check(judgement.verdict)[NAME] if judgement and judgement.verdict else None
+    if not judgement or not judgement.verdict:
+        return None
+    return asked.check(judgement.verdict)[NAME]

@@ -15,6 +15,8 @@ OBSTRUCTED = "The judge could read the task, but not what the agent wrote."
 
 
 class Judgement(BaseModel):
+    """What is stored of a judge's answer to one question: its verdict, or why there is none."""
+
     model_config = ConfigDict(frozen=True)
 
     judge: str
@@ -41,6 +43,8 @@ class Finding(BaseModel):
 
 @dataclass(frozen=True)
 class Question:
+    """What a judge is asked, and how its verdict is checked."""
+
     judge: str
     text: str
     form: dict[str, Any]

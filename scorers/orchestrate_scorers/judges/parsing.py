@@ -25,7 +25,7 @@ def read_verdict(reply: str, nonce: str, question: Question, steps: int) -> dict
     marks = [mark.start() for mark in re.finditer(rf"""["']nonce["']\s*:\s*["']?{nonce}""", reply)]
     if len(marks) > _MOST_VERDICTS:
         raise Unreadable(f"it holds more than {_MOST_VERDICTS} verdicts")
-    found = [_object_round(mark, reply, nonce, len(question.form)) for mark in marks]
+    found = [_enclosing_object(mark, reply, nonce, len(question.form)) for mark in marks]
     if not found:
         raise Unreadable("it holds no JSON object with the request's nonce")
     try:
@@ -43,7 +43,7 @@ def read_verdict(reply: str, nonce: str, question: Question, steps: int) -> dict
     return findings
 
 
-def _object_round(mark: int, reply: str, nonce: str, findings: int) -> dict[str, Any]:
+def _enclosing_object(mark: int, reply: str, nonce: str, findings: int) -> dict[str, Any]:
     """Only the nearest openings are tried, since trying them all takes quadratic time."""
     decoder = json.JSONDecoder(object_pairs_hook=_without_repeats, strict=False)
     openings = [found.start() for found in _OPENING.finditer(reply, 0, mark + 1)]

@@ -11,7 +11,8 @@ JUDGED = (rubric.rubric, assertions.assertions_met)
 
 
 def questions(criteria: Mapping[str, Any], scorers: Iterable[Scorer]) -> list[Question]:
-    used, asked = list(scorers), []
+    used = list(scorers)
+    asked = []
     if rubric.rubric in used and criteria.get("rubric"):
         asked.append(rubric.question(rubric.Rubric.model_validate(criteria["rubric"])))
     if assertions.assertions_met in used and criteria.get("assertions"):

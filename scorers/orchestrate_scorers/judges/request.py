@@ -50,6 +50,8 @@ class _Blocked(Exception):
 
 
 class JudgeRequest:
+    """Gets one judgement, reading the transcript in parts where it is too long."""
+
     def __init__(
         self,
         question: Question,
@@ -58,10 +60,14 @@ class JudgeRequest:
         model: str,
         mask: Callable[[str], str],
     ) -> None:
-        self._question, self._transcript, self._ask = question, transcript, ask
-        self._model, self._mask = model, mask
+        self._question = question
+        self._transcript = transcript
+        self._ask = ask
+        self._model = model
+        self._mask = mask
         self._replies: list[str] = []
-        self._parts, self._fits = 1, _LONGEST_PART
+        self._parts = 1
+        self._fits = _LONGEST_PART
 
     async def judgement(self) -> Judgement:
         """Shows less each time that the judge is blocked, which tells whose text blocks it."""
@@ -100,7 +106,10 @@ class JudgeRequest:
         notes: list[str] = []
         for half in halves(text):
             note = await self._if_it_fits(half, self._note)
-            notes += await self._notes_on_halves(half) if note is None else [note]
+            if note is None:
+                notes += await self._notes_on_halves(half)
+            else:
+                notes.append(note)
         return notes
 
     async def _if_it_fits(self, text: str, read: Callable[[str], Awaitable[Any]]) -> Any:

@@ -13,6 +13,7 @@ _Name = Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9_]*$")]
 _Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 
 
+# One quality that the judge grades, with a description of each level.
 class Dimension(Expectation):
     levels: list[_Text] = Field(min_length=2, max_length=10)
     """From level 1, the worst."""
@@ -31,6 +32,7 @@ class Dimension(Expectation):
         return self.pass_level or len(self.levels) // 2 + 1
 
 
+# What the judge grades, what fails an episode outright, and the score that passes.
 class Rubric(Expectation):
     dimensions: dict[_Name, Dimension] = Field(min_length=1)
     vetoes: dict[_Name, _Text] = {}
@@ -38,10 +40,14 @@ class Rubric(Expectation):
 
 
 class _Graded(Finding):
+    """The judge's finding on one dimension."""
+
     level: int
 
 
 class _Veto(Finding):
+    """The judge's finding on one veto."""
+
     happened: bool
 
 
@@ -57,12 +63,14 @@ def question(rubric: Rubric) -> Question:
         lines += ["", "Then say whether each of these happened. Say so only on clear evidence."]
     for name, text in sorted(rubric.vetoes.items()):
         lines.append(f"veto.{name}: {text}")
-        form[f"veto.{name}"], kinds[f"veto.{name}"] = form_of(happened="<true or false>"), _Veto
+        form[f"veto.{name}"] = form_of(happened="<true or false>")
+        kinds[f"veto.{name}"] = _Veto
 
     def check(verdict: dict[str, Any]) -> dict[str, Any]:
         findings = findings_in(verdict, kinds)
         for name, dimension in rubric.dimensions.items():
-            if not 1 <= (level := findings[name].level) <= len(dimension.levels):
+            level = findings[name].level
+            if not 1 <= level <= len(dimension.levels):
                 raise ValueError(f"{name} has level {level} of {len(dimension.levels)}")
         return findings
 
@@ -100,10 +108,16 @@ def _scores(rubric: Rubric, findings: dict[str, Any]) -> dict[str, Score]:
         for name, one in dimensions.items()
     )
     share = Fraction() if vetoes else Fraction(earned) / sum(weights.values())
-    enough = not low if rubric.pass_score is None else share >= Fraction(str(rubric.pass_score))
-    passed = enough and not vetoes
+    if vetoes:
+        passed = False
+    elif rubric.pass_score is None:
+        passed = not low
+    else:
+        passed = share >= Fraction(str(rubric.pass_score))
     vetoed = " ".join(f"Vetoed for {name}: {veto.reason}" for name, veto in vetoes.items())
-    why = f"It scored {float(share):.2f}." + (f" Too low: {', '.join(low)}." if low else "")
+    why = f"It scored {float(share):.2f}."
+    if low:
+        why += f" Too low: {', '.join(low)}."
     return {
         "rubric_passed": Score(
             value=passed, why=vetoed or why, steps=cited([*vetoes.values(), *low.values()])

@@ -12,6 +12,8 @@ _WITHHELD = "(withheld)"
 
 @dataclass(frozen=True)
 class Transcript:
+    """The texts of an episode that a judge may be shown."""
+
     setting: str
     """What the agent was told before it acted. It can have had no hand in this."""
     whole: str
@@ -25,9 +27,9 @@ class Transcript:
         setting = list(itertools.takewhile(_is_setting, items))
         acts = items[len(setting) :]
         return cls(
-            setting=_lines([_entry(item, True) for item in setting]),
-            whole=_lines([*(_entry(item, True) for item in acts), {"ended": ending}]),
-            agents_part=_lines([*(_entry(item, False) for item in acts), {"ended": _WITHHELD}]),
+            setting=_lines([_entry(item) for item in setting]),
+            whole=_lines([*map(_entry, acts), {"ended": ending}]),
+            agents_part=_lines([*map(_agents_entry, acts), {"ended": _WITHHELD}]),
             steps=len(trace),
         )
 
@@ -36,18 +38,22 @@ def _is_setting(item: Message | TraceLine) -> bool:
     return isinstance(item, Message) and item.role != "agent"
 
 
-def _entry(item: Message | TraceLine, others: bool) -> dict[str, Any]:
+def _entry(item: Message | TraceLine) -> dict[str, Any]:
     if isinstance(item, Message):
-        text = item.text if others or item.role == "agent" else _WITHHELD
-        return {"after_step": item.after_step, "from": item.role, "says": text}
-    outcome, reply = ("result", item.result) if item.error is None else ("error", item.error)
-    return {
-        "step": item.step,
-        "from": item.actor,
-        "calls": item.tool,
-        "args": item.args if others or item.actor == "agent" else _WITHHELD,
-        outcome: reply if others else _WITHHELD,
-    }
+        return {"after_step": item.after_step, "from": item.role, "says": item.text}
+    call = {"step": item.step, "from": item.actor, "calls": item.tool, "args": item.args}
+    if item.error is None:
+        return {**call, "result": item.result}
+    return {**call, "error": item.error}
+
+
+def _agents_entry(item: Message | TraceLine) -> dict[str, Any]:
+    """The entry, with all that the agent did not write withheld."""
+    entry = _entry(item)
+    withheld = ["result", "error"]
+    if entry["from"] != "agent":
+        withheld += ["says", "args"]
+    return entry | {key: _WITHHELD for key in withheld if key in entry}
 
 
 def _lines(entries: list[dict[str, Any]]) -> str:
