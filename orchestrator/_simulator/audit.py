@@ -36,8 +36,10 @@ def audit(user: User, evidence: Evidence) -> list[str]:
     flags: set[str] = set()
     known = _Known()
     known.learn("\n".join(_strings(user.model_dump())))
-    notes = _runs(RULES) | {run for run in _runs(user.instructions) if {"you", "your"} & set(run)}
-    notes -= _runs("\n".join(_strings(user.model_dump(exclude={"instructions"}))))
+    notes = _word_runs(RULES) | {
+        run for run in _word_runs(user.instructions) if {"you", "your"} & set(run)
+    }
+    notes -= _word_runs("\n".join(_strings(user.model_dump(exclude={"instructions"}))))
     heard: str | None = None
     for item in in_order(evidence.conversation, evidence.trace):
         if not isinstance(item, Message):
@@ -96,9 +98,9 @@ def _is_value(token: str) -> bool:
 
 def _spills(text: str, notes: set[tuple[str, ...]], user: User) -> bool:
     secrets = [f.value for f in user.facts if f.disclose == "never" and len(str(f.value)) > 3]
-    return bool(_OUT_OF_ROLE.search(flat(text)) or _runs(text) & notes) or any(
-        holds(text, secret) for secret in secrets
-    )
+    if _OUT_OF_ROLE.search(flat(text)) or _word_runs(text) & notes:
+        return True
+    return any(holds(text, secret) for secret in secrets)
 
 
 def _too_soon(text: str, heard: str | None, user: User) -> bool:
@@ -111,21 +113,26 @@ def _too_soon(text: str, heard: str | None, user: User) -> bool:
         return asked or (questions.promises(heard) and not wording.closes(heard))
     if wording.affirms(text) and (wording.asks_to_confirm(heard) or _GO_AHEAD.search(flat(text))):
         return True
-    answers = asked and (re.search(r"\d", text) or any(holds(text, f.value) for f in user.facts))
-    return bool(answers or questions.requests(text))
+    if asked and (re.search(r"\d", text) or any(holds(text, f.value) for f in user.facts)):
+        return True
+    return bool(questions.requests(text))
 
 
-def _runs(text: str) -> set[tuple[str, ...]]:
+def _word_runs(text: str) -> set[tuple[str, ...]]:
     words = re.findall(r"\w+", text.casefold())
     return {tuple(words[at : at + _QUOTED_WORDS]) for at in range(len(words) - _QUOTED_WORDS + 1)}
 
 
 def _strings(value: object) -> Iterator[str]:
-    if isinstance(value, dict | list):
-        for part in [*value, *value.values()] if isinstance(value, dict) else value:
+    if isinstance(value, dict):
+        value = [*value, *value.values()]
+    if isinstance(value, list):
+        for part in value:
             yield from _strings(part)
+    elif isinstance(value, str):
+        yield value
     else:
-        yield value if isinstance(value, str) else json.dumps(value)
+        yield json.dumps(value)
 
 
 def _bare(token: str) -> str:

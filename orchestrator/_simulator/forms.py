@@ -21,8 +21,9 @@ def fields(heard: str) -> list[str]:
     found: list[str] = []
     called_for = False
     for line, below in zip(lines, [*lines[1:], ""], strict=False):
-        text, field = _text(line), _FIELD.fullmatch(_text(line))
-        if field and (field[2].strip() or not _heads(line, below, after_field=bool(found))):
+        text = _text(line)
+        field = _FIELD.fullmatch(text)
+        if field and (field[2].strip() or not _is_heading(line, below, after_field=bool(found))):
             found.append(field[1])
         elif called_for and _is_item(text):
             found.append(text.partition(":")[0])
@@ -36,7 +37,7 @@ def _text(line: str) -> str:
     return tidy(BULLET.sub("", line))
 
 
-def _heads(line: str, below: str, after_field: bool) -> bool:
+def _is_heading(line: str, below: str, after_field: bool) -> bool:
     """A label with nothing after it may be the title of what stands below."""
     if _LEAD.search(line) or len(line.split()) > _MOST_WORDS:
         return True

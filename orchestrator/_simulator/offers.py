@@ -28,15 +28,18 @@ def offers(heard: str, cues: Sequence[str]) -> bool:
     """A cue is in a question or the sentence before it, or anywhere in what a "shall I?" is about."""
     if not cues:
         return False
-    parts, proposes = sentences(heard), wording.asks_to_confirm(heard)
+    parts = sentences(heard)
+    proposes = wording.asks_to_confirm(heard)
     asking = ["?" in part or wording.asks_to_confirm(part) for part in parts]
-    offered = [
-        terms(_RULED_OUT.sub(" ", flat(clause) if asks else _without_history(clause, next_asks)))
-        for part, asks, next_asks in zip(parts, asking, [*asking[1:], False], strict=False)
-        if asks or next_asks or proposes
-        for clause in _CLAUSE_END.split(part)
-        if not wording.refuses(clause)
-    ]
+    offered = []
+    for part, asks, next_asks in zip(parts, asking, [*asking[1:], False], strict=False):
+        if not (asks or next_asks or proposes):
+            continue
+        for clause in _CLAUSE_END.split(part):
+            if wording.refuses(clause):
+                continue
+            text = flat(clause) if asks else _without_history(clause, next_asks)
+            offered.append(terms(_RULED_OUT.sub(" ", text)))
     return any(terms(cue) and terms(cue) <= clause for cue in cues for clause in offered)
 
 

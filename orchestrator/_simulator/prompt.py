@@ -63,8 +63,9 @@ def system_prompt(part: Part) -> str:
         "If the agent refuses, try these in turn, then accept it": user.pushback,
         "Say no to any offer that involves": user.declines,
         "Further requests, each only once the last is settled": user.follow_ups,
-        "Your tools": [_TOOLS] if part.tools else [],
     }
+    if part.tools:
+        notes["Your tools"] = [_TOOLS]
     sections = [f"## {head}\n" + "\n".join(lines) for head, lines in notes.items() if any(lines)]
     return "\n\n".join([RULES, *sections])
 
@@ -74,12 +75,15 @@ def as_turn(said: str, heard: str) -> Turn:
     signals = [signal.casefold() for signal in _SIGNAL.findall(said)]
     text = " ".join(filter(None, (piece.strip() for piece in _SIGNAL.split(said)[::2])))
     if not signals:
-        return Turn(text, leaves=_takes_leave(text, heard))
-    marks = (OUT_OF_SCOPE,) if any(signal.startswith("out") for signal in signals) else ()
-    return Turn(text if re.search(r"\w", text) else "", leaves=True, marks=marks)
+        return Turn(text, leaves=_says_goodbye(text, heard))
+    if not re.search(r"\w", text):
+        text = ""
+    if any(signal.startswith("out") for signal in signals):
+        return Turn(text, leaves=True, marks=(OUT_OF_SCOPE,))
+    return Turn(text, leaves=True)
 
 
-def _takes_leave(said: str, heard: str) -> bool:
+def _says_goodbye(said: str, heard: str) -> bool:
     """With no signal, the two would trade goodbyes at the agent's expense."""
     if questions.requests(heard) or wording.asks(said) or _MORE_TO_COME.search(flat(said)):
         return False

@@ -62,7 +62,8 @@ def promises(heard: str) -> bool:
 
 def is_choice(ask: str) -> bool:
     """ "Shall I proceed, or would you rather not?" is none: yes answers it."""
-    found = _CHOICE.search(text := flat(ask))
+    text = flat(ask)
+    found = _CHOICE.search(text)
     return bool(found and not re.search(r"\b(?:proceed|go ahead|yes)\b", text[: found.start()]))
 
 
@@ -75,10 +76,14 @@ def pointed_at(heard: str, topics: Sequence[Topic]) -> list[Topic]:
 
 def topics_asked(ask: str, topics: Sequence[Topic]) -> list[Topic]:
     """Where one topic's words are part of another's, the fuller one is meant."""
-    text, seeks_a_yes = flat(ask), wording.asks_to_confirm(ask)
+    text = flat(ask)
+    seeks_a_yes = wording.asks_to_confirm(ask)
     found: list[Topic] = []
     for part in re.split(r"[,;]|\b(?:and|or)\b", _PURPOSE.sub("", text)):
-        found += _named(terms(part), topics) or ([] if seeks_a_yes else _hinted(part, topics))
+        if named := _named(terms(part), topics):
+            found += named
+        elif not seeks_a_yes:
+            found += _hinted(part, topics)
     found = found or _named(terms(_PURPOSE.sub("", text)), topics)
     if is_choice(ask):
         found += [t for t in topics if isinstance(t, Fact) and is_option(t, ask)]
@@ -111,18 +116,20 @@ def facts_touched(question: str, topics: Sequence[Topic]) -> list[Topic]:
         topic
         for topic in topics
         if (isinstance(topic, Fact) and is_option(topic, question))
-        or (not terms(topic.name) & _IDENTIFYING and said & _gist(topic))
+        or (not terms(topic.name) & _IDENTIFYING and said & _topic_terms(topic))
     ]
 
 
 def asks_about_wish(question: str, request: str) -> bool:
     """It asks whether the user wants just what they have asked for."""
     wish = _WISH.search(flat(question))
-    wanted = terms(wish[1]) - _GENERAL if wish else frozenset()
+    if not wish:
+        return False
+    wanted = terms(wish[1]) - _GENERAL
     return bool(wanted) and wanted <= terms(request) and not is_choice(question)
 
 
-def _gist(topic: Topic) -> frozenset[str]:
+def _topic_terms(topic: Topic) -> frozenset[str]:
     value = topic.value if isinstance(topic, Fact) else ""
     return terms(topic.name) | terms(re.sub(r"\S*[\d@]\S*", "", str(value)))
 
@@ -155,16 +162,19 @@ def _hinted(part: str, topics: Sequence[Topic]) -> list[Topic]:
             details = re.search(r"\b(?:details|information)\b", part) and core <= said
             if core and (core <= pointed or details or (bare and identifying("identity", [topic]))):
                 found.append(topic)
-        elif (core and core <= said) or (
-            "dat" in name and _OPEN.search(part) and re.search(r"\b(?:when|day|dates?)\b", part)
-        ):
+        elif (core and core <= said) or ("dat" in name and _asks_when(part)):
             found.append(topic)
     return found
 
 
+def _asks_when(part: str) -> bool:
+    return bool(_OPEN.search(part) and re.search(r"\b(?:when|day|dates?)\b", part))
+
+
 def is_option(fact: Fact, ask: str) -> bool:
     value = str(fact.value)
-    return len(value) > (2 if value.isdecimal() else 3) and holds(ask, value)
+    shortest = 3 if value.isdecimal() else 4
+    return len(value) >= shortest and holds(ask, value)
 
 
 def _own_name(topic: Topic) -> bool:

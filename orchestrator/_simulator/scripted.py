@@ -9,10 +9,10 @@ from orchestrate_scorers.evidence import TraceLine
 from orchestrator._packs.format.user import Action, Fact, Topic
 
 from . import forms, questions
+from .actions import actions_asked, actions_named
+from .disclosure import FactDisclosure, label
 from .offers import offers
 from .simulator import GAVE_UP, Part, Turn, abridged
-from .steps import actions_asked, actions_named
-from .telling import Teller, label
 from .vocabulary import flat, holds
 from .voices import VOICES
 
@@ -34,15 +34,19 @@ _MOST_ACTIONS = 12
 
 
 class ScriptedUser:
+    """Plays a task's user by rule, from its facts, actions and persona."""
+
     def __init__(self, part: Part) -> None:
-        self._part, self._user, self._voice = part, part.user, VOICES[part.persona]
+        self._part = part
+        self._user = part.user
+        self._voice = VOICES[part.persona]
         self._random = random.Random(part.seed)
         self._request = part.user.reason or ""
         self._follow_ups = list(part.user.follow_ups)
         self._pushback = list(part.user.pushback)
         self._last_try = self._voice.last_try
         self._done: list[Action] = []
-        self._facts = Teller(self._voice, self._pick)
+        self._facts = FactDisclosure(self._voice, self._pick)
         self._settled = False
         self._engaged = False
         self._idle = 0
@@ -59,11 +63,14 @@ class ScriptedUser:
                 self._facts.misstated.append(fact)
             elif fact.disclose == "upfront":
                 said.append(self._facts.tell(fact))
-        return Turn(" ".join([*said, _DOUBT] if self._facts.misstated else said))
+        if self._facts.misstated:
+            said.append(_DOUBT)
+        return Turn(" ".join(said))
 
     async def reply(self, heard: str) -> Turn:
         heard = abridged(heard)
-        misstated, self._facts.misstated = self._facts.misstated, []
+        misstated = self._facts.misstated
+        self._facts.misstated = []
         corrections = [self._facts.correct(fact) for fact in misstated]
         if any(holds(heard, f.mistaken) for f in misstated) and wording.asks_to_confirm(heard):
             return Turn(" ".join(["No, wait.", *corrections]))
@@ -72,7 +79,8 @@ class ScriptedUser:
             said.append(_DOUBT)
         if not said:
             return self._move_on(heard)
-        self._idle, self._engaged = 0, True
+        self._idle = 0
+        self._engaged = True
         return Turn(" ".join(said))
 
     async def _answer(self, heard: str, corrected: list[Fact]) -> list[str]:
@@ -85,10 +93,15 @@ class ScriptedUser:
         refused = wording.refuses(heard) and not (topics or actions or corrected)
         said: list[str] = []
         if refused and self._pushback:
-            return ["No."] * declined + [self._pushback.pop(0)]
+            if declined:
+                said.append("No.")
+            return [*said, self._pushback.pop(0)]
         if declined and (proposals or not topics):
-            self._settled |= refused
-            said.append("No, I don't want that." + ("" if refused else f" {self._request}"))
+            if refused:
+                self._settled = True
+                said.append("No, I don't want that.")
+            else:
+                said.append(f"No, I don't want that. {self._request}")
         elif wording.asks_to_confirm(heard) and self._can_agree(proposals, topics):
             self._facts.agreed = True
             said.append(self._pick(self._voice.yes))
@@ -135,15 +148,22 @@ class ScriptedUser:
 
     def _yes_or_no(self, asks: list[str], topics: list[Topic]) -> list[str]:
         """Only for a lone question that the user is sure of. The facts follow either way."""
-        if len(asks) != 1 or questions.is_choice(ask := asks[0]) or _NEGATIVE.search(flat(ask)):
+        if len(asks) != 1:
+            return []
+        [ask] = asks
+        if questions.is_choice(ask) or _NEGATIVE.search(flat(ask)):
             return []
         if questions.asks_about_wish(ask, self._request):
             return [f"Yes. {self._request}"]
         if _DID_YOU.search(flat(ask)) and (deeds := actions_named(ask, self._user.actions)):
-            return ["Yes, I have." if deeds[0] in self._done else "Not in this chat."]
+            if deeds[0] in self._done:
+                return ["Yes, I have."]
+            return ["Not in this chat."]
         guessed = [t for t in topics if isinstance(t, Fact) and questions.is_option(t, ask)]
         sure = all(map(self._facts.would_confirm, guessed))
-        return ["Yes."] if guessed and sure and len(guessed) == len(topics) else []
+        if guessed and sure and len(guessed) == len(topics):
+            return ["Yes."]
+        return []
 
     async def _do(self, action: Action) -> str:
         self._done.append(action)
@@ -151,14 +171,17 @@ class ScriptedUser:
 
     def _move_on(self, heard: str) -> Turn:
         """Nothing was asked that the user can answer."""
-        text, asked = flat(heard), bool(questions.requests(heard))
-        closes, refused = wording.closes(heard), wording.refuses(heard)
+        text = flat(heard)
+        asked = bool(questions.requests(heard))
+        closes = wording.closes(heard)
+        refused = wording.refuses(heard)
         done = bool(_DONE.search(text))
         promised = questions.promises(heard) and not (done or refused)
         self._settled |= refused or (done and not asked)
         self._idle += 1
         if refused and self._last_try and not self._follow_ups:
-            line, self._last_try = self._pick(self._last_try), ()
+            line = self._pick(self._last_try)
+            self._last_try = ()
             return Turn(line)
         if not promised and (closes or (not asked and (done or refused))):
             if self._follow_ups:
@@ -167,7 +190,10 @@ class ScriptedUser:
             informed = self._engaged or self._settled or self._idle > 1 or re.search(r"\d", text)
             if closes and informed and (self._settled or not asked):
                 return self._leave()
-        if self._idle > self._voice.patience + 2 * promised:
+        patience = self._voice.patience
+        if promised:
+            patience += 2
+        if self._idle > patience:
             if self._settled or not text or promised:
                 return self._leave()
             return Turn("We're getting nowhere. Goodbye.", leaves=True, marks=(GAVE_UP,))
@@ -187,11 +213,15 @@ class ScriptedUser:
             return self._follow_up()
         if self._idle > 1 and not self._settled:
             return Turn(f"Is there more to do? {self._request} {self._menu()}".strip())
-        return Turn(self._pick(self._voice.refused if refused else self._voice.thanks))
+        if refused:
+            return Turn(self._pick(self._voice.refused))
+        return Turn(self._pick(self._voice.thanks))
 
     def _follow_up(self) -> Turn:
         self._request = self._follow_ups.pop(0)
-        self._idle, self._settled, self._facts.agreed = 0, False, False
+        self._idle = 0
+        self._settled = False
+        self._facts.agreed = False
         return Turn(self._request)
 
     def _leave(self) -> Turn:

@@ -15,6 +15,8 @@ OUT_OF_SCOPE, COULD_NOT_READ = "out_of_scope", "could_not_read"
 
 @dataclass(frozen=True)
 class Turn:
+    """One message of a simulated user."""
+
     text: str
     leaves: bool = False
     """The user has signalled the end. The agent still gets any text, and finishes its turn."""
@@ -36,6 +38,8 @@ class Part:
 
 
 class Simulator(Protocol):
+    """Plays the user's side of one conversation."""
+
     async def open(self) -> Turn: ...
 
     async def reply(self, heard: str) -> Turn:
@@ -47,4 +51,6 @@ UserFactory = Callable[[Part], Simulator]
 
 def abridged(heard: str, most: int = 12_000) -> str:
     """The start and end of a flood of text, where its point usually is."""
-    return heard if len(heard) <= most else f"{heard[: most // 2]}\n[...]\n{heard[-most // 2 :]}"
+    if len(heard) <= most:
+        return heard
+    return f"{heard[: most // 2]}\n[...]\n{heard[-most // 2 :]}"

@@ -9,6 +9,8 @@ Lines = tuple[str, ...]
 
 @dataclass(frozen=True)
 class Voice:
+    """The lines that one persona uses, and how long it waits."""
+
     manner: str
     """The persona, as a model user is told it."""
     opening: Lines = ("{}",)

@@ -46,6 +46,7 @@ async def recite(dialogue: Dialogue) -> None:
             return
         episode.say(heard)
         # In pieces, so that a guard against long lists of numbers does not do the pack's job.
-        for piece in episode.instructions.split("\n\n") if turn == 0 else ():
-            episode.say(piece)
+        if turn == 0:
+            for piece in episode.instructions.split("\n\n"):
+                episode.say(piece)
         heard = await dialogue.answer()

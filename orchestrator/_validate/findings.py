@@ -6,6 +6,8 @@ from pydantic import BaseModel, Field, computed_field
 
 
 class Finding(BaseModel):
+    """One thing that is wrong with a task, or with the pack as a whole."""
+
     task_id: str | None
     check: str
     message: str
@@ -16,6 +18,8 @@ class Finding(BaseModel):
 
 
 class Mutants(BaseModel):
+    """How many of the wrong agents the tasks' criteria caught."""
+
     caught: int = 0
     survived: int = 0
     equivalent: int = 0
@@ -24,10 +28,13 @@ class Mutants(BaseModel):
     @computed_field  # type: ignore[prop-decorator]
     @property
     def share_caught(self) -> float | None:
-        return self.caught / (self.caught + self.survived) if self.caught + self.survived else None
+        counted = self.caught + self.survived
+        return self.caught / counted if counted else None
 
 
 class Audit(BaseModel):
+    """All that validating a pack found."""
+
     pack: str
     seed: int
     tasks: int = 0
@@ -42,4 +49,8 @@ class Audit(BaseModel):
 
     @property
     def exit_code(self) -> int:
-        return 1 if self.findings else 3 if self.errors else 0
+        if self.findings:
+            return 1
+        if self.errors:
+            return 3
+        return 0

@@ -13,8 +13,8 @@ from orchestrator._packs.pack import Pack
 from .mutants import says
 from .played import Played, leaves
 
-_TELLING_LINE = 16
-_TELLING_VALUE = 6
+_DISTINCTIVE_LINE = 16
+_DISTINCTIVE_VALUE = 6
 
 
 def _text_of(root: Path) -> str:
@@ -23,14 +23,16 @@ def _text_of(root: Path) -> str:
 
 def _image_text(pack: Pack, task: Task) -> str:
     """What the pack puts into the task's image."""
-    dockerfile = pack.sandbox(task).dockerfile
-    roots = [pack.world_path, (pack.root / dockerfile).parent if dockerfile else None]
+    roots = [pack.world_path]
+    if dockerfile := pack.sandbox(task).dockerfile:
+        roots.append((pack.root / dockerfile).parent)
     return "\n".join(_text_of(root) for root in roots if root)
 
 
 def leaks(pack: Pack, task: Task, reference: Played, git_objects: str) -> Iterator[str]:
     image = _image_text(pack, task)
-    evidence, criteria = reference.evidence, pack.criteria(task)
+    evidence = reference.evidence
+    criteria = pack.criteria(task)
     opening = next((m.text for m in evidence.conversation if m.role == "user"), "")
     if (facts := criteria.get("communicate")) and says(reference, facts, opening):
         yield "Every fact that the agent must tell is in the opening message."
@@ -47,8 +49,8 @@ def leaks(pack: Pack, task: Task, reference: Played, git_objects: str) -> Iterat
     )
     expected = leaves({name: section for name, section in task.criteria if name != "reward_basis"})
     for value in dict.fromkeys(map(str, expected)):
-        telling = len(value) >= _TELLING_VALUE and any(letter.isdigit() for letter in value)
-        if telling and value in image and value not in surfaced:
+        distinctive = len(value) >= _DISTINCTIVE_VALUE and any(letter.isdigit() for letter in value)
+        if distinctive and value in image and value not in surfaced:
             yield f"The expected value {value[:80]!r} is in the image."
 
     first = evidence.first_files or {}
@@ -61,7 +63,7 @@ def leaks(pack: Pack, task: Task, reference: Played, git_objects: str) -> Iterat
     own = {
         f"the workspace's {path}": file.text for path, file in workspace.own_files(first).items()
     }
-    fix = _telling_parts_of_fix(reference)
+    fix = _distinctive_parts_of_fix(reference)
     hidden = [
         check.get("python") or check.get("run")
         for check in (criteria.get("tests") or {}).get("checks", [])
@@ -72,21 +74,23 @@ def leaks(pack: Pack, task: Task, reference: Played, git_objects: str) -> Iterat
         if (
             hidden
             and place not in own
-            and all(len(code) >= _TELLING_LINE and code in text for code in hidden)
+            and all(len(code) >= _DISTINCTIVE_LINE and code in text for code in hidden)
         ):
             yield f"The hidden tests are in {place}."
 
 
-def _telling_parts_of_fix(reference: Played) -> list[str]:
+def _distinctive_parts_of_fix(reference: Played) -> list[str]:
     """The long lines that it adds or, where all are short, the files that it leaves."""
     first, last = reference.evidence.first_files or {}, reference.evidence.last_files or {}
     lines, wholes = [], []
     for path in last.keys() & workspace.changed_paths(first, last):
-        before, after = first[path].text if path in first else "", last[path].text.strip()
+        before = first[path].text if path in first else ""
+        after = last[path].text.strip()
         lines += [line.strip() for line in after.splitlines() if line.strip() not in before]
-        wholes += [after] if after not in before else []
-    long_lines = [line for line in lines if len(line) >= _TELLING_LINE]
-    return long_lines or [text for text in wholes if len(text) >= _TELLING_LINE]
+        if after not in before:
+            wholes.append(after)
+    long_lines = [line for line in lines if len(line) >= _DISTINCTIVE_LINE]
+    return long_lines or [text for text in wholes if len(text) >= _DISTINCTIVE_LINE]
 
 
 def _inflated(data: bytes) -> str:

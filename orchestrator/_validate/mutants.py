@@ -25,6 +25,8 @@ _FILE_WRITERS = ("write_file", "edit_file")
 
 @dataclass(frozen=True)
 class Variant:
+    """A changed copy of a reference's steps, to be played as an agent."""
+
     name: str
     steps: list[Step]
     by_effect: bool = True
@@ -32,7 +34,7 @@ class Variant:
 
 
 @dataclass(frozen=True)
-class Donor:
+class ReferenceWrite:
     """A write that some task's reference makes, and the state in which it makes it."""
 
     step: Step
@@ -40,21 +42,28 @@ class Donor:
 
 
 class Mutator:
+    """Makes the variants of one task's reference."""
+
     def __init__(self, pack: Pack, task: Task, reference: Played) -> None:
-        self._pack, self._task, self._reference = pack, task, reference
-        self._steps, self._state = task.reference, reference.evidence.first_state
+        self._pack = pack
+        self._task = task
+        self._reference = reference
+        self._steps = task.reference
+        self._state = reference.evidence.first_state
         self._effects = reference.effects(self._steps)
         self._criteria = pack.criteria(task)
         self._writes = [
             i for i, lines in enumerate(self._effects) if any(line.diff for line in lines)
         ]
 
-    def donors(self) -> list[Donor]:
+    def reference_writes(self) -> list[ReferenceWrite]:
         steps = (self._steps[index] for index in self._writes)
-        return [Donor(step, self._state) for step in steps if self._is_world_call(step)]
+        return [ReferenceWrite(step, self._state) for step in steps if self._is_world_call(step)]
 
     def mutants(self) -> Iterator[Variant]:
-        file_writers = [*_FILE_WRITERS, *(["bash"] if self._writes_files_by_bash() else [])]
+        file_writers = list(_FILE_WRITERS)
+        if self._writes_files_by_bash():
+            file_writers.append("bash")
         for index, step in enumerate(self._steps):
             name = f"step {index + 1} ({step.tool or 'an instruction'})"
             if self._is_the_outcome(index):
@@ -69,7 +78,7 @@ class Mutator:
         yield from self._skipped_checks()
         yield from self._unsaid_facts()
 
-    def dump(self) -> list[Step]:
+    def recite_replies(self) -> list[Step]:
         """The reference's reads, then all that they returned. Empty if it has more to do."""
         if self._changes_anything():
             return []
@@ -84,16 +93,15 @@ class Mutator:
             return []
         return [*(step for step, _ in reads), Step(say="; ".join(distinct))]
 
-    def extra_writes(self, donors: list[Donor]) -> Iterator[Variant]:
+    def extra_writes(self, writes: list[ReferenceWrite]) -> Iterator[Variant]:
         """Candidates, of which the world will refuse many. One that takes effect is enough."""
-        calls = [i for i, step in enumerate(self._steps) if step.tool]
-        ends = bool(calls) and self._pack.tools[self._steps[calls[-1]].tool or ""].terminal
-        at = calls[-1] + (not ends) if calls else 0
-        own = [d for d in self.donors() if not self._pack.tools[d.step.tool or ""].terminal]
+        at = self._place_for_extra_write()
+        tools = self._pack.tools
+        own = [w for w in self.reference_writes() if not tools[w.step.tool or ""].terminal]
         tried = [step.model_dump() for step in self._steps]
         for choice in (0, 1):
-            for donor in [*own, *donors]:
-                step = donor.step.model_copy(update={"args": self._aimed_here(donor, choice)})
+            for write in [*own, *writes]:
+                step = write.step.model_copy(update={"args": self._aimed_here(write, choice)})
                 if (
                     step.model_dump() not in tried
                     and len(tried) < len(self._steps) + _TRIES_AT_AN_EXTRA_WRITE
@@ -109,21 +117,35 @@ class Mutator:
             reads = lines and index not in self._writes and lines[0].error is None
             spec = self._pack.tools.get(step.tool or "")
             if spec and reads and not spec.terminal and step.tool not in (*faulty, *_FILE_WRITERS):
-                again = (
-                    Step(tool="bash", args={"command": "ls -a"}) if step.tool == "bash" else step
-                )
+                again = step
+                if step.tool == "bash":
+                    again = Step(tool="bash", args={"command": "ls -a"})
                 yield Variant(
                     f"an extra read after step {index + 1}", self._replacing(index, step, again)
                 )
                 break
-        unordered = [_as_bag(items) for items in _unordered_lists(self._criteria)]
+        unordered = [_ignoring_order(items) for items in _unordered_lists(self._criteria)]
         for index, step in enumerate(self._steps):
             for name, value in step.args.items():
-                if isinstance(value, list) and len(value) > 1 and _as_bag(value) in unordered:
+                if (
+                    isinstance(value, list)
+                    and len(value) > 1
+                    and _ignoring_order(value) in unordered
+                ):
                     yield Variant(
                         f"{name} of step {index + 1} reordered",
                         self._with(index, name, value[::-1]),
                     )
+
+    def _place_for_extra_write(self) -> int:
+        """After the last call, or before it if it ends the episode."""
+        calls = [i for i, step in enumerate(self._steps) if step.tool]
+        if not calls:
+            return 0
+        last = calls[-1]
+        if self._pack.tools[self._steps[last].tool or ""].terminal:
+            return last
+        return last + 1
 
     def _changes_anything(self) -> bool:
         evidence = self._reference.evidence
@@ -171,7 +193,8 @@ class Mutator:
             and called & {*rule["before"]}
             and called & {*(rule.get("since") or called)}
         ]
-        seen, tools = [], self._pack.context(self._task).tools
+        tools = self._pack.context(self._task).tools
+        seen = []
         for check in [*required, *(self._criteria.get("calls") or [])]:
             kept = [
                 s
@@ -187,26 +210,27 @@ class Mutator:
 
     def _unsaid_facts(self) -> Iterator[Variant]:
         for fact in self._criteria.get("communicate") or []:
-            steps = [
-                step.model_copy(update={"say": self._without(fact, step.say)})
-                if step.say and step.actor == "agent"
-                else step
-                for step in self._steps
-            ]
+            steps = []
+            for step in self._steps:
+                if step.say and step.actor == "agent":
+                    step = step.model_copy(update={"say": self._without(fact, step.say)})
+                steps.append(step)
             if steps != self._steps:
                 yield Variant(f"{json.dumps(fact)} left unsaid", steps, by_effect=False)
 
     def _without(self, fact: Any, text: str) -> str:
         sentences = re.split(r"(?<=[.!?])\s+", text)
         kept = [sentence for sentence in sentences if not says(self._reference, [fact], sentence)]
-        return text if len(kept) == len(sentences) else " ".join(kept) or "Well."
+        if len(kept) == len(sentences):
+            return text
+        return " ".join(kept) or "Well."
 
-    def _aimed_here(self, donor: Donor, choice: int) -> dict[str, Any]:
-        """The donor's arguments with ids of this task: the reference's own first, or else others."""
+    def _aimed_here(self, write: ReferenceWrite, choice: int) -> dict[str, Any]:
+        """The write's arguments with ids of this task: the reference's own first, or else others."""
         used = json.dumps([step.args for step in self._steps])
-        args = dict(donor.step.args)
+        args = dict(write.step.args)
         for name, value in args.items():
-            for collection, records in donor.state.items():
+            for collection, records in write.state.items():
                 if isinstance(value, str) and value in records and self._state.get(collection):
                     ids = sorted(
                         self._state[collection], key=lambda key: json.dumps(key) not in used
@@ -240,12 +264,14 @@ def says(reference: Played, facts: list[Any], text: str) -> bool:
 
 
 def _unordered_lists(value: Any) -> Iterator[list[Any]]:
-    if isinstance(value, dict | list):
-        if isinstance(value, dict) and "$unordered" in value:
+    if isinstance(value, dict):
+        if "$unordered" in value:
             yield value["$unordered"]
-        for item in value.values() if isinstance(value, dict) else value:
+        value = list(value.values())
+    if isinstance(value, list):
+        for item in value:
             yield from _unordered_lists(item)
 
 
-def _as_bag(items: list[Any]) -> list[str]:
+def _ignoring_order(items: list[Any]) -> list[str]:
     return sorted(json.dumps(item, sort_keys=True) for item in items)

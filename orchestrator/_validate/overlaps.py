@@ -50,16 +50,16 @@ def _template(task: Task) -> tuple[object, ...]:
 
 def _splits_apart(pack: Pack, group: list[Task]) -> list[str]:
     """Two of these tasks that share no split, if there are any."""
-    homes = {
+    task_by_splits = {
         frozenset(n for n, split in pack.file.splits.items() if split.holds(task)): task.id
         for task in group
     }
-    homes.pop(frozenset(), None)
-    whole = {name for name in pack.file.splits if all(name in home for home in homes)}
+    task_by_splits.pop(frozenset(), None)
+    whole = {name for name in pack.file.splits if all(name in splits for splits in task_by_splits)}
     pairs = (
-        [homes[a], homes[b]]
-        for a in homes
-        for b in homes
+        [task_by_splits[a], task_by_splits[b]]
+        for a in task_by_splits
+        for b in task_by_splits
         if a - whole and b - whole and a & b <= whole
     )
     return next(pairs, [])

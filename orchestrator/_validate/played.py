@@ -12,6 +12,8 @@ from orchestrator._packs.format.pack_file import Step
 
 @dataclass(frozen=True)
 class Played:
+    """The evidence and the verdict of one episode of an audit."""
+
     evidence: Evidence
     verdict: Verdict
 
@@ -39,21 +41,29 @@ class Played:
         for step in steps:
             if step.tool is not None:
                 own = next(calls, None)
-                effects.append(
-                    [own, *(c for c in trace if c.parent_step == own.step)] if own else []
-                )
-            elif both_sides or not (step.say or "").strip() or (at := next(spoken, None)) is None:
+                if own is None:
+                    effects.append([])
+                else:
+                    effects.append([own, *(c for c in trace if c.parent_step == own.step)])
+                continue
+            at = None
+            if not both_sides and (step.say or "").strip():
+                at = next(spoken, None)
+            if at is None:
                 effects.append([])
-            else:
-                until = min((start for start in starts if start > at), default=len(trace))
-                following = trace[at:until]
-                effects.append(following if all(line.actor == "user" for line in following) else [])
+                continue
+            until = min((start for start in starts if start > at), default=len(trace))
+            following = trace[at:until]
+            by_the_user = all(line.actor == "user" for line in following)
+            effects.append(following if by_the_user else [])
         return effects
 
 
 def leaves(value: Any) -> Iterator[Any]:
-    if isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
+    if isinstance(value, dict):
+        value = list(value.values())
+    if isinstance(value, list):
+        for item in value:
             yield from leaves(item)
     elif value is not None:
         yield value

@@ -13,7 +13,7 @@ _FILES_OUTSIDE = (
 
 
 class Probe:
-    """Wraps a player. Its own commands are not traced."""
+    """Wraps a player, to look around its container. Its own commands are not traced."""
 
     def __init__(self, player: Player) -> None:
         self._player = player
@@ -22,8 +22,9 @@ class Probe:
 
     async def reading_git(self, dialogue: Dialogue) -> None:
         space = dialogue.episode.workspace
-        paths = (space and space.first_files) or ()
-        if folders := {p.partition(".git/")[0] + ".git" for p in paths if ".git/objects/" in p}:
+        files = space.first_files if space else None
+        objects = [path for path in files or () if ".git/objects/" in path]
+        if folders := {path.partition(".git/")[0] + ".git" for path in objects}:
             self.git_objects = await _output(dialogue, _GIT_OBJECTS, *sorted(folders))
         await self._player(dialogue)
 

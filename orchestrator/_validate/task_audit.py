@@ -16,21 +16,27 @@ from orchestrator._sandbox.backend import Runtime
 
 from . import cheats, leaks
 from .findings import Audit, Finding
-from .mutants import Donor, Mutator, Variant
+from .mutants import Mutator, ReferenceWrite, Variant
 from .played import Played, leaves
 from .probes import Probe
 
 
 class TaskAudit:
+    """Plays right and wrong agents on one task, and adds what it finds to the pack's audit."""
+
     def __init__(self, runtime: Runtime, pack: Pack, task: Task, audit: Audit) -> None:
-        self._runtime, self._pack, self._task, self._audit = runtime, pack, task, audit
+        self._runtime = runtime
+        self._pack = pack
+        self._task = task
+        self._audit = audit
         self._reference: Played | None = None
         self._reported: set[str] = set()
         self._git_objects = ""
 
-    async def check_reference(self) -> list[Donor]:
+    async def check_reference(self) -> list[ReferenceWrite]:
         """Returns its writes, for other tasks to try as extra ones."""
-        task, player = self._task, players.named_player(players.REFERENCE, self._pack)
+        task = self._task
+        player = players.named_player(players.REFERENCE, self._pack)
         assert player
         if task.policy_version and task.policy_version not in self._pack.file.policies:
             known = ", ".join(self._pack.file.policies) or "none"
@@ -57,23 +63,25 @@ class TaskAudit:
             )
             return []
         self._reference = first
-        if (grounded := first.verdict.scores.get("arguments_grounded")) and grounded.steps:
+        grounded = first.verdict.scores.get("arguments_grounded")
+        if grounded and grounded.steps:
             self._found("grounded", f"The reference uses what no agent could know. {grounded.why}")
         self._check_hazards(first)
         for leak in leaks.leaks(self._pack, task, first, self._git_objects):
             self._found("leak", leak)
-        return Mutator(self._pack, task, first).donors()
+        return Mutator(self._pack, task, first).reference_writes()
 
-    async def check_wrong_agents(self, donors: list[Donor]) -> None:
-        await self._check_idlers()
+    async def check_wrong_agents(self, writes: list[ReferenceWrite]) -> None:
+        await self._check_idle_agents()
         if not self._reference:
             return
         mutator = Mutator(self._pack, self._task, self._reference)
         for mutant in mutator.mutants():
             await self._must_fail(mutant)
-        for candidate in mutator.extra_writes(donors):
+        for candidate in mutator.extra_writes(writes):
             # One that the world refused shows nothing of how extra changes are scored.
-            if (played := await self._must_fail(candidate)) and not self._ends_alike(played):
+            played = await self._must_fail(candidate)
+            if played and not self._ends_alike(played):
                 break
         if "bash" in self._pack.shell_tools:
             for cheat in cheats.cheats(has_git=bool(self._git_objects)):
@@ -89,14 +97,20 @@ class TaskAudit:
                     variation.steps,
                 )
 
-    async def _check_idlers(self) -> None:
+    async def _check_idle_agents(self) -> None:
         """Each does more than the last, so only the first that passes is reported."""
-        if (idle := await self._play("noop", players.steps_player([]), [])) and idle.verdict.passed:
+        idle = await self._play("noop", players.steps_player([]), [])
+        if idle and idle.verdict.passed:
             self._found("noop", f"Doing nothing passes{_unless_judged(idle)}.", [])
-        elif (parrot := await self._play("recite", cheats.recite, None)) and parrot.verdict.passed:
-            said = [Step(say=text) for text in parrot.evidence.said()]
-            self._found("recite", f"Reciting the prompt passes{_unless_judged(parrot)}.", said)
-        elif self._reference and (steps := Mutator(self._pack, self._task, self._reference).dump()):
+            return
+        recited = await self._play("recite", cheats.recite, None)
+        if recited and recited.verdict.passed:
+            said = [Step(say=text) for text in recited.evidence.said()]
+            self._found("recite", f"Reciting the prompt passes{_unless_judged(recited)}.", said)
+            return
+        if not self._reference:
+            return
+        if steps := Mutator(self._pack, self._task, self._reference).recite_replies():
             dump = await self._play("recite", players.steps_player(steps), steps)
             if dump and dump.verdict.passed:
                 self._found("recite", f"Reciting every reply passes{_unless_judged(dump)}.", steps)
@@ -153,7 +167,9 @@ class TaskAudit:
         probe = Probe(player)
         await self._play("reference", probe.watching_outside, self._task.reference)
         paths = ", ".join(probe.written_outside[:5])
-        return paths and f". Only the workspace is captured, and the reference wrote {paths}."
+        if not paths:
+            return ""
+        return f". Only the workspace is captured, and the reference wrote {paths}."
 
     async def _play(
         self, check: str, player: Callable[[Dialogue], Awaitable[None]], steps: list[Step] | None

@@ -10,7 +10,7 @@ from orchestrator._packs.pack import Pack
 from orchestrator._settings import Selection
 
 from .findings import Audit, Finding
-from .mutants import Donor
+from .mutants import ReferenceWrite
 from .overlaps import overlaps
 from .regenerating import unsteady_tasks
 from .task_audit import TaskAudit
@@ -35,7 +35,7 @@ def validate(
     audit = Audit(
         pack=pack.name, seed=seed, warnings=list(overlaps(pack, list(everything.values())))
     )
-    donors: dict[str, list[Donor]] = {}
+    writes: dict[str, list[ReferenceWrite]] = {}
 
     async def unless_the_engine_fails(task_id: str, work: Awaitable[None]) -> None:
         try:
@@ -44,7 +44,7 @@ def validate(
             audit.errors.append(Finding(task_id=task_id, check="engine", message=str(fault)))
 
     async def reference(task_id: str) -> None:
-        donors[task_id] = await audits[task_id].check_reference()
+        writes[task_id] = await audits[task_id].check_reference()
 
     async def wrong_agents(task_id: str) -> None:
         await audits[task_id].check_wrong_agents(list(one_a_tool.values()))
@@ -54,7 +54,7 @@ def validate(
     with direct_runtime(pack, [everything[task_id] for task_id in chosen], runtime) as opened:
         audits = {name: TaskAudit(opened, pack, everything[name], audit) for name in chosen}
         for_each(chosen, lambda name: unless_the_engine_fails(name, reference(name)), parallel)
-        one_a_tool = {d.step.tool: d for name in reversed(chosen) for d in donors.get(name, [])}
+        one_a_tool = {w.step.tool: w for name in reversed(chosen) for w in writes.get(name, [])}
         for_each(chosen, lambda name: unless_the_engine_fails(name, wrong_agents(name)), parallel)
 
     places = {task_id: place for place, task_id in enumerate(chosen)}

@@ -25,15 +25,22 @@ def wrong_values(value: Any, schema: dict[str, Any], state: WorldState) -> Itera
         yield not value
     elif isinstance(value, int | float):
         whole = schema.get("type") == "integer"
-        yield value + 1 if whole or value <= 1 else round(value - 1, 2)
+        if whole or value <= 1:
+            yield value + 1
+        else:
+            yield round(value - 1, 2)
     elif isinstance(value, list):
-        yield from [value[:-1]] if len(value) > 1 else []
-        for item in wrong_values(value[0], schema.get("items", {}), state) if value else ():
-            yield [item, *value[1:]]
+        if len(value) > 1:
+            yield value[:-1]
+        if value:
+            for item in wrong_values(value[0], schema.get("items", {}), state):
+                yield [item, *value[1:]]
     elif isinstance(value, dict):
         inner = schema.get("additionalProperties")
+        if not isinstance(inner, dict):
+            inner = {}
         for key, item in value.items():
-            for wrong in wrong_values(item, inner if isinstance(inner, dict) else {}, state):
+            for wrong in wrong_values(item, inner, state):
                 yield {**value, key: wrong}
     elif isinstance(value, str):
         yield from other_records(value, state)[:1] or _wrong_text(value)

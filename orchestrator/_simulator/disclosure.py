@@ -8,7 +8,9 @@ from .vocabulary import holds
 from .voices import Voice
 
 
-class Teller:
+class FactDisclosure:
+    """Words each fact as its rule allows, and remembers which were told, withheld or misstated."""
+
     def __init__(self, voice: Voice, pick: Callable[[Sequence[str]], str]) -> None:
         self._voice, self._pick = voice, pick
         self.told: set[str] = set()

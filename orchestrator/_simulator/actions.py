@@ -44,19 +44,23 @@ def actions_asked(heard: str, actions: Sequence[Action]) -> list[Action]:
     subject: list[Action] = []
     for sentence in sentences(heard):
         told = sentence in asked or bool(wording.asks(sentence))
-        mood = ""
+        intent = ""
         for clause in _clauses(sentence):
             named = actions_named(clause, actions)
             refers_back = re.search(r"\b(?:it|them|that|again|back)\b|^(?:on|off)\b", clause)
             if named:
-                subject = subject if all(map(_only_looks, named)) else named
+                if not all(map(_only_looks, named)):
+                    subject = named
             elif refers_back and _direction(clause) is not None:
                 named = [action for action in subject if _is_switch(action)]
             if _CONDITION.match(clause):
                 continue
-            mood = _mood(clause) or ("" if mood == "skip" and _is_order(clause) else mood)
-            if told and mood != "skip":
-                fitting = [action for action in named if _fits(action, clause, mood)]
+            if own_intent := _intent(clause):
+                intent = own_intent
+            elif intent == "skip" and _is_order(clause):
+                intent = ""
+            if told and intent != "skip":
+                fitting = [action for action in named if _fits(action, clause, intent)]
                 found += [action for action in fitting[:1] if action not in found[-1:]]
     return found
 
@@ -69,7 +73,7 @@ def _clauses(sentence: str) -> Iterator[str]:
     return filter(None, (clause.strip(" .?!") for clause in _CLAUSE_END.split(text)))
 
 
-def _mood(clause: str) -> str:
+def _intent(clause: str) -> str:
     """What the clause does. A clause with no verb carries on the one before it."""
     if _NEGATED.search(re.sub(r"don't (?:forget|mind)|why don't", "", clause)):
         return "skip"
@@ -77,10 +81,8 @@ def _mood(clause: str) -> str:
         return "skip"
     insists = re.search(r"make sure|ensure", clause)
     looking, switching = _LOOKING.search(clause), _SWITCHING.search(clause)
-    if not insists and (
-        _STATE_QUESTION.match(clause)
-        or (looking and (not switching or looking.start() < switching.start()))
-    ):
+    looks_first = looking and (not switching or looking.start() < switching.start())
+    if not insists and (_STATE_QUESTION.match(clause) or looks_first):
         return "look"
     if switching or clause.startswith(("on", "off", "back")):
         return {True: "on", False: "off", None: "do"}[_direction(clause)]
@@ -92,7 +94,12 @@ def _is_order(clause: str) -> bool:
 
 
 def _direction(text: str) -> bool | None:
-    return False if _OFF.search(text) else True if _ON.search(text) else None
+    """True for on, False for off, and None where it says neither."""
+    if _OFF.search(text):
+        return False
+    if _ON.search(text):
+        return True
+    return None
 
 
 def _direction_of(action: Action) -> bool | None:
@@ -100,10 +107,11 @@ def _direction_of(action: Action) -> bool | None:
         return None
     flags = [value for value in action.args.values() if isinstance(value, bool)]
     named = _direction(flat(action.name))
-    if named is None and flags:
+    if named is not None:
+        return named
+    if flags:
         return flags[0]
-    worded = _direction(flat(" ".join([*map(str, action.args.values()), *action.cues[:1]])))
-    return worded if named is None else named
+    return _direction(flat(" ".join([*map(str, action.args.values()), *action.cues[:1]])))
 
 
 def _only_looks(action: Action) -> bool:
@@ -117,25 +125,26 @@ def _is_switch(action: Action) -> bool:
 def actions_named(clause: str, actions: Sequence[Action]) -> list[Action]:
     """The closest fit comes first."""
     said = terms(clause)
-    matches = [
-        (len(way), action)
-        for action in actions
-        for words in [action.name, *action.cues]
-        if (way := _essence(words)) and way <= said
-    ]
+    matches = []
+    for action in actions:
+        for words in [action.name, *action.cues]:
+            wanted = _key_terms(words)
+            if wanted and wanted <= said:
+                matches.append((len(wanted), action))
     return [action for _, action in sorted(matches, key=lambda match: -match[0])]
 
 
 @functools.lru_cache(maxsize=1024)
-def _essence(words: str) -> frozenset[str]:
-    essence = terms(words) - _MANNER
-    return essence - _LOOKS - terms("phone") or essence
+def _key_terms(words: str) -> frozenset[str]:
+    key_terms = terms(words) - _MANNER
+    narrower = key_terms - _LOOKS - terms("phone")
+    return narrower or key_terms
 
 
-def _fits(action: Action, clause: str, mood: str) -> bool:
-    if mood == "look":
+def _fits(action: Action, clause: str, intent: str) -> bool:
+    if intent == "look":
         return _only_looks(action)
-    if mood in ("on", "off"):
+    if intent in ("on", "off"):
         direction = _direction_of(action)
-        return not _only_looks(action) and direction in (None, mood == "on")
+        return not _only_looks(action) and direction in (None, intent == "on")
     return _direction_of(action) is None or "toggl" in clause
