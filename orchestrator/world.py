@@ -1,8 +1,8 @@
 """What a pack's world is written with."""
 
 from ._world.constraints import Above, AtLeast, AtMost, Below, Length, Matches
-from ._world.state import Collection, State
-from ._world.tools import ToolError, World
+from ._world.state import Collection, State, ToolError
+from ._world.tools import World
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

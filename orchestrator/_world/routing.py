@@ -8,7 +8,7 @@ import json
 
 from .playback import Playback
 from .services import HttpError, Request, Response, Route, Service, as_text
-from .tools import ToolError
+from .state import ToolError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

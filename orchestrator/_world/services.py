@@ -6,7 +6,7 @@ import json
 import re
 from urllib.parse import quote, unquote, urlencode
 
-from .tools import ToolError
+from .state import ToolError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -5,8 +5,8 @@ from __future__ import annotations
 from . import arguments, hashing, patch
 from .faults import MESSAGES, FaultSchedule
 from .limits import as_json, as_result, written_after
-from .state import SESSION, State
-from .tools import ToolError, World
+from .state import SESSION, State, ToolError
+from .tools import World
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

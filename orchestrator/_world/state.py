@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from .hashing import digest
 from .limits import as_json
-from .tools import ToolError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,6 +17,12 @@ if TYPE_CHECKING:
 
 SESSION = "session"
 DEFAULT_NOW = "2026-01-01T09:00:00"
+
+
+class ToolError(Exception):
+    """Refuses a call. Say what was wrong and what would be accepted: the agent reads this."""
+
+    _result: Any = None
 
 
 class Collection:

@@ -11,12 +11,6 @@ if TYPE_CHECKING:
     F = TypeVar("F", bound=Callable[..., Any])
 
 
-class ToolError(Exception):
-    """Refuses a call. Say what was wrong and what would be accepted: the agent reads this."""
-
-    _result: Any = None
-
-
 class Tool:
     def __init__(self, function: Callable[..., Any], terminal: bool, actor: str) -> None:
         self.function = function
