@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+from pydantic import TypeAdapter
 
 from orchestrate_scorers.checks.communicated import Statement
 from orchestrate_scorers.checks.goal_state import Goal
@@ -10,23 +12,25 @@ from orchestrator._errors import suggest
 from orchestrator._files import Document, Place
 from orchestrator._world import arguments, routing
 
+from .contents import PackContents
 from .format.pack_file import Task
-from .reward_script import check_reward
+from .format.sandbox import Sandbox
+from .format.sections import reward_of
 from .states import MAX_STATE_BYTES, json_size
 
-if TYPE_CHECKING:
-    from .pack import Pack
+_REWARD = ("criteria", "reward")
+_SANDBOX = TypeAdapter(Sandbox)
 
 
-def check_task(pack: "Pack", task: Task, entry: Document) -> None:
+def check_task(pack: PackContents, task: Task, entry: Document) -> None:
     _check_state(pack, task, entry)
     _check_world(pack, task, entry)
     _check_shell(pack, task, entry)
     _check_criteria(pack, task, entry)
-    check_reward(pack, task, entry)
+    _check_reward(pack, task, entry)
 
 
-def _check_state(pack: "Pack", task: Task, entry: Document) -> None:
+def _check_state(pack: PackContents, task: Task, entry: Document) -> None:
     if task.initial_state_ref is not None:
         pack.path(task.initial_state_ref, ("initial_state_ref",), entry)
     shared = pack.shared_state(task.initial_state_ref)
@@ -46,7 +50,7 @@ def _check_state(pack: "Pack", task: Task, entry: Document) -> None:
                 )
 
 
-def _check_world(pack: "Pack", task: Task, entry: Document) -> None:
+def _check_world(pack: PackContents, task: Task, entry: Document) -> None:
     versions = pack.file.policies
     stale = task.policy_version and not pack.allow_stale
     if task.policy_version not in versions and (
@@ -67,7 +71,7 @@ def _check_world(pack: "Pack", task: Task, entry: Document) -> None:
             )
 
 
-def _check_shell(pack: "Pack", task: Task, entry: Document) -> None:
+def _check_shell(pack: PackContents, task: Task, entry: Document) -> None:
     sandbox = pack.sandbox(task)
     source = entry if task.sandbox else pack.document
     if sandbox.dockerfile:
@@ -104,7 +108,37 @@ def _check_shell(pack: "Pack", task: Task, entry: Document) -> None:
         raise source.error(("sandbox",), problem)
 
 
-def _check_call(pack: "Pack", actor: str, tool: str, args: Any, entry: Document, at: Place) -> None:
+def _check_reward(pack: PackContents, task: Task, entry: Document) -> None:
+    if (reward := reward_of(task)) is None:
+        return
+    sandbox = pack.sandbox(task)
+    if sandbox.profile != "loose":
+        raise entry.error(_REWARD, "needs a writable system. Give the sandbox `profile: loose`.")
+    if reward.separate and reward.separate.sandbox is not None:
+        place = (*_REWARD, "separate", "sandbox")
+        own = Document(
+            {**reward.separate.sandbox, "profile": "loose"}, lambda at: entry.locate((*place, *at))
+        ).read_as(_SANDBOX)
+        if own.dockerfile:
+            pack.path(own.dockerfile, (*place, "dockerfile"), entry)
+    elif reward.folder is None:
+        raise entry.error(_REWARD, "has no tests. Name their `folder`.")
+    if reward.folder is not None:
+        at_folder = (*_REWARD, "folder")
+        if "\\" in reward.folder:
+            raise entry.error(at_folder, "has a backslash. Write the path with /.")
+        pack.path(f"{reward.folder}/test.sh", at_folder, entry)
+        context = sandbox.dockerfile and Path(sandbox.dockerfile).parent
+        for shown in filter(None, (context, task.workspace.folder)):
+            if Path(reward.folder).is_relative_to(shown):
+                raise entry.error(
+                    at_folder, f"the agent's container gets {shown}. Move the tests out."
+                )
+
+
+def _check_call(
+    pack: PackContents, actor: str, tool: str, args: Any, entry: Document, at: Place
+) -> None:
     offered = [name for name, spec in pack.tools.items() if spec.actor == actor]
     if tool not in offered:
         fix = suggest(tool, offered)
@@ -117,7 +151,9 @@ def _check_call(pack: "Pack", actor: str, tool: str, args: Any, entry: Document,
         raise entry.error((*at, "args"), str(problem)) from None
 
 
-def _check_names(pack: "Pack", tool: str, names: list[str], entry: Document, at: Place) -> None:
+def _check_names(
+    pack: PackContents, tool: str, names: list[str], entry: Document, at: Place
+) -> None:
     traced = {name: list(spec.parameters["properties"]) for name, spec in pack.tools.items()}
     if pack.file.shell:
         traced.setdefault("dns", []).append("name")
@@ -131,7 +167,7 @@ def _check_names(pack: "Pack", tool: str, names: list[str], entry: Document, at:
             raise entry.error(at, f"{tool} has no argument '{name}'. {suggest(name, known)}")
 
 
-def _check_criteria(pack: "Pack", task: Task, entry: Document) -> None:
+def _check_criteria(pack: PackContents, task: Task, entry: Document) -> None:
     scorers = pack.available_scorers.values()
     for section, given in (task.criteria.model_extra or {}).items():
         place = ("criteria", section)
@@ -161,7 +197,9 @@ def _check_criteria(pack: "Pack", task: Task, entry: Document) -> None:
         raise entry.error(("criteria",), f"nothing here can decide a pass. Add '{needed}'.")
 
 
-def _check_collections(pack: "Pack", task: Task, rule: Any, entry: Document, at: Place) -> None:
+def _check_collections(
+    pack: PackContents, task: Task, rule: Any, entry: Document, at: Place
+) -> None:
     """No tool can add a collection, so a misspelt one would fail everyone, or guard nothing."""
     known = {*pack.shared_state(task.initial_state_ref).collections, *task.records}
     for name in _collections_named(rule):

@@ -3,18 +3,16 @@
 import json
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pydantic import TypeAdapter
 
 from orchestrator._errors import InputError, suggest
 from orchestrator._files import BadSyntax, Document, Place, json_values, read_document
 
+from .contents import PackContents
 from .format.pack_file import Task
 from .task_checks import check_task
-
-if TYPE_CHECKING:
-    from .pack import Pack
 
 MAX_GENERATED_TASKS = 250_000
 MAX_GENERATED_BYTES = 256 * 2**20
@@ -22,7 +20,31 @@ MAX_GENERATED_BYTES = 256 * 2**20
 _TASK = TypeAdapter(Task)
 
 
-def load(pack: "Pack", seed: int) -> dict[str, Task]:
+class PackWithTasks(PackContents):
+    """A pack's contents and its tasks, which are loaded once for each seed that is asked for."""
+
+    def __init__(
+        self, name_or_folder: str | Path, limits: dict[str, Any], *, allow_stale: bool
+    ) -> None:
+        super().__init__(name_or_folder, allow_stale=allow_stale)
+        self._limits = limits
+        self._tasks: dict[int, dict[str, Task]] = {}
+
+    def tasks(self, seed: int) -> dict[str, Task]:
+        if seed not in self._tasks:
+            loaded = _load(self, seed)
+            self._tasks[seed] = {name: self._with_limits(task) for name, task in loaded.items()}
+        return self._tasks[seed]
+
+    def forget(self, seed: int) -> None:
+        """Free what was made for this seed."""
+        self._tasks.pop(seed, None)
+
+    def _with_limits(self, task: Task) -> Task:
+        return task.model_copy(update={"limits": task.limits.model_copy(update=self._limits)})
+
+
+def _load(pack: PackContents, seed: int) -> dict[str, Task]:
     tasks: dict[str, Task] = {}
     sources: dict[str, Document] = {}
     for entry in _entries(pack, seed):
@@ -39,7 +61,7 @@ def load(pack: "Pack", seed: int) -> dict[str, Task]:
     return tasks
 
 
-def has_generator(pack: "Pack") -> bool:
+def has_generator(pack: PackContents) -> bool:
     return any(
         isinstance(source, str) and _is_code(pack.path(source, ("tasks", index)))
         for index, source in enumerate(pack.file.tasks)
@@ -50,7 +72,7 @@ def _is_code(path: Path) -> bool:
     return path.suffix == ".py" or path.is_dir()
 
 
-def _entries(pack: "Pack", seed: int) -> Iterator[Document]:
+def _entries(pack: PackContents, seed: int) -> Iterator[Document]:
     for index, source in enumerate(pack.file.tasks):
         if not isinstance(source, str):
             yield pack.document.at("tasks").at(index)
@@ -64,7 +86,7 @@ def _entries(pack: "Pack", seed: int) -> Iterator[Document]:
         yield from map(listed.at, range(len(listed.value)))
 
 
-def _generated(pack: "Pack", path: Path, seed: int) -> Document:
+def _generated(pack: PackContents, path: Path, seed: int) -> Document:
     generate = pack.function(path, "generate(seed)")
     with pack.code.running(path, "could not generate tasks"):
         # Through JSON, so that a generated task is as much data as a listed one.
@@ -116,7 +138,7 @@ def _depth(value: Any, place: Place) -> int:
     return len(place)
 
 
-def _check_splits(pack: "Pack", tasks: dict[str, Task]) -> None:
+def _check_splits(pack: PackContents, tasks: dict[str, Task]) -> None:
     known = {"families": {task.family for task in tasks.values()}, "tasks": set(tasks)}
     for name, split in pack.file.splits.items():
         for kind, names in known.items():

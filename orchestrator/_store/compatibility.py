@@ -19,7 +19,7 @@ from orchestrate_scorers.judges import bad_step
 from orchestrator._episode.job import Entry
 from orchestrator._episode.players import REFERENCE
 from orchestrator._episode.results import Result
-from orchestrator._packs import digests
+from orchestrator._packs import part_digests
 from orchestrator._packs.format.pack_file import Task
 from orchestrator._packs.pack import Pack
 from orchestrator._world import hashing
@@ -105,14 +105,14 @@ _UNEXPLAINED = "task"
 _TABLE: tuple[_OfRun | _OfTask, ...] = (
     _OfRun("pack name",     Part.PROBLEM, lambda m: m.pack.name),
     _OfTask(STARTING_STATE, Part.PROBLEM, lambda pack, task, _: pack.first_state(task).hash, True),
-    _OfTask("workspace",    Part.PROBLEM, lambda pack, task, _: digests.of_workspace(pack, task), True),
+    _OfTask("workspace",    Part.PROBLEM, lambda pack, task, _: part_digests.of_workspace(pack, task), True),
     _OfTask("goal",         Part.PROBLEM, lambda _, task, __: None if task.user else task.goal, True),
     _OfTask("user",         Part.PROBLEM, _fields("user"), True),
     _OfTask("now",          Part.PROBLEM, _fields("now"), True),
     _OfTask("faults",       Part.PROBLEM, _fields("faults"), True),
     _OfTask(WORLD,          Part.PROBLEM, lambda pack, *_: pack.behaviour_digest),
     # It ran in the agent's container, so no evidence can answer another.
-    _OfTask(REWARD_SCRIPT,  Part.PROBLEM, lambda pack, task, _: digests.of_reward(pack, task)),
+    _OfTask(REWARD_SCRIPT,  Part.PROBLEM, lambda pack, task, _: part_digests.of_reward(pack, task)),
     _OfTask(_UNEXPLAINED,   Part.PROBLEM, lambda *_: None),
 
     _OfTask("instructions", Part.PROMPT, lambda pack, task, _: pack.instructions(task), True),
@@ -131,7 +131,7 @@ _TABLE: tuple[_OfRun | _OfTask, ...] = (
     _OfRun("models",        Part.CONDITIONS, _models("user")),
     _OfRun("personas",      Part.CONDITIONS, lambda m: m.personas),
     _OfTask("limits",       Part.CONDITIONS, _fields("limits")),
-    _OfTask("sandbox",      Part.CONDITIONS, lambda pack, task, _: digests.of_sandbox(pack, task)),
+    _OfTask("sandbox",      Part.CONDITIONS, lambda pack, task, _: part_digests.of_sandbox(pack, task)),
 
     _OfRun("scorers",       Part.SCORING, lambda m: {n: s.version for n, s in m.scorers.items()}),
     _OfRun("models",        Part.SCORING, _models("judge")),
