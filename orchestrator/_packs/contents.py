@@ -45,7 +45,8 @@ class PackContents:
         self.code = PackCode(self.root)
         worldless = not (self.root / self.file.world).exists()
         if worldless and "world" not in self.file.model_fields_set:
-            self.world_path, self.world = None, World()
+            self.world_path = None
+            self.world = World()
         else:
             self.world_path = self.path(self.file.world, ("world",))
             self.world = self._world(self.world_path)
@@ -79,7 +80,9 @@ class PackContents:
     def routes(self) -> set[str]:
         """The names under which served requests are traced."""
         names = {route.name for found in self.world._services.values() for route in found._routes}
-        return names | ({RECORDED} if self.recorded else set())
+        if self.recorded:
+            names.add(RECORDED)
+        return names
 
     def instructions(self, task: Task) -> str:
         """The agent's system prompt: its role, then the policy that the task falls under."""
@@ -97,7 +100,9 @@ class PackContents:
         return self.shared_state(task.initial_state_ref).with_records(task.records)
 
     def sandbox(self, task: Task) -> Sandbox:
-        own = task.sandbox.model_dump(exclude_unset=True) if task.sandbox else {}
+        own = {}
+        if task.sandbox:
+            own = task.sandbox.model_dump(exclude_unset=True)
         return self.file.sandbox.model_copy(update=own)
 
     def sandboxes(self, task: Task) -> list[Sandbox]:
@@ -134,7 +139,9 @@ class PackContents:
         return path
 
     def _text(self, relative: str | None, place: Place) -> str:
-        return read_text(self.path(relative, place)).strip() if relative else ""
+        if not relative:
+            return ""
+        return read_text(self.path(relative, place)).strip()
 
     def _world(self, path: Path) -> World:
         world = getattr(self.code.load(path), "world", None)

@@ -14,6 +14,7 @@ from orchestrator._world import hashing
 from .contents import PackContents
 from .folder import PACK_FILE, files_of
 from .format.pack_file import Task
+from .format.sandbox import Shell, build_context
 from .reward_script import reward_folders
 from .tasklist import PackWithTasks
 
@@ -36,18 +37,21 @@ def of_world(path: Path) -> str:
 
 def of_task(pack: PackContents, task: Task, world_digest: str) -> str:
     """Changes with anything that could change how the task is played or judged, limits aside."""
-    return hashing.digest(
+    parts = [
         task.model_dump(exclude_defaults=True, exclude={"limits"}),
         pack.shared_state(task.initial_state_ref).hash,
         pack.instructions(task),
         world_digest,
-        *([_of_shell(pack, task)] if pack.file.shell else []),
-    )
+    ]
+    if pack.file.shell:
+        parts.append(_of_shell(pack, pack.file.shell, task))
+    return hashing.digest(*parts)
 
 
 def named_paths(pack: PackWithTasks) -> set[Path]:
     """The files and folders that are the pack's world, prompt, tasks, scorers and notes."""
-    file, tasks = pack.file, pack.tasks(0).values()
+    file = pack.file
+    tasks = pack.tasks(0).values()
     names = [PACK_FILE, "README.md", file.world, file.instructions, *file.policies.values()]
     names += [source for source in file.tasks if isinstance(source, str)]
     names += [*file.scorers, *file.recordings, *(task.initial_state_ref for task in tasks)]
@@ -70,7 +74,10 @@ def of_files(
             continue
         digest.update(os.fsencode(file.relative_to(root).as_posix()) + b"\0")
         data = (stand_ins or {}).get(file) or file.read_bytes()
-        digest.update(text_digest(data) if is_text(file) else hashlib.sha256(data).digest())
+        if is_text(file):
+            digest.update(text_digest(data))
+        else:
+            digest.update(hashlib.sha256(data).digest())
     return digest.hexdigest()
 
 
@@ -78,10 +85,10 @@ def dockerfiles_of(pack: PackContents, task: Task) -> set[Path]:
     return {pack.root / one.dockerfile for one in pack.sandboxes(task) if one.dockerfile}
 
 
-def _of_shell(pack: PackContents, task: Task) -> str:
+def _of_shell(pack: PackContents, shell: Shell, task: Task) -> str:
     is_text = dockerfiles_of(pack, task).__contains__
     return hashing.digest(
-        pack.file.shell and pack.file.shell.model_dump(exclude_defaults=True),
+        shell.model_dump(exclude_defaults=True),
         pack.sandbox(task).model_dump(exclude_defaults=True),
         [of_files(path, hidden=True, is_text=is_text) for path in _copied_folders(pack, task)],
         *pack.recorded,
@@ -89,7 +96,5 @@ def _of_shell(pack: PackContents, task: Task) -> str:
 
 
 def _copied_folders(pack: PackContents, task: Task) -> list[Path]:
-    dockerfile = pack.sandbox(task).dockerfile
-    context = dockerfile and str(Path(dockerfile).parent)
-    names = (task.workspace.folder, context, *reward_folders(task))
+    names = (task.workspace.folder, build_context(pack.sandbox(task)), *reward_folders(task))
     return [pack.root / name for name in names if name]

@@ -58,11 +58,11 @@ def files_of(root: Path, *, hidden: bool = False) -> list[Path]:
     """All but caches, virtual environments, run folders and, unless asked, the top's hidden files."""
     if root.is_file():
         return [root]
-    found, size, entries = [], 0, 0
+    found = []
+    size = entries = 0
     for folder, folders, names in os.walk(root, followlinks=True):
-        if ("pyvenv.cfg" in names and is_environment(Path(folder))) or (
-            "manifest.json" in names and is_run_folder(Path(folder))
-        ):
+        in_environment = "pyvenv.cfg" in names and is_environment(Path(folder))
+        if in_environment or ("manifest.json" in names and is_run_folder(Path(folder))):
             folders.clear()
             continue
         dotted = hidden or Path(folder) != root

@@ -1,6 +1,7 @@
 """Digests of a pack's parts, one by one, so that two runs can be told apart by what differs."""
 
 import hashlib
+from pathlib import Path
 
 from orchestrator._files import text_digest
 from orchestrator._world import hashing
@@ -20,22 +21,20 @@ def of_behaviour(pack: PackContents) -> str:
     code = {}
     if world := pack.world_path:
         for file in files_of(world):
-            data = file.read_bytes()
-            digest = (
-                behaviour_digest(data) if file.suffix == ".py" else hashlib.sha256(data).digest()
-            )
-            code[file.relative_to(world).as_posix()] = digest.hex()
-    shell = pack.file.shell
-    commands = {name: [c.run, list(c.args)] for name, c in shell.commands.items()} if shell else {}
+            code[file.relative_to(world).as_posix()] = _of_world_file(file).hex()
+    commands = {}
+    if shell := pack.file.shell:
+        commands = {name: [tool.run, list(tool.args)] for name, tool in shell.commands.items()}
     return hashing.digest(code, sorted(pack.shell_tools), commands, *pack.recorded)
 
 
 def of_workspace(pack: PackWithTasks, task: Task) -> str:
     """Of the files that the agent finds: the task's, and those that its image is built from."""
-    folder, dockerfile = task.workspace.folder, pack.sandbox(task).dockerfile
-    seeded = folder and of_files(pack.root / folder, hidden=True)
+    seeded = task.workspace.folder  # With no folder, None and "" stay as they were given.
+    if seeded:
+        seeded = of_files(pack.root / seeded, hidden=True)
     built_from = None
-    if dockerfile:
+    if dockerfile := pack.sandbox(task).dockerfile:
         context = (pack.root / dockerfile).parent
         # An image may be built from the pack's own folder, whose criteria are not the workspace.
         apart = named_paths(pack) if context == pack.root else set()
@@ -54,21 +53,30 @@ def of_reward(pack: PackContents, task: Task) -> str | None:
 
 
 def of_sandbox(pack: PackContents, task: Task) -> str:
-    shell, limits = pack.file.shell, {"command_seconds", "output_bytes"}
-    return hashing.digest(
-        pack.sandbox(task).model_dump(exclude_defaults=True),
-        shell and shell.model_dump(include=limits, exclude_defaults=True),
-    )
+    limits = None
+    if shell := pack.file.shell:
+        limits = shell.model_dump(
+            include={"command_seconds", "output_bytes"}, exclude_defaults=True
+        )
+    return hashing.digest(pack.sandbox(task).model_dump(exclude_defaults=True), limits)
 
 
 def of_agent(pack: PackWithTasks, name: str) -> str:
     """Of an agent that the pack ships: its code, and any data that has no other known use."""
-    path, named = pack.root / pack.file.agents[name], named_paths(pack)
+    named = named_paths(pack)
     data = {
         file.relative_to(pack.root).as_posix(): text_digest(file.read_bytes()).hex()
         for file in files_of(pack.root)
         if file.suffix != ".py" and named.isdisjoint((file, *file.parents))
     }
-    return hashing.digest(
-        digest_with_imports(path / "__init__.py" if path.is_dir() else path), data
-    )
+    module = pack.root / pack.file.agents[name]
+    if module.is_dir():
+        module /= "__init__.py"
+    return hashing.digest(digest_with_imports(module), data)
+
+
+def _of_world_file(file: Path) -> bytes:
+    data = file.read_bytes()
+    if file.suffix == ".py":
+        return behaviour_digest(data)
+    return hashlib.sha256(data).digest()

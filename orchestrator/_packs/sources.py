@@ -43,10 +43,12 @@ def _imported(file: Path, source: bytes) -> Iterator[Path]:
     for node in ast.walk(tree):
         if isinstance(node, ast.ImportFrom) and 0 < node.level <= len(file.parents):
             for alias in node.names:
-                yield from _along(file.parents[node.level - 1], f"{node.module or ''}.{alias.name}")
+                yield from _files_defining(
+                    file.parents[node.level - 1], f"{node.module or ''}.{alias.name}"
+                )
 
 
-def _along(folder: Path, dotted: str) -> Iterator[Path]:
+def _files_defining(folder: Path, dotted: str) -> Iterator[Path]:
     """The files that may define a dotted name, or a part of it."""
     for part in filter(None, dotted.split(".")):
         yield from filter(Path.is_file, (folder / "__init__.py", folder / f"{part}.py"))

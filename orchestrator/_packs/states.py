@@ -43,7 +43,8 @@ class HashedState:
     def with_records(self, records: Records) -> "HashedState":
         total = self.sum
         for name, changes in records.items():
-            total += 0 if name in self.collections else hashing.term(name)
+            if name not in self.collections:
+                total += hashing.term(name)
             old = self.collections.get(name, {})
             total += sum(
                 hashing.change_of_sum(name, key, old.get(key), new) for key, new in changes.items()
@@ -52,13 +53,16 @@ class HashedState:
 
     def as_json(self, state: WorldState) -> bytes:
         """Compact JSON of a state made from this one. A shared record is encoded once a process."""
-        base, parts = self.base or self, []
+        base = self.base or self
+        parts = []
         for name, records in state.items():
             shared, texts = base.collections.get(name, {}), base._texts.get(name, {})
-            members = (
-                texts[key] if shared.get(key) is record else _member(key, record)
-                for key, record in records.items()
-            )
+            members = []
+            for key, record in records.items():
+                if shared.get(key) is record:
+                    members.append(texts[key])
+                else:
+                    members.append(_member(key, record))
             parts.append(f"{_compact(name)}:{{{','.join(members)}}}")
         return f"{{{','.join(parts)}}}".encode()
 

@@ -14,7 +14,7 @@ from orchestrator._world import arguments, routing
 
 from .contents import PackContents
 from .format.pack_file import Task
-from .format.sandbox import Sandbox
+from .format.sandbox import Sandbox, build_context
 from .format.sections import reward_of
 from .states import MAX_STATE_BYTES, json_size
 
@@ -35,8 +35,9 @@ def _check_state(pack: PackContents, task: Task, entry: Document) -> None:
         pack.path(task.initial_state_ref, ("initial_state_ref",), entry)
     shared = pack.shared_state(task.initial_state_ref)
     if shared.size + json_size(task.records) > MAX_STATE_BYTES:
+        field = "initial_state_ref" if task.initial_state_ref else "records"
         raise entry.error(
-            ("initial_state_ref" if task.initial_state_ref else "records",),
+            (field,),
             f"the starting state is over {MAX_STATE_BYTES >> 20} MiB as JSON. "
             "Keep only the records that the task could touch.",
         )
@@ -52,19 +53,20 @@ def _check_state(pack: PackContents, task: Task, entry: Document) -> None:
 
 def _check_world(pack: PackContents, task: Task, entry: Document) -> None:
     versions = pack.file.policies
-    stale = task.policy_version and not pack.allow_stale
-    if task.policy_version not in versions and (
-        stale or (not task.policy_version and len(versions) > 1)
-    ):
+    stale = bool(task.policy_version) and not pack.allow_stale
+    ambiguous = not task.policy_version and len(versions) > 1
+    if task.policy_version not in versions and (stale or ambiguous):
         fix = suggest(task.policy_version or "", versions)
         raise entry.error(("policy_version",), f"must name one of the pack's policies. {fix}")
     for index, step in enumerate(task.reference):
         if step.tool is not None:
             _check_call(pack, step.actor, step.tool, step.args, entry, ("reference", index))
-    for index, action in enumerate(task.user.actions if task.user else []):
-        _check_call(pack, "user", action.tool, action.args, entry, ("user", "actions", index))
+    if task.user:
+        for index, action in enumerate(task.user.actions):
+            _check_call(pack, "user", action.tool, action.args, entry, ("user", "actions", index))
     for index, fault in enumerate(task.faults):
-        if fault.tool not in (fallible := {*pack.world._tools, *pack.routes}):
+        fallible = {*pack.world._tools, *pack.routes}
+        if fault.tool not in fallible:
             problem = f"there is no tool '{fault.tool}' in the world, and no such route."
             raise entry.error(
                 ("faults", index, "tool"), f"{problem} {suggest(fault.tool, fallible)}"
@@ -84,8 +86,7 @@ def _check_shell(pack: PackContents, task: Task, entry: Document) -> None:
     at = ("workspace", "folder")
     if task.workspace.folder and not pack.path(task.workspace.folder, at, entry).is_dir():
         raise entry.error(at, "is a file. Name the folder that holds it.")
-    context = sandbox.dockerfile and str(Path(sandbox.dockerfile).parent)
-    for copied in filter(None, (task.workspace.folder, context)):
+    for copied in filter(None, (task.workspace.folder, build_context(sandbox))):
         for path in pack.stand_ins:
             if path.resolve().is_relative_to((pack.root / copied).resolve()):
                 problem = (
@@ -128,8 +129,7 @@ def _check_reward(pack: PackContents, task: Task, entry: Document) -> None:
         if "\\" in reward.folder:
             raise entry.error(at_folder, "has a backslash. Write the path with /.")
         pack.path(f"{reward.folder}/test.sh", at_folder, entry)
-        context = sandbox.dockerfile and Path(sandbox.dockerfile).parent
-        for shown in filter(None, (context, task.workspace.folder)):
+        for shown in filter(None, (build_context(sandbox), task.workspace.folder)):
             if Path(reward.folder).is_relative_to(shown):
                 raise entry.error(
                     at_folder, f"the agent's container gets {shown}. Move the tests out."
@@ -175,11 +175,14 @@ def _check_criteria(pack: PackContents, task: Task, entry: Document) -> None:
         if not readers:
             sections = {"reward_basis", *(scorer.reads for scorer in scorers if scorer.reads)}
             raise entry.error(place, f"no scorer reads this. {suggest(section, sections)}")
-        for reader in readers if given is not None else ():
+        if given is None:
+            continue
+        for reader in readers:
             with pack.code.running(pack.root, f"{reader.name} could not read {task.id}'s criteria"):
                 expected = entry.read_as(reader.expectation, place)
+            rules = expected if isinstance(expected, list) else [expected]
             # A rule about a misspelt tool would never fire, and so pass everyone.
-            for rule in expected if isinstance(expected, list) else [expected]:
+            for rule in rules:
                 for tool, names in getattr(rule, "_tools_named", dict)().items():
                     _check_names(pack, tool, names, entry, place)
                 _check_collections(pack, task, rule, entry, place)
@@ -212,6 +215,7 @@ def _collections_named(rule: Any) -> Iterator[str]:
     if isinstance(rule, Goal):
         yield from (*rule.records, *rule.added, *rule.removed)
     elif isinstance(rule, Statement):
-        yield from [] if rule.added_id is None else [rule.added_id]
+        if rule.added_id is not None:
+            yield rule.added_id
         for option in rule.any_of or ():
             yield from _collections_named(option)

@@ -13,11 +13,12 @@ from .toolspec import ToolSpec
 def tools(specs: dict[str, ToolSpec], shell: Shell | None) -> Tools:
     offered = [spec for spec in specs.values() if spec.actor == "agent"]
     told = json.dumps([[spec.description, spec.parameters] for spec in offered], ensure_ascii=False)
+    shell_tools = shell.tools if shell else []
     return Tools(
         schemas={spec.name: spec.parameters for spec in offered},
         text=told.replace("\\n", " "),
         terminal=frozenset(spec.name for spec in offered if spec.terminal),
-        shell=frozenset(shell.tools if shell else ()),
+        shell=frozenset(shell_tools),
     )
 
 

@@ -48,7 +48,8 @@ def _load(pack: PackContents, seed: int) -> dict[str, Task]:
     tasks: dict[str, Task] = {}
     sources: dict[str, Document] = {}
     for entry in _entries(pack, seed):
-        entry = _with_defaults(entry, pack.document.at("defaults")) if pack.file.defaults else entry
+        if pack.file.defaults:
+            entry = _with_defaults(entry, pack.document.at("defaults"))
         task = entry.read_as(_TASK)
         if task.id in tasks:
             first = sources[task.id].locate(("id",))
@@ -78,12 +79,18 @@ def _entries(pack: PackContents, seed: int) -> Iterator[Document]:
             yield pack.document.at("tasks").at(index)
             continue
         path = pack.secret_path(source, ("tasks", index))
-        listed = _generated(pack, path, seed) if _is_code(path) else read_document(path)
+        listed = _listed(pack, path, seed)
         if not isinstance(listed.value, list):
             raise listed.error((), "must hold a list of tasks. In YAML, start each with '- id:'.")
         if not listed.value and not _is_code(path):
             raise InputError(f"{path}: holds no task. Add one, or take it out of `tasks`.")
         yield from map(listed.at, range(len(listed.value)))
+
+
+def _listed(pack: PackContents, path: Path, seed: int) -> Document:
+    if _is_code(path):
+        return _generated(pack, path, seed)
+    return read_document(path)
 
 
 def _generated(pack: PackContents, path: Path, seed: int) -> Document:
@@ -120,8 +127,9 @@ def _with_defaults(entry: Document, defaults: Document) -> Document:
         return entry
 
     def locate(place: Place) -> str:
-        inherited = _depth(defaults.value, place) > _depth(entry.value, place)
-        return (defaults if inherited else entry).locate(place)
+        if _depth(defaults.value, place) > _depth(entry.value, place):
+            return defaults.locate(place)
+        return entry.locate(place)
 
     merged = {**defaults.value, **entry.value}
     for key in ("criteria", "limits"):

@@ -21,6 +21,8 @@ _TYPES = "str, int, float, bool, Literal, list, dict, or a union of them"
 
 @dataclass(frozen=True)
 class ToolSpec:
+    """A tool as its caller is shown it."""
+
     name: str
     description: str
     parameters: dict[str, Any]

@@ -5,19 +5,20 @@ import codecs
 from orchestrate_scorers.workspace import File, Files
 
 
-def with_unix_scripts(files: Files, leader: str) -> Files:
-    """Mend a folder's scripts if its leading file was saved on Windows.
+def with_unix_scripts(files: Files, main_file: str) -> Files:
+    """Convert a folder's scripts if its main file was saved on Windows.
 
     Otherwise a script with such line ends is likely to be the task's own puzzle.
     """
-    if leader not in files or _unix(files[leader].data) == files[leader].data:
+    if main_file not in files or _unix(files[main_file].data) == files[main_file].data:
         return files
-    return {
-        name: File(data, executable=file.executable or data.startswith(b"#!"))
-        if (data := _unix(file.data)).startswith(b"#!") or name.endswith(".sh")
-        else file
-        for name, file in files.items()
-    }
+    converted = dict(files)
+    for name, file in files.items():
+        data = _unix(file.data)
+        has_shebang = data.startswith(b"#!")
+        if has_shebang or name.endswith(".sh"):
+            converted[name] = File(data, executable=file.executable or has_shebang)
+    return converted
 
 
 def _unix(data: bytes) -> bytes:

@@ -22,13 +22,7 @@ def check_world_imports(world: Path) -> None:
             raise InputError(f"{file}, line {line}: {error.args[0]}. Fix the code there.") from None
         reach = len(file.relative_to(world).parts)
         for node in _imports(tree):
-            if isinstance(node, ast.ImportFrom):
-                names = (
-                    ["." * node.level + (node.module or "")] if not 0 < node.level <= reach else []
-                )
-            else:
-                names = [alias.name for alias in node.names]
-            for name in names:
+            for name in _outside_names(node, reach):
                 if (
                     name != "orchestrator.world"
                     and name.split(".")[0] not in sys.stdlib_module_names
@@ -38,6 +32,15 @@ def check_world_imports(world: Path) -> None:
                         "world imports only the standard library, orchestrator.world and, if it "
                         "is a folder, its own modules (from . import name)."
                     )
+
+
+def _outside_names(node: ast.Import | ast.ImportFrom, reach: int) -> list[str]:
+    """The modules named, but for the world's own, which lie at most `reach` folders up."""
+    if isinstance(node, ast.Import):
+        return [alias.name for alias in node.names]
+    if 0 < node.level <= reach:
+        return []
+    return ["." * node.level + (node.module or "")]
 
 
 def _imports(node: ast.AST) -> Iterator[ast.Import | ast.ImportFrom]:

@@ -40,7 +40,7 @@ KEYWORDS = frozenset(
 
 
 class BadArguments(Exception):
-    pass
+    """A call's arguments do not fit its schema. The agent reads the message."""
 
 
 def limits_in_words(schema: dict[str, Any]) -> list[str]:
@@ -52,7 +52,9 @@ def in_words(schema: dict[str, Any]) -> str:
         return " or ".join(in_words(option) for option in schema["anyOf"])
     if "enum" in schema:
         return "one of " + ", ".join(json.dumps(option) for option in schema["enum"])
-    kind = _TYPES[schema["type"]][1] if "type" in schema else "any value"
+    kind = "any value"
+    if "type" in schema:
+        kind = _TYPES[schema["type"]][1]
     return f"{kind} {' and '.join(limits_in_words(schema))}".strip()
 
 
@@ -62,9 +64,10 @@ def checked(args: Any, schema: dict[str, Any]) -> dict[str, Any]:
     accepted = ", ".join(parameters) or "none"
     if not isinstance(args, dict):
         raise BadArguments(f"The arguments must be an object. Accepted arguments: {accepted}.")
+    unknown = [name for name in args if name not in parameters]
     problems = [
         f"There is no argument {_shown(name)}. Accepted arguments: {accepted}."
-        for name in [name for name in args if name not in parameters][:5]
+        for name in unknown[:5]
     ]
     values = {}
     for name, parameter in parameters.items():
@@ -114,7 +117,8 @@ def _coerced(value: Any, schema: dict[str, Any], place: str) -> Any:
         return [_coerced(item, each, f"{place}[{index}]") for index, item in enumerate(value)]
     if isinstance(value, dict):
         each = schema.get("additionalProperties")
-        each = each if isinstance(each, dict) else {}
+        if not isinstance(each, dict):
+            each = {}
         return {key: _coerced(item, each, f"{place}.{key}") for key, item in value.items()}
     return value
 

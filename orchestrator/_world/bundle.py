@@ -22,6 +22,8 @@ _modules: dict[str, tuple[str, bytes]] = {}
 
 
 class _Bundled(SourceFileLoader):
+    """Finds and loads the modules that the bundle holds."""
+
     @classmethod
     def find_spec(cls, name: str, *_: object) -> "ModuleSpec | None":
         if name not in _modules:

@@ -20,6 +20,8 @@ _FIRST_MARK, _MARKS = 40_000, 20_000
 
 
 class Commands:
+    """Starts commands, and reports each one's end."""
+
     def __init__(self, loop: Loop) -> None:
         self._loop = loop
         self._running: dict[int, _Command] = {}
@@ -69,14 +71,21 @@ class Commands:
                 return
             if pid in self._running:
                 code = os.waitstatus_to_exitcode(status)
-                self._running.pop(pid).finish(code if code >= 0 else 128 - code)
+                if code < 0:
+                    code = 128 - code  # As a shell reports a signal.
+                self._running.pop(pid).finish(code)
 
 
 class _Command:
+    """One running command, with its pipes and its time limit."""
+
     def __init__(
         self, loop: Loop, name: int, command: dict[str, Any], stdin: bytes, done: Done, mark: int
     ) -> None:
-        self.name, self._loop, self._done, self._mark = name, loop, done, mark
+        self.name = name
+        self._loop = loop
+        self._done = done
+        self._mark = mark
         self._timed_out = False
         user = spawn.account(command["user"])
         pipes: list[tuple[int, int]] = []
@@ -89,7 +98,8 @@ class _Command:
             raise
         theirs = [pipes[0][0], pipes[1][1], pipes[2][1]]
         if self.pid == 0:
-            spawn.become(command, user, [*theirs[:2], theirs[1 if command["merge"] else 2]], mark)
+            stderr = theirs[1] if command["merge"] else theirs[2]
+            spawn.exec_as(command, user, [*theirs[:2], stderr], mark)
         for descriptor in theirs:
             os.close(descriptor)
         self._input = _Input(loop, pipes[0][1], stdin)
@@ -119,8 +129,12 @@ class _Command:
 
 
 class _Input:
+    """Feeds a command's stdin as fast as the command reads it."""
+
     def __init__(self, loop: Loop, descriptor: int, data: bytes) -> None:
-        self._loop, self._descriptor, self._left = loop, descriptor, memoryview(data)
+        self._loop = loop
+        self._descriptor = descriptor
+        self._left = memoryview(data)
         os.set_blocking(descriptor, False)
         loop.watch(descriptor, self._feed, writing=True)
 
@@ -146,7 +160,9 @@ class _Output:
 
     def __init__(self, loop: Loop, descriptor: int, head: int, tail: int) -> None:
         self.omitted = 0
-        self._loop, self._descriptor, self._head, self._tail = loop, descriptor, head, tail
+        self._loop = loop
+        self._descriptor = descriptor
+        self._head, self._tail = head, tail
         self._kept = bytearray()
         os.set_blocking(descriptor, False)
         loop.watch(descriptor, self._collect)
@@ -155,11 +171,15 @@ class _Output:
         # A pipe holds at most 1 MiB. What comes after that is a background process's.
         for _ in range(16):
             self._collect()
-        kept, self._kept, self._head, self._tail = bytes(self._kept), bytearray(), 0, 0
+        kept = bytes(self._kept)
+        self._kept = bytearray()
+        self._head = self._tail = 0
         return kept
 
     def _collect(self) -> None:
-        chunk = _read(self._descriptor) if self._descriptor >= 0 else None
+        chunk = None
+        if self._descriptor >= 0:
+            chunk = _read(self._descriptor)
         if chunk == b"":
             self._loop.unwatch(self._descriptor)
             os.close(self._descriptor)

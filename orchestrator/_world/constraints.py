@@ -8,6 +8,8 @@ if TYPE_CHECKING:
 
 
 class _Constraint:
+    """Adds JSON Schema keywords to an argument of a type that it fits."""
+
     _fits: tuple[str, ...]
 
     def _keywords(self, schema: dict[str, Any]) -> dict[str, Any]:
@@ -25,6 +27,8 @@ class _Constraint:
 
 
 class _Bound(_Constraint):
+    """An upper or lower limit on a number."""
+
     _fits = ("integer", "number")
     _keyword: str
 

@@ -30,20 +30,30 @@ def answer(packet: bytes, names: Collection[str]) -> tuple[bytes | None, str | N
     dotted = b".".join(label.replace(b".", b"\\.") for label in labels)
     name, lower = (text.decode(errors="backslashreplace") for text in (dotted, dotted.lower()))
     kind = int.from_bytes(packet[at + 1 : at + 3], "big")
+    data = b""
     if lower == _LOOPBACK_REVERSED:
-        known, data = True, b"\x09localhost\0" if kind == _PTR else b""
+        known = True
+        if kind == _PTR:
+            data = b"\x09localhost\0"
     else:
         known = lower in names
-        data = bytes([127, 0, 0, 1]) if known and kind == _A else b""
-    flags = _REPLY | _AUTHORITATIVE | _RECURSION | (0 if known else _NO_SUCH_NAME)
+        if known and kind == _A:
+            data = bytes([127, 0, 0, 1])
+    flags = _REPLY | _AUTHORITATIVE | _RECURSION
+    refused = None
+    if not known:
+        flags |= _NO_SUCH_NAME
+        refused = name
     reply = _HEADER.pack(packet[:2], flags, 1, bool(data), 0, 0) + packet[_HEADER.size : at + 5]
     if data:
         # The record's name points back at the question's.
         reply += struct.pack(">HHHIH", 0xC000 | _HEADER.size, kind, 1, 60, len(data)) + data
-    return reply, None if known else name
+    return reply, refused
 
 
 class NameServer:
+    """Resolves the served names to loopback, and traces a lookup of any other."""
+
     def __init__(self, loop: Loop, port: int = 53) -> None:
         self.names = {"localhost", _socket.gethostname().lower()}
         self.traffic: Traffic | None = None

@@ -18,14 +18,16 @@ MESSAGES = {
 
 
 class FaultSchedule:
+    """Counts each tool's calls, to tell when a planted fault is due."""
+
     def __init__(self, faults: list[dict[str, Any]], salt: str) -> None:
         self._faults = faults
         self._salt = salt
         self._counts = [0] * len(faults)
 
-    def strikes(self, tool: str, *kinds: str) -> str | None:
+    def count_call(self, tool: str, *kinds: str) -> str | None:
         """Count a call that could meet a fault of these kinds. Returns the kind that it meets."""
-        struck = None
+        met = None
         for index, fault in enumerate(self._faults):
             if fault["tool"] == tool and fault["kind"] in kinds:
                 self._counts[index] += 1
@@ -34,5 +36,6 @@ class FaultSchedule:
                     due = count in fault["calls"]
                 else:
                     due = term(self._salt, index, count) % 10**6 < fault["rate"] * 10**6
-                struck = struck or (fault["kind"] if due else None)
-        return struck
+                if due and not met:
+                    met = fault["kind"]
+        return met

@@ -25,7 +25,7 @@ _HEADER = struct.Struct(">II?")
 
 
 class FrameError(Exception):
-    pass
+    """A message breaks the wire format or one of its limits."""
 
 
 def encode(message_id: int, fields: dict[str, Any], data: bytes = b"") -> Iterator[bytes]:

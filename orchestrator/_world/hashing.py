@@ -14,8 +14,9 @@ if TYPE_CHECKING:
     from typing import Any
 else:
     # hashlib loads OpenSSL, which would be a third of a container's memory.
+    _BUILT_IN = "_sha2" if sys.version_info >= (3, 12) else "_sha256"
     try:
-        sha256 = __import__("_sha2" if sys.version_info >= (3, 12) else "_sha256").sha256
+        sha256 = __import__(_BUILT_IN).sha256
     except ImportError:
         from hashlib import sha256
 
@@ -56,8 +57,12 @@ def sum_of_terms(state: dict[str, dict[str, Any]]) -> int:
 
 def change_of_sum(name: str, key: str, old: Any, new: Any) -> int:
     """What replacing one record adds to the sum. None stands for no record."""
-    gone, come = (0 if record is None else term(name, key, record) for record in (old, new))
-    return come - gone
+    change = 0
+    if old is not None:
+        change -= term(name, key, old)
+    if new is not None:
+        change += term(name, key, new)
+    return change
 
 
 def hash_of_sum(total: int) -> str:

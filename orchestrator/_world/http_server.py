@@ -21,6 +21,8 @@ _TLS_HANDSHAKE = b"\x16\x03"
 
 
 class HttpServer:
+    """Accepts clients on loopback, up to a cap, and hands their requests to the router."""
+
     def __init__(self, loop: Loop, router: Router, ports: list[int]) -> None:
         self.loop, self.router = loop, router
         self.connections: list[_Connection] = []
@@ -60,7 +62,9 @@ class _Connection:
     """Serves one request a turn at most, and reads no more while a reply is unsent."""
 
     def __init__(self, server: HttpServer, client: socket.socket) -> None:
-        self._server, self._loop, self._client = server, server.loop, client
+        self._server = server
+        self._loop = server.loop
+        self._client = client
         self._unread = bytearray()
         self._unsent = memoryview(b"")
         self._incoming: Incoming | None = Incoming(self._unread)
@@ -73,8 +77,9 @@ class _Connection:
         return self._incoming.size if self._incoming else 0
 
     def abandon(self) -> None:
-        for _ in range(16 if self._incoming else 0):
-            self._unread += self._receive() or b""
+        if self._incoming:
+            for _ in range(16):
+                self._unread += self._receive() or b""
         self._close("The episode ended before this request was served.")
 
     def _wait(self) -> None:
@@ -130,7 +135,8 @@ class _Connection:
             elif self.held and sum(other.held for other in server.connections) > MAX_HELD_BYTES:
                 raise HttpError(503, "Too much is being sent at once.")
             elif incoming.wants_continue:
-                incoming.wants_continue, self._unsent = False, memoryview(CONTINUE)
+                incoming.wants_continue = False
+                self._unsent = memoryview(CONTINUE)
         except HttpError as problem:
             self._reply(
                 incoming, server.router.refuse(incoming.request(broken=True), problem), False
@@ -140,8 +146,10 @@ class _Connection:
     def _reply(self, incoming: Incoming, reply: Reply, keep_alive: bool) -> None:
         head_only = incoming.method == "HEAD"
         self._unsent = memoryview(reply_bytes(*reply, head_only=head_only, keep_alive=keep_alive))
-        self._incoming = Incoming(self._unread) if keep_alive else None
-        if not keep_alive:
+        if keep_alive:
+            self._incoming = Incoming(self._unread)
+        else:
+            self._incoming = None
             self._unread.clear()
 
     def _close(self, why: str) -> None:

@@ -51,7 +51,9 @@ class Incoming:
         """A broken request's body takes in the bytes that could not be read."""
         authority = self._authority or self._headers.get("host", "")
         host = re.sub(r"\.?(:[0-9]{0,5})?\Z", "", authority).lower()
-        body = self._body + self._unread if broken else self._body
+        body = self._body
+        if broken:
+            body = body + self._unread
         return Request(self.method, host, self._target, self._headers, bytes(body))
 
     def _read(self) -> Generator[None, None, None]:
@@ -64,11 +66,13 @@ class Incoming:
         if absolute := _ABSOLUTE.fullmatch(self._target):
             self._authority, self._target = absolute[1], "/" + absolute[2]
         yield from self._fields()
-        headers, modern = self._headers, start[3] == "1"
-        self.keep_alive = modern and "close" not in headers.get("connection", "").lower()
-        self.wants_continue = modern and headers.get("expect", "").lower() == "100-continue"
+        headers = self._headers
+        http_1_1 = start[3] == "1"
+        self.keep_alive = http_1_1 and "close" not in headers.get("connection", "").lower()
+        self.wants_continue = http_1_1 and headers.get("expect", "").lower() == "100-continue"
         if "transfer-encoding" not in headers:
-            if not re.fullmatch(r"[0-9]{1,18}", length := headers.get("content-length", "0")):
+            length = headers.get("content-length", "0")
+            if not re.fullmatch(r"[0-9]{1,18}", length):
                 raise HttpError(400, "Content-Length is not one number.")
             yield from self._content(int(length))
         elif headers["transfer-encoding"].lower() != "chunked" or "content-length" in headers:
@@ -82,12 +86,14 @@ class Incoming:
             if not colon or not _NAME.fullmatch(name):
                 raise HttpError(400, "A header is not like 'Name: value'.")
             self._head_room -= self._take(line)
-            self._note(prefix + name.lower(), value.strip(" \t"))
+            self._add_header(prefix + name.lower(), value.strip(" \t"))
         self._take(line)
 
-    def _note(self, name: str, value: str) -> None:
+    def _add_header(self, name: str, value: str) -> None:
         earlier = self._headers.get(name)
-        self._headers[name] = value if earlier is None else f"{earlier}, {value}"
+        if earlier is not None:
+            value = f"{earlier}, {value}"
+        self._headers[name] = value
 
     def _chunks(self) -> Generator[None, None, None]:
         """Extensions and trailers are traced, under names that no header can have."""
@@ -99,7 +105,7 @@ class Incoming:
                 if len(line) >= self._head_room:
                     raise HttpError(431, "The chunks' extensions are too long.")
                 self._head_room -= len(line)
-                self._note("chunk:extensions", as_text(chunk[2]))
+                self._add_header("chunk:extensions", as_text(chunk[2]))
             self._take(line)
             if not (length := int(chunk[1], 16)):
                 break
@@ -115,7 +121,8 @@ class Incoming:
             part = self._unread[: min(length, MAX_BODY_BYTES - len(self._body))]
             del self._unread[: len(part)]
             self._body += part
-            if not (length := length - len(part)):
+            length -= len(part)
+            if not length:
                 return
             if len(self._body) == MAX_BODY_BYTES:
                 raise HttpError(413, f"The body is over {MAX_BODY_BYTES:,} bytes.")
@@ -141,8 +148,12 @@ def reply_bytes(
     lines = [f"HTTP/1.1 {status} {_PHRASES.get(status, 'Unknown')}"]
     lines += [f"{k}: {v}" for k, v in headers.items() if k.lower() not in FRAMING_HEADERS]
     bodiless = status in (204, 304)
-    lines += [] if bodiless else [f"Content-Length: {len(body)}"]
-    lines += [] if keep_alive else ["Connection: close"]
+    if not bodiless:
+        lines.append(f"Content-Length: {len(body)}")
+    if not keep_alive:
+        lines.append("Connection: close")
     # A route may echo the client's text in a header.
     head = "".join(_CONTROL.sub(" ", line) + "\r\n" for line in [*lines, ""])
-    return head.encode(errors="replace") + (b"" if bodiless or head_only else body)
+    if bodiless or head_only:
+        body = b""
+    return head.encode(errors="replace") + body

@@ -50,9 +50,19 @@ def _loaded(text: str) -> Any:
     if text.count("[") + text.count("{") > MAX_DEPTH:
         level: list[Any] = [[copy]]
         for _ in range(MAX_DEPTH):
-            inner = (node.values() if type(node) is dict else node for node in level)
-            level = [child for each in inner for child in each if type(child) in (dict, list)]
+            level = _containers_in(level)
             if not level:
                 return copy
         raise ValueError(f"a value is nested more than {MAX_DEPTH} deep")
     return copy
+
+
+def _containers_in(level: list[Any]) -> list[Any]:
+    """The dicts and lists that are one level further down."""
+    found = []
+    for node in level:
+        children = node.values() if type(node) is dict else node
+        for child in children:
+            if type(child) in (dict, list):
+                found.append(child)
+    return found

@@ -11,6 +11,8 @@ if TYPE_CHECKING:
 
 
 class Loop:
+    """Calls back when a descriptor is ready or a timer is due."""
+
     def __init__(self) -> None:
         self._poller = select.poll()
         self._watchers: dict[int, Callable[[], None]] = {}
@@ -19,7 +21,8 @@ class Loop:
     def watch(self, descriptor: int, ready: Callable[[], None], writing: bool = False) -> None:
         """Replaces any earlier watcher. `ready` may be called when there is nothing to do."""
         self._watchers[descriptor] = ready
-        self._poller.register(descriptor, select.POLLOUT if writing else select.POLLIN)
+        event = select.POLLOUT if writing else select.POLLIN
+        self._poller.register(descriptor, event)
 
     def unwatch(self, descriptor: int) -> None:
         if self._watchers.pop(descriptor, None):
@@ -34,8 +37,10 @@ class Loop:
 
     def turn(self) -> None:
         soonest = min((when for when, _ in self._timers.values()), default=None)
-        wait = None if soonest is None else min(max(soonest - time.monotonic(), 0), 3600) * 1000
-        for descriptor, _ in self._poller.poll(wait):
+        wait_ms = None
+        if soonest is not None:
+            wait_ms = min(max(soonest - time.monotonic(), 0), 3600) * 1000
+        for descriptor, _ in self._poller.poll(wait_ms):
             if descriptor in self._watchers:
                 self._watchers[descriptor]()
         for owner, timer in list(self._timers.items()):

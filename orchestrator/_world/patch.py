@@ -41,9 +41,13 @@ def diff(old: Any, new: Any, path: str) -> list[dict[str, Any]]:
 def diff_record(name: str, key: str, old: Any, new: Any) -> list[dict[str, Any]]:
     """None stands for no record."""
     path = pointer(name, key)
+    if old is None and new is None:
+        return []
     if old is None:
-        return [] if new is None else [{"op": "add", "path": path, "value": new}]
-    return [{"op": "remove", "path": path}] if new is None else diff(old, new, path)
+        return [{"op": "add", "path": path, "value": new}]
+    if new is None:
+        return [{"op": "remove", "path": path}]
+    return diff(old, new, path)
 
 
 def applied(document: Any, operations: list[dict[str, Any]]) -> Any:

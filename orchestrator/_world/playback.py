@@ -16,6 +16,8 @@ STRIPPED = "[stripped]"
 
 
 class Playback:
+    """An episode's recorded replies, queued by the request that they answer."""
+
     def __init__(self, exchanges: list[dict[str, Any]]) -> None:
         self.hosts = {exchange["request"]["host"] for exchange in exchanges}
         self._recorded: dict[str, tuple[dict[str, Any], list[Response]]] = {}
@@ -33,7 +35,10 @@ class Playback:
             sent["json"] = request.json()
         except HttpError:
             sent["json"] = None
-        for method in (request.method, "GET") if request.method == "HEAD" else (request.method,):
+        methods = [request.method]
+        if request.method == "HEAD":
+            methods.append("GET")
+        for method in methods:
             given = {**sent, **bodies, "method": method}
             fitting = [
                 (asked, replies)
@@ -43,8 +48,10 @@ class Playback:
             if fitting:
                 # One that was recorded with its body is a closer fit than one without.
                 replies = max(fitting, key=lambda found: len(found[0]))[1]
-                # A HEAD that borrows a GET's reply does not use it up.
-                return replies if method == request.method else replies[:1]
+                if method != request.method:
+                    # A HEAD that borrows a GET's reply does not use it up.
+                    return replies[:1]
+                return replies
         return []
 
 
@@ -52,10 +59,7 @@ def _fits(recorded: Any, given: Any) -> bool:
     if recorded == STRIPPED:
         return True
     if isinstance(recorded, dict) and isinstance(given, dict):
-        return given.keys() <= recorded.keys() and all(
-            _fits(value, given[key]) if key in given else value == STRIPPED
-            for key, value in recorded.items()
-        )
+        return _fields_fit(recorded, given)
     if isinstance(recorded, list) and isinstance(given, list):
         return len(recorded) == len(given) and all(map(_fits, recorded, given))
     if isinstance(recorded, str) and isinstance(given, str) and STRIPPED in recorded:
@@ -67,3 +71,16 @@ def _fits(recorded: Any, given: Any) -> bool:
             reached = found + len(part)
         return given.startswith(first) and given[reached:].endswith(last)
     return bool(recorded == given) and isinstance(recorded, bool) == isinstance(given, bool)
+
+
+def _fields_fit(recorded: dict[str, Any], given: dict[str, Any]) -> bool:
+    """No field may be added, and only one that held a secret may be left out."""
+    if not given.keys() <= recorded.keys():
+        return False
+    for key, value in recorded.items():
+        if key in given:
+            if not _fits(value, given[key]):
+                return False
+        elif value != STRIPPED:
+            return False
+    return True

@@ -32,6 +32,8 @@ _FAULT_STATUS = {"timeout": 504, "lost_reply": 504, "rate_limit": 429}
 
 
 class Router:
+    """Gives each request to its service's route, or else to the recordings."""
+
     def __init__(
         self,
         session: Session,
@@ -39,7 +41,9 @@ class Router:
         traffic: Traffic,
         within_budget: Callable[[Callable[[], Outcome]], Outcome],
     ) -> None:
-        self._session, self._traffic, self._within_budget = session, traffic, within_budget
+        self._session = session
+        self._traffic = traffic
+        self._within_budget = within_budget
         self._playback = Playback(recorded)
         self.hosts = {*session.services, *self._playback.hosts}
 
@@ -58,7 +62,8 @@ class Router:
             problem = HttpError(404, f"There is no service at {request.host[:253]!r}.")
         else:
             asked = f"{request.method[:20]} {request.path[:200]}"
-            problem = HttpError(405 if fitting else 404, f"There is no route for {asked}.")
+            status = 405 if fitting else 404
+            problem = HttpError(status, f"There is no route for {asked}.")
         outcome = _failed(problem, "unknown_tool")
         if fitting:
             outcome["result"]["headers"]["Allow"] = ", ".join(sorted({r.method for r in fitting}))
@@ -79,7 +84,8 @@ class Router:
             problem = HttpError(501, f"Not recorded: {asked} with this query and body.")
             return self._traced(UNROUTED, request, _failed(problem, "unrecorded"))
         outcome = self._transact(RECORDED, lambda *_: replies[0], service, request)
-        played = outcome["result"] and outcome["result"]["status"] == replies[0].status
+        result = outcome["result"]
+        played = bool(result) and result["status"] == replies[0].status
         if len(replies) > 1 and (played or outcome.get("fault") == "lost_reply"):
             del replies[0]
         return self._traced(RECORDED, request, outcome)
@@ -116,8 +122,10 @@ class Router:
         if result["form"] == "bytes":
             data = base64.b64decode(body)
             body = as_text(data)
+        elif result["form"] == "text":
+            data = body.encode()
         else:
-            data = (body if result["form"] == "text" else json.dumps(body) + "\n").encode()
+            data = (json.dumps(body) + "\n").encode()
         values = (request.method, request.host, request.path, request.query, request.headers)
         outcome["result"] = {"status": result["status"], "body": body}
         self._traffic.trace("http", tool, dict(zip(ARGUMENTS, (*values, request.text))), outcome)
@@ -125,7 +133,9 @@ class Router:
 
 
 def _for_method(routes: list[Route], method: str) -> Route | None:
-    accepted = (method, "*", "GET") if method == "HEAD" else (method, "*")
+    accepted = [method, "*"]
+    if method == "HEAD":
+        accepted.append("GET")
     return next((route for route in routes if route.method in accepted), None)
 
 
@@ -133,13 +143,11 @@ def _result(response: Response, more_headers: dict[str, str]) -> dict[str, Any]:
     """A response as JSON, which is what a transaction returns."""
     body = response.body
     if isinstance(body, bytes):
-        form, kind, body = "bytes", "application/octet-stream", base64.b64encode(body).decode()
+        form, kind = "bytes", "application/octet-stream"
+        body = base64.b64encode(body).decode()
     elif isinstance(body, str):
-        form, kind, body = (
-            "text",
-            "text/plain; charset=utf-8",
-            body.encode(errors="replace").decode(),
-        )
+        form, kind = "text", "text/plain; charset=utf-8"
+        body = body.encode(errors="replace").decode()
     else:
         form, kind = "json", "application/json"
     headers = {

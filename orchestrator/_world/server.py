@@ -102,7 +102,8 @@ class Server:
         """Open the services. From here on, every request and failed lookup is the agent's."""
         from .traffic import Traffic
 
-        names, exchanges = self._name_server(), json.loads(recorded)
+        names = self._name_server()
+        exchanges = json.loads(recorded)
         names.traffic = Traffic(most_requests, lambda event: self.send(frames.EVENT_ID, event))
         if self.session.services or exchanges:
             from .http_server import HttpServer

@@ -32,7 +32,9 @@ class Response:
     ) -> None:
         if not isinstance(status, int) or not 200 <= status <= 599:
             raise ValueError(f"a status is a number from 200 to 599, not {status!r}")
-        self.status, self.body, self.headers = int(status), body, headers or {}
+        self.status = int(status)
+        self.body = body
+        self.headers = headers or {}
 
 
 class HttpError(ToolError):
@@ -46,11 +48,16 @@ class HttpError(ToolError):
 
 
 class Request:
+    """An HTTP request, as a route is given it."""
+
     def __init__(
         self, method: str, host: str, target: str, headers: dict[str, str], body: bytes
     ) -> None:
         path, _, query = target.partition("?")
-        self.method, self.host, self.headers, self.body = method, host, dict(headers), body
+        self.method = method
+        self.host = host
+        self.headers = dict(headers)
+        self.body = body
         self._segments = [_unquoted(segment) for segment in path.split("/")]
         self.path = "/".join(self._segments)
         self.query = form_fields(query)
@@ -65,7 +72,9 @@ class Request:
     def bearer(self) -> str | None:
         """The token in `Authorization: Bearer ...` or `Authorization: token ...`."""
         scheme, _, token = self.headers.get("authorization", "").partition(" ")
-        return token.strip() if scheme.lower() in ("bearer", "token") else None
+        if scheme.lower() not in ("bearer", "token"):
+            return None
+        return token.strip()
 
     def json(self) -> Any:
         """The body's value. Refuses the request if it is not JSON that a state could hold."""
@@ -78,10 +87,13 @@ class Request:
 
     def page(self, items: Iterable[Any], *, per_page: int = 30) -> list[Any]:
         """The items that `page` and `per_page` ask for. The reply gets a Link header."""
-        everything, number = list(items), self._count("page", 1)
+        everything = list(items)
+        number = self._count("page", 1)
         size = min(self._count("per_page", per_page), max(per_page, _LARGEST_PAGE))
         last = max(1, -(-len(everything) // size))
-        links = {"next": number + 1, "last": last} if number < last else {}
+        links: dict[str, int] = {}
+        if number < last:
+            links.update(next=number + 1, last=last)
         if number > 1:
             links.update(prev=min(number - 1, last), first=1)
         address = f"http://{self.host}" + "/".join(quote(part, safe="") for part in self._segments)
@@ -101,8 +113,12 @@ class Request:
 
 
 class Route:
+    """A method and a path pattern, with the function that serves them."""
+
     def __init__(self, method: str, path: str, function: Handler) -> None:
-        self.method, self.path, self.function = method.upper(), path, function
+        self.method = method.upper()
+        self.path = path
+        self.function = function
         self.name = function.__name__
         self._parts = path.split("/")
         if not re.fullmatch(r"[A-Z]+|\*", self.method) or not path.startswith("/") or "?" in path:
@@ -128,10 +144,14 @@ class Route:
             elif part != segment:
                 return None
         extra = segments[len(self._parts) :]
-        return params if len(segments) >= len(self._parts) and extra in ([], [""]) else None
+        if len(segments) < len(self._parts) or extra not in ([], [""]):
+            return None
+        return params
 
 
 class Service:
+    """A mock API: the routes of one host."""
+
     def __init__(self, host: str, auth: Handler | None) -> None:
         if not HOST_NAME.fullmatch(host):
             raise ValueError(f"name a service by a lower-case host like api.example, not {host!r}")
@@ -179,7 +199,8 @@ def _check_json(value: Any, depth: int) -> None:
     if depth < 0:
         raise ValueError(f"it is nested more than {_DEEPEST_JSON} deep")
     if isinstance(value, (dict, list)):
-        for item in [*value, *value.values()] if isinstance(value, dict) else value:
+        items = [*value, *value.values()] if isinstance(value, dict) else value
+        for item in items:
             _check_json(item, depth - 1)
     elif isinstance(value, str):
         value.encode()  # Half a character raises.

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 
 class Session:
+    """Runs each call as a transaction on the state, with the faults that the task plants."""
+
     def __init__(
         self,
         world: World,
@@ -58,7 +60,9 @@ class Session:
         """Run a tool or a route as a transaction: a call that fails changes nothing."""
         outcome = self._outcome()
         try:
-            self._run(tool, function, arguments.checked(args, schema) if schema else args, outcome)
+            if schema:
+                args = arguments.checked(args, schema)
+            self._run(tool, function, args, outcome)
         except arguments.BadArguments as problem:
             outcome.update(error=str(problem), error_kind="bad_arguments")
         except ToolError as refusal:
@@ -79,10 +83,10 @@ class Session:
     def _run(
         self, tool: str, function: Function, values: dict[str, Any], outcome: dict[str, Any]
     ) -> None:
-        fault = self._faults.strikes(tool, "timeout", "rate_limit")
+        fault = self._faults.count_call(tool, "timeout", "rate_limit")
         if fault:
             # A forbidden attempt is no better for having timed out.
-            events = self._rehearse(function, values, self.state)[0]._events
+            events = self._dry_run(function, values, self.state)[0]._events
             outcome["policy_events"] = [e for e in events if e["decision"] == "violated"]
         else:
             stale = self._stale_reply(tool, function, values)
@@ -100,18 +104,20 @@ class Session:
                 outcome.update(stale, diff=self._commit(state))
                 return
             outcome.update(diff=self._commit(state), result=result)
-            fault = self._faults.strikes(tool, "lost_reply")
+            fault = self._faults.count_call(tool, "lost_reply")
         if fault:
             outcome.update(result=None, error=MESSAGES[fault], error_kind="fault", fault=fault)
 
     def _stale_reply(self, tool: str, function: Function, values: dict[str, Any]) -> dict[str, Any]:
         """Only a read's reply is ever stale. Writes and policy events follow the true state."""
-        if not (self._undo and self._faults.strikes(tool, "stale_read")):
+        if not (self._undo and self._faults.count_call(tool, "stale_read")):
             return {}
-        state, reply = self._rehearse(function, values, self._before_last_write())
-        return {**reply, "fault": "stale_read"} if reply and not _writes(state) else {}
+        state, reply = self._dry_run(function, values, self._before_last_write())
+        if not reply or _writes(state):
+            return {}
+        return {**reply, "fault": "stale_read"}
 
-    def _rehearse(
+    def _dry_run(
         self, function: Function, values: dict[str, Any], saved: dict[str, dict[str, Any]]
     ) -> tuple[State, dict[str, Any]]:
         """Run a tool and save nothing. The reply is empty if it crashed."""
@@ -130,7 +136,8 @@ class Session:
         return state
 
     def _commit(self, state: State) -> list[dict[str, Any]]:
-        operations, writes, total = [], [], self._sum
+        operations, writes = [], []
+        total = self._sum
         for name, key, new in state._changes():
             old = self.state[name].get(key)
             changes = patch.diff_record(name, key, old, new)

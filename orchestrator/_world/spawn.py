@@ -19,13 +19,13 @@ _accounts: dict[tuple[object, ...], Account] = {}
 
 def account(user: str) -> Account:
     """(uid, gid, other groups, home) for `name`, `uid` or `uid:gid`. Commands may add users."""
-    key = (user, _stamp("/etc/passwd"), _stamp("/etc/group"))
+    key = (user, _file_version("/etc/passwd"), _file_version("/etc/group"))
     if key not in _accounts:
         _accounts[key] = _looked_up(user)
     return _accounts[key]
 
 
-def _stamp(file: str) -> tuple[int, int, int] | None:
+def _file_version(file: str) -> tuple[int, int, int] | None:
     try:
         found = os.stat(file)
     except OSError:
@@ -40,12 +40,13 @@ def _looked_up(user: str) -> Account:
     except KeyError:
         if not name.isdigit():
             raise LookupError(f"unable to find user {name}") from None
-        return int(name), int(group) if group.isdigit() else 0, [], "/"
+        gid = int(group) if group.isdigit() else 0
+        return int(name), gid, [], "/"
     gid = int(group) if group.isdigit() else entry.pw_gid
     return entry.pw_uid, gid, os.getgrouplist(entry.pw_name, gid), entry.pw_dir
 
 
-def become(command: dict[str, Any], user: Account, streams: list[int], mark: int) -> NoReturn:
+def exec_as(command: dict[str, Any], user: Account, streams: list[int], mark: int) -> NoReturn:
     """In the forked child. `mark` is a group that it and its descendants cannot shed."""
     status = 126
     try:
@@ -71,7 +72,8 @@ def become(command: dict[str, Any], user: Account, streams: list[int], mark: int
         status = 127
         _execute(command["argv"], {"HOME": home, **command["env"]})
     except BaseException as error:
-        status = 126 if isinstance(error, PermissionError) else status
+        if isinstance(error, PermissionError):
+            status = 126
         os.write(2, f"{command['argv'][0][:200]}: {error}\n".encode(errors="replace"))
     finally:
         os._exit(status)
@@ -81,7 +83,8 @@ def _execute(argv: list[str], env: dict[str, str]) -> None:
     """`os.execvpe` imports and raises its way along the path, which takes as long as a shell."""
     if "/" not in argv[0]:
         for folder in env.get("PATH", os.defpath).split(":"):
-            if os.access(file := f"{folder or '.'}/{argv[0]}", os.X_OK):
+            file = f"{folder or '.'}/{argv[0]}"
+            if os.access(file, os.X_OK):
                 try:
                     os.execve(file, argv, env)
                 except OSError:

@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 
 
 class Tool:
+    """A function that the world offers, with who may call it and whether it ends the episode."""
+
     def __init__(self, function: Callable[..., Any], terminal: bool, actor: str) -> None:
         self.function = function
         self.terminal = terminal

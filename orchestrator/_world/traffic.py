@@ -13,6 +13,8 @@ MAX_TRACED_BYTES = 16 * 2**20
 
 
 class Traffic:
+    """Counts and traces an episode's requests and failed lookups."""
+
     def __init__(self, most_requests: int, send: Callable[[dict[str, Any]], None]) -> None:
         self._most, self._send = most_requests, send
         self._requests = self._bytes = 0

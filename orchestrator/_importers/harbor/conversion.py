@@ -17,7 +17,7 @@ from .variables import Variables
 MEMORY_MB, CPUS, PROCESSES, AGENT_SECONDS, STEPS = 2048, 1, 1024, 3600, 500
 
 _COMPOSE = "docker-compose.yaml"
-_LEADERS = {"environment": "Dockerfile", "tests": "test.sh", "solution": "solve.sh"}
+_MAIN_FILES = {"environment": "Dockerfile", "tests": "test.sh", "solution": "solve.sh"}
 _CANARY = re.compile(r"\A([ \t]*(#.*canary.*|<!--.*canary.*-->)[ \t]*(\n|\Z))+", re.IGNORECASE)
 _LIVE_SERVICE = re.compile(
     rb"\b(localhost|127\.0\.0\.1|0\.0\.0\.0|pgrep|pidof|psutil|ps aux|ps -e\w*|netstat|systemctl"
@@ -42,7 +42,7 @@ _NOT_HONOURED = {
 
 
 class Conversion:
-    """Raises `InputError` for a task that cannot be imported."""
+    """One task's data, files and notes. Raises `InputError` if it cannot be imported."""
 
     def __init__(
         self, task_id: str, folder: Path, home: str, variables: Variables, allow_network: bool
@@ -50,28 +50,30 @@ class Conversion:
         """`home` is the pack's folder for this task's files."""
         self.notes: dict[str, str] = {}
         self.files: Files = {}
-        self._source, self._home = Source(folder), home
-        self._variables, self._allow_network = variables, allow_network
+        self._source = Source(folder)
+        self._home = home
+        self._variables = variables
+        self._allow_network = allow_network
         self._file = file = read_task_file(self._source.file(TASK_FILE))
         self._refuse_unsupported()
-        self._folders = {name: self._read(name) for name in _LEADERS}
+        self._folders = {name: self._read(name) for name in _MAIN_FILES}
         self._note_unread()
         self.seconds = file.agent.timeout_sec or AGENT_SECONDS
         if not file.agent.timeout_sec:
             self._note("agent.timeout_sec", f"is unset, so the agent has {AGENT_SECONDS} s.")
-        wishes = [file.agent.network_mode or file.environment.network]
+        networks = [file.agent.network_mode or file.environment.network]
         if not file.verifier.separate:
-            wishes.append(file.verifier.network_mode or file.environment.network)
+            networks.append(file.verifier.network_mode or file.environment.network)
         sandbox = {
             **self._image("environment", file.environment.docker_image),
-            **self._settings(file.environment, "environment", wishes),
-            **({"user": file.agent.user} if file.agent.user else {}),
+            **self._settings(file.environment, "environment", networks),
         }
-        reference, category = self._reference(), file.metadata.get("category")
-        named = isinstance(category, str) and category.strip() and category.isprintable()
+        if file.agent.user:
+            sandbox["user"] = file.agent.user
+        reference = self._reference()
         self.task: dict[str, Any] = {
             "id": task_id,
-            "family": str(category)[:200].strip() if named else "default",
+            "family": self._family(),
             "goal": self._goal(),
             "sandbox": sandbox,
             "workspace": self._workspace(),
@@ -98,20 +100,19 @@ class Conversion:
 
     def _read(self, name: str) -> Files:
         files = self._source.files(name)
-        mended = with_unix_scripts(files, _LEADERS[name])
-        if mended != files:
+        converted = with_unix_scripts(files, _MAIN_FILES[name])
+        if converted != files:
             self._note(f"{name}/", "was saved on Windows. Its scripts now have Unix line ends.")
         if name != "environment" and any(Path(path).name == ".harborignore" for path in files):
             self._note(".harborignore", "is not honoured: the files that it names are kept.")
-        if _COMPOSE in files and (
-            name == "environment" or (name == "tests" and self._file.verifier.separate)
-        ):
+        has_container = name == "environment" or (name == "tests" and self._file.verifier.separate)
+        if _COMPOSE in files and has_container:
             compose = read_document(self._source.file(f"{name}/{_COMPOSE}")).value
             services = compose.get("services") if isinstance(compose, dict) else None
             if isinstance(services, dict) and (others := sorted(services.keys() - {"main"})):
                 raise InputError(f"It is a multi-service task: main, {', '.join(others)}.")
             self._note(f"{name}/{_COMPOSE}", "is not honoured: none of its settings apply.")
-        return mended
+        return converted
 
     def _note_unread(self) -> None:
         for setting, value in self._file.unread():
@@ -122,6 +123,12 @@ class Conversion:
             self._note(f"{folder}/", "is empty, and is left out.")
         if (self._source.folder / "trajectory.json").exists():
             self._note("trajectory.json", "is not honoured: the agent starts with no history.")
+
+    def _family(self) -> str:
+        category = self._file.metadata.get("category")
+        if isinstance(category, str) and category.strip() and category.isprintable():
+            return category[:200].strip()
+        return "default"
 
     def _goal(self) -> str:
         path = self._source.file("instruction.md")
@@ -138,7 +145,9 @@ class Conversion:
         if image:
             return {"image": image}
         text = read_text(self._source.file(f"{name}/Dockerfile"))
-        last_stage = re.split(r"(?im)^FROM\s", text)[-1] if "<<" not in text else text
+        last_stage = text
+        if "<<" not in text:  # A here-document may hold a line that only looks like a FROM.
+            last_stage = re.split(r"(?im)^FROM\s", text)[-1]
         if re.search(r"(?m)^[ \t]*VOLUME\s", last_stage):
             raise InputError(f"{name}/Dockerfile declares a volume. Remove its VOLUME line.")
         if re.search(r"(?im)^[ \t]*ENTRYPOINT\s", last_stage):
@@ -147,34 +156,38 @@ class Conversion:
             self._note("environment/Dockerfile", "names /tests, which is emptied for the tests.")
         return {"dockerfile": f"{self._keep(name)}/Dockerfile"}
 
-    def _settings(self, given: Environment, table: str, wishes: list[Network]) -> dict[str, Any]:
+    def _settings(self, given: Environment, table: str, networks: list[Network]) -> dict[str, Any]:
         memory = given.memory_mb or given.memory
         if not memory or memory < 64:
             memory = 64 if memory else MEMORY_MB
             self._note(f"{table}.memory_mb", f"is unset or too small, so the limit is {memory}.")
         if not given.cpus:
             self._note(f"{table}.cpus", f"is unset, so the limit is {CPUS}.")
-        wanted, setting = set(wishes) != {"no-network"}, f"{table}.network_mode"
+        wanted = set(networks) != {"no-network"}
+        setting = f"{table}.network_mode"
         if wanted and not self._allow_network:
             self._note(setting, "asks for the network, which is off. See --allow-network.")
-        elif wanted and set(wishes) != {"public"}:
+        elif wanted and set(networks) != {"public"}:
             self._note(setting, "is loosened: every host is in reach, for the container's life.")
         elif wanted:
             self._note(setting, "is on: the container reaches all that this machine does.")
-        return {
+        settings: dict[str, Any] = {
             "profile": "loose",
             "memory_mb": memory,
             "cpus": given.cpus or CPUS,
             "processes": PROCESSES,
             "network": wanted and self._allow_network,
             "env": self._variables.resolve(given.env, table, self._note),
-            **({"workdir": given.workdir} if given.workdir else {}),
         }
+        if given.workdir:
+            settings["workdir"] = given.workdir
+        return settings
 
     def _workspace(self) -> dict[str, str]:
         files = self._folders["environment"]
-        uploaded = files and not files.keys() & {"Dockerfile", _COMPOSE}
-        return {"folder": self._keep("environment")} if uploaded else {}
+        if not files or files.keys() & {"Dockerfile", _COMPOSE}:
+            return {}
+        return {"folder": self._keep("environment")}
 
     def _reference(self) -> list[dict[str, Any]]:
         if "solve.sh" not in self._folders["solution"]:
@@ -194,22 +207,19 @@ class Conversion:
                 for hook in verifier.collect
             ],
         }
-        own_image = verifier.environment and verifier.environment.docker_image
+        own_image = verifier.environment.docker_image if verifier.environment else None
         bundled = verifier.separate and bool(own_image or "Dockerfile" in tests)
         if not bundled:
             self._source.file("tests/test.sh")
             reward["folder"] = self._keep("tests")
         if verifier.separate:
             given = verifier.environment or self._file.environment
-            agents_image: dict[str, Any] = {
-                k: v for k, v in sandbox.items() if k in {"image", "dockerfile"}
-            }
-            sandbox = {
-                **(self._image("tests", own_image or None) if bundled else agents_image),
-                **self._settings(
-                    given, "verifier.environment", [verifier.network_mode or given.network]
-                ),
-            }
+            if bundled:
+                image = self._image("tests", own_image)
+            else:
+                image = {k: v for k, v in sandbox.items() if k in {"image", "dockerfile"}}
+            network = verifier.network_mode or given.network
+            sandbox = {**image, **self._settings(given, "verifier.environment", [network])}
             reward["separate"] = {"artifacts": self._artifacts(), "sandbox": sandbox}
         else:
             reward["keep_processes"] = self._needs_live_services()
@@ -225,14 +235,17 @@ class Conversion:
 
     def _needs_live_services(self) -> bool:
         needed = any(_LIVE_SERVICE.search(file.data) for file in self._folders["tests"].values())
-        self._note(
-            "keep_processes",
-            "is true, since the tests seem to need a live service. The agent's processes run "
-            "beside the tests, and could forge the reward."
-            if needed
-            else "is false: the agent's processes are ended before the tests. Set it in "
-            "tasks.json if they need a live service.",
-        )
+        if needed:
+            note = (
+                "is true, since the tests seem to need a live service. The agent's processes run "
+                "beside the tests, and could forge the reward."
+            )
+        else:
+            note = (
+                "is false: the agent's processes are ended before the tests. Set it in "
+                "tasks.json if they need a live service."
+            )
+        self._note("keep_processes", note)
         return needed
 
     def _artifacts(self) -> list[dict[str, Any]]:

@@ -23,14 +23,24 @@ def _no_nul(text: str) -> str:
     return text
 
 
+def _id_as_text(user: Any) -> Any:
+    return str(user) if type(user) is int else user
+
+
+def _path_as_table(artifact: Any) -> Any:
+    return {"source": artifact} if isinstance(artifact, str) else artifact
+
+
 Text = Annotated[str, AfterValidator(_no_nul)]
-User = Annotated[Text, BeforeValidator(lambda user: str(user) if type(user) is int else user)]
+User = Annotated[Text, BeforeValidator(_id_as_text)]
 Size = Annotated[int, BeforeValidator(_megabytes)]
 Seconds = Annotated[float, Field(gt=0)]
 Network = Literal["public", "no-network", "allowlist"]
 
 
 class Table(BaseModel):
+    """A table of task.toml, which keeps its unknown keys."""
+
     model_config = ConfigDict(extra="allow", allow_inf_nan=False)
 
     def unread(self, prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -39,12 +49,15 @@ class Table(BaseModel):
             yield prefix + key, value
         for key in type(self).model_fields:
             value = getattr(self, key)
-            for child in value if isinstance(value, list) else [value]:
+            children = value if isinstance(value, list) else [value]
+            for child in children:
                 if isinstance(child, Table):
                     yield from child.unread(f"{prefix}{key}.")
 
 
 class Environment(Table):
+    """A container's image, resources and network."""
+
     docker_image: Text | None = None
     os: str = "linux"
     cpus: Annotated[float, Field(ge=0.01)] | None = None
@@ -57,16 +70,22 @@ class Environment(Table):
 
     @property
     def network(self) -> Network:
-        return self.network_mode or ("public" if self.allow_internet else "no-network")
+        if self.network_mode:
+            return self.network_mode
+        return "public" if self.allow_internet else "no-network"
 
 
 class Phase(Table):
+    """The settings that the agent's phase and the verifier's both have."""
+
     timeout_sec: Seconds | None = None
     user: User | None = None
     network_mode: Network | None = None
 
 
 class Collect(Table):
+    """A command that is run before the tests, to gather what they need."""
+
     command: Text
     service: str = "main"
     timeout_sec: Seconds = 60
@@ -74,6 +93,8 @@ class Collect(Table):
 
 
 class Verifier(Phase):
+    """How the tests are run, and in which container."""
+
     env: dict[Text, Text] = {}
     environment_mode: Literal["shared", "separate"] | None = None
     environment: Environment | None = None
@@ -85,6 +106,8 @@ class Verifier(Phase):
 
 
 class Artifact(Table):
+    """A path that is carried from the agent's container to a separate verifier's."""
+
     source: Annotated[Text, Field(min_length=1)]
     destination: str | None = None
     """A place in Harbor's own output folder, which the tests never see."""
@@ -93,19 +116,21 @@ class Artifact(Table):
 
 
 class Solution(Table):
+    """The settings of the reference solution."""
+
     env: dict[Text, Text] = {}
 
 
 class TaskFile(Table):
+    """The whole of task.toml."""
+
     schema_version: Any = None
     version: Any = None
     source: Any = None
     task: Any = None
     metadata: dict[str, Any] = {}
     steps: list[Any] = []
-    artifacts: list[
-        Annotated[Artifact, BeforeValidator(lambda a: {"source": a} if isinstance(a, str) else a)]
-    ] = []
+    artifacts: list[Annotated[Artifact, BeforeValidator(_path_as_table)]] = []
     agent: Phase = Phase()
     verifier: Verifier = Verifier()
     environment: Environment = Environment()

@@ -28,12 +28,16 @@ _FOR_ALL = {
 
 
 class Note(BaseModel):
+    """One way in which the imported tasks differ from Harbor's, and which tasks do."""
+
     setting: str
     note: str
     tasks: list[str]
 
 
 class Imported(BaseModel):
+    """What the import made, refused and changed, for its report."""
+
     pack: str
     name: str
     tasks: list[str]
@@ -43,7 +47,8 @@ class Imported(BaseModel):
 
     def lines(self) -> list[str]:
         count = len(self.tasks)
-        lines = [f"Imported {count} task{'s' * (count > 1)} into {self.pack}."]
+        noun = "tasks" if count > 1 else "task"
+        lines = [f"Imported {count} {noun} into {self.pack}."]
         if self.refused:
             lines += ["", f"Refused {len(self.refused)}:", *_refusals(self.refused)]
         lines += ["", "Loosened, changed or not honoured:"]
@@ -65,11 +70,15 @@ def _refusals(refused: dict[str, str]) -> list[str]:
 def import_tasks(
     source: Path, out: Path, env: Sequence[str] = (), allow_network: bool = False
 ) -> Imported:
-    variables, folders = Variables(env), find_tasks(source)
+    variables = Variables(env)
+    folders = find_tasks(source)
     if any(out.resolve().is_relative_to(folder.resolve()) for folder in folders.values()):
         raise InputError(f"{out}: is inside a task. Choose another --out.")
     name = "harbor-" + _plain(source.resolve().name)[:57]
-    tasks, refused, homes, longest = [], {}, set[str](), 0.0
+    tasks = []
+    refused = {}
+    homes: set[str] = set()
+    longest = 0.0
     notes: dict[tuple[str, str], list[str]] = {}
     with new_pack(out) as draft:
         for task_id, folder in folders.items():

@@ -23,8 +23,10 @@ def find_tasks(source: Path) -> dict[str, Path]:
         path = Path(folder)
         folders[:] = [name for name in folders if not name.startswith(".")]
         if TASK_FILE in names or "instruction.md" in names:
-            name = source.resolve().name if path == source else path.relative_to(source).as_posix()
-            found[name] = path
+            if path == source:
+                found[source.resolve().name] = path
+            else:
+                found[path.relative_to(source).as_posix()] = path
             folders.clear()
         for link in (path / name for name in folders if (path / name).is_symlink()):
             found[link.relative_to(source).as_posix()] = link
@@ -36,6 +38,8 @@ def find_tasks(source: Path) -> dict[str, Path]:
 
 
 class Source:
+    """Reads one task's files, within limits on their size and number."""
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.empty_folders: list[str] = []

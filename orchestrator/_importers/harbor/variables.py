@@ -10,6 +10,8 @@ _TEMPLATE = re.compile(r"\$\{(?P<name>[^:}]+)(:-(?P<default>.*))?\}")
 
 
 class Variables:
+    """The values that --env gave, and which of them no task has used."""
+
     def __init__(self, options: Sequence[str]) -> None:
         self._values: dict[str, str] = {}
         self._origins: dict[str, str] = {}
@@ -17,8 +19,12 @@ class Variables:
             name, given, value = option.partition("=")
             if not name or not (given or name in os.environ):
                 raise InputError(f"--env {name}: is not set here. Set it, or give NAME=VALUE.")
-            self._values[name] = value if given else os.environ[name]
-            self._origins[name] = "the given value" if given else "this machine's value"
+            if given:
+                self._values[name] = value
+                self._origins[name] = "the given value"
+            else:
+                self._values[name] = os.environ[name]
+                self._origins[name] = "this machine's value"
         self.unused = set(self._values)
 
     def resolve(

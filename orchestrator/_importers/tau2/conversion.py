@@ -23,6 +23,8 @@ _SCORES: dict[Basis, str] = {
 
 @dataclass(frozen=True)
 class Converted:
+    """One of our tasks, with the trace of its gold actions and the records that they changed."""
+
     task: dict[str, Any]
     gold: list[TraceLine]
     changed: Records
@@ -30,10 +32,12 @@ class Converted:
 
 @dataclass(frozen=True)
 class Converter:
+    """Converts a domain's tasks by playing their gold actions in the world."""
+
     domain: Domain
     world: Environment
     shared: HashedState
-    faithful: bool
+    trusted_signatures: bool
     """The tools are known to take the arguments that τ²'s do."""
 
     def convert(self, index: int) -> Converted:
@@ -84,7 +88,7 @@ class Converter:
         for number, (line, other) in enumerate(zip(gold, again, strict=True)):
             if line.crash:
                 problem = f"crashed with {line.crash}. Fix the tool, or raise ToolError to refuse."
-            elif line.error_kind == "bad_arguments" and not self.faithful:
+            elif line.error_kind == "bad_arguments" and not self.trusted_signatures:
                 problem = f"cannot take these arguments. {line.error}"
             elif line.diff != other.diff:
                 problem = (
@@ -100,10 +104,12 @@ class Converter:
 
 def _criteria(source: Criteria, changed: Records) -> dict[str, Any]:
     basis = source.reward_basis
-    compared = source.actions is not None or source.env_assertions is not None
+    database: dict[str, Any] = {"changed": changed}
+    if source.actions is None and source.env_assertions is None:
+        database = {"compared": False}
     criteria: dict[str, Any] = {
         "reward_basis": [*dict.fromkeys(_SCORES[name] for name in basis), "within_limits"],
-        "database": {"changed": changed} if compared else {"compared": False},
+        "database": database,
         "communicate_info": source.communicate_info,
     }
     if source.nl_assertions:
@@ -120,7 +126,8 @@ def _criteria(source: Criteria, changed: Records) -> dict[str, Any]:
 
 
 def _instructions(scenario: Scenario) -> str:
-    parts, given = {"Who you are": scenario.persona}, scenario.instructions
+    parts = {"Who you are": scenario.persona}
+    given = scenario.instructions
     if isinstance(given, str):
         parts["Your situation"] = given
     else:

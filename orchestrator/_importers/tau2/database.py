@@ -14,13 +14,15 @@ _LOOSE = "entries"
 
 @dataclass(frozen=True)
 class Database:
+    """The agent's or the user's database, with the prefix that its collections get."""
+
     entries: dict[str, Any]
     prefix: str
 
     @classmethod
     def read(cls, folder: Path, prefix: str) -> "Database | None":
-        stem = f"{prefix}db"
-        found = [p for end in ("json", "toml", "yaml") if (p := folder / f"{stem}.{end}").exists()]
+        candidates = [folder / f"{prefix}db.{suffix}" for suffix in ("json", "toml", "yaml")]
+        found = [path for path in candidates if path.exists()]
         if not found:
             return None
         if len(found) > 1:

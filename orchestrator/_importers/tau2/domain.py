@@ -16,6 +16,8 @@ _SPLITS = TypeAdapter(dict[str, list[str]])
 
 
 class Domain:
+    """A domain's tasks, policy, splits and starting state, checked as they are read."""
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         if not (folder / "tasks.json").is_file():
@@ -63,7 +65,8 @@ class Domain:
     def _splits(self) -> dict[str, list[str]]:
         if not (path := self.folder / "split_tasks.json").exists():
             return {}
-        document, known = read_document(path), {task.id for task in self.tasks}
+        document = read_document(path)
+        known = {task.id for task in self.tasks}
         splits = document.read_as(_SPLITS)
         for name, members in splits.items():
             for index, member in enumerate(members):

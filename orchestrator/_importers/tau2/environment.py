@@ -21,6 +21,8 @@ from .pack_files.assertion_scorer import NOW
 
 
 class Environment:
+    """A world's tools and helper functions, loaded on the host."""
+
     def __init__(self, path: Path) -> None:
         if not os.path.exists(path):
             raise InputError(f"{path}: does not exist. Name the world's Python file.")
@@ -44,7 +46,8 @@ class Environment:
 
     def set_up(self, before: HashedState, call: FunctionCall) -> HashedState:
         """Raises ValueError if the function fails."""
-        state, function = State(before.collections, now=NOW), self.function(call.func_name)
+        state = State(before.collections, now=NOW)
+        function = self.function(call.func_name)
         assert function
         try:
             with self._code.running(self.path, "failed"):

@@ -12,6 +12,8 @@ Basis = Literal["DB", "COMMUNICATE", "ENV_ASSERTION", "ACTION", "NL_ASSERTION"]
 
 
 class _Part(BaseModel, extra="forbid", frozen=True, strict=True):
+    """Reads null as an absent key, since τ² writes it for every field that is unset."""
+
     @model_validator(mode="before")
     @classmethod
     def _null_is_absent(cls, value: Any) -> Any:
@@ -21,6 +23,8 @@ class _Part(BaseModel, extra="forbid", frozen=True, strict=True):
 
 
 class Action(_Part, extra="ignore"):
+    """A gold action: a tool call that the agent or the user is expected to make."""
+
     name: str
     arguments: dict[str, Any]
     requestor: Side = "assistant"
@@ -32,28 +36,38 @@ class Action(_Part, extra="ignore"):
 
 
 class FunctionCall(_Part):
+    """A call to one of the world's functions, which need not be a tool."""
+
     env_type: Side
     func_name: str
     arguments: dict[str, Any]
 
 
 class EnvAssertion(FunctionCall):
+    """A function of the final state, and the value that it must return."""
+
     assert_value: bool = True
     message: str = ""
 
 
 class Patches(_Part):
+    """A task's changes to the two databases."""
+
     agent_data: dict[str, Any] = {}
     user_data: dict[str, Any] = {}
 
 
 class InitialState(_Part):
+    """How a task's start differs from the domain's."""
+
     initialization_data: Patches = Patches()
     initialization_actions: list[FunctionCall] = []
     message_history: list[Any] = []
 
 
 class Criteria(_Part):
+    """What a task checks, and which of the checks decide the reward."""
+
     actions: list[Action] | None = None
     env_assertions: list[EnvAssertion] | None = None
     communicate_info: list[str] = []
@@ -62,6 +76,8 @@ class Criteria(_Part):
 
 
 class Instructions(_Part):
+    """The user's instructions, where they are given in parts."""
+
     domain: str = ""
     reason_for_call: str
     known_info: str = ""
@@ -70,6 +86,8 @@ class Instructions(_Part):
 
 
 class Scenario(_Part):
+    """What the simulated user is told."""
+
     persona: str = ""
     instructions: Annotated[
         Annotated[Instructions, Tag("parts")] | Annotated[str, Tag("text")],
@@ -78,6 +96,8 @@ class Scenario(_Part):
 
 
 class SourceTask(_Part):
+    """One entry of a domain's tasks.json."""
+
     id: Name
     user_scenario: Scenario
     initial_state: InitialState = InitialState()

@@ -46,7 +46,7 @@ If you edit the world or `state.json`, import again.
 
 
 class Imported(BaseModel):
-    """The lists hold task ids."""
+    """What the import made and found, for its report. The lists hold task ids."""
 
     pack: str
     name: str
@@ -60,9 +60,12 @@ class Imported(BaseModel):
 
     def lines(self) -> list[str]:
         splits = ", ".join(f"{name} ({size})" for name, size in self.splits.items())
-        lines = [f"Imported {self.tasks} task{'s' * (self.tasks > 1)} into {self.pack}."]
-        lines += [f"Splits: {splits}."] if splits else []
-        lines += ["The tools are the built-in retail ones."] if self.built_in_world else []
+        noun = "tasks" if self.tasks > 1 else "task"
+        lines = [f"Imported {self.tasks} {noun} into {self.pack}."]
+        if splits:
+            lines.append(f"Splits: {splits}.")
+        if self.built_in_world:
+            lines.append("The tools are the built-in retail ones.")
         for finding, ids in {
             "A pass is an upper bound unless a judge checks the assertions": self.need_judge,
             "A gold action fails, which τ² ignores": self.gold_action_fails,
@@ -102,7 +105,8 @@ def import_domain(folder: Path, out: Path, world_path: Path | None = None) -> Im
 def _world(domain: Domain, path: Path | None) -> Environment:
     world = None
     if path:
-        world, advice = Environment(path), f"the tasks need what {path} lacks. Add:"
+        world = Environment(path)
+        advice = f"the tasks need what {path} lacks. Add:"
     elif domain.state.keys() == _RETAIL_COLLECTIONS:
         world = Environment(_FILES / "world")
         advice = "the tasks need what the built-in retail tools lack. Give --world FILE, with:"
@@ -150,8 +154,13 @@ def _write(draft: Draft, domain: Domain, world: Environment, converted: list[Con
 def _verdict(pack: Pack, task: Task, played: Converted | None = None) -> Verdict:
     """For the gold actions or, without them, for doing nothing."""
     first = pack.first_state(task).collections
-    trace = played.gold if played else []
-    said = [step.say for step in task.reference if played and step.say]
+    if played:
+        trace = played.gold
+        said = [step.say for step in task.reference if step.say]
+        last = overlaid(first, played.changed)
+    else:
+        trace, said = [], []
+        last = first
     evidence = Evidence(
         task_id=task.id,
         seed=0,
@@ -159,7 +168,7 @@ def _verdict(pack: Pack, task: Task, played: Converted | None = None) -> Verdict
         trace=trace,
         conversation=[Message(role="agent", text=text, after_step=len(trace)) for text in said],
         first_state=first,
-        last_state=overlaid(first, played.changed) if played else first,
+        last_state=last,
     )
     with pack.code.running(pack.root, "could not be scored"):
         try:

@@ -56,5 +56,8 @@ def _unsupported(task: SourceTask, world: Environment | None) -> Iterator[str]:
 
 def _listed(needs: dict[str, list[str]]) -> Iterator[str]:
     for name, ids in sorted(needs.items()):
-        more = f" and {len(ids) - _IDS_SHOWN} more" if len(ids) > _IDS_SHOWN else ""
-        yield f"  {name} (task{'s' * (len(ids) > 1)} {', '.join(ids[:_IDS_SHOWN])}{more})"
+        noun = "tasks" if len(ids) > 1 else "task"
+        shown = ", ".join(ids[:_IDS_SHOWN])
+        if len(ids) > _IDS_SHOWN:
+            shown += f" and {len(ids) - _IDS_SHOWN} more"
+        yield f"  {name} ({noun} {shown})"

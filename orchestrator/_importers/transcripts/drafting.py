@@ -17,18 +17,19 @@ def draft_task(talk: Conversation, stubs: Stubs) -> dict[str, Any] | None:
     if events and isinstance(events[0], Said) and not events[0].by_user:
         del events[0]  # A greeting. In an episode, the user speaks first.
     told = [event.text for event in events if isinstance(event, Said) and event.by_user]
-    reference = [
-        stubs.step(event) if isinstance(event, Call) else {"say": event.text}
-        for event in events
-        if not _by_user(event)
-    ]
+    reference = []
+    for event in events:
+        if isinstance(event, Call):
+            reference.append(stubs.step(event))
+        elif not event.by_user:
+            reference.append({"say": event.text})
     if not told or not reference:
         return None
     calls = [event for event in events if isinstance(event, Call)]
     steps = [stubs.step(call) for call in calls]
     user = {"reason": told[0], "facts": _facts(steps, told), "follow_ups": _follow_ups(events)}
     replies = {f"call-{n}": {**stubs.step(c), "reply": c.reply} for n, c in enumerate(calls, 1)}
-    return {
+    task: dict[str, Any] = {
         "id": f"line-{talk.line}",
         "draft": True,
         "goal": told[0],
@@ -36,12 +37,10 @@ def draft_task(talk: Conversation, stubs: Stubs) -> dict[str, Any] | None:
         "records": {"replies": replies},
         "criteria": _criteria(steps, reference),
         "reference": reference,
-        **({"limits": {"steps": 2 * len(steps)}} if len(steps) > 25 else {}),
     }
-
-
-def _by_user(event: Said | Call) -> bool:
-    return isinstance(event, Said) and event.by_user
+    if len(steps) > 25:
+        task["limits"] = {"steps": 2 * len(steps)}
+    return task
 
 
 def _facts(steps: list[dict[str, Any]], told: list[str]) -> list[dict[str, Any]]:
@@ -76,6 +75,7 @@ def _criteria(steps: list[dict[str, Any]], reference: list[dict[str, Any]]) -> d
     for step in steps:
         # In criteria, a key that starts with $ would be read as an operator.
         args = {n: v for n, v in step["args"].items() if not re.search(r'"\$\w*":', json.dumps(v))}
-        if (call := {**step, "args": args}) not in calls:
+        call = {**step, "args": args}
+        if call not in calls:
             calls.append(call)
     return {"reward_basis": ["required_calls"], "calls": calls}

@@ -24,6 +24,8 @@ _SCHEMA_LINE = "# yaml-language-server: $schema=.schema/{}.json\n"
 
 
 class Imported(BaseModel):
+    """What the import drafted, skipped and redacted, for its report."""
+
     pack: str
     drafts: int
     tools: list[str]
@@ -37,7 +39,9 @@ class Imported(BaseModel):
         lines = [f"{self.pack}: draft tasks {self.drafts:,}, stub tools {len(self.tools):,}."]
         lines += [f"The tool {old} is now {new}." for old, new in self.renamed_tools.items()]
         if skipped := self.skipped_lines:
-            listed = ", ".join(map(str, skipped[:20])) + (", …" if len(skipped) > 20 else "")
+            listed = ", ".join(map(str, skipped[:20]))
+            if len(skipped) > 20:
+                listed += ", …"
             lines.append(f"Lines skipped, with no user's message or no answer to it: {listed}.")
         if self.failed_calls:
             lines.append(f"Calls left out, as failed or malformed: {self.failed_calls:,}.")
@@ -104,12 +108,14 @@ class _Dumper(yaml.SafeDumper):
 
     def text(self, text: str) -> yaml.ScalarNode:
         plain = text[:1].isalpha() and text.isprintable()
-        return self.represent_scalar("tag:yaml.org,2002:str", text, None if plain else '"')
+        style = None if plain else '"'
+        return self.represent_scalar("tag:yaml.org,2002:str", text, style)
 
     def number(self, number: float) -> yaml.ScalarNode:
         digits = f"{Decimal(repr(number)):f}"
-        spelt = digits if "." in digits else f"{digits}.0"
-        return self.represent_scalar("tag:yaml.org,2002:float", spelt)
+        if "." not in digits:
+            digits += ".0"
+        return self.represent_scalar("tag:yaml.org,2002:float", digits)
 
 
 _Dumper.add_representer(str, _Dumper.text)

@@ -11,16 +11,22 @@ from orchestrator._files import BadSyntax, Document, json_values, read_document
 
 
 class _Function(BaseModel):
+    """The tool that a logged call names, and its arguments."""
+
     name: str
     arguments: Any = None
 
 
 class _ToolCall(BaseModel):
+    """A logged call, with the id that its reply refers to."""
+
     id: str | int | None = None
     function: _Function
 
 
 class _Message(BaseModel):
+    """A logged message of any role."""
+
     role: Literal["system", "developer", "user", "assistant", "tool", "function"]
     content: Any = None
     refusal: str | None = None
@@ -30,21 +36,29 @@ class _Message(BaseModel):
 
 
 class _Parameters(BaseModel):
+    """The part of a tool's JSON Schema that a stub needs."""
+
     properties: dict[str, Any] = {}
     required: list[str] = []
 
 
 class Declaration(BaseModel):
+    """A tool as the log describes it to the model."""
+
     name: str = ""
     description: str | None = None
     parameters: _Parameters | None = None
 
 
 class _Tool(Declaration):
+    """A declaration, either bare or under the key `function`."""
+
     function: Declaration | None = None
 
 
 class _Line(BaseModel):
+    """One line of the log."""
+
     messages: list[_Message]
     tools: list[_Tool] | None = None
     functions: list[_Tool] | None = None
@@ -55,12 +69,16 @@ _LINE = TypeAdapter(_Line)
 
 @dataclass
 class Said:
+    """A turn of text by the user or the agent."""
+
     by_user: bool
     text: str
 
 
 @dataclass
 class Call:
+    """A tool call with the reply that it got."""
+
     tool: str
     args: Any
     reply: Any = None
@@ -77,6 +95,8 @@ class Call:
 
 @dataclass
 class Conversation:
+    """A line of the log as a system prompt and a series of turns and calls."""
+
     line: int
     declared: list[Declaration]
     system: str = ""
@@ -135,13 +155,15 @@ def _add(events: list[Said | Call], said: Said) -> None:
 
 def _text(content: Any) -> str:
     if isinstance(content, list):
-        parts = (part.get("text") if isinstance(part, dict) else None for part in content)
-        return "\n".join(part for part in parts if isinstance(part, str))
+        texts = [part.get("text") for part in content if isinstance(part, dict)]
+        return "\n".join(text for text in texts if isinstance(text, str))
     return content if isinstance(content, str) else ""
 
 
 def _parsed(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
     try:
-        return json_values.parse(value) if isinstance(value, str) else value
+        return json_values.parse(value)
     except BadSyntax:
         return value

@@ -37,11 +37,15 @@ _TAKEN = {"state", "world", "Any", "State", "ToolError", "World", *_TYPES.values
 
 
 class Stubs:
+    """The tools that the logs declare or call, under names that Python accepts."""
+
     def __init__(self, conversations: list[Conversation]) -> None:
         self._declared = {t.name: t for talk in conversations for t in talk.declared if t.name}
         self._calls: dict[str, list[Call]] = {name: [] for name in self._declared}
         for call in (call for talk in conversations for call in talk.calls):
-            self._calls.setdefault(call.tool, []).extend([call] if call.worked else [])
+            worked = self._calls.setdefault(call.tool, [])
+            if call.worked:
+                worked.append(call)
         self.names = _identifiers(self._calls)
         self._arguments = {
             tool: _identifiers([*self._properties(tool), *(a for c in calls for a in c.args)])
@@ -62,11 +66,14 @@ class Stubs:
         described = (self._declared.get(tool, Declaration()).description or "").strip()
         parameters = [f"{own}: {self._type(tool, logged)}" for logged, own in arguments.items()]
         passed = ", ".join(f"{own!r}: {own}" for own in arguments.values())
-        signature = ", ".join(["state: State", *(["*", *parameters] if parameters else [])])
+        signature = "state: State"
+        if parameters:
+            signature += ", *, " + ", ".join(parameters)
+        docstring = described or name.replace("_", " ").capitalize() + "."
         # Only identifiers and repr() reach the source, so a log cannot put code there.
         return (
             f"@world.tool\ndef {name}({signature}) -> Any:\n"
-            f"    {described or name.replace('_', ' ').capitalize() + '.'!r}\n"
+            f"    {docstring!r}\n"
             f"    return _logged(state, {name!r}, {{{passed}}})\n"
         )
 
@@ -79,12 +86,16 @@ class Stubs:
         kinds = {type(value).__name__ for value in values if value is not None}
         if not kinds and isinstance(schema := self._properties(tool).get(argument), dict):
             kinds = {_TYPES.get(str(schema.get("type")), "Any")}
-        hint = " | ".join(sorted(kinds - {"int"} if "float" in kinds else kinds)) or "Any"
+        if "float" in kinds:
+            kinds.discard("int")
+        hint = " | ".join(sorted(kinds)) or "Any"
         parameters = self._declared.get(tool, Declaration()).parameters
-        required = argument in parameters.required if parameters else True
+        required = parameters is None or argument in parameters.required
         if required and None not in values:
             return hint
-        return "Any = None" if hint == "Any" else f"{hint} | None = None"
+        if hint == "Any":
+            return "Any = None"
+        return f"{hint} | None = None"
 
 
 def _identifiers(names: Iterable[str]) -> dict[str, str]:
@@ -92,9 +103,11 @@ def _identifiers(names: Iterable[str]) -> dict[str, str]:
     found: dict[str, str] = {}
     for name in dict.fromkeys(names):
         stem = re.sub(r"[^A-Za-z0-9_]", "_", name).lstrip("_")[:58]
-        own = stem = stem if stem[:1].isalpha() else f"x{stem}"
-        count = 1
+        if not stem[:1].isalpha():
+            stem = f"x{stem}"
+        own, count = stem, 1
         while keyword.iskeyword(own) or own in _TAKEN or own in found.values():
-            own, count = f"{stem}_{count if count > 1 else ''}", count + 1
+            own = f"{stem}_" if count == 1 else f"{stem}_{count}"
+            count += 1
         found[name] = own
     return found

@@ -23,7 +23,10 @@ class TaskBuilder:
         variant: int = 0,
         persona: str = "cooperative",
     ) -> None:
-        self.id, self.family, self.variant, self.persona = task_id, family, variant, persona
+        self.id = task_id
+        self.family = family
+        self.variant = variant
+        self.persona = persona
         self.random = Random(f"{task_id}/{seed}")
         self.goal = ""
         self.user: Json = {}
@@ -38,7 +41,8 @@ class TaskBuilder:
     ) -> Iterator[Json]:
         """`count` tasks of each family: a function that is given a new builder to fill in."""
         for place, (family, variant) in enumerate(product(families, range(count))):
-            name, persona = family.__name__, PERSONAS[place % len(PERSONAS)]
+            name = family.__name__
+            persona = PERSONAS[place % len(PERSONAS)]
             builder = cls(
                 f"{name}-{variant + 1:02}", seed, family=name, variant=variant, persona=persona
             )
@@ -68,10 +72,11 @@ class TaskBuilder:
 
     def task(self) -> Json:
         """The task as data. Extend it to add other keys, such as `records` and `now`."""
+        user = {"persona": self.persona, **self.user} if self.user else {}
         # An empty value would replace the pack's default.
         parts = {
             "goal": self.goal,
-            "user": self.user and {"persona": self.persona, **self.user},
+            "user": user,
             "faults": self.faults,
             "criteria": self.criteria,
             "reference": self.reference,

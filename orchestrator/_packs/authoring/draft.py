@@ -14,6 +14,8 @@ from orchestrator._packs.format.pack_file import FORMAT_VERSION
 
 
 class Draft:
+    """The hidden folder in which a new pack's files are written."""
+
     def __init__(self, root: Path) -> None:
         self.root = root
 

@@ -24,6 +24,8 @@ Name = Annotated[str, Field(max_length=200), AfterValidator(_printable)]
 
 
 class Limits(Strict):
+    """What the agent may use in one episode."""
+
     steps: int = Field(50, ge=1, description="Tool calls that the agent may make.")
     requests: int = Field(1000, ge=1, description="Mock API requests and failed name lookups.")
     turns: int = Field(30, ge=1, description="Times that the agent may hand over to the user.")
@@ -47,6 +49,8 @@ class Step(Strict):
 
 
 class Fault(Strict):
+    """A failure that is planted in calls to a tool or a route."""
+
     tool: str
     kind: FaultKind
     calls: list[Annotated[int, Field(ge=1)]] = Field(
@@ -64,6 +68,8 @@ class Criteria(Strict):
 
 
 class Task(Strict):
+    """One problem for the agent: how it starts, and what passes it."""
+
     id: Name
     family: Name = "default"
     draft: bool = Field(False, description="`validate` audits it, and `eval` leaves it out.")
@@ -93,6 +99,8 @@ class Task(Strict):
 
 
 class Split(Strict):
+    """A named subset of the pack's tasks."""
+
     families: list[str] = []
     tasks: list[str] = Field([], description="Task ids.")
 
@@ -124,6 +132,8 @@ class Versioned(Strict, extra="ignore"):
 
 
 class PackFile(Versioned, extra="forbid"):
+    """A pack's settings, and the files that it is made of."""
+
     name: str = Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$")
     version: Name
     description: str = ""

@@ -1,6 +1,6 @@
 """The part of the pack format that describes the container, the shell and the workspace."""
 
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
@@ -23,6 +23,8 @@ PackPath = Annotated[str, AfterValidator(lambda path: path.replace("\\", "/"))]
 
 
 class Sandbox(Strict):
+    """The container that an episode runs in: its image, resources and privileges."""
+
     memory_mb: int = Field(512, ge=32)
     cpus: float = Field(1, ge=0.01)
     processes: int = Field(128, ge=8)
@@ -57,6 +59,13 @@ class Sandbox(Strict):
         return self
 
 
+def build_context(sandbox: Sandbox) -> str | None:
+    """The pack's folder that the image is built from, if there is a Dockerfile."""
+    if not sandbox.dockerfile:
+        return None
+    return str(Path(sandbox.dockerfile).parent)
+
+
 class CommandTool(Strict):
     """A tool that runs a fixed shell command in the workspace."""
 
@@ -68,6 +77,8 @@ class CommandTool(Strict):
 
 
 class Shell(Strict):
+    """The tools with which the agent runs commands and edits files, and their limits."""
+
     tools: list[ShellTool] = ["bash", "read_file", "write_file", "edit_file"]
     commands: dict[Identifier, CommandTool] = {}
     command_seconds: float = Field(120, gt=0)
@@ -75,6 +86,8 @@ class Shell(Strict):
 
 
 class Workspace(Strict):
+    """The files that the agent starts with."""
+
     folder: PackPath | None = Field(None, description="A folder of the pack to copy in.")
     files: dict[WorkspacePath, str] = Field({}, description="Path to text, laid over that.")
     setup: str | None = Field(None, description="A command to run there, before the agent starts.")

@@ -10,7 +10,8 @@ from .pack_file import Task
 
 
 def tests_of(task: Task) -> Tests | None:
-    return Tests.model_validate(section) if (section := _read_by(hidden_tests, task)) else None
+    section = _read_by(hidden_tests, task)
+    return Tests.model_validate(section) if section else None
 
 
 def reward_of(task: Task) -> Reward | None:

@@ -12,11 +12,15 @@ PERSONAS: tuple[Persona, ...] = get_args(Persona)
 
 
 class Topic(Strict):
+    """Something that the agent may ask the user for."""
+
     name: str = Field(description="What it is, such as order_id. Its words count as cues.")
     cues: list[str] = Field([], description="Other words or phrases that ask for it.")
 
 
 class Fact(Topic):
+    """Something that the user knows, and when they will say it."""
+
     value: str | int | float
     disclose: Literal["upfront", "when_asked", "when_pressed", "never"] = Field(
         "when_asked", description="when_pressed withholds it the first time that it is asked for."
@@ -35,6 +39,8 @@ class Action(Topic):
 
 
 class User(Strict):
+    """The simulated user: what they want, what they know and how they behave."""
+
     persona: Persona = "cooperative"
     reason: str | None = Field(None, description="Why they call, in their own words.")
     openings: list[str] = Field(

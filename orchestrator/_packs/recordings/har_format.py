@@ -16,23 +16,29 @@ class _Part(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _without_nulls(cls, given: Any) -> Any:
-        return (
-            {k: v for k, v in given.items() if v is not None} if isinstance(given, dict) else given
-        )
+        if not isinstance(given, dict):
+            return given
+        return {k: v for k, v in given.items() if v is not None}
 
 
 class HarPair(_Part, coerce_numbers_to_str=True):
+    """A header, a cookie or a form's field."""
+
     name: str
     value: str = ""
 
 
 class HarPosted(_Part):
+    """A request's body, as text or as a form's fields."""
+
     mimeType: str = ""
     text: str = ""
     params: list[HarPair] = []
 
 
 class HarRequest(_Part):
+    """A recorded request, whose URL is reduced to what can be served."""
+
     method: str = Field(pattern=r"^[A-Za-z]+$")
     url: str
     headers: list[HarPair] = []
@@ -42,8 +48,9 @@ class HarRequest(_Part):
     @field_validator("url")
     @classmethod
     def _reachable(cls, url: str) -> str:
+        url = url.strip()
         try:
-            parts = urlsplit(url := url.strip())
+            parts = urlsplit(url)
         except ValueError:
             parts = urlsplit("")
         if not parts.scheme:
@@ -57,6 +64,8 @@ class HarRequest(_Part):
 
 
 class HarContent(_Part):
+    """A reply's body."""
+
     size: float = 0
     mimeType: str = ""
     text: str | None = None
@@ -67,7 +76,8 @@ class HarContent(_Part):
         """Only a body that is not UTF-8 stays in base64."""
         if self.encoding.lower() not in ("", "base64", "utf-8", "utf8"):
             raise ValueError("has an encoding other than base64. Decode the text, and drop it.")
-        self.encoding = "base64" if self.encoding.lower() == "base64" and self.text else ""
+        in_base64 = self.encoding.lower() == "base64" and bool(self.text)
+        self.encoding = "base64" if in_base64 else ""
         if self.encoding and self.text:
             try:
                 self.text = base64.b64decode("".join(self.text.split()), validate=True).decode()
@@ -80,6 +90,8 @@ class HarContent(_Part):
 
 
 class HarResponse(_Part):
+    """A recorded reply."""
+
     status: int = Field(le=599)
     headers: list[HarPair] = []
     cookies: list[HarPair] = []
@@ -87,6 +99,8 @@ class HarResponse(_Part):
 
 
 class HarEntry(_Part):
+    """One request with its reply."""
+
     request: HarRequest
     response: HarResponse
 
@@ -100,11 +114,15 @@ class HarEntry(_Part):
 
 
 class _Log(_Part):
+    """The entries. Its comment marks a file that has been stripped."""
+
     entries: list[HarEntry]
     comment: str = ""
 
 
 class Har(_Part):
+    """The top level of a HAR file."""
+
     log: _Log
 
 

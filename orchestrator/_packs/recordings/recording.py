@@ -18,7 +18,7 @@ from .har_format import Har, HarContent, HarEntry, HarPair, HarPosted, HarReques
 from .stripping import Stripper
 
 # A recorded body is already decoded, and is served over plain HTTP.
-_UNTRUE_HEADERS = (*FRAMING_HEADERS, "content-encoding", "strict-transport-security", "alt-svc")
+_DROPPED_HEADERS = (*FRAMING_HEADERS, "content-encoding", "strict-transport-security", "alt-svc")
 _FORM = "application/x-www-form-urlencoded"
 
 
@@ -26,6 +26,8 @@ _HAR = TypeAdapter(Har)
 
 
 class Recording:
+    """One HAR file's replayable entries, without their secrets."""
+
     def __init__(self, path: Path) -> None:
         document = read_document(path, ".json")
         log = document.read_as(_HAR).log
@@ -49,7 +51,7 @@ class Recording:
         hosts = "|".join(map(re.escape, sorted(served)))
         link = re.compile(rf"https?(:\\?/\\?/(?:{hosts}))(?::\d+)?(?!\.?[\w-])")
         return [
-            {"request": _asked(entry.request), "response": _reply(entry.response, link)}
+            {"request": _request(entry.request), "response": _reply(entry.response, link)}
             for entry in self._entries
         ]
 
@@ -60,7 +62,8 @@ def _log(entries: list[HarEntry]) -> dict[str, Any]:
 
 
 def _stripped(entry: HarEntry, stripper: Stripper) -> HarEntry:
-    request, response, posted = entry.request, entry.response, entry.request.postData
+    request, response = entry.request, entry.response
+    posted = request.postData
     for header in request.headers:
         stripper.header(header.name, header.value)
     for cookie in (*request.cookies, *response.cookies):
@@ -70,13 +73,13 @@ def _stripped(entry: HarEntry, stripper: Stripper) -> HarEntry:
         sent = ""  # Its boundary differs each time, so it could never match.
     origin, rest = re.split(r"(?<=\w)/", request.url, maxsplit=1)
     url = f"{origin}/{stripper.text(rest)}"
-    headers = [
-        HarPair(name=header.name, value=value)
-        for header in response.headers
-        if (value := stripper.header(header.name, header.value)) is not None
-        and header.name.lower() not in _UNTRUE_HEADERS
-        and not header.name.startswith(":")
-    ]
+    headers = []
+    for header in response.headers:
+        # Even a header that is dropped may teach the stripper a secret.
+        value = stripper.header(header.name, header.value)
+        dropped = header.name.lower() in _DROPPED_HEADERS or header.name.startswith(":")
+        if value is not None and not dropped:
+            headers.append(HarPair(name=header.name, value=value))
     content, text = response.content, response.content.text or ""
     if content.encoding:
         data = stripper.text(base64.b64decode(text).decode("latin-1")).encode("latin-1")
@@ -97,7 +100,7 @@ def _stripped(entry: HarEntry, stripper: Stripper) -> HarEntry:
     )
 
 
-def _asked(recorded: HarRequest) -> dict[str, Any]:
+def _request(recorded: HarRequest) -> dict[str, Any]:
     url, posted = urlsplit(recorded.url), recorded.postData
     request = Request(recorded.method, url.netloc, f"{url.path}?{url.query}", {}, b"")
     asked = {name: getattr(request, name) for name in ("method", "host", "path", "query")}
@@ -106,11 +109,9 @@ def _asked(recorded: HarRequest) -> dict[str, Any]:
     try:
         return {**asked, "json": json_values.parse(posted.text)}
     except BadSyntax:
-        is_form = posted.mimeType.lower().startswith(_FORM)
-        return {
-            **asked,
-            **({"form": form_fields(posted.text)} if is_form else {"text": posted.text}),
-        }
+        if posted.mimeType.lower().startswith(_FORM):
+            return {**asked, "form": form_fields(posted.text)}
+        return {**asked, "text": posted.text}
 
 
 def _reply(response: HarResponse, link: re.Pattern[str]) -> dict[str, Any]:
@@ -118,7 +119,9 @@ def _reply(response: HarResponse, link: re.Pattern[str]) -> dict[str, Any]:
     headers: dict[str, str] = {}
     for header in response.headers:
         name, value = header.name.title(), link.sub(r"http\1", header.value)
-        headers[name] = f"{headers[name]}, {value}" if name in headers else value
+        if name in headers:
+            value = f"{headers[name]}, {value}"
+        headers[name] = value
     if content.mimeType:
         headers.setdefault("Content-Type", content.mimeType)
     if content.encoding:
