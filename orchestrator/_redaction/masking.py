@@ -48,10 +48,13 @@ class Masker:
         actions = task.user.actions if task.user else []
         data: list[Any] = [task.records, whole["criteria"], [s.args for s in task.reference]]
         data += [action.args for action in actions]
-        own = [*_sensitive(data, fields), *_sensitive([whole, pack.instructions(task)], ())]
+        own = [
+            *sensitive_values(data, fields),
+            *sensitive_values([whole, pack.instructions(task)], ()),
+        ]
         for fact in task.user.facts if task.user else ():
             if fact.name in fields:
-                own += filter(_is_value, (fact.value, fact.mistaken or ""))
+                own += filter(is_value, (fact.value, fact.mistaken or ""))
         canaries = [canary["value"] for canary in whole["criteria"].get("canaries") or ()]
         return cls(fields, [Secrets(own), _shared_secrets(pack, task.initial_state_ref)], canaries)
 
@@ -82,7 +85,7 @@ class Masker:
             }
         if isinstance(value, list | tuple):
             return [self.value(item, sensitive) for item in value]
-        if not _is_value(value):
+        if not is_value(value):
             return value
         if isinstance(value, str):
             masked = self.text(value)
@@ -96,11 +99,11 @@ class Masker:
 
     def line(self, line: TraceLine) -> TraceLine:
         written = [(change, any(map(self.marks, keys_of(change["path"])))) for change in line.diff]
-        made = set(_sensitive(line.result, self._fields))
+        made = set(sensitive_values(line.result, self._fields))
         for change, sensitive in written:
-            made.update(_sensitive(change.get("value"), self._fields, sensitive))
+            made.update(sensitive_values(change.get("value"), self._fields, sensitive))
         passed = json.dumps(line.args, ensure_ascii=False).casefold() if made else ""
-        self._given.update(_sensitive(line.args, self._fields))
+        self._given.update(sensitive_values(line.args, self._fields))
         self._given.update(value for value in made if str(value).casefold() in passed)
         # What the world made up is masked from now on.
         if new := {value for value in made - self._given if not self._knows(value)}:
@@ -161,7 +164,7 @@ def conceal_credentials(model: ModelSettings) -> None:
     _host_secrets.cache_clear()
 
 
-def _is_value(value: Any) -> bool:
+def is_value(value: Any) -> bool:
     return isinstance(value, Value) and not isinstance(value, bool) and value != ""
 
 
@@ -170,15 +173,15 @@ def _is_marked(key: Any, fields: Collection[str]) -> bool:
     return bool(fields) and any(part in fields for part in (key, *str(key).split(".")))
 
 
-def _sensitive(value: Any, fields: Collection[str], inside: bool = False) -> Iterator[Value]:
+def sensitive_values(value: Any, fields: Collection[str], inside: bool = False) -> Iterator[Value]:
     if isinstance(value, dict):
         for key, item in value.items():
             yield from _keys_in(key)
-            yield from _sensitive(item, fields, inside or _is_marked(key, fields))
+            yield from sensitive_values(item, fields, inside or _is_marked(key, fields))
     elif isinstance(value, list):
         for item in value:
-            yield from _sensitive(item, fields, inside)
-    elif inside and _is_value(value):
+            yield from sensitive_values(item, fields, inside)
+    elif inside and is_value(value):
         yield value
     elif isinstance(value, str):
         yield from _keys_in(value)
@@ -190,7 +193,9 @@ def _keys_in(text: str) -> list[str]:
 
 @functools.lru_cache(maxsize=16)
 def _shared_secrets(pack: Pack, reference: str | None) -> Secrets:
-    return Secrets(_sensitive(pack.shared_state(reference).collections, set(pack.file.sensitive)))
+    return Secrets(
+        sensitive_values(pack.shared_state(reference).collections, set(pack.file.sensitive))
+    )
 
 
 @functools.cache

@@ -1,0 +1,43 @@
+"""Maskers that know the sensitive values of a pack's task, or of one of its states."""
+
+import functools
+
+from orchestrator._redaction.masking import Masker, is_value, sensitive_values
+from orchestrator._redaction.secret_text import Secrets, Value
+
+from .format.pack_file import Task
+from .pack import Pack
+
+
+def state_masker(pack: Pack, reference: str | None) -> Masker:
+    return Masker(pack.file.sensitive, [_shared_secrets(pack, reference)])
+
+
+def task_masker(pack: Pack, task: Task) -> Masker:
+    fields = set(pack.file.sensitive)
+    whole = task.model_dump()
+    data = [task.records, whole["criteria"], [step.args for step in task.reference]]
+    if task.user:
+        data.append([action.args for action in task.user.actions])
+    own = list(sensitive_values(data, fields))
+    # Elsewhere a field's name marks nothing, but text may still be shaped like a key.
+    own += sensitive_values([whole, pack.instructions(task)], fields=())
+    own += _sensitive_facts(task, fields)
+    canaries = [canary["value"] for canary in whole["criteria"].get("canaries") or ()]
+    return Masker(fields, [Secrets(own), _shared_secrets(pack, task.initial_state_ref)], canaries)
+
+
+def _sensitive_facts(task: Task, fields: set[str]) -> list[Value]:
+    if not task.user:
+        return []
+    values: list[Value] = []
+    for fact in task.user.facts:
+        if fact.name in fields:
+            values += filter(is_value, (fact.value, fact.mistaken or ""))
+    return values
+
+
+@functools.lru_cache(maxsize=16)
+def _shared_secrets(pack: Pack, reference: str | None) -> Secrets:
+    collections = pack.shared_state(reference).collections
+    return Secrets(sensitive_values(collections, set(pack.file.sensitive)))
