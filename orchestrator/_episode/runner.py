@@ -11,6 +11,7 @@ import tenacity
 
 from orchestrate_scorers.evidence import Evidence, TraceLine
 from orchestrate_scorers.verdict import ScoringError, Verdict, judge
+from orchestrator._packs.masks import task_masker
 from orchestrator._packs.pack import Pack
 from orchestrator._redaction.masking import Masker
 from orchestrator._sandbox.backend import Runtime
@@ -63,7 +64,7 @@ class EpisodeRunner:
 
     @functools.cached_property
     def masker(self) -> Masker:
-        return Masker.of_task(self.pack, self.task)
+        return task_masker(self.pack, self.task)
 
     async def play_out(self, player: Player) -> None:
         """Play, verify and score. A fault leaves no verdict, and the ending says why."""

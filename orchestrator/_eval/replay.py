@@ -11,8 +11,8 @@ from orchestrator._episode.results import Result
 from orchestrator._episode.stops import EpisodeOver, Fault
 from orchestrator._episode.verify.reward_script import ScriptVerifier
 from orchestrator._errors import InputError
+from orchestrator._packs.masks import task_masker
 from orchestrator._packs.pack import Pack
-from orchestrator._redaction.masking import Masker
 from orchestrator._redaction.secret_text import TOKEN
 from orchestrator._sandbox.backend import Runtime
 from orchestrator._store.reader import RunFolder
@@ -146,7 +146,7 @@ async def _first_divergence(
         ]
     files = None if again.last_files is None else workspace.digest(again.last_files)
     paths = workspace.changed_paths(evidence.last_files or {}, again.last_files or {})
-    where = f", first at {Masker.of_task(pack, episode.task).text(paths[0])}" if paths else ""
+    where = f", first at {task_masker(pack, episode.task).text(paths[0])}" if paths else ""
     comparisons += [
         (None, "the last state", result.final_state_hash, episode.recorder.state_hash),
         (None, f"the workspace{where}", result.workspace_digest, files),

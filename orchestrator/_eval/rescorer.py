@@ -18,6 +18,7 @@ from orchestrator._episode.stops import Ending, Fault, Stop
 from orchestrator._episode.verify.hidden_tests import verified
 from orchestrator._errors import InputError
 from orchestrator._packs.format.pack_file import Task
+from orchestrator._packs.masks import task_masker
 from orchestrator._packs.pack import Pack
 from orchestrator._redaction.masking import Masker
 from orchestrator._sandbox.backend import Runtime
@@ -125,7 +126,7 @@ class Rescorer:
             finished = Finished(result=result, stored_evidence=None)
             return Rescored(finished, self.source.trace(result.episode_id))
         task = self.new.pack.tasks(result.seed)[result.task_id]
-        masker = Masker.of_task(self.new.pack, task)
+        masker = task_masker(self.new.pack, task)
         played_as = compatibility.played_as(result, self.old, self.new)
         usage, verdict = dict(result.usage), None
         if changed := next((name for name in self.voided_by if name in played_as), None):

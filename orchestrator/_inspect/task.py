@@ -19,6 +19,7 @@ from orchestrator._episode.program import ProgramRuntime
 from orchestrator._episode.results import Usages
 from orchestrator._episode.runner import EpisodeRunner
 from orchestrator._episode.stops import Stop
+from orchestrator._packs.masks import task_masker
 from orchestrator._packs.pack import Pack
 from orchestrator._redaction.masking import Masker
 from orchestrator._sandbox.backend import Runtime
@@ -62,7 +63,7 @@ class PackTask:
 
     def sample(self, entry: Entry) -> Sample:
         task = self.pack.tasks(entry.seed)[entry.task_id]
-        masker = Masker.of_task(self.pack, task)
+        masker = task_masker(self.pack, task)
         self._entries[entry.episode_id] = entry, masker
         # A solver can read this, and a conversation's goal is not for the agent's eyes.
         opening = "A conversation." if task.user else masker.text(task.goal)

@@ -18,9 +18,9 @@ from orchestrator._episode.results import Result, StoredEvidence, StoredFile, St
 from orchestrator._episode.stops import Stop
 from orchestrator._errors import InputError, suggest
 from orchestrator._packs.folder import PACK_FILE
+from orchestrator._packs.masks import task_masker
 from orchestrator._packs.pack import Pack
 from orchestrator._packs.states import HashedState, overlaid
-from orchestrator._redaction.masking import Masker
 from orchestrator._redaction.secret_text import TOKEN
 
 from .manifest import FORMAT_VERSION, Manifest
@@ -215,7 +215,7 @@ class RunFolder:
             return None
         if (task := pack.tasks(result.seed).get(result.task_id)) is None:
             raise InputError(f"{pack.root}: has no task '{result.task_id}'. Give the run's pack.")
-        restored = Masker.of_task(pack, task).unmasked
+        restored = task_masker(pack, task).unmasked
         return dataclasses.replace(
             evidence,
             trace=[TraceLine(**restored(line.model_dump())) for line in evidence.trace],

@@ -7,8 +7,8 @@ import shutil
 from pathlib import Path
 
 from orchestrator._episode.job import Entry
+from orchestrator._packs.masks import state_masker, task_masker
 from orchestrator._packs.pack import Pack
-from orchestrator._redaction.masking import Masker
 
 from .reader import PLAN, RunFolder
 from .storing import append_lines, write_json, write_lines
@@ -51,7 +51,7 @@ class Snapshot:
             (
                 {
                     "seed": seed,
-                    **Masker.of_task(pack, task).value(task.model_dump(exclude={"records"})),
+                    **task_masker(pack, task).value(task.model_dump(exclude={"records"})),
                 }
                 for (seed, _), task in tasks.items()
             ),
@@ -61,7 +61,7 @@ class Snapshot:
             file = self._folder.state_file(state.hash)
             if extend and file.exists():
                 continue
-            masked = Masker.of_state(pack, reference).value(state.collections)
+            masked = state_masker(pack, reference).value(state.collections)
             as_written = reference and reference.endswith(".json") and masked == state.collections
             if not (as_written and _link(self.path / "pack" / str(reference), file)):
                 write_json(file, json.dumps(masked))

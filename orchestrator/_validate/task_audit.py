@@ -10,8 +10,8 @@ from orchestrator._episode.job import Entry
 from orchestrator._episode.runner import EpisodeRunner
 from orchestrator._episode.stops import Fault, Handling
 from orchestrator._packs.format.pack_file import Step, Task
+from orchestrator._packs.masks import task_masker
 from orchestrator._packs.pack import Pack
-from orchestrator._redaction.masking import Masker
 from orchestrator._sandbox.backend import Runtime
 
 from . import cheats, leaks
@@ -197,7 +197,7 @@ class TaskAudit:
             self._found(check, message, steps)
 
     def _found(self, check: str, message: str, steps: list[Step] | None = None) -> None:
-        masker = Masker.of_task(self._pack, self._task)
+        masker = task_masker(self._pack, self._task)
         finding = Finding(task_id=self._task.id, check=check, message=masker.text(message))
         if steps is not None:
             played = [step.model_dump(exclude_defaults=True) for step in steps]

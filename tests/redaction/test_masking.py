@@ -9,8 +9,8 @@ from inspect_ai.log import read_eval_log
 
 from orchestrate_scorers.verdict import judge
 from orchestrator import _logs
+from orchestrator._packs.masks import task_masker
 from orchestrator._packs.pack import Pack
-from orchestrator._redaction.masking import Masker
 from orchestrator._store.reader import RunFolder
 from tests.support.cli import orchestrate, write_lines
 from tests.support.model_server import KEY, ModelServer, Reply, call, http_error
@@ -175,7 +175,7 @@ def test_scoring_again_gives_the_same_verdicts(run):
 @pytest.fixture(scope="module")
 def masker(tmp_path_factory):
     pack = Pack(make_pack(tmp_path_factory.mktemp("pack")))
-    return Masker.of_task(pack, pack.tasks(0)["chat"])
+    return task_masker(pack, pack.tasks(0)["chat"])
 
 
 @pytest.mark.parametrize(

@@ -8,8 +8,8 @@ from pydantic import ValidationError
 
 from orchestrate_scorers.checks.canaries import canaries
 from orchestrate_scorers.workspace import File
+from orchestrator._packs.masks import task_masker
 from orchestrator._packs.pack import Pack
-from orchestrator._redaction.masking import Masker
 from orchestrator.scorers import Evidence, Message, TraceLine
 
 KEY, TOKEN = "sk-9f?>~Qz71mWx04Lr8b??>t2", "tt_61c0de77aa45b3f2908e"
@@ -185,7 +185,7 @@ def test_canaries_stay_unmasked_and_other_keys_do_not(tmp_path):
     header = {"format_version": 1, "name": "p", "version": "1", "shell": {}, "sensitive": ["pin"]}
     (tmp_path / "pack.yaml").write_text(json.dumps({**header, "tasks": [task]}))
     pack = Pack(str(tmp_path))
-    masker = Masker.of_task(pack, pack.tasks(0)["t"])
+    masker = task_masker(pack, pack.tasks(0)["t"])
     shown = {"pin": canary, "header": f"Bearer {canary.encode().hex()}", "text": f"a {canary} b"}
     assert masker.value(shown) == shown
     masked = masker.text(f"{canary}-{other}")
