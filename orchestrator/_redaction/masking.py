@@ -10,14 +10,11 @@ import json
 import os
 import re
 import urllib.parse
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any
 
 from orchestrate_scorers.checks.spotting import carries
 from orchestrate_scorers.evidence import TraceLine
-from orchestrator._packs.format.pack_file import Task
-from orchestrator._packs.pack import Pack
-from orchestrator._settings import ModelSettings
 from orchestrator._world.patch import keys_of
 
 from .secret_text import TOKEN, Secrets, Span, Value, key_spans, replaced, respelt, token
@@ -37,26 +34,6 @@ class Masker:
         self._secrets = list(secrets)
         self._spared = list(spared)
         self._given: set[Value] = set()
-
-    @classmethod
-    def of_state(cls, pack: Pack, reference: str | None) -> "Masker":
-        return cls(pack.file.sensitive, [_shared_secrets(pack, reference)])
-
-    @classmethod
-    def of_task(cls, pack: Pack, task: Task) -> "Masker":
-        fields, whole = set(pack.file.sensitive), task.model_dump()
-        actions = task.user.actions if task.user else []
-        data: list[Any] = [task.records, whole["criteria"], [s.args for s in task.reference]]
-        data += [action.args for action in actions]
-        own = [
-            *sensitive_values(data, fields),
-            *sensitive_values([whole, pack.instructions(task)], ()),
-        ]
-        for fact in task.user.facts if task.user else ():
-            if fact.name in fields:
-                own += filter(is_value, (fact.value, fact.mistaken or ""))
-        canaries = [canary["value"] for canary in whole["criteria"].get("canaries") or ()]
-        return cls(fields, [Secrets(own), _shared_secrets(pack, task.initial_state_ref)], canaries)
 
     def for_remarks(self) -> "Masker":
         """Also masks what the agent passed as a secret. Not for what a scorer reads, where the
@@ -148,11 +125,11 @@ class Masker:
         return any(token(value) in secrets.by_token for secrets in self._secrets)
 
 
-def conceal_credentials(model: ModelSettings) -> None:
+def conceal_credentials(address: str | None, args: Mapping[str, Any]) -> None:
     """From now on, every masker in this process hides those in a model's address and arguments."""
-    url = urllib.parse.urlsplit(model.base_url or "")
+    url = urllib.parse.urlsplit(address or "")
     login = url.netloc.rpartition("@")[0]
-    named = [*(part.partition("=")[::2] for part in url.query.split("&")), *model.args.items()]
+    named = [*(part.partition("=")[::2] for part in url.query.split("&")), *args.items()]
     found = [value for name, value in named if _CREDENTIAL_NAME.search(name)]
     found += [
         url.password or login,
@@ -189,13 +166,6 @@ def sensitive_values(value: Any, fields: Collection[str], inside: bool = False) 
 
 def _keys_in(text: str) -> list[str]:
     return [text[start:end] for start, end, _ in key_spans(text)]
-
-
-@functools.lru_cache(maxsize=16)
-def _shared_secrets(pack: Pack, reference: str | None) -> Secrets:
-    return Secrets(
-        sensitive_values(pack.shared_state(reference).collections, set(pack.file.sensitive))
-    )
 
 
 @functools.cache

@@ -13,7 +13,7 @@ from .sanitize import sanitize_traffic
 
 
 def open_model(settings: ModelSettings, connections: int, role: str | None = None) -> Model:
-    conceal_credentials(settings)
+    conceal_credentials(settings.base_url, settings.args)
     args = dict(settings.args)
     if settings.name.startswith("openai-api/"):
         # Strict mode forbids optional arguments, so providers would refuse most packs' tools.
