@@ -2,7 +2,8 @@
 
 import functools
 
-from orchestrator._redaction.masking import Masker, is_value, sensitive_values
+from orchestrator._redaction.fields import is_value, sensitive_values
+from orchestrator._redaction.masking import Masker
 from orchestrator._redaction.secret_text import Secrets, Value
 
 from .format.pack_file import Task

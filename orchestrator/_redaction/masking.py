@@ -4,26 +4,30 @@ A masked value becomes a token that depends on the value alone, so equal values 
 one that the pack holds can be put back for rescoring and replay.
 """
 
-import base64
 import functools
 import json
 import os
 import re
-import urllib.parse
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from orchestrate_scorers.checks.spotting import carries
 from orchestrate_scorers.evidence import TraceLine
 from orchestrator._world.patch import keys_of
 
-from .secret_text import TOKEN, Secrets, Span, Value, key_spans, replaced, respelt, token
+from .fields import is_marked, is_value, sensitive_values
+from .model_settings import model_credentials
+from .names import is_credential_variable
+from .secret_text import TOKEN, Secrets, Value, key_spans, respelt, token
+from .spans import Span, replaced
 
-_CREDENTIAL_NAME = re.compile(r"key$|token$|secret|passw|^sig|^auth|credential", re.I)
+_SHORTEST_VARIABLE = 16
 _model_credentials: set[str] = set()
 
 
 class Masker:
+    """Swaps sensitive values for tokens, and puts back those that it knows."""
+
     def __init__(
         self,
         fields: Iterable[str] = (),
@@ -46,16 +50,25 @@ class Masker:
         spans: list[Span] = []
         for secrets in (*self._secrets, _host_secrets()):
             spans += secrets.spans(text)
-        if not (spans := [*spans, *key_spans(text)]):
+        spans += key_spans(text)
+        if not spans:
             return text
-        spans[:0] = [(*found.span(), found[0]) for found in TOKEN.finditer(text)]
-        return replaced(text, [span for span in spans if not self._spares(text[span[0] : span[1]])])
+        # A token stands for itself, so that nothing inside it is masked again.
+        tokens = [(*found.span(), found[0]) for found in TOKEN.finditer(text)]
+        hidden = [
+            (start, end, stand_in)
+            for start, end, stand_in in tokens + spans
+            if not self._spares(text[start:end])
+        ]
+        return replaced(text, hidden)
 
     def value(self, value: Any, sensitive: bool = False) -> Any:
         """A masked copy of a JSON value."""
         if isinstance(value, dict):
             is_fact = isinstance(value.get("name"), str) and value["name"] in self._fields
-            told = ("value", "mistaken") if is_fact and "disclose" in value else ()
+            told: tuple[str, ...] = ()
+            if is_fact and "disclose" in value:
+                told = ("value", "mistaken")
             return {
                 self.text(str(key)): self.value(item, sensitive or self.marks(key) or key in told)
                 for key, item in value.items()
@@ -66,25 +79,19 @@ class Masker:
             return value
         if isinstance(value, str):
             masked = self.text(value)
-            whole = sensitive and not TOKEN.fullmatch(masked) and not self._spares(value)
-            return token(value) if whole else masked
-        known = sensitive or any(secrets.has_number(value) for secrets in self._secrets)
-        return token(value) if known else value
+            if sensitive and not TOKEN.fullmatch(masked) and not self._spares(value):
+                return token(value)
+            return masked
+        if sensitive or any(secrets.has_number(value) for secrets in self._secrets):
+            return token(value)
+        return value
 
     def marks(self, key: Any) -> bool:
-        return _is_marked(key, self._fields)
+        return is_marked(key, self._fields)
 
     def line(self, line: TraceLine) -> TraceLine:
         written = [(change, any(map(self.marks, keys_of(change["path"])))) for change in line.diff]
-        made = set(sensitive_values(line.result, self._fields))
-        for change, sensitive in written:
-            made.update(sensitive_values(change.get("value"), self._fields, sensitive))
-        passed = json.dumps(line.args, ensure_ascii=False).casefold() if made else ""
-        self._given.update(sensitive_values(line.args, self._fields))
-        self._given.update(value for value in made if str(value).casefold() in passed)
-        # What the world made up is masked from now on.
-        if new := {value for value in made - self._given if not self._knows(value)}:
-            self._secrets.append(Secrets(new))
+        self._learn(line, written)
         remarks = self.for_remarks()
         fields = {name: self.value(getattr(line, name)) for name in ("tool", "args")}
         fields |= {n: remarks.value(getattr(line, n)) for n in ("result", "error", "crash")}
@@ -110,8 +117,23 @@ class Masker:
             return self._original(whole)
         return TOKEN.sub(lambda found: str(self._original(found)), value)
 
+    def _learn(self, line: TraceLine, written: list[tuple[dict[str, Any], bool]]) -> None:
+        """Notes a call's sensitive values, and whether the agent or the world made each up."""
+        self._given.update(sensitive_values(line.args, self._fields))
+        made = set(sensitive_values(line.result, self._fields))
+        for change, sensitive in written:
+            made.update(sensitive_values(change.get("value"), self._fields, sensitive))
+        if not made:
+            return
+        passed = json.dumps(line.args, ensure_ascii=False).casefold()
+        self._given.update(value for value in made if str(value).casefold() in passed)
+        # What the world made up is masked from now on.
+        if new := {value for value in made - self._given if not self._knows(value)}:
+            self._secrets.append(Secrets(new))
+
     def _original(self, found: re.Match[str]) -> Value:
-        plain, shape = f"[masked:{found[1]}]", found[2]
+        plain = f"[masked:{found[1]}]"
+        shape = found[2]
         for secrets in self._secrets:
             if (value := secrets.by_token.get(plain)) is not None:
                 return respelt(str(value), shape) if shape else value
@@ -127,50 +149,16 @@ class Masker:
 
 def conceal_credentials(address: str | None, args: Mapping[str, Any]) -> None:
     """From now on, every masker in this process hides those in a model's address and arguments."""
-    url = urllib.parse.urlsplit(address or "")
-    login = url.netloc.rpartition("@")[0]
-    named = [*(part.partition("=")[::2] for part in url.query.split("&")), *args.items()]
-    found = [value for name, value in named if _CREDENTIAL_NAME.search(name)]
-    found += [
-        url.password or login,
-        base64.b64encode(urllib.parse.unquote(login).encode()).decode(),
-    ]
-    # A shorter one is a placeholder such as "none", which would mask an everyday word.
-    for text in (value for value in found if isinstance(value, str) and len(value) >= 8):
-        _model_credentials.update((text, urllib.parse.unquote(text)))
+    _model_credentials.update(model_credentials(address, args))
     _host_secrets.cache_clear()
-
-
-def is_value(value: Any) -> bool:
-    return isinstance(value, Value) and not isinstance(value, bool) and value != ""
-
-
-def _is_marked(key: Any, fields: Collection[str]) -> bool:
-    """Criteria name a nested field by its dotted path."""
-    return bool(fields) and any(part in fields for part in (key, *str(key).split(".")))
-
-
-def sensitive_values(value: Any, fields: Collection[str], inside: bool = False) -> Iterator[Value]:
-    if isinstance(value, dict):
-        for key, item in value.items():
-            yield from _keys_in(key)
-            yield from sensitive_values(item, fields, inside or _is_marked(key, fields))
-    elif isinstance(value, list):
-        for item in value:
-            yield from sensitive_values(item, fields, inside)
-    elif inside and is_value(value):
-        yield value
-    elif isinstance(value, str):
-        yield from _keys_in(value)
-
-
-def _keys_in(text: str) -> list[str]:
-    return [text[start:end] for start, end, _ in key_spans(text)]
 
 
 @functools.cache
 def _host_secrets() -> Secrets:
     """A provider's error may quote our key, whatever its shape."""
-    named = re.compile(r"API_KEY$|_TOKEN$|SECRET")
-    found = [value for name, value in os.environ.items() if named.search(name) and len(value) >= 16]
+    found = [
+        value
+        for name, value in os.environ.items()
+        if is_credential_variable(name) and len(value) >= _SHORTEST_VARIABLE
+    ]
     return Secrets([*found, *_model_credentials])
