@@ -7,7 +7,7 @@ import dotenv
 
 from orchestrator._errors import InputError
 
-from .text import encoding_of, read_text
+from .text import is_utf8, read_text
 
 
 def load_env_file() -> None:
@@ -15,6 +15,6 @@ def load_env_file() -> None:
         return
     path = Path(found)
     text = read_text(path)
-    if "\0" in text or (path.is_file() and encoding_of(path.read_bytes()) != "utf-8"):
+    if "\0" in text or (path.is_file() and not is_utf8(path.read_bytes())):
         raise InputError(f"{path}: is not UTF-8, and Inspect reads no other. Save it as UTF-8.")
     dotenv.load_dotenv(stream=io.StringIO(text))

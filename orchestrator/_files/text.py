@@ -1,19 +1,15 @@
 """Text, whatever its byte-order mark and line ends."""
 
 import codecs
+import contextlib
 import hashlib
+import json
+import os
 from pathlib import Path
 
 from orchestrator._errors import InputError
 
 MAX_FILE_BYTES = 64 * 2**20
-
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32-le",
-    codecs.BOM_UTF32_BE: "utf-32-be",
-    codecs.BOM_UTF16_LE: "utf-16-le",
-    codecs.BOM_UTF16_BE: "utf-16-be",
-}
 
 
 def read_text(path: Path) -> str:
@@ -27,17 +23,19 @@ def read_text(path: Path) -> str:
     try:
         return _decoded(data)
     except UnicodeDecodeError as error:
-        line = data[: error.start].decode(encoding_of(data), "replace").count("\n") + 1
+        before = error.object[: error.start].decode(error.encoding, "replace")
+        line = before.count("\n") + 1
         raise InputError(f"{path}, line {line}: is not UTF-8. Save the file as UTF-8.") from None
 
 
 def text_digest(data: bytes) -> bytes:
     """The same however a text was saved. Of anything else, the SHA-256 of its bytes."""
-    try:
-        if "\0" not in (text := _decoded(data)):
-            data = text.rstrip("\n").encode() + b"\n"
-    except UnicodeDecodeError:
-        pass
+    # An array of small numbers would pass for UTF-32 without a mark, and so is not taken for text.
+    if json.detect_encoding(data) not in ("utf-32-le", "utf-32-be"):
+        with contextlib.suppress(UnicodeDecodeError):
+            text = _decoded(data)
+            if "\0" not in text:
+                data = text.rstrip("\n").encode() + b"\n"
     return hashlib.sha256(data).digest()
 
 
@@ -45,20 +43,32 @@ def append_line(path: Path, line: str) -> None:
     """In the file's own encoding, and on a new line even if an editor dropped the last line end."""
     with path.open("a+b") as file:
         file.seek(0)
-        encoding = encoding_of(file.read(4))
-        end = "\n".encode(encoding)
-        file.seek(max(file.seek(0, 2) - len(end), 0))
-        file.write(end * (file.read() not in (b"", end)) + line.encode(encoding) + end)
+        encoding = _encoding_to_append(file.read(4))
+        line_end = "\n".encode(encoding)
+        size = file.seek(0, os.SEEK_END)
+        file.seek(max(size - len(line_end), 0))
+        if file.read() not in (b"", line_end):
+            line = "\n" + line
+        file.write(line.encode(encoding) + line_end)
 
 
-def encoding_of(data: bytes) -> str:
-    """From its first four bytes."""
-    if b"\0" in data[:2] and not data.startswith(tuple(_MARKS)):
-        return "utf-16-be" if data[0] == 0 else "utf-16-le"
-    return next((name for mark, name in _MARKS.items() if data.startswith(mark)), "utf-8")
+def is_utf8(data: bytes) -> bool:
+    """As against UTF-16 or UTF-32, going by the first four bytes."""
+    return json.detect_encoding(data) in ("utf-8", "utf-8-sig")
+
+
+def _encoding_to_append(start: bytes) -> str:
+    """The codecs that read a mark would write another, and in this machine's byte order."""
+    encoding = json.detect_encoding(start).removesuffix("-sig")
+    if encoding not in ("utf-16", "utf-32"):
+        return encoding
+    byte_order = "le" if start.startswith(codecs.BOM_LE) else "be"
+    return f"{encoding}-{byte_order}"
 
 
 def _decoded(data: bytes) -> str:
-    text = data.decode(encoding_of(data)).lstrip("\ufeff")
-    # A file converted to CRLF twice has two returns at each line end.
+    # This tells UTF-8, UTF-16 and UTF-32 apart in any text, and never guesses a legacy encoding.
+    text = data.decode(json.detect_encoding(data))
+    # A file converted twice has two marks, or two returns at each line end.
+    text = text.lstrip("\ufeff")
     return text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
