@@ -22,6 +22,8 @@ _READERS = {".yaml": yaml_values, ".yml": yaml_values, ".json": json_values, ".t
 
 @dataclass(frozen=True)
 class Document:
+    """A value read from a file, whose errors name the file and the line."""
+
     value: Any
     locate: Callable[[Place], str]
     """Names the file and the line of the value at a path."""
@@ -33,10 +35,9 @@ class Document:
         return Document(value, self.locate)
 
     def error(self, place: Place, problem: str) -> InputError:
-        name = "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in place)
-        return InputError(
-            f"{self.locate(place)}: {name.lstrip('.')}{': ' if name else ''}{problem}"
-        )
+        if name := _dotted(place):
+            problem = f"{name}: {problem}"
+        return InputError(f"{self.locate(place)}: {problem}")
 
     def read_as(self, adapter: TypeAdapter[T], under: Place = ()) -> T:
         value = self.value
@@ -57,7 +58,8 @@ def read_document(path: Path, suffix: str | None = None, **options: Any) -> Docu
     """
     if suffix is None and path.suffix.lower() not in (".yaml", ".yml", ".json", ".jsonl"):
         raise InputError(f"{path}: has an unknown type. Use .yaml, .json or .jsonl.")
-    suffix, text = suffix or path.suffix.lower(), read_text(path)
+    suffix = suffix or path.suffix.lower()
+    text = read_text(path)
     try:
         if suffix in (".json", ".jsonl"):
             json_values.check_size(text)
@@ -78,10 +80,26 @@ def _lines(path: Path, text: str) -> Document:
             try:
                 values.append(json_values.parse(line))
             except BadSyntax as problem:
-                hint = " Each line holds one whole object, with no list round them."
-                broken = isinstance(problem.__context__, json.JSONDecodeError)
-                raise BadSyntax(number, f"{problem}{hint * broken}") from None
+                message = str(problem)
+                if isinstance(problem.__context__, json.JSONDecodeError):
+                    message += " Each line holds one whole object, with no list round them."
+                raise BadSyntax(number, message) from None
             numbers.append(number)
-    return Document(
-        values, lambda place: f"{path}, line {numbers[int(place[0])]}" if place else str(path)
-    )
+
+    def locate(place: Place) -> str:
+        if not place:
+            return str(path)
+        return f"{path}, line {numbers[int(place[0])]}"
+
+    return Document(values, locate)
+
+
+def _dotted(place: Place) -> str:
+    """Such as `tasks[0].goal`."""
+    name = ""
+    for key in place:
+        if isinstance(key, int):
+            name += f"[{key}]"
+        else:
+            name += f".{key}"
+    return name.lstrip(".")

@@ -20,10 +20,11 @@ _NUMBER = re.compile(r"NaN|-?Infinity|-?[0-9]+(\.[0-9]+)?([eE][-+]?[0-9]+)?")
 
 def check_size(text: str) -> None:
     """Parsed, a file of tiny values takes some thirty times its size."""
-    if sum(map(text.count, ",[{\n")) > MAX_VALUES and (
-        sum(map(re.sub(_STRING, "", text).count, ",[{")) > MAX_VALUES
-        or text.count("\n") > 2 * MAX_VALUES
-    ):
+    # A quick count first, which takes in the commas and brackets inside strings.
+    if sum(map(text.count, ",[{\n")) <= MAX_VALUES:
+        return
+    values = sum(map(re.sub(_STRING, "", text).count, ",[{"))
+    if values > MAX_VALUES or text.count("\n") > 2 * MAX_VALUES:
         raise BadSyntax(1, f"the file holds over {MAX_VALUES:,} values or lines. Split it.")
 
 

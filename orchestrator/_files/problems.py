@@ -5,12 +5,13 @@ import re
 from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
+from pydantic_core import ErrorDetails
 
 from orchestrator._errors import suggest
 
 from .syntax import Place
 
-_MOST = 5
+_MOST_PROBLEMS = 5
 
 
 def explain(
@@ -19,34 +20,46 @@ def explain(
     problems: dict[Place, str] = {}
     # A misspelt key also shows up as a missing one, and is the better thing to hear first.
     for error in sorted(invalid.errors(), key=lambda error: error["type"] != "extra_forbidden"):
-        kind, given, key = error["type"], error["input"], str((error["loc"] or ("",))[-1])
-        place = _in_document(error["loc"][:-1] if kind == "missing" else error["loc"], value)
-        if kind == "extra_forbidden":
-            problem = f"is not a known key. {suggest(key, _keys_at(adapter, error['loc'][:-1]))}"
-        elif kind == "missing":
-            place, problem = (*place, key), "is missing. Add it."
-        elif kind == "string_type" and isinstance(given, int | float):
-            problem = "must be text. Put quotes round it."
-        elif kind in ("model_type", "dict_type"):
-            problem = f"must be a mapping of keys to values, not {_shown(given)}."
-        elif kind in ("too_short", "string_too_short") and not given:
-            problem = "is empty. Fill it in."
-        elif kind in ("too_short", "too_long"):
-            problem = error["msg"].replace(" after validation", "") + "."
-        elif kind == "string_pattern_mismatch" and "[A-Za-z0-9._-]" in error["msg"]:
-            problem = (
-                "must be a short name of A-Z, a-z, 0-9, dots, dashes and underscores that starts "
-                f"with a letter or digit, not {_shown(given)}."
-            )
-        elif kind == "value_error":
-            problem = error["msg"].removeprefix("Value error, ")
+        location = error["loc"]
+        if error["type"] == "missing":
+            place = (*_in_document(location[:-1], value), _last_key(location))
         else:
-            rule = re.sub("^(Input|String) should", "must", error["msg"])
-            problem = f"{rule}, not {_shown(given)}."
-        problems.setdefault(place, problem)
-        if len(problems) == _MOST:
+            place = _in_document(location, value)
+        problems.setdefault(place, _problem(error, adapter))
+        if len(problems) == _MOST_PROBLEMS:
             break  # A suggestion is slow to make, and a file may repeat a slip on every line.
     return list(problems.items())
+
+
+def _problem(error: ErrorDetails, adapter: TypeAdapter[Any]) -> str:
+    kind = error["type"]
+    given = error["input"]
+    if kind == "extra_forbidden":
+        known = _keys_at(adapter, error["loc"][:-1])
+        return f"is not a known key. {suggest(_last_key(error['loc']), known)}"
+    if kind == "missing":
+        return "is missing. Add it."
+    if kind == "string_type" and isinstance(given, int | float):
+        return "must be text. Put quotes round it."
+    if kind in ("model_type", "dict_type"):
+        return f"must be a mapping of keys to values, not {_shown(given)}."
+    if kind in ("too_short", "string_too_short") and not given:
+        return "is empty. Fill it in."
+    if kind in ("too_short", "too_long"):
+        return error["msg"].replace(" after validation", "") + "."
+    if kind == "string_pattern_mismatch" and "[A-Za-z0-9._-]" in error["msg"]:
+        return (
+            "must be a short name of A-Z, a-z, 0-9, dots, dashes and underscores that starts "
+            f"with a letter or digit, not {_shown(given)}."
+        )
+    if kind == "value_error":
+        return error["msg"].removeprefix("Value error, ")
+    rule = re.sub("^(Input|String) should", "must", error["msg"])
+    return f"{rule}, not {_shown(given)}."
+
+
+def _last_key(location: Place) -> str:
+    return str(location[-1]) if location else ""
 
 
 def _in_document(location: Place, value: Any) -> Place:
@@ -73,14 +86,12 @@ def _keys_at(adapter: TypeAdapter[Any], location: Place) -> list[str]:
 
     schemas = options(root)
     for key in location:
-        schemas = [
-            child
-            for schema in schemas
-            for child in options(
-                schema.get("properties", {}).get(key)
-                or schema.get("items" if isinstance(key, int) else "additionalProperties")
-            )
-        ] or schemas
+        any_child = "items" if isinstance(key, int) else "additionalProperties"
+        children = []
+        for schema in schemas:
+            children += options(schema.get("properties", {}).get(key) or schema.get(any_child))
+        # With no children, the key is the name of a union's branch.
+        schemas = children or schemas
     return [key for schema in schemas for key in schema.get("properties", {})]
 
 

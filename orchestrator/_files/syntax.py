@@ -10,6 +10,8 @@ TOO_DEEP = f"values are nested more than {MAX_DEPTH} deep. Flatten them."
 
 
 class BadSyntax(Exception):
+    """A problem at a line of some text, raised where the file's name is not known."""
+
     def __init__(self, line: int, problem: str) -> None:
         super().__init__(problem)
         self.line = line
@@ -22,12 +24,13 @@ def line_at(text: str, offset: int) -> int:
 def is_too_deep(value: Any) -> bool:
     level = [value]
     for _ in range(MAX_DEPTH + 1):
-        level = [
-            child
-            for node in level
-            if isinstance(node, dict | list)
-            for child in (node.values() if isinstance(node, dict) else node)
-        ]
+        children: list[Any] = []
+        for node in level:
+            if isinstance(node, dict):
+                children += node.values()
+            elif isinstance(node, list):
+                children += node
+        level = children
         if not level:
             return False
     return True

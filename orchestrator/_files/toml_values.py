@@ -27,7 +27,9 @@ def parse(text: str) -> Any:
         raise BadSyntax(1, TOO_DEEP) from None
     except ValueError as error:
         at = _POSITION.search(str(error))
-        line = int(at[1]) if at and at[1] else line_at(text, len(text.rstrip()))
+        line = line_at(text, len(text.rstrip()))
+        if at and at[1]:
+            line = int(at[1])
         said = _POSITION.sub("", str(error))
         raise BadSyntax(line, f"this is not valid TOML: {said}. Correct it.") from None
 
@@ -52,4 +54,6 @@ def _as_json(value: Any, path: Place, text: str) -> Any:
         return [_as_json(item, (*path, index), text) for index, item in enumerate(value)]
     if isinstance(value, float) and not math.isfinite(value):
         raise BadSyntax(line_of(text, path), f"{value} is not a finite number. Write one.")
-    return value.isoformat() if isinstance(value, datetime.date | datetime.time) else value
+    if isinstance(value, datetime.date | datetime.time):
+        return value.isoformat()
+    return value

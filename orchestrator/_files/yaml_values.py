@@ -36,6 +36,8 @@ _TEXT = _STANDARD + "str"
 
 
 class _Composer(_Loader):  # type: ignore[misc,valid-type]
+    """Builds a document's nodes, without deciding their types."""
+
     def resolve(self, kind: type, value: Any, implicit: Any) -> str:
         """Leaves untagged nodes for us to read, in place of YAML 1.1's guesses."""
         return "?"
@@ -46,7 +48,8 @@ def parse(text: str, decimal: Callable[[str], Any] = float) -> Any:
     if text.count("\n") > 2 * MAX_VALUES:
         raise BadSyntax(1, f"the file holds over {2 * MAX_VALUES:,} lines. Split it, or use JSON.")
     # Or a `|` block at the very end would depend on whether the editor adds a last line end.
-    text = text if text.endswith("\n") else text + "\n"
+    if not text.endswith("\n"):
+        text += "\n"
     if control := _CONTROL.search(text):
         line = line_at(text, control.start())
         raise BadSyntax(line, "YAML cannot hold a control character. Remove it.")
@@ -54,16 +57,10 @@ def parse(text: str, decimal: Callable[[str], Any] = float) -> Any:
         _check_outline(text)
         root = yaml.compose(text, _Composer)
     except yaml.MarkedYAMLError as error:
-        mark = error.problem_mark or error.context_mark
-        if "nesting depth" in str(error.problem):  # Newer libyaml has a limit of its own.
-            raise BadSyntax(mark.line + 1 if mark else 1, TOO_DEEP) from None
-        context = ""
-        if error.context and error.context_mark:
-            context = f" ({error.context} from line {error.context_mark.line + 1})"
-        line = min(mark.line + 1, text.count("\n")) if mark else 1
-        problem = f"this is not valid YAML: {error.problem}{context}. {_fix(text, line)}"
-        raise BadSyntax(line, problem) from None
-    return None if root is None else _value(root, 0, decimal)
+        raise _bad_syntax(error, text) from None
+    if root is None:
+        return None
+    return _value(root, 0, decimal)
 
 
 def line_of(text: str, path: Place) -> int:
@@ -73,7 +70,8 @@ def line_of(text: str, path: Place) -> int:
     for key in path:
         if not (found := _entry(node, key)):
             break
-        line, node = found[0].start_mark.line, found[1]
+        start, node = found
+        line = start.start_mark.line
     return int(line) + 1
 
 
@@ -81,13 +79,30 @@ def _entry(node: Any, key: str | int) -> tuple[yaml.Node, yaml.Node] | None:
     """Where the entry starts, and its value."""
     if isinstance(node, yaml.SequenceNode) and isinstance(key, int) and key < len(node.value):
         return node.value[key], node.value[key]
+    if not isinstance(node, yaml.MappingNode):
+        return None
     merged: list[yaml.Node] = []
-    for name, child in node.value if isinstance(node, yaml.MappingNode) else ():
+    for name, child in node.value:
         if name.value == str(key):
             return name, child
         if name.value == "<<":
             merged = child.value if isinstance(child, yaml.SequenceNode) else [child]
-    return next(filter(None, (_entry(part, key) for part in merged)), None)
+    for part in merged:
+        if found := _entry(part, key):
+            return found
+    return None
+
+
+def _bad_syntax(error: yaml.MarkedYAMLError, text: str) -> BadSyntax:
+    mark = error.problem_mark or error.context_mark
+    line = mark.line + 1 if mark else 1
+    if "nesting depth" in str(error.problem):  # Newer libyaml has a limit of its own.
+        return BadSyntax(line, TOO_DEEP)
+    context = ""
+    if error.context and error.context_mark:
+        context = f" ({error.context} from line {error.context_mark.line + 1})"
+    line = min(line, text.count("\n"))
+    return BadSyntax(line, f"this is not valid YAML: {error.problem}{context}. {_fix(text, line)}")
 
 
 def _fix(text: str, line: int) -> str:
@@ -107,7 +122,8 @@ def _check_outline(text: str) -> None:
     values = characters = 0
     sizes: dict[str, tuple[int, int]] = {}
     opened: list[tuple[str | None, int, int]] = []
-    lines, previous = _LINE_END.split(text), None
+    lines = _LINE_END.split(text)
+    previous = None
     for event in yaml.parse(text, _Composer):
         if isinstance(event, yaml.ScalarEvent) and not event.style:
             _check_whole(event, previous, lines)
@@ -148,7 +164,9 @@ def _check_whole(plain: Any, previous: Any, lines: list[str]) -> None:
 
     def after(event: Any, pattern: re.Pattern[str]) -> re.Match[str] | None:
         end = event.end_mark
-        return pattern.match(lines[end.line], end.column) if end.line < len(lines) else None
+        if end.line >= len(lines):
+            return None
+        return pattern.match(lines[end.line], end.column)
 
     if lost := after(plain, _ID_AS_COMMENT):
         raise BadSyntax(
@@ -185,7 +203,8 @@ def _mapping(node: yaml.MappingNode, depth: int, decimal: Callable[[str], Any]) 
         if key.value == "<<" and not key.style:
             if merged:
                 raise BadSyntax(line, "the key '<<' is given twice. Write <<: [*one, *other].")
-            for part in value if isinstance(value, list) else [value]:
+            parts = value if isinstance(value, list) else [value]
+            for part in parts:
                 if not isinstance(part, dict):
                     raise BadSyntax(line, "'<<' merges mappings only. Point it at one.")
                 for name, inherited in part.items():
@@ -205,4 +224,6 @@ def _scalar(node: Any, decimal: Callable[[str], Any]) -> Any:
         return _WORDS[text]
     if _INTEGER.fullmatch(text):
         return int(text)
-    return decimal(text) if _DECIMAL.fullmatch(text) else text
+    if _DECIMAL.fullmatch(text):
+        return decimal(text)
+    return text
