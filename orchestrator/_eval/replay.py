@@ -13,7 +13,7 @@ from orchestrator._episode.verify.reward_script import ScriptVerifier
 from orchestrator._errors import InputError
 from orchestrator._packs.masks import task_masker
 from orchestrator._packs.pack import Pack
-from orchestrator._redaction.secret_text import TOKEN
+from orchestrator._redaction.tokens import TOKEN
 from orchestrator._sandbox.backend import Runtime
 from orchestrator._store.reader import RunFolder
 

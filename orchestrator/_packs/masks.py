@@ -4,7 +4,7 @@ import functools
 
 from orchestrator._redaction.fields import is_value, sensitive_values
 from orchestrator._redaction.masking import Masker
-from orchestrator._redaction.secret_text import Secrets, Value
+from orchestrator._redaction.tokens import Secrets, Value
 
 from .format.pack_file import Task
 from .pack import Pack

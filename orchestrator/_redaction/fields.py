@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 from typing import Any
 
-from .secret_text import Value, key_spans
+from .tokens import Value, key_spans
 
 
 def is_value(value: Any) -> bool:

@@ -18,8 +18,8 @@ from orchestrator._world.patch import keys_of
 from .fields import is_marked, is_value, sensitive_values
 from .model_settings import model_credentials
 from .names import is_credential_variable
-from .secret_text import TOKEN, Secrets, Value, key_spans, respelt, token
 from .spans import Span, replaced
+from .tokens import TOKEN, Secrets, Value, key_spans, respelt, token
 
 _SHORTEST_VARIABLE = 16
 _model_credentials: set[str] = set()

@@ -21,7 +21,7 @@ from orchestrator._packs.folder import PACK_FILE
 from orchestrator._packs.masks import task_masker
 from orchestrator._packs.pack import Pack
 from orchestrator._packs.states import HashedState, overlaid
-from orchestrator._redaction.secret_text import TOKEN
+from orchestrator._redaction.tokens import TOKEN
 
 from .manifest import FORMAT_VERSION, Manifest
 from .stored_json import damaged, read_json, read_lines
