@@ -57,6 +57,13 @@ def is_utf8(data: bytes) -> bool:
     return json.detect_encoding(data) in ("utf-8", "utf-8-sig")
 
 
+def as_utf8(data: bytes) -> bytes:
+    """For a script, which a shell reads as bytes: with no mark, and a legacy encoding left alone."""
+    if is_utf8(data):
+        return data.removeprefix(codecs.BOM_UTF8)
+    return data.decode(json.detect_encoding(data), "replace").encode()
+
+
 def _encoding_to_append(start: bytes) -> str:
     """The codecs that read a mark would write another, and in this machine's byte order."""
     encoding = json.detect_encoding(start).removesuffix("-sig")

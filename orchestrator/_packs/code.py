@@ -10,6 +10,7 @@ from pathlib import Path
 from types import ModuleType
 
 from orchestrator._errors import InputError
+from orchestrator._files.text import is_utf8
 
 from .folder import files_of
 
@@ -71,5 +72,5 @@ class PackCode:
 
 def require_utf8(root: Path) -> None:
     for file in files_of(root):
-        if file.suffix == ".py" and b"\0" in file.read_bytes()[:4]:
+        if file.suffix == ".py" and not is_utf8(file.read_bytes()):
             raise InputError(f"{file}: Python cannot read UTF-16. Save the file as UTF-8.")

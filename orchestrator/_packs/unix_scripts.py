@@ -1,8 +1,7 @@
 """Scripts that were saved on Windows, and would not run as they are."""
 
-import codecs
-
 from orchestrate_scorers.workspace import File, Files
+from orchestrator._files.text import as_utf8
 
 
 def with_unix_scripts(files: Files, main_file: str) -> Files:
@@ -22,8 +21,6 @@ def with_unix_scripts(files: Files, main_file: str) -> Files:
 
 
 def _unix(data: bytes) -> bytes:
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        data = data.decode("utf-16", "replace").encode()
-    data = data.removeprefix(codecs.BOM_UTF8)
+    data = as_utf8(data)
     from_windows = data.partition(b"\n")[0].endswith(b"\r") and b"\0" not in data
     return data.replace(b"\r\n", b"\n") if from_windows else data

@@ -29,7 +29,7 @@ def model_credentials(address: str | None, args: Mapping[str, Any]) -> set[str]:
 
 
 def recorded_settings(
-    address: str | None, args: Mapping[str, Any], temperature: float | None
+    address: str | None, args: Mapping[str, Any], generation: Mapping[str, Any]
 ) -> dict[str, Any]:
     """A model's settings for a manifest, without anything that could hold a credential."""
     settings = dict(args)
@@ -38,4 +38,4 @@ def recorded_settings(
     url = urlsplit(address or "")
     host = url.netloc.rpartition("@")[2]
     plain_address = urlunsplit((url.scheme, host, url.path, "", ""))
-    return {**settings, "temperature": temperature, "base_url": plain_address or None}
+    return {**settings, **generation, "base_url": plain_address or None}

@@ -4,7 +4,6 @@ import importlib.metadata
 import inspect
 import platform
 import secrets
-import urllib.parse
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -21,6 +20,7 @@ from orchestrator._episode.job import Prices
 from orchestrator._packs.format.pack_file import Limits
 from orchestrator._packs.pack import Pack
 from orchestrator._packs.sources import digest_with_imports
+from orchestrator._redaction.model_settings import recorded_settings
 from orchestrator._settings import ModelSettings, RuntimeName, Selection
 from orchestrator._world import hashing
 
@@ -147,20 +147,8 @@ def _own_stamp(scorer: Scorer) -> ScorerStamp:
 
 
 def model_stamp(model: ModelSettings) -> ModelStamp:
-    """Without anything that could hold a key."""
-    secret = ("key", "secret", "password", "auth", "header", "credential")
-    settings = {
-        name: "(not recorded)"
-        if name.endswith("token") or any(w in name for w in secret)
-        else value
-        for name, value in model.args.items()
-    }
-    url = urllib.parse.urlsplit(model.base_url or "")
-    address = urllib.parse.urlunsplit((url.scheme, url.netloc.rpartition("@")[2], url.path, "", ""))
-    return ModelStamp(
-        requested=model.name,
-        settings={**settings, **model.generation(), "base_url": address or None},
-    )
+    settings = recorded_settings(model.base_url, model.args, model.generation())
+    return ModelStamp(requested=model.name, settings=settings)
 
 
 def limits_stamp(pack: Pack, task_ids: set[str], seed: int) -> dict[str, Any]:

@@ -15,6 +15,7 @@ from orchestrator._files.env_file import load_env_file
 from orchestrator._importers.harbor.importer import import_tasks
 from orchestrator._importers.transcripts.importer import import_transcripts
 from orchestrator._packs.pack import Pack
+from orchestrator._packs.sources import digest_with_imports
 from orchestrator._settings import AgentChoice
 from orchestrator._store.reader import RunFolder
 from orchestrator._suite.file import read_suite
@@ -40,7 +41,7 @@ def save(request):
 def identity(folder):
     pack = Pack(folder)
     [task] = pack.tasks(0).values()
-    scorers = [scorer.digest for scorer in pack.scorers(0)]
+    scorers = digest_with_imports(folder / "scorers.py"), pack.behaviour_digest
     return pack.digest, pack.task_digest(task), pack.first_state(task).hash, scorers
 
 

@@ -15,7 +15,7 @@ def test_credentials_are_found_in_each_form_but_placeholders_are_not():
 
 
 def test_recorded_settings_leave_out_all_that_could_hold_a_credential():
-    assert recorded_settings(ADDRESS, ARGS, 0.5) == {
+    assert recorded_settings(ADDRESS, ARGS, {"temperature": 0.5}) == {
         "api_key": "(not recorded)",
         "auth_token": "(not recorded)",
         "extra_headers": "(not recorded)",

@@ -3,6 +3,7 @@ import pytest
 from orchestrate_scorers.builtin import BUILT_IN
 from orchestrator._errors import InputError
 from orchestrator._packs.pack import Pack
+from orchestrator._packs.sources import digest_with_imports
 from tests.support.packs import SCORERS, deposit_task, write_pack
 from tests.support.talks import call, talk, user
 
@@ -137,7 +138,7 @@ def test_a_digest_covers_what_a_scorer_imports_at_any_depth_and_nothing_else(tmp
             "unused.py": "",
         }
         write_pack(tmp_path / folder, files=files | changes)
-        return Pack(tmp_path / folder).available_scorers["balance_right"].digest
+        return digest_with_imports(tmp_path / folder / "scorers.py")
 
     first = digest("a", {})
     assert digest("b", {"unused.py": "X = 1\n"}) == first

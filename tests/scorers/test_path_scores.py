@@ -251,7 +251,3 @@ def test_a_diagnostic_that_raises_is_null():
 
     found = broken(talk(), {})["broken"]
     assert (found.value, found.why) == (None, "Could not be worked out: KeyError.")
-
-
-def test_a_diagnostics_digest_is_of_its_own_code():
-    assert DIAGNOSTICS[0].digest != DIAGNOSTICS[2].digest
