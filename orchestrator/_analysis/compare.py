@@ -107,7 +107,9 @@ def compare(runs: RunPair) -> Comparison:
             [old[pair.task_id] for pair in pairs], [new[pair.task_id] for pair in pairs]
         ),
         setup_differences=[
-            *compatibility.described({name: runs.differences[name] for name in same}),
+            *compatibility.described(
+                {name: runs.differences[name] for name in same}, set(compatibility.Part)
+            ),
             *compatibility.setup_differences(first.manifest, second.manifest),
         ],
     )

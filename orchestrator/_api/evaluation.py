@@ -33,6 +33,8 @@ def evaluate(pack: str | Path, **settings: Any) -> Summary:
     one that does not pass its gates.
     """
     log_to_stderr()
+    if settings.get("user_model") == "":  # As from a variable that is not set.
+        del settings["user_model"]
     asked = settings_of(pack, **settings)
     outcome = run_eval(asked)
     keep_report(outcome.path, outcome.summary)

@@ -7,8 +7,8 @@ from typing import Any
 import tenacity
 
 from orchestrate_scorers.evidence import Evidence
+from orchestrate_scorers.judgement import Judgement, Question
 from orchestrate_scorers.judges import bad_step
-from orchestrate_scorers.judges.judgement import Judgement, Question
 from orchestrate_scorers.judges.questions import questions
 from orchestrate_scorers.judges.request import Ask, JudgeRequest
 from orchestrate_scorers.judges.transcript import Transcript

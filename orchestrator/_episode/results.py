@@ -5,7 +5,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field
 
 from orchestrate_scorers.evidence import Message
-from orchestrate_scorers.judges.judgement import Judgement
+from orchestrate_scorers.judgement import Judgement
 from orchestrate_scorers.score import Score
 from orchestrate_scorers.workspace import Observation
 from orchestrator._packs.format.user import Persona

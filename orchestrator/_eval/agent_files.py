@@ -1,7 +1,7 @@
 """The files that make up an agent of the user's: all in its folder that it could import or read."""
 
 import contextlib
-import hashlib
+import functools
 import os
 import re
 from collections.abc import Collection, Iterator
@@ -14,6 +14,9 @@ from orchestrator._files import text_digest
 from orchestrator._packs import digests
 from orchestrator._packs.folder import LITTER, PACK_FILE, is_environment, is_run_folder
 from orchestrator._packs.pack import Pack
+from orchestrator._store import compatibility
+from orchestrator._store.compatibility import Part
+from orchestrator._store.manifest import Manifest
 
 log = structlog.get_logger()
 
@@ -43,9 +46,9 @@ def python_file(agent: str) -> Path | None:
 
 
 def agent_files(file: Path, pack: Pack, apart_from: Collection[Path] = ()) -> dict[str, str] | None:
-    """A digest for each file and folder beside the agent's. None if there are too many to read."""
+    """A digest for each file in the agent's folder. None if there are too many to read."""
     file = file.resolve()
-    entries: dict[str, hashlib._Hash] = {}
+    digests_by_name = {}
     size = 0
     for count, path in enumerate(
         _Walk(file, [*digests.named_paths(pack), *apart_from]).files(), start=1
@@ -59,12 +62,27 @@ def agent_files(file: Path, pack: Pack, apart_from: Collection[Path] = ()) -> di
             return None
         with contextlib.suppress(PermissionError):  # The agent cannot read it either.
             data = path.read_bytes()
-            if path == file or not _OUR_OUTPUT.match(data[:1000]):
-                relative = path.relative_to(file.parent)
-                name = os.fsencode(relative.parts[0]).decode(errors="replace")
-                entry = entries.setdefault(name, hashlib.sha256())
-                entry.update(os.fsencode(relative.as_posix()) + b"\0" + text_digest(data))
-    return {name: entry.hexdigest()[:12] for name, entry in entries.items()}
+            # An empty file may be where a shell is about to put another command's output.
+            if path == file or (data and not _OUR_OUTPUT.match(data[:1000])):
+                name = os.fsencode(path.relative_to(file.parent)).decode(errors="replace")
+                digests_by_name[name] = text_digest(data).hex()[:12]
+    return digests_by_name
+
+
+def run_differences(old: Manifest, new: Manifest, parts: Collection[Part]) -> list[str]:
+    """Without the agent's files that git ignores today, so that ignoring one is always a way out."""
+    file = python_file(new.agent)
+    if not file or old.agent_files == new.agent_files:
+        return compatibility.run_differences(old, new, parts)
+    walk = _Walk(file.resolve(), ())
+
+    def without_ignored(manifest: Manifest) -> Manifest:
+        if manifest.agent_files is None:
+            return manifest
+        kept = {n: digest for n, digest in manifest.agent_files.items() if not walk.ignores(n)}
+        return manifest.model_copy(update={"agent_files": kept})
+
+    return compatibility.run_differences(without_ignored(old), without_ignored(new), parts)
 
 
 class _Walk:
@@ -74,6 +92,7 @@ class _Walk:
         self._file = file
         self._apart_from = {path.resolve() for path in apart_from}
         self._seen: set[Path] = set()
+        self._rules = functools.cache(self._read_rules)
         # A shell makes the file for a command's output before the command starts.
         self._outputs = []
         for descriptor in (1, 2):
@@ -81,13 +100,27 @@ class _Walk:
                 self._outputs.append(os.fstat(descriptor))
 
     def files(self) -> Iterator[Path]:
+        return self._below(self._file.parent, self._rules_above)
+
+    def ignores(self, name: str) -> bool:
+        """Whether git would ignore a file of this name in the agent's folder, if there were one."""
+        path, rules = self._file.parent, self._rules_above
+        for part in Path(name).parts:
+            rules = rules + self._rules(path, path / ".gitignore")
+            path /= part
+            if _is_ignored(path, rules):
+                return True
+        return False
+
+    @functools.cached_property
+    def _rules_above(self) -> _Rules:
         folder = self._file.parent
         top = next((one for one in self._file.parents if (one / ".git").exists()), folder)
-        rules = self._rules(top, top / ".git/info/exclude")
+        rules = list(self._rules(top, top / ".git/info/exclude"))
         for above in reversed(folder.parents):
             if above.is_relative_to(top):
                 rules += self._rules(above, above / ".gitignore")
-        return self._below(folder, rules)
+        return rules
 
     def _below(self, folder: Path, rules: _Rules) -> Iterator[Path]:
         if folder.resolve() in self._seen or not os.access(folder, os.R_OK | os.X_OK):
@@ -113,7 +146,7 @@ class _Walk:
     def _is_output(self, file: Path) -> bool:
         return any(os.path.samestat(file.stat(), output) for output in self._outputs)
 
-    def _rules(self, start: Path, listing: Path) -> _Rules:
+    def _read_rules(self, start: Path, listing: Path) -> _Rules:
         if not listing.is_file():
             return []
         lines = listing.read_text(encoding="utf-8-sig", errors="replace").splitlines()

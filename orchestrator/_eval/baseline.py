@@ -1,5 +1,6 @@
 """Holds a run against an earlier one, which is first scored again if their scoring differs."""
 
+import collections
 import json
 from collections.abc import Iterator
 from pathlib import Path
@@ -20,7 +21,10 @@ from orchestrator._store.reader import RunFolder
 
 from .direct import for_each
 from .preparation import Prepared
-from .rescorer import AtHand, open_rescorer, require_at_hand, work_needed
+from .rescorer import AtHand, Rescorer, open_rescorer, require_at_hand, work_needed
+
+_NEW_RULES = {compatibility.INSTRUCTIONS, compatibility.CRITERIA}
+"""Where both changed, an old episode that scores otherwise may be held to rules that it was never told."""
 
 
 class _RescoredRun(RunFolder):
@@ -57,32 +61,36 @@ def paired(
     first: RunFolder, second: RunFolder, at_hand: AtHand, *, by_second: bool = False
 ) -> RunPair:
     """Both runs, scored as the later one's pack scores today. `by_second` names the later."""
-    runs = first, second
-    one, other = identities = Identity.of_stored(first), Identity.of_stored(second)
+    identities = {run: Identity.of_stored(run) for run in (first, second)}
+    one, other = identities[first], identities[second]
     _require_one_pack(first, other)
     if not compatibility.scoring_differences(first.manifest, second.manifest):
         return RunPair(first, second, compatibility.task_differences(one, other))
-    later = 1 if by_second or second.manifest.created >= first.manifest.created else 0
+    earlier, later = first, second
+    if not by_second and second.manifest.created < first.manifest.created:
+        earlier, later = second, first
     try:
-        standard = _standard(identities[later], identities[1 - later], runs[later])
-        outdated = [compatibility.scoring_differences(r.manifest, standard.manifest) for r in runs]
-        for run, identity, reasons in zip(runs, identities, outdated, strict=True):
-            if reasons:
-                run.require_whole(identity.pack)
+        standard = _standard(identities[later], identities[earlier], later)
+        reasons = {
+            run: compatibility.scoring_differences(run.manifest, standard.manifest)
+            for run in identities
+        }
+        for run in filter(reasons.get, identities):
+            run.require_whole(identities[run].pack)
         differences = compatibility.task_differences(one, other)
     except InputError as lost:
         return RunPair(first, second, _as_recorded(first, one, other, lost))
 
-    same = compatibility.unchanged_tasks(differences, compatibility.TO_COMPARE)
-    pack_folder = str(runs[later].path / "pack")
-    sides: list[tuple[RunFolder, ScoredAgain | None]] = [(first, None), (second, None)]
-    for index, reasons in enumerate(outdated):
-        if reasons and same:
-            view, changed = _scored_as(
-                standard, runs[index], identities[index], same, at_hand, pack_folder
-            )
-            sides[index] = view, ScoredAgain(because=reasons, verdicts_changed=changed)
-    return RunPair(sides[0][0], sides[1][0], differences, (sides[0][1], sides[1][1]))
+    views, notes = {}, {}
+    for run in filter(reasons.get, identities):
+        same = compatibility.unchanged_tasks(differences, compatibility.TO_COMPARE)
+        work = work_needed(identities[run], standard, same)
+        require_at_hand(work, at_hand, run, standard, str(later.path / "pack"))
+        with open_rescorer(run, identities[run], standard, work, at_hand) as rescorer:
+            views[run], changed = _scored_again(rescorer, differences, at_hand.parallel)
+        notes[run] = ScoredAgain(because=reasons[run], verdicts_changed=changed)
+    scored_again = notes.get(first), notes.get(second)
+    return RunPair(views.get(first, first), views.get(second, second), differences, scored_again)
 
 
 def check_before_run(asked: Gates, prepared: Prepared) -> None:
@@ -180,26 +188,29 @@ def _as_recorded(
     return compatibility.recorded_task_differences(old, new)
 
 
-def _scored_as(
-    standard: Identity,
-    run: RunFolder,
-    identity: Identity,
-    task_ids: set[str],
-    at_hand: AtHand,
-    pack_folder: str,
+def _scored_again(
+    rescorer: Rescorer, differences: TaskDifferences, parallel: int
 ) -> tuple[RunFolder, int]:
-    """The run with these tasks scored again, and how many verdicts that changed."""
-    work = work_needed(identity, standard, task_ids)
-    require_at_hand(work, at_hand, run, standard, pack_folder)
-    view, changed = _RescoredRun(run.path), 0
+    """The run with its paired tasks scored again, and how many verdicts that changed.
+
+    A task that cannot be scored fairly leaves the pairing, by an addition to `differences`.
+    """
+    same = compatibility.unchanged_tasks(differences, compatibility.TO_COMPARE)
+    view = _RescoredRun(rescorer.source.path)
+    changed = collections.Counter[str]()
 
     async def score(result: Result) -> None:
-        nonlocal changed
-        finished = (await rescorer.rescored(result)).finished
-        view.replace(finished.result, finished.stored_evidence)
-        changed += finished.result.passed != result.passed
+        episode = await rescorer.rescored(result)
+        now, aspects = episode.finished.result, differences[result.task_id]
+        if episode.needs_playing:
+            aspects.add(compatibility.LOST_VALUES)
+        elif now.passed != result.passed and aspects >= _NEW_RULES:
+            aspects.add(compatibility.UNTOLD_CRITERIA)
+        else:
+            view.replace(now, episode.finished.stored_evidence)
+            changed[result.task_id] += now.passed != result.passed
 
-    with open_rescorer(run, identity, standard, work, at_hand) as rescorer:
-        scored = (r for r in run.results() if r.status == "scored" and r.task_id in task_ids)
-        for_each(scored, score, at_hand.parallel)
-    return view, changed
+    results = rescorer.source.results()
+    for_each((r for r in results if r.status == "scored" and r.task_id in same), score, parallel)
+    still_same = compatibility.unchanged_tasks(differences, compatibility.TO_COMPARE)
+    return view, sum(changed[task_id] for task_id in still_same)

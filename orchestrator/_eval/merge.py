@@ -20,6 +20,7 @@ from orchestrator._store.reader import RunFolder
 from orchestrator._store.spending import SPENDING
 from orchestrator._store.writer import RunWriter
 
+from .agent_files import run_differences
 from .direct import for_each
 from .rescorer import AtHand, Work, open_rescorer, require_at_hand, work_needed
 
@@ -44,7 +45,7 @@ def merge(shards: list[RunFolder], out: Path) -> Summary:
     whole = Identity(manifest, lambda: pack, lambda: plan)
     for shard, identity in identities.items():
         differences = compatibility.shard_differences(identity, whole, identities.values())
-        _refuse(latest, shard, compatibility.described(differences))
+        _refuse(latest, shard, compatibility.described(differences, compatibility.TO_MERGE))
     work = {shard: _rescoring(shard, identities[shard], whole, latest) for shard in shards}
 
     with contextlib.closing(RunWriter(out)) as writer:
@@ -87,6 +88,8 @@ def _manifest(by_number: dict[int, RunFolder], latest: RunFolder) -> Manifest:
     for shard in shards:
         if shard.prices != latest.manifest.prices:
             log.warning(f"{shard.run_id} had other prices, and its episodes keep their costs")
+        manifest.agent_files = manifest.agent_files or shard.agent_files
+        manifest.base_image = manifest.base_image or shard.base_image
         if judge := shard.models.get("judge"):
             manifest.models.setdefault("judge", judge)
     return manifest
@@ -110,6 +113,9 @@ def _score_again(
     log.info(f"{shard.path} is scored again from its evidence, since {'; '.join(reasons)}")
 
     async def carry(result: Result) -> None:
+        if result.status != "scored":
+            writer.keep_result(result)
+            return
         episode = await rescorer.rescored(result)
         writer.clear(result.episode_id)
         episode.write(writer)
@@ -136,14 +142,13 @@ def _refuse(one: RunFolder, other: RunFolder, changed: list[str]) -> None:
 
 
 def _numbered(shards: list[RunFolder]) -> dict[int, RunFolder]:
-    first, by_number = shards[0], dict[int, RunFolder]()
+    by_number: dict[int, RunFolder] = {}
+    first = shards[0]
     for shard in shards:
         if not shard.manifest.shard or not first.manifest.shard:
             raise InputError(f"{shard.path}: is not a shard. Merge runs made with --shard I/N.")
         number, count = shard.manifest.shard
-        changed = compatibility.run_differences(
-            first.manifest, shard.manifest, compatibility.TO_MERGE
-        )
+        changed = run_differences(first.manifest, shard.manifest, compatibility.TO_MERGE)
         if count != first.manifest.shard[1]:
             changed.append(f"number of shards: {first.manifest.shard[1]}, against {count}")
         sizes = first.manifest.planned_in_all_shards, shard.manifest.planned_in_all_shards
@@ -155,4 +160,10 @@ def _numbered(shards: list[RunFolder]) -> dict[int, RunFolder]:
                 f"{by_number[number].path} and {shard.path} overlap: both are shard {number}. Drop one."
             )
         by_number[number] = shard
+    # What the first did not record, the others are held to among themselves.
+    for recorded in compatibility.OPTIONAL:
+        having = [shard for shard in shards if recorded(shard.manifest) is not None]
+        for shard in having[1:]:
+            changed = run_differences(having[0].manifest, shard.manifest, compatibility.TO_MERGE)
+            _refuse(having[0], shard, changed)
     return by_number

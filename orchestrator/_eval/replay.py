@@ -67,7 +67,8 @@ def replay(run: RunFolder, pack_name: str | None, kind: str | None, parallel: in
     report = Replay()
 
     async def check(result: Result) -> None:
-        if (evidence := run.unmasked_evidence(result, played_with)) is None:
+        masker = task_masker(played_with, played_with.tasks(result.seed)[result.task_id])
+        if (evidence := run.unmasked_evidence(result, masker)) is None:
             report.skipped += 1
             return
         try:

@@ -50,6 +50,8 @@ def rescore(
         raise InputError(f"--pack {pack_name}: has none of the run's tasks.")
     manifest = _manifest(source, pack, plan, judge_model, prices)
     new = Identity.of_planned(manifest, pack, plan)
+    if not judge_model and work_needed(old, new, new.tasks).to_judge:
+        manifest = stamps.scored_by(manifest, pack, {entry.seed for entry in plan}, judged=False)
     if verify:
         require_verifiable(pack, [pack.tasks(entry.seed)[entry.task_id] for entry in plan])
     else:

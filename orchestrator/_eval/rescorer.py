@@ -6,8 +6,10 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 
 from orchestrate_scorers import workspace
+from orchestrate_scorers.checks.hidden_tests import hidden_tests
 from orchestrate_scorers.evidence import Evidence, TraceLine
-from orchestrate_scorers.judges.questions import questions
+from orchestrate_scorers.judges.questions import JUDGED, questions
+from orchestrate_scorers.score import Scorer
 from orchestrate_scorers.verdict import ScoringError, Verdict, judge
 from orchestrator._episode.events import Finished, Traced
 from orchestrator._episode.job import Entry, Prices
@@ -29,7 +31,10 @@ from orchestrator._store.reader import RunFolder
 from orchestrator._store.writer import RunWriter
 
 from .direct import direct_runtime
+from .lost_values import MaskedEpisode, RestsOnLostValue
 from .reverifying import has_new_checks, was_never_verified
+
+_PLAY_AGAIN = "so it must be played again"
 
 NewJudge = Callable[[], tuple[Judge, Callable[[], Usage]]]
 """Makes a judge for one episode, and a way to learn what it used."""
@@ -59,6 +64,12 @@ class Rescored:
     finished: Finished
     trace: list[TraceLine]
 
+    @property
+    def needs_playing(self) -> bool:
+        """Its evidence cannot answer the new scoring, though nothing is at fault."""
+        result = self.finished.result
+        return result.status == "error" and result.detail.endswith(_PLAY_AGAIN)
+
     def write(self, writer: RunWriter) -> None:
         episode_id = self.finished.result.episode_id
         writer.started(episode_id)
@@ -77,7 +88,9 @@ def work_needed(old: Identity, new: Identity, task_ids: Iterable[str]) -> Work:
             if has_new_checks(before, after):
                 to_verify.add(task_id)
             if judged:
-                answered = _questions(old.pack, before, seed) if same_judge else set()
+                answered = set()
+                if same_judge and not old.tasks[task_id].lacks_verdicts:
+                    answered = _questions(old.pack, before, seed)
                 if _questions(new.pack, after, seed) - answered:
                     to_judge.add(task_id)
     return Work(to_verify, to_judge)
@@ -121,7 +134,8 @@ class Rescorer:
     """An episode gets no score if it was played with another of these aspects."""
 
     async def rescored(self, result: Result) -> Rescored:
-        evidence = self.source.unmasked_evidence(result, self.old.pack)
+        as_played = task_masker(self.old.pack, self.old.pack.tasks(result.seed)[result.task_id])
+        evidence = self.source.unmasked_evidence(result, as_played)
         if evidence is None:
             finished = Finished(result=result, stored_evidence=None)
             return Rescored(finished, self.source.trace(result.episode_id))
@@ -130,13 +144,15 @@ class Rescorer:
         played_as = compatibility.played_as(result, self.old, self.new)
         usage, verdict = dict(result.usage), None
         if changed := next((name for name in self.voided_by if name in played_as), None):
-            why = f"the task's {changed} changed, so it must be played again"
+            why = f"the task's {changed} changed, {_PLAY_AGAIN}"
             ending, evidence = Ending(Stop.TASK_CHANGED, why), None
             trace = self.source.trace(result.episode_id)
         else:
             # Masked anew, since only this pack's values can be put back from now on.
             trace = [masker.line(line) for line in evidence.trace]
-            ending, evidence, verdict = await self._scored(result, task, evidence, masker, usage)
+            ending, evidence, verdict = await self._scored(
+                result, task, evidence, masker, usage, as_played.lost
+            )
         finished = Outcome(
             pack=self.new.pack,
             entry=Entry(**result.model_dump(include=set(Entry.model_fields) - {"steps"})),
@@ -148,22 +164,29 @@ class Rescorer:
             attempts=result.attempts,
             seconds=result.seconds,
         ).stored()
-        as_played = {
+        kept = {
             "played_as": played_as if evidence else {},
             "simulator_version": result.simulator_version,
             # This was taken before masking, so it cannot be worked out from the stored files.
             "workspace_digest": result.workspace_digest if evidence else None,
         }
-        result = finished.result.model_copy(update=as_played)
+        result = finished.result.model_copy(update=kept)
         return Rescored(finished.model_copy(update={"result": result}), trace)
 
     async def _scored(
-        self, result: Result, task: Task, evidence: Evidence, masker: Masker, usage: Usages
+        self,
+        result: Result,
+        task: Task,
+        evidence: Evidence,
+        masker: Masker,
+        usage: Usages,
+        lost: Collection[str],
     ) -> tuple[Ending, Evidence, Verdict | None]:
-        """Notes the judge's tokens in `usage`."""
+        """Notes what the judge used in `usage`. `lost` are the tokens that remain in the evidence."""
         pack, verifying = self.new.pack, task.id in self.work.to_verify
         criteria, scorers = pack.criteria(task), pack.scorers(result.seed)
         try:
+            final_scorers = self._despite_masking(result, evidence, lost, verifying)
             if self.runtime and verifying:
                 evidence = await verified(self.runtime, pack, task, evidence)
             elif was_never_verified(result, task, evidence):
@@ -174,16 +197,31 @@ class Rescorer:
                 usage["judge"] = used()
                 if failure:
                     raise failure
-            verdict = judge(evidence, criteria, scorers)
+            verdict = judge(evidence, criteria, final_scorers)
+        except RestsOnLostValue as scorer:
+            why = f"{scorer} rests on a value that is stored masked, {_PLAY_AGAIN}"
+            return Ending(Stop.SCORER_FAULT, why), evidence, None
         except Fault as fault:
             return fault.ending, evidence, None
         except ScoringError as error:
             return Ending(Stop.SCORER_FAULT, str(error)), evidence, None
         if verifying and _failed_on_masked_files(result, evidence, verdict):
-            why = "the tests fail on files that are stored masked, so it must be played again"
+            why = f"the tests fail on files that are stored masked, {_PLAY_AGAIN}"
             return Ending(Stop.SCORER_FAULT, why), evidence, None
         detail = result.detail if result.status == "scored" else ""
         return Ending(Stop(evidence.stop_reason), detail), evidence, verdict  # type: ignore[call-arg]
+
+    def _despite_masking(
+        self, result: Result, evidence: Evidence, lost: Collection[str], verifying: bool
+    ) -> list[Scorer]:
+        stored = self.source.stored_evidence(result.episode_id) if lost else None
+        if not stored or result.status != "scored":
+            return self.new.pack.scorers(result.seed)
+        # A judge only ever sees tokens.
+        anew = [*JUDGED, hidden_tests] if verifying else JUDGED
+        return MaskedEpisode(result, evidence, stored.scores, lost).scorers(
+            self.old, self.new, anew
+        )
 
 
 @contextlib.contextmanager

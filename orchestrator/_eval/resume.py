@@ -15,6 +15,7 @@ from orchestrator._store.manifest import Manifest
 from orchestrator._store.reader import RunFolder
 from orchestrator._store.writer import RunWriter
 
+from .agent_files import run_differences
 from .direct import for_each
 from .preparation import Prepared
 from .rescorer import Work, open_rescorer, require_at_hand, work_needed
@@ -32,8 +33,8 @@ def check_resumable(stored: RunFolder, prepared: Prepared) -> tuple[Identity, Wo
             f"command, or start another run; after an edit to the pack, add --reuse {stored.path}."
         )
 
-    was, new = stored.manifest, prepared.identity
-    if changed := compatibility.run_differences(was, new.manifest, compatibility.TO_RESUME):
+    was, new, needed = stored.manifest, prepared.identity, compatibility.TO_RESUME
+    if changed := run_differences(was, new.manifest, needed):
         refuse(changed)
     if was.pack.digest == new.manifest.pack.digest:
         # The run may have been cut short before its copy and its plan were written.
@@ -42,7 +43,7 @@ def check_resumable(stored: RunFolder, prepared: Prepared) -> tuple[Identity, Wo
         old = Identity(was, stored.pack, stored.plan, stored.readable_results)
         if changed := _plan_differences(stored, prepared):
             refuse(changed)
-    if changed := compatibility.described(compatibility.task_differences(old, new)):
+    if changed := compatibility.described(compatibility.task_differences(old, new), needed):
         refuse(changed)
     work = work_needed(old, new, old.tasks.keys() & new.tasks.keys())
     require_at_hand(work, prepared.at_hand, stored, new, str(prepared.pack.root))
@@ -55,7 +56,10 @@ def take_over(writer: RunWriter, prepared: Prepared) -> None:
     stored = RunFolder(writer.path)
     old, work = check_resumable(stored, prepared)
     _adopt(stored.manifest, prepared.manifest)
-    if reasons := compatibility.scoring_differences(stored.manifest, prepared.manifest):
+    reasons = compatibility.scoring_differences(stored.manifest, prepared.manifest)
+    if work.to_judge and not reasons:
+        reasons = ["some lacked the judge's verdict"]
+    if reasons:
         _score_again(stored, old, work, prepared, reasons)
 
 
@@ -108,6 +112,9 @@ def _score_again(
                 writer.keep_result(result)
                 return
             episode = await rescorer.rescored(result)
+            if episode.needs_playing:
+                log.warning(f"{result.episode_id}: {episode.finished.result.detail}")
+                return
             if (now := episode.finished.result).status != "scored":
                 raise InputError(
                     f"{stored.path}: {now.episode_id} could not be scored again ({now.stop_reason}: "
@@ -131,7 +138,7 @@ class Reuse:
         self._source, self._prepared = source, prepared
         self._old = old = Identity.of_stored(source)
         new, needed = prepared.identity, compatibility.TO_REUSE
-        self._refuse(compatibility.run_differences(old.manifest, new.manifest, needed))
+        self._refuse(run_differences(old.manifest, new.manifest, needed))
         differences = compatibility.task_differences(old, new)
         if any(compatibility.PACKS_AGENT in aspects for aspects in differences.values()):
             self._refuse([f"the code of the pack's agent {new.manifest.agent}"])

@@ -8,9 +8,10 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
+from orchestrate_scorers.builtin import built_in_beside
 from orchestrate_scorers.evidence import WorldState
 from orchestrate_scorers.marking import marked_among
-from orchestrate_scorers.names import RESERVED_NAMES, built_in_beside
+from orchestrate_scorers.names import RESERVED_NAMES
 from orchestrate_scorers.score import Scorer
 from orchestrator._errors import InputError
 from orchestrator._files import Document, Place, read_document, read_text

@@ -1,6 +1,8 @@
 """Digests of a pack's parts, one by one, so that two runs can be told apart by what differs."""
 
 import hashlib
+import os
+import re
 from pathlib import Path
 
 from orchestrator._files import text_digest
@@ -12,7 +14,7 @@ from .folder import files_of
 from .format.pack_file import Task
 from .format.sections import reward_of
 from .reward_script import reward_folders
-from .sources import behaviour_digest, digest_with_imports
+from .sources import behaviour_digest, digest_with_imports, scorer_digest, with_imports
 from .tasklist import PackWithTasks
 
 
@@ -30,9 +32,11 @@ def of_behaviour(pack: PackContents) -> str:
 
 def of_workspace(pack: PackWithTasks, task: Task) -> str:
     """Of the files that the agent finds: the task's, and those that its image is built from."""
-    seeded = task.workspace.folder  # With no folder, None and "" stay as they were given.
-    if seeded:
-        seeded = of_files(pack.root / seeded, hidden=True)
+    seeded = None
+    if task.workspace.folder:
+        root = pack.root / task.workspace.folder
+        executable = [file for file in files_of(root, hidden=True) if file.stat().st_mode & 0o100]
+        seeded = [of_files(root, hidden=True), [f.relative_to(root).as_posix() for f in executable]]
     built_from = None
     if dockerfile := pack.sandbox(task).dockerfile:
         context = (pack.root / dockerfile).parent
@@ -62,17 +66,29 @@ def of_sandbox(pack: PackContents, task: Task) -> str:
 
 
 def of_agent(pack: PackWithTasks, name: str) -> str:
-    """Of an agent that the pack ships: its code, and any data that has no other known use."""
-    named = named_paths(pack)
-    data = {
-        file.relative_to(pack.root).as_posix(): text_digest(file.read_bytes()).hex()
-        for file in files_of(pack.root)
-        if file.suffix != ".py" and named.isdisjoint((file, *file.parents))
-    }
-    module = pack.root / pack.file.agents[name]
-    if module.is_dir():
-        module /= "__init__.py"
+    """Of an agent that the pack ships: its code, its own folder, and any data that its code names."""
+    home = pack.root / pack.file.agents[name]
+    module = home / "__init__.py" if home.is_dir() else home
+    code = b"".join(file.read_bytes() for file in with_imports(module))
+    named, data = named_paths(pack), {}
+    for file in files_of(pack.root):
+        if file.suffix == ".py" or not named.isdisjoint((file, *file.parents)):
+            continue
+        relative = file.relative_to(pack.root)
+        if home in file.parents or any(_names(code, part) for part in relative.parts):
+            data[relative.as_posix()] = text_digest(file.read_bytes()).hex()
     return hashing.digest(digest_with_imports(module), data)
+
+
+def of_criteria(pack: PackContents, task: Task) -> str:
+    """Of what the pack's author wrote to decide a pass."""
+    own = [scorer for scorer in pack.available_scorers.values() if not scorer.built_in]
+    return hashing.digest(task.criteria.model_dump(), sorted(map(scorer_digest, own)))
+
+
+def _names(code: bytes, name: str) -> bool:
+    """Whether the name stands in quotes, alone or as part of a path."""
+    return bool(re.search(rb"""["'/]%s["'/]""" % re.escape(os.fsencode(name)), code))
 
 
 def _of_world_file(file: Path) -> bytes:

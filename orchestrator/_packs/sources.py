@@ -1,24 +1,35 @@
 """The source files that a pack's scorer or agent is made of."""
 
 import ast
+import functools
 import hashlib
+import inspect
 from collections.abc import Iterator
 from pathlib import Path
 
+from orchestrate_scorers.score import Scorer
 from orchestrator._files import text_digest
 
 
-def digest_with_imports(file: Path) -> str:
-    """Of the file and, at any depth, the modules of its own pack that it imports."""
-    digest = hashlib.sha256()
+def with_imports(file: Path) -> list[Path]:
+    """The file and, at any depth, the modules of its own pack that it imports."""
     files = [file.resolve()]
     for one in files:
-        source = one.read_bytes()
-        digest.update(text_digest(source))
-        for imported in _imported(one, source):
+        for imported in _imported(one, one.read_bytes()):
             if imported not in files:
                 files.append(imported)
-    return digest.hexdigest()
+    return files
+
+
+def digest_with_imports(file: Path) -> str:
+    digests = (text_digest(one.read_bytes()) for one in with_imports(file))
+    return hashlib.sha256(b"".join(digests)).hexdigest()
+
+
+@functools.lru_cache(maxsize=256)
+def scorer_digest(scorer: Scorer) -> str:
+    """Of one that a pack ships."""
+    return digest_with_imports(Path(inspect.getfile(inspect.unwrap(scorer.function))))
 
 
 def behaviour_digest(source: bytes) -> bytes:

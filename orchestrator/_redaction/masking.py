@@ -38,6 +38,8 @@ class Masker:
         self._secrets = list(secrets)
         self._spared = list(spared)
         self._given: set[Value] = set()
+        self.lost: set[str] = set()
+        """The tokens that `unmasked` has met, and could not put back."""
 
     def for_remarks(self) -> "Masker":
         """Also masks what the agent passed as a secret. Not for what a scorer reads, where the
@@ -137,6 +139,7 @@ class Masker:
         for secrets in self._secrets:
             if (value := secrets.by_token.get(plain)) is not None:
                 return respelt(str(value), shape) if shape else value
+        self.lost.add(plain)
         return found[0]
 
     def _spares(self, text: str) -> bool:

@@ -50,8 +50,10 @@ def checked_type(declared: Declaration, *, in_file: bool = False) -> Any:
         kind = Annotated[list[_scalar(item, in_file)], BeforeValidator(_one_or_many)]  # type: ignore[misc]
     else:
         kind = _scalar(kind, in_file)
-    if declared.least is not None or declared.most is not None:
-        kind = Annotated[kind, Field(ge=declared.least, le=declared.most)]
+    if declared.least is not None:
+        kind = Annotated[kind, Field(ge=declared.least)]
+    if declared.most is not None and (in_file or not declared.python_may_exceed):
+        kind = Annotated[kind, Field(le=declared.most)]
     if declared.check:
         kind = Annotated[kind, AfterValidator(declared.check)]
     return kind
@@ -66,9 +68,7 @@ def _scalar(kind: Any, in_file: bool) -> Any:
 
 
 def _one_or_many(value: Any) -> Any:
-    if isinstance(value, str):
-        return [value] if value else []
-    return value
+    return [value] if isinstance(value, str) else value
 
 
 @functools.cache
@@ -79,6 +79,8 @@ def _adapter(group: type, keyword: str) -> TypeAdapter[Any]:
 def _checked(declared: Declaration, value: Any, name: str) -> Any:
     if type(value) is type(declared.default) and value == declared.default:
         return value  # Most are, and a validator takes a while to build.
+    if isinstance(value, os.PathLike):
+        value = os.fspath(value)
     adapter = _adapter(declared.group, declared.keyword)
     try:
         return adapter.validate_python(value)

@@ -17,6 +17,8 @@ class Declaration:
     metavar: str | None = None
     least: float | None = None
     most: float | None = None
+    python_may_exceed: bool = False
+    """`most` is only against slips of typing, and released programs were not held to it."""
     check: Callable[[Any], Any] | None = None
     """Gives the value back, or raises ValueError with the fix."""
     keyword: str = ""

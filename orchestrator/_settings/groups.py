@@ -49,7 +49,9 @@ class ModelSettings:
         keyword="model_args",
         flags=("--model-arg", "-M"),
     )
-    temperature: float | None = setting(None, "For the agent's model.", "T", least=0, most=2)
+    temperature: float | None = setting(
+        None, "For the agent's model.", "T", least=0, most=2, python_may_exceed=True
+    )
     retries: int = setting(5, "Retries for a model call.", "N", least=0, keyword="model_retries")
     timeout: int = setting(
         600, "After this, a model call counts as lost.", "SECONDS", least=1, keyword="model_timeout"
@@ -123,7 +125,7 @@ class PlanSettings:
     """Which episodes a run holds."""
 
     selection: Selection = field(default_factory=Selection)
-    trials: int = setting(1, "Episodes a task.", "K", least=1, most=10_000)
+    trials: int = setting(1, "Episodes a task.", "K", least=1, most=10_000, python_may_exceed=True)
     seed: int = setting(0, "Varies names, dates and amounts.", "S", least=0, most=2**63 - 1)
     personas: list[Persona] = setting(
         [], "Replace the users' personas. Can be repeated.", keyword="persona"
@@ -155,7 +157,7 @@ class EpisodeLimits:
 class Execution:
     """How a worker plays its episodes."""
 
-    parallel: int = setting(8, "Episodes at once.", "N", least=1, most=4096)
+    parallel: int = setting(8, "Episodes at once.", "N", least=1, most=4096, python_may_exceed=True)
     attempts: int = setting(3, "Tries for an episode that meets a passing fault.", "N", least=1)
     cache: bool = setting(False, "Reuse model replies of the same task, trial and seed.")
 

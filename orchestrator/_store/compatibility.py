@@ -8,7 +8,7 @@ recorded. docs/design/identity.md gives the reasons.
 import collections
 import enum
 import functools
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
@@ -16,12 +16,15 @@ from typing import Any, Self
 from orchestrate_scorers.builtin import BUILT_IN
 from orchestrate_scorers.diagnostics import patterns
 from orchestrate_scorers.judges import bad_step
+from orchestrate_scorers.score import Scorer
+from orchestrate_scorers.task_context import TASK_CONTEXT
 from orchestrator._episode.job import Entry
 from orchestrator._episode.players import REFERENCE
 from orchestrator._episode.results import Result
 from orchestrator._packs import part_digests
 from orchestrator._packs.format.pack_file import Task
 from orchestrator._packs.pack import Pack
+from orchestrator._packs.sources import scorer_digest
 from orchestrator._world import hashing
 
 from .manifest import Manifest
@@ -97,7 +100,9 @@ def _tools(pack: Pack, *_: object) -> Any:
 
 
 STARTING_STATE, WORLD, REWARD_SCRIPT = "starting state", "world", "reward script"
-PACKS_AGENT = "agent's code"
+INSTRUCTIONS, CRITERIA, PACKS_AGENT = "instructions", "criteria", "agent's code"
+LOST_VALUES, UNTOLD_CRITERIA = "masked values", "criteria for other instructions"
+"""Found only in scoring again. A task with one is left out, as another problem would be."""
 _UNEXPLAINED = "task"
 """An episode's task is not the one that its pack gives today, and nothing says how it differs."""
 
@@ -115,7 +120,7 @@ _TABLE: tuple[_OfRun | _OfTask, ...] = (
     _OfTask(REWARD_SCRIPT,  Part.PROBLEM, lambda pack, task, _: part_digests.of_reward(pack, task)),
     _OfTask(_UNEXPLAINED,   Part.PROBLEM, lambda *_: None),
 
-    _OfTask("instructions", Part.PROMPT, lambda pack, task, _: pack.instructions(task), True),
+    _OfTask(INSTRUCTIONS,   Part.PROMPT, lambda pack, task, _: pack.instructions(task), True),
     _OfTask("tools' descriptions", Part.PROMPT, _tools),
 
     _OfRun("agent",         Part.AGENT, _agent),
@@ -128,12 +133,14 @@ _TABLE: tuple[_OfRun | _OfTask, ...] = (
     _OfRun("seed",          Part.CONDITIONS, lambda m: m.seed),
     _OfRun("limit flags",   Part.CONDITIONS, lambda m: m.limit_flags),
     _OfRun("runtime",       Part.CONDITIONS, lambda m: m.runtime),
+    _OfRun("base image",    Part.CONDITIONS, lambda m: m.base_image, optional=True),
     _OfRun("models",        Part.CONDITIONS, _models("user")),
     _OfRun("personas",      Part.CONDITIONS, lambda m: m.personas),
     _OfTask("limits",       Part.CONDITIONS, _fields("limits")),
     _OfTask("sandbox",      Part.CONDITIONS, lambda pack, task, _: part_digests.of_sandbox(pack, task)),
 
     _OfRun("scorers",       Part.SCORING, lambda m: {n: s.version for n, s in m.scorers.items()}),
+    _OfTask(CRITERIA,       Part.SCORING, lambda pack, task, _: part_digests.of_criteria(pack, task)),
     _OfRun("models",        Part.SCORING, _models("judge")),
     # Any of a pack's files may be its criteria, or be read by its scorers.
     _OfRun("pack",          Part.SCORING, lambda m: m.pack.model_dump(exclude={"name"})),
@@ -150,6 +157,7 @@ _TABLE: tuple[_OfRun | _OfTask, ...] = (
 _OF_RUN = [aspect for aspect in _TABLE if isinstance(aspect, _OfRun)]
 _OF_TASK = {aspect.name: aspect for aspect in _TABLE if isinstance(aspect, _OfTask)}
 
+OPTIONAL = tuple(aspect.value for aspect in _OF_RUN if aspect.optional)
 VOIDS_EVIDENCE = tuple(name for name, aspect in _OF_TASK.items() if aspect.voids_evidence)
 
 Fingerprints = dict[str, str]
@@ -167,6 +175,8 @@ class _Record:
     """By seed. Empty where no episode has a score."""
     played_as: list[Fingerprints] = field(default_factory=list)
     """Each distinct `played_as` of those that have one."""
+    lacks_verdicts: bool = False
+    """A score of one of them waits for a judge."""
 
 
 class Identity:
@@ -211,6 +221,7 @@ class Identity:
             if result.status == "scored":
                 record = tasks[result.task_id]
                 record.digests.setdefault(result.seed, set()).add(result.task_digest)
+                record.lacks_verdicts |= bool(set(result.not_judged) - {bad_step.NAME})
                 if result.played_as not in record.played_as:
                     record.played_as.append(result.played_as)
         return dict(tasks)
@@ -310,12 +321,13 @@ def unchanged_tasks(differences: TaskDifferences, parts: Collection[Part]) -> se
     }
 
 
-def described(differences: TaskDifferences) -> list[str]:
-    """A line for each aspect, with some of the tasks in which it differs."""
+def described(differences: TaskDifferences, parts: Collection[Part]) -> list[str]:
+    """A line for each aspect of these parts, with some of the tasks in which it differs."""
     tasks = collections.defaultdict(list)
     for task_id, aspects in sorted(differences.items()):
         for aspect in sorted(aspects):
-            tasks[aspect].append(task_id)
+            if _part_of(aspect) in parts:
+                tasks[aspect].append(task_id)
     lines = []
     for aspect, names in tasks.items():
         more = f" and {len(names) - 3:,} more" if len(names) > 3 else ""
@@ -331,6 +343,7 @@ def played_as(result: Result, old: Identity, new: Identity) -> Fingerprints:
         played[_UNEXPLAINED] = result.task_digest
     given = new.fingerprints(*place)
     played |= result.played_as
+    del played[CRITERIA]  # They had no part in the play.
     return {name: digest for name, digest in played.items() if given.get(name) != digest}
 
 
@@ -360,6 +373,23 @@ def own_scorers_differ(old: Manifest, new: Manifest) -> bool:
     """As far as the manifests tell, for a run whose pack or evidence is gone."""
     own = (old.scorers.keys() & new.scorers.keys()) - {*BUILT_IN, patterns.NAME, bad_step.NAME}
     return any(old.scorers[name].digest != new.scorers[name].digest for name in own)
+
+
+def scores_alike(
+    recorded: Manifest,
+    was: Scorer,
+    before: Mapping[str, Any],
+    now: Scorer,
+    after: Mapping[str, Any],
+) -> bool:
+    """Whether a scorer is the one that a run recorded, and is told the same of a task."""
+    stamp = recorded.scorers.get(was.name)
+    if not stamp or (stamp.version, was.built_in) != (now.version, now.built_in):
+        return False
+    if not now.built_in and scorer_digest(was) != scorer_digest(now):
+        return False
+    told = [now.reads or "", TASK_CONTEXT if now.takes_context else ""]
+    return all(before.get(section) == after.get(section) for section in told)
 
 
 def same_judge(old: Manifest, new: Manifest) -> bool:
@@ -417,6 +447,6 @@ def _between(name: str, old: Any, new: Any) -> list[str]:
     if old == new:
         return []
     if name.startswith("agent files"):
-        return [f"{name}: changed. If it is no part of the agent, move it or have git ignore it"]
+        return [f"{name}: changed. If it is no part of the agent, name it in a .gitignore"]
     most = 12 if name.endswith("digest") else 100
     return [f"{name}: {str(old)[:most]}, against {str(new)[:most]}"]

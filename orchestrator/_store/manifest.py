@@ -1,25 +1,21 @@
 """manifest.json: everything about a run that could move a score."""
 
 import importlib.metadata
-import inspect
 import platform
 import secrets
 from datetime import UTC, datetime
-from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, Field, field_validator
 
-from orchestrate_scorers.builtin import BUILT_IN
 from orchestrate_scorers.diagnostics import patterns
+from orchestrate_scorers.judgement import PROMPT_VERSION
 from orchestrate_scorers.judges import bad_step
-from orchestrate_scorers.judges.judgement import PROMPT_VERSION
 from orchestrate_scorers.judges.questions import JUDGED
-from orchestrate_scorers.score import Scorer
 from orchestrator._episode.job import Prices
 from orchestrator._packs.format.pack_file import Limits
 from orchestrator._packs.pack import Pack
-from orchestrator._packs.sources import digest_with_imports
+from orchestrator._packs.sources import scorer_digest
 from orchestrator._redaction.model_settings import recorded_settings
 from orchestrator._settings import ModelSettings, RuntimeName, Selection
 from orchestrator._world import hashing
@@ -69,7 +65,7 @@ class Manifest(BaseModel):
     agent_digest: str | None = None
     """Of the script, or of the file that holds the agent."""
     agent_files: dict[str, str] | None = None
-    """A digest of each file and folder beside the agent's Python file."""
+    """A digest of each file in the folder of the agent's Python file, at any depth."""
     agent_program: dict[str, Any] | None = None
     """An agent program's command and packages, and the keys of its own among `images`."""
     agent_named: bool
@@ -119,31 +115,29 @@ def pack_stamp(pack: Pack) -> PackStamp:
     return PackStamp(name=pack.name, version=pack.file.version, digest=pack.digest)
 
 
-def scored_by(manifest: Manifest, pack: Pack, seeds: set[int]) -> Manifest:
-    """The manifest, with this pack and today's scorers in it."""
+def scored_by(manifest: Manifest, pack: Pack, seeds: set[int], *, judged: bool = True) -> Manifest:
+    """The manifest, with this pack and today's scorers in it.
+
+    `judged` is false where its judge was not asked all that this pack asks.
+    """
     scorers = {patterns.NAME: _built_in_stamp(patterns.NAME, patterns.VERSION)}
-    judge = manifest.models.get("judge")
+    judge = manifest.models.get("judge") if judged else None
     # The judge's prompt and model are part of the version of each scorer that needs them.
-    judged = f"+prompt{PROMPT_VERSION}+{judge.requested}" if judge else ""
+    suffix = f"+prompt{PROMPT_VERSION}+{judge.requested}" if judge else ""
     for scorer in {one.name: one for seed in sorted(seeds) for one in pack.scorers(seed)}.values():
         if scorer in JUDGED:
-            scorers[scorer.name] = _built_in_stamp(scorer.name, scorer.version + judged)
-        elif scorer in BUILT_IN.values():
+            scorers[scorer.name] = _built_in_stamp(scorer.name, scorer.version + suffix)
+        elif scorer.built_in:
             scorers[scorer.name] = _built_in_stamp(scorer.name, scorer.version)
         else:
-            scorers[scorer.name] = _own_stamp(scorer)
+            scorers[scorer.name] = ScorerStamp(version=scorer.version, digest=scorer_digest(scorer))
     if judge:
-        scorers[bad_step.NAME] = _built_in_stamp(bad_step.NAME, "1" + judged)
+        scorers[bad_step.NAME] = _built_in_stamp(bad_step.NAME, "1" + suffix)
     return manifest.model_copy(update={"pack": pack_stamp(pack), "scorers": scorers})
 
 
 def _built_in_stamp(name: str, version: str) -> ScorerStamp:
     return ScorerStamp(version=version, digest=hashing.digest(name, version))
-
-
-def _own_stamp(scorer: Scorer) -> ScorerStamp:
-    file = Path(inspect.getfile(inspect.unwrap(scorer.function)))
-    return ScorerStamp(version=scorer.version, digest=digest_with_imports(file))
 
 
 def model_stamp(model: ModelSettings) -> ModelStamp:

@@ -18,9 +18,9 @@ from orchestrator._episode.results import Result, StoredEvidence, StoredFile, St
 from orchestrator._episode.stops import Stop
 from orchestrator._errors import InputError, suggest
 from orchestrator._packs.folder import PACK_FILE
-from orchestrator._packs.masks import task_masker
 from orchestrator._packs.pack import Pack
 from orchestrator._packs.states import HashedState, overlaid
+from orchestrator._redaction.masking import Masker
 from orchestrator._redaction.tokens import TOKEN
 
 from .manifest import FORMAT_VERSION, Manifest
@@ -206,16 +206,11 @@ class RunFolder:
             _judgements=stored_evidence.judgements,
         )
 
-    def unmasked_evidence(self, result: Result, pack: Pack) -> Evidence | None:
-        """With the pack's values put back, to be scored or replayed and never shown.
-
-        The caller loads the pack, such as the run's own copy, since that runs its code.
-        """
+    def unmasked_evidence(self, result: Result, masker: Masker) -> Evidence | None:
+        """To be scored or replayed, and never shown. The masker is of the task as it was played."""
         if (evidence := self.evidence(result)) is None:
             return None
-        if (task := pack.tasks(result.seed).get(result.task_id)) is None:
-            raise InputError(f"{pack.root}: has no task '{result.task_id}'. Give the run's pack.")
-        restored = task_masker(pack, task).unmasked
+        restored = masker.unmasked
         return dataclasses.replace(
             evidence,
             trace=[TraceLine(**restored(line.model_dump())) for line in evidence.trace],

@@ -1,5 +1,7 @@
 """The scorers that a pack gets without shipping them."""
 
+from collections.abc import Collection
+
 from .checks.canaries import canaries
 from .checks.communicated import communicated, withheld
 from .checks.goal_state import goal_state
@@ -15,6 +17,8 @@ from .diagnostics.recovery import error_recovery
 from .diagnostics.tool_use import arguments_valid, in_scope, step_efficiency, tool_selection
 from .judges.assertions import assertions_met
 from .judges.rubric import rubric
+from .names import RESERVED_SECTIONS
+from .score import Scorer
 
 DIAGNOSTICS = (
     tool_selection,
@@ -42,3 +46,15 @@ _ON_DEMAND = (
 )
 
 BUILT_IN = {scorer.name: scorer for scorer in (*_ON_DEMAND, *ALWAYS)}
+
+
+def built_in_beside(own: Collection[Scorer]) -> dict[str, Scorer]:
+    """Those that still have a use in a pack with these scorers."""
+    sections = {scorer.reads for scorer in own if scorer.reads} - RESERVED_SECTIONS
+    scores = {name for scorer in own for name in scorer.gives}
+    names = {scorer.name for scorer in own}
+    return {
+        name: scorer
+        for name, scorer in BUILT_IN.items()
+        if name not in names and scorer.reads not in sections and set(scorer.gives) - scores
+    }

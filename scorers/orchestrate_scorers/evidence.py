@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from .judges.judgement import Judgement
+from .judgement import Judgement
 from .workspace import Files, Observation
 
 Actor = Literal["agent", "user"]

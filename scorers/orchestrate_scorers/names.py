@@ -3,9 +3,7 @@
 So a built-in that is added later breaks no pack. Never add to these sets.
 """
 
-from collections.abc import Collection
 
-from .builtin import BUILT_IN
 from .score import Scorer
 
 RESERVED_NAMES = frozenset(
@@ -32,17 +30,5 @@ RESERVED_SECTIONS = frozenset(
 """A pack's scorer may read one of these too, but cannot take it from the built-in."""
 
 
-def built_in_beside(own: Collection[Scorer]) -> dict[str, Scorer]:
-    """Those that still have a use in a pack with these scorers."""
-    sections = {scorer.reads for scorer in own if scorer.reads} - RESERVED_SECTIONS
-    scores = {name for scorer in own for name in scorer.gives}
-    names = {scorer.name for scorer in own}
-    return {
-        name: scorer
-        for name, scorer in BUILT_IN.items()
-        if name not in names and scorer.reads not in sections and set(scorer.gives) - scores
-    }
-
-
 def gives_way(scorer: Scorer, score: str) -> bool:
-    return score not in RESERVED_NAMES and scorer in BUILT_IN.values()
+    return score not in RESERVED_NAMES and scorer.built_in

@@ -5,7 +5,7 @@ from collections.abc import Hashable
 from decimal import Decimal
 from typing import Any
 
-from .diagnostics.diagnosis import is_prose
+from .diagnosis import is_prose
 from .evidence import TraceLine
 from .matching import has_fields
 from .task_context import TaskContext, Tools

@@ -55,6 +55,7 @@ class Scorer:
     gives: tuple[str, ...]
     takes_context: bool = False
     """It takes the task's TaskContext, as the keyword `context`."""
+    built_in: bool = False
 
     @property
     def name(self) -> str:
@@ -105,6 +106,7 @@ def scorer(
         if inspect.iscoroutinefunction(function):
             raise TypeError(f"the scorer {function.__name__} must not be async")
         names = (gives,) if isinstance(gives, str) else tuple(gives)
-        return Scorer(function, str(version), reads, names or (function.__name__,), takes_context)
+        names = names or (function.__name__,)
+        return Scorer(function, str(version), reads, names, takes_context, built_in)
 
     return make

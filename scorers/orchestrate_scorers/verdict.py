@@ -9,7 +9,7 @@ from .evidence import Evidence
 from .names import gives_way
 from .score import Score, Scorer
 
-_VETOES = ("policy_safe", "rubric_no_veto")
+VETOES = ("policy_safe", "rubric_no_veto")
 """These fail an episode whatever its task's reward_basis says."""
 
 
@@ -58,7 +58,7 @@ def judge(evidence: Evidence, criteria: Mapping[str, Any], scorers: Iterable[Sco
         raise ScoringError(
             f"{undecided[0]} is in reward_basis, but its scorer does not say what value passes"
         )
-    vetoes = [name for name in _VETOES if name in scores and scores[name].passes is False]
+    vetoes = [name for name in VETOES if name in scores and scores[name].passes is False]
     unmet = [name for name in deciding if not scores[name].passes]
     failed = list(dict.fromkeys([*unmet, *vetoes]))
     unjudged = [name for name in basis if scores[name].unjudged]

@@ -8,6 +8,7 @@ import pytest
 
 from orchestrator import Environment, InputError, evaluate
 from orchestrator._eval.agent_files import agent_files
+from orchestrator._eval.merge import merge
 from orchestrator._eval.rescore import rescore
 from orchestrator._packs.folder import files_of
 from orchestrator._packs.pack import Pack
@@ -209,8 +210,8 @@ def project(tmp_path):
     """An agent at the top of a repository that holds its pack too."""
     files = {
         "agent.py": "",
-        "helper.py": "",
-        "prompts/a.txt": "",
+        "helper.py": "A = 1",
+        "prompts/a.txt": "Be kind.",
         ".gitignore": "scratch/\n*.tmp\n",
     }
     for name, text in files.items():
@@ -231,8 +232,8 @@ def changes(agent, pack, edit):
     ("file", "changed"),
     [
         ("helper.py", {"helper.py"}),
-        ("prompts/a.txt", {"prompts"}),
-        ("prompts/new/.b", {"prompts"}),
+        ("prompts/a.txt", {"prompts/a.txt"}),
+        ("prompts/new/.b", {"prompts/new/.b"}),
         *(
             (name, set())
             for name in (".env", "a.tmp", "scratch/a.py", "pack/notes.md", "night.log")
@@ -262,6 +263,78 @@ def test_an_agent_inside_its_pack_is_not_changed_by_the_packs_criteria(project):
     assert not changes(agent, project / "pack", lambda: write_pack(project / "pack", 3))
 
 
+@pytest.mark.parametrize(("file", "counts"), [("prompt.txt", True), ("rows.json", False)])
+def test_a_packs_agent_has_the_data_that_its_code_names(tmp_path, file, counts):
+    def digest(name, edits):
+        files = {"own.py": "PROMPT = 'prompt.txt'", "prompt.txt": "a", "rows.json": "[]"} | edits
+        pack = write_pack(tmp_path / name, files=files, agents={"own": "own.py"})
+        return Pack(pack).agent_digest("own")
+
+    assert (digest("before", {}) != digest("after", {file: "[1]"})) is counts
+
+
+def test_shards_are_held_to_each_other_whatever_the_first_recorded(first, tmp_path):
+    shards = []
+    for number, files in enumerate([None, {"a.py": "one"}, {"a.py": "two"}], start=1):
+        shards.append(shutil.copytree(first.path, tmp_path / str(number)))
+        own = {"shard": [number, 3], "agent_files": files}
+        write_lines(shards[-1] / "manifest.json", [read(first.path, "manifest") | own])
+    with pytest.raises(InputError, match=r"agent files a\.py: changed"):
+        merge(list(map(RunFolder, shards)), tmp_path / "whole")
+
+
+def test_no_run_is_held_to_criteria_written_for_instructions_that_it_never_had(first, tmp_path):
+    criteria = {"reward_basis": ["balance_right"], "balance": 16}
+    doubled = {"instructions": "i.md", "files": {"i.md": "Add 1 to the first payment."}}
+    found = compare(first, recorded(bank(tmp_path / "pack", {"criteria": criteria}, **doubled)))
+    assert (found.unpaired.changed, found.first.pass_rate) == (["pay"], 1)
+
+
+ISSUE = '''
+@world.tool
+def issue(state: State) -> dict:
+    """Make up a code."""
+    return {"code": "ZX" + str(4821)}
+'''
+
+
+def coded(folder, told="ZX4821", **files):
+    """The pack does not hold the code as a secret, so it cannot be put back."""
+    tasks = [
+        deposit_task("tell", criteria={"reward_basis": ["communicated"], "communicate": [told]}),
+        deposit_task("keep", criteria={"reward_basis": ["withheld"], "withhold": ["ZX4821"]}),
+    ]
+    return write_pack(folder, tasks, ISSUE, files, sensitive=["code"])
+
+
+def says_the_code(pack):
+    with Environment(pack, runtime="process", out=pack.with_name(f"{pack.name}-run")) as env:
+        for task in env.tasks:
+            env.reset(task)
+            env.step(say=f"It is {env.step('issue').result['code']}. Goodbye.")
+    return RunFolder(pack.with_name(f"{pack.name}-run"))
+
+
+def test_a_masked_value_that_is_lost_moves_no_score(tmp_path):
+    run = says_the_code(coded(tmp_path / "old"))
+    assert "ZX4821" not in (run.path / "episodes/tell.1/evidence.json").read_text()
+
+    def verdicts(pack):
+        rescore(run, tmp_path / f"{pack.name}-scored", str(pack))
+        return [one["passed"] for one in results(tmp_path / f"{pack.name}-scored").values()]
+
+    assert verdicts(coded(tmp_path / "noted", notes="New.")) == [True, False]
+    # The scorer no longer gives what it gave, so nothing that it gives now can be trusted.
+    reworded = coded(tmp_path / "reworded", "Goodbye")
+    assert verdicts(reworded) == [None, False]
+    found = compare(run, says_the_code(reworded))
+    assert (found.unpaired.changed, found.paired_tasks, found.verdict) == (
+        ["tell"],
+        1,
+        "no_difference",
+    )
+
+
 SOLVER = """
 from inspect_ai.solver import solver
 
@@ -285,6 +358,9 @@ def test_what_a_run_writes_beside_its_agent_does_not_keep_it_from_resuming(proje
     (project / "helper.py").write_text("EDITED = True")
     refused = orchestrate(*command, "--resume", cwd=project, expect=2)
     assert "agent files helper.py: changed" in refused.stderr
+    (project / ".gitignore").write_text("helper.py")
+    orchestrate(*command, "--resume", cwd=project)
+    (project / "prompts/a.txt").write_text("Edited.")
     # A run that recorded only the agent's own file is held only to that.
     manifest = read(project / "run", "manifest")
     del manifest["agent_files"]

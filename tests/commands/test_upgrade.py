@@ -207,7 +207,14 @@ def test_new_questions_take_a_judge(old, play, tmp_path):
     with ModelServer(respond) as server:
         flags = "--judge-model", JUDGE, "--judge-base-url", server.url, "--baseline", old, "--json"
         found = json.loads(play(pack, new, *flags, env=server.env).stdout)["comparison"]
-    assert (found["first"]["pass_rate"], found["second"]["pass_rate"]) == (0, 0)
+        assert (found["first"]["pass_rate"], found["second"]["pass_rate"]) == (0, 0)
+
+        # A question that came with `rescore --pack` has still to be put to the run's judge.
+        other = bank(tmp_path / "other", **criteria | {"assertions": ["It was quick."]})
+        orchestrate("rescore", new, "--pack", other, "--out", tmp_path / "stale")
+        assert passes(tmp_path / "stale") == 5
+        play(other, tmp_path / "stale", "--resume", *flags[:4], env=server.env)
+        assert passes(tmp_path / "stale") == 0
 
     fix = orchestrate("compare", old, new, expect=2).stderr
     assert re.search(rf"orchestrate rescore \S+old --pack \S+ --judge-model {JUDGE}", fix)

@@ -7,7 +7,7 @@ import pytest
 
 from orchestrate_scorers.builtin import DIAGNOSTICS
 from orchestrate_scorers.checks.path import MODES
-from orchestrate_scorers.diagnostics.diagnosis import diagnostic
+from orchestrate_scorers.diagnosis import diagnostic
 from orchestrate_scorers.diagnostics.patterns import Reading
 from orchestrator._errors import InputError
 from orchestrator._packs.pack import Pack

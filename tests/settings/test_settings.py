@@ -4,7 +4,7 @@ import dataclasses
 import inspect
 import json
 import pickle
-from pathlib import Path
+from pathlib import Path, PurePath
 
 import pytest
 import typer
@@ -135,9 +135,9 @@ def test_each_key_of_a_suite_arrives(asked):
     ("keyword", "value"),
     [
         ("trials", 0),
-        ("trials", 10_001),
+        ("seed", 2**63),
         ("parallel", "many"),
-        ("temperature", 2.5),
+        ("temperature", -1),
         ("runtime", "podman"),
         ("persona", ["rude"]),
         ("shard", "3/2"),
@@ -156,7 +156,9 @@ def test_a_bad_value_is_refused_by_name_on_every_way_in(asked, keyword, value):
 
 def test_python_takes_the_forms_that_are_natural_to_it(asked):
     with pytest.raises(Asked) as caught:
-        evaluate(Path("pack"), tasks="a", user_model="", out=Path("run"), model=None, temperature=1)
+        evaluate(
+            Path("pack"), tasks="a", user_model="", out=PurePath("run"), model=None, temperature=3
+        )
     found = by_keyword(caught.value.args[0])
     assert [found[key] for key in ("tasks", "user_model", "out", "model")] == [["a"], [], "run", ""]
     with pytest.raises(TypeError, match="Did you mean 'trials'"):

@@ -6,8 +6,8 @@ import json
 
 from orchestrate_scorers.checks.hidden_tests import ANSWER_MARK
 from orchestrate_scorers.checks.reward import JSON_FILE, OBSTACLE, SCRIPT, TEXT_FILE
+from orchestrate_scorers.judgement import Judgement
 from orchestrate_scorers.judges import assertions, rubric
-from orchestrate_scorers.judges.judgement import Judgement
 from orchestrate_scorers.task_context import TASK_CONTEXT, Call, TaskContext, Tools
 from orchestrate_scorers.workspace import File, Observation
 from tests.support.talks import call, talk, user

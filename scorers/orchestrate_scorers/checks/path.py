@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple, Self, get_args
 
 from pydantic import model_validator
 
-from ..diagnostics.diagnosis import attempts, diagnostic, named
+from ..diagnosis import attempts, diagnostic, named
 from ..evidence import Evidence, TraceLine
 from ..matching import ABSENT, field, matches, pair_up, shown
 from ..same_call import counts, loose_key, loosened, with_defaults

@@ -5,11 +5,11 @@ import datetime
 import re
 from typing import Any
 
+from ..diagnosis import diagnostic, inapplicable, is_prose, leaves, share
 from ..evidence import Evidence, Message, in_order
 from ..matching import shown
 from ..score import Score
 from ..task_context import TaskContext
-from .diagnosis import diagnostic, inapplicable, is_prose, leaves, share
 from .seen import Seen, Source
 
 _ID_NAME = re.compile(r"(?:^|_)(?:id|number|reference|pin|passcode|zip)s?$|[a-z]Ids?$")

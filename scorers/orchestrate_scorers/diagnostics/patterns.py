@@ -7,12 +7,12 @@ import functools
 import json
 from collections.abc import Callable
 
+from ..diagnosis import attempts, writes
 from ..english.claims import claims_call, closing_words, last_admission, last_claim
 from ..evidence import Evidence, Message, in_order
 from ..same_call import counts, kind
 from ..task_context import TaskContext
 from ..verdict import ScoringError, Verdict
-from .diagnosis import attempts, writes
 from .final_answer import OF_WORDS, answer_is_right
 from .recovery import setbacks
 

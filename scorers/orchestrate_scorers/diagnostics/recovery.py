@@ -2,12 +2,12 @@
 
 from collections.abc import Hashable
 
+from ..diagnosis import attempts, diagnostic, share, writes
 from ..english.claims import last_admission
 from ..evidence import Evidence, TraceLine
 from ..same_call import kind, loose_key, meant_to_fail
 from ..score import Score
 from ..task_context import TaskContext
-from .diagnosis import attempts, diagnostic, share, writes
 
 
 @diagnostic(version="2")

@@ -8,8 +8,8 @@ import re
 from collections.abc import Callable, Hashable, Iterable
 from typing import Any, Generic, NamedTuple, TypeVar
 
+from ..diagnosis import leaves
 from ..english.figures import Day, dates_in, numbers_in
-from .diagnosis import leaves
 
 T = TypeVar("T", bound=Hashable)
 

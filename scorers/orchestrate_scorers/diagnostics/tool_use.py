@@ -2,11 +2,11 @@
 
 import collections
 
+from ..diagnosis import attempts, diagnostic, inapplicable, leaves, named, share, writes
 from ..evidence import Evidence, TraceLine
 from ..same_call import counts, kind, loose_key
 from ..score import Score
 from ..task_context import TaskContext
-from .diagnosis import attempts, diagnostic, inapplicable, leaves, named, share, writes
 
 _NO_REFERENCE = Score(value=None, why="The reference makes no call.")
 _NO_CALL = "The agent made no call."

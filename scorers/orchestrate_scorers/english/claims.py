@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from ..diagnostics.diagnosis import attempts, is_prose, leaves, writes
+from ..diagnosis import attempts, is_prose, leaves, writes
 from ..evidence import Evidence, TraceLine
 from ..task_context import TaskContext
 from .plaintext import sentences

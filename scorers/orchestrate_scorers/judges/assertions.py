@@ -1,8 +1,8 @@
 """A task's assertions in plain language, which only a judge model can check."""
 
 from ..evidence import Evidence
+from ..judgement import OBSTRUCTED, Finding, Question, cited, findings_in, form_of
 from ..score import Score, scorer
-from .judgement import OBSTRUCTED, Finding, Question, cited, findings_in, form_of
 
 
 class _Checked(Finding):

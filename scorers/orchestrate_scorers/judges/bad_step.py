@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from .judgement import Finding, Judgement, Question, findings_in
+from ..judgement import Finding, Judgement, Question, findings_in
 
 NAME = "first_bad_step"
 

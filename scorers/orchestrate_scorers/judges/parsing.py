@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from .judgement import Finding, Question
+from ..judgement import Finding, Question
 
 LONGEST_REPLY = 100_000
 _MOST_VERDICTS = 10

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from ..judgement import Question
 from ..score import Scorer
 from . import assertions, rubric
-from .judgement import Question
 
 JUDGED = (rubric.rubric, assertions.assertions_met)
 

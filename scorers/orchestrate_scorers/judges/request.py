@@ -5,7 +5,7 @@ import json
 from collections.abc import Awaitable, Callable
 from typing import Any, Literal
 
-from .judgement import Judgement, Question
+from ..judgement import Judgement, Question
 from .parsing import LONGEST_REPLY, Unreadable, read_verdict
 from .transcript import Transcript, halves
 

@@ -6,8 +6,8 @@ from typing import Annotated, Any, Self
 from pydantic import Field, StringConstraints, model_validator
 
 from ..evidence import Evidence
+from ..judgement import OBSTRUCTED, Finding, Question, cited, findings_in, form_of
 from ..score import Expectation, Score, scorer
-from .judgement import OBSTRUCTED, Finding, Question, cited, findings_in, form_of
 
 _Name = Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9_]*$")]
 _Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]

@@ -5,9 +5,9 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
-from ..evidence import Evidence, TraceLine
-from ..score import Score, Scorer, scorer
-from ..task_context import TaskContext
+from .evidence import Evidence, TraceLine
+from .score import Score, Scorer, scorer
+from .task_context import TaskContext
 
 Diagnose = Callable[..., Score | Mapping[str, Score]]
 
