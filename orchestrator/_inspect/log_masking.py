@@ -13,16 +13,15 @@ from pydantic import BaseModel
 
 from orchestrator._redaction.masking import Masker
 
+from . import compat
+
 _NOT_CONTENT = {"tools", "config", "id", "uuid", "span_id", "parent_id", "tool_call_id"}
 
 
 def mask_sample(state: TaskState, masker: Masker) -> None:
     mask = _LogMasker(masker.for_remarks())
     state.messages, state.output = mask.copy(list(state.messages)), mask.copy(state.output)
-    for event in transcript().events:
-        mask.in_place(event)
-    attachments = transcript().attachments
-    attachments.update({name: mask.text(text) for name, text in attachments.items()})
+    compat.rewrite_transcript(transcript(), mask.in_place, mask.text)
     stored = dict(state.store.items())
     for key in stored:
         state.store.delete(key)
@@ -57,7 +56,7 @@ class _LogMasker:
     def in_place(self, value: Any) -> None:
         for name, keywords in _content_fields(value.__class__).items():
             if (old := getattr(value, name)) and old not in keywords:
-                object.__setattr__(value, name, self.copy(old))
+                compat.overwrite_field(value, name, self.copy(old))
 
     def _entry(self, key: Any, item: Any) -> Any:
         if self._masker.marks(key) or isinstance(item, int | float):

@@ -2,11 +2,11 @@
 
 import contextlib
 import gc
-import sys
 from collections.abc import Iterable, Iterator
 
 from orchestrator._collector import collect_rarely
 from orchestrator._episode.job import Models
+from orchestrator._inspect.compat import hide_sdks
 
 _SDKS = {"openai", "anthropic"}
 _SDK_OF_PROVIDER = {"openai": "openai", "openai-api": "openai", "anthropic": "anthropic"}
@@ -26,14 +26,11 @@ def quick_start(unneeded: Iterable[str]) -> Iterator[None]:
     Inspect notes which providers' SDKs are installed, and then loads them all in the first
     sample, which takes seconds. So we hide from it those that the job cannot need.
     """
-    hidden = set(unneeded) - set(sys.modules)
-    sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
     gc.disable()
     try:
-        yield
+        with hide_sdks(unneeded):
+            yield
     finally:
-        for name in hidden:
-            del sys.modules[name]
         gc.freeze()
         collect_rarely()
         gc.enable()

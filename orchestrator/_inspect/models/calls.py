@@ -14,6 +14,7 @@ from orchestrator._episode.job import Price, Prices
 from orchestrator._episode.results import Usage, Usages
 from orchestrator._episode.stops import EpisodeOver, Fault, Stop
 
+from .. import compat
 from .provider_faults import provider_ending
 
 STOPS = {"model_length": Stop.CONTEXT_LIMIT, "content_filter": Stop.CONTENT_FILTER}
@@ -30,7 +31,7 @@ def role_of(call: ModelEvent) -> str:
 
 def failed(call: ModelEvent) -> bool:
     """A call that the solver itself cancelled is no failure of the provider's."""
-    return bool(call.error) and "model call cancelled" not in (call.error or "")[:50]
+    return bool(call.error) and not compat.was_cancelled(call)
 
 
 def usage_of(answered: list[tuple[str, ModelOutput]], prices: Prices) -> Usage:

@@ -1,13 +1,12 @@
 """Inspect models, set up for our episodes."""
 
-import re
-
 from inspect_ai.model import GenerateConfig, Model, get_model
 
 from orchestrator._errors import InputError
 from orchestrator._redaction.masking import Masker, conceal_credentials
 from orchestrator._settings import ModelSettings
 
+from .. import compat
 from .reply_cache import cache_traffic
 from .sanitize import sanitize_traffic
 
@@ -34,7 +33,7 @@ def open_model(settings: ModelSettings, connections: int, role: str | None = Non
             **args,
         )
     except Exception as error:
-        said = re.sub(r"\[/?(bold|blue)[a-z ]*\]", "", str(getattr(error, "message", error)))
+        said = compat.message_without_markup(error)
         raise InputError(
             f"The model {settings.name} cannot be used: {Masker().text(' '.join(said.split()))}"
         ) from None

@@ -6,6 +6,8 @@ import tenacity
 
 from orchestrator._episode.stops import Ending, Stop
 
+from .. import compat
+
 # Servers word these in their own ways, and Inspect knows only some.
 _AGENTS_DOING = {
     Stop.CONTEXT_LIMIT: re.compile(
@@ -50,7 +52,7 @@ def provider_ending(recorded: str, raised: BaseException | None = None) -> Endin
         found = re.search(r"Error code: (\d{3})", recorded)
         status, said = int(found[1]) if found else None, recorded
     detail = f"HTTP {status}: {said}" if status else said
-    if status is None and "No model specified" in said:
+    if status is None and compat.is_missing_model(said):
         return Ending(Stop.PROVIDER_DENIED, "the agent asked for a model. Add --model NAME")
     if status == 413:
         return Ending(Stop.CONTEXT_LIMIT, detail)
@@ -72,7 +74,6 @@ def _status_and_text(error: BaseException) -> tuple[int | None, str]:
         error = error.exceptions[0]
     if isinstance(error, tenacity.RetryError):
         error = error.last_attempt.exception() or error
-    status = getattr(error, "status_code", None)
-    # Inspect's own message quotes the request, and with it words that the agent chose.
-    said = getattr(error, "provider_message", None) or str(error)
-    return status if isinstance(status, int) else None, f"{type(error).__name__}: {said}"
+    return compat.provider_status(
+        error
+    ), f"{type(error).__name__}: {compat.provider_message(error)}"

@@ -25,6 +25,7 @@ from orchestrator._episode.results import Usage, Usages
 from orchestrator._files.writing import write_whole
 from orchestrator._settings import ModelSettings
 
+from .. import compat
 from .provider_faults import UnreadableOutput
 
 log = structlog.get_logger()
@@ -124,11 +125,14 @@ class EpisodeCache:
 
 
 def cache_traffic(model: Model, settings: ModelSettings, role: str) -> None:
-    generate = model.api.generate
     identity = [settings.name, model.api.base_url, settings.args]
 
     async def cached(
-        input: list[ChatMessage], tools: Any, tool_choice: Any, config: GenerateConfig
+        generate: compat.ProviderGenerate,
+        input: list[ChatMessage],
+        tools: Any,
+        tool_choice: Any,
+        config: GenerateConfig,
     ) -> Any:
         def send() -> Awaitable[Any]:
             return generate(input=input, tools=tools, tool_choice=tool_choice, config=config)
@@ -139,4 +143,4 @@ def cache_traffic(model: Model, settings: ModelSettings, role: str) -> None:
         asked = [identity, messages, tools, tool_choice, config.model_dump(exclude=_TRANSPORT)]
         return await cache.reply(role, ascii(asked).encode(), send)
 
-    model.api.generate = cached  # type: ignore[method-assign]
+    compat.wrap_generate(model, cached)

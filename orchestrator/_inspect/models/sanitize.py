@@ -5,7 +5,6 @@ let an agent turn its own failure into an error. Done at the provider, it covers
 """
 
 import re
-import traceback
 from typing import Any
 
 from inspect_ai.model import ChatMessage, ChatMessageAssistant, ChatMessageTool, Model, ModelOutput
@@ -14,34 +13,34 @@ from inspect_ai.tool import ToolCall
 from orchestrator._episode.plain_values import Unusable, plain_json, plain_text
 from orchestrator._episode.stops import Stop
 
+from .. import compat
 from .provider_faults import UnreadableOutput, provider_ending
 
 
 def sanitize_traffic(model: Model) -> None:
-    generate = model.api.generate
+    compat.wrap_generate(model, _generate_sanitized)
 
-    async def sanitized(input: list[ChatMessage], *args: Any, **kwargs: Any) -> Any:
-        try:
-            result = await generate([_sendable(message) for message in input], *args, **kwargs)
-        except Exception as error:
-            # Some servers report this as a 500, which Inspect would retry until the model got lucky.
-            on_server = provider_ending("", error).stop is Stop.MALFORMED_OUTPUT
-            if on_server or _broke_on_arguments(error):
-                raise UnreadableOutput(plain_text(f"{type(error).__name__}: {error}")) from None
-            raise
-        output = result[0] if isinstance(result, tuple) else result
-        if isinstance(output, ModelOutput):
-            _sanitize_output(output)
-        return result
 
-    model.api.generate = sanitized  # type: ignore[method-assign]
+async def _generate_sanitized(
+    generate: compat.ProviderGenerate, input: list[ChatMessage], *args: Any, **kwargs: Any
+) -> Any:
+    try:
+        result = await generate([_sendable(message) for message in input], *args, **kwargs)
+    except Exception as error:
+        # Some servers report this as a 500, which Inspect would retry until the model got lucky.
+        on_server = provider_ending("", error).stop is Stop.MALFORMED_OUTPUT
+        if on_server or _broke_on_arguments(error):
+            raise UnreadableOutput(plain_text(f"{type(error).__name__}: {error}")) from None
+        raise
+    output = result[0] if isinstance(result, tuple) else result
+    if isinstance(output, ModelOutput):
+        _sanitize_output(output)
+    return result
 
 
 def _broke_on_arguments(error: Exception) -> bool:
-    """Inspect reads arguments as JSON or YAML, and lets some of the parsers' errors out."""
-    frames = {frame.f_code.co_name for frame, _ in traceback.walk_tb(error.__traceback__)}
     return (
-        "parse_tool_call" in frames
+        compat.raised_by_tool_call_parser(error)
         # Where arguments arrive as part of the reply's own JSON, the SDK meets them first.
         or isinstance(error, RecursionError)
         or (isinstance(error, ValueError) and "integer string conversion" in str(error))

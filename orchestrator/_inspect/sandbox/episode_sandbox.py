@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import re
 import shlex
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
@@ -15,17 +14,14 @@ from inspect_ai.util import ExecResult, SandboxEnvironment, SandboxEnvironmentCo
 from orchestrator._episode.episode import Episode
 from orchestrator._episode.plain_values import plain_text
 from orchestrator._episode.stops import EpisodeOver, Fault
-from orchestrator._inspect.sandbox.environment import ShellEnvironment
 from orchestrator._sandbox.shell import Command, Ran
+
+from .. import compat
+from .environment import ShellEnvironment
 
 SANDBOX_TYPE = "orchestrate-episode"
 
 _LONGEST_ARGUMENT = 2**20
-# Inspect has no public mark for its own commands. It runs them all with this PATH, or through
-# the tools that it installs.
-_INSPECTS_PATH = "/usr/sbin:/usr/bin:/sbin:/bin"
-_INSPECTS_TOOLS = re.compile(r"/var/tmp/\.[\w-]+/inspect-sandbox-tools")
-_HOUSEKEEPING = re.compile(r"poll|kill|close_stdin|chunk|version|new_session")
 
 
 @dataclass(frozen=True)
@@ -93,7 +89,7 @@ class EpisodeSandbox(ShellEnvironment):
         concurrency: bool = True,
     ) -> ExecResult[str]:
         if not (call := _as_call(cmd, _text(input or ""), cwd, env or {})):
-            if isinstance(input, str) and '"exec_remote_poll"' in input and cmd[1:] == ["exec"]:
+            if compat.is_process_poll(cmd, input):
                 await anyio.sleep(_bound.get().poll_pause)
             return await super().exec(cmd, input, cwd, env, user, timeout)
         with _step(*call) as finish:
@@ -141,11 +137,9 @@ def _as_call(
     cmd: list[str], stdin: str, cwd: str | None, env: dict[str, str]
 ) -> tuple[str, dict[str, str]] | None:
     """How a command reads in the trace. None for Inspect's plumbing."""
-    if cmd[:2] == ["/bin/sh", "-c"] and env.get("PATH") == _INSPECTS_PATH:
+    if compat.is_setup_command(cmd, env):
         return None
-    if cmd and _INSPECTS_TOOLS.fullmatch(cmd[0]):
-        if cmd[1:] == ["start-server"]:
-            return None
+    if compat.runs_sandbox_tools(cmd):
         with contextlib.suppress(ValueError, LookupError, TypeError, AttributeError):
             request = json.loads(stdin)
             return _as_remote_call(cmd[0], request["method"], request.get("params") or {})
@@ -158,9 +152,9 @@ def _as_call(
 def _as_remote_call(
     tools: str, method: str, params: dict[str, Any]
 ) -> tuple[str, dict[str, str]] | None:
-    if _HOUSEKEEPING.search(method) or params.get("command") == f"{tools} model_proxy":
+    if compat.is_housekeeping(tools, method, params):
         return None
-    if method == "exec_remote_start":
+    if method == compat.START_PROCESS:
         return "bash", {"command": str(params["command"])}
     return f"sandbox:{method[:80]}", {name: str(value) for name, value in params.items()}
 

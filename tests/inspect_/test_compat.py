@@ -1,0 +1,359 @@
+"""Each thing that `compat` relies on holds in the installed Inspect.
+
+Inspect's private modules are imported inside the tests, so that one that moves fails only its own.
+"""
+
+import ast
+import asyncio
+import contextlib
+import importlib.util
+import inspect
+import json
+import re
+import runpy
+import sys
+from unittest import mock
+
+import inspect_ai
+import pytest
+from inspect_ai.dataset import Sample
+from inspect_ai.event import ModelEvent
+from inspect_ai.log import read_eval_log, transcript
+from inspect_ai.model import GenerateConfig, ModelCall, ModelOutput, ModelUsage, get_model
+from inspect_ai.solver import solver
+from inspect_ai.tool import ToolInfo, ToolParam, ToolParams
+from inspect_ai.util import ExecRemoteStreamingOptions, ExecResult
+
+from orchestrator._inspect import compat
+from orchestrator._inspect.log_masking import mask_sample
+from orchestrator._inspect.sandbox.environment import ShellEnvironment
+from tests.support.cli import REPO
+
+# Patches
+
+
+def reply(text):
+    output = ModelOutput.from_content("mockllm", text)
+    # Without a usage, the mock provider would download a vocabulary to count with.
+    output.usage = ModelUsage(input_tokens=1, output_tokens=2, total_tokens=3)
+    return output
+
+
+def mock_model(answer=lambda *request: reply("from the provider"), **config):
+    config = GenerateConfig(**config)
+    return get_model("mockllm/model", config=config, memoize=False, custom_outputs=answer)
+
+
+def last_call():
+    return [event for event in transcript().events if isinstance(event, ModelEvent)][-1]
+
+
+def test_model_api_generate_can_be_wrapped_and_is_called_by_keyword():
+    async def wrapper(generate, *, input, tools, tool_choice, config):
+        output, call = await generate(input, tools, tool_choice, config)
+        return reply(f"{output.completion}, changed"), call
+
+    async def ask():
+        return await model.generate("Hello"), last_call().output
+
+    model = mock_model()
+    compat.wrap_generate(model, wrapper)
+    returned, recorded = asyncio.run(ask())
+    assert returned.completion == recorded.completion == "from the provider, changed"
+    assert recorded.usage.total_tokens == 3
+
+
+def test_model_api_generate_is_wrapped_for_one_model_only():
+    wrapped, other = mock_model(), mock_model()
+    compat.wrap_generate(wrapped, mock.AsyncMock(return_value=reply("cached")))
+    assert asyncio.run(wrapped.generate("Hello")).completion == "cached"
+    assert asyncio.run(other.generate("Hello")).completion == "from the provider"
+
+
+def test_model_api_generate_is_called_for_each_attempt(monkeypatch):
+    model = mock_model(max_retries=1)
+    monkeypatch.setattr(model.api, "should_retry", lambda error: True)
+    monkeypatch.setattr(model.api, "retry_wait", lambda: lambda state: 0)
+    compat.wrap_generate(model, mock.AsyncMock(side_effect=[OSError("busy"), reply("second")]))
+    assert asyncio.run(model.generate("Hello")).completion == "second"
+
+
+def test_transcript_events_and_attachments_are_logged_as_changed_in_place(tmp_path, monkeypatch):
+    masker = mock.Mock(
+        text=lambda text: text.replace("marmalade", "[masked]"),
+        value=lambda value, *marked: value,
+        marks=lambda key: False,
+    )
+    masker.for_remarks.return_value = masker
+
+    @solver
+    def talks():
+        async def solve(state, generate):
+            # Inspect moves a long text out of the call, into an attachment.
+            await get_model().generate("marmalade " * 50)
+            assert any("marmalade" in text for text in transcript().attachments.values())
+            mask_sample(state, masker)
+            return state
+
+        return solve
+
+    monkeypatch.chdir(tmp_path)
+    [log] = inspect_ai.eval(
+        inspect_ai.Task([Sample("Hello")], solver=talks()),
+        model=mock_model(lambda *request: reply("I say marmalade")),
+        display="none",
+        log_dir=str(tmp_path),
+        log_model_api=True,
+        log_realtime=False,
+        ctl_server=False,
+    )
+    assert log.status == "success", log.error
+    logged = read_eval_log(log.location).samples[0].model_dump_json()
+    assert "I say [masked]" in logged
+    assert "marmalade" not in logged
+
+
+@pytest.mark.parametrize(("hidden", "kept"), [("openai", "anthropic"), ("anthropic", "openai")])
+def test_assistant_internal_notes_the_installed_sdks_on_import(monkeypatch, hidden, kept):
+    module = importlib.util.find_spec("inspect_ai.model._assistant_internal")
+    monkeypatch.delitem(sys.modules, hidden, raising=False)
+    with compat.hide_sdks([hidden]):
+        names = runpy.run_path(module.origin)
+    assert not names[f"_HAS_{hidden.upper()}"]
+    assert names[f"_HAS_{kept.upper()}"]
+    assert importlib.util.find_spec(hidden)
+
+
+def test_compat_loads_without_inspect():
+    """Or it would be too late to hide an SDK."""
+    with mock.patch.dict(sys.modules) as modules:
+        modules.update({name: None for name in modules if name.startswith("inspect_ai")})
+        runpy.run_path(compat.__file__)
+
+
+# Errors
+
+
+def test_a_cancelled_call_is_recorded_as_model_call_cancelled():
+    async def cancel_a_call():
+        sent = asyncio.Event()
+
+        async def hang(*request):
+            sent.set()
+            await asyncio.Event().wait()
+
+        transcript()  # Made here, so that the call's task shares it.
+        call = asyncio.create_task(mock_model(hang).generate("Hello"))
+        await sent.wait()
+        call.cancel()
+        await asyncio.wait([call])
+        return last_call()
+
+    assert compat.was_cancelled(asyncio.run(cancel_a_call()))
+
+
+def test_the_none_model_is_named_none_and_says_no_model_specified():
+    model = get_model("none")
+    assert str(model) == "none/none"
+    with pytest.raises(Exception) as raised:
+        asyncio.run(model.api.generate([], [], "none", GenerateConfig()))
+    assert compat.is_missing_model(str(raised.value))
+
+
+def test_parse_tool_call_is_in_the_traceback_of_unreadable_arguments():
+    from inspect_ai.model._call_tools import parse_tool_call
+
+    parameters = ToolParams(properties={"day": ToolParam(type="string")})
+    tool = ToolInfo(name="book", description="Book a day.", parameters=parameters)
+    with pytest.raises(ValueError, match="month") as raised:
+        parse_tool_call("1", "book", "2026-13-01", [tool])
+    assert compat.raised_by_tool_call_parser(raised.value)
+    assert not compat.raised_by_tool_call_parser(ValueError())
+
+
+def test_model_generate_error_has_status_code_and_provider_message():
+    refusal = Exception("Bad request")
+    refusal.status_code = 400
+    call = ModelCall.create({"messages": ["the agent's words"]}, {})
+    model = mock_model()
+    compat.wrap_generate(model, mock.AsyncMock(return_value=(refusal, call)))
+    with pytest.raises(Exception, match="the agent's words") as raised:
+        asyncio.run(model.generate("Hello"))
+    assert compat.provider_status(raised.value) == 400
+    assert compat.provider_message(raised.value) == "Bad request"
+
+
+def test_prerequisite_error_has_a_message_in_bold_and_blue(monkeypatch):
+    monkeypatch.delenv("NOWHERE_API_KEY", raising=False)
+    with pytest.raises(Exception) as raised:
+        get_model("openai-api/nowhere/model", memoize=False)
+    message = compat.message_without_markup(raised.value)
+    assert "No NOWHERE_API_KEY defined" in message
+    assert "[" not in message
+
+
+# Inspect's own commands in a sandbox
+
+
+class RecordingSandbox(ShellEnvironment):
+    """Runs nothing. It notes each command, and answers as the sandbox tools would."""
+
+    def __init__(self):
+        super().__init__(shell=None)
+        self.commands = []
+
+    async def exec(self, cmd, input=None, cwd=None, env=None, *args, **kwargs):
+        self.commands.append((cmd, input, env or {}))
+        result = {"pid": 1, "state": "completed", "exit_code": 0, "chunks": []}
+        answer = {"jsonrpc": "2.0", "id": 1, "result": result}
+        return ExecResult(True, 0, json.dumps(answer), "")
+
+    def no_events(self):
+        return contextlib.nullcontext()
+
+    def last_request(self):
+        cmd, stdin, _ = self.commands[-1]
+        assert compat.runs_sandbox_tools(cmd)
+        request = json.loads(stdin)
+        return cmd[0], request["method"], request["params"]
+
+
+async def start_process(sandbox):
+    from inspect_ai.util._sandbox.exec_remote import exec_remote_streaming
+
+    options = ExecRemoteStreamingOptions(stdin_open=True)
+    return await exec_remote_streaming(sandbox, ["cat", "a file"], 0.01, options)
+
+
+def test_privileged_exec_runs_sh_with_the_system_path():
+    from inspect_ai.util._sandbox._privileged import privileged_exec
+
+    sandbox = RecordingSandbox()
+    asyncio.run(privileged_exec(sandbox, ["id"], user=None))
+    [(cmd, _, env)] = sandbox.commands
+    assert compat.is_setup_command(cmd, env)
+    assert not compat.is_setup_command(cmd, {})
+
+
+def test_the_sandbox_tools_are_started_with_start_server(monkeypatch):
+    from inspect_ai.tool._sandbox_tools_utils import sandbox as tools
+
+    system = {"architecture": "amd64", "libc": "glibc"}
+    monkeypatch.setattr(tools, "detect_sandbox_os", mock.AsyncMock(return_value=system))
+    for step in (
+        "_tools_user_for",
+        "ensure_framework_directory",
+        "_extract_tools_tree",
+        "verify_framework_directory",
+    ):
+        monkeypatch.setattr(tools, step, mock.AsyncMock(return_value=None))
+    sandbox = RecordingSandbox()
+    asyncio.run(tools._inject_container_tools_code(sandbox))
+    [(cmd, _, env)] = sandbox.commands
+    assert compat.runs_sandbox_tools(cmd)
+    assert compat.is_setup_command(cmd, env)
+
+
+def test_exec_remote_start_carries_the_command():
+    sandbox = RecordingSandbox()
+    asyncio.run(start_process(sandbox))
+    program, method, params = sandbox.last_request()
+    assert (method, params["command"]) == (compat.START_PROCESS, "cat 'a file'")
+    assert not compat.is_housekeeping(program, method, params)
+
+
+@pytest.mark.parametrize(
+    ("action", "housekeeping"),
+    [
+        pytest.param(anext, True, id="poll"),
+        pytest.param(lambda process: process.kill(), True, id="kill"),
+        pytest.param(lambda process: process.close_stdin(), True, id="close_stdin"),
+        pytest.param(lambda process: process.write_stdin("ls"), False, id="write_stdin"),
+    ],
+)
+def test_exec_remote_methods_are_told_apart_by_name(action, housekeeping):
+    async def act():
+        await action(await start_process(sandbox))
+
+    sandbox = RecordingSandbox()
+    asyncio.run(act())
+    cmd, stdin, _ = sandbox.commands[-1]
+    assert compat.is_housekeeping(*sandbox.last_request()) == housekeeping
+    assert compat.is_process_poll(cmd, stdin) == (action is anext)
+
+
+def test_json_rpc_response_chunks_are_fetched_by_a_chunk_method():
+    from inspect_ai.util._sandbox._json_rpc_transport import _JSON_RPC_RESPONSE_CHUNK_METHOD
+
+    assert compat.is_housekeeping("tools", _JSON_RPC_RESPONSE_CHUNK_METHOD, {})
+
+
+@pytest.mark.parametrize("method", ["version", "bash_session_new_session"])
+def test_bash_session_opens_with_version_and_new_session(method):
+    from inspect_ai.tool._tools import _bash_session
+
+    assert f'method="{method}"' in inspect.getsource(_bash_session)
+    assert compat.is_housekeeping("tools", method, {})
+
+
+def test_sandbox_agent_bridge_starts_model_proxy(monkeypatch):
+    from inspect_ai.agent._bridge.sandbox import bridge
+    from inspect_ai.tool._sandbox_tools_utils import sandbox as tools
+
+    async def serve(*args):
+        started = args[-1]
+        started.set()
+
+    async def open_bridge():
+        async with bridge.sandbox_agent_bridge():
+            return sandbox.last_request()
+
+    sandbox = RecordingSandbox()
+    for module in (bridge, tools):
+        injected = mock.AsyncMock(return_value=sandbox)
+        monkeypatch.setattr(module, "sandbox_with_injected_tools", injected)
+    monkeypatch.setattr(bridge, "run_model_service", serve)
+    monkeypatch.setattr(bridge, "_monitor_proxy", mock.AsyncMock())
+    program, method, params = asyncio.run(open_bridge())
+    assert method == compat.START_PROCESS
+    assert compat.is_housekeeping(program, method, params)
+
+
+# No other module reaches into Inspect
+
+
+def private_names(source):
+    names = []
+    for node in ast.walk(ast.parse(source)):
+        match node:
+            case ast.Import():
+                names += [alias.name for alias in node.names]
+            case ast.ImportFrom(level=0):
+                names += [f"{node.module}.{alias.name}" for alias in node.names]
+            case ast.Attribute(attr=name) if name.startswith("_"):
+                names.append(ast.unparse(node))
+            case ast.Constant(value=str(text)):
+                names.append(text)
+    return [name for name in names if re.match(r"inspect_ai(\.\w+)*\._(?!_\w+__$)", name)]
+
+
+def test_no_other_module_imports_a_private_part_of_inspect():
+    files = [*REPO.glob("orchestrator/**/*.py"), *REPO.glob("scorers/**/*.py")]
+    files.remove(REPO / "orchestrator/_inspect/compat.py")
+    found = {str(file.relative_to(REPO)): private_names(file.read_bytes()) for file in files}
+    assert {file: names for file, names in found.items() if names} == {}
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "import inspect_ai._util.error",
+        "from inspect_ai import _util",
+        "from inspect_ai.util._sandbox import self_check",
+        "def late():\n    from inspect_ai.model import _model",
+        "inspect_ai.model._model.active_model()",
+        "importlib.import_module('inspect_ai.log._transcript')",
+    ],
+)
+def test_each_way_to_a_private_part_is_noticed(source):
+    assert private_names(source)
