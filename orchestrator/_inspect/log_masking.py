@@ -20,7 +20,8 @@ _NOT_CONTENT = {"tools", "config", "id", "uuid", "span_id", "parent_id", "tool_c
 
 def mask_sample(state: TaskState, masker: Masker) -> None:
     mask = _LogMasker(masker.for_remarks())
-    state.messages, state.output = mask.copy(list(state.messages)), mask.copy(state.output)
+    state.messages = mask.copy(list(state.messages))
+    state.output = mask.copy(state.output)
     compat.rewrite_transcript(transcript(), mask.in_place, mask.text)
     stored = dict(state.store.items())
     for key in stored:
@@ -31,7 +32,10 @@ def mask_sample(state: TaskState, masker: Masker) -> None:
 
 
 class _LogMasker:
-    """Works on copies, since a solver may share a message with episodes that are still running."""
+    """Masks every text in Inspect's messages and events.
+
+    It works on copies, since a solver may share a message with episodes that are still running.
+    """
 
     def __init__(self, masker: Masker) -> None:
         self._masker = masker
@@ -55,7 +59,8 @@ class _LogMasker:
 
     def in_place(self, value: Any) -> None:
         for name, keywords in _content_fields(value.__class__).items():
-            if (old := getattr(value, name)) and old not in keywords:
+            old = getattr(value, name)
+            if old and old not in keywords:
                 compat.overwrite_field(value, name, self.copy(old))
 
     def _entry(self, key: Any, item: Any) -> Any:

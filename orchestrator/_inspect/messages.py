@@ -12,14 +12,18 @@ def as_messages(conversation: list[Message], trace: list[TraceLine]) -> list[Cha
     messages: list[ChatMessage] = []
     for item in in_order(conversation, trace):
         if isinstance(item, Message):
-            if item.role == "agent":
-                messages.append(ChatMessageAssistant(content=item.text))
-            else:
-                kind = ChatMessageSystem if item.role == "system" else ChatMessageUser
-                messages.append(kind(content=item.text))
+            messages.append(_as_message(item))
         elif item.actor == "agent" and item.via is None:
             arguments = item.args if isinstance(item.args, dict) else {}
             call = ToolCall(f"step-{item.step}", item.tool, arguments)
             messages.append(ChatMessageAssistant(content="", tool_calls=[call]))
             messages.append(tool_message(call.id, item.tool, item))
     return messages
+
+
+def _as_message(message: Message) -> ChatMessage:
+    if message.role == "agent":
+        return ChatMessageAssistant(content=message.text)
+    if message.role == "system":
+        return ChatMessageSystem(content=message.text)
+    return ChatMessageUser(content=message.text)

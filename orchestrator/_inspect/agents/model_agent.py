@@ -13,16 +13,19 @@ from orchestrator._episode.seat import reply_text
 from ..models.calls import STOPS
 
 
-class _Tool(ToolInfo):
+class _FastCopyTool(ToolInfo):
+    """A tool's description that is cheap to copy."""
+
     def __deepcopy__(self, memo: dict[int, Any] | None = None) -> Self:
         """Inspect copies every tool twice a turn, and pydantic's own way is several times slower."""
         return self.model_validate(self.model_dump(exclude_unset=True))
 
 
 async def play_model(dialogue: Dialogue, state: TaskState) -> None:
-    model, episode = get_model(), dialogue.episode
+    model = get_model()
+    episode = dialogue.episode
     tools = [
-        _Tool(name=t.name, description=t.description, parameters=ToolParams(**t.parameters))
+        _FastCopyTool(name=t.name, description=t.description, parameters=ToolParams(**t.parameters))
         for t in episode.tools
     ]
     while not episode.ending:
@@ -45,9 +48,12 @@ async def play_model(dialogue: Dialogue, state: TaskState) -> None:
 
 
 def tool_message(call_id: str, function: str, line: TraceLine) -> ChatMessageTool:
+    error = None
+    if line.error is not None:
+        error = ToolCallError("unknown", line.error)
     return ChatMessageTool(
         content=reply_text(line),
         tool_call_id=call_id,
         function=function,
-        error=None if line.error is None else ToolCallError("unknown", line.error),
+        error=error,
     )

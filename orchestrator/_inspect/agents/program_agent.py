@@ -21,7 +21,8 @@ _AWAIT_PROXY = f"until : </dev/tcp/127.0.0.1/{PORT}; do sleep 0.25; done 2>/dev/
 
 
 async def play_program(program: Program, dialogue: Dialogue, state: TaskState) -> None:
-    episode, relay = dialogue.episode, Relay(dialogue.episode)
+    episode = dialogue.episode
+    relay = Relay(episode)
     seen = AgentState(messages=state.messages)
     # The only remote process is the proxy, which is polled just to learn of its death.
     bind_sandbox(Binding(episode, poll_pause=10))
@@ -32,7 +33,7 @@ async def play_program(program: Program, dialogue: Dialogue, state: TaskState) -
                 await stack.enter_async_context(
                     sandbox_agent_bridge(seen, model="inspect", filter=relay.answer, port=PORT)
                 )
-                await _settle_in(program, dialogue)
+                await _prepare_container(program, dialogue)
             started = True
             await _run(program, episode, relay)
     except Exception as error:
@@ -43,7 +44,7 @@ async def play_program(program: Program, dialogue: Dialogue, state: TaskState) -
         state.messages, state.output = seen.messages, seen.output
 
 
-async def _settle_in(program: Program, dialogue: Dialogue) -> None:
+async def _prepare_container(program: Program, dialogue: Dialogue) -> None:
     shell = EpisodeShell(dialogue.episode)
     texts = {
         "goal.txt": dialogue.opening,
@@ -53,9 +54,11 @@ async def _settle_in(program: Program, dialogue: Dialogue) -> None:
     files = {
         name: File(text.encode(), executable=text.startswith("#!")) for name, text in texts.items()
     }
-    if (put := await put_files(shell, files, FOLDER)).exit_code:
+    put = await put_files(shell, files, FOLDER)
+    if put.exit_code:
         raise OSError(put.stdout.decode(errors="replace")[-500:])
-    if (await shell.run(Command(["bash", "-c", _AWAIT_PROXY], seconds=600))).exit_code:
+    waited = await shell.run(Command(["bash", "-c", _AWAIT_PROXY], seconds=600))
+    if waited.exit_code:
         raise TimeoutError("its proxy never listened")
 
 
@@ -75,7 +78,9 @@ async def _run(program: Program, episode: Episode, relay: Relay) -> None:
         ran = await episode.guarded(EpisodeShell(episode).run(command), agents_code=True)
         if ran is None:
             raise EpisodeOver
-        gap = f"\n[{ran.omitted[0]:,} bytes of output are left out]\n" if ran.omitted[0] else ""
+        gap = ""
+        if ran.omitted[0]:
+            gap = f"\n[{ran.omitted[0]:,} bytes of output are left out]\n"
         output = (ran.stdout[:half] + gap.encode() + ran.stdout[half:]).decode(errors="replace")
         outcome = {"result": {"exit_code": ran.exit_code, "output": output}}
     finally:

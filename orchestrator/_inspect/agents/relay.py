@@ -27,9 +27,12 @@ _UNSENDABLE = (ValueError, TypeError, LookupError, AttributeError, AssertionErro
 
 
 class Relay:
+    """Passes one episode's requests from the program to the model, one at a time."""
+
     def __init__(self, episode: Episode) -> None:
         assert episode.pack.file.shell
-        self._episode, self._model = episode, get_model()
+        self._episode = episode
+        self._model = get_model()
         self._output_size = episode.pack.file.shell.output_bytes
         self._asked: list[ToolCall] = []
         # Requests made at once would all pass the token limit's check before any was counted.
@@ -56,16 +59,15 @@ class Relay:
                 self.trace_calls(messages)
                 calls = ModelCalls()
                 try:
-                    return self._heard(
-                        await self._model.generate(messages, tools, tool_choice, config)
-                    )
+                    output = await self._model.generate(messages, tools, tool_choice, config)
+                    return self._record_reply(output)
                 except EpisodeOver:
                     pass
                 except LimitExceededError as limit:
                     self._episode.stop(Stop.TOKEN_LIMIT, limit.message)
                 except Exception as error:
                     # Ended here, since a client would retry for ever on time that is not counted.
-                    ending = await self._blame(error, calls, bool(tools))
+                    ending = await self._ending_for(error, calls, bool(tools))
                     self._episode.stop(ending.stop, ending.detail)
         await anyio.sleep_forever()  # The episode has ended, which cancels this.
         raise AssertionError
@@ -81,7 +83,7 @@ class Relay:
                 actor="agent", result={"output": output}, **_as_line(call)
             )
 
-    def _heard(self, output: ModelOutput) -> ModelOutput:
+    def _record_reply(self, output: ModelOutput) -> ModelOutput:
         if not output.choices:
             self._episode.stop(Stop.PROVIDER_OUTAGE, "The provider's reply held no completion.")
             raise EpisodeOver
@@ -92,14 +94,17 @@ class Relay:
             self._asked = list(output.message.tool_calls or [])
         return output
 
-    async def _blame(self, error: Exception, calls: ModelCalls, with_tools: bool) -> Ending:
+    async def _ending_for(self, error: Exception, calls: ModelCalls, with_tools: bool) -> Ending:
         """A refusal is the program's doing if the provider accepts a plain request."""
         last = next(reversed(calls.events()), None)
-        ending = provider_ending((last and failed(last) and last.error) or str(error), error)
+        recorded = last.error if last and failed(last) else None
+        ending = provider_ending(recorded or str(error), error)
         unsent = isinstance(error, _UNSENDABLE) and not (last and last.call)
         if not unsent and ending.stop not in (Stop.PROVIDER_REJECTED, Stop.PROVIDER_DENIED):
             return ending
-        tools = [ToolInfo(name="wait", description="Do nothing.")] if with_tools else []
+        tools = []
+        if with_tools:
+            tools.append(ToolInfo(name="wait", description="Do nothing."))
         try:
             await self._model.generate("Say OK.", tools, config=GenerateConfig(max_tokens=16))
         except LimitExceededError:

@@ -14,7 +14,7 @@ import inspect_ai.solver
 from inspect_ai.agent import as_solver, is_agent
 from inspect_ai.event import Event, ModelEvent, ToolEvent
 from inspect_ai.log import transcript
-from inspect_ai.model import ChatMessageUser, ModelOutput, get_model
+from inspect_ai.model import ChatMessage, ChatMessageUser, ModelOutput, get_model
 from inspect_ai.solver import Generate, Solver, TaskState
 from inspect_ai.tool import Tool, ToolDef, ToolError, ToolParams
 from inspect_ai.util import LimitExceededError, registry_create, registry_info
@@ -31,10 +31,12 @@ from ..models.calls import STOPS, ModelCalls, cut_short, failed, role_of
 from ..models.provider_faults import provider_ending
 from ..sandbox.episode_sandbox import Binding, bind_sandbox
 
-_playing: ContextVar["_Follower"] = ContextVar("playing")
+_current_tracer: ContextVar["_TranscriptTracer"] = ContextVar("current_tracer")
 
 
 class SolverAgent:
+    """Loads the solver or agent that `--agent` names, and runs it with the pack's tools."""
+
     def __init__(self, spec: str, pack: Pack, has_model: bool) -> None:
         if not has_model and _built_in(spec):
             raise InputError(f"--agent {spec} needs a model. Add --model, such as openai/gpt-5.")
@@ -48,36 +50,35 @@ class SolverAgent:
             state = await self._turn(dialogue.episode, state, generate)
             if cut_short(calls) or (reply := await dialogue.answer()) is None:
                 return
-            # A solver adds its own system messages each time that it runs.
-            once = {m.text if m.role == "system" else id(m): m for m in state.messages}
-            state.messages = [*once.values(), ChatMessageUser(content=reply)]
-            state.output, state.completed = ModelOutput(), False
+            state.messages = [*_without_repeats(state.messages), ChatMessageUser(content=reply)]
+            state.output = ModelOutput()
+            state.completed = False
 
     async def _turn(self, episode: Episode, state: TaskState, generate: Generate) -> TaskState:
-        follower = _Follower(episode, state)
-        _playing.set(follower)
-        bind_sandbox(Binding(episode, follower.catch_up))
+        tracer = _TranscriptTracer(episode, state)
+        _current_tracer.set(tracer)
+        bind_sandbox(Binding(episode, tracer.catch_up))
         state.tools = list(self._tools)
         failure: BaseException | None = None
         async with anyio.create_task_group() as group:
-            group.start_soon(follower.keep_up)
+            group.start_soon(tracer.poll)
             try:
                 state = await self._solver(state, generate)
             except (Exception, SystemExit) as error:
                 failure = error  # Raised outside, where no exception group wraps it.
             group.cancel_scope.cancel()
-        follower.catch_up()
+        tracer.catch_up()
         if failure:
             if not episode.ending and not _over_budget(failure):
-                episode.say(follower.unsaid)
+                episode.say(tracer.unsaid)
             raise failure
         if not episode.ending:
             # A submit tool adds its answer to the words beside the call.
-            episode.say(state.output.completion.removeprefix(follower.last_said).strip())
+            episode.say(state.output.completion.removeprefix(tracer.last_said).strip())
         return state
 
 
-class _Follower:
+class _TranscriptTracer:
     """Traces the calls that Inspect refuses before they reach us, and the words beside calls."""
 
     def __init__(self, episode: Episode, state: TaskState) -> None:
@@ -90,9 +91,9 @@ class _Follower:
         self._seen = len(self._transcript.events)
         self._unfinished: list[Event] = []
         self._failures = 0
-        self._patience = 10 * (1 + (get_model().config.max_retries or 0))
+        self._most_failures = 10 * (1 + (get_model().config.max_retries or 0))
 
-    async def keep_up(self) -> None:
+    async def poll(self) -> None:
         while True:
             await anyio.sleep(0.1)
             self.catch_up()
@@ -110,21 +111,38 @@ class _Follower:
                     and not event.pending
                     and role_of(event) == "agent"
                 ):
-                    self._count_failures(event)
-                    self.last_said = event.output.message.text if _calls_tools(event) else ""
-                    if not event.error:
-                        self.unsaid = event.output.completion if _answers(event) else ""
-                    if self.last_said:
-                        self.episode.say(self.last_said)
+                    self._record_reply(event)
         except EpisodeOver:
             self.state.completed = True
 
+    def _record_reply(self, call: ModelEvent) -> None:
+        self._count_failures(call)
+        self.last_said = call.output.message.text if _calls_tools(call) else ""
+        if not call.error:
+            self.unsaid = call.output.completion if _answers(call) else ""
+        if self.last_said:
+            self.episode.say(self.last_said)
+
     def _count_failures(self, call: ModelEvent) -> None:
         """Failed calls cost no time or tokens, so no limit would stop a solver that loops on them."""
-        self._failures = self._failures + 1 if failed(call) else 0
-        if self._failures >= self._patience:
+        if failed(call):
+            self._failures += 1
+        else:
+            self._failures = 0
+        if self._failures >= self._most_failures:
             ending = provider_ending(call.error or "")
             self.episode.stop(ending.stop, ending.detail)
+
+
+def _without_repeats(messages: list[ChatMessage]) -> list[ChatMessage]:
+    """A solver adds its own system messages each time that it runs."""
+    unique: dict[str | int, ChatMessage] = {}
+    for message in messages:
+        if message.role == "system":
+            unique[message.text] = message
+        else:
+            unique[id(message)] = message
+    return list(unique.values())
 
 
 def _calls_tools(event: ModelEvent) -> bool:
@@ -145,14 +163,14 @@ def _over_budget(failure: BaseException) -> bool:
 
 def _tool(spec: ToolSpec) -> Tool:
     async def call(**kwargs: Any) -> str:
-        follower = _playing.get()
-        follower.catch_up()
+        tracer = _current_tracer.get()
+        tracer.catch_up()
         try:
-            line = await follower.episode.call(spec.name, kwargs)
+            line = await tracer.episode.call(spec.name, kwargs)
         except (EpisodeOver, Fault):
             raise ToolError("The episode has ended.") from None
         finally:
-            follower.state.completed = follower.episode.ending is not None
+            tracer.state.completed = tracer.episode.ending is not None
         if line.error is not None:
             raise ToolError(line.error)
         return reply_text(line)
@@ -177,7 +195,9 @@ def _solver(spec: str, tools: list[Tool], pack: Pack) -> Solver:
 
 
 def _factory(spec: str, pack: Pack) -> Callable[..., Any]:
-    file, _, name = spec.rpartition("@") if ".py@" in spec else (spec, "", "")
+    file, name = spec, ""
+    if ".py@" in spec:
+        file, _, name = spec.rpartition("@")
     if not file.endswith(".py"):
         return _built_in(spec) or _registered(spec, pack)
 

@@ -19,9 +19,13 @@ from .provider_faults import provider_ending
 
 STOPS = {"model_length": Stop.CONTEXT_LIMIT, "content_filter": Stop.CONTENT_FILTER}
 
+_LIMIT_STOPS = {
+    "time": Stop.TIME_LIMIT,
+    "working": Stop.TIME_LIMIT,
+    "token": Stop.TOKEN_LIMIT,
+    "cost": Stop.TOKEN_LIMIT,
+}
 _LONGEST_WAIT = timedelta(hours=1)
-
-
 _OUR_ROLES = ("user", "judge")
 
 
@@ -38,17 +42,20 @@ def usage_of(answered: list[tuple[str, ModelOutput]], prices: Prices) -> Usage:
     """Of replies, each with the name of the model that was asked."""
     used = [output.usage for _, output in answered if output.usage]
     # For a refused request, Inspect makes up an output under the name that we asked for.
-    named = [o for _, o in answered if o.usage or (o.choices and o.stop_reason not in STOPS)]
+    real = [o for _, o in answered if o.usage or (o.choices and o.stop_reason not in STOPS)]
     costs = [_cost(output.usage, prices.get(model)) for model, output in answered if output.usage]
     known = [cost for cost in costs if cost is not None]
+    cost = None
+    if known and len(known) == len(real):
+        cost = sum(known)
     output_tokens = sum(usage.output_tokens for usage in used)
     total_tokens = sum(usage.total_tokens for usage in used)
     return Usage(
         input_tokens=total_tokens - output_tokens,
         output_tokens=output_tokens,
         total_tokens=total_tokens,
-        cost_usd=sum(known) if known and len(known) == len(named) else None,
-        models=sorted({output.model for output in named if output.model}),
+        cost_usd=cost,
+        models=sorted({output.model for output in real if output.model}),
     )
 
 
@@ -61,11 +68,16 @@ def _cost(usage: ModelUsage, price: Price | None) -> float | None:
         (usage.input_tokens_cache_read, price.input_cache_read),
         (usage.input_tokens_cache_write, price.input_cache_write),
     )
-    return sum((n or 0) * (price.input if rate is None else rate) for n, rate in rated) / 1e6
+    costs = []
+    for tokens, rate in rated:
+        if rate is None:
+            rate = price.input
+        costs.append((tokens or 0) * rate)
+    return sum(costs) / 1e6
 
 
 class ModelCalls:
-    """The calls made from now on."""
+    """Reads from the transcript the model calls that are made from now on."""
 
     def __init__(self) -> None:
         self._transcript = transcript()
@@ -76,13 +88,12 @@ class ModelCalls:
         return [e for e in events if isinstance(e, ModelEvent) and role_of(e) == role]
 
     def usage(self, prices: Prices) -> Usages:
-        return {
-            role: usage_of(
-                [(e.model, e.output) for e in events if not e.pending and not e.error], prices
-            )
-            for role in ("agent", *_OUR_ROLES)
-            if (events := self.events(role))
-        }
+        usages = {}
+        for role in ("agent", *_OUR_ROLES):
+            if events := self.events(role):
+                answered = [(e.model, e.output) for e in events if not e.pending and not e.error]
+                usages[role] = usage_of(answered, prices)
+        return usages
 
     def waited(self) -> float:
         """Seconds in failed attempts and back-off.
@@ -91,14 +102,16 @@ class ModelCalls:
         rather than lost, and so the agent's time rather than the provider's.
         """
         now = answered_at = datetime.now(UTC)
-        spans, working = [], 0.0
+        spans = []
+        working = 0.0
         for event in reversed(self.events()):
             if failed(event):
                 spans.append((event.timestamp, min(answered_at, event.timestamp + _LONGEST_WAIT)))
             elif not event.error:
                 answered_at = event.completed or now
                 spans.append((event.timestamp, answered_at))
-                working += 0 if event.pending else event.output.time or 0
+                if not event.pending:
+                    working += event.output.time or 0
         total, reached = 0.0, datetime.min.replace(tzinfo=UTC)
         for start, end in sorted(spans):
             total += max((end - max(start, reached)).total_seconds(), 0)
@@ -118,9 +131,7 @@ def model_rules(episode: Episode) -> Iterator[None]:
         raise
     except Exception as error:
         if limit := _limit_in(error):
-            timed = limit.type in ("time", "working")
-            counted = Stop.TOKEN_LIMIT if limit.type in ("token", "cost") else Stop.STEP_LIMIT
-            episode.stop(Stop.TIME_LIMIT if timed else counted, limit.message)
+            episode.stop(_LIMIT_STOPS.get(limit.type, Stop.STEP_LIMIT), limit.message)
         elif not _stop_by_last_call(episode, calls, error):
             raise
     else:

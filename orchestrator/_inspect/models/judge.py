@@ -13,7 +13,7 @@ from .provider_faults import provider_ending
 
 
 class ModelJudge:
-    """For one episode."""
+    """Asks a model the judges' questions about one episode, and counts what that uses."""
 
     def __init__(self, model: Model, name: str, attempts: int) -> None:
         self._model = model
@@ -47,4 +47,6 @@ class ModelJudge:
 def _declined(stop: Stop, detail: str) -> Declined:
     if stop is Stop.CONTEXT_LIMIT:
         return Declined("too_long", detail)
-    return Declined("filtered" if stop is Stop.CONTENT_FILTER else "rejected", detail)
+    if stop is Stop.CONTENT_FILTER:
+        return Declined("filtered", detail)
+    return Declined("rejected", detail)

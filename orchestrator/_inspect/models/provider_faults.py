@@ -9,7 +9,7 @@ from orchestrator._episode.stops import Ending, Stop
 from .. import compat
 
 # Servers word these in their own ways, and Inspect knows only some.
-_AGENTS_DOING = {
+_AGENT_FAILURES = {
     Stop.CONTEXT_LIMIT: re.compile(
         r"context.(length|window|size)|maximum context|prompt is too long|input is too long"
         r"|too many (input )?tokens|exceeds the (max|model)|string.above.max.length"
@@ -45,28 +45,33 @@ class UnreadableOutput(Exception):
 
 def provider_ending(recorded: str, raised: BaseException | None = None) -> Ending:
     """`recorded` is the transcript's word on the failed call. `raised` may be the solver's own."""
-    status, said = _status_and_text(raised) if raised else (None, "")
+    status, said = None, ""
+    if raised:
+        status, said = _status_and_text(raised)
     if status is None:
         if UnreadableOutput.PREFIX in recorded[:100]:
             return Ending(Stop.MALFORMED_OUTPUT, recorded)
-        found = re.search(r"Error code: (\d{3})", recorded)
-        status, said = int(found[1]) if found else None, recorded
+        said = recorded
+        if found := re.search(r"Error code: (\d{3})", recorded):
+            status = int(found[1])
     detail = f"HTTP {status}: {said}" if status else said
     if status is None and compat.is_missing_model(said):
         return Ending(Stop.PROVIDER_DENIED, "the agent asked for a model. Add --model NAME")
     if status == 413:
         return Ending(Stop.CONTEXT_LIMIT, detail)
     if status in (401, 402, 403, 404) or (status == 429 and "insufficient_quota" in said):
-        if status == 403 and _AGENTS_DOING[Stop.CONTENT_FILTER].search(said):
+        if status == 403 and _AGENT_FAILURES[Stop.CONTENT_FILTER].search(said):
             return Ending(Stop.CONTENT_FILTER, detail)
         return Ending(Stop.PROVIDER_DENIED, detail)
     if status == 400 and _DENIAL.search(said):
         return Ending(Stop.PROVIDER_DENIED, detail)
-    for stop, wording in _AGENTS_DOING.items():
-        possible = (400, 422, 500) if stop is Stop.MALFORMED_OUTPUT else (400, 422)
-        if status in possible and wording.search(said):
+    for stop, wording in _AGENT_FAILURES.items():
+        on_server = status == 500 and stop is Stop.MALFORMED_OUTPUT
+        if (status in (400, 422) or on_server) and wording.search(said):
             return Ending(stop, detail)
-    return Ending(Stop.PROVIDER_REJECTED if status in (400, 422) else Stop.PROVIDER_OUTAGE, detail)
+    if status in (400, 422):
+        return Ending(Stop.PROVIDER_REJECTED, detail)
+    return Ending(Stop.PROVIDER_OUTAGE, detail)
 
 
 def _status_and_text(error: BaseException) -> tuple[int | None, str]:

@@ -31,10 +31,12 @@ from .provider_faults import UnreadableOutput
 log = structlog.get_logger()
 
 _current: ContextVar["EpisodeCache | None"] = ContextVar("reply_cache", default=None)
-_TRANSPORT = {"max_connections", "max_retries", "timeout", "attempt_timeout"}
+_TRANSPORT_SETTINGS = {"max_connections", "max_retries", "timeout", "attempt_timeout"}
 
 
-class _Reply(BaseModel):
+class _CachedReply(BaseModel):
+    """A reply as it is kept on disk, with the time that the provider took over it."""
+
     output: ModelOutput | None = None
     unreadable: str = ""
     """Kept too, or a rerun would give only the failures a second chance."""
@@ -42,7 +44,9 @@ class _Reply(BaseModel):
 
 
 @dataclasses.dataclass
-class _Role:
+class _RoleState:
+    """What the agent, the user or the judge has asked and been answered in this attempt."""
+
     asked: collections.Counter[bytes] = dataclasses.field(default_factory=collections.Counter)
     fresh: dict[str, bytes] = dataclasses.field(default_factory=dict)
     hits: int = 0
@@ -57,7 +61,7 @@ class EpisodeCache:
         home = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
         self._folder = Path(home, "orchestrate", "replies")
         self._scope = [pack, entry.task_id, entry.trial, entry.seed, entry.case]
-        self._roles: dict[str, _Role] = collections.defaultdict(_Role)
+        self._roles: dict[str, _RoleState] = collections.defaultdict(_RoleState)
         self.clock: AgentClock | None = None
         _current.set(self)
 
@@ -65,7 +69,7 @@ class EpisodeCache:
         self._roles.clear()
 
     def noted_in(self, usages: Usages) -> Usages:
-        def noted(usage: Usage, role: _Role) -> Usage:
+        def noted(usage: Usage, role: _RoleState) -> Usage:
             cached = {"cached_replies": role.hits, "cached_seconds": round(role.seconds, 3)}
             return usage.model_copy(update=cached)
 
@@ -82,7 +86,8 @@ class EpisodeCache:
             log.warning("Replies could not be cached", folder=str(self._folder), why=error.strerror)
 
     async def reply(self, name: str, request: bytes, send: Callable[[], Awaitable[Any]]) -> Any:
-        role, digest = self._roles[name], hashlib.sha256(request).digest()
+        role = self._roles[name]
+        digest = hashlib.sha256(request).digest()
         # A solver that asks the same thing twice wants two samples.
         role.asked[digest] += 1
         key = hashlib.sha256(to_json([self._scope, name, role.asked[digest]]) + digest).hexdigest()
@@ -99,8 +104,9 @@ class EpisodeCache:
 
         def note(**reply: Any) -> None:
             # Calls that overlap share their time.
-            since, role.answered_at = max(began, role.answered_at), time.monotonic()
-            role.fresh[key] = to_json(_Reply(seconds=role.answered_at - since, **reply))
+            since = max(began, role.answered_at)
+            role.answered_at = time.monotonic()
+            role.fresh[key] = to_json(_CachedReply(seconds=role.answered_at - since, **reply))
 
         try:
             result = await send()
@@ -117,9 +123,9 @@ class EpisodeCache:
             role.asked[digest] -= 1
         return result
 
-    def _stored(self, key: str) -> _Reply | None:
+    def _stored(self, key: str) -> _CachedReply | None:
         try:
-            return _Reply.model_validate_json((self._folder / f"{key}.json").read_bytes())
+            return _CachedReply.model_validate_json((self._folder / f"{key}.json").read_bytes())
         except (OSError, ValueError):
             return None
 
@@ -140,7 +146,13 @@ def cache_traffic(model: Model, settings: ModelSettings, role: str) -> None:
         if (cache := _current.get()) is None:
             return await send()
         messages = [message.model_dump(exclude={"id", "metadata"}) for message in input]
-        asked = [identity, messages, tools, tool_choice, config.model_dump(exclude=_TRANSPORT)]
+        asked = [
+            identity,
+            messages,
+            tools,
+            tool_choice,
+            config.model_dump(exclude=_TRANSPORT_SETTINGS),
+        ]
         return await cache.reply(role, ascii(asked).encode(), send)
 
     compat.wrap_generate(model, cached)

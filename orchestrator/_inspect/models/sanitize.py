@@ -62,27 +62,28 @@ def _sanitize_output(output: ModelOutput) -> None:
 
 
 def _sanitize_call(call: ToolCall) -> None:
-    call.id, call.function = plain_text(call.id), plain_text(call.function[:200])
+    call.id = plain_text(call.id)
+    call.function = plain_text(call.function[:200])
     try:
         call.arguments = plain_json(call.arguments)
     except Unusable as problem:
         call.arguments, call.parse_error = {}, str(problem)
-    call.parse_error = call.parse_error and plain_text(call.parse_error[:2000])
+    if call.parse_error:
+        call.parse_error = plain_text(call.parse_error[:2000])
 
 
 def _sendable(message: ChatMessage) -> ChatMessage:
     """Names are sanitized only on the way out, or "get case" would call get_case."""
     if isinstance(message, ChatMessageTool) and message.function is not None:
-        if (name := _legal(message.function)) != message.function:
+        if (name := _valid_name(message.function)) != message.function:
             return message.model_copy(update={"function": name})
-    elif isinstance(message, ChatMessageAssistant) and any(
-        _legal(call.function) != call.function for call in message.tool_calls or []
-    ):
-        message = message.model_copy(deep=True)
-        for call in message.tool_calls or []:
-            call.function = _legal(call.function)
-    elif isinstance(message, ChatMessageAssistant) and _is_blank(message):
-        return message.model_copy(update={"content": "(no content)"})
+    elif isinstance(message, ChatMessageAssistant):
+        if any(_valid_name(call.function) != call.function for call in message.tool_calls or []):
+            message = message.model_copy(deep=True)
+            for call in message.tool_calls or []:
+                call.function = _valid_name(call.function)
+        elif _is_blank(message):
+            return message.model_copy(update={"content": "(no content)"})
     return message
 
 
@@ -92,5 +93,5 @@ def _is_blank(message: ChatMessageAssistant) -> bool:
     return text_only and not message.tool_calls and not message.text.strip()
 
 
-def _legal(name: str) -> str:
+def _valid_name(name: str) -> str:
     return re.sub(r"[^A-Za-z0-9_-]", "_", name)[:64] or "unnamed"

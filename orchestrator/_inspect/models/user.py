@@ -10,7 +10,7 @@ from inspect_ai.model import (
     ChatMessageUser,
     Model,
 )
-from inspect_ai.tool import ToolCall, ToolCallError, ToolInfo, ToolParams
+from inspect_ai.tool import ToolCall, ToolCallError, ToolChoice, ToolInfo, ToolParams
 from inspect_ai.util import suspend_token_limit
 
 from orchestrator._episode.stops import Fault, Handling, Stop
@@ -23,7 +23,7 @@ from .provider_faults import provider_ending
 
 _MOST_TOOL_ROUNDS = 8
 _MOST_CALLS_AT_ONCE = 8
-_SHORT = 1000
+_SHORTENED_LENGTH = 1000
 
 
 class _NoReply(Exception):
@@ -35,6 +35,8 @@ class _NoReply(Exception):
 
 
 class ModelUser:
+    """Plays the user of one conversation by asking a model for each turn."""
+
     def __init__(self, part: Part, model: Model) -> None:
         self._part, self._model = part, model
         self._messages: list[ChatMessage] = [ChatMessageSystem(content=prompt.system_prompt(part))]
@@ -47,7 +49,8 @@ class ModelUser:
         self._messages.append(ChatMessageUser(content=prompt.GREETING))
         for _ in range(3):
             try:
-                if (turn := prompt.as_turn(await self._speak(), "")).text:
+                turn = prompt.as_turn(await self._speak(), "")
+                if turn.text:
                     return turn
                 why = "it left without a word"
             except _NoReply as failure:
@@ -60,7 +63,8 @@ class ModelUser:
 
         So a fault cannot be of the agent's making, which would turn its failure into an error.
         """
-        heard, start = abridged(heard), len(self._messages)
+        heard = abridged(heard)
+        start = len(self._messages)
         self._messages.append(ChatMessageUser(content=heard.strip() or prompt.SILENCE))
         marks: tuple[str, ...] = ()
         for remedy in ("ask again", "hide the message", "hide them all", None):
@@ -83,16 +87,22 @@ class ModelUser:
     def _ask_again(self, latest: int, *, shorten: bool) -> None:
         for place, message in enumerate(self._messages):
             if isinstance(message, ChatMessageUser):
-                text = abridged(message.text, _SHORT) if shorten else message.text
-                nudge = f"\n\n{prompt.NUDGE}" if place == latest else ""
-                self._messages[place] = ChatMessageUser(content=text + nudge)
+                text = message.text
+                if shorten:
+                    text = abridged(text, _SHORTENED_LENGTH)
+                if place == latest:
+                    text += f"\n\n{prompt.NUDGE}"
+                self._messages[place] = ChatMessageUser(content=text)
 
     async def _speak(self) -> str:
         """Its words, once it has finished with its tools."""
         said = []
         for rounds_left in range(_MOST_TOOL_ROUNDS, -1, -1):
-            message = await self._generate(may_act=rounds_left > 0)
-            calls = (message.tool_calls or [])[: _MOST_CALLS_AT_ONCE if rounds_left else 0]
+            may_act = rounds_left > 0
+            message = await self._generate(may_act=may_act)
+            calls: list[ToolCall] = []
+            if may_act and message.tool_calls:
+                calls = message.tool_calls[:_MOST_CALLS_AT_ONCE]
             if text := message.text.strip():
                 said.append(text)
             if text or calls:
@@ -117,14 +127,16 @@ class ModelUser:
 
     async def _generate(self, *, may_act: bool) -> ChatMessageAssistant:
         calls = ModelCalls()
+        tool_choice: ToolChoice | None = None if may_act else "none"
         try:
             with suspend_token_limit():
                 output = await self._model.generate(
-                    list(self._messages), self._tools, tool_choice=None if may_act else "none"
+                    list(self._messages), self._tools, tool_choice=tool_choice
                 )
         except Exception as error:
             last = next(reversed(calls.events("user")), None)
-            ending = provider_ending((last and last.error) or repr(error), error)
+            recorded = last.error if last else None
+            ending = provider_ending(recorded or repr(error), error)
             if ending.stop.handling in (Handling.RETRY, Handling.ABORT):
                 raise self._fault(ending.detail, ending.stop) from error
             raise _NoReply(ending.detail, ending.stop) from error

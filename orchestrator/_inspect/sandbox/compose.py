@@ -17,17 +17,18 @@ from .recipe import Recipe, is_idle
 Place = tuple[str, ...]
 
 _SIZE = re.compile(r"(\d+(?:\.\d+)?) ?([kmg]?)i?b?", re.IGNORECASE)
+_BYTES_IN = {"": 1, "k": 2**10, "m": 2**20, "g": 2**30}
 
 
 def compose_recipe(document: Document, folder: Path) -> Recipe:
     services = document.value.get("services") if isinstance(document.value, dict) else None
-    if not isinstance(services, dict) or len(services) != 1:
-        found = ", ".join(services) if isinstance(services, dict) else ""
-        raise document.error(
-            ("services",), f"must hold exactly one service, and has {found or 'none'}."
-        )
+    if not isinstance(services, dict):
+        services = {}
+    if len(services) != 1:
+        found = ", ".join(services) or "none"
+        raise document.error(("services",), f"must hold exactly one service, and has {found}.")
     [name] = services
-    reader = _Reader(document)
+    reader = _ServiceReader(document)
     for key in sorted(document.value.keys() - {"services", "version"}):
         reader.refuse((key,), _UNSUPPORTED)
     reader.read(("services", name), services[name], _SERVICE)
@@ -44,18 +45,25 @@ def _recipe(found: dict[str, Any], folder: Path, builds: bool) -> Recipe:
     if builds:
         # Beside a build, `image` only names the result.
         settings.update(image=None, dockerfile=str(context / found.get("dockerfile", "Dockerfile")))
-    # An entrypoint of the service's own also clears the image's command.
-    inherits = ["Entrypoint"] if "command" in found else ["Entrypoint", "Cmd"]
+    if "entrypoint" in found:
+        # An entrypoint of the service's own also clears the image's command.
+        inherits = []
+    elif "command" in found:
+        inherits = ["Entrypoint"]
+    else:
+        inherits = ["Entrypoint", "Cmd"]
     return Recipe(
         SandboxConfig(**settings),
         context,
         found.get("args", {}),
         local=found.get("local", False),
-        inherits=[] if "entrypoint" in found else inherits,
+        inherits=inherits,
     )
 
 
-class _Reader:
+class _ServiceReader:
+    """Collects a service's settings, and every problem with them, by a table of rules."""
+
     def __init__(self, document: Document) -> None:
         self.found: dict[str, Any] = {}
         self.problems: list[str] = []
@@ -95,7 +103,9 @@ class _Reader:
 def _text(value: Any) -> str:
     if value is None or isinstance(value, dict | list):
         raise ValueError("must be a single value.")
-    text = str(value).lower() if isinstance(value, bool) else str(value)
+    if isinstance(value, bool):
+        return str(value).lower()
+    text = str(value)
     if variable := re.search(r"\$\{?(\w+)", text.replace("$$", "")):
         raise ValueError(
             f"uses the variable {variable[1]}, and none is substituted. Write the value out, "
@@ -106,8 +116,10 @@ def _text(value: Any) -> str:
 
 def _variables(value: Any) -> dict[str, str]:
     if isinstance(value, list):
-        pairs = [str(item).partition("=") for item in value]
-        value = {name: text if equals else None for name, equals, text in pairs}
+        entries, value = value, {}
+        for entry in entries:
+            name, equals, text = str(entry).partition("=")
+            value[name] = text if equals else None
     if not isinstance(value, dict):
         raise ValueError("must be a mapping, or a list of NAME=value.")
     if unset := [name for name, text in value.items() if text is None]:
@@ -118,11 +130,12 @@ def _variables(value: Any) -> dict[str, str]:
 def _megabytes(value: Any) -> int:
     if not (size := _SIZE.fullmatch(_text(value))):
         raise ValueError("must be a size, like 512m or 2g.")
-    return int(float(size[1]) * 1024 ** " kmg".index(size[2].lower() or " ") / 2**20)
+    return int(float(size[1]) * _BYTES_IN[size[2].lower()] / 2**20)
 
 
 def _number(value: Any) -> float:
-    if not re.fullmatch(r"\d*\.?\d+", text := _text(value)):
+    text = _text(value)
+    if not re.fullmatch(r"\d*\.?\d+", text):
         raise ValueError("must be a positive number. There is always a limit.")
     return int(text) if text.isdigit() else float(text)
 
@@ -136,9 +149,14 @@ def _one_of(**meanings: Any) -> Callable[[Any], Any]:
     return parse
 
 
+def _argv(value: Any) -> list[str]:
+    if isinstance(value, list):
+        return [_text(word) for word in value]
+    return shlex.split(_text(value))
+
+
 def _idle(value: Any) -> bool:
-    argv = [_text(word) for word in value] if isinstance(value, list) else shlex.split(_text(value))
-    if not is_idle(argv):
+    if not is_idle(_argv(value)):
         raise ValueError(
             "is not run, so it may only keep the container alive, like `tail -f /dev/null`. "
             "Start services in the sample's setup script."

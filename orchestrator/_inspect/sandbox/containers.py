@@ -21,6 +21,8 @@ from .sources import recipe_of
 
 
 class SandboxContainers:
+    """Prepares each configuration's image once, and starts and removes the samples' containers."""
+
     def __init__(self) -> None:
         self._runtime: DockerRuntime | None = None
         self._run_id = ""

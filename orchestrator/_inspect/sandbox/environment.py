@@ -25,6 +25,8 @@ _NOT_EXECUTABLE = 126
 
 
 class ShellEnvironment(SandboxEnvironment):
+    """Runs Inspect's commands and file operations in a shell, and raises the errors it expects."""
+
     def __init__(self, shell: Callable[[], Shell], other_users: bool = False) -> None:
         """`shell` is asked on every call, so it need not exist yet."""
         super().__init__()

@@ -26,6 +26,8 @@ _LONGEST_ARGUMENT = 2**20
 
 @dataclass(frozen=True)
 class Binding:
+    """Says which episode a call to Inspect's `sandbox()` belongs to."""
+
     episode: Episode
     before_step: Callable[[], None] = lambda: None
     poll_pause: float = 0
@@ -68,6 +70,8 @@ class EpisodeShell:
 
 @sandboxenv(name=SANDBOX_TYPE)
 class EpisodeSandbox(ShellEnvironment):
+    """Runs a solver's commands in the episode's container, and traces each as a step."""
+
     def __init__(self) -> None:
         super().__init__(lambda: EpisodeShell(_bound.get().episode))
 
@@ -88,7 +92,8 @@ class EpisodeSandbox(ShellEnvironment):
         timeout_retry: bool = True,
         concurrency: bool = True,
     ) -> ExecResult[str]:
-        if not (call := _as_call(cmd, _text(input or ""), cwd, env or {})):
+        call = _as_call(cmd, _text(input or ""), cwd, env or {})
+        if not call:
             if compat.is_process_poll(cmd, input):
                 await anyio.sleep(_bound.get().poll_pause)
             return await super().exec(cmd, input, cwd, env, user, timeout)
@@ -143,10 +148,17 @@ def _as_call(
         with contextlib.suppress(ValueError, LookupError, TypeError, AttributeError):
             request = json.loads(stdin)
             return _as_remote_call(cmd[0], request["method"], request.get("params") or {})
-    script = cmd[:-1] in (["bash", "-c"], ["bash", "--login", "-c"])
-    extras = {"stdin": stdin, "cwd": cwd, "env": json.dumps(env) if env else None}
-    command = cmd[-1] if script else shlex.join(cmd)
-    return "bash", {"command": command, **{name: text for name, text in extras.items() if text}}
+    if cmd[:-1] in (["bash", "-c"], ["bash", "--login", "-c"]):
+        args = {"command": cmd[-1]}
+    else:
+        args = {"command": shlex.join(cmd)}
+    if stdin:
+        args["stdin"] = stdin
+    if cwd:
+        args["cwd"] = cwd
+    if env:
+        args["env"] = json.dumps(env)
+    return "bash", args
 
 
 def _as_remote_call(
@@ -160,7 +172,9 @@ def _as_remote_call(
 
 
 def _text(data: str | bytes) -> str:
-    return data if isinstance(data, str) else data.decode(errors="replace")
+    if isinstance(data, str):
+        return data
+    return data.decode(errors="replace")
 
 
 def _shown(output: str) -> str:

@@ -23,6 +23,8 @@ log = logging.getLogger(__name__)
 
 @sandboxenv(name="orchestrate")
 class OrchestrateSandbox(ShellEnvironment):
+    """Gives each sample of any Inspect task a locked-down container of its own."""
+
     def __init__(self, container: str, shell: Shell, other_users: bool) -> None:
         super().__init__(lambda: shell, other_users)
         self._container, self._login = container, shell.login

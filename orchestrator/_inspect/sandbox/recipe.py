@@ -13,6 +13,8 @@ _WAITS = re.compile(r"tail -[fF] /dev/null|sleep (inf|infinity)|(ba|a)?sh|cat|py
 
 @dataclass(frozen=True)
 class Recipe:
+    """The image to pull or build for a sandbox, and the settings to run it with."""
+
     sandbox: SandboxConfig
     context: Path | None = None
     arguments: Mapping[str, str] = field(default_factory=dict)
@@ -23,7 +25,9 @@ class Recipe:
 
     @property
     def dockerfile(self) -> Path | None:
-        return Path(self.sandbox.dockerfile) if self.sandbox.dockerfile else None
+        if not self.sandbox.dockerfile:
+            return None
+        return Path(self.sandbox.dockerfile)
 
 
 def is_idle(argv: Sequence[str]) -> bool:
