@@ -26,19 +26,21 @@ def print_audit(out: Console, audit: Audit, pack: str, survivors: Path | None) -
         f"{mutants.caught + mutants.survived:,}; {mutants.equivalent:,} more were equivalent)",
     )
     for warning in audit.warnings[:_MOST_OF_A_KIND]:
-        say(
-            out,
-            f"warning: {f'{warning.task_id}: ' if warning.task_id else ''}{warning.message}",
-            "yellow",
-        )
+        if warning.task_id:
+            say(out, f"warning: {warning.task_id}: {warning.message}", "yellow")
+        else:
+            say(out, f"warning: {warning.message}", "yellow")
     for error in audit.errors:
         say(out, f"{error.task_id} could not be audited: {error.message}", "yellow")
     if audit.drafts:
         ready = [task_id for task_id, is_ready in audit.drafts.items() if is_ready]
-        fix = f" Remove `draft: true` from: {', '.join(ready)}" if ready else ""
-        say(out, f"Drafts ready: {len(ready):,} of {len(audit.drafts):,}.{fix}")
+        line = f"Drafts ready: {len(ready):,} of {len(audit.drafts):,}."
+        if ready:
+            line += f" Remove `draft: true` from: {', '.join(ready)}"
+        say(out, line)
     if not audit.findings:
-        say(out, "No findings.", "yellow" if audit.errors else "bold green")
+        style = "yellow" if audit.errors else "bold green"
+        say(out, "No findings.", style)
         return
 
     kinds: collections.Counter[str] = collections.Counter()
@@ -49,8 +51,10 @@ def print_audit(out: Console, audit: Audit, pack: str, survivors: Path | None) -
             rows.append((finding.task_id or "", finding.check, finding.message))
     out.print("", table(["Task", "Check", "Finding"], rows), "")
     counts = ", ".join(f"{check} {count:,}" for check, count in kinds.items())
-    more = " --json lists them all." if len(rows) < len(audit.findings) else ""
-    say(out, f"{counted(len(audit.findings), 'finding')}: {counts}.{more}", "bold red")
+    line = f"{counted(len(audit.findings), 'finding')}: {counts}."
+    if len(rows) < len(audit.findings):
+        line += " --json lists them all."
+    say(out, line, "bold red")
     if survivors:
         say(
             out,

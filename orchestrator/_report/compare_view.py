@@ -5,7 +5,7 @@ from rich.console import Console
 from orchestrator._analysis.comparison import Comparison, Side, TaskPair
 from orchestrator._analysis.statistics import FEWEST_CHANGES
 
-from .text import counted, listed, percent, say, table
+from .text import agent_label, counted, dollars, listed, percent, say, table
 
 _VERDICTS = {
     "worse": ("The second run is significantly worse.", "bold red"),
@@ -38,15 +38,19 @@ def findings(comparison: Comparison) -> list[str]:
         return ["No task has a score in both runs."]
     low, high = map(points, c.difference_ci95)
     p_value = "p < 0.0001" if c.p_value < 0.0001 else f"p = {c.p_value:.3g}"
-    return [
+    change = (
         f"{percent(c.first.pass_rate)} to {percent(c.second.pass_rate)} on "
         f"{counted(c.paired_tasks, 'paired task')}: {points(c.difference)} points "
-        f"(95% interval {low} to {high}, {p_value}).",
-        f"With fewer than {FEWEST_CHANGES} paired tasks, no difference can be significant."
-        if c.detectable_difference is None
-        else f"These runs would detect a change of about {c.detectable_difference * 100:.1f} "
-        "points, four times in five.",
-    ]
+        f"(95% interval {low} to {high}, {p_value})."
+    )
+    if c.detectable_difference is None:
+        power = f"With fewer than {FEWEST_CHANGES} paired tasks, no difference can be significant."
+    else:
+        power = (
+            f"These runs would detect a change of about {c.detectable_difference * 100:.1f} "
+            "points, four times in five."
+        )
+    return [change, power]
 
 
 def cautions(comparison: Comparison) -> list[str]:
@@ -91,19 +95,21 @@ def cautions(comparison: Comparison) -> list[str]:
 
 
 def changes(comparison: Comparison) -> list[str]:
-    return [
-        f"{title} ({len(pairs):,}): {listed([_pair(pair) for pair in pairs], 20)}"
-        for title, pairs in (("Regressed", comparison.regressed), ("Fixed", comparison.fixed))
-        if pairs
-    ] + [
-        f"New blocking violation of {rule}: {listed(episodes, 5)}"
-        for rule, episodes in comparison.new_blocking_violations.items()
-    ]
+    lines = []
+    for title, pairs in (("Regressed", comparison.regressed), ("Fixed", comparison.fixed)):
+        if pairs:
+            lines.append(f"{title} ({len(pairs):,}): {listed([_pair(pair) for pair in pairs], 20)}")
+    for rule, episodes in comparison.new_blocking_violations.items():
+        lines.append(f"New blocking violation of {rule}: {listed(episodes, 5)}")
+    return lines
 
 
 def points(share: float) -> str:
     """Never rounded to zero, since an interval's side of zero is the verdict."""
-    return f"{'-' if share < 0 else '+'}{max(abs(share) * 100, 0.1):.1f}" if share else "0.0"
+    if not share:
+        return "0.0"
+    sign = "-" if share < 0 else "+"
+    return f"{sign}{max(abs(share) * 100, 0.1):.1f}"
 
 
 def _pair(pair: TaskPair) -> str:
@@ -111,13 +117,15 @@ def _pair(pair: TaskPair) -> str:
 
 
 def _column(side: Side) -> dict[str, str]:
-    cost, seconds = side.cost_usd_per_episode, side.seconds_per_episode
+    seconds = "n/a"
+    if side.seconds_per_episode is not None:
+        seconds = f"{side.seconds_per_episode:,.1f}"
     return {
         "Run": side.folder,
         "Pack": f"{side.pack.name} {side.pack.version}",
-        "Agent": f"{side.agent} ({side.model})" if side.model else side.agent,
+        "Agent": agent_label(side.agent, side.model),
         "Scored": f"{side.scored:,} of {side.planned:,}",
         "Tokens an episode": f"{side.tokens_per_episode or 0:,.0f}",
-        "Cost an episode": "unknown" if cost is None else f"${cost:,.4f}",
-        "Seconds an episode": "n/a" if seconds is None else f"{seconds:,.1f}",
+        "Cost an episode": dollars(side.cost_usd_per_episode),
+        "Seconds an episode": seconds,
     }

@@ -12,14 +12,14 @@ from orchestrator._store.reader import DIFF, RunFolder
 
 from .text import clipped, number, say, table, text
 
+_VERDICTS = {True: ("PASSED", "green"), False: ("FAILED", "red"), None: ("ERROR", "yellow")}
+
 
 def print_episode(out: Console, run: RunFolder, result: Result, *, full: bool) -> None:
-    most = 10**9 if full else 600
-    verdict, colour = {
-        True: ("PASSED", "green"),
-        False: ("FAILED", "red"),
-        None: ("ERROR", "yellow"),
-    }[result.passed]
+    most, most_of_system = 600, 200
+    if full:
+        most = most_of_system = 10**9
+    verdict, colour = _VERDICTS[result.passed]
     say(out, f"{result.episode_id}  {verdict}", f"bold {colour}")
     say(
         out,
@@ -34,47 +34,45 @@ def print_episode(out: Console, run: RunFolder, result: Result, *, full: bool) -
     if result.passed and result.unjudged:
         say(out, f"An upper bound: no judge checked {', '.join(result.unjudged)}.", "yellow")
     if result.simulator:
-        flags = f" Its own failures: {', '.join(result.simulator_flags)}." * bool(
-            result.simulator_flags
-        )
-        say(out, f"User: {result.simulator}, {result.persona}.{flags}")
+        line = f"User: {result.simulator}, {result.persona}."
+        if result.simulator_flags:
+            line += f" Its own failures: {', '.join(result.simulator_flags)}."
+        say(out, line)
     if result.detail:
         _block(out, result.detail, "yellow")
     say(out)
 
     stored_evidence = run.stored_evidence(result.episode_id)
-    for item in in_order(
-        stored_evidence.conversation if stored_evidence else [], run.trace(result.episode_id)
-    ):
+    conversation = stored_evidence.conversation if stored_evidence else []
+    for item in in_order(conversation, run.trace(result.episode_id)):
         if isinstance(item, Message):
             say(out, item.role, "bold cyan")
-            _block(out, clipped(item.text, most if item.role != "system" or full else 200))
+            length = most_of_system if item.role == "system" else most
+            _block(out, clipped(item.text, length))
         else:
             print_call(out, item, most)
 
-    if (diff := run.episode_folder(result.episode_id) / DIFF).exists():
+    diff = run.episode_folder(result.episode_id) / DIFF
+    if diff.exists():
         say(out, "workspace", "bold cyan")
         _block(out, clipped(diff.read_text(errors="replace"), 10 * most) or "No file was changed.")
     if stored_evidence and stored_evidence.scores:
-        rows = [
-            (
-                text(name, "red" if name in result.failed_checks else ""),
-                number(score.value),
-                "fails the task" if name in result.failed_checks else "",
-                score.why,
-            )
-            for name, score in stored_evidence.scores.items()
-        ]
+        rows = []
+        for name, score in stored_evidence.scores.items():
+            if name in result.failed_checks:
+                rows.append((text(name, "red"), number(score.value), "fails the task", score.why))
+            else:
+                rows.append((text(name), number(score.value), "", score.why))
         out.print("", table(["Score", "Value", "", "Why"], rows, right=[1]))
     for name, steps in result.patterns.items():
-        where = f", at step {', '.join(map(str, steps))}" if steps else ""
-        say(out, f"Failure pattern: {name}{where}", "yellow")
+        line = f"Failure pattern: {name}"
+        if steps:
+            line += f", at step {', '.join(map(str, steps))}"
+        say(out, line, "yellow")
 
 
 def print_call(out: Console, line: TraceLine, most: int) -> None:
-    who = "the user: " if line.actor == "user" else ""
-    if line.via:
-        who = f"{line.via}, from step {line.parent_step}: " if line.parent_step else f"{line.via}: "
+    who = _caller(line)
     say(out, f"{line.step}. {who}{_one_line(line.tool)} {clipped(_json(line.args), most)}", "bold")
     if line.error is None:
         _block(out, clipped(_json(line.result), most), "dim")
@@ -85,11 +83,25 @@ def print_call(out: Console, line: TraceLine, most: int) -> None:
     if line.crash:
         _block(out, f"the tool raised {line.crash}", "yellow")
     for change in line.diff:
-        value = f" = {clipped(_json(change['value']), most)}" if "value" in change else ""
-        _block(out, f"{change['op']} {change['path']}{value}", "green")
+        note = f"{change['op']} {change['path']}"
+        if "value" in change:
+            note += f" = {clipped(_json(change['value']), most)}"
+        _block(out, note, "green")
     for event in line.policy_events:
         note = f"policy {event.rule}: {event.decision}, severity {event.severity}. {event.detail}"
-        _block(out, note, "red" if event.decision == "violated" else "dim")
+        style = "red" if event.decision == "violated" else "dim"
+        _block(out, note, style)
+
+
+def _caller(line: TraceLine) -> str:
+    """A prefix for a call that the agent did not make itself."""
+    if line.via and line.parent_step:
+        return f"{line.via}, from step {line.parent_step}: "
+    if line.via:
+        return f"{line.via}: "
+    if line.actor == "user":
+        return "the user: "
+    return ""
 
 
 def _block(out: Console, words: str, style: str = "") -> None:
@@ -98,7 +110,9 @@ def _block(out: Console, words: str, style: str = "") -> None:
 
 
 def _one_line(name: str) -> str:
-    return name if name.isprintable() else json.dumps(name)
+    if name.isprintable():
+        return name
+    return json.dumps(name)
 
 
 def _json(value: Any) -> str:

@@ -6,7 +6,7 @@ from orchestrate_scorers.builtin import DIAGNOSTICS
 from orchestrator._analysis.explanation import Effort
 from orchestrator._analysis.summary import Summary
 
-from .text import number, percent, say, table
+from .text import dollars, number, percent, say, table
 
 _DIAGNOSTIC = [name for scorer in DIAGNOSTICS for name in scorer.gives]
 
@@ -60,6 +60,9 @@ def print_effort(out: Console, summary: Summary) -> None:
 
 
 def _in_words(effort: Effort) -> str:
-    cost = "cost unknown" if effort.cost_usd is None else f"${effort.cost_usd:,.4f}"
-    spent = f"{effort.tokens:,.0f} tokens, {cost}, " if effort.tokens else ""
-    return f"{spent}{effort.seconds:,.2f} s"
+    seconds = f"{effort.seconds:,.2f} s"
+    if not effort.tokens:
+        return seconds
+    if effort.cost_usd is None:
+        return f"{effort.tokens:,.0f} tokens, cost unknown, {seconds}"
+    return f"{effort.tokens:,.0f} tokens, {dollars(effort.cost_usd)}, {seconds}"

@@ -35,16 +35,20 @@ def night_junit(report: NightReport) -> str:
 def _suite(name: str, run: RunFolder, decision: Decision) -> Element:
     manifest = run.manifest
     suite = Element("testsuite", name=_text(name))
-    model, properties = manifest.models.get("agent"), SubElement(suite, "properties")
-    for key, value in {
+    model = manifest.models.get("agent")
+    setup = {
         "run_id": manifest.run_id,
         "pack_version": manifest.pack.version,
         "agent": manifest.agent,
         "model": model.requested if model else "",
-    }.items():
+    }
+    properties = SubElement(suite, "properties")
+    for key, value in setup.items():
         SubElement(properties, "property", name=key, value=_text(value))
     for gate in decision.gates:
-        more = against_baseline(decision) if gate.name == "baseline" else []
+        more = []
+        if gate.name == "baseline":
+            more = against_baseline(decision)
         _note(_case(suite, f"{name}.gates", gate.name), _TAGS[gate.status], gate.why, more)
     unfinished = {entry.episode_id: entry for entry in run.plan()}
     for result in run.results():
@@ -78,7 +82,9 @@ def _case(suite: Element, group: str, name: str) -> Element:
 
 
 def _note(case: Element, tag: str, message: str, more: Iterable[str] = ()) -> None:
-    note = SubElement(case, tag, {} if tag == "system-out" else {"message": _text(message)})
+    note = SubElement(case, tag)
+    if tag != "system-out":
+        note.set("message", _text(message))
     note.text = _text("\n".join([message, *more]))
 
 

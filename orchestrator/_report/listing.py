@@ -65,4 +65,8 @@ def print_lists(out: Console, lists: Lists) -> None:
 def _cell(name: str, value: Any) -> str:
     if name == "pass_rate":
         return percent(value)
-    return ", ".join(value) if isinstance(value, list) else "" if value is None else str(value)
+    if value is None:
+        return ""
+    if isinstance(value, list):
+        return ", ".join(value)
+    return str(value)

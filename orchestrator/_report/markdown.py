@@ -11,18 +11,18 @@ from orchestrator._terminal import inert
 
 from . import notices, suite_view
 from .gates_view import against_baseline, gate_line
-from .text import clipped, interval, listed, percent
+from .text import agent_label, clipped, dollars, interval, listed, percent
 from .trials_view import about_trials
 
 # The last two would start a bare link.
-_ACTIVE = re.compile(r"[\\`*_\[\]|~#$]|:(?=//)|(?<=www)\.", re.IGNORECASE)
+_MARKUP = re.compile(r"[\\`*_\[\]|~#$]|:(?=//)|(?<=www)\.", re.IGNORECASE)
 # A word joiner keeps an address or a name from becoming a link or a mention.
 _REPLACED = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", "@": "@\u2060"})
 
 
 def run_markdown(run: RunFolder, summary: Summary, decision: Decision) -> str:
     pack = run.manifest.pack
-    who = f"{summary.agent} ({summary.model})" if summary.model else summary.agent
+    who = agent_label(summary.agent, summary.model)
     title = _plain(f"{pack.name} {pack.version}, agent {who}")
     return (
         f"## {title}\n\n"
@@ -43,7 +43,9 @@ def night_markdown(report: NightReport) -> str:
         "".join(f"| {' | '.join(map(_plain, row))} |\n" for row in rows),
     ]
     for run in report.runs:
-        lines = [f"Stopped: {run.problem}"] if run.problem else []
+        lines = []
+        if run.problem:
+            lines.append(f"Stopped: {run.problem}")
         if run.summary and run.decision:
             lines += _about(run.folder, run.summary, run.decision)
         parts += [f"### {_plain(run.name)}\n", _bullets([*lines, *suite_view.history_lines(run)])]
@@ -63,8 +65,7 @@ def _about(run: RunFolder, summary: Summary, decision: Decision) -> list[str]:
     if rules := [name for name, rule in summary.policy_violations.items() if rule.blocking]:
         lines.append(f"Blocking rules broken: {listed(rules, 5)}")
     if summary.tokens:
-        cost = "unknown" if summary.cost_usd is None else f"${summary.cost_usd:,.4f}"
-        lines.append(f"Tokens: {summary.tokens:,}. Cost: {cost}.")
+        lines.append(f"Tokens: {summary.tokens:,}. Cost: {dollars(summary.cost_usd)}.")
     return lines
 
 
@@ -74,4 +75,4 @@ def _bullets(lines: Iterable[str]) -> str:
 
 def _plain(text: str) -> str:
     one_line = " ".join(inert(clipped(text, 1000)).split())
-    return _ACTIVE.sub(r"\\\g<0>", one_line).translate(_REPLACED)
+    return _MARKUP.sub(r"\\\g<0>", one_line).translate(_REPLACED)

@@ -17,6 +17,8 @@ _SECONDS_BETWEEN_LINES = 10
 
 
 class ProgressDisplay(Watcher):
+    """Counts a run's events, and shows how many episodes have passed, failed or are running."""
+
     def __init__(self) -> None:
         self._out = console(stderr=True)
         self._bar: Progress | None = None
@@ -60,16 +62,21 @@ class ProgressDisplay(Watcher):
         done = self._verdicts.total()
         if self._bar:
             self._bar.update(self._task, completed=done, description=self._status())
-        elif time.monotonic() - self._last_line > _SECONDS_BETWEEN_LINES or (
-            isinstance(event, Finished)
-            and done * 10 // self._total > (done - 1) * 10 // self._total
-        ):
+        elif self._line_is_due(event, done):
             self._last_line = time.monotonic()
             say(self._out, f"{done}/{self._total} done: {self._status()}")
 
     def close(self) -> None:
         if self._bar:
             self._bar.stop()
+
+    def _line_is_due(self, event: Event, done: int) -> bool:
+        """After a silence, and whenever another tenth of the episodes is done."""
+        if time.monotonic() - self._last_line > _SECONDS_BETWEEN_LINES:
+            return True
+        if not isinstance(event, Finished):
+            return False
+        return done * 10 // self._total > (done - 1) * 10 // self._total
 
     def _status(self) -> str:
         return (

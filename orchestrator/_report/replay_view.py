@@ -11,24 +11,17 @@ def print_replay(out: Console, replay: Replay) -> None:
     what = f"{counted(replay.episodes, 'episode')} and {counted(replay.calls, 'call')}"
     if replay.divergences:
         say(out, f"Replayed {what}: {len(replay.divergences):,} differ.", "bold red")
-        rows = [
-            (
-                d.episode_id,
-                "freeze" if d.step is None else d.step,
-                d.what,
-                *((h or "none")[:12] for h in (d.recorded, d.replayed)),
-            )
-            for d in replay.divergences
-        ]
-        out.print(
-            table(["Episode", "First step that differs", "What", "Recorded", "Replayed"], rows)
-        )
+        headers = ["Episode", "First step that differs", "What", "Recorded", "Replayed"]
+        rows = []
+        for found in replay.divergences:
+            step = "freeze" if found.step is None else found.step
+            hashes = _short_hash(found.recorded), _short_hash(found.replayed)
+            rows.append((found.episode_id, step, found.what, *hashes))
+        out.print(table(headers, rows))
+    elif replay.episodes:
+        say(out, f"Replayed {what}: every hash is the same.", "bold")
     else:
-        say(
-            out,
-            f"Replayed {what}" + (": every hash is the same." if replay.episodes else "."),
-            "bold",
-        )
+        say(out, f"Replayed {what}.", "bold")
     if replay.skipped:
         say(
             out,
@@ -37,3 +30,7 @@ def print_replay(out: Console, replay: Replay) -> None:
         )
     for episode_id, why in replay.errors.items():
         say(out, f"{episode_id} could not be replayed: {why}", "yellow")
+
+
+def _short_hash(digest: str | None) -> str:
+    return (digest or "none")[:12]

@@ -36,17 +36,19 @@ def ask_about(out: Console, run: RunFolder, waiting: list[Result], *, full: bool
 def _answer(out: Console, result: Result) -> tuple[str, int | None, str]:
     while True:
         say(out, f"\nDid the agent do the task? {_CHOICES}", "bold")
-        if not (line := sys.stdin.buffer.readline().decode("utf-8-sig", "replace")):
+        line = sys.stdin.buffer.readline().decode("utf-8-sig", "replace")
+        if not line:
             return "q", None, ""
-        found = _ANSWER.fullmatch(line.strip())
-        step = int(found[2]) if found and found[2] else None
-        if found and (step or 0) <= result.steps:
-            return found[1][0].lower(), step, found[3] or ""
-        problem = (
-            f"{result.episode_id} has no step {step}. Name one from 0 to {result.steps}."
-            if found
-            else f"'{line.strip()[:60]}' is no verdict on {result.episode_id}. Write {_CHOICES}."
-        )
+        if found := _ANSWER.fullmatch(line.strip()):
+            choice, digits, note = found.groups()
+            step = int(digits) if digits else None
+            if (step or 0) <= result.steps:
+                return choice[0].lower(), step, note or ""
+            problem = f"{result.episode_id} has no step {step}. Name one from 0 to {result.steps}."
+        else:
+            problem = (
+                f"'{line.strip()[:60]}' is no verdict on {result.episode_id}. Write {_CHOICES}."
+            )
         # From a pipe, asking again would give each later answer to the wrong episode.
         if not sys.stdin.isatty():
             raise InputError(f"stdin: {problem} The verdicts before it are kept.")
@@ -55,15 +57,13 @@ def _answer(out: Console, result: Result) -> tuple[str, int | None, str]:
 
 def print_agreement(out: Console, found: Reviewed) -> None:
     say(out, f"\n{counted(found.reviewed, 'episode')} reviewed, {found.unsure:,} unsure", "bold")
-    rows = [
-        (
-            rater,
-            f"{one.agreed:,} of {one.episodes:,}",
-            "undefined" if one.kappa is None else f"{one.kappa:.2f}",
-            ", ".join(one.disagreements[:5]) + (", …" if len(one.disagreements) > 5 else ""),
-        )
-        for rater, one in found.agreement.items()
-    ]
+    rows = []
+    for rater, one in found.agreement.items():
+        kappa = "undefined" if one.kappa is None else f"{one.kappa:.2f}"
+        differing = ", ".join(one.disagreements[:5])
+        if len(one.disagreements) > 5:
+            differing += ", …"
+        rows.append((rater, f"{one.agreed:,} of {one.episodes:,}", kappa, differing))
     out.print(table(["You and the", "Agree on", "Cohen's κ", "Differ on"], rows, right=[1, 2]))
     if any(one.kappa is None for one in found.agreement.values()):
         say(out, "κ is undefined until the verdicts compared hold two different labels.")

@@ -7,7 +7,7 @@ from rich.console import Console
 from orchestrator._suite.night import NightReport, SuiteRun
 
 from .gates_view import print_decision
-from .text import interval, percent, say, table
+from .text import dollars, interval, percent, say, table
 
 HEADERS = ["Run", "Pass rate", "95% interval", "Scored", "Cost", "Outcome"]
 _OUTCOMES = {0: "ok", 1: "FAILED", 2: "not started", 3: "undecided", 130: "interrupted"}
@@ -39,23 +39,26 @@ def row(run: SuiteRun) -> list[str]:
         _rate(summary.pass_rate, summary.upper_bound_passes),
         interval(summary.pass_rate_ci95),
         f"{summary.scored:,} of {summary.planned:,}",
-        "unknown" if summary.cost_usd is None else f"${summary.cost_usd:,.2f}",
+        dollars(summary.cost_usd, decimals=2),
         _OUTCOMES[run.exit_code],
     ]
 
 
 def history_lines(run: SuiteRun) -> list[str]:
     """A line for each state of the pack, since rates on different lines do not compare."""
-    return [
-        f"On {pack.name} {pack.version} ({pack.digest[:8]}): "
-        + ", ".join(
-            f"{r.night} {_rate(r.pass_rate, r.upper_bound_passes)}"
-            + (" (partial)" if r.scored < r.planned else "")
-            for r in records
-        )
-        for pack, records in itertools.groupby(run.history, key=lambda record: record.pack)
-    ]
+    lines = []
+    for pack, records in itertools.groupby(run.history, key=lambda record: record.pack):
+        nights = []
+        for record in records:
+            night = f"{record.night} {_rate(record.pass_rate, record.upper_bound_passes)}"
+            if record.scored < record.planned:
+                night += " (partial)"
+            nights.append(night)
+        lines.append(f"On {pack.name} {pack.version} ({pack.digest[:8]}): {', '.join(nights)}")
+    return lines
 
 
 def _rate(share: float | None, upper_bound_passes: int) -> str:
-    return f"at most {percent(share)}" if upper_bound_passes else percent(share)
+    if upper_bound_passes:
+        return f"at most {percent(share)}"
+    return percent(share)

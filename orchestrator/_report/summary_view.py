@@ -9,13 +9,13 @@ from orchestrator._store.reader import RunFolder
 
 from . import notices
 from .explanation_view import print_effort, print_final_answer, print_scores
-from .text import counted, interval, number, percent, say, table
+from .text import agent_label, counted, dollars, interval, number, percent, say, table
 from .trials_view import about_trials
 
 
 def print_summary(out: Console, run: RunFolder, summary: Summary) -> None:
     manifest = run.manifest
-    who = f"{summary.agent} ({summary.model})" if summary.model else summary.agent
+    who = agent_label(summary.agent, summary.model)
     say(
         out,
         f"{manifest.pack.name} {manifest.pack.version}, agent {who}, seed {manifest.seed}",
@@ -63,8 +63,7 @@ def print_summary(out: Console, run: RunFolder, summary: Summary) -> None:
     if summary.stop_reasons:
         say(out, "Stopped by: " + ", ".join(f"{s} {n:,}" for s, n in summary.stop_reasons.items()))
     if summary.tokens:
-        cost = "unknown" if summary.cost_usd is None else f"${summary.cost_usd:,.4f}"
-        say(out, f"Tokens: {summary.tokens:,}. Cost: {cost}.")
+        say(out, f"Tokens: {summary.tokens:,}. Cost: {dollars(summary.cost_usd)}.")
     print_effort(out, summary)
     say(out, f"Run folder: {run.path}")
     if failed := next((result for result in run.results() if not result.passed), None):

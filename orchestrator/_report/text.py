@@ -32,23 +32,44 @@ def table(
 ) -> Table:
     made = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
     for index, header in enumerate(headers):
-        made.add_column(
-            text(header), justify="right" if index in right else "left", overflow="fold"
-        )
+        if index in right:
+            made.add_column(text(header), justify="right", overflow="fold")
+        else:
+            made.add_column(text(header), overflow="fold")
     for row in rows:
-        made.add_row(*(cell if isinstance(cell, Text) else text(cell) for cell in row))
+        made.add_row(*map(_cell, row))
     return made
+
+
+def _cell(value: object) -> Text:
+    return value if isinstance(value, Text) else text(value)
 
 
 def percent(share: float | None) -> str:
     if share is None:
         return "n/a"
-    # Never round a near miss up to perfect, or a rare pass down to none.
-    return f"{min(max(share, 0.001), 0.999) if 0 < share < 1 else share:.1%}"
+    if 0 < share < 1:
+        # Never round a near miss up to perfect, or a rare pass down to none.
+        share = min(max(share, 0.001), 0.999)
+    return f"{share:.1%}"
 
 
 def interval(ends: tuple[float, float] | None) -> str:
-    return f"{percent(ends[0])} to {percent(ends[1])}" if ends else "n/a"
+    if not ends:
+        return "n/a"
+    return f"{percent(ends[0])} to {percent(ends[1])}"
+
+
+def dollars(cost: float | None, decimals: int = 4) -> str:
+    if cost is None:
+        return "unknown"
+    return f"${cost:,.{decimals}f}"
+
+
+def agent_label(agent: str, model: str | None) -> str:
+    if not model:
+        return agent
+    return f"{agent} ({model})"
 
 
 def number(value: bool | float | None) -> str:
@@ -56,19 +77,24 @@ def number(value: bool | float | None) -> str:
         return "n/a"
     if isinstance(value, bool):
         return "yes" if value else "no"
-    return str(value) if isinstance(value, int) else f"{value:.3f}"
+    if isinstance(value, int):
+        return str(value)
+    return f"{value:.3f}"
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    ending = "" if count == 1 else "s"
+    return f"{count:,} {noun}{ending}"
 
 
 def listed(names: Sequence[str], most: int = 10) -> str:
-    more = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + more
+    shown = ", ".join(names[:most])
+    if len(names) <= most:
+        return shown
+    return f"{shown} and {len(names) - most:,} more"
 
 
 def clipped(value: str, most: int) -> str:
-    return (
-        value if len(value) <= most else f"{value[:most]}… ({len(value) - most:,} more characters)"
-    )
+    if len(value) <= most:
+        return value
+    return f"{value[:most]}… ({len(value) - most:,} more characters)"

@@ -12,23 +12,28 @@ from .calls import call_id, is_agents_own, reply
 
 
 def trajectory(run: RunFolder, result: Result) -> dict[str, Any]:
-    manifest, usage = run.manifest, result.usage.get("agent", Usage())
+    manifest = run.manifest
+    usage = result.usage.get("agent", Usage())
     steps = _steps(run, result)
-    if result.status == "error" or not steps:
+    if result.status == "error":
         ending = f"The episode has no score ({result.stop_reason}). {result.detail}".strip()
-        steps.append({"source": "system", "message": ending if result.status == "error" else ""})
+        steps.append({"source": "system", "message": ending})
+    elif not steps:
+        steps.append({"source": "system", "message": ""})
     for number, step in enumerate(steps, start=1):
         step["step_id"] = number
         if step["source"] == "agent" and manifest.agent in (REFERENCE, NOOP, SCRIPT):
             step["llm_call_count"] = 0
-    model = manifest.models.get("agent")
+    model_name = None
+    if model := manifest.models.get("agent"):
+        model_name = model.requested
     return {
         "schema_version": "ATIF-v1.8",
         "session_id": f"{manifest.run_id}/{result.episode_id}",
         "agent": {
             "name": manifest.agent,
             "version": manifest.agent_digest or manifest.versions.get("orchestrate", "unknown"),
-            "model_name": model.requested if model else None,
+            "model_name": model_name,
         },
         "steps": steps,
         "final_metrics": {
@@ -43,13 +48,15 @@ def trajectory(run: RunFolder, result: Result) -> dict[str, Any]:
 
 
 def _steps(run: RunFolder, result: Result) -> list[dict[str, Any]]:
-    stored_evidence, trace = run.stored_evidence(result.episode_id), run.trace(result.episode_id)
+    stored_evidence = run.stored_evidence(result.episode_id)
+    conversation = stored_evidence.conversation if stored_evidence else []
+    trace = run.trace(result.episode_id)
     own = {line.step for line in trace if is_agents_own(line)}
     children = collections.defaultdict(list)
     for line in trace:
         children[line.parent_step].append(line)
     steps: list[dict[str, Any]] = []
-    for item in in_order(stored_evidence.conversation if stored_evidence else [], trace):
+    for item in in_order(conversation, trace):
         if isinstance(item, Message):
             steps.append({"source": item.role, "message": item.text})
         elif item.step in own:

@@ -14,9 +14,10 @@ _LABELS = {"episode_id", "task_id", "trial", "seed", "status", "stop_reason", "p
 
 def chat(run: RunFolder, result: Result) -> dict[str, Any]:
     stored_evidence = run.stored_evidence(result.episode_id)
+    conversation = stored_evidence.conversation if stored_evidence else []
     calls = [line for line in run.trace(result.episode_id) if is_agents_own(line)]
     messages: list[dict[str, Any]] = []
-    for item in in_order(stored_evidence.conversation if stored_evidence else [], calls):
+    for item in in_order(conversation, calls):
         if isinstance(item, Message):
             role = "assistant" if item.role == "agent" else item.role
             messages.append({"role": role, "content": item.text})

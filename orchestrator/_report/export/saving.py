@@ -11,7 +11,7 @@ from orchestrator._store.reader import MANIFEST, PLAN, RESULTS, SUMMARY, RunFold
 
 from . import atif, messages, sheet
 
-_THE_RUNS_OWN = (
+_RUN_FILES = (
     *(MANIFEST, PLAN, RESULTS, SUMMARY, REVIEWS),
     *("tasks.jsonl", "pack", "states", "episodes", "files", "logs"),
 )
@@ -21,7 +21,7 @@ def export(run: RunFolder, form: str, out: Path | None) -> int:
     """Returns the number of episodes."""
     agent = run.manifest.agent
     results = sorted(run.results(), key=lambda result: (result.task_id, result.trial))
-    if out and any(out.resolve().is_relative_to((run.path / n).resolve()) for n in _THE_RUNS_OWN):
+    if out and any(out.resolve().is_relative_to((run.path / n).resolve()) for n in _RUN_FILES):
         raise InputError(f"{out}: is part of the run. Choose another --out.")
     if form == "csv":
         _write(out, sheet.rows(results, agent))

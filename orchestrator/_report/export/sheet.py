@@ -19,7 +19,13 @@ _COLUMNS = (
 def rows(results: list[Result], agent: str) -> Iterator[str]:
     scores = list(dict.fromkeys(name for result in results for name in result.scores))
     fixed = [*_COLUMNS, "agent"]
-    yield _row([*fixed, *(f"scores.{name}" if name in fixed else name for name in scores)])
+    headers = list(fixed)
+    for name in scores:
+        if name in fixed:
+            headers.append(f"scores.{name}")
+        else:
+            headers.append(name)
+    yield _row(headers)
     for result in results:
         own = [getattr(result, column) for column in _COLUMNS]
         yield _row([*own, agent, *map(result.scores.get, scores)])
@@ -36,7 +42,11 @@ def _cell(value: Any) -> str | float:
         return str(value).lower()
     if isinstance(value, int | float):
         return value
-    text = inert(" ".join(value) if isinstance(value, list) else value or "")
+    if isinstance(value, list):
+        value = " ".join(value)
+    text = inert(value or "")
     # Spreadsheets skip leading space, and some read the full-width signs as their own.
     first = unicodedata.normalize("NFKC", text).lstrip()[:1]
-    return f"'{text}" if first in ("=", "+", "-", "@") or text[:1] in ("\t", "\n") else text
+    if first in ("=", "+", "-", "@") or text[:1] in ("\t", "\n"):
+        return f"'{text}"
+    return text

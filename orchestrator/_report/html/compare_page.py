@@ -13,7 +13,8 @@ from .page import write_page
 from .run_page import about
 
 _SCRIPTS = ("timeline.js", "episode.js", "compare.js")
-_TELLING_FIRST = [(True, False), (False, True), (False, False), (True, True)]
+# Whether each side passed. Regressions get the page's room first, then fixes.
+_OUTCOME_ORDER = [(True, False), (False, True), (False, False), (True, True)]
 
 
 def write_compare_page(
@@ -25,25 +26,31 @@ def write_compare_page(
     pairs = {task: list(zip(old[task], new[task], strict=False)) for task in sorted(paired)}
     rows = {task: [(row_of(a), row_of(b)) for a, b in each] for task, each in pairs.items()}
 
-    seen, ranked = collections.Counter[tuple[str, int]](), []
+    seen = collections.Counter[tuple[str, int]]()
+    ranked = []
     for task, each in pairs.items():
         for index, (a, b) in enumerate(each):
-            kind = _TELLING_FIRST.index((bool(a.passed), bool(b.passed)))
+            kind = _OUTCOME_ORDER.index((bool(a.passed), bool(b.passed)))
             seen[task, kind] += 1
             ranked.append((a.passed == b.passed, seen[task, kind], kind, task, index))
-    store, readers = EvidenceStore(), (EvidenceReader(first), EvidenceReader(second))
+    store = EvidenceStore()
+    readers = EvidenceReader(first), EvidenceReader(second)
     for *_, task, index in sorted(ranked):
         evidence = [r.read(result) for r, result in zip(readers, pairs[task][index], strict=True)]
         if not store.keep(rows[task][index], evidence):
             break
 
     runs = about(first.manifest), about(second.manifest)
-    difference, ends = comparison.difference, comparison.difference_ci95
+    difference = interval = None
+    if comparison.difference is not None:
+        difference = points(comparison.difference)
+    if comparison.difference_ci95:
+        interval = " to ".join(map(points, comparison.difference_ci95))
     data = {
         "runs": runs,
         "comparison": comparison.model_dump(),
-        "difference": None if difference is None else points(difference),
-        "interval": ends and " to ".join(map(points, ends)),
+        "difference": difference,
+        "interval": interval,
         "findings": findings(comparison),
         "notices": [*_by_side(runs[0]["notices"], runs[1]["notices"]), *cautions(comparison)],
         "tasks": [{"id": task, "pairs": each} for task, each in rows.items()],

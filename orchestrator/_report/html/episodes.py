@@ -12,12 +12,20 @@ from orchestrator._errors import InputError
 from orchestrator._report.text import clipped
 from orchestrator._store.reader import DIFF, RunFolder
 
-from .states import Row, States, changes_by_step, goal_rows, net_changes
+from .states import Row, StateReader, changes_by_step, goal_rows, net_changes
 from .values import fields
 
 _MOST_EPISODES, _MOST_BYTES = 300, 8_000_000
 _MOST_BYTES_AN_EPISODE = 250_000
-_DAMAGE = (InputError, OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError)
+_READ_ERRORS = (
+    InputError,
+    OSError,
+    ValueError,
+    LookupError,
+    TypeError,
+    AttributeError,
+    RecursionError,
+)
 _LONG_TEXT, _SHORT_TEXT = 6_000, 300
 _ITEMS_AT_EACH_END = 100
 
@@ -72,8 +80,10 @@ class EvidenceStore:
 
 
 class EvidenceReader:
+    """Reads an episode's stored evidence into the form, and the size, that a page shows."""
+
     def __init__(self, run: RunFolder) -> None:
-        self._run, self._states = run, States(run)
+        self._run, self._states = run, StateReader(run)
 
     def read(self, result: Result) -> Row:
         """One damaged episode must not cost the page all the others."""
@@ -83,7 +93,7 @@ class EvidenceReader:
                 evidence = self._read(result, _SHORT_TEXT)
             if len(json.dumps(evidence)) > _MOST_BYTES // 8:
                 return {"too_large": True}
-        except _DAMAGE as error:
+        except _READ_ERRORS as error:
             return {"damaged": clipped(str(error).replace(str(self._run.path), "RUN"), _SHORT_TEXT)}
         return evidence
 
@@ -93,10 +103,8 @@ class EvidenceReader:
             return {(task["seed"], task["id"]): task for task in map(json.loads, lines)}
 
     def _read(self, result: Result, most: int) -> Row:
-        trace, stored_evidence = (
-            self._run.trace(result.episode_id),
-            self._run.stored_evidence(result.episode_id),
-        )
+        trace = self._run.trace(result.episode_id)
+        stored_evidence = self._run.stored_evidence(result.episode_id)
         if stored_evidence is None and result.status == "scored":
             raise InputError("its evidence.json is missing")
         task = self._tasks.get((result.seed, result.task_id), {})
@@ -114,10 +122,15 @@ class EvidenceReader:
             # A pack's own scorer may read a section of this name in its own way.
             extra = stored_evidence.scores.get("unrequested_changes")
             has_goal = extra is not None and extra.value is not None
-            goal = Goal.model_validate(task["criteria"]["goal_state"] if has_goal else {})
-            first, last = self._states.ends(stored_evidence, trace, goal)
+            goal = Goal()
+            if has_goal:
+                goal = Goal.model_validate(task["criteria"]["goal_state"])
+            first, last = self._states.first_and_last(stored_evidence, trace, goal)
+            goal_state = None
+            if has_goal:
+                goal_state = goal_rows(goal, first, last, stored_evidence)
             evidence |= {
-                "goal_state": goal_rows(goal, first, last, stored_evidence) if has_goal else None,
+                "goal_state": goal_state,
                 "net": net_changes(first, last),
                 "scores": _scores(result, stored_evidence, most),
                 "observations": [
@@ -128,7 +141,8 @@ class EvidenceReader:
                     for seen in stored_evidence.observations
                 ],
             }
-        items = in_order(stored_evidence.conversation if stored_evidence else [], trace)
+        conversation = stored_evidence.conversation if stored_evidence else []
+        items = in_order(conversation, trace)
         bad_step = first_bad["step"] if first_bad else None
         return evidence | {
             "timeline": _timeline(items, changes_by_step(first, trace), bad_step, most)
@@ -136,16 +150,21 @@ class EvidenceReader:
 
     def _workspace(self, result: Result, most: int) -> str | None:
         file = self._run.episode_folder(result.episode_id) / DIFF
-        return clipped(file.read_bytes().decode(errors="replace"), most) if file.exists() else None
+        if not file.exists():
+            return None
+        return clipped(file.read_bytes().decode(errors="replace"), most)
 
 
 def _first_bad_step(result: Result, stored_evidence: StoredEvidence | None) -> Row | None:
     if result.first_bad_step is not None:
         why = clipped(result.first_bad_step_why, _LONG_TEXT)
         return {"step": result.first_bad_step, "why": why}
-    scores = stored_evidence.scores if stored_evidence else {}
+    if not stored_evidence:
+        return None
+    scores = stored_evidence.scores
     failed = [name for name in result.failed_checks if name in scores]
-    if not (blamed := [(step, name) for name in failed for step in scores[name].steps]):
+    blamed = [(step, name) for name in failed for step in scores[name].steps]
+    if not blamed:
         return None
     step, name = min(blamed, key=lambda found: found[0])
     return {"step": step, "check": name}
@@ -159,7 +178,9 @@ def _timeline(
     for index, item in enumerate(items):
         is_bad = isinstance(item, TraceLine) and item.step == bad_step
         if _ITEMS_AT_EACH_END <= index < len(items) - _ITEMS_AT_EACH_END and not is_bad:
-            rows.append({"skipped": rows.pop()["skipped"] + 1 if "skipped" in rows[-1] else 1})
+            if "skipped" not in rows[-1]:
+                rows.append({"skipped": 0})
+            rows[-1]["skipped"] += 1
         elif isinstance(item, Message):
             rows.append({"role": item.role, "text": clipped(item.text, most), "marks": item.marks})
         else:
@@ -168,13 +189,16 @@ def _timeline(
 
 
 def _call(line: TraceLine, most: int) -> Row:
+    result = None
+    if line.error is None:
+        result = fields(line.result, most)
     return {
         **line.model_dump(include={"step", "actor", "fault", "via", "parent_step"}),
         "tool": clipped(line.tool, 200),
         "args": fields(line.args, most),
-        "result": fields(line.result, most) if line.error is None else None,
-        "error": line.error and clipped(line.error, most),
-        "crash": line.crash and clipped(line.crash, most),
+        "result": result,
+        "error": _clipped_or_none(line.error, most),
+        "crash": _clipped_or_none(line.crash, most),
         "policy": [
             {**event.model_dump(), "detail": clipped(event.detail, most)}
             for event in line.policy_events
@@ -182,31 +206,45 @@ def _call(line: TraceLine, most: int) -> Row:
     }
 
 
+def _clipped_or_none(text: str | None, most: int) -> str | None:
+    if text is None:
+        return None
+    return clipped(text, most)
+
+
 def _reference(steps: list[Row], trace: list[TraceLine], most: int) -> list[Row]:
-    """Each of its calls, with the episode's own call that is the same or else of the same tool."""
-    unused, partners = list(trace), {}
+    made = _matching_calls(steps, trace)
+    rows = []
+    for index, step in enumerate(steps):
+        if step["tool"] is None:
+            rows.append({"actor": step["actor"], "say": clipped(step["say"], most)})
+        else:
+            rows.append(
+                {
+                    "actor": step["actor"],
+                    "tool": step["tool"],
+                    "args": fields(step["args"], most),
+                    "made": made.get(index),
+                }
+            )
+    return rows
+
+
+def _matching_calls(steps: list[Row], trace: list[TraceLine]) -> dict[int, Row]:
+    """For each reference step, the episode's own call that is the same or else of the same tool."""
+    unused = list(trace)
+    made: dict[int, Row] = {}
     for same in (True, False):
         for index, step in enumerate(steps):
-            fitting = (
-                line
-                for line in unused
-                if (line.tool, line.actor) == (step["tool"], step["actor"])
-                and (not same or matches(line.args, step["args"]))
-            )
-            if index not in partners and (line := next(fitting, None)):
-                unused.remove(line)
-                partners[index] = {"step": line.step, "same": same}
-    return [
-        {"actor": step["actor"], "say": clipped(step["say"], most)}
-        if step["tool"] is None
-        else {
-            "actor": step["actor"],
-            "tool": step["tool"],
-            "args": fields(step["args"], most),
-            "made": partners.get(index),
-        }
-        for index, step in enumerate(steps)
-    ]
+            if index in made:
+                continue
+            for line in unused:
+                same_tool = (line.tool, line.actor) == (step["tool"], step["actor"])
+                if same_tool and (not same or matches(line.args, step["args"])):
+                    unused.remove(line)
+                    made[index] = {"step": line.step, "same": same}
+                    break
+    return made
 
 
 def _scores(result: Result, stored_evidence: StoredEvidence, most: int) -> list[Row]:

@@ -15,6 +15,7 @@ from .page import write_page
 
 REPORT = "report.html"
 _SCRIPTS = ("timeline.js", "episode.js", "overview.js", "list.js", "run.js")
+_AGENTS_WITHOUT_MODEL = {"script": "plays fixed steps from a script", "noop": "does nothing"}
 
 
 def write_run_page(
@@ -24,7 +25,8 @@ def write_run_page(
     results = sorted(run.results(), key=lambda r: (r.task_id, r.trial, r.episode_id))
     rows = {result.episode_id: row_of(result) for result in results}
 
-    reader, store = EvidenceReader(run), EvidenceStore(most_episodes)
+    reader = EvidenceReader(run)
+    store = EvidenceStore(most_episodes)
     for result in _failures_first(results):
         if not store.keep([rows[result.episode_id]], [reader.read(result)]):
             break
@@ -40,17 +42,14 @@ def write_run_page(
 
 def about(manifest: Manifest) -> dict[str, Any]:
     """What was run, and what a reader must know of that before any figure."""
-    model = manifest.models.get("agent")
     warnings = notices.about_setup(manifest)
-    if manifest.agent in ("script", "noop"):
-        does = "plays fixed steps from a script" if manifest.agent == "script" else "does nothing"
+    if does := _AGENTS_WITHOUT_MODEL.get(manifest.agent):
         warnings.insert(0, f"No model is being measured. This agent {does}.")
-    who = model.requested if model and manifest.agent == "model" else manifest.agent
     return {
         "id": manifest.run_id,
         "pack": manifest.pack.name,
         "version": manifest.pack.version,
-        "agent": who if not model or who == model.requested else f"{who} ({model.requested})",
+        "agent": _agent_name(manifest),
         "trials": manifest.trials,
         "notices": warnings,
         "setup": [
@@ -65,9 +64,19 @@ def about(manifest: Manifest) -> dict[str, Any]:
     }
 
 
+def _agent_name(manifest: Manifest) -> str:
+    model = manifest.models.get("agent")
+    if not model:
+        return manifest.agent
+    if manifest.agent in ("model", model.requested):
+        return model.requested
+    return f"{manifest.agent} ({model.requested})"
+
+
 def _failures_first(results: list[Result]) -> list[Result]:
     """Within an outcome, each task gets one episode before any gets a second."""
-    seen, ranks = collections.Counter[tuple[str, str]](), {}
+    seen = collections.Counter[tuple[str, str]]()
+    ranks = {}
     for result in results:
         outcome = outcome_of(result)
         seen[outcome, result.task_id] += 1

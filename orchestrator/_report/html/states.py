@@ -16,13 +16,13 @@ _MOST_CHANGES_A_CALL, _MOST_CHANGES = 20, 100
 Row = dict[str, Any]
 
 
-class States:
+class StateReader:
     """Reads only the records that an episode touched, since a world may hold a great many."""
 
     def __init__(self, run: RunFolder) -> None:
         self._run = run
 
-    def ends(
+    def first_and_last(
         self, stored_evidence: StoredEvidence, trace: list[TraceLine], goal: Goal
     ) -> tuple[WorldState, WorldState]:
         sides = stored_evidence.first_state, stored_evidence.last_state
@@ -48,16 +48,20 @@ class States:
 
 def changes_by_step(first: WorldState | None, trace: list[TraceLine]) -> dict[int, Row]:
     """A patch holds only new values. The old ones come from applying it, where there is a state."""
-    state, steps = first, {}
+    state = first
+    steps = {}
     for line in trace:
         rows = []
         for change in line.diff[:_MOST_CHANGES_A_CALL]:
             path = keys_of(change["path"])
-            before = ABSENT if change["op"] == "add" else _at(state, path)
+            before = ABSENT
+            if change["op"] != "add":
+                before = _at(state, path)
             rows.append({"op": change["op"], **_change(path, before, change.get("value", ABSENT))})
         steps[line.step] = {"changes": rows, "more_changes": len(line.diff) - len(rows)}
         try:
-            state = state and applied(state, line.diff)
+            if state:
+                state = applied(state, line.diff)
         except (LookupError, TypeError, ValueError, AttributeError):
             state = None
     return steps
@@ -75,19 +79,22 @@ def goal_rows(
     """What the goal asks for, then the changes that it does not."""
     rows, asked = [], []
     for name, key, wanted in _wanted_records(goal, first, last):
-        what, record = f"{name}.{key}", last.get(name, {}).get(key, ABSENT)
-        is_whole = wanted is None or key not in first.get(name, {})
-        asked += [f"{what}."] if is_whole else [f"{what}.{path}." for path in wanted or ()]
+        what = f"{name}.{key}"
+        record = last.get(name, {}).get(key, ABSENT)
+        if wanted is None or key not in first.get(name, {}):
+            asked.append(f"{what}.")
+        else:
+            asked += [f"{what}.{path}." for path in wanted]
         if wanted is None:
             rows.append(_expectation(what, None, record, record is ABSENT))
         elif not wanted:
             rows.append(_expectation(what, "any record", record, record is not ABSENT))
         for path, expected in (wanted or {}).items():
-            actual, score = field(record, path), stored_evidence.scores.get(f"goal.{name}.{path}")
+            actual = field(record, path)
+            score = stored_evidence.scores.get(f"goal.{name}.{path}")
             # Masking can hide a match, so a check that the scorer passed stays passed.
-            met = bool(score and score.passes) or (
-                record is not ABSENT and matches(actual, expected)
-            )
+            passed = bool(score and score.passes)
+            met = passed or (record is not ABSENT and matches(actual, expected))
             rows.append(_expectation(f"{what}.{path}", shown(expected), actual, met))
     if stored_evidence.scores["unrequested_changes"].value:
         changed = differences(first, last, ["session", *goal.ignore])
@@ -111,7 +118,11 @@ def _wanted_records(
         pairs = pair_up(additions, new, lambda wanted, found: has_fields(found[1], wanted))
         spare = (key for index, (key, _) in enumerate(new) if index not in pairs.values())
         for index, wanted in enumerate(additions):
-            yield name, new[pairs[index]][0] if index in pairs else next(spare, "(new)"), wanted
+            if index in pairs:
+                key, _ = new[pairs[index]]
+            else:
+                key = next(spare, "(new)")
+            yield name, key, wanted
     for name, keys in goal.removed.items():
         yield from ((name, key, None) for key in keys)
 
@@ -127,7 +138,8 @@ def _change(path: Sequence[str], before: Any, after: Any) -> Row:
 def _at(node: Any, path: Sequence[str]) -> Any:
     try:
         for key in path:
-            node = node[int(key) if isinstance(node, list) else key]
+            index = int(key) if isinstance(node, list) else key
+            node = node[index]
     except (LookupError, TypeError, ValueError):
         return ABSENT
     return node

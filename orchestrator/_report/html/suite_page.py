@@ -37,7 +37,8 @@ class TrendPoint(BaseModel):
 
 def trend_points(home: Path) -> list[TrendPoint]:
     """From the history in a suite's folder."""
-    records, began = History(home).latest(), dict[str, str]()
+    records = History(home).latest()
+    began: dict[str, str] = {}
     for record in records:
         # A run's id starts with the time at which it was made.
         made = datetime.strptime(record.run_id[:15], "%Y%m%d-%H%M%S").replace(tzinfo=UTC)
@@ -50,15 +51,19 @@ def trend_points(home: Path) -> list[TrendPoint]:
             pack=record.pack.name,
             version=record.pack.version,
             digest=record.pack.digest,
-            agent=record.model
-            if record.model and record.agent == "model"
-            else " ".join(filter(None, [record.agent, record.model])),
+            agent=_agent_name(record.agent, record.model),
             created=began[record.night],
             problems=_PROBLEMS.get(record.exit_code, []),
             folder=home / record.night / record.name,
         )
         for record in records
     ]
+
+
+def _agent_name(agent: str, model: str | None) -> str:
+    if model and agent == "model":
+        return model
+    return " ".join(filter(None, [agent, model]))
 
 
 def write_suite_page(name: str, points: Sequence[TrendPoint], file: Path) -> None:
