@@ -1,14 +1,20 @@
-"""An episode's evidence as Inspect messages, for agents that leave none of their own."""
+"""An episode's conversation and traced calls as Inspect messages."""
 
-from inspect_ai.model import ChatMessage, ChatMessageAssistant, ChatMessageSystem, ChatMessageUser
-from inspect_ai.tool import ToolCall
+from inspect_ai.model import (
+    ChatMessage,
+    ChatMessageAssistant,
+    ChatMessageSystem,
+    ChatMessageTool,
+    ChatMessageUser,
+)
+from inspect_ai.tool import ToolCall, ToolCallError
 
 from orchestrate_scorers.evidence import Message, TraceLine, in_order
-
-from .agents.model_agent import tool_message
+from orchestrator._episode.seat import reply_text
 
 
 def as_messages(conversation: list[Message], trace: list[TraceLine]) -> list[ChatMessage]:
+    """For agents that leave no messages of their own."""
     messages: list[ChatMessage] = []
     for item in in_order(conversation, trace):
         if isinstance(item, Message):
@@ -19,6 +25,18 @@ def as_messages(conversation: list[Message], trace: list[TraceLine]) -> list[Cha
             messages.append(ChatMessageAssistant(content="", tool_calls=[call]))
             messages.append(tool_message(call.id, item.tool, item))
     return messages
+
+
+def tool_message(call_id: str, function: str, line: TraceLine) -> ChatMessageTool:
+    error = None
+    if line.error is not None:
+        error = ToolCallError("unknown", line.error)
+    return ChatMessageTool(
+        content=reply_text(line),
+        tool_call_id=call_id,
+        function=function,
+        error=error,
+    )
 
 
 def _as_message(message: Message) -> ChatMessage:

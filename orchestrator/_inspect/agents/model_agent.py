@@ -2,14 +2,13 @@
 
 from typing import Any, Self
 
-from inspect_ai.model import ChatMessageTool, ChatMessageUser, get_model
+from inspect_ai.model import ChatMessageUser, get_model
 from inspect_ai.solver import TaskState
-from inspect_ai.tool import ToolCallError, ToolInfo, ToolParams
+from inspect_ai.tool import ToolInfo, ToolParams
 
-from orchestrate_scorers.evidence import TraceLine
 from orchestrator._episode.dialogue import Dialogue
-from orchestrator._episode.seat import reply_text
 
+from ..messages import tool_message
 from ..models.calls import STOPS
 
 
@@ -45,15 +44,3 @@ async def play_model(dialogue: Dialogue, state: TaskState) -> None:
             else:
                 line = await episode.call(call.function, call.arguments)
             state.messages.append(tool_message(call.id, call.function, line))
-
-
-def tool_message(call_id: str, function: str, line: TraceLine) -> ChatMessageTool:
-    error = None
-    if line.error is not None:
-        error = ToolCallError("unknown", line.error)
-    return ChatMessageTool(
-        content=reply_text(line),
-        tool_call_id=call_id,
-        function=function,
-        error=error,
-    )

@@ -17,7 +17,7 @@ from orchestrator._episode.stops import Fault, Handling, Stop
 from orchestrator._simulator import prompt
 from orchestrator._simulator.simulator import COULD_NOT_READ, Part, Turn, abridged
 
-from ..agents.model_agent import tool_message
+from ..messages import tool_message
 from .calls import STOPS, ModelCalls
 from .provider_faults import provider_ending
 
