@@ -11,7 +11,7 @@ from pathlib import Path
 from orchestrator import _logs
 from orchestrator._sandbox.docker.engine import Engine
 from orchestrator._sandbox.images.base_image import base_image
-from orchestrator._sandbox.images.building import layered
+from orchestrator._sandbox.images.building import build_layer
 from orchestrator._sandbox.images.packages import with_python_packages
 
 CHECKOUT = Path(__file__).parent.parent
@@ -37,7 +37,7 @@ def main() -> None:
         subprocess.run([*pip, "wheel", "--no-deps", "--wheel-dir", scratch, CHECKOUT], check=True)
         files = {f"wanted/{wheel.name}": wheel.read_bytes() for wheel in Path(scratch).iterdir()}
         base = with_python_packages(engine, base_image(engine), pinned_requirements())
-        print(layered(engine, "node", base, files))
+        print(build_layer(engine, "node", base, files))
 
 
 if __name__ == "__main__":

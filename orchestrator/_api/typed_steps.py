@@ -5,7 +5,7 @@ import re
 import shlex
 from typing import Any
 
-from orchestrator._episode.plain_values import Unusable, plain_json
+from orchestrator._episode.plain_values import UnusableArguments, plain_json
 from orchestrator._errors import InputError
 
 COMMANDS = ("/say", "/tools", "/instructions", "/help", "/done", "/quit")
@@ -22,7 +22,7 @@ def read_arguments(text: str, schema: dict[str, Any]) -> Any:
     try:
         args = json.loads(text) if text.startswith("{") else _pairs(text, schema)
         return plain_json(args)
-    except (ValueError, RecursionError, Unusable) as problem:
+    except (ValueError, RecursionError, UnusableArguments) as problem:
         raise InputError(
             f'{str(problem).rstrip(".")}. Write name=value name="two words", or a JSON object.'
         ) from None

@@ -43,7 +43,7 @@ def clean(
     from orchestrator._sandbox.images.pack_images import remove_built
 
     with contextlib.closing(Engine()) as engine:
-        removed = cleanup.sweep(engine, run_id) if run_id else cleanup.reap(engine)
+        removed = cleanup.sweep(engine, run_id) if run_id else cleanup.remove_orphans(engine)
         spared = sorted(cleanup.live_runs(engine))
         removed_images = remove_built(engine) if images and not spared else 0
     if as_json:

@@ -20,7 +20,7 @@ from orchestrator.world import ToolError
 
 from .blame import FAILURES, blame
 from .clock import AgentClock
-from .plain_values import Unusable, plain_json, plain_text
+from .plain_values import UnusableArguments, plain_json, plain_text
 from .recorder import Recorder
 from .shell.workspace import Workspace
 from .stops import Ending, EpisodeOver, Fault, Handling, Stop
@@ -110,7 +110,7 @@ class Episode:
         async with self._one_call:
             try:
                 args = plain_json(args)
-            except Unusable as problem:
+            except UnusableArguments as problem:
                 return self.refuse(tool, None, str(problem), actor)
             self._take_step(actor)
             tool = plain_text(tool[:200])
@@ -127,7 +127,7 @@ class Episode:
         self._take_step(actor)
         try:
             args = plain_json(args)
-        except Unusable:
+        except UnusableArguments:
             args = None
         known = tool in self.pack.tools and self.pack.tools[tool].actor == actor
         self.recorder.called(

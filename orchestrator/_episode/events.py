@@ -10,7 +10,7 @@ from .job import Frozen
 from .results import Result, StoredEvidence, Usages
 
 
-class Want(Frozen):
+class EntriesWanted(Frozen):
     """Asks for up to this many entries. The answer is a list, empty when there are no more."""
 
     kind: Literal["want"] = "want"
@@ -48,7 +48,7 @@ class Finished(Frozen):
     diff: str | None = None
 
 
-class Readied(Frozen):
+class NodeReady(Frozen):
     """A node of a cluster has built its images."""
 
     kind: Literal["readied"] = "readied"
@@ -64,7 +64,8 @@ class Failed(Frozen):
 
 
 Event = Annotated[
-    Want | Started | Traced | Retrying | Finished | Readied | Failed, Field(discriminator="kind")
+    EntriesWanted | Started | Traced | Retrying | Finished | NodeReady | Failed,
+    Field(discriminator="kind"),
 ]
 
 

@@ -25,7 +25,7 @@ class Judge:
     ask: Ask
     attempts: int = 1
 
-    async def heard(
+    async def add_judgements(
         self, evidence: Evidence, criteria: Mapping[str, Any], scorers: list[Scorer], masker: Masker
     ) -> tuple[Evidence, Fault | None]:
         """The evidence with new judgements, which is worth storing even beside a fault."""

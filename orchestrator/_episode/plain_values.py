@@ -11,7 +11,7 @@ MAX_ARGUMENT_DEPTH = 32
 _HALF_CHARACTER = re.compile("[\ud800-\udfff]")
 
 
-class Unusable(Exception):
+class UnusableArguments(Exception):
     """The message is for the agent."""
 
 
@@ -26,23 +26,25 @@ def plain_json(arguments: Any) -> Any:
         nonlocal room
         room -= len(value) + 1 if isinstance(value, str) else 4
         if room < 0:
-            raise Unusable(
+            raise UnusableArguments(
                 f"The arguments are too large. Keep them under {MAX_ARGUMENT_SIZE:,} characters."
             )
         if depth > MAX_ARGUMENT_DEPTH:
-            raise Unusable(f"The arguments are nested more than {MAX_ARGUMENT_DEPTH} deep.")
+            raise UnusableArguments(
+                f"The arguments are nested more than {MAX_ARGUMENT_DEPTH} deep."
+            )
         if isinstance(value, dict):
             return {str(copy(key, depth)): copy(item, depth + 1) for key, item in value.items()}
         if isinstance(value, list | tuple):
             return [copy(item, depth + 1) for item in value]
         if isinstance(value, float) and not math.isfinite(value):
-            raise Unusable(f"The arguments hold {value}. Give a finite number.")
+            raise UnusableArguments(f"The arguments hold {value}. Give a finite number.")
         if isinstance(value, int) and value.bit_length() > 256:
-            raise Unusable("The arguments hold a number with too many digits.")
+            raise UnusableArguments("The arguments hold a number with too many digits.")
         if value is None or isinstance(value, int | float):
             return value
         if isinstance(value, str | datetime.date):
             return plain_text(str(value))
-        raise Unusable(f"The arguments hold a {type(value).__name__} value. Give JSON.")
+        raise UnusableArguments(f"The arguments hold a {type(value).__name__} value. Give JSON.")
 
     return copy(arguments, 0)

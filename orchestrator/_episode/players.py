@@ -50,7 +50,7 @@ def is_foreign(name: str, pack: Pack) -> bool:
     return name not in (*OURS, *pack.file.agents)
 
 
-async def supervise(player: Player, dialogue: Dialogue, crash_is: Stop = Stop.AGENT_CRASH) -> None:
+async def supervise(player: Player, dialogue: Dialogue, on_crash: Stop = Stop.AGENT_CRASH) -> None:
     """Let the agent play until it returns, the episode ends or its time runs out."""
     episode = dialogue.episode
 
@@ -73,5 +73,5 @@ async def supervise(player: Player, dialogue: Dialogue, crash_is: Stop = Stop.AG
         except Fault as fault:
             episode.stop(fault.ending.stop, fault.ending.detail)
         except (Exception, SystemExit) as crash:
-            episode.stop(crash_is, f"{type(crash).__name__}: {crash}")
+            episode.stop(on_crash, f"{type(crash).__name__}: {crash}")
         group.cancel_scope.cancel()

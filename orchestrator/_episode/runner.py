@@ -44,7 +44,7 @@ class EpisodeRunner:
     emit: Callable[[Event], None] = _unheard
     max_attempts: int = 1
     usage: Callable[[], Usages] = dict
-    crash_is: Stop = Stop.AGENT_CRASH
+    on_crash: Stop = Stop.AGENT_CRASH
     """What an exception from the player means. Where its code is ours, so is the fault."""
     user_factory: UserFactory | None = None
     """Default: the scripted user, where it can play the task."""
@@ -66,7 +66,7 @@ class EpisodeRunner:
     def masker(self) -> Masker:
         return task_masker(self.pack, self.task)
 
-    async def play_out(self, player: Player) -> None:
+    async def play_and_score(self, player: Player) -> None:
         """Play, verify and score. A fault leaves no verdict, and the ending says why."""
         try:
             async for attempt in self._retries():
@@ -85,7 +85,7 @@ class EpisodeRunner:
             self.ending = Ending(Stop.INTERNAL_FAULT, f"{type(bug).__name__}: {bug}")
 
     async def run(self, player: Player) -> Finished:
-        await self.play_out(player)
+        await self.play_and_score(player)
         usage = self.usage()
         spared = sum(used.cached_seconds for role, used in usage.items() if role != "judge")
         finished = Outcome(
@@ -118,7 +118,7 @@ class EpisodeRunner:
             if episode.workspace:
                 await self._script.before_agent(episode.workspace.container)
             await supervise(
-                player, Dialogue(episode, self.user_factory, entry.persona), self.crash_is
+                player, Dialogue(episode, self.user_factory, entry.persona), self.on_crash
             )
             evidence = await episode.freeze()
             if episode.workspace:
@@ -141,7 +141,7 @@ class EpisodeRunner:
             return
         assert self.evidence
         began, scorers = time.monotonic(), self.pack.scorers(self.entry.seed)
-        self.evidence, fault = await self.judge.heard(
+        self.evidence, fault = await self.judge.add_judgements(
             self.evidence, self.pack.criteria(self.task), scorers, self.masker
         )
         self._began += time.monotonic() - began  # The judge's time is not the episode's.

@@ -8,7 +8,7 @@ from orchestrator._episode.events import (
     Event,
     Failed,
     Finished,
-    Readied,
+    NodeReady,
     Retrying,
     Started,
     Traced,
@@ -69,7 +69,7 @@ class Dispatcher:
                     self._abort(f"{self._writer.path} cannot be written ({error.strerror}).")
                 else:
                     self._watcher.event(event)
-            self.heard_from_workers |= not isinstance(event, Readied)
+            self.heard_from_workers |= not isinstance(event, NodeReady)
         if (self._waiting or self._in_flight) and not self.interrupted:
             self.failure = self.failure or "A worker ended before its episodes did."
 
@@ -85,7 +85,7 @@ class Dispatcher:
 
     def _is_news(self, event: Event) -> bool:
         """A cluster may play an episode again after it has been recorded."""
-        return isinstance(event, Readied) or episode_of(event) in self._in_flight
+        return isinstance(event, NodeReady) or episode_of(event) in self._in_flight
 
     def _take(self, count: int) -> list[Entry]:
         if not self._may_start():
@@ -96,7 +96,7 @@ class Dispatcher:
 
     def _record(self, event: Event) -> None:
         match event:
-            case Readied():
+            case NodeReady():
                 self._writer.note_images(event.images)
             case Started():
                 self._writer.started(event.episode_id)

@@ -138,7 +138,7 @@ class PackTask:
         )
         runner.masker = masker
         if self.job.agent in players.OURS:
-            runner.crash_is = Stop.INTERNAL_FAULT
+            runner.on_crash = Stop.INTERNAL_FAULT
         if user_model := self.user_models.get(entry.simulator or ""):
             runner.user_factory = functools.partial(ModelUser, model=user_model)
         if program:

@@ -7,9 +7,16 @@ from collections.abc import Iterable, Mapping
 
 from orchestrate_scorers.workspace import File, Files
 
-from .tar_reader import Garbled, TooLarge, entries
+from .tar_reader import ArchiveTooLarge, DamagedArchive, entries
 
-__all__ = ["MAX_ENTRIES", "Garbled", "TooLarge", "overlaid", "pack_files", "unpack_files"]
+__all__ = [
+    "MAX_ENTRIES",
+    "ArchiveTooLarge",
+    "DamagedArchive",
+    "overlaid",
+    "pack_files",
+    "unpack_files",
+]
 
 MAX_ENTRIES = 20_000
 _HEADERS_ALLOWANCE = MAX_ENTRIES * 2048
@@ -40,7 +47,7 @@ def unpack_files(chunks: Iterable[bytes], most_bytes: int) -> Files:
     room = most_bytes
     for count, (entry, content) in enumerate(entries(chunks, most_bytes + _HEADERS_ALLOWANCE)):
         if count > MAX_ENTRIES:
-            raise TooLarge
+            raise ArchiveTooLarge
         file = None
         if entry.isfile():
             file = File(content, executable=bool(entry.mode & 0o100))
@@ -51,7 +58,7 @@ def unpack_files(chunks: Iterable[bytes], most_bytes: int) -> Files:
         if file and (name := _relative(entry.name, top=count == 0)):
             files[name] = file
             if (room := room - len(file.data)) < 0:
-                raise TooLarge
+                raise ArchiveTooLarge
     # A name that is not UTF-8 never takes the place of one that is.
     named = {_printable(name): file for name, file in files.items()}
     return overlaid({name: files.get(name, file) for name, file in named.items()}, {})

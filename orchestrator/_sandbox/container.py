@@ -45,4 +45,4 @@ class ShellContainer(Container, Protocol):
     async def resume(self) -> None: ...
 
     async def capture(self, path: str, most_bytes: int) -> Files:
-        """Read files without following links. Raises `TooLarge` past the cap."""
+        """Read files without following links. Raises `ArchiveTooLarge` past the cap."""

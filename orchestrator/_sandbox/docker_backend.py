@@ -34,7 +34,7 @@ class DockerBackend:
     def open_host(self, run_id: str, *, shared: bool = False) -> Iterator[Host]:
         with contextlib.closing(Engine()) as engine:
             hardening.require_limits(engine.info)
-            if removed := cleanup.reap(engine):
+            if removed := cleanup.remove_orphans(engine):
                 log.info("Removed what a dead run had left", count=removed)
             host = _DockerHost(engine, run_id, shared)
             host.sweep()  # A resumed run keeps its id, and may have been cut off on another machine.

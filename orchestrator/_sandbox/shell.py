@@ -31,7 +31,7 @@ class Command:
 
 
 @dataclass(frozen=True)
-class Ran:
+class CommandResult:
     exit_code: int
     timed_out: bool
     stdout: bytes
@@ -52,7 +52,7 @@ class Login:
 class Shell(Protocol):
     login: Login
 
-    async def run(self, command: Command) -> Ran: ...
+    async def run(self, command: Command) -> CommandResult: ...
 
 
 class ChannelShell:
@@ -61,7 +61,7 @@ class ChannelShell:
         self._channel = channel
         self._names = itertools.count()
 
-    async def run(self, command: Command) -> Ran:
+    async def run(self, command: Command) -> CommandResult:
         name = next(self._names)
         try:
             reply, output = await self._channel.request(
@@ -85,7 +85,7 @@ class ChannelShell:
             raise
         try:
             split, omitted = int(reply["sizes"][0]), [int(count) for count in reply["omitted"]]
-            return Ran(
+            return CommandResult(
                 int(reply["exit_code"]),
                 bool(reply["timed_out"]),
                 output[:split],
@@ -124,7 +124,7 @@ _ERRORS = {
 }
 
 
-def _succeeded(ran: Ran, path: str) -> Ran:
+def _succeeded(ran: CommandResult, path: str) -> CommandResult:
     if ran.timed_out:
         raise TimeoutError(errno.ETIMEDOUT, "Timed out", path)
     if ran.exit_code:

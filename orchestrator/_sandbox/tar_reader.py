@@ -15,11 +15,11 @@ _GNU_LONG = {tarfile.GNUTYPE_LONGNAME: b"path", tarfile.GNUTYPE_LONGLINK: b"link
 _WITHOUT_CONTENT = set(tarfile.SUPPORTED_TYPES) - {*tarfile.REGULAR_TYPES, *_GNU_LONG}
 
 
-class TooLarge(Exception):
+class ArchiveTooLarge(Exception):
     pass
 
 
-class Garbled(Exception):
+class DamagedArchive(Exception):
     pass
 
 
@@ -32,11 +32,11 @@ class _Stream:
         """This many bytes. The rest of their last block is skipped."""
         padded = size + -size % tarfile.BLOCKSIZE
         if padded > self._room:
-            raise TooLarge
+            raise ArchiveTooLarge
         self._room -= padded
         while len(self._unread) < padded:
             if (chunk := next(self._chunks, None)) is None:
-                raise Garbled("it is cut short")
+                raise DamagedArchive("it is cut short")
             self._unread += chunk
         taken = bytes(memoryview(self._unread)[:size])
         del self._unread[:padded]
@@ -47,7 +47,7 @@ class _Stream:
         for chunk in self._chunks:
             self._room -= len(chunk)
             if self._room < 0:
-                raise TooLarge
+                raise ArchiveTooLarge
 
 
 def entries(chunks: Iterable[bytes], most_bytes: int) -> Iterator[tuple[tarfile.TarInfo, bytes]]:
@@ -58,9 +58,9 @@ def entries(chunks: Iterable[bytes], most_bytes: int) -> Iterator[tuple[tarfile.
         try:
             entry = tarfile.TarInfo.frombuf(block, "utf-8", "surrogateescape")
         except (tarfile.HeaderError, ValueError) as error:
-            raise Garbled(str(error)) from None
+            raise DamagedArchive(str(error)) from None
         if entry.size < 0 or entry.type in (tarfile.GNUTYPE_SPARSE, tarfile.XGLTYPE):
-            raise Garbled("it has a kind of header that no engine writes")
+            raise DamagedArchive("it has a kind of header that no engine writes")
         content = stream.take(0 if entry.type in _WITHOUT_CONTENT else entry.size)
         if entry.type == tarfile.XHDTYPE:
             extended.update(_pax_records(content))
@@ -73,21 +73,21 @@ def entries(chunks: Iterable[bytes], most_bytes: int) -> Iterator[tuple[tarfile.
             extended = {}
             yield entry, content
     if extended or stream.take(tarfile.BLOCKSIZE) != _EMPTY_BLOCK:
-        raise Garbled("it goes on after its end")
+        raise DamagedArchive("it goes on after its end")
     stream.finish()
 
 
 def _pax_records(data: bytes) -> Iterator[tuple[bytes, bytes]]:
     if len(data) > _LONGEST_EXTENSION:
-        raise TooLarge
+        raise ArchiveTooLarge
     start = 0
     while start < len(data):
         record = _PAX_RECORD.match(data, start)
         end = start + int(record[1]) if record else 0
         if not record or end <= record.end() or data[end - 1 : end] != b"\n":
-            raise Garbled("an extended header cannot be read")
+            raise DamagedArchive("an extended header cannot be read")
         if record[2] == b"size":  # Only a file of 8 GiB or more needs this.
-            raise TooLarge
+            raise ArchiveTooLarge
         if record[2] in _GNU_LONG.values():
             yield record[2], data[record.end() : end - 1]
         start = end

@@ -177,7 +177,7 @@ class TaskAudit:
         """None where it got no score, which is a finding: an agent could do the same to escape one."""
         entry = Entry(episode_id=check, task_id=self._task.id, trial=1, seed=self._audit.seed)
         runner = EpisodeRunner(self._runtime, self._pack, entry, max_attempts=2)
-        await runner.play_out(player)
+        await runner.play_and_score(player)
         self._audit.episodes += 1
         if not runner.evidence or not runner.verdict:
             if runner.ending.stop.handling is Handling.RETRY:

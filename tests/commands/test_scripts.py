@@ -128,4 +128,4 @@ def test_a_crash_in_our_own_player_is_not_the_agents(tmp_path):
             return asyncio.run(EpisodeRunner(runtime, pack, entry, **whose).run(broken)).result
 
     assert (result().status, result().passed) == ("scored", False)
-    assert result(crash_is=Stop.INTERNAL_FAULT).status == "error"
+    assert result(on_crash=Stop.INTERNAL_FAULT).status == "error"

@@ -9,7 +9,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from orchestrate_scorers.workspace import File
-from orchestrator._sandbox.archives import Garbled, TooLarge, overlaid, pack_files, unpack_files
+from orchestrator._sandbox.archives import (
+    ArchiveTooLarge,
+    DamagedArchive,
+    overlaid,
+    pack_files,
+    unpack_files,
+)
 from tests.support.fuzzing import seeded
 
 X = File(b"x")
@@ -55,14 +61,14 @@ def test_hard_links_and_endless_streams_count_towards_the_cap():
     packed = archive(("top/a", tarfile.REGTYPE, "x" * 10), *links)
     assert len(unpack_files([packed], 110)) == 11
     for chunks in ([packed], itertools.repeat(bytes(2**20))):
-        with pytest.raises(TooLarge):
+        with pytest.raises(ArchiveTooLarge):
             unpack_files(chunks, 109)
 
 
 def test_an_archive_that_is_cut_short_is_never_taken_for_a_whole_one():
     packed = archive(("top/a", tarfile.REGTYPE, "x"), ("top/b", tarfile.REGTYPE, "x"))
     for length in range(0, 7 * 512, 128):
-        with pytest.raises(Garbled):
+        with pytest.raises(DamagedArchive):
             unpack_files([packed[:length]], 100)
 
 
@@ -107,7 +113,7 @@ def test_an_archive_gives_one_of_two_errors_or_the_safe_files_that_tarfile_finds
             data[block + 148 : block + 155] = b"%06o\0" % sum(data[block : block + 512])
     try:
         files = unpack_files([data[at : at + size] for at in range(0, len(data), size)], 2000)
-    except (Garbled, TooLarge):
+    except (DamagedArchive, ArchiveTooLarge):
         assert damage
         return
     assert sum(len(file.data) for file in files.values()) <= 2000

@@ -11,7 +11,7 @@ from orchestrator._episode.episode import open_episode
 from orchestrator._episode.stops import Fault, Stop
 from orchestrator._errors import InputError
 from orchestrator._packs.pack import Pack
-from orchestrator._sandbox.archives import TooLarge
+from orchestrator._sandbox.archives import ArchiveTooLarge
 from orchestrator._sandbox.backends import BACKENDS
 from orchestrator._sandbox.shell import Command
 from orchestrator._settings import RuntimeName
@@ -125,7 +125,7 @@ def test_the_agents_code_runs_isolated_or_not_at_all(backend, tmp_path):
                 assert ran.exit_code == 4, "the host's files are in reach"
             await container.pause()
             files = await container.capture(container.shell.login.cwd, 2**20)
-            with pytest.raises(TooLarge):
+            with pytest.raises(ArchiveTooLarge):
                 await container.capture(container.shell.login.cwd, 100)
             await container.resume()
             assert (await container.shell.run(Command(["echo", "on"]))).stdout == b"on\n"

@@ -4,7 +4,7 @@ import dataclasses
 from typing import Any
 
 from orchestrator._packs.format.sandbox import Shell as ShellSettings
-from orchestrator._sandbox.shell import Command, Ran, Shell, read_file, write_file
+from orchestrator._sandbox.shell import Command, CommandResult, Shell, read_file, write_file
 from orchestrator.world import ToolError
 
 _LARGEST_EDITED = 4 * 2**20
@@ -18,7 +18,7 @@ class _TimedShell:
     def __init__(self, shell: Shell, seconds: float) -> None:
         self.login, self._shell, self._seconds = shell.login, shell, seconds
 
-    async def run(self, command: Command) -> Ran:
+    async def run(self, command: Command) -> CommandResult:
         return await self._shell.run(dataclasses.replace(command, seconds=self._seconds))
 
 

@@ -8,9 +8,9 @@ from orchestrator._packs.folder import files_of
 from orchestrator._packs.format.pack_file import Task
 from orchestrator._packs.format.sections import tests_of
 from orchestrator._packs.pack import Pack
-from orchestrator._sandbox.archives import Garbled, TooLarge, pack_files
+from orchestrator._sandbox.archives import ArchiveTooLarge, DamagedArchive, pack_files
 from orchestrator._sandbox.container import ShellContainer
-from orchestrator._sandbox.shell import Command, Ran, Shell
+from orchestrator._sandbox.shell import Command, CommandResult, Shell
 
 from ..stops import Fault, Stop
 from .tools import ShellTools
@@ -34,7 +34,7 @@ def seed_files(pack: Pack, task: Task) -> Files:
     return files
 
 
-async def put_files(shell: Shell, files: Files, folder: str = ".") -> Ran:
+async def put_files(shell: Shell, files: Files, folder: str = ".") -> CommandResult:
     """As the agent's user, so that no link among them can reach what the agent could not."""
     for script, arguments, data in _pieces(files):
         argv = ["sh", "-c", f'mkdir -p -- "$1" && cd -- "$1" && {script}', "sh", folder, *arguments]
@@ -59,7 +59,7 @@ def _pieces(files: Files) -> Iterator[tuple[str, list[str], bytes]]:
     yield unpack, [], pack_files(batch)
 
 
-def require_success(ran: Ran, failure: str, stop: Stop = Stop.WORLD_FAULT) -> None:
+def require_success(ran: CommandResult, failure: str, stop: Stop = Stop.WORLD_FAULT) -> None:
     if ran.exit_code:
         said = (ran.stdout + ran.stderr).decode(errors="replace")[-1000:]
         raise Fault(stop, f"{failure} (exit code {ran.exit_code}): {said}")
@@ -98,8 +98,8 @@ class Workspace:
         most = min(self._sandbox.disk_mb * 2**20, MAX_CAPTURE_BYTES)
         try:
             return None if folder == "/" else await self.container.capture(folder, most)
-        except TooLarge:
+        except ArchiveTooLarge:
             return None
-        except Garbled as problem:
+        except DamagedArchive as problem:
             # The engine writes the archive, whatever the agent has put in it.
             raise EngineError(f"The engine sent a damaged archive: {problem}.") from None

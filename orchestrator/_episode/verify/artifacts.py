@@ -29,7 +29,7 @@ def absolute(container: ShellContainer, artifact: Artifact) -> str:
 async def captured_artifacts(
     container: ShellContainer, artifacts: list[Artifact]
 ) -> list[CapturedArtifact]:
-    """Outer ones first. Raises `TooLarge` or `Garbled`."""
+    """Outer ones first. Raises `ArchiveTooLarge` or `DamagedArchive`."""
     found, room = [], MAX_CAPTURE_BYTES
     for artifact in artifacts:
         path = absolute(container, artifact)

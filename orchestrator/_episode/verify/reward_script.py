@@ -17,7 +17,7 @@ from orchestrator._packs.format.sections import reward_of
 from orchestrator._packs.pack import Pack
 from orchestrator._packs.reward_script import verifier_sandbox
 from orchestrator._packs.unix_scripts import with_unix_scripts
-from orchestrator._sandbox.archives import Garbled, TooLarge, pack_files
+from orchestrator._sandbox.archives import ArchiveTooLarge, DamagedArchive, pack_files
 from orchestrator._sandbox.backend import Runtime
 from orchestrator._sandbox.channel import ChannelClosed, WorldFailure
 from orchestrator._sandbox.container import ExitCause, ShellContainer
@@ -136,7 +136,7 @@ class ScriptVerifier:
             self._captured = await artifacts.captured_artifacts(
                 container, reward.separate.artifacts
             )
-        except (TooLarge, Garbled):
+        except (ArchiveTooLarge, DamagedArchive):
             raise _Obstacle("the artifacts are too large to capture") from None
         return []
 
@@ -192,7 +192,7 @@ async def _reward_file(container: ShellContainer) -> list[Observation]:
     for path in (JSON_FILE, TEXT_FILE):
         try:
             files = await container.capture(path, _LARGEST_REWARD)
-        except (TooLarge, Garbled):
+        except (ArchiveTooLarge, DamagedArchive):
             return [Observation(name=path, exit_code=0, stdout="(too much to read)")]
         if files:
             file = files.get(path.rpartition("/")[2])

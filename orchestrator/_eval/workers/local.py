@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 
 from pydantic import TypeAdapter
 
-from orchestrator._episode.events import Event, Failed, Want
+from orchestrator._episode.events import EntriesWanted, Event, Failed
 from orchestrator._episode.job import Entry, Job, Models
 from orchestrator._eval.workers.startup import unneeded_sdks
 
@@ -68,7 +68,7 @@ class LocalWorkers:
                 if worker.wait() and not self._stopping:
                     message = f"A worker process died with status {worker.returncode}."
                     yield Failed(message=message, exit_code=3)
-            elif isinstance(event := _EVENT.validate_json(line), Want):
+            elif isinstance(event := _EVENT.validate_json(line), EntriesWanted):
                 entries = [] if self._stopping else take(event.count)
                 _tell(worker, _ENTRIES.dump_json(entries))
             else:

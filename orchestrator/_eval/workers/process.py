@@ -19,7 +19,7 @@ from typing import BinaryIO
 from pydantic import TypeAdapter
 
 from orchestrator import _logs
-from orchestrator._episode.events import Event, Failed, Want
+from orchestrator._episode.events import EntriesWanted, Event, Failed
 from orchestrator._episode.job import Entry, Job
 from orchestrator._errors import OrchestrateError
 
@@ -48,7 +48,7 @@ class _Parent:
         answer: Future[list[Entry]] = Future()
         answer.set_running_or_notify_cancel()
         self._asked.append(answer)
-        self.emit(Want(count=count))
+        self.emit(EntriesWanted(count=count))
         return await asyncio.wrap_future(answer)
 
     def listen(self) -> None:

@@ -10,7 +10,7 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from orchestrator._episode.events import Event, Failed, Readied
+from orchestrator._episode.events import Event, Failed, NodeReady
 from orchestrator._episode.job import Entry, Job
 from orchestrator._errors import EngineError, InputError, OrchestrateError
 from orchestrator._packs.format.sandbox import Sandbox
@@ -132,7 +132,7 @@ def _opened(messages: list[Message], log_folder: Path) -> Iterator[Event]:
         if kind == "event":
             yield _EVENT.validate_json(content)
         elif kind == "images":
-            yield Readied(images=content)
+            yield NodeReady(images=content)
         else:
             try:
                 log_folder.mkdir(exist_ok=True)

@@ -15,7 +15,7 @@ from inspect_ai.tool import ToolCall, ToolChoice, ToolInfo
 from inspect_ai.util import LimitExceededError
 
 from orchestrator._episode.episode import Episode
-from orchestrator._episode.plain_values import Unusable, plain_json, plain_text
+from orchestrator._episode.plain_values import UnusableArguments, plain_json, plain_text
 from orchestrator._episode.stops import Ending, EpisodeOver, Stop
 
 from ..models.calls import STOPS, ModelCalls, failed
@@ -118,7 +118,7 @@ def _as_line(call: ToolCall) -> dict[str, Any]:
     """The prefix keeps a call that the program merely reports from passing as one of the pack's."""
     try:
         args = plain_json(call.arguments)
-    except Unusable:
+    except UnusableArguments:
         args = {"unreadable": clipped(str(call.arguments), 2**20)}
     if call.function.lower() == "bash" and isinstance(args.get("command"), str):
         return {"tool": "bash", "args": args}

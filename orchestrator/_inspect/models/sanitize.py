@@ -10,7 +10,7 @@ from typing import Any
 from inspect_ai.model import ChatMessage, ChatMessageAssistant, ChatMessageTool, Model, ModelOutput
 from inspect_ai.tool import ToolCall
 
-from orchestrator._episode.plain_values import Unusable, plain_json, plain_text
+from orchestrator._episode.plain_values import UnusableArguments, plain_json, plain_text
 from orchestrator._episode.stops import Stop
 
 from .. import compat
@@ -66,7 +66,7 @@ def _sanitize_call(call: ToolCall) -> None:
     call.function = plain_text(call.function[:200])
     try:
         call.arguments = plain_json(call.arguments)
-    except Unusable as problem:
+    except UnusableArguments as problem:
         call.arguments, call.parse_error = {}, str(problem)
     if call.parse_error:
         call.parse_error = plain_text(call.parse_error[:2000])

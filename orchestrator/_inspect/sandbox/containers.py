@@ -68,7 +68,7 @@ def clean(container: str | None) -> int:
     """Remove one of our containers or, given none, all that dead runs left."""
     with contextlib.closing(Engine()) as engine, engine_errors("remove a container"):
         if container is None:
-            return cleanup.reap(engine)
+            return cleanup.remove_orphans(engine)
         for found in engine.api.containers(all=True, filters={"label": cleanup.RUN_LABEL}):
             if f"/{container}" in found["Names"] or container in (found["Id"], found["Id"][:12]):
                 engine.remove(found["Id"])
@@ -86,7 +86,7 @@ def _spec(recipe: Recipe) -> ContainerSpec:
     with contextlib.closing(Engine()) as engine:
         hardening.require_limits(engine.info)
         hardening.require_runtime(engine.info, sandbox)
-        cleanup.reap(engine)
+        cleanup.remove_orphans(engine)
         base = _base(engine, recipe)
         _require_nothing_to_start(engine, base, recipe)
         image = pack_images.sandbox_image(engine, base, sandbox, payload.world_files(None))

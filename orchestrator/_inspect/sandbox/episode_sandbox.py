@@ -14,7 +14,7 @@ from inspect_ai.util import ExecResult, SandboxEnvironment, SandboxEnvironmentCo
 from orchestrator._episode.episode import Episode
 from orchestrator._episode.plain_values import plain_text
 from orchestrator._episode.stops import EpisodeOver, Fault
-from orchestrator._sandbox.shell import Command, Ran
+from orchestrator._sandbox.shell import Command, CommandResult
 
 from .. import compat
 from .environment import ShellEnvironment
@@ -50,7 +50,7 @@ class EpisodeShell:
         self._episode, self._shell = episode, episode.workspace.container.shell
         self.login = self._shell.login
 
-    async def run(self, command: Command) -> Ran:
+    async def run(self, command: Command) -> CommandResult:
         # Inspect shields its clean-up from cancellation, and the agent can make that hang.
         async def cancel_at_end() -> None:
             await self._episode.ended.wait()

@@ -22,7 +22,7 @@ def labels(run_id: str) -> dict[str, str]:
     return {RUN_LABEL: run_id, OWNER_LABEL: owner}
 
 
-def reap(engine: Engine) -> int:
+def remove_orphans(engine: Engine) -> int:
     """Remove what dead owners left. Returns the number of containers and volumes."""
     with engine_errors("remove leftover containers"):
         containers, volumes = (

@@ -181,7 +181,7 @@ class DockerContainer:
             self._paused = False
 
     async def capture(self, path: str, most_bytes: int) -> Files:
-        """Read files from outside, without following links. Raises `TooLarge` past the cap."""
+        """Read files from outside, without following links. Raises `ArchiveTooLarge` past the cap."""
 
         def read() -> Files:
             try:

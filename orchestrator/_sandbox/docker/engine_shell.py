@@ -13,7 +13,7 @@ import docker
 from orchestrator._errors import EngineError
 
 from ..channel import ChannelClosed
-from ..shell import Command, Login, Ran
+from ..shell import Command, CommandResult, Login
 from .attach import Attachment, TakenOver, take_over
 from .engine import Engine
 
@@ -54,9 +54,9 @@ class EngineShell:
         self.login = login
         self._engine, self._container = engine, container
 
-    async def run(self, command: Command) -> Ran:
+    async def run(self, command: Command) -> CommandResult:
         if any("\0" in text for text in (*command.argv, *command.env.values(), command.cwd or "")):
-            return Ran(_NOT_STARTED, False, b"", b"The command holds a NUL character.\n")
+            return CommandResult(_NOT_STARTED, False, b"", b"The command holds a NUL character.\n")
         mark = str(2**20 + secrets.randbelow(2**30))
         argv = [
             *("/bin/sh", "-c", _START, "orchestrate", mark, str(command.cpu_seconds or "")),
@@ -76,7 +76,7 @@ class EngineShell:
                 with anyio.CancelScope(shield=True):
                     await self._end(running, mark)
         stdout, stderr = outputs
-        return Ran(
+        return CommandResult(
             _KILLED if running.cancelled() else running.result(),
             timed_out,
             bytes(stdout.data),

@@ -20,7 +20,7 @@ BUILT_LABEL = "orchestrate.built"
 log = structlog.get_logger()
 
 
-def layered(
+def build_layer(
     engine: Engine,
     recipe: str,
     base: str,

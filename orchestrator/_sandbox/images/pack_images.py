@@ -20,7 +20,7 @@ from ..docker.hardening import require_runtime
 from ..docker.probe import output_of
 from ..image_names import image_key, is_bare
 from .base_image import base_image
-from .building import BUILT_LABEL, built, layered
+from .building import BUILT_LABEL, build_layer, built
 from .packages import with_debian_packages, with_python_packages
 
 _HAS_PYTHON = ["python3", "-c", "import sys, compileall, json; sys.exit(sys.version_info < (3, 9))"]
@@ -65,8 +65,10 @@ def sandbox_image(engine: Engine, base: str, sandbox: Sandbox, world: Mapping[st
             )
     foreign = sandbox.image or sandbox.dockerfile
     if sandbox.profile == "loose" and foreign and output_of(engine, base, _HAS_PYTHON) is None:
-        return layered(engine, "bare", base, {})
-    return layered(engine, "world", base, {f"world/{name}": data for name, data in world.items()})
+        return build_layer(engine, "bare", base, {})
+    return build_layer(
+        engine, "world", base, {f"world/{name}": data for name, data in world.items()}
+    )
 
 
 def dockerfile_image(

@@ -14,7 +14,7 @@ from orchestrator._errors import EngineError
 from ..docker.engine import Engine
 from ..docker.probe import output_of
 from .apt import PrivateApt, run_tool
-from .building import layered
+from .building import build_layer
 
 _SURVEY = """
 import base64, glob, json, os, platform, sys
@@ -36,15 +36,17 @@ def with_debian_packages(engine: Engine, base: str, packages: Sequence[str]) -> 
     wanted = {"wanted/list": "\n".join(sorted(packages)).encode()}
     if not shutil.which("apt-get"):
         # With no apt here, as on macOS, the build has to download them itself.
-        return layered(engine, "debs", base, wanted, network=True)
-    return layered(engine, "debs", base, wanted, lambda: _debs(_survey(engine, base), packages))
+        return build_layer(engine, "debs", base, wanted, network=True)
+    return build_layer(engine, "debs", base, wanted, lambda: _debs(_survey(engine, base), packages))
 
 
 def with_python_packages(engine: Engine, base: str, packages: Sequence[str]) -> str:
     if not packages:
         return base
     wanted = {"wanted/list": "\n".join(sorted(packages)).encode()}
-    return layered(engine, "wheels", base, wanted, lambda: _wheels(_survey(engine, base), packages))
+    return build_layer(
+        engine, "wheels", base, wanted, lambda: _wheels(_survey(engine, base), packages)
+    )
 
 
 def _survey(engine: Engine, image: str) -> dict[str, Any]:
