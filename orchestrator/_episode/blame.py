@@ -20,18 +20,24 @@ async def blame(
     if isinstance(failure, EngineError):
         return Fault(Stop.ENGINE_FAULT, str(failure))
     if isinstance(failure, WorldFailure):
-        starved = agents_code_ran and any(f": {kind}:" in str(failure) for kind in _SHORTAGES)
-        if not starved and ": MemoryError:" in str(failure):
-            # An agent with tools alone can grow the state until no reply fits.
-            fix = f"{str(failure).rstrip(': ')}. Raise the sandbox's memory_mb."
-            return None if agent_acted else Fault(Stop.WORLD_FAULT, fix)
-        return None if starved else Fault(Stop.WORLD_FAULT, str(failure))
+        return _blame_world_failure(str(failure), agent_acted, agents_code_ran)
     exit_cause, stderr = await container.exit_cause()
-    wrecked = exit_cause is ExitCause.CRASHED or (
-        exit_cause is ExitCause.ALIVE and failure.unresponsive
-    )
-    if (exit_cause is ExitCause.OUT_OF_MEMORY and agent_acted) or (wrecked and agents_code_ran):
+    if exit_cause is ExitCause.OUT_OF_MEMORY and agent_acted:
+        return None
+    hung = exit_cause is ExitCause.ALIVE and failure.unresponsive
+    if agents_code_ran and (hung or exit_cause is ExitCause.CRASHED):
         return None
     return Fault(
         Stop.CONTAINER_LOST, f"the container {exit_cause.value}: {failure}. {stderr}".strip()
     )
+
+
+def _blame_world_failure(message: str, agent_acted: bool, agents_code_ran: bool) -> Fault | None:
+    if agents_code_ran and any(f": {kind}:" in message for kind in _SHORTAGES):
+        return None
+    if ": MemoryError:" not in message:
+        return Fault(Stop.WORLD_FAULT, message)
+    if agent_acted:
+        # An agent with tools alone can grow the state until no reply fits.
+        return None
+    return Fault(Stop.WORLD_FAULT, f"{message.rstrip(': ')}. Raise the sandbox's memory_mb.")

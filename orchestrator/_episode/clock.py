@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterator
 
 
 class AgentClock:
+    """Counts down the agent's time limit, and stands still while others work."""
+
     def __init__(self, limit: float) -> None:
         self.excused: Callable[[], float] = float
         """Seconds that were not the agent's. Asked only once the limit has seemingly passed."""
@@ -14,7 +16,9 @@ class AgentClock:
 
     def remaining(self) -> float:
         left = self._deadline - (self._paused_at or time.monotonic())
-        return left if left > 0 else left + self.excused()
+        if left > 0:
+            return left
+        return left + self.excused()
 
     def spend(self, seconds: float) -> None:
         """Charge for time that a cached reply took when it was made."""

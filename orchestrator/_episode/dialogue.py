@@ -8,7 +8,10 @@ from .stops import EpisodeOver, Fault, Stop
 
 
 class Dialogue:
-    """With no simulator, the agent is told its task's goal, and its first answer is its last."""
+    """Passes turns between the agent and its user, and records them.
+
+    With no simulator, the agent is told its task's goal, and its first answer is its last.
+    """
 
     def __init__(
         self, episode: Episode, user_factory: UserFactory | None, persona: Persona | None
@@ -18,7 +21,8 @@ class Dialogue:
         self.user_left = False
         self._turns = 0
         self._simulator: Simulator | None = None
-        if (user := episode.task.user) and user_factory:
+        user = episode.task.user
+        if user and user_factory:
             self._simulator = user_factory(
                 Part(
                     user=user,
@@ -47,7 +51,7 @@ class Dialogue:
         if self._turns > self.episode.task.limits.turns:
             self.episode.stop(Stop.TURN_LIMIT)
             return None
-        turn = await self._user_turn(self._heard())
+        turn = await self._user_turn(self._agent_text())
         if turn.leaves and not turn.text.strip():
             self.episode.stop(Stop.USER_ENDED)
             return None
@@ -56,23 +60,24 @@ class Dialogue:
     async def reply_to_script(self) -> None:
         """A script's steps are played to their end, even when the user has left."""
         if self._simulator and not self.user_left:
-            await self._user_turn(self._heard())
+            await self._user_turn(self._agent_text())
 
-    def _heard(self) -> str:
-        heard: list[str] = []
+    def _agent_text(self) -> str:
+        texts: list[str] = []
         for message in reversed(self.episode.recorder.conversation):
             if message.role != "agent":
                 break
-            heard.insert(0, message.text)
-        return "\n\n".join(heard)
+            texts.insert(0, message.text)
+        return "\n\n".join(texts)
 
-    async def _user_turn(self, heard: str | None) -> Turn:
+    async def _user_turn(self, agent_text: str | None) -> Turn:
         assert self._simulator
         try:
             with self.episode.clock.paused():
-                turn = await (
-                    self._simulator.open() if heard is None else self._simulator.reply(heard)
-                )
+                if agent_text is None:
+                    turn = await self._simulator.open()
+                else:
+                    turn = await self._simulator.reply(agent_text)
         except EpisodeOver:
             raise
         except Exception as error:

@@ -57,6 +57,8 @@ async def open_episode(
 
 
 class Episode:
+    """A running task: it takes calls, enforces the limits and yields the evidence."""
+
     def __init__(
         self,
         container: Container,
@@ -78,9 +80,9 @@ class Episode:
         self._exhausted = False
         self._agents_code_ran = False
         self.workspace = workspace
-        self._serves = bool(pack.file.shell) and pack.sandbox(task).profile == "strict"
+        self._serves_mock_apis = bool(pack.file.shell) and pack.sandbox(task).profile == "strict"
         # Under the loose profile the agent is root, and could write to the channel.
-        if pack.world_path or self._serves:
+        if pack.world_path or self._serves_mock_apis:
             container.channel.on_message = self._received
 
     async def reset(self) -> None:
@@ -99,7 +101,7 @@ class Episode:
         )
         if self.workspace:
             await self.guarded(self.workspace.seed())
-        if self._serves:
+        if self._serves_mock_apis:
             recorded = json.dumps(self.pack.recorded).encode()
             await self._request("serve", recorded, most_requests=self.task.limits.requests)
         self.recorder.said("system", self.instructions)
@@ -161,7 +163,9 @@ class Episode:
         if self.ending.stop.handling is not Handling.SCORE:
             raise Fault(self.ending.stop, self.ending.detail)
         # A world that the agent exhausted is gone, but the trace holds every change it made.
-        sealed = None if self._exhausted else await self._seal()
+        sealed = None
+        if not self._exhausted:
+            sealed = await self._seal()
         last_files = await self._frozen_files()
         return Evidence(
             task_id=self.task.id,
@@ -204,7 +208,8 @@ class Episode:
         for line in reversed(self.recorder.trace[earlier:]):
             if not line.via and line.tool == tool:
                 return line
-        self.stop(Stop.WORLD_FAULT, detail := "the world's reply was not about the call")
+        detail = "the world's reply was not about the call"
+        self.stop(Stop.WORLD_FAULT, detail)
         raise Fault(Stop.WORLD_FAULT, detail)
 
     async def _call_shell(self, tool: str, args: Any) -> TraceLine:
@@ -214,7 +219,8 @@ class Episode:
         try:
             values = arguments.checked(args, self.pack.tools[tool].parameters)
             result = await self.guarded(self.workspace.tools.call(tool, values), agents_code=True)
-            outcome = _INTERRUPTED if result is None else {"result": result}
+            if result is not None:
+                outcome = {"result": result}
         except arguments.BadArguments as problem:
             outcome = {"error": str(problem), "error_kind": "bad_arguments"}
         except ToolError as refusal:
@@ -253,12 +259,13 @@ class Episode:
         if actor == "agent" and self._steps >= self.task.limits.steps:
             self.stop(Stop.STEP_LIMIT)
         self._require_live()
-        self._steps += actor == "agent"
+        if actor == "agent":
+            self._steps += 1
 
     def _received(self, message: dict[str, Any]) -> None:
         if "call" in message and (self.pack.world_path or message["call"].get("via")):
             self.recorder.called(**message["call"])
-        if self._serves and "limit" in message:
+        if self._serves_mock_apis and "limit" in message:
             self.stop(Stop.REQUEST_LIMIT, message["limit"])
 
     async def _request(self, op: str, data: bytes = b"", **fields: Any) -> bytes | None:
@@ -266,4 +273,7 @@ class Episode:
         if self.workspace and self.workspace.container.bare and self._container.channel.is_open:
             return b""
         reply = await self.guarded(self._container.channel.request(op, data, **fields))
-        return reply[1] if reply else None
+        if reply is None:
+            return None
+        _, reply_data = reply
+        return reply_data

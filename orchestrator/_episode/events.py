@@ -18,17 +18,23 @@ class EntriesWanted(Frozen):
 
 
 class Started(Frozen):
+    """An attempt at an episode has begun."""
+
     kind: Literal["started"] = "started"
     episode_id: str
 
 
 class Traced(Frozen):
+    """A call has been added to an episode's trace."""
+
     kind: Literal["traced"] = "traced"
     episode_id: str
     line: TraceLine
 
 
 class Retrying(Frozen):
+    """An attempt met a fault that was not the agent's, and another will follow."""
+
     kind: Literal["retrying"] = "retrying"
     episode_id: str
     stop_reason: str
@@ -40,6 +46,8 @@ class Retrying(Frozen):
 
 
 class Finished(Frozen):
+    """An episode is over, and this is all that is to be stored of it."""
+
     kind: Literal["finished"] = "finished"
     result: Result
     stored_evidence: StoredEvidence | None
@@ -70,4 +78,6 @@ Event = Annotated[
 
 
 def episode_of(event: Event) -> str | None:
-    return getattr(event.result if isinstance(event, Finished) else event, "episode_id", None)
+    if isinstance(event, Finished):
+        return event.result.episode_id
+    return getattr(event, "episode_id", None)

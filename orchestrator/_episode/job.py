@@ -13,6 +13,8 @@ from .program import Program
 
 
 class Frozen(BaseModel):
+    """The base of records that cannot be changed once they are made."""
+
     model_config = ConfigDict(frozen=True)
 
 
@@ -61,6 +63,8 @@ Prices = dict[str, Price]
 
 
 class Job(Frozen):
+    """All that a worker needs to play any of a run's episodes."""
+
     run_id: str
     pack_folder: str
     log_folder: str

@@ -21,6 +21,8 @@ from .stops import Fault, Handling, Stop
 
 @dataclasses.dataclass(frozen=True)
 class Judge:
+    """A model that answers the scorers' questions about an episode."""
+
     model: str
     ask: Ask
     attempts: int = 1
@@ -33,10 +35,10 @@ class Judge:
         said = [m.model_copy(update={"text": masker.text(m.text)}) for m in evidence.conversation]
         judgements: list[Judgement] = []
 
-        async def hear(question: Question, ending: str) -> Fault | None:
+        async def put_question(question: Question, ending: str) -> Fault | None:
             transcript = Transcript.of(said, trace, masker.text(ending))
             request = JudgeRequest(
-                question, transcript, self._ask_patiently, self.model, masker.text
+                question, transcript, self._ask_with_retries, self.model, masker.text
             )
             try:
                 judgements.append(await request.judgement())
@@ -51,21 +53,24 @@ class Judge:
             return dataclasses.replace(evidence, _judgements=list(judgements))
 
         for question in questions(criteria, scorers):
-            if fault := await hear(question, evidence.stop_reason):
+            if fault := await put_question(question, evidence.stop_reason):
                 return so_far(), fault
         try:
             verdict = judge(so_far(), criteria, scorers)
         except ScoringError:
             return so_far(), None  # The caller meets this again when it scores.
-        if failed := verdict.failed_checks:
+        failed = verdict.failed_checks
+        if failed:
             reasons = " ".join(f"{name}: {verdict.scores[name].why[:1000]}" for name in failed)
-            fault = await hear(bad_step.question(failed), f"{evidence.stop_reason}. {reasons}")
+            fault = await put_question(
+                bad_step.question(failed), f"{evidence.stop_reason}. {reasons}"
+            )
             # Only failures meet this judge, so making its faults errors would raise the pass rate.
             if fault and fault.ending.stop.handling is Handling.ABORT:
                 return so_far(), fault
         return so_far(), None
 
-    async def _ask_patiently(self, system: str, message: str) -> str:
+    async def _ask_with_retries(self, system: str, message: str) -> str:
         retrying = tenacity.AsyncRetrying(
             retry=tenacity.retry_if_exception(
                 lambda e: isinstance(e, Fault) and e.ending.stop.handling is Handling.RETRY

@@ -2,16 +2,18 @@
 
 import base64
 import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from orchestrate_scorers import workspace
 from orchestrate_scorers.checks.policy import violations
 from orchestrate_scorers.diagnostics.patterns import Reading
-from orchestrate_scorers.evidence import Evidence
+from orchestrate_scorers.evidence import Evidence, TraceLine
 from orchestrate_scorers.judges import bad_step
 from orchestrate_scorers.verdict import Verdict, judge
 from orchestrate_scorers.workspace import File, Files
+from orchestrator._packs.format.pack_file import Task
 from orchestrator._packs.pack import Pack
 from orchestrator._packs.states import differing_records
 from orchestrator._redaction.masking import Masker
@@ -26,6 +28,8 @@ from .stops import Ending
 
 @dataclass(frozen=True, kw_only=True)
 class Outcome:
+    """All that came of an episode, before it is masked and stored."""
+
     pack: Pack
     entry: Entry
     masker: Masker
@@ -38,54 +42,30 @@ class Outcome:
 
     def stored(self) -> Finished:
         blobs: dict[str, str] = {}
-        stored_evidence = self._stored_evidence(self.evidence, blobs) if self.evidence else None
+        stored_evidence = None
+        if self.evidence:
+            stored_evidence = self._stored_evidence(self.evidence, blobs)
         return Finished(
             result=self._result(), stored_evidence=stored_evidence, blobs=blobs, diff=self._diff()
         )
 
     def _result(self) -> Result:
-        entry, evidence, verdict, mask = (
-            self.entry,
-            self.evidence,
-            self.verdict,
-            self.masker.for_remarks(),
-        )
+        entry = self.entry
+        mask = self.masker.for_remarks()
         task = self.pack.tasks(entry.seed)[entry.task_id]
         agent_usage = self.usage.get("agent", Usage())
         first_hash = self.pack.first_state(task).hash
-        trace = evidence.trace if evidence else []
-        last_hash = trace[-1].state_after_hash if trace else first_hash
-        broken = sorted((event for _, event in violations(trace)), key=lambda e: e.severity)
-        files = evidence.last_files if evidence else None
-        reading = (
-            evidence
-            and verdict
-            and Reading(evidence, self.pack.context(task), verdict, self._judge)
-        )
         return Result(
             **entry.model_dump(exclude={"steps"}),
             task_digest=self.pack.task_digest(task),
             family=task.family,
-            status="scored" if verdict else "error",
             stop_reason=self.ending.stop.value,
             detail=mask.text(self.ending.detail),
-            passed=verdict.passed if verdict else None,
-            scores={name: score.value for name, score in verdict.scores.items()} if verdict else {},
-            failed_checks=verdict.failed_checks if verdict else [],
-            unjudged=verdict.unjudged if verdict else [],
-            **self._judged(),
             deciding=task.criteria.reward_basis,
-            passed_by_answer=reading.passed_by_answer() if reading else None,
-            patterns=reading.patterns() if reading else {},
-            violations={event.rule: event.severity for event in broken},
             simulator_version=version_of(entry.simulator) if entry.simulator else None,
-            simulator_flags=audit(task.user, evidence) if task.user and evidence else [],
             initial_state_hash=first_hash,
-            final_state_hash=last_hash if evidence else None,
-            workspace_digest=None if files is None else workspace.digest(files),
-            steps=len(trace),
-            tool_crashes=sorted({mask.text(f"{c.tool}: {c.crash}") for c in trace if c.crash}),
-            unrecorded=self._unrecorded(),
+            **self._verdict_fields(task),
+            **self._evidence_fields(task, first_hash, mask),
             attempts=self.attempts,
             tokens=agent_usage.total_tokens,
             cost_usd=agent_usage.cost_usd,
@@ -93,12 +73,47 @@ class Outcome:
             seconds=round(self.seconds, 3),
         )
 
+    def _verdict_fields(self, task: Task) -> dict[str, Any]:
+        verdict = self.verdict
+        if verdict is None:
+            return {"status": "error"}
+        fields: dict[str, Any] = {
+            "status": "scored",
+            "passed": verdict.passed,
+            "scores": {name: score.value for name, score in verdict.scores.items()},
+            "failed_checks": verdict.failed_checks,
+            "unjudged": verdict.unjudged,
+        }
+        if self.evidence:
+            fields.update(_judge_fields(verdict, self.evidence))
+            reading = Reading(self.evidence, self.pack.context(task), verdict, self._judge)
+            fields.update(passed_by_answer=reading.passed_by_answer(), patterns=reading.patterns())
+        return fields
+
+    def _evidence_fields(self, task: Task, first_hash: str, mask: Masker) -> dict[str, Any]:
+        evidence = self.evidence
+        if evidence is None:
+            return {}
+        trace = evidence.trace
+        broken = sorted((event for _, event in violations(trace)), key=lambda e: e.severity)
+        fields: dict[str, Any] = {
+            "violations": {event.rule: event.severity for event in broken},
+            "final_state_hash": trace[-1].state_after_hash if trace else first_hash,
+            "steps": len(trace),
+            "tool_crashes": sorted({mask.text(f"{c.tool}: {c.crash}") for c in trace if c.crash}),
+            "unrecorded": self._unrecorded(trace),
+        }
+        if task.user:
+            fields["simulator_flags"] = audit(task.user, evidence)
+        if evidence.last_files is not None:
+            fields["workspace_digest"] = workspace.digest(evidence.last_files)
+        return fields
+
     def _judge(self, evidence: Evidence) -> Verdict:
         task = self.pack.tasks(self.entry.seed)[self.entry.task_id]
         return judge(evidence, self.pack.criteria(task), self.pack.scorers(self.entry.seed))
 
-    def _unrecorded(self) -> list[str]:
-        trace = self.evidence.trace if self.evidence else []
+    def _unrecorded(self, trace: Sequence[TraceLine]) -> list[str]:
         missed = dict.fromkeys(
             "{method} {host}{path}".format(**line.args)
             for line in trace
@@ -106,18 +121,9 @@ class Outcome:
         )
         return [self.masker.text(request)[:200] for request in list(missed)[:5]]
 
-    def _judged(self) -> dict[str, Any]:
-        if not (self.verdict and self.evidence):
-            return {}
-        missing = [name for name, score in self.verdict.scores.items() if score.unjudged]
-        failed = self.verdict.failed_checks
-        if found := failed and bad_step.first_bad_step(failed, self.evidence._judgements):
-            step = {"first_bad_step": found.steps[0], "first_bad_step_why": found.reason}
-            return {"not_judged": missing, **step}
-        return {"not_judged": [*missing, bad_step.NAME] if failed else missing}
-
     def _stored_evidence(self, evidence: Evidence, blobs: dict[str, str]) -> StoredEvidence:
-        task, mask = self.pack.tasks(self.entry.seed)[self.entry.task_id], self.masker
+        task = self.pack.tasks(self.entry.seed)[self.entry.task_id]
+        mask = self.masker
         shared = self.pack.shared_state(task.initial_state_ref)
         first, last = (
             StoredState(
@@ -167,12 +173,25 @@ class Outcome:
             return file.data
 
     def _diff(self) -> str | None:
-        if (
-            not self.evidence
-            or self.evidence.first_files is None
-            or self.evidence.last_files is None
-        ):
+        if not self.evidence:
             return None
-        return self.masker.text(
-            workspace.unified_diff(self.evidence.first_files, self.evidence.last_files)
-        )
+        first, last = self.evidence.first_files, self.evidence.last_files
+        if first is None or last is None:
+            return None
+        return self.masker.text(workspace.unified_diff(first, last))
+
+
+def _judge_fields(verdict: Verdict, evidence: Evidence) -> dict[str, Any]:
+    """Where a judge found the first bad step, and what no judge has answered."""
+    missing = [name for name, score in verdict.scores.items() if score.unjudged]
+    failed = verdict.failed_checks
+    if not failed:
+        return {"not_judged": missing}
+    found = bad_step.first_bad_step(failed, evidence._judgements)
+    if not found:
+        return {"not_judged": [*missing, bad_step.NAME]}
+    return {
+        "not_judged": missing,
+        "first_bad_step": found.steps[0],
+        "first_bad_step_why": found.reason,
+    }

@@ -8,15 +8,15 @@ from typing import Any
 MAX_ARGUMENT_SIZE = 2**20
 MAX_ARGUMENT_DEPTH = 32
 
-_HALF_CHARACTER = re.compile("[\ud800-\udfff]")
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class UnusableArguments(Exception):
-    """The message is for the agent."""
+    """A call's arguments cannot be sent as JSON. The message is for the agent."""
 
 
 def plain_text(text: str) -> str:
-    return text if text.isascii() else _HALF_CHARACTER.sub("\ufffd", text)
+    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
 
 
 def plain_json(arguments: Any) -> Any:
@@ -24,7 +24,10 @@ def plain_json(arguments: Any) -> Any:
 
     def copy(value: Any, depth: int) -> Any:
         nonlocal room
-        room -= len(value) + 1 if isinstance(value, str) else 4
+        if isinstance(value, str):
+            room -= len(value) + 1
+        else:
+            room -= 4
         if room < 0:
             raise UnusableArguments(
                 f"The arguments are too large. Keep them under {MAX_ARGUMENT_SIZE:,} characters."

@@ -29,8 +29,12 @@ def steps_player(steps: Sequence[Step], *, to_the_end: bool = True) -> Player:
                 await dialogue.episode.call(step.tool, step.args, step.actor)
                 continue
             dialogue.episode.say(step.say or "", step.actor)
-            if not both_sides:
-                await (dialogue.reply_to_script() if to_the_end else dialogue.answer())
+            if both_sides:
+                continue
+            if to_the_end:
+                await dialogue.reply_to_script()
+            else:
+                await dialogue.answer()
 
     return play
 
@@ -56,7 +60,8 @@ async def supervise(player: Player, dialogue: Dialogue, on_crash: Stop = Stop.AG
 
     async def enforce() -> None:
         while not episode.ending:
-            if (left := episode.clock.remaining()) <= 0:
+            left = episode.clock.remaining()
+            if left <= 0:
                 episode.stop(Stop.TIME_LIMIT)
             with anyio.move_on_after(max(left, 0.25)):
                 await episode.ended.wait()

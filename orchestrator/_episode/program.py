@@ -25,10 +25,11 @@ VARIABLES = {
 }
 
 # The relay's processes share the container, and must not eat into the task's allowance.
-_RELAY_MEMORY_MB, _RELAY_PROCESSES = 256, 32
+_RELAY_MEMORY_MB = 256
+_RELAY_PROCESSES = 32
 
 
-def _passable(text: str) -> str:
+def _fits_in_argument(text: str) -> str:
     if "\0" in text or len(text.encode()) > 100_000:
         raise ValueError("holds a NUL character or is over 100 kB. Put it in `files`.")
     return text
@@ -48,12 +49,14 @@ def _relative(path: str) -> str:
     return path
 
 
-_Passable = Annotated[str, AfterValidator(_passable)]
+_Argument = Annotated[str, AfterValidator(_fits_in_argument)]
 
 
 class Program(Strict):
-    command: Annotated[str, Field(min_length=1), AfterValidator(_passable)]
-    env: dict[Annotated[str, AfterValidator(_free_variable)], _Passable] = {}
+    """An agent's YAML file: the command to run, and what it needs in the container."""
+
+    command: Annotated[str, Field(min_length=1), AfterValidator(_fits_in_argument)]
+    env: dict[Annotated[str, AfterValidator(_free_variable)], _Argument] = {}
     packages: list[Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9+.=:~-]+$")]] = []
     python_packages: list[Annotated[str, Field(pattern=r"^[A-Za-z0-9][^@/\n]*$")]] = []
     files: dict[Annotated[str, AfterValidator(_relative)], str] = {}

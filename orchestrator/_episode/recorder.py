@@ -13,6 +13,8 @@ from .stops import Fault, Stop
 
 
 class Recorder:
+    """Keeps, in order, every call made and every message sent in one episode."""
+
     def __init__(
         self, task_id: str, first: HashedState, on_line: Callable[[TraceLine], None]
     ) -> None:

@@ -14,6 +14,8 @@ from .job import Frozen
 
 
 class Usage(BaseModel):
+    """The tokens and money that the model in one role has spent."""
+
     input_tokens: int = 0
     output_tokens: int = 0
     total_tokens: int = 0
@@ -86,6 +88,8 @@ class StoredState(Frozen):
 
 
 class StoredFile(Frozen):
+    """A workspace's file, whose content is stored apart under its digest."""
+
     sha256: str
     executable: bool = False
     link: bool = False

@@ -33,15 +33,17 @@ from .verify.reward_script import ScriptVerifier
 log = structlog.get_logger()
 
 
-def _unheard(event: Event) -> None: ...
+def _discard_event(event: Event) -> None: ...
 
 
 @dataclasses.dataclass
 class EpisodeRunner:
+    """Plays, verifies and scores one entry, and retries faults that are not the agent's."""
+
     runtime: Runtime
     pack: Pack
     entry: Entry
-    emit: Callable[[Event], None] = _unheard
+    emit: Callable[[Event], None] = _discard_event
     max_attempts: int = 1
     usage: Callable[[], Usages] = dict
     on_crash: Stop = Stop.AGENT_CRASH
@@ -75,19 +77,20 @@ class EpisodeRunner:
             async for attempt in self._retries():
                 with attempt:
                     self.evidence = await self._verify()
-            await self._hear()
+            await self._ask_judge()
             self.verdict = self._score()
         except Fault as fault:
             self.ending = fault.ending
         except Exception as bug:
-            where, trace = self.entry.episode_id, self._remark(traceback.format_exc())
+            where = self.entry.episode_id
+            trace = self._masked_remark(traceback.format_exc())
             log.error("An episode failed inside Orchestrate", episode=where, exception=trace)
             self.ending = Ending(Stop.INTERNAL_FAULT, f"{type(bug).__name__}: {bug}")
 
     async def run(self, player: Player) -> Finished:
         await self.play_and_score(player)
         usage = self.usage()
-        spared = sum(used.cached_seconds for role, used in usage.items() if role != "judge")
+        cached_seconds = sum(used.cached_seconds for role, used in usage.items() if role != "judge")
         finished = Outcome(
             pack=self.pack,
             entry=self.entry,
@@ -97,16 +100,16 @@ class EpisodeRunner:
             verdict=self.verdict,
             usage=usage,
             attempts=self.attempts,
-            seconds=time.monotonic() - self._began + spared,
+            seconds=time.monotonic() - self._began + cached_seconds,
         ).stored()
         self.emit(finished)
         return finished
 
     async def _play(self, player: Player) -> Evidence:
-        entry, name = self.entry, self.entry.episode_id
+        entry = self.entry
         self.attempts += 1
         self._began = time.monotonic()
-        self.emit(Started(episode_id=name))
+        self.emit(Started(episode_id=entry.episode_id))
         async with open_episode(
             self.agents_runtime or self.runtime,
             self.pack,
@@ -128,7 +131,7 @@ class EpisodeRunner:
         return evidence
 
     def _traced(self, line: TraceLine) -> None:
-        if self.emit is not _unheard:  # Masking is most of a quick episode's cost.
+        if self.emit is not _discard_event:  # Masking is most of a quick episode's cost.
             self.emit(Traced(episode_id=self.entry.episode_id, line=self.masker.line(line)))
 
     async def _verify(self) -> Evidence:
@@ -136,11 +139,12 @@ class EpisodeRunner:
         evidence = await verified(self.runtime, self.pack, self.task, self.evidence)
         return await self._script.verified(self.runtime, evidence)
 
-    async def _hear(self) -> None:
+    async def _ask_judge(self) -> None:
         if not self.judge:
             return
         assert self.evidence
-        began, scorers = time.monotonic(), self.pack.scorers(self.entry.seed)
+        began = time.monotonic()
+        scorers = self.pack.scorers(self.entry.seed)
         self.evidence, fault = await self.judge.add_judgements(
             self.evidence, self.pack.criteria(self.task), scorers, self.masker
         )
@@ -159,14 +163,14 @@ class EpisodeRunner:
 
     def _retries(self) -> tenacity.AsyncRetrying:
         def announce(state: tenacity.RetryCallState) -> None:
-            fault = state.outcome and state.outcome.exception()
+            assert state.outcome
+            fault = state.outcome.exception()
             assert isinstance(fault, Fault)
-            stop, detail = fault.ending.stop, self._remark(fault.ending.detail)
             self.emit(
                 Retrying(
                     episode_id=self.entry.episode_id,
-                    stop_reason=stop,
-                    detail=detail,
+                    stop_reason=fault.ending.stop,
+                    detail=self._masked_remark(fault.ending.detail),
                     usage=self.usage(),
                     verifying=self.evidence is not None,
                 )
@@ -184,5 +188,5 @@ class EpisodeRunner:
             reraise=True,
         )
 
-    def _remark(self, text: str) -> str:
+    def _masked_remark(self, text: str) -> str:
         return self.masker.for_remarks().text(text)

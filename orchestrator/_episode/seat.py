@@ -12,6 +12,8 @@ from .dialogue import Dialogue
 
 @dataclass(frozen=True, kw_only=True)
 class Reply:
+    """What an agent gets back from a call to a tool."""
+
     result: Any
     error: str | None
     """None on success."""
@@ -48,6 +50,6 @@ def reply_text(line: TraceLine) -> str:
     """What a model reads back from a call."""
     if line.error is not None:
         return line.error
-    return (
-        line.result if isinstance(line.result, str) else json.dumps(line.result, ensure_ascii=False)
-    )
+    if isinstance(line.result, str):
+        return line.result
+    return json.dumps(line.result, ensure_ascii=False)

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 
 class Handling(enum.Enum):
+    """What is done with an episode that has stopped for a given reason."""
+
     SCORE = "the agent's doing: freeze and score"
     RETRY = "not the agent's doing: try a fresh container, then record an error"
     ERROR = "not the agent's doing, and it would happen again: record an error"
@@ -12,6 +14,8 @@ class Handling(enum.Enum):
 
 
 class Stop(enum.StrEnum):
+    """A reason for which an episode ends, with how it is handled."""
+
     handling: Handling
 
     def __new__(cls, value: str, handling: Handling) -> "Stop":
@@ -52,6 +56,8 @@ class Stop(enum.StrEnum):
 
 @dataclass(frozen=True)
 class Ending:
+    """Why one episode ended, and the particulars."""
+
     stop: Stop
     detail: str = ""
 

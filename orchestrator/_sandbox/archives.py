@@ -57,7 +57,8 @@ def unpack_files(chunks: Iterable[bytes], most_bytes: int) -> Files:
             file = files.get(_relative(entry.linkname) or "")
         if file and (name := _relative(entry.name, top=count == 0)):
             files[name] = file
-            if (room := room - len(file.data)) < 0:
+            room -= len(file.data)
+            if room < 0:
                 raise ArchiveTooLarge
     # A name that is not UTF-8 never takes the place of one that is.
     named = {_printable(name): file for name, file in files.items()}
@@ -86,4 +87,6 @@ def _relative(name: str, top: bool = False) -> str | None:
     parts = name.split("/")
     if {"", ".", ".."} & set(parts):
         return None
-    return "/".join(parts[1:]) or (parts[0] if top else None)
+    if len(parts) > 1:
+        return "/".join(parts[1:])
+    return name if top else None

@@ -24,6 +24,8 @@ class WorldFailure(Exception):
 
 
 class Channel:
+    """Sends requests to a world, and matches each reply to its request."""
+
     def __init__(self, received: AsyncIterator[bytes], write: Callable[[bytes], object]) -> None:
         self.on_message: Callable[[dict[str, Any]], None] = lambda _: None
         """Sees every message in the world's order, even one whose requester has given up."""
@@ -77,7 +79,8 @@ class Channel:
         return bool(done)
 
     async def _read(self, received: AsyncIterator[bytes]) -> None:
-        decoder, why = frames.Decoder(), ChannelClosed("the world closed the channel")
+        decoder = frames.Decoder()
+        why = ChannelClosed("the world closed the channel")
         try:
             async for chunk in received:
                 for message_id, fields, data in decoder.feed(chunk):

@@ -16,6 +16,8 @@ from .images import base_image
 
 @dataclass(frozen=True)
 class Check:
+    """One line of `doctor`'s report: what was looked at, and what was found."""
+
     name: str
     ok: bool
     detail: str

@@ -31,7 +31,9 @@ def world_files(pack: Pack | None) -> dict[str, bytes]:
 
 
 def world_module(pack: Pack) -> str:
-    return f"{_PACKAGE}.{pack.world_path.stem if pack.world_path else 'world'}"
+    if pack.world_path:
+        return f"{_PACKAGE}.{pack.world_path.stem}"
+    return f"{_PACKAGE}.world"
 
 
 def command(python: str, folder: str, module: str = "server", bundled: bool = False) -> list[str]:

@@ -69,7 +69,8 @@ class ProcessRuntime:
 
     @contextlib.asynccontextmanager
     async def launch(self, sandbox: Sandbox) -> AsyncIterator[Container]:
-        (channel, their_channel), (stderr, their_stderr) = socket.socketpair(), socket.socketpair()
+        channel, their_channel = socket.socketpair()
+        stderr, their_stderr = socket.socketpair()
         with channel, stderr:
             try:
                 with their_channel, their_stderr:
@@ -79,7 +80,7 @@ class ProcessRuntime:
             except OSError as error:
                 raise EngineError(f"The world's process could not be started: {error}") from None
             reader, writer = await asyncio.open_connection(sock=channel.dup(), limit=2**20)
-            child = _Child(Channel(_chunks(reader), writer.write), stderr)
+            child = _WorldProcess(Channel(_chunks(reader), writer.write), stderr)
             try:
                 yield child
             finally:
@@ -98,16 +99,18 @@ class ProcessRuntime:
             self._zygote.wait(10)
 
 
-class _Child:
+class _WorldProcess:
+    """One episode's forked world, which stands in for a container."""
+
     def __init__(self, channel: Channel, stderr: socket.socket) -> None:
         self.channel = channel
-        self._said = b""
+        self._stderr_tail = b""
         stderr.setblocking(False)
         self._listener = asyncio.create_task(self._listen(stderr))
 
     async def exit_cause(self) -> tuple[ExitCause, str]:
         await asyncio.wait([self._listener], timeout=1)
-        return ExitCause.UNKNOWN, self._said.decode(errors="replace")
+        return ExitCause.UNKNOWN, self._stderr_tail.decode(errors="replace")
 
     async def end(self) -> None:
         self._listener.cancel()
@@ -116,7 +119,7 @@ class _Child:
 
     async def _listen(self, stderr: socket.socket) -> None:
         while chunk := await asyncio.get_running_loop().sock_recv(stderr, 2**16):
-            self._said = (self._said + chunk)[-2000:]
+            self._stderr_tail = (self._stderr_tail + chunk)[-2000:]
 
 
 async def _chunks(stream: asyncio.StreamReader) -> AsyncIterator[bytes]:

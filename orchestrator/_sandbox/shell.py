@@ -16,6 +16,8 @@ from .channel import REPLY_SECONDS, Channel, ChannelClosed, WorldFailure
 
 @dataclass(frozen=True)
 class Command:
+    """A program to run in a container, with its input and its limits."""
+
     argv: Sequence[str]
     stdin: bytes = b""
     cwd: str | None = None
@@ -32,6 +34,8 @@ class Command:
 
 @dataclass(frozen=True)
 class CommandResult:
+    """How a command ended, and what was kept of its output."""
+
     exit_code: int
     timed_out: bool
     stdout: bytes
@@ -50,12 +54,16 @@ class Login:
 
 
 class Shell(Protocol):
+    """A way to run commands in one container."""
+
     login: Login
 
     async def run(self, command: Command) -> CommandResult: ...
 
 
 class ChannelShell:
+    """Runs commands by asking the world's process, which is quicker than the engine."""
+
     def __init__(self, channel: Channel, login: Login) -> None:
         self.login = login
         self._channel = channel
@@ -63,11 +71,14 @@ class ChannelShell:
 
     async def run(self, command: Command) -> CommandResult:
         name = next(self._names)
+        deadline = None
+        if command.seconds is not None:
+            deadline = command.seconds + REPLY_SECONDS
         try:
             reply, output = await self._channel.request(
                 "run",
                 command.stdin,
-                deadline=None if command.seconds is None else command.seconds + REPLY_SECONDS,
+                deadline=deadline,
                 name=name,
                 argv=list(command.argv),
                 cwd=os.path.join(self.login.cwd, command.cwd or ""),
@@ -84,7 +95,8 @@ class ChannelShell:
                 await self._channel.request("cancel", deadline=15, name=name)
             raise
         try:
-            split, omitted = int(reply["sizes"][0]), [int(count) for count in reply["omitted"]]
+            split = int(reply["sizes"][0])
+            omitted = [int(count) for count in reply["omitted"]]
             return CommandResult(
                 int(reply["exit_code"]),
                 bool(reply["timed_out"]),
@@ -99,20 +111,18 @@ class ChannelShell:
 async def read_file(shell: Shell, path: str, most: int, user: str | None = None) -> bytes:
     """Up to `most` + 1 bytes, so that the caller can tell a file that is too long."""
     argv = ["sh", "-c", 'exec head -c "$2" < "$1"', "sh", path, str(most + 1)]
-    return _succeeded(
-        await shell.run(Command(argv, user=user, head=most + 1, env=_PLAIN)), path
-    ).stdout
+    ran = await shell.run(Command(argv, user=user, head=most + 1, env=_C_LOCALE))
+    _raise_if_failed(ran, path)
+    return ran.stdout
 
 
 async def write_file(shell: Shell, path: str, data: bytes, user: str | None = None) -> None:
     script = 'case $1 in ?*/*) mkdir -p -- "${1%/*}" || exit; esac; exec cat > "$1"'
-    _succeeded(
-        await shell.run(Command(["sh", "-c", script, "sh", path], data, user=user, env=_PLAIN)),
-        path,
-    )
+    ran = await shell.run(Command(["sh", "-c", script, "sh", path], data, user=user, env=_C_LOCALE))
+    _raise_if_failed(ran, path)
 
 
-_PLAIN = {"LC_ALL": "C"}
+_C_LOCALE = {"LC_ALL": "C"}
 _ERRORS = {
     "no such file": errno.ENOENT,
     "nonexistent": errno.ENOENT,
@@ -124,12 +134,13 @@ _ERRORS = {
 }
 
 
-def _succeeded(ran: CommandResult, path: str) -> CommandResult:
+def _raise_if_failed(ran: CommandResult, path: str) -> None:
     if ran.timed_out:
         raise TimeoutError(errno.ETIMEDOUT, "Timed out", path)
     if ran.exit_code:
         said = ran.stderr.decode(errors="replace").strip()[-300:]
         reason = said.rpartition(":")[2].lower()
-        code = next((code for words, code in _ERRORS.items() if words in reason), None)
-        raise OSError(code or errno.EIO, os.strerror(code) if code else said, path)
-    return ran
+        for words, code in _ERRORS.items():
+            if words in reason:
+                raise OSError(code, os.strerror(code), path)
+        raise OSError(errno.EIO, said, path)

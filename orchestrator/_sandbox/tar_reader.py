@@ -9,6 +9,7 @@ import tarfile
 from collections.abc import Iterable, Iterator
 
 _LONGEST_EXTENSION = 2**20
+_UNREADABLE_HEADER = "an extended header cannot be read"
 _EMPTY_BLOCK = bytes(tarfile.BLOCKSIZE)
 _PAX_RECORD = re.compile(rb"([0-9]{1,9}) ([^=]++)=")
 _GNU_LONG = {tarfile.GNUTYPE_LONGNAME: b"path", tarfile.GNUTYPE_LONGLINK: b"linkpath"}
@@ -16,14 +17,16 @@ _WITHOUT_CONTENT = set(tarfile.SUPPORTED_TYPES) - {*tarfile.REGULAR_TYPES, *_GNU
 
 
 class ArchiveTooLarge(Exception):
-    pass
+    """An archive holds more bytes or entries than may be read."""
 
 
 class DamagedArchive(Exception):
-    pass
+    """A stream is not a whole tar archive of the kind that an engine writes."""
 
 
 class _Stream:
+    """Hands out the blocks of a chunked stream, up to a limit on its size."""
+
     def __init__(self, chunks: Iterable[bytes], most_bytes: int) -> None:
         self._chunks, self._room = iter(chunks), most_bytes
         self._unread = bytearray()
@@ -83,9 +86,11 @@ def _pax_records(data: bytes) -> Iterator[tuple[bytes, bytes]]:
     start = 0
     while start < len(data):
         record = _PAX_RECORD.match(data, start)
-        end = start + int(record[1]) if record else 0
-        if not record or end <= record.end() or data[end - 1 : end] != b"\n":
-            raise DamagedArchive("an extended header cannot be read")
+        if not record:
+            raise DamagedArchive(_UNREADABLE_HEADER)
+        end = start + int(record[1])
+        if end <= record.end() or data[end - 1 : end] != b"\n":
+            raise DamagedArchive(_UNREADABLE_HEADER)
         if record[2] == b"size":  # Only a file of 8 GiB or more needs this.
             raise ArchiveTooLarge
         if record[2] in _GNU_LONG.values():

@@ -16,15 +16,20 @@ class _TimedShell:
     """Gives every command the pack's time-out. A file tool can hang too, on a FIFO."""
 
     def __init__(self, shell: Shell, seconds: float) -> None:
-        self.login, self._shell, self._seconds = shell.login, shell, seconds
+        self.login = shell.login
+        self._shell = shell
+        self._seconds = seconds
 
     async def run(self, command: Command) -> CommandResult:
         return await self._shell.run(dataclasses.replace(command, seconds=self._seconds))
 
 
 class ShellTools:
+    """Carries out the agent's calls to the tools that run commands or touch files."""
+
     def __init__(self, shell: Shell, settings: ShellSettings) -> None:
-        self._shell, self._settings = _TimedShell(shell, settings.command_seconds), settings
+        self._shell = _TimedShell(shell, settings.command_seconds)
+        self._settings = settings
 
     async def call(self, tool: str, args: dict[str, str]) -> Any:
         for name, value in args.items():
@@ -41,7 +46,8 @@ class ShellTools:
             raise ToolError(f"{error.filename}: {error.strerror}.") from None
 
     async def _bash(self, command: str, variables: dict[str, str] | None = None) -> dict[str, Any]:
-        half, seconds = self._settings.output_bytes // 2, self._settings.command_seconds
+        half = self._settings.output_bytes // 2
+        seconds = self._settings.command_seconds
         argv = ["bash", "-c", "--", command]
         ran = await self._shell.run(
             Command(argv, env=variables or {}, merge=True, head=half, tail=half)
@@ -62,8 +68,10 @@ class ShellTools:
     async def _read_file(self, path: str) -> str:
         most = self._settings.output_bytes
         data = await read_file(self._shell, path, most)
-        note = f"\n[Only the first {most:,} bytes are shown]" if len(data) > most else ""
-        return data[:most].decode(errors="replace") + note
+        text = data[:most].decode(errors="replace")
+        if len(data) > most:
+            text += f"\n[Only the first {most:,} bytes are shown]"
+        return text
 
     async def _write_file(self, path: str, content: str) -> str:
         await write_file(self._shell, path, content.encode())
@@ -73,8 +81,11 @@ class ShellTools:
         data = await read_file(self._shell, path, _LARGEST_EDITED)
         if len(data) > _LARGEST_EDITED:
             raise ToolError(f"{path} is over 4 MiB, which is too large to edit this way.")
-        if not old or (count := data.count(old.encode())) != 1:
-            found = f"occurs {count} times in {path}" if old else "is empty"
-            raise ToolError(f"old {found}. Give exact text that occurs once.")
+        advice = "Give exact text that occurs once."
+        if not old:
+            raise ToolError(f"old is empty. {advice}")
+        count = data.count(old.encode())
+        if count != 1:
+            raise ToolError(f"old occurs {count} times in {path}. {advice}")
         await write_file(self._shell, path, data.replace(old.encode(), new.encode()))
         return f"Edited {path}."

@@ -51,7 +51,8 @@ def _pieces(files: Files) -> Iterator[tuple[str, list[str], bytes]]:
     size = 0
     for name, file in sorted(files.items(), key=lambda item: (item[1].link, item[0])):
         batch[name] = File(file.data[:_PIECE_BYTES], executable=file.executable, link=file.link)
-        if (size := size + len(file.data) + len(name) + 2048) >= _PIECE_BYTES:
+        size += len(file.data) + len(name) + 2048
+        if size >= _PIECE_BYTES:
             yield unpack, [], pack_files(batch)
             batch, size = {}, 0
         for start in range(_PIECE_BYTES, len(file.data), _PIECE_BYTES):
@@ -73,18 +74,24 @@ class Workspace:
         self.container = container
         self.tools = ShellTools(container.shell, pack.file.shell)
         self.first_files: Files | None = None
-        self._pack, self._task, self._sandbox = pack, task, pack.sandbox(task)
+        self._pack, self._task = pack, task
+        self._sandbox = pack.sandbox(task)
 
     async def seed(self) -> None:
-        files, setup = seed_files(self._pack, self._task), self._task.workspace.setup
-        shell, strict = self.container.shell, self._sandbox.profile == "strict"
+        files = seed_files(self._pack, self._task)
+        setup = self._task.workspace.setup
+        shell = self.container.shell
+        strict = self._sandbox.profile == "strict"
         if files:
             require_success(await put_files(shell, files), "the workspace could not be seeded")
         # Run even when empty: in an image with no bash or no such user, every command would fail.
         command = Command(["bash", "-ec", "--", setup or ""], seconds=600, merge=True)
         require_success(await shell.run(command), "the workspace's setup failed")
         small = len(files) < 500 and sum(len(file.data) for file in files.values()) < _PIECE_BYTES
-        self.first_files = files if strict and small and not setup else await self.capture()
+        if strict and small and not setup:
+            self.first_files = files
+        else:
+            self.first_files = await self.capture()
         if self.first_files is None and (strict or tests_of(self._task)):
             raise Fault(
                 Stop.WORLD_FAULT,
@@ -95,9 +102,11 @@ class Workspace:
     async def capture(self) -> Files | None:
         """None past the cap, or where the agent works in the whole file system."""
         folder = self.container.shell.login.cwd
+        if folder == "/":
+            return None
         most = min(self._sandbox.disk_mb * 2**20, MAX_CAPTURE_BYTES)
         try:
-            return None if folder == "/" else await self.container.capture(folder, most)
+            return await self.container.capture(folder, most)
         except ArchiveTooLarge:
             return None
         except DamagedArchive as problem:

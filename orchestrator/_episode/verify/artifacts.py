@@ -14,6 +14,8 @@ from ..shell.workspace import MAX_CAPTURE_BYTES
 
 @dataclass(frozen=True)
 class CapturedArtifact:
+    """A file or folder from the agent's container, to be put in the verifier's."""
+
     path: str
     """What it replaces."""
     folder: str
@@ -30,7 +32,8 @@ async def captured_artifacts(
     container: ShellContainer, artifacts: list[Artifact]
 ) -> list[CapturedArtifact]:
     """Outer ones first. Raises `ArchiveTooLarge` or `DamagedArchive`."""
-    found, room = [], MAX_CAPTURE_BYTES
+    found = []
+    room = MAX_CAPTURE_BYTES
     for artifact in artifacts:
         path = absolute(container, artifact)
         files = await container.capture(path, room)

@@ -101,11 +101,10 @@ async def _seed(shell: Shell, files: Files, sandbox: Sandbox) -> None:
 
 async def _observe(shell: Shell, check: Check, tests: Tests) -> Observation:
     # -I: no sitecustomize.py of the agent's is loaded, and no file of its shadows our imports.
-    argv = (
-        ["python3", "-IB", "-c", _DRIVER, check.python]
-        if check.python
-        else ["bash", "-c", "--", check.run or ""]
-    )
+    if check.python:
+        argv = ["python3", "-IB", "-c", _DRIVER, check.python]
+    else:
+        argv = ["bash", "-c", "--", check.run or ""]
     ran = await shell.run(
         Command(
             argv,

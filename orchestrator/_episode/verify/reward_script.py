@@ -49,8 +49,8 @@ chown -- "$1" /logs/verifier
 _REPLACE = 'rm -rf -- "$1"; mkdir -p -- "$2"; tar -xmof - -C "$2"; chown -hR -- "$3" "$1"'
 
 
-class _Obstacle(Exception):
-    pass
+class _StepFailed(Exception):
+    """A step that the tests depend on could not be done in the container."""
 
 
 async def _as_root(shell: Shell, doing: str, script: str, *args: str, stdin: bytes = b"") -> None:
@@ -58,11 +58,11 @@ async def _as_root(shell: Shell, doing: str, script: str, *args: str, stdin: byt
     ran = await shell.run(Command(argv, stdin, cwd="/", user="0", merge=True, head=0, tail=500))
     if ran.exit_code or ran.timed_out:
         said = (ran.stdout + ran.stderr).decode(errors="replace").strip()
-        raise _Obstacle(f"could not {doing} (exit code {ran.exit_code}): {said}")
+        raise _StepFailed(f"could not {doing} (exit code {ran.exit_code}): {said}")
 
 
 class ScriptVerifier:
-    """For one attempt at a task. It does nothing if the task has no `reward` section."""
+    """Runs the test script for one attempt at a task, if the task has a `reward` section."""
 
     def __init__(self, pack: Pack, task: Task) -> None:
         self._pack, self._task = pack, task
@@ -73,10 +73,11 @@ class ScriptVerifier:
     async def before_agent(self, container: ShellContainer) -> None:
         if not self._section:
             return
-        for artifact in self._reward.separate.artifacts if self._reward.separate else []:
-            path = artifacts.absolute(container, artifact)
-            if path.split("/")[1] in ("", "tests"):
-                raise Fault(Stop.WORLD_FAULT, f"the artifact {path} could replace the tests")
+        if self._reward.separate:
+            for artifact in self._reward.separate.artifacts:
+                path = artifacts.absolute(container, artifact)
+                if path.split("/")[1] in ("", "tests"):
+                    raise Fault(Stop.WORLD_FAULT, f"the artifact {path} could replace the tests")
         await self._prepare(container, runs_tests=not self._reward.separate)
 
     async def after_agent(self, container: ShellContainer) -> None:
@@ -116,8 +117,8 @@ class ScriptVerifier:
                 )
             if runs_tests and not self._reward.folder:
                 await _as_root(shell, f"find {SCRIPT} in the image", f"chmod +x {SCRIPT}")
-        except _Obstacle as obstacle:
-            raise Fault(Stop.WORLD_FAULT, str(obstacle)) from None
+        except _StepFailed as problem:
+            raise Fault(Stop.WORLD_FAULT, str(problem)) from None
         except (ChannelClosed, WorldFailure) as loss:
             raise Fault(Stop.CONTAINER_LOST, f"while it was prepared for tests: {loss}") from None
 
@@ -137,7 +138,7 @@ class ScriptVerifier:
                 container, reward.separate.artifacts
             )
         except (ArchiveTooLarge, DamagedArchive):
-            raise _Obstacle("the artifacts are too large to capture") from None
+            raise _StepFailed("the artifacts are too large to capture") from None
         return []
 
     async def _in_fresh_container(self, container: ShellContainer) -> list[Observation]:
@@ -146,7 +147,9 @@ class ScriptVerifier:
                 container.shell,
                 f"copy {captured.path}",
                 _REPLACE,
-                *(captured.path, captured.folder, self._user(container)),
+                captured.path,
+                captured.folder,
+                self._user(container),
                 stdin=pack_files(captured.files),
             )
         return await self._test(container, container.shell)
@@ -174,7 +177,9 @@ class ScriptVerifier:
         script = Observation(
             name=SCRIPT, exit_code=ran.exit_code, timed_out=ran.timed_out, stdout=output
         )
-        return [script] if ran.timed_out else [script, *await _reward_file(container)]
+        if ran.timed_out:
+            return [script]
+        return [script, *await _reward_file(container)]
 
     def _test_files(self, folder: str) -> Files:
         root = self._pack.root / folder
@@ -196,8 +201,9 @@ async def _reward_file(container: ShellContainer) -> list[Observation]:
             return [Observation(name=path, exit_code=0, stdout="(too much to read)")]
         if files:
             file = files.get(path.rpartition("/")[2])
-            text = file.text if file and not file.link else "(no plain file)"
-            return [Observation(name=path, exit_code=0, stdout=text)]
+            if not file or file.link:
+                return [Observation(name=path, exit_code=0, stdout="(no plain file)")]
+            return [Observation(name=path, exit_code=0, stdout=file.text)]
     return []
 
 
@@ -207,19 +213,18 @@ async def _observed(
     """What the work saw, or else why the agent's doings stopped it."""
     try:
         return await work
-    except _Obstacle as obstacle:
-        reason = str(obstacle)
+    except _StepFailed as problem:
+        reason = str(problem)
     except (ChannelClosed, WorldFailure) as failure:
-        if fault := await blame(container, failure, True, True):
+        if fault := await blame(container, failure, agent_acted=True, agents_code_ran=True):
             raise fault from None
         reason = "the container was exhausted or wrecked"
     except EngineError as error:
         # An engine that answers, yet refuses this one container, has met what was done in it.
         answered = isinstance(error, EngineRefusal)
         exit_cause, _ = await container.exit_cause()
-        if exit_cause in (ExitCause.KILLED, ExitCause.UNKNOWN) or (
-            exit_cause is ExitCause.ALIVE and not answered
-        ):
+        lost = exit_cause in (ExitCause.KILLED, ExitCause.UNKNOWN)
+        if lost or (exit_cause is ExitCause.ALIVE and not answered):
             raise Fault(Stop.ENGINE_FAULT, f"in the verifier: {error}") from error
         reason = str(error)
     return [Observation(name=OBSTACLE, exit_code=1, stderr=reason)]

@@ -14,17 +14,20 @@ _STDOUT = 1
 
 
 class Attachment:
+    """Writes to a process's stdin, and tells its stdout from its stderr."""
+
     def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         self._reader = reader
         self._writer = writer
         self.stderr_tail = b""
 
     @classmethod
-    async def of(cls, taken: "TakenOver") -> "Attachment":
-        loop, reader = asyncio.get_running_loop(), asyncio.StreamReader(limit=2**20)
-        reader.feed_data(taken.already_read)
+    async def of(cls, attached: "AttachedSocket") -> "Attachment":
+        loop = asyncio.get_running_loop()
+        reader = asyncio.StreamReader(limit=2**20)
+        reader.feed_data(attached.already_read)
         transport, protocol = await loop.create_connection(
-            lambda: asyncio.StreamReaderProtocol(reader), sock=taken.connection
+            lambda: asyncio.StreamReaderProtocol(reader), sock=attached.connection
         )
         return cls(reader, asyncio.StreamWriter(transport, protocol, reader, loop))
 
@@ -53,7 +56,9 @@ class Attachment:
         self._writer.transport.abort()
 
 
-class TakenOver(NamedTuple):
+class AttachedSocket(NamedTuple):
+    """The connection to a process's streams, taken over from the Docker client."""
+
     connection: socket.socket
     already_read: bytes
     """Output that came with the reply's headers, as a quick command's does on a busy machine."""
@@ -64,17 +69,19 @@ class TakenOver(NamedTuple):
         return bool(self.already_read or poller.poll(0))
 
 
-def take_over(hijacked: Any) -> TakenOver:
+def attached_socket(hijacked: Any) -> AttachedSocket:
     """A socket for the event loop, from whatever the client's transport gave."""
     inner = getattr(hijacked, "_sock", hijacked)
-    already_read = _buffered(hijacked, inner) if isinstance(inner, socket.socket) else b""
+    already_read = b""
+    if isinstance(inner, socket.socket):
+        already_read = _buffered(hijacked, inner)
     if not isinstance(hijacked, socket.SocketIO):
         ours, theirs = socket.socketpair()
         threading.Thread(target=_relay, args=(theirs, inner), daemon=True).start()
-        return TakenOver(ours, already_read)
+        return AttachedSocket(ours, already_read)
     own: socket.socket = inner.dup()
     hijacked._response.close()  # type: ignore[attr-defined]
-    return TakenOver(own, already_read)
+    return AttachedSocket(own, already_read)
 
 
 def _buffered(hijacked: Any, inner: socket.socket) -> bytes:
@@ -96,8 +103,10 @@ def _relay(local: socket.socket, remote: Any) -> None:
         poller.register(end, select.POLLIN)
     with contextlib.suppress(OSError), local, contextlib.closing(remote):
         while True:
-            buffered = getattr(remote, "pending", int)()
-            ready = [remote.fileno()] if buffered else [fd for fd, _ in poller.poll()]
+            if hasattr(remote, "pending") and remote.pending():
+                ready = [remote.fileno()]  # TLS holds decrypted bytes, which poll cannot see.
+            else:
+                ready = [fd for fd, _ in poller.poll()]
             for source, target in ((remote, local), (local, remote)):
                 if source.fileno() in ready:
                     if chunk := source.recv(2**16):

@@ -18,7 +18,7 @@ OWNER_LABEL = "orchestrate.owner"
 
 
 def labels(run_id: str) -> dict[str, str]:
-    owner = f"{_machine()}:{_pid_space()}:{os.getpid()}:{_birth(os.getpid())}"
+    owner = f"{_machine_id()}:{_boot_and_namespace()}:{os.getpid()}:{_start_time(os.getpid())}"
     return {RUN_LABEL: run_id, OWNER_LABEL: owner}
 
 
@@ -35,7 +35,8 @@ def remove_orphans(engine: Engine) -> int:
 
 def sweep(engine: Engine, run_id: str, seconds: float = 60, *, own_only: bool = False) -> int:
     """Remove all that is left of one run, even a container whose id we never learned."""
-    deadline, seen = time.monotonic() + seconds, set[str]()
+    deadline = time.monotonic() + seconds
+    seen: set[str] = set()
     wanted = labels(run_id) if own_only else {RUN_LABEL: run_id}
     with engine_errors("remove the run's containers"):
         while time.monotonic() < deadline:
@@ -76,18 +77,18 @@ def _remove(engine: Engine, containers: list[str], volumes: list[str]) -> None:
 def _is_dead(owner: str) -> bool:
     """True only where we can be sure."""
     try:
-        machine, boot, namespace, pid, birth = owner.split(":")
-        if machine != _machine():
+        machine, boot, namespace, pid, started = owner.split(":")
+        if machine != _machine_id():
             return False
-        this_boot, this_namespace = _pid_space().split(":")
+        this_boot, this_namespace = _boot_and_namespace().split(":")
         if boot != this_boot:
             return True
-        return namespace == this_namespace and _birth(int(pid)) != birth
+        return namespace == this_namespace and _start_time(int(pid)) != started
     except (ValueError, PermissionError, psutil.AccessDenied):
         return False
 
 
-def _birth(pid: int) -> str | None:
+def _start_time(pid: int) -> str | None:
     """Tells a process from a later one with the same id."""
     try:
         if not Path("/proc/self/stat").exists():
@@ -99,18 +100,19 @@ def _birth(pid: int) -> str | None:
         with contextlib.suppress(ProcessLookupError):
             os.kill(pid, 0)
         return None
-    return None if fields[0] == "Z" else fields[19]
+    if fields[0] == "Z":  # A zombie has ended.
+        return None
+    return fields[19]
 
 
 @functools.cache
-def _machine() -> str:
-    return hashlib.sha256((socket.gethostname() + _read("/etc/machine-id")).encode()).hexdigest()[
-        :16
-    ]
+def _machine_id() -> str:
+    identity = socket.gethostname() + _read("/etc/machine-id")
+    return hashlib.sha256(identity.encode()).hexdigest()[:16]
 
 
 @functools.cache
-def _pid_space() -> str:
+def _boot_and_namespace() -> str:
     namespace = Path("/proc/self/ns/pid")
     inode = namespace.stat().st_ino if namespace.exists() else 0
     return f"{_read('/proc/sys/kernel/random/boot_id')}:{inode}"

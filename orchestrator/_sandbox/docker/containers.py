@@ -20,7 +20,7 @@ from ..container import ExitCause
 from ..image_names import image_key, is_bare
 from ..shell import ChannelShell, Shell
 from . import cleanup, hardening
-from .attach import Attachment, TakenOver, take_over
+from .attach import AttachedSocket, Attachment, attached_socket
 from .engine import Engine
 from .engine_shell import EngineShell
 from .exit_watch import ExitWatch
@@ -35,6 +35,8 @@ _IDLE = ["/bin/sh", "-c", "while :; do (read -r line); [ $? = 1 ] && exit 0; don
 
 
 class DockerRuntime:
+    """Launches a run's containers on the engine, some of them ahead of need."""
+
     def __init__(
         self, images: Mapping[str, str], run_id: str, *, shell: bool = False, var_tmp: bool = False
     ) -> None:
@@ -56,14 +58,17 @@ class DockerRuntime:
         """Keep containers of this kind ready."""
         if not sandbox.workdir:
             self._warm_spec = spec = self._spec(sandbox)
-            self._warm_pool = WarmPool(lambda: self._begin(spec, "/"), episodes, at_once)
+            self._warm_pool = WarmPool(lambda: self._start_container(spec, "/"), episodes, at_once)
 
     @contextlib.asynccontextmanager
     async def launch_from(self, spec: ContainerSpec) -> AsyncIterator["DockerContainer"]:
         image_config = await self._image_config(spec.image)
         login = hardening.login(spec.sandbox, image_config)
-        spare = self._warm_pool.take() if self._warm_pool and spec == self._warm_spec else None
-        container = spare or self._begin(spec, login.cwd)
+        container = None
+        if self._warm_pool and spec == self._warm_spec:
+            container = self._warm_pool.take()
+        if container is None:
+            container = self._start_container(spec, login.cwd)
         container.image_user = image_config.get("User") or "0"
         try:
             await container.started()
@@ -86,11 +91,12 @@ class DockerRuntime:
     def _spec(self, sandbox: Sandbox) -> ContainerSpec:
         return ContainerSpec(self._images[image_key(sandbox)], sandbox, self._shell, self._var_tmp)
 
-    def _begin(self, spec: ContainerSpec, cwd: str) -> "DockerContainer":
+    def _start_container(self, spec: ContainerSpec, cwd: str) -> "DockerContainer":
         config = hardening.container_config(spec, self._labels)
         if spec.sandbox.workdir:
             config["WorkingDir"] = cwd  # The engine creates it.
-        if bare := is_bare(spec.image):
+        bare = is_bare(spec.image)
+        if bare:
             config["Entrypoint"] = _IDLE
         return DockerContainer(
             self.engine, self._exit_watch, config, bare=bare, runs_commands=spec.shell
@@ -98,7 +104,7 @@ class DockerRuntime:
 
     async def _image_config(self, image: str) -> dict[str, Any]:
         if image not in self._image_configs:
-            found = await self.engine.off_loop(
+            found = await self.engine.run_in_thread(
                 "inspect an image", lambda: self.engine.api.inspect_image(image)
             )
             self._image_configs[image] = found["Config"]
@@ -106,6 +112,8 @@ class DockerRuntime:
 
 
 class DockerContainer:
+    """One container, from the request to start it until it is removed."""
+
     channel: Channel
     image_user: str
     shell: Shell
@@ -114,7 +122,7 @@ class DockerContainer:
     def __init__(
         self,
         engine: Engine,
-        deaths: ExitWatch,
+        exit_watch: ExitWatch,
         config: dict[str, Any],
         *,
         bare: bool,
@@ -126,21 +134,21 @@ class DockerContainer:
         self.name = f"orchestrate-{secrets.token_hex(8)}"
         self._runs_commands = runs_commands
         self._engine = engine
-        self._exit_watch = deaths
+        self._exit_watch = exit_watch
         self._attachment: Attachment | None = None
-        self._starting: asyncio.Future[TakenOver] | None = None
+        self._starting: asyncio.Future[AttachedSocket] | None = None
         self._abandoned = self._paused = False
         self._queued = engine.queue_start(lambda: self._start(config))
 
     @property
     def is_lost(self) -> bool:
-        """Of a spare. A world says nothing until it is asked, so anything to read is its end."""
+        """In the warm pool. A world says nothing until asked, so anything to read is its end."""
         if not self._queued.done():
             return False
         return bool(self._queued.exception()) or self._queued.result().is_readable()
 
     def abandon(self) -> None:
-        """Of a spare. It exits as its stdin closes, and one that failed to start is swept."""
+        """In the warm pool. It exits as its stdin closes, and one that failed to start is swept."""
         self._abandoned = True
         if not self._queued.cancel():
             with contextlib.suppress(EngineError, TimeoutError):
@@ -164,7 +172,7 @@ class DockerContainer:
         for _ in range(_PAUSE_TRIES):
             self._paused = True
             try:
-                await self._engine.off_loop(
+                await self._engine.run_in_thread(
                     "pause a container", lambda: self._engine.api.pause(self.name)
                 )
             except EngineError as error:
@@ -177,11 +185,11 @@ class DockerContainer:
 
     async def resume(self) -> None:
         if self._paused:
-            await self._engine.off_loop("resume", lambda: self._engine.api.unpause(self.name))
+            await self._engine.run_in_thread("resume", lambda: self._engine.api.unpause(self.name))
             self._paused = False
 
     async def capture(self, path: str, most_bytes: int) -> Files:
-        """Read files from outside, without following links. Raises `ArchiveTooLarge` past the cap."""
+        """Read files from outside, following no links. Raises `ArchiveTooLarge` past the cap."""
 
         def read() -> Files:
             try:
@@ -197,31 +205,34 @@ class DockerContainer:
                 raise EngineError("The container died before its files were captured.")
             return files
 
-        return await self._engine.off_loop("capture a container's files", read)
+        return await self._engine.run_in_thread("capture a container's files", read)
 
     async def exit_cause(self) -> tuple[ExitCause, str]:
         assert self._attachment
         cause = await self._exit_watch.cause(self.name)
         if cause is None:
             try:
-                found = await self._engine.off_loop(
+                found = await self._engine.run_in_thread(
                     "inspect", lambda: self._engine.api.inspect_container(self.name)
                 )
-                cause = ExitCause.ALIVE if found["State"]["Status"] == "running" else None
+                if found["State"]["Status"] == "running":
+                    cause = ExitCause.ALIVE
             except EngineError:
                 pass
         return cause or ExitCause.UNKNOWN, self._attachment.stderr_tail.decode(errors="replace")
 
     async def end(self) -> None:
         """Closing stdin is enough: the world exits, and the engine removes the container."""
-        self._abandoned, exited = True, False
+        self._abandoned = True
+        exited = False
         if self._attachment:
             self._attachment.close_stdin()
             was_open = self.channel.is_open
             # A world that is waiting for a request exits at once, and the next episode need not wait.
-            sure = was_open and self.channel.is_idle and not self._runs_commands
-            exited = await self.channel.ended(0 if sure or self._paused else 5) and was_open
-            exited |= sure
+            exits_at_once = was_open and self.channel.is_idle and not self._runs_commands
+            wait_seconds = 0 if exits_at_once or self._paused else 5
+            ended = await self.channel.ended(wait_seconds)
+            exited = exits_at_once or (was_open and ended)
             self._attachment.close()
         elif self._starting:
             with contextlib.suppress(EngineError):
@@ -229,19 +240,19 @@ class DockerContainer:
         if not exited:
             # Where the engine is down, the sweep at the end of the run tries again.
             with contextlib.suppress(EngineError):
-                await self._engine.off_loop("remove", lambda: self._engine.remove(self.name))
+                await self._engine.run_in_thread("remove", lambda: self._engine.remove(self.name))
         self._exit_watch.forget(self.name)
 
-    def _start(self, config: dict[str, Any]) -> TakenOver:
+    def _start(self, config: dict[str, Any]) -> AttachedSocket:
         if self._abandoned:
             raise EngineError("The episode was cancelled before its container started.")
         api = self._engine.api
         self._exit_watch.watch(self.name)
         api.create_container_from_config(config, name=self.name)
-        taken = take_over(api.attach_socket(self.name, params=dict(_STREAMS)))
+        attached = attached_socket(api.attach_socket(self.name, params=dict(_STREAMS)))
         try:
             api.start(self.name)
         except BaseException:
-            taken.connection.close()
+            attached.connection.close()
             raise
-        return taken
+        return attached

@@ -20,7 +20,7 @@ _THREADS = 32
 
 T = TypeVar("T")
 
-_WAYS_OUT = """Either:
+_NO_ENGINE_ADVICE = """Either:
   - start Docker (Docker Desktop, or `sudo systemctl start docker`), and check that your user may
     use it (`docker ps`);
   - point DOCKER_HOST or a Docker context at an engine that is running; or
@@ -39,11 +39,15 @@ def engine_errors(doing: str) -> Iterator[None]:
         OSError,
     ) as error:
         said = getattr(error, "explanation", None) or error
-        kind = EngineRefusal if isinstance(error, docker.errors.APIError) else EngineError
-        raise kind(f"The engine could not {doing}: {said}") from error
+        message = f"The engine could not {doing}: {said}"
+        if isinstance(error, docker.errors.APIError):
+            raise EngineRefusal(message) from error
+        raise EngineError(message) from error
 
 
 class Engine:
+    """The Docker client, with threads that keep its blocking calls off the event loop."""
+
     def __init__(self) -> None:
         self._seconds = _request_seconds()
         try:
@@ -52,15 +56,16 @@ class Engine:
         except Exception as error:
             where = os.environ.get("DOCKER_HOST") or "the current Docker context"
             raise EngineError(
-                f"No Docker Engine answers at {where} ({_root_cause(error)}). {_WAYS_OUT}"
+                f"No Docker Engine answers at {where} ({_root_cause(error)}). {_NO_ENGINE_ADVICE}"
             ) from None
         self.api.timeout = self._seconds
         # Looking up proxies in the environment on each request costs more than the request.
         self.api.trust_env = not self.api.base_url.startswith("http+docker://")
         self._threads = ThreadPoolExecutor(_THREADS, thread_name_prefix="engine")
-        # Few, so that the first container asked for is ready first, and not all of them at the end.
-        local = self.api.base_url.startswith("http+docker://local")
-        starters = min(2 + 2 * (os.cpu_count() or 1), _THREADS) if local else _THREADS
+        starters = _THREADS
+        if self.api.base_url.startswith("http+docker://local"):
+            # Few, so that the first container asked for is ready first, and not all at the end.
+            starters = min(2 + 2 * (os.cpu_count() or 1), _THREADS)
         self._starters = ThreadPoolExecutor(starters, thread_name_prefix="starter")
 
     @functools.cached_property
@@ -68,7 +73,7 @@ class Engine:
         with engine_errors("describe itself"):
             return dict(self.api.info())
 
-    def off_loop(self, doing: str, blocking: Callable[[], T]) -> "asyncio.Future[T]":
+    def run_in_thread(self, doing: str, blocking: Callable[[], T]) -> "asyncio.Future[T]":
         return self.awaitable(doing, self._threads.submit(_call, doing, blocking))
 
     def queue_start(self, blocking: Callable[[], T]) -> Future[T]:

@@ -14,7 +14,7 @@ from orchestrator._errors import EngineError
 
 from ..channel import ChannelClosed
 from ..shell import Command, CommandResult, Login
-from .attach import Attachment, TakenOver, take_over
+from .attach import AttachedSocket, Attachment, attached_socket
 from .engine import Engine
 
 T = TypeVar("T")
@@ -50,6 +50,8 @@ kill -KILL $found
 
 
 class EngineShell:
+    """Runs commands through the engine, without relying on the world's process."""
+
     def __init__(self, engine: Engine, container: str, login: Login) -> None:
         self.login = login
         self._engine, self._container = engine, container
@@ -64,7 +66,7 @@ class EngineShell:
             os.path.join(self.login.cwd, command.cwd or ""),
             *command.argv,
         ]
-        outputs = [_Kept(command.head, command.tail) for _ in range(2)]
+        outputs = [_OutputBuffer(command.head, command.tail) for _ in range(2)]
         env = {**self.login.env, **command.env}
         running = asyncio.create_task(
             self._exec(argv, command.user or self.login.user, env, command.stdin, outputs)
@@ -72,12 +74,14 @@ class EngineShell:
         try:
             await asyncio.wait([running], timeout=command.seconds)
         finally:
-            if timed_out := not running.done():
+            timed_out = not running.done()
+            if timed_out:
                 with anyio.CancelScope(shield=True):
                     await self._end(running, mark)
         stdout, stderr = outputs
+        exit_code = _KILLED if running.cancelled() else running.result()
         return CommandResult(
-            _KILLED if running.cancelled() else running.result(),
+            exit_code,
             timed_out,
             bytes(stdout.data),
             bytes(stderr.data),
@@ -91,7 +95,7 @@ class EngineShell:
                 with contextlib.suppress(ChannelClosed, EngineError, TimeoutError):
                     async with asyncio.timeout(15):
                         argv = ["/bin/sh", "-c", _END, "orchestrate", mark]
-                        await self._exec(argv, "0", {}, b"", [_Kept(0, 0)] * 2)
+                        await self._exec(argv, "0", {}, b"", [_OutputBuffer(0, 0)] * 2)
                 await asyncio.wait([running], timeout=3)
                 if running.done():
                     return
@@ -100,36 +104,48 @@ class EngineShell:
             await asyncio.gather(running, return_exceptions=True)
 
     async def _exec(
-        self, argv: list[str], user: str, env: dict[str, str], stdin: bytes, outputs: list["_Kept"]
+        self,
+        argv: list[str],
+        user: str,
+        env: dict[str, str],
+        stdin: bytes,
+        outputs: list["_OutputBuffer"],
     ) -> int:
         api = self._engine.api
+        stdout, stderr = outputs
 
-        def start() -> tuple[str, TakenOver]:
+        def start() -> tuple[str, AttachedSocket]:
             name = api.exec_create(
                 self._container, argv, stdin=bool(stdin), user=user, environment=env, workdir="/"
             )["Id"]
-            return name, take_over(api.exec_start(name, socket=True))
+            return name, attached_socket(api.exec_start(name, socket=True))
 
         try:
-            name, taken = await self._ask(start)
+            name, attached = await self._ask(start)
         except EngineError as error:
             # Older engines report this as the command's output.
             if "unable to find user" not in str(error):
                 raise
-            outputs[1].add(f"unable to find user {user}\n".encode())
+            stderr.add(f"unable to find user {user}\n".encode())
             return _NOT_STARTED
-        with contextlib.closing(await Attachment.of(taken)) as attachment:
+        with contextlib.closing(await Attachment.of(attached)) as attachment:
             if stdin:
                 attachment.write(stdin)
                 attachment.close_stdin()
             # The engine resets the connection of a command that leaves its input unread.
             with contextlib.suppress(ConnectionError):
                 async for is_stdout, chunk in attachment.streams():
-                    outputs[0 if is_stdout else 1].add(chunk)
+                    if is_stdout:
+                        stdout.add(chunk)
+                    else:
+                        stderr.add(chunk)
         pause = 0.002
-        while (code := (await self._ask(lambda: api.exec_inspect(name)))["ExitCode"]) is None:
-            await asyncio.sleep(pause := min(pause * 2, 0.25))
-        return int(code)
+        while True:
+            state = await self._ask(lambda: api.exec_inspect(name))
+            if state["ExitCode"] is not None:
+                return int(state["ExitCode"])
+            pause = min(pause * 2, 0.25)
+            await asyncio.sleep(pause)
 
     async def _ask(self, request: Callable[[], T]) -> T:
         def ask() -> T:
@@ -140,10 +156,10 @@ class EngineShell:
                     raise ChannelClosed("the container is not running") from None
                 raise
 
-        return await self._engine.off_loop("run a command", ask)
+        return await self._engine.run_in_thread("run a command", ask)
 
 
-class _Kept:
+class _OutputBuffer:
     """The first and last bytes of a stream."""
 
     def __init__(self, head: int, tail: int) -> None:
@@ -152,6 +168,7 @@ class _Kept:
 
     def add(self, chunk: bytes) -> None:
         self.data += chunk
-        if (excess := len(self.data) - self._head - self._tail) > 0:
+        excess = len(self.data) - self._head - self._tail
+        if excess > 0:
             del self.data[self._head : self._head + excess]
             self.omitted += excess

@@ -17,6 +17,8 @@ _SAME_EVENT_SECONDS = 30
 
 
 class ExitWatch:
+    """Follows the engine's events for a run's containers, to tell why one ended."""
+
     def __init__(self, engine: Engine, run_id: str) -> None:
         self._engine = engine
         self._filters = {
@@ -47,7 +49,8 @@ class ExitWatch:
 
     async def cause(self, name: str, seconds: float = 10) -> ExitCause | None:
         """None if the engine has reported no exit."""
-        seen, deadline = self._seen[name], time.monotonic() + seconds
+        seen = self._seen[name]
+        deadline = time.monotonic() + seconds
         while "die" not in seen and time.monotonic() < deadline and self._listening():
             await asyncio.sleep(0.02)
         if "die" not in seen:
@@ -57,9 +60,12 @@ class ExitWatch:
         exit_code = seen["die"]["Actor"]["Attributes"].get("exitCode")
         # No process inside can send SIGKILL to the world, which is process 1.
         if exit_code == "137":
-            starved = _ran_out_of_memory(seen) and "kill" not in seen
-            return ExitCause.OUT_OF_MEMORY if starved else ExitCause.KILLED
-        return ExitCause.UNKNOWN if exit_code == "0" or "kill" in seen else ExitCause.CRASHED
+            if _ran_out_of_memory(seen) and "kill" not in seen:
+                return ExitCause.OUT_OF_MEMORY
+            return ExitCause.KILLED
+        if exit_code == "0" or "kill" in seen:
+            return ExitCause.UNKNOWN
+        return ExitCause.CRASHED
 
     def close(self) -> None:
         if self._listening():

@@ -32,6 +32,8 @@ _ENFORCED_BY = {"memory": "MemoryLimit", "CPU": "CpuCfsQuota", "process": "PidsL
 
 @dataclass(frozen=True)
 class ContainerSpec:
+    """All that decides how a container is configured."""
+
     image: str
     sandbox: Sandbox
     shell: bool
@@ -52,7 +54,8 @@ def require_limits(info: dict[str, Any]) -> None:
 
 
 def require_runtime(info: dict[str, Any], sandbox: Sandbox) -> None:
-    if sandbox.oci_runtime and sandbox.oci_runtime not in (known := info.get("Runtimes") or {}):
+    known = info.get("Runtimes") or {}
+    if sandbox.oci_runtime and sandbox.oci_runtime not in known:
         raise EngineError(
             f"The engine has no OCI runtime '{sandbox.oci_runtime}', only {', '.join(sorted(known))}. "
             "Install it, or drop oci_runtime and accept the weaker isolation."

@@ -25,8 +25,9 @@ log = structlog.get_logger()
 def local_base(engine: Engine, named: str | None = None) -> str | None:
     """The base that would be used with no download."""
     named = named or os.environ.get(BASE_VARIABLE)
+    candidates = [named] if named else [BOOTSTRAPPED, PULLED]
     with engine_errors("list images"):
-        for image in [named] if named else [BOOTSTRAPPED, PULLED]:
+        for image in candidates:
             try:
                 engine.api.inspect_image(image)
             except docker.errors.NotFound:

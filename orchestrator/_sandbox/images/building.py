@@ -40,12 +40,12 @@ def build_layer(
         base_id = engine.api.inspect_image(base)["Id"]
     inputs = base_id.encode() + pack_files(context({}))
     labelled = BUILT_LABEL.encode() in dockerfile
-    return built(
+    return build_once(
         engine, recipe, inputs, lambda: context(fetch()), {"BASE": base}, network, labelled=labelled
     )
 
 
-def built(
+def build_once(
     engine: Engine,
     kind: str,
     inputs: bytes,

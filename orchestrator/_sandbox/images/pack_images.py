@@ -20,7 +20,7 @@ from ..docker.hardening import require_runtime
 from ..docker.probe import output_of
 from ..image_names import image_key, is_bare
 from .base_image import base_image
-from .building import BUILT_LABEL, build_layer, built
+from .building import BUILT_LABEL, build_layer, build_once
 from .packages import with_debian_packages, with_python_packages
 
 _HAS_PYTHON = ["python3", "-c", "import sys, compileall, json; sys.exit(sys.version_info < (3, 9))"]
@@ -79,11 +79,9 @@ def dockerfile_image(
     named_base: str | None = None,
 ) -> str:
     """A user's Dockerfile, which may use the network. `ARG ORCHESTRATE_BASE` is given our base."""
-    context, text, arguments = (
-        context or dockerfile.parent,
-        read_text(dockerfile),
-        dict(arguments or {}),
-    )
+    context = context or dockerfile.parent
+    text = read_text(dockerfile)
+    arguments = dict(arguments or {})
     ignore_file = context / ".dockerignore"
     ignored = read_text(ignore_file).splitlines() if ignore_file.exists() else []
     patterns = [line.strip() for line in ignored if line.strip() and not line.startswith("#")]
@@ -95,7 +93,8 @@ def dockerfile_image(
             "List what it does not need in .dockerignore."
         )
     for name in names:
-        if (path := context / name).is_symlink():
+        path = context / name
+        if path.is_symlink():
             files[name] = File(bytes(path.readlink()), link=True)
         elif path.is_file():
             files[name] = File(path.read_bytes(), executable=bool(path.stat().st_mode & 0o100))
@@ -105,7 +104,7 @@ def dockerfile_image(
         with engine_errors("inspect an image"):
             base_id = engine.api.inspect_image(arguments["ORCHESTRATE_BASE"])["Id"]
     inputs = json.dumps([arguments, base_id], sort_keys=True).encode() + pack_files(files)
-    return built(
+    return build_once(
         engine, "custom", inputs, lambda: files, arguments, True, ".orchestrate.Dockerfile"
     )
 

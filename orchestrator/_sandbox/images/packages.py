@@ -16,7 +16,7 @@ from ..docker.probe import output_of
 from .apt import PrivateApt, run_tool
 from .building import build_layer
 
-_SURVEY = """
+_PRINT_FACTS = """
 import base64, glob, json, os, platform, sys
 paths = ["/var/lib/dpkg/status", *glob.glob("/etc/apt/**", recursive=True)]
 paths += glob.glob("/usr/share/keyrings/*")
@@ -37,7 +37,9 @@ def with_debian_packages(engine: Engine, base: str, packages: Sequence[str]) -> 
     if not shutil.which("apt-get"):
         # With no apt here, as on macOS, the build has to download them itself.
         return build_layer(engine, "debs", base, wanted, network=True)
-    return build_layer(engine, "debs", base, wanted, lambda: _debs(_survey(engine, base), packages))
+    return build_layer(
+        engine, "debs", base, wanted, lambda: _debs(_image_facts(engine, base), packages)
+    )
 
 
 def with_python_packages(engine: Engine, base: str, packages: Sequence[str]) -> str:
@@ -45,12 +47,12 @@ def with_python_packages(engine: Engine, base: str, packages: Sequence[str]) -> 
         return base
     wanted = {"wanted/list": "\n".join(sorted(packages)).encode()}
     return build_layer(
-        engine, "wheels", base, wanted, lambda: _wheels(_survey(engine, base), packages)
+        engine, "wheels", base, wanted, lambda: _wheels(_image_facts(engine, base), packages)
     )
 
 
-def _survey(engine: Engine, image: str) -> dict[str, Any]:
-    if (said := output_of(engine, image, ["python3", "-c", _SURVEY])) is None:
+def _image_facts(engine: Engine, image: str) -> dict[str, Any]:
+    if (said := output_of(engine, image, ["python3", "-c", _PRINT_FACTS])) is None:
         raise EngineError(
             f"{image} has no python3. Install the packages in its Dockerfile instead."
         )
@@ -84,7 +86,8 @@ def _debs(image: dict[str, Any], packages: Sequence[str]) -> dict[str, bytes]:
 
 
 def _wheels(image: dict[str, Any], packages: Sequence[str]) -> dict[str, bytes]:
-    (libc, version), machine = image["libc"], image["machine"]
+    libc, version = image["libc"]
+    machine = image["machine"]
     platforms = [f"musllinux_1_{minor}_{machine}" for minor in (1, 2)]
     if libc == "glibc":
         platforms = [
