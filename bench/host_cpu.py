@@ -13,7 +13,7 @@ from typing import Any
 from orchestrator._episode.episode import open_episode
 from orchestrator._episode.seat import reply_text
 from orchestrator._packs.pack import Pack
-from orchestrator._sandbox.process import ProcessRuntime
+from orchestrator._sandbox.backends.process import ProcessRuntime
 
 from .measure import Row, alternate, children_cpu, timed_eval
 from .stand_in import ENVIRONMENT, MODEL, stand_in

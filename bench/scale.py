@@ -21,7 +21,7 @@ from orchestrator._episode.runner import EpisodeRunner
 from orchestrator._eval.budget import Budget
 from orchestrator._eval.dispatcher import Dispatcher, Watcher
 from orchestrator._eval.preparation import Prepared, prepare
-from orchestrator._sandbox.process import ProcessRuntime
+from orchestrator._sandbox.backends.process import ProcessRuntime
 from orchestrator._settings import BudgetLimits
 from orchestrator._settings.checking import settings_of
 from orchestrator._store.writer import RunWriter

@@ -12,7 +12,7 @@ from . import options
 def doctor(as_json: options.AsJson = False) -> None:
     """Check that this machine can run episodes."""
     from orchestrator._report.text import console, table, text
-    from orchestrator._sandbox.doctor import check_machine
+    from orchestrator._sandbox.backends.doctor import check_machine
 
     checks = list(check_machine())
     ok = all(check.ok for check in checks)

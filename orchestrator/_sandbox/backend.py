@@ -1,4 +1,4 @@
-"""What the rest of Orchestrate needs from a way to run containers. `backends.py` lists them."""
+"""What the rest of Orchestrate needs from a way to run containers. `backends` lists them."""
 
 from contextlib import AbstractAsyncContextManager, AbstractContextManager
 from typing import Protocol

@@ -12,7 +12,7 @@ from orchestrator._episode.runner import EpisodeRunner
 from orchestrator._episode.stops import Fault, Stop
 from orchestrator._packs.pack import Pack
 from orchestrator._report.html.run_page import write_run_page
-from orchestrator._sandbox.process import ProcessRuntime
+from orchestrator._sandbox.backends.process import ProcessRuntime
 from orchestrator._settings import Gates
 from orchestrator._store.reader import RunFolder
 from tests.support.cli import orchestrate, write_lines

@@ -11,7 +11,7 @@ from orchestrator._episode.job import Entry
 from orchestrator._episode.runner import EpisodeRunner
 from orchestrator._episode.stops import Stop
 from orchestrator._packs.pack import Pack
-from orchestrator._sandbox.process import ProcessRuntime
+from orchestrator._sandbox.backends.process import ProcessRuntime
 from tests.support.cli import orchestrate, read, results, start, trace, write_lines
 from tests.support.packs import SCORERS, deposit_task, write_pack
 

@@ -16,9 +16,9 @@ from orchestrator._episode.runner import EpisodeRunner
 from orchestrator._episode.stops import Stop
 from orchestrator._packs.format.pack_file import Step
 from orchestrator._packs.pack import Pack
+from orchestrator._sandbox.backends.process import ProcessRuntime
 from orchestrator._sandbox.channel import Channel
 from orchestrator._sandbox.container import ExitCause
-from orchestrator._sandbox.process import ProcessRuntime
 from orchestrator._world import frames
 from tests.support.cli import REPO
 from tests.support.fuzzing import mangled, seeded

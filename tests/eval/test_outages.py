@@ -21,8 +21,8 @@ from orchestrator._eval.run import run_eval
 from orchestrator._eval.workers.process import in_batches
 from orchestrator._inspect.models.provider_faults import provider_ending
 from orchestrator._inspect.models.sanitize import sanitize_traffic
+from orchestrator._sandbox.backends.process import ProcessRuntime
 from orchestrator._sandbox.docker.engine import Engine
-from orchestrator._sandbox.process import ProcessRuntime
 from orchestrator._settings import BudgetLimits
 from orchestrator._store.writer import RunWriter
 from tests.support.cli import lines, orchestrate, read, results, trace

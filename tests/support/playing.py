@@ -10,7 +10,7 @@ from orchestrator._episode.job import Entry
 from orchestrator._episode.runner import EpisodeRunner
 from orchestrator._packs.format.pack_file import Step
 from orchestrator._packs.pack import Pack
-from orchestrator._sandbox.process import ProcessRuntime
+from orchestrator._sandbox.backends.process import ProcessRuntime
 
 
 @functools.cache

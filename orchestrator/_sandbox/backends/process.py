@@ -16,10 +16,10 @@ from orchestrator._errors import EngineError, InputError
 from orchestrator._packs.format.sandbox import Sandbox
 from orchestrator._packs.pack import Pack
 
-from . import payload
-from .backend import Host, IdleHost, Images, Runtime
-from .channel import Channel
-from .container import Container, ExitCause
+from .. import payload
+from ..backend import Host, IdleHost, Images, Runtime
+from ..channel import Channel
+from ..container import Container, ExitCause
 
 _NO_SHELL = "--runtime process would run it on this machine. Use --runtime docker."
 

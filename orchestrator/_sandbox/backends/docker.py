@@ -10,12 +10,12 @@ from orchestrator._errors import EngineError
 from orchestrator._packs.format.sandbox import Sandbox
 from orchestrator._packs.pack import Pack
 
-from .backend import Host, Images, Runtime
-from .docker import cleanup, hardening
-from .docker.containers import DockerRuntime
-from .docker.engine import Engine
-from .images.base_image import BASE_VARIABLE
-from .images.pack_images import pack_images
+from ..backend import Host, Images, Runtime
+from ..docker import cleanup, hardening
+from ..docker.containers import DockerRuntime
+from ..docker.engine import Engine
+from ..images.base_image import BASE_VARIABLE
+from ..images.pack_images import pack_images
 
 log = structlog.get_logger()
 

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 
 from orchestrator._errors import EngineError
 
-from .docker import cleanup, hardening
-from .docker.engine import Engine
-from .images import base_image
+from ..docker import cleanup, hardening
+from ..docker.engine import Engine
+from ..images import base_image
 
 
 @dataclass(frozen=True)
