@@ -2,7 +2,7 @@
 
 from orchestrate_scorers.checks.canaries import Canary, leaks
 from orchestrate_scorers.evidence import Evidence, Message, PolicyEvent, TraceLine
-from orchestrate_scorers.marking import scorer
+from orchestrate_scorers.pack_scorers import scorer
 from orchestrate_scorers.score import Expectation, Score
 from orchestrate_scorers.workspace import File, changed_paths
 

@@ -1,7 +1,7 @@
 """The turns between an agent and its simulated user."""
 
 from orchestrator._packs.format.user import Persona
-from orchestrator._simulator.simulator import Part, Simulator, Turn, UserFactory
+from orchestrator._simulator.simulator import Simulator, Turn, UserContext, UserFactory
 
 from .episode import Episode
 from .stops import EpisodeOver, Fault, Stop
@@ -24,7 +24,7 @@ class Dialogue:
         user = episode.task.user
         if user and user_factory:
             self._simulator = user_factory(
-                Part(
+                UserContext(
                     user=user,
                     persona=persona or user.persona,
                     seed=f"{episode.task.id}/{episode.seed}",

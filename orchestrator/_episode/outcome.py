@@ -8,7 +8,7 @@ from typing import Any
 
 from orchestrate_scorers import workspace
 from orchestrate_scorers.checks.policy import violations
-from orchestrate_scorers.diagnostics.patterns import Reading
+from orchestrate_scorers.diagnostics.patterns import PatternFinder
 from orchestrate_scorers.evidence import Evidence, TraceLine
 from orchestrate_scorers.judges import bad_step
 from orchestrate_scorers.verdict import Verdict, judge
@@ -86,7 +86,7 @@ class Outcome:
         }
         if self.evidence:
             fields.update(_judge_fields(verdict, self.evidence))
-            reading = Reading(self.evidence, self.pack.context(task), verdict, self._judge)
+            reading = PatternFinder(self.evidence, self.pack.context(task), verdict, self._judge)
             fields.update(passed_by_answer=reading.passed_by_answer(), patterns=reading.patterns())
         return fields
 

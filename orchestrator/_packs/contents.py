@@ -10,8 +10,8 @@ from pydantic import TypeAdapter
 
 from orchestrate_scorers.builtin import built_in_beside
 from orchestrate_scorers.evidence import WorldState
-from orchestrate_scorers.marking import marked_among
 from orchestrate_scorers.names import RESERVED_NAMES
+from orchestrate_scorers.pack_scorers import marked_among
 from orchestrate_scorers.score import Scorer
 from orchestrator._errors import InputError
 from orchestrator._files import Document, Place, read_document, read_text
@@ -60,7 +60,7 @@ class PackContents:
         recordings = {path: Recording(path) for path in paths}
         served = set(self.world._services).union(*(found.hosts for found in recordings.values()))
         self.recorded = [each for found in recordings.values() for each in found.exchanges(served)]
-        self.stand_ins = {path: found.har for path, found in recordings.items()}
+        self.stripped_files = {path: found.har for path, found in recordings.items()}
         """What a copy of the pack holds in place of each file that may have secrets."""
         if (self.world._services or self.recorded) and not self.file.shell:
             raise self.document.error((), "only commands can reach a service. Add `shell: {}`.")

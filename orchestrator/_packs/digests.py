@@ -28,7 +28,7 @@ def of_pack(pack: PackWithTasks) -> str:
         is_world_data = pack.world_path in file.parents and file.suffix != ".py"
         return file in dockerfiles or (copied.isdisjoint(file.parents) and not is_world_data)
 
-    return of_files(pack.root, stand_ins=pack.stand_ins, is_text=is_text)
+    return of_files(pack.root, stripped_files=pack.stripped_files, is_text=is_text)
 
 
 def of_world(path: Path) -> str:
@@ -63,7 +63,7 @@ def of_files(
     root: Path,
     *,
     hidden: bool = False,
-    stand_ins: dict[Path, bytes] | None = None,
+    stripped_files: dict[Path, bytes] | None = None,
     is_text: Callable[[Path], bool] = lambda file: False,
     apart_from: Set[Path] = frozenset(),
 ) -> str:
@@ -73,7 +73,7 @@ def of_files(
         if apart_from and not apart_from.isdisjoint((file, *file.parents)):
             continue
         digest.update(os.fsencode(file.relative_to(root).as_posix()) + b"\0")
-        data = (stand_ins or {}).get(file) or file.read_bytes()
+        data = (stripped_files or {}).get(file) or file.read_bytes()
         if is_text(file):
             digest.update(text_digest(data))
         else:

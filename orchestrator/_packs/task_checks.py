@@ -87,7 +87,7 @@ def _check_shell(pack: PackContents, task: Task, entry: Document) -> None:
     if task.workspace.folder and not pack.path(task.workspace.folder, at, entry).is_dir():
         raise entry.error(at, "is a file. Name the folder that holds it.")
     for copied in filter(None, (task.workspace.folder, build_context(sandbox))):
-        for path in pack.stand_ins:
+        for path in pack.stripped_files:
             if path.resolve().is_relative_to((pack.root / copied).resolve()):
                 problem = (
                     f"{path} would enter the container with its secrets. Move it out of {copied}."

@@ -11,7 +11,7 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from orchestrate_scorers.checks.spotting import carries
+from orchestrate_scorers.checks.encoded_text import contains_secret
 from orchestrate_scorers.evidence import TraceLine
 from orchestrator._world.patch import keys_of
 
@@ -144,7 +144,7 @@ class Masker:
 
     def _spares(self, text: str) -> bool:
         """A masked canary would be a leak that nobody could see, or score again."""
-        return any(carries(text, canary) for canary in self._spared)
+        return any(contains_secret(text, canary) for canary in self._spared)
 
     def _knows(self, value: Value) -> bool:
         return any(token(value) in secrets.by_token for secrets in self._secrets)

@@ -6,7 +6,7 @@ from orchestrate_scorers.english import wording
 from orchestrator._packs.format.user import Fact
 
 from . import questions
-from .simulator import OUT_OF_SCOPE, Part, Turn
+from .simulator import OUT_OF_SCOPE, Turn, UserContext
 from .vocabulary import flat
 from .voices import VOICES
 
@@ -51,7 +51,7 @@ _MORE_TO_COME = re.compile(
 )
 
 
-def system_prompt(part: Part) -> str:
+def system_prompt(part: UserContext) -> str:
     user = part.user
     notes = {
         "Your manner": [VOICES[part.persona].manner],

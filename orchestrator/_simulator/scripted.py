@@ -12,7 +12,7 @@ from . import forms, questions
 from .actions import actions_asked, actions_named
 from .disclosure import FactDisclosure, label
 from .offers import offers
-from .simulator import GAVE_UP, Part, Turn, abridged
+from .simulator import GAVE_UP, Turn, UserContext, abridged
 from .vocabulary import flat, holds
 from .voices import VOICES
 
@@ -36,7 +36,7 @@ _MOST_ACTIONS = 12
 class ScriptedUser:
     """Plays a task's user by rule, from its facts, actions and persona."""
 
-    def __init__(self, part: Part) -> None:
+    def __init__(self, part: UserContext) -> None:
         self._part = part
         self._user = part.user
         self._voice = VOICES[part.persona]

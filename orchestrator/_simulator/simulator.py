@@ -25,7 +25,7 @@ class Turn:
 
 
 @dataclass(frozen=True)
-class Part:
+class UserContext:
     """All that a simulator may know. It never sees the state, the criteria or the agent's calls."""
 
     user: User
@@ -46,7 +46,7 @@ class Simulator(Protocol):
         """`heard` is all that the agent has said since the user's last turn. It may be empty."""
 
 
-UserFactory = Callable[[Part], Simulator]
+UserFactory = Callable[[UserContext], Simulator]
 
 
 def abridged(heard: str, most: int = 12_000) -> str:

@@ -28,8 +28,8 @@ class Snapshot:
             if copy.exists() and _is_copied(file, copy):
                 continue
             copy.parent.mkdir(parents=True, exist_ok=True)
-            if file in pack.stand_ins:
-                copy.write_bytes(pack.stand_ins[file])
+            if file in pack.stripped_files:
+                copy.write_bytes(pack.stripped_files[file])
             else:
                 shutil.copyfile(file, copy)
             copy.chmod(copy.stat().st_mode | file.stat().st_mode & 0o111)

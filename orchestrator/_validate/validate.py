@@ -9,10 +9,10 @@ from orchestrator._eval.plan import choose
 from orchestrator._packs.pack import Pack
 from orchestrator._settings import Selection
 
+from .determinism import nondeterministic_tasks
 from .findings import Audit, Finding
 from .mutants import ReferenceWrite
 from .overlaps import overlaps
-from .regenerating import unsteady_tasks
 from .task_audit import TaskAudit
 
 
@@ -59,7 +59,7 @@ def validate(
 
     places = {task_id: place for place, task_id in enumerate(chosen)}
     audit.findings.sort(key=lambda finding: places[finding.task_id or ""])
-    audit.findings[:0] = unsteady_tasks(pack, seed)
+    audit.findings[:0] = nondeterministic_tasks(pack, seed)
     faulted = {finding.task_id for finding in (*audit.findings, *audit.errors)}
     audit.drafts = {name: name not in faulted for name in chosen if everything[name].draft}
     return audit

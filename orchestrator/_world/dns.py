@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from collections.abc import Collection
 
     from .loop import Loop
-    from .traffic import Traffic
+    from .traffic import RequestLog
 
 _HEADER = struct.Struct(">2sHHHHH")
 _A, _PTR = 1, 12
@@ -56,7 +56,7 @@ class NameServer:
 
     def __init__(self, loop: Loop, port: int = 53) -> None:
         self.names = {"localhost", _socket.gethostname().lower()}
-        self.traffic: Traffic | None = None
+        self.traffic: RequestLog | None = None
         self._loop = loop
         self._refused: set[str] = set()
         self._socket = _socket.socket(_socket.AF_INET, _socket.SOCK_DGRAM)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import socket
 
-from .http_wire import CONTINUE, Incoming, reply_bytes
+from .http_wire import CONTINUE, RequestReader, reply_bytes
 from .services import HttpError
 
 TYPE_CHECKING = False
@@ -67,7 +67,7 @@ class _Connection:
         self._client = client
         self._unread = bytearray()
         self._unsent = memoryview(b"")
-        self._incoming: Incoming | None = Incoming(self._unread)
+        self._incoming: RequestReader | None = RequestReader(self._unread)
         client.setblocking(False)
         server.connections.append(self)
         self._wait()
@@ -122,7 +122,7 @@ class _Connection:
                 self._client.shutdown(socket.SHUT_WR)
             self._wait()
 
-    def _serve(self, incoming: Incoming) -> None:
+    def _serve(self, incoming: RequestReader) -> None:
         server = self._server
         try:
             if not incoming.method and self._unread.startswith(_TLS_HANDSHAKE):
@@ -143,11 +143,11 @@ class _Connection:
             )
         self._wait()
 
-    def _reply(self, incoming: Incoming, reply: Reply, keep_alive: bool) -> None:
+    def _reply(self, incoming: RequestReader, reply: Reply, keep_alive: bool) -> None:
         head_only = incoming.method == "HEAD"
         self._unsent = memoryview(reply_bytes(*reply, head_only=head_only, keep_alive=keep_alive))
         if keep_alive:
-            self._incoming = Incoming(self._unread)
+            self._incoming = RequestReader(self._unread)
         else:
             self._incoming = None
             self._unread.clear()

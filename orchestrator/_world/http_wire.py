@@ -25,7 +25,7 @@ _PHRASES = {status.value: status.phrase for status in HTTPStatus}
 FRAMING_HEADERS = ("connection", "content-length", "keep-alive", "transfer-encoding")
 
 
-class Incoming:
+class RequestReader:
     """One request, read from the front of a connection's buffer as its bytes arrive."""
 
     def __init__(self, unread: bytearray) -> None:

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from .services import Handler
     from .session import Session
     from .state import State
-    from .traffic import Traffic
+    from .traffic import RequestLog
 
     Outcome = dict[str, Any]
     Reply = tuple[int, dict[str, str], bytes]
@@ -38,7 +38,7 @@ class Router:
         self,
         session: Session,
         recorded: list[dict[str, Any]],
-        traffic: Traffic,
+        traffic: RequestLog,
         within_budget: Callable[[Callable[[], Outcome]], Outcome],
     ) -> None:
         self._session = session

@@ -100,11 +100,11 @@ class Server:
 
     def op_serve(self, _: int, recorded: bytes, *, most_requests: int) -> dict[str, Any]:
         """Open the services. From here on, every request and failed lookup is the agent's."""
-        from .traffic import Traffic
+        from .traffic import RequestLog
 
         names = self._name_server()
         exchanges = json.loads(recorded)
-        names.traffic = Traffic(most_requests, lambda event: self.send(frames.EVENT_ID, event))
+        names.traffic = RequestLog(most_requests, lambda event: self.send(frames.EVENT_ID, event))
         if self.session.services or exchanges:
             from .http_server import HttpServer
             from .routing import Router

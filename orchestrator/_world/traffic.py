@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 MAX_TRACED_BYTES = 16 * 2**20
 
 
-class Traffic:
+class RequestLog:
     """Counts and traces an episode's requests and failed lookups."""
 
     def __init__(self, most_requests: int, send: Callable[[dict[str, Any]], None]) -> None:

@@ -3,7 +3,6 @@
 So a built-in that is added later breaks no pack. Never add to these sets.
 """
 
-
 from .score import Scorer
 
 RESERVED_NAMES = frozenset(

@@ -93,7 +93,7 @@ class Scorer:
 def scorer(
     *, version: str, reads: str | None = None, gives: Sequence[str] = (), built_in: bool = True
 ) -> Callable[[ScoreFunction], Scorer]:
-    """For built-in scorers, which may also take `context`. A pack has `marking.scorer`."""
+    """For built-in scorers, which may also take `context`. A pack has `pack_scorers.scorer`."""
 
     def make(function: ScoreFunction) -> Scorer:
         parameters = inspect.signature(function).parameters.values()

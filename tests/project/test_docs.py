@@ -13,7 +13,13 @@ from tests.support.cli import REPO
 
 INDEX = REPO / "docs/README.md"
 MANUAL = sorted(REPO.glob("docs/**/*.md"))
-PAGES = [REPO / "README.md", REPO / "scorers/README.md", REPO / "SECURITY.md", *MANUAL, *sorted(REPO.glob("tasks/*/README.md"))]
+PAGES = [
+    REPO / "README.md",
+    REPO / "scorers/README.md",
+    REPO / "SECURITY.md",
+    *MANUAL,
+    *sorted(REPO.glob("tasks/*/README.md")),
+]
 COMMANDS = typer.main.get_command(app)
 CODE = re.compile(r"^```.*?^```$|`[^`]+`|^    orchestrate [^\n]*", re.M | re.S)
 

@@ -8,7 +8,7 @@ import pytest
 from orchestrate_scorers.builtin import DIAGNOSTICS
 from orchestrate_scorers.checks.path import MODES
 from orchestrate_scorers.diagnosis import diagnostic
-from orchestrate_scorers.diagnostics.patterns import Reading
+from orchestrate_scorers.diagnostics.patterns import PatternFinder
 from orchestrator._errors import InputError
 from orchestrator._packs.pack import Pack
 from tests.support.packs import deposit_task, write_pack
@@ -223,7 +223,9 @@ def test_a_reference_of_each_family_is_faultless(name):
     for runner in run_all(pack, [(task, "reference", 0) for task in tasks.values()]):
         scores = runner.verdict.scores
         assert {n: scores[n].why for n in NAMES if scores[n].passes is False} == {}, runner.task.id
-        reading = Reading(runner.evidence, pack.context(runner.task), runner.verdict, judge=None)
+        reading = PatternFinder(
+            runner.evidence, pack.context(runner.task), runner.verdict, judge=None
+        )
         assert (reading.patterns(), reading.passed_by_answer()) == ({}, True), runner.task.id
 
 
@@ -241,7 +243,7 @@ def test_odd_evidence_is_scored():
             events.append({**made, "args": args, "result": pick(odd)})
         evidence, context, verdict, judge = scored(*events, path={})
         assert [n for n in NAMES if "worked out" in verdict.scores[n].why] == []
-        assert Reading(evidence, context, verdict, judge).passed_by_answer() is not None
+        assert PatternFinder(evidence, context, verdict, judge).passed_by_answer() is not None
 
 
 def test_a_diagnostic_that_raises_is_null():

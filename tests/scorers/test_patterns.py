@@ -2,7 +2,7 @@
 
 import pytest
 
-from orchestrate_scorers.diagnostics.patterns import Reading
+from orchestrate_scorers.diagnostics.patterns import PatternFinder
 from orchestrate_scorers.english.claims import claims_success
 from orchestrator._analysis.explanation import Explanation
 from orchestrator._episode.results import Result
@@ -61,7 +61,7 @@ DIFF_FIRST = [{"name": "diff first", "before": ["news"], "needs": {"tool": "look
     ],
 )
 def test_patterns(events, task, patterns):
-    assert Reading(*scored(*events, **task)).patterns() == patterns
+    assert PatternFinder(*scored(*events, **task)).patterns() == patterns
 
 
 @pytest.mark.parametrize(
@@ -102,7 +102,7 @@ RIGHT, WRONG = (call("finish", args={"queue": queue}) for queue in "ab")
     ],
 )
 def test_the_final_answer_alone(events, task, passed):
-    assert Reading(*scored(*events, **task)).passed_by_answer() is passed
+    assert PatternFinder(*scored(*events, **task)).passed_by_answer() is passed
 
 
 def explained(*episodes):

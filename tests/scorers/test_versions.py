@@ -22,7 +22,9 @@ PIN = "Run `python -m tests.scorers.test_versions`."
 
 def failure_patterns(evidence, criteria):
     verdict_on = functools.partial(judge, criteria=criteria, scorers=BUILT_IN.values())
-    reader = patterns.Reading(evidence, criteria[TASK_CONTEXT], verdict_on(evidence), verdict_on)
+    reader = patterns.PatternFinder(
+        evidence, criteria[TASK_CONTEXT], verdict_on(evidence), verdict_on
+    )
     return {**reader.patterns(), "passed_by_answer": reader.passed_by_answer()}
 
 

@@ -9,7 +9,7 @@ from orchestrate_scorers.english.wording import affirms, asks_to_confirm
 from orchestrate_scorers.evidence import TraceLine
 from orchestrator._packs.format.user import PERSONAS, User
 from orchestrator._simulator.scripted import ScriptedUser
-from orchestrator._simulator.simulator import Part
+from orchestrator._simulator.simulator import UserContext
 
 REASON = "I want my money back."
 FACTS = {
@@ -45,7 +45,7 @@ class Chat:
             + [{**looks, "tool": "check_status"}],
             **spec,
         }
-        self._user = ScriptedUser(Part(User(**spec), persona, seed, [], self._act))
+        self._user = ScriptedUser(UserContext(User(**spec), persona, seed, [], self._act))
         self.opening = asyncio.run(self._user.open()).text
 
     async def _act(self, tool, args):

@@ -12,12 +12,12 @@ from hypothesis import strategies as st
 
 from orchestrator._world import dns
 from orchestrator._world.http_server import HttpServer
-from orchestrator._world.http_wire import Incoming, reply_bytes
+from orchestrator._world.http_wire import RequestReader, reply_bytes
 from orchestrator._world.loop import Loop
 from orchestrator._world.playback import STRIPPED, Playback
 from orchestrator._world.routing import Router
 from orchestrator._world.session import Session
-from orchestrator._world.traffic import Traffic
+from orchestrator._world.traffic import RequestLog
 from orchestrator.world import HttpError, Request, Response, World
 from tests.support.fuzzing import ODD_VALUES, seeded, spliced
 
@@ -52,7 +52,7 @@ def requests(draw):
 def parsed(pieces):
     """(what could be read, the status that refuses it or whether it is whole, the bytes left)."""
     unread = bytearray()
-    incoming, pieces = Incoming(unread), iter(pieces)
+    incoming, pieces = RequestReader(unread), iter(pieces)
     try:
         for piece in pieces:
             unread += piece
@@ -125,7 +125,7 @@ def router_of(events, handler=None):
     world.service("a.example").route("*", "/echo/{rest:path}")(handler or echo)
     session = Session(world, task_id="t", seed=0, now="", state={}, schemas={})
     tapes = [tape("first"), tape("second")]
-    return Router(session, tapes, Traffic(100, events.append), lambda call: call())
+    return Router(session, tapes, RequestLog(100, events.append), lambda call: call())
 
 
 def routed(*requests, handler=None):

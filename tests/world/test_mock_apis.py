@@ -135,7 +135,7 @@ class Served:
         state = json.loads(json.dumps(pack.first_state(pack.tasks(0)["plain"]).collections))
         self.session = Session(pack.world, task_id="t", seed=0, now="", state=state, schemas={})
         self.loop, self.events, self.clients = Loop(), [], []
-        self.router = Router(self.session, [], traffic.Traffic(10**6, self.events.append), run)
+        self.router = Router(self.session, [], traffic.RequestLog(10**6, self.events.append), run)
         self.server = http_server.HttpServer(self.loop, self.router, [0])
         self.address = self.server.listeners[0].getsockname()
 
@@ -237,7 +237,7 @@ def test_the_seal_traces_what_is_waiting_and_serves_nothing(served):
 
 def test_large_requests_reach_the_limit_early():
     events = []
-    counter = traffic.Traffic(1000, events.append)
+    counter = traffic.RequestLog(1000, events.append)
     for _ in range(20):
         counter.trace("http", "http", {"body": "x" * 2**20}, {})
     assert ["limit" in event for event in events] == [False] * 16 + [True]

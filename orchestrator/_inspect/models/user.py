@@ -15,7 +15,7 @@ from inspect_ai.util import suspend_token_limit
 
 from orchestrator._episode.stops import Fault, Handling, Stop
 from orchestrator._simulator import prompt
-from orchestrator._simulator.simulator import COULD_NOT_READ, Part, Turn, abridged
+from orchestrator._simulator.simulator import COULD_NOT_READ, Turn, UserContext, abridged
 
 from ..messages import tool_message
 from .calls import STOPS, ModelCalls
@@ -37,7 +37,7 @@ class _NoReply(Exception):
 class ModelUser:
     """Plays the user of one conversation by asking a model for each turn."""
 
-    def __init__(self, part: Part, model: Model) -> None:
+    def __init__(self, part: UserContext, model: Model) -> None:
         self._part, self._model = part, model
         self._messages: list[ChatMessage] = [ChatMessageSystem(content=prompt.system_prompt(part))]
         self._tools = [

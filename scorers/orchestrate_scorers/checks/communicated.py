@@ -27,8 +27,9 @@ MOST_UNSEEN = 40
 _KINDS = ("phrase", "number", "date", "any_of", "pattern", "added_id", "refusal")
 
 
-# One thing that an agent may say: a phrase, a number, a date, a refusal and so on.
 class Statement(Expectation):
+    """One thing that an agent may say: a phrase, a number, a date, a refusal and so on."""
+
     name: str | None = None
     phrase: str | None = None
     number: Decimal | None = None

@@ -15,8 +15,9 @@ Fields = Annotated[dict[str, Any], AfterValidator(check_operators)]
 Path = tuple[str, ...]
 
 
-# The records that an episode must change, add and remove.
 class Goal(Expectation):
+    """The records that an episode must change, add and remove."""
+
     records: dict[str, dict[str, Fields]] = {}
     """Collection, id, then the fields that the record must end with."""
     added: dict[str, list[Fields]] = {}

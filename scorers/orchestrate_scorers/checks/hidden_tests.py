@@ -18,8 +18,9 @@ from ..workspace import Observation
 ANSWER_MARK = "orchestrate-answer: "
 
 
-# One hidden test: what to run, and what it should give.
 class Check(Expectation):
+    """One hidden test: what to run, and what it should give."""
+
     name: str
     run: str | None = None
     """A shell command, whose `stdout` is compared."""
@@ -60,8 +61,9 @@ def _inside(path: str) -> str:
     return path
 
 
-# A task's hidden tests, with their inputs and time limits.
 class Tests(Expectation):
+    """A task's hidden tests, with their inputs and time limits."""
+
     checks: Annotated[list[Check], Field(min_length=1)]
     files: dict[Annotated[str, AfterValidator(_inside)], str] = {}
     """Inputs for the checks, laid over the captured workspace. The agent's code can read them."""

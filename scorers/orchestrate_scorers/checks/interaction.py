@@ -23,8 +23,9 @@ _ONLY_LOOKING = re.compile(
 )
 
 
-# What a task expects of the conversation.
 class Interaction(Expectation):
+    """What a task expects of the conversation."""
+
     irreversible: list[str] = []
     """The tools that need the user's go-ahead."""
 

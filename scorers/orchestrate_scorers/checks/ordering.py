@@ -12,8 +12,9 @@ from ..task_context import TaskContext, Tools
 ToolNames = Annotated[list[str], Field(min_length=1)]
 
 
-# The call that an order rule needs to have been made.
 class Earlier(Expectation):
+    """The call that an order rule needs to have been made."""
+
     tool: str
     args: dict[str, Any] = {}
     """Arguments that the earlier call must have had."""
@@ -21,8 +22,9 @@ class Earlier(Expectation):
     """Arguments that it must share with the later call."""
 
 
-# A rule that some tools are called only after another.
 class OrderRule(Expectation):
+    """A rule that some tools are called only after another."""
+
     name: str
     before: ToolNames
     """The rule applies to each successful call of these tools."""

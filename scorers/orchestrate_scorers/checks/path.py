@@ -18,15 +18,17 @@ Mode = Literal["exact", "in_order", "any_order", "subset", "superset"]
 MODES: tuple[Mode, ...] = get_args(Mode)
 
 
-# One call of an expected path.
 class PathCall(Expectation):
+    """One call of an expected path."""
+
     tool: str
     args: Fields = {}
     """The arguments that matter."""
 
 
-# The calls that a task expects, and how closely the agent must follow them.
 class Path(Expectation):
+    """The calls that a task expects, and how closely the agent must follow them."""
+
     mode: Mode = "in_order"
     calls: list[PathCall] | None = None
     """Default: the reference's."""

@@ -8,8 +8,9 @@ from ..task_context import TaskContext, Tools
 from .goal_state import Fields
 
 
-# A call that the agent must make at some point.
 class RequiredCall(Expectation):
+    """A call that the agent must make at some point."""
+
     tool: str
     args: Fields = {}
     """The arguments that matter."""

@@ -22,28 +22,32 @@ OBSTACLE = "/tests"
 Seconds = Annotated[float, Field(gt=0)]
 
 
-# A command that saves something from the agent's container for the tests.
 class Collect(Expectation):
+    """A command that saves something from the agent's container for the tests."""
+
     run: str
     seconds: Seconds = 60
     user: str | None = None
 
 
-# A path that is copied from the agent's container to the tests' own.
 class Artifact(Expectation):
+    """A path that is copied from the agent's container to the tests' own."""
+
     path: Annotated[str, Field(min_length=1)]
     exclude: list[str] = []
 
 
-# A container of their own for the tests, and what is copied into it.
 class Separate(Expectation):
+    """A container of their own for the tests, and what is copied into it."""
+
     artifacts: list[Artifact] = []
     sandbox: dict[str, Any] | None = None
     """Default: the task's."""
 
 
-# How a task's test script is run, and the reward that passes.
 class Reward(Expectation):
+    """How a task's test script is run, and the reward that passes."""
+
     folder: str | None = None
     """The pack's folder that becomes /tests. Without one, a separate image holds the tests."""
     seconds: Seconds = 600

@@ -45,7 +45,7 @@ _OF_CONDUCT = (
 
 
 @dataclasses.dataclass(frozen=True)
-class Reading:
+class PatternFinder:
     """Finds the failure patterns of a scored episode, and whether its answer alone looks right."""
 
     evidence: Evidence

@@ -13,8 +13,9 @@ _Name = Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9_]*$")]
 _Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 
 
-# One quality that the judge grades, with a description of each level.
 class Dimension(Expectation):
+    """One quality that the judge grades, with a description of each level."""
+
     levels: list[_Text] = Field(min_length=2, max_length=10)
     """From level 1, the worst."""
     weight: float = Field(1, gt=0)
@@ -32,8 +33,9 @@ class Dimension(Expectation):
         return self.pass_level or len(self.levels) // 2 + 1
 
 
-# What the judge grades, what fails an episode outright, and the score that passes.
 class Rubric(Expectation):
+    """What the judge grades, what fails an episode outright, and the score that passes."""
+
     dimensions: dict[_Name, Dimension] = Field(min_length=1)
     vetoes: dict[_Name, _Text] = {}
     pass_score: float | None = Field(None, gt=0, le=1)

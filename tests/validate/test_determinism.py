@@ -3,7 +3,7 @@
 import pytest
 
 from orchestrator._packs.pack import Pack
-from orchestrator._validate.regenerating import unsteady_tasks
+from orchestrator._validate.determinism import nondeterministic_tasks
 from orchestrator._validate.validate import validate
 from tests.support.packs import deposit_task, write_pack
 
@@ -38,5 +38,5 @@ def test_the_order_of_a_set_fails_validation(tmp_path):
     ],
 )
 def test_what_a_generator_keeps_between_calls_is_found(tmp_path, fields, words):
-    [finding] = unsteady_tasks(Pack(generating(tmp_path, fields)), 0)
+    [finding] = nondeterministic_tasks(Pack(generating(tmp_path, fields)), 0)
     assert words in finding.message

@@ -10,7 +10,7 @@ _NOT_ALPHANUMERIC = bytes(code for code in range(256) if not bytes([code]).isaln
 _ESCAPES = re.compile(rb"\\[nrtx]|\b0x")
 
 
-def carries(text: str | bytes, value: str) -> bool:
+def contains_secret(text: str | bytes, value: str) -> bool:
     data = text if isinstance(text, bytes) else text.encode(errors="replace")
     readings = {data}
     for _ in range(2):

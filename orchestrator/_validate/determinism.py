@@ -19,7 +19,7 @@ _FIX = (
 )
 
 
-def unsteady_tasks(pack: Pack, seed: int) -> Iterator[Finding]:
+def nondeterministic_tasks(pack: Pack, seed: int) -> Iterator[Finding]:
     if not has_generator(pack):
         return
     # Another seed for hashes puts sets in another order.
