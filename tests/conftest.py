@@ -1,30 +1,64 @@
-"""Starts the longest files first, so that no worker is left to run one alone at the end."""
+"""What every session of pytest gets: the fork servers and an order."""
+
+import contextlib
+import warnings
+from pathlib import Path
 
 from orchestrator._collector import collect_rarely
+from tests.support.cli import environment
+from tests.support.forks import fork_servers
 
 collect_rarely()
 
+# So that no worker is left to run a long file alone at the end.
 LONGEST_FIRST = (
-    "test_eval",
+    "commands/test_eval.py",
     # These two need no image at first, so they run while the base is made.
-    "test_tau2_retail",
-    "test_pages",
-    "test_validate_bundled",
-    "test_code_security",
-    "test_model_agent",
-    "test_ray",
-    "test_provider_eval",
-    "test_solver_agents",
-    "test_shell",
-    "test_provider_checks",
-    "test_container_agents",
-    "test_shards",
-    "test_outages",
-    "test_resume",
-    "test_validate_shell",
+    "importers/test_tau2_retail.py",
+    "validate/test_validate_bundled.py",
+    "report/test_pages.py",
+    "eval/test_ray.py",
+    "inspect_/test_provider_eval.py",
+    "tasks/test_code_security.py",
+    "suite/test_suite.py",
+    "inspect_/test_container_agents.py",
+    "eval/test_outages.py",
+    "eval/test_resume.py",
+    "inspect_/test_provider_checks.py",
+    "commands/test_upgrade.py",
+    "importers/test_harbor_episodes.py",
+    "eval/test_rescore.py",
+    "validate/test_validate.py",
+    "inspect_/test_model_agent.py",
+    "eval/test_shards.py",
+    "sandbox/test_containment.py",
+    "inspect_/test_solver_agents.py",
+    "validate/test_validate_shell.py",
+    "commands/test_identity.py",
+    "eval/test_interrupts.py",
+    "project/test_install.py",
+    "api/test_serve.py",
+    "project/test_tutorial.py",
+    "sandbox/test_containers.py",
+    "commands/test_scripts.py",
+    "commands/test_released.py",
+    "api/test_api.py",
+    "analysis/test_intervals.py",
+    "tasks/test_code_review.py",
+    "tasks/test_conversation_packs.py",
+    "tasks/test_intake.py",
 )
 
 
+def pytest_configure(config):
+    stack = contextlib.ExitStack()
+    config.add_cleanup(stack.close)
+    stack.enter_context(fork_servers(environment()))
+
+
 def pytest_collection_modifyitems(items):
-    places = {name: place for place, name in enumerate(LONGEST_FIRST)}
-    items.sort(key=lambda item: places.get(item.path.stem, len(places)))
+    files = [Path(__file__).parent / name for name in LONGEST_FIRST]
+    if gone := [str(file) for file in files if not file.exists()]:
+        warnings.warn(f"LONGEST_FIRST names files that are gone: {gone}", stacklevel=1)
+    places = {file: place for place, file in enumerate(files)}
+    items.sort(key=lambda item: places.get(item.path, len(places)))

@@ -26,7 +26,8 @@ def hashes(run):
 @pytest.fixture(scope="module")
 def demo(tmp_path_factory):
     run = tmp_path_factory.mktemp("demo") / "run"
-    done = orchestrate("eval", "tasks/intake", "--parallel", 32, "--out", run, cwd=REPO)
+    flags = ["--parallel", 32, "--out", run]
+    done = orchestrate("eval", "tasks/intake", *flags, cwd=REPO, fresh=True)
     return run, done
 
 

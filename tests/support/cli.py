@@ -9,6 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from .forks import forked
+
 REPO = Path(__file__).parents[2]
 ORCHESTRATE = str(Path(sys.executable).with_name("orchestrate"))
 
@@ -19,17 +21,20 @@ def environment(**extra):
     return {**inherited, **extra}
 
 
-def start(*args, cwd=None, env=None, **popen):
+def start(*args, cwd=None, env=None, fresh=True, **popen):
+    """The command's own process, for a test that signals it or watches it."""
+    command = [ORCHESTRATE, *map(str, args)]
     return subprocess.Popen(
-        [ORCHESTRATE, *map(str, args)],
+        command if fresh else forked(command),
         cwd=cwd,
         env=environment(**(env or {})),
         **{"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, **popen},
     )
 
 
-def orchestrate(*args, expect=0, cwd=None, env=None, stdin=""):
-    process = start(*args, cwd=cwd, env=env, stdin=subprocess.PIPE)
+def orchestrate(*args, expect=0, cwd=None, env=None, stdin="", fresh=False):
+    """Runs it to its end: in a fork that has its imports done, or if `fresh` in a new Python."""
+    process = start(*args, cwd=cwd, env=env, fresh=fresh, stdin=subprocess.PIPE)
     try:
         stdout, stderr = process.communicate(stdin, timeout=500)
     finally:
