@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test pytest test-slow harbor-env lint docs bench cluster pins
+.PHONY: demo test test-fast pytest test-slow harbor-env lint docs bench cluster pins
 
 demo: .venv/installed
 	$(BIN)/orchestrate eval tasks/intake --parallel 32
@@ -9,6 +9,10 @@ demo: .venv/installed
 # Side by side, as the linters keep only one core busy.
 test: .venv/installed
 	$(MAKE) --no-print-directory -j2 lint pytest
+
+# All that needs no engine, no browser and no whole command.
+test-fast: .venv/installed
+	$(BIN)/pytest --quick -n 2 --dist loadfile --no-loadscope-reorder
 
 pytest: .venv/installed
 	$(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder

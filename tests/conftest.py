@@ -1,4 +1,4 @@
-"""What every session of pytest gets: the fork servers and an order."""
+"""What every session of pytest gets: the fork servers, the option --quick, and an order."""
 
 import contextlib
 import warnings
@@ -7,6 +7,7 @@ from pathlib import Path
 from orchestrator._collector import collect_rarely
 from tests.support.cli import environment
 from tests.support.forks import fork_servers
+from tests.support.quick_tier import QuickTier
 
 collect_rarely()
 
@@ -50,10 +51,18 @@ LONGEST_FIRST = (
 )
 
 
+def pytest_addoption(parser):
+    parser.addoption(
+        "--quick", action="store_true", help="leave out what needs the engine or a whole command"
+    )
+
+
 def pytest_configure(config):
     stack = contextlib.ExitStack()
     config.add_cleanup(stack.close)
     stack.enter_context(fork_servers(environment()))
+    if config.getoption("quick"):
+        config.pluginmanager.register(QuickTier())
 
 
 def pytest_collection_modifyitems(items):

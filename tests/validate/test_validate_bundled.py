@@ -7,6 +7,8 @@ from orchestrator._settings import Selection
 from orchestrator._validate.validate import validate
 from tests.support.cli import REPO, orchestrate, shared
 
+pytestmark = pytest.mark.whole_command
+
 BUNDLED = sorted(path.parent.name for path in REPO.glob("tasks/*/pack.yaml"))
 
 
