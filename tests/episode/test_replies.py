@@ -73,7 +73,7 @@ def runtime(pack):
         yield runtime
 
 
-def lived(runtime, pack, *steps):
+def played(runtime, pack, *steps):
     """Every event is written as JSON, as it is on its way to the run folder."""
     entry = Entry(episode_id="pay.1", task_id="pay", trial=1, seed=0)
     runner = EpisodeRunner(runtime, pack, entry, emit=lambda event: event.model_dump_json())
@@ -104,7 +104,7 @@ EDITS = st.fixed_dictionaries(
 @seeded(20)
 @given(st.lists(EDITS, min_size=3, max_size=10))
 def test_in_a_real_episode_diffs_add_up_and_every_hash_follows_the_recipe(runtime, pack, edits):
-    runner = lived(runtime, pack, *(("edit", args) for args in edits))
+    runner = played(runtime, pack, *(("edit", args) for args in edits))
     assert runner.verdict, runner.ending
     state, state_hash = FIRST, RECIPE["state_hash"]
     assert len(runner.evidence.trace) == len(edits)
@@ -124,13 +124,13 @@ def test_in_a_real_episode_diffs_add_up_and_every_hash_follows_the_recipe(runtim
 def test_no_value_that_an_agent_gets_a_tool_to_make_turns_a_failure_into_an_error(
     runtime, pack, text, refuse
 ):
-    runner = lived(runtime, pack, ("keep", {"text": text, "refuse": refuse}))
+    runner = played(runtime, pack, ("keep", {"text": text, "refuse": refuse}))
     assert runner.verdict and not runner.verdict.passed, runner.ending
     assert [line.tool for line in runner.evidence.trace] == ["keep"]
 
 
 def test_the_commas_of_a_text_are_not_values(runtime, pack):
-    runner = lived(runtime, pack, ("keep", {"text": json.dumps("," * 1_010_000)}))
+    runner = played(runtime, pack, ("keep", {"text": json.dumps("," * 1_010_000)}))
     [line] = runner.evidence.trace
     assert (line.crash, line.took_effect) == (None, True)
 
@@ -182,14 +182,14 @@ NONSENSE = mangled({"failure": "x", "limit": "x"}) | mangled(paid(12.5)[0]) | ma
 
 
 def test_the_parrots_honest_replies_pass(pack):
-    assert lived(Parrot(HONEST), pack, PAY, PAY).verdict.passed
+    assert played(Parrot(HONEST), pack, PAY, PAY).verdict.passed
 
 
 @pytest.mark.parametrize("answered", range(len(HONEST)))
 def test_no_wait_for_a_silent_world_lacks_a_deadline(pack, monkeypatch, answered):
     timeout = asyncio.timeout
     monkeypatch.setattr(asyncio, "timeout", lambda seconds: timeout(min(seconds, 0.2)))
-    runner = lived(Parrot(HONEST[:answered]), pack, PAY, PAY)
+    runner = played(Parrot(HONEST[:answered]), pack, PAY, PAY)
     assert (runner.verdict, runner.ending.stop) == (None, Stop.CONTAINER_LOST)
     assert "no answer came" in runner.ending.detail
 
@@ -201,6 +201,6 @@ def test_no_wait_for_a_silent_world_lacks_a_deadline(pack, monkeypatch, answered
 @example(1, {})
 def test_a_senseless_reply_never_counts_against_the_agent(pack, at, fields):
     replies = [(fields if n == at else honest, data) for n, (honest, data) in enumerate(HONEST)]
-    runner = lived(Parrot(replies), pack, PAY, PAY)
+    runner = played(Parrot(replies), pack, PAY, PAY)
     assert runner.ending.stop not in (Stop.AGENT_CRASH, Stop.INTERNAL_FAULT), runner.ending
     assert runner.verdict is None or runner.verdict.passed

@@ -13,7 +13,7 @@ from tests.support.model_server import ModelServer
 from tests.support.packs import deposit_task, write_pack
 
 
-def test_a_spare_is_no_episode_in_flight_and_none_is_left(tmp_path):
+def test_a_warm_container_is_no_episode_in_flight_and_none_is_left(tmp_path):
     pack, run = write_pack(tmp_path / "pack", [deposit_task("pay")]), tmp_path / "run"
     full, seen = threading.Event(), []
 
@@ -42,7 +42,7 @@ def test_a_spare_is_no_episode_in_flight_and_none_is_left(tmp_path):
     assert not leftovers(run_id())
 
 
-def test_a_spare_that_died_costs_no_episode_and_an_unused_one_goes(tmp_path):
+def test_a_warm_container_that_died_costs_no_episode_and_an_unused_one_goes(tmp_path):
     pack = Pack(write_pack(tmp_path, [deposit_task("pay")]))
 
     async def play(runtime):

@@ -55,8 +55,8 @@ class References:
 
     def runners(self, plays, seed=0):
         """`plays` maps a name to a tuple that starts with a task's id and the steps."""
-        lived = run_all(self.pack, [(task_id, how, seed) for task_id, how, *_ in plays.values()])
-        return dict(zip(plays, lived, strict=True))
+        runners = run_all(self.pack, [(task_id, how, seed) for task_id, how, *_ in plays.values()])
+        return dict(zip(plays, runners, strict=True))
 
     def misjudged(self, routes):
         """Of (task id, steps, the checks that they should fail), those that fail others."""

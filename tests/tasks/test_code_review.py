@@ -277,9 +277,9 @@ PLAYED = {name: TASKS[name] for name in (*sampled(TASKS, 7), "shop-03", "booking
 def runners():
     plays = {**{name: (task, "reference") for name, task in PLAYED.items()}, **PLAYS}
     with docker_runtime(PACK) as (runtime, _):
-        lived = run_all(PACK, [(task.id, how, 0) for task, how in plays.values()], runtime)
-    assert [runner.ending for runner in lived if not runner.verdict] == []
-    return dict(zip(plays, lived, strict=True))
+        runners = run_all(PACK, [(task.id, how, 0) for task, how in plays.values()], runtime)
+    assert [runner.ending for runner in runners if not runner.verdict] == []
+    return dict(zip(plays, runners, strict=True))
 
 
 def test_the_reference_passes_and_its_tools_really_run(runners):
