@@ -21,8 +21,7 @@ from tests.support.packs import deposit_task, write_pack
 
 
 def gated(folder):
-    run = RunFolder(folder)
-    return decide(run, summarise(run), Gates(min_pass_rate=0.9))
+    return decide(summarise(RunFolder(folder)), Gates(min_pass_rate=0.9))
 
 
 def test_one_pass_among_39_outages_is_shown_as_that_and_passes_no_gate(tmp_path):

@@ -173,7 +173,7 @@ def test_budgets_count_what_errors_and_retries_spent_before_a_resume(tmp_path):
 
 
 def test_a_cost_that_is_unknown_is_not_taken_for_free():
-    budget = Budget(max_cost=5, max_tokens=None)
+    budget = Budget(BudgetLimits(max_cost=5))
     budget.add(Payment(episode_id="a.1", tokens=9, cost_usd=0, unpriced=["judge"]))
     assert "the judge's model has no price" in budget.spent()
 

@@ -7,6 +7,7 @@ import pytest
 
 from tests.support.cli import REPO
 
+OURS = ("orchestrator", "orchestrate_scorers")
 FOLDERS = (
     "tasks",
     "examples",
@@ -19,17 +20,22 @@ def is_private(name):
     return name.startswith("_") and not name.endswith("__")
 
 
+def is_private_module(name):
+    parts = name.split(".")
+    return parts[0] == "orchestrate_scorers" or any(map(is_private, parts))
+
+
 def private_uses(source, depth=0):
     """`depth` is how many folders lie between the file and its pack's root."""
     for node in ast.walk(ast.parse(source)):
         match node:
             case ast.Import(names=names):
-                yield from (n.name for n in names if any(map(is_private, n.name.split("."))))
+                yield from (n.name for n in names if is_private_module(n.name))
             case ast.ImportFrom(level=level) if level > depth + 1:
                 yield "." * level + (node.module or "")
-            case ast.ImportFrom(level=0, module=module) if module.split(".")[0] == "orchestrator":
+            case ast.ImportFrom(level=0, module=module) if module.split(".")[0] in OURS:
                 exported = getattr(importlib.import_module(module), "__all__", ())
-                hidden = any(map(is_private, module.split(".")))
+                hidden = is_private_module(module)
                 yield from (n.name for n in node.names if hidden or n.name not in exported)
             case ast.Attribute(value=ast.Name(id="self")):
                 pass
