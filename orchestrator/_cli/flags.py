@@ -6,7 +6,7 @@ import json
 from collections.abc import Callable
 from enum import StrEnum
 from types import GenericAlias
-from typing import Annotated, Any, get_args
+from typing import Annotated, Any
 
 from typer import BadParameter, Option
 
@@ -65,9 +65,9 @@ def _parameter(declared: Declaration) -> inspect.Parameter:
     kind = declared.kind
     if declared.is_mapping:
         kind = list[str]
-    elif declared.is_list and (choices := get_args(get_args(kind)[0])):
+    elif declared.is_list and declared.choices:
         # Typer takes a Literal by itself, but in a list it needs an Enum.
-        kind = GenericAlias(list, StrEnum("Choices", {choice: choice for choice in choices}))
+        kind = GenericAlias(list, StrEnum("Choices", {word: word for word in declared.choices}))
     default = declared.public_default
     return inspect.Parameter(
         declared.keyword,

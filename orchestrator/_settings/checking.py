@@ -86,6 +86,9 @@ def _checked(declared: Declaration, value: Any, name: str) -> Any:
         return adapter.validate_python(value)
     except ValidationError as invalid:
         _, problem = explain(invalid, value, adapter)[0]
+        if declared.choices:
+            wrong = invalid.errors()[0]["input"]
+            problem = f"cannot be {wrong!r}. Choose from: {', '.join(declared.choices)}."
         raise InputError(f"{name}: {problem}") from None
 
 

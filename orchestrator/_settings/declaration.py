@@ -43,6 +43,12 @@ class Declaration:
         return None if self.default in ("", [], {}) else self.default
 
     @property
+    def choices(self) -> tuple[str, ...]:
+        """Of it or of its items, where only some words will do."""
+        kind = typing.get_args(self.kind)[0] if self.is_list else self.kind
+        return typing.get_args(kind) if typing.get_origin(kind) is typing.Literal else ()
+
+    @property
     def is_list(self) -> bool:
         return typing.get_origin(self.kind) is list
 
