@@ -91,10 +91,6 @@ def named_models(settings: Settings) -> Models:
 
 
 def prepare(settings: Settings, *, with_drafts: bool = False) -> Prepared:
-    if settings.folders.resume and not settings.folders.out:
-        raise InputError(
-            "--resume needs the run's folder. Repeat the run's command with --out RUN."
-        )
     pack = Pack(settings.pack, limits=settings.limits.given())
     BACKENDS[settings.sandbox.runtime].require_playable(pack)
     models = _models(settings, pack)

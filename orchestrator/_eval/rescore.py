@@ -52,6 +52,11 @@ def rescore(
     new = Identity.of_planned(manifest, pack, plan)
     if not judge_model and work_needed(old, new, new.tasks).to_judge:
         manifest = stamps.scored_by(manifest, pack, {entry.seed for entry in plan}, judged=False)
+    if verify and pack.file.shell and not old.pack.file.shell:
+        raise InputError(
+            f"--verify: {source.path} had no shell, so it kept no files to test. "
+            "Run `orchestrate eval` again."
+        )
     if verify:
         require_verifiable(pack, [pack.tasks(entry.seed)[entry.task_id] for entry in plan])
     else:

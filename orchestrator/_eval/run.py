@@ -57,6 +57,10 @@ class Outcome:
 
 
 def run_eval(settings: Settings, watcher: Watcher | None = None) -> Outcome:
+    if settings.folders.resume and not settings.folders.out:
+        raise InputError(
+            "--resume needs the run's folder. Repeat the run's command with --out RUN."
+        )
     with contextlib.closing(LocalWorkers()) as local:
         if not settings.placement.ray and settings.agent.name in (None, *OURS):
             local.start_early(named_models(settings))

@@ -41,6 +41,8 @@ class Part(enum.Enum):
     SCORING = enum.auto()
     PLAN = enum.auto()
     """Which episodes a run holds."""
+    MASKING = enum.auto()
+    """What its folder hides. Inspect's logs cannot be masked anew."""
     SHARD = enum.auto()
     NOTE = enum.auto()
     """Worth naming beside a comparison."""
@@ -49,7 +51,7 @@ class Part(enum.Enum):
 # Scoring is in none of these: the older side is scored again from its evidence.
 TO_COMPARE = frozenset({Part.PROBLEM})
 TO_REUSE = TO_COMPARE | {Part.PROMPT, Part.AGENT, Part.CONDITIONS}
-TO_MERGE = TO_REUSE | {Part.PLAN}
+TO_MERGE = TO_REUSE | {Part.PLAN, Part.MASKING}
 TO_RESUME = TO_MERGE | {Part.SHARD}
 
 
@@ -72,8 +74,10 @@ class _OfTask:
     part: Part
     value: Callable[[Pack, Task, str], Any]
     """Of the pack, the task and the agent's name."""
-    voids_evidence: bool = False
-    """The agent was shown it, so an episode says nothing of a task in which it differs."""
+
+
+class _Shown(_OfTask):
+    """One that the agent was shown, so that an episode says nothing of a task in which it differs."""
 
 
 def _models(role: str) -> Callable[[Manifest], Any]:
@@ -109,18 +113,18 @@ _UNEXPLAINED = "task"
 # fmt: off
 _TABLE: tuple[_OfRun | _OfTask, ...] = (
     _OfRun("pack name",     Part.PROBLEM, lambda m: m.pack.name),
-    _OfTask(STARTING_STATE, Part.PROBLEM, lambda pack, task, _: pack.first_state(task).hash, True),
-    _OfTask("workspace",    Part.PROBLEM, lambda pack, task, _: part_digests.of_workspace(pack, task), True),
-    _OfTask("goal",         Part.PROBLEM, lambda _, task, __: None if task.user else task.goal, True),
-    _OfTask("user",         Part.PROBLEM, _fields("user"), True),
-    _OfTask("now",          Part.PROBLEM, _fields("now"), True),
-    _OfTask("faults",       Part.PROBLEM, _fields("faults"), True),
+    _Shown(STARTING_STATE,  Part.PROBLEM, lambda pack, task, _: pack.first_state(task).hash),
+    _Shown("workspace",     Part.PROBLEM, lambda pack, task, _: part_digests.of_workspace(pack, task)),
+    _Shown("goal",          Part.PROBLEM, lambda _, task, __: None if task.user else task.goal),
+    _Shown("user",          Part.PROBLEM, _fields("user")),
+    _Shown("now",           Part.PROBLEM, _fields("now")),
+    _Shown("faults",        Part.PROBLEM, _fields("faults")),
     _OfTask(WORLD,          Part.PROBLEM, lambda pack, *_: pack.behaviour_digest),
     # It ran in the agent's container, so no evidence can answer another.
     _OfTask(REWARD_SCRIPT,  Part.PROBLEM, lambda pack, task, _: part_digests.of_reward(pack, task)),
     _OfTask(_UNEXPLAINED,   Part.PROBLEM, lambda *_: None),
 
-    _OfTask(INSTRUCTIONS,   Part.PROMPT, lambda pack, task, _: pack.instructions(task), True),
+    _Shown(INSTRUCTIONS,    Part.PROMPT, lambda pack, task, _: pack.instructions(task)),
     _OfTask("tools' descriptions", Part.PROMPT, _tools),
 
     _OfRun("agent",         Part.AGENT, _agent),
@@ -147,6 +151,7 @@ _TABLE: tuple[_OfRun | _OfTask, ...] = (
 
     _OfRun("trials",        Part.PLAN, lambda m: m.trials),
     _OfRun("selection",     Part.PLAN, lambda m: vars(m.selection)),
+    _OfTask("sensitive",    Part.MASKING, lambda pack, *_: sorted(pack.file.sensitive)),
     _OfRun("shard",         Part.SHARD, lambda m: m.shard and "{}/{}".format(*m.shard)),
 
     _OfRun("prices",        Part.NOTE, lambda m: m.model_dump()["prices"]),
@@ -158,7 +163,7 @@ _OF_RUN = [aspect for aspect in _TABLE if isinstance(aspect, _OfRun)]
 _OF_TASK = {aspect.name: aspect for aspect in _TABLE if isinstance(aspect, _OfTask)}
 
 OPTIONAL = tuple(aspect.value for aspect in _OF_RUN if aspect.optional)
-VOIDS_EVIDENCE = tuple(name for name, aspect in _OF_TASK.items() if aspect.voids_evidence)
+VOIDS_EVIDENCE = tuple(name for name, aspect in _OF_TASK.items() if isinstance(aspect, _Shown))
 
 Fingerprints = dict[str, str]
 """A digest for each aspect of a task."""
@@ -300,15 +305,10 @@ def shard_differences(
     shard: Identity, whole: Identity, shards: Iterable[Identity]
 ) -> TaskDifferences:
     """Shards that `rescore --pack` took from one other world still belong together."""
-    departures = [
-        {
-            item
-            for record in one.tasks.values()
-            for each in record.played_as
-            for item in each.items()
-        }
-        for one in shards
-    ]
+    departures = []
+    for one in shards:
+        played = [each for record in one.tasks.values() for each in record.played_as]
+        departures.append({item for each in played for item in each.items()})
     shared = {aspect for aspect, _ in set.intersection(*departures)}
     return {name: found - shared for name, found in task_differences(shard, whole).items()}
 
@@ -343,8 +343,8 @@ def played_as(result: Result, old: Identity, new: Identity) -> Fingerprints:
         played[_UNEXPLAINED] = result.task_digest
     given = new.fingerprints(*place)
     played |= result.played_as
-    del played[CRITERIA]  # They had no part in the play.
-    return {name: digest for name, digest in played.items() if given.get(name) != digest}
+    of_play = {name: digest for name, digest in played.items() if _part_of(name) in TO_REUSE}
+    return {name: digest for name, digest in of_play.items() if given.get(name) != digest}
 
 
 def scoring_differences(old: Manifest, new: Manifest) -> list[str]:

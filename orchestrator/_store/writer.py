@@ -14,7 +14,7 @@ from orchestrator._episode.events import Finished, Traced
 from orchestrator._episode.job import Entry
 from orchestrator._episode.results import Result
 from orchestrator._errors import InputError
-from orchestrator._files.writing import write_whole
+from orchestrator._files.writing import remove_drafts, write_whole
 from orchestrator._packs.folder import files_of
 from orchestrator._packs.pack import Pack
 
@@ -64,6 +64,7 @@ class RunWriter:
 
     def repair(self, planned: set[str]) -> set[str]:
         """Keep only the results that have a score and whole evidence. Returns their ids."""
+        remove_drafts(self.path)
         scored: set[str] = set()
 
         def kept() -> Iterator[dict[str, Any]]:

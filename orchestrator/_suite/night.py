@@ -18,9 +18,7 @@ from orchestrator._eval.preparation import Prepared, prepare
 from orchestrator._eval.run import Outcome
 from orchestrator._files.locks import folder_lock
 from orchestrator._settings import (
-    AgentChoice,
     Gates,
-    ModelSettings,
     Outputs,
     Settings,
     declarations,
@@ -94,33 +92,32 @@ def plan_night(
     night = night or f"{datetime.now(UTC):%Y-%m-%d}"
     if not re.fullmatch(FOLDER_NAME, night):
         raise InputError(f"--night {night}: must be letters, digits, '.', '_' and '-'.")
-    history = History(home)
+    planned, history = Night(suite.name, home, night, [], outputs), History(home)
     players: list[ModelEntry | None] = [*suite.models] or [None]
-    runs: dict[str, PlannedRun] = {}
     for index, entry in enumerate(suite.packs):
         for who in players:
             try:
-                settings = suite.run_settings(entry, who, path, flags)
-                asked_gates, resumes = settings.gates, settings.folders.resume
-                prepared = prepare(
-                    replace(settings, folders=replace(settings.folders, resume=False))
-                )
-                player = who.label if who and who.label else _label(settings.agent, settings.model)
-                name = f"{entry.label or prepared.pack.name}--{player}"
-                if name.lower() in runs:
+                prepared = prepare(suite.run_settings(entry, who, path, flags))
+                name = f"{entry.label or prepared.pack.name}--{_label(who, prepared.settings)}"
+                if any(run.name.lower() == name.lower() for run in planned.runs):
                     raise InputError(f"two runs would be named {name}. Give one a `label`.")
-                folders = replace(settings.folders, out=home / night / name)
-                settings = replace(settings, folders=folders, gates=Gates())
-                prepared = replace(prepared, settings=settings)
-                _require_resumable(home / night / name, prepared, resumes)
-                earlier = history.before(night, name)
-                gates, absent = _gates(
-                    asked_gates, suite.history_baseline(entry), prepared, home, earlier
-                )
+                run = _planned_run(name, prepared, planned, history, suite.history_baseline(entry))
             except InputError as error:
                 raise document.error(("packs", index), str(error)) from None
-            runs[name.lower()] = PlannedRun(name, settings, gates, absent)
-    return Night(suite.name, home, night, list(runs.values()), outputs)
+            planned.runs.append(run)
+    return planned
+
+
+def _planned_run(
+    name: str, prepared: Prepared, night: Night, history: History, from_history: str | None
+) -> PlannedRun:
+    asked, folder = prepared.settings, night.home / night.name / name
+    settings = replace(asked, folders=replace(asked.folders, out=folder), gates=Gates())
+    prepared = replace(prepared, settings=settings)
+    _require_resumable(folder, prepared, asked.folders.resume)
+    earlier = history.before(night.name, name)
+    gates, no_baseline = _gates(asked.gates, from_history, prepared, night.home, earlier)
+    return PlannedRun(name, settings, gates, no_baseline)
 
 
 def run_night(night: Night, play: Callable[[Settings], Outcome]) -> NightReport:
@@ -183,9 +180,11 @@ def _conclude(
     run.history = [*history.before(night, run.name), record][-_NIGHTS_SHOWN:]
 
 
-def _label(agent: AgentChoice, model: ModelSettings) -> str:
-    player = agent.script or agent.name
-    words = "-".join(filter(None, [player and Path(player).name, model.name]))
+def _label(who: ModelEntry | None, settings: Settings) -> str:
+    if who and who.label:
+        return who.label
+    player = settings.agent.script or settings.agent.name or ""
+    words = "-".join(filter(None, [Path(player).name, settings.model.name]))
     return re.sub(r"[^A-Za-z0-9._-]+", "-", words)[:100]
 
 

@@ -157,6 +157,13 @@ def test_a_scorer_that_crashes_costs_a_resume_nothing(old, play, tmp_path):
     assert contents(old) == before
 
 
+def test_a_resume_refuses_to_mask_only_some_of_a_run(old, play, tmp_path):
+    pack = bank(tmp_path / "pack")
+    with (pack / "pack.yaml").open("a") as file:
+        file.write("sensitive: [account]\n")
+    assert "sensitive: changed" in play(pack, old, "--resume", expect=2).stderr
+
+
 def test_a_resume_that_was_killed_as_it_moved_new_scores_in_goes_on(
     old, play, tmp_path, monkeypatch
 ):

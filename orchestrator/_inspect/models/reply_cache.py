@@ -81,7 +81,7 @@ class EpisodeCache:
             self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             for role in roles:
                 for key, reply in self._roles[role].fresh.items():
-                    write_whole(self._folder / f"{key}.json", reply)
+                    write_whole(self._folder / f"{key}.json", reply, mode=0o600)
         except OSError as error:
             log.warning("Replies could not be cached", folder=str(self._folder), why=error.strerror)
 
