@@ -161,8 +161,8 @@ def test_scoring_again_gives_the_same_verdicts(run):
     pack, passes = Pack(folder.path / "pack"), []
     for result in sorted(folder.results(), key=lambda result: result.case or ""):
         if result.status == "scored":
-            evidence = folder.unmasked_evidence(result, pack)
             task = pack.tasks(0)[result.task_id]
+            evidence = folder.unmasked_evidence(result, task_masker(pack, task))
             again = judge(evidence, pack.criteria(task), pack.scorers(0))
             assert {name: score.value for name, score in again.scores.items()} == result.scores
             assert evidence.first_state == pack.first_state(task).collections

@@ -11,7 +11,7 @@ YES, NO, NULL = Score(value=True), Score(value=False), Score(value=None)
 
 
 def giving(name, make):
-    return scorer(version="1", gives=name)(lambda evidence: make())
+    return scorer(version="1", gives=name, built_in=False)(lambda evidence: make())
 
 
 def verdict(basis, **scores):
