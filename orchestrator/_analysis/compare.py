@@ -57,7 +57,7 @@ def compare(runs: RunPair) -> Comparison:
     changed = runs.differences.keys() - set(same)
     lacks_shards = first.manifest.missing_shards or second.manifest.missing_shards
     if not same and not lacks_shards:
-        raise no_shared_task(first)
+        raise no_shared_task(first, runs.differences)
 
     # Only with as many trials on each side is a difference as likely as its opposite.
     pairs = [
@@ -115,11 +115,11 @@ def compare(runs: RunPair) -> Comparison:
     )
 
 
-def no_shared_task(first: RunFolder) -> InputError:
-    return InputError(
-        f"{first.path}: shares no unchanged task with the other run. "
-        "Choose the same tasks in both, or make a new run with today's pack."
-    )
+def no_shared_task(first: RunFolder, differences: TaskDifferences) -> InputError:
+    problem = f"{first.path}: shares no unchanged task with the other run"
+    if changed := compatibility.described(differences, compatibility.TO_COMPARE):
+        return InputError(f"{problem} ({'; '.join(changed)}). Make a new run with today's pack.")
+    return InputError(f"{problem}. Choose the same tasks in both.")
 
 
 def _tasks(run: RunFolder) -> dict[str, _Task]:

@@ -46,7 +46,7 @@ def python_file(agent: str) -> Path | None:
 
 
 def agent_files(file: Path, pack: Pack, apart_from: Collection[Path] = ()) -> dict[str, str] | None:
-    """A digest for each file in the agent's folder. None if there are too many to read."""
+    """A digest for each other file in the agent's folder. None if there are too many to read."""
     file = file.resolve()
     digests_by_name = {}
     size = 0
@@ -63,7 +63,7 @@ def agent_files(file: Path, pack: Pack, apart_from: Collection[Path] = ()) -> di
         with contextlib.suppress(PermissionError):  # The agent cannot read it either.
             data = path.read_bytes()
             # An empty file may be where a shell is about to put another command's output.
-            if path == file or (data and not _OUR_OUTPUT.match(data[:1000])):
+            if path != file and data and not _OUR_OUTPUT.match(data[:1000]):
                 name = os.fsencode(path.relative_to(file.parent)).decode(errors="replace")
                 digests_by_name[name] = text_digest(data).hex()[:12]
     return digests_by_name

@@ -5,6 +5,8 @@ import json
 from collections.abc import Iterator
 from pathlib import Path
 
+import structlog
+
 from orchestrator._analysis import gates
 from orchestrator._analysis.compare import RunPair, compare, no_shared_task
 from orchestrator._analysis.comparison import Comparison, ScoredAgain
@@ -23,6 +25,8 @@ from .direct import for_each
 from .preparation import Prepared
 from .rescorer import AtHand, Rescorer, open_rescorer, require_at_hand, work_needed
 
+log = structlog.get_logger()
+
 _NEW_RULES = {compatibility.INSTRUCTIONS, compatibility.CRITERIA}
 """Where both changed, an old episode that scores otherwise may be held to rules that it was never told."""
 
@@ -32,28 +36,28 @@ class _RescoredRun(RunFolder):
 
     def __init__(self, path: Path) -> None:
         super().__init__(path)
-        self._results: dict[str, str] = {}
-        self._evidence: dict[str, str] = {}
+        self._new_results: dict[str, str] = {}
+        self._new_evidence: dict[str, str] = {}
 
     def replace(self, result: Result, evidence: StoredEvidence | None) -> None:
         # As JSON, which takes a fraction of the memory.
-        self._results[result.episode_id] = result.model_dump_json()
+        self._new_results[result.episode_id] = result.model_dump_json()
         if evidence:
-            self._evidence[result.episode_id] = evidence.model_dump_json(
+            self._new_evidence[result.episode_id] = evidence.model_dump_json(
                 include={"scores", "observations", "judgements"}
             )
 
     def results(self) -> Iterator[Result]:
         for result in super().results():
-            new = self._results.get(result.episode_id)
+            new = self._new_results.get(result.episode_id)
             yield Result.model_validate_json(new) if new else result
 
     def stored_evidence(self, episode_id: str) -> StoredEvidence | None:
         stored = super().stored_evidence(episode_id)
-        if not stored or episode_id not in self._evidence:
+        if not stored or episode_id not in self._new_evidence:
             return stored
         return StoredEvidence.model_validate(
-            stored.model_dump() | json.loads(self._evidence[episode_id])
+            stored.model_dump() | json.loads(self._new_evidence[episode_id])
         )
 
 
@@ -67,7 +71,7 @@ def paired(
     if not compatibility.scoring_differences(first.manifest, second.manifest):
         return RunPair(first, second, compatibility.task_differences(one, other))
     earlier, later = first, second
-    if not by_second and second.manifest.created < first.manifest.created:
+    if not by_second and second.manifest.pack_date < first.manifest.pack_date:
         earlier, later = second, first
     try:
         standard = _standard(identities[later], identities[earlier], later)
@@ -102,8 +106,9 @@ def check_before_run(asked: Gates, prepared: Prepared) -> None:
         baseline, out = RunFolder(asked.baseline), prepared.settings.folders.out
         if out and out.resolve() == asked.baseline.resolve():
             raise InputError(f"{out}: cannot be its own baseline. Choose another --out.")
-        if not shared_tasks(baseline, prepared.identity, prepared.at_hand):
-            raise no_shared_task(baseline)
+        differences = baseline_differences(baseline, prepared.identity, prepared.at_hand)
+        if not pairs_any(differences):
+            raise no_shared_task(baseline, differences)
 
 
 def require_whole_run(manifest: Manifest) -> None:
@@ -118,31 +123,36 @@ def check_before_merge(asked: Gates, shards: list[RunFolder]) -> None:
         gates.require_named_agent(shard.manifest)
     if asked.baseline:
         baseline, manifest = RunFolder(asked.baseline), shards[0].manifest
-        shared = [shared_tasks(baseline, Identity.of_stored(shard), AtHand()) for shard in shards]
+        found = [baseline_differences(baseline, Identity.of_stored(s), AtHand()) for s in shards]
         # A missing shard may hold the shared ones, and that is an outage, not bad input.
         whole = sum(shard.manifest.planned for shard in shards) >= manifest.planned_in_all_shards
-        if whole and not any(shared):
-            raise no_shared_task(baseline)
+        if whole and not any(map(pairs_any, found)):
+            raise no_shared_task(baseline, found[0])
 
 
-def shared_tasks(baseline: RunFolder, new: Identity, at_hand: AtHand) -> set[str]:
-    """Those on which a run could be held to this baseline. Refuses one that cannot serve."""
+def pairs_any(differences: TaskDifferences) -> bool:
+    return bool(compatibility.unchanged_tasks(differences, compatibility.TO_COMPARE))
+
+
+def baseline_differences(baseline: RunFolder, new: Identity, at_hand: AtHand) -> TaskDifferences:
+    """How a run's tasks differ from this baseline's. Refuses one that cannot serve."""
     _require_one_pack(baseline, new)
     if not (summary := summarise(baseline)).whole:
         raise InputError(
             f"{baseline.path}: has {summary.scored:,} of {summary.planned:,} episodes scored, so "
             "as a baseline it could hide a regression. Finish it with --resume, or choose another."
         )
-    old, needed = Identity.of_stored(baseline), compatibility.TO_COMPARE
+    old = Identity.of_stored(baseline)
     if not compatibility.scoring_differences(old.manifest, new.manifest):
-        return compatibility.unchanged_tasks(compatibility.task_differences(old, new), needed)
+        return compatibility.task_differences(old, new)
     try:
         baseline.require_whole(old.pack)
-        same = compatibility.unchanged_tasks(compatibility.task_differences(old, new), needed)
+        differences = compatibility.task_differences(old, new)
     except InputError as lost:
-        return compatibility.unchanged_tasks(_as_recorded(baseline, old, new, lost), needed)
+        return _as_recorded(baseline, old, new, lost)
+    same = compatibility.unchanged_tasks(differences, compatibility.TO_COMPARE)
     require_at_hand(work_needed(old, new, same), at_hand, baseline, new, str(new.pack.root))
-    return same
+    return differences
 
 
 def decide(run: RunFolder, summary: Summary, asked: Gates, at_hand: AtHand) -> Decision:
@@ -198,6 +208,7 @@ def _scored_again(
     same = compatibility.unchanged_tasks(differences, compatibility.TO_COMPARE)
     view = _RescoredRun(rescorer.source.path)
     changed = collections.Counter[str]()
+    failures: list[str] = []
 
     async def score(result: Result) -> None:
         episode = await rescorer.rescored(result)
@@ -209,8 +220,14 @@ def _scored_again(
         else:
             view.replace(now, episode.finished.stored_evidence)
             changed[result.task_id] += now.passed != result.passed
+            if now.status != "scored":
+                failures.append(f"{now.episode_id}: {now.detail[:300]}")
 
     results = rescorer.source.results()
     for_each((r for r in results if r.status == "scored" and r.task_id in same), score, parallel)
+    if failures:
+        log.warning(
+            f"{view.path}: {len(failures):,} could not be scored again, such as {failures[0]}"
+        )
     still_same = compatibility.unchanged_tasks(differences, compatibility.TO_COMPARE)
     return view, sum(changed[task_id] for task_id in still_same)

@@ -32,13 +32,14 @@ def merge(shards: list[RunFolder], out: Path) -> Summary:
     by_number = _numbered(shards)
     if running := next((shard for shard in shards if is_locked(shard.path)), None):
         raise InputError(f"{running.path}: is still running. Wait for it, or leave it out.")
-    latest = max(reversed(shards), key=lambda shard: shard.manifest.created)
+    latest = max(reversed(shards), key=lambda shard: shard.manifest.pack_date)
     identities = {shard: Identity.of_stored(shard) for shard in shards}
     pack = identities[latest].pack
     for shard, identity in identities.items():
         shard.require_whole(identity.pack)
     plan = _whole_plan([by_number[number] for number in sorted(by_number)])
     manifest = _manifest(by_number, latest)
+    manifest.pack_since = latest.manifest.pack_date
     manifest.run_id, manifest.created = stamps.new_identity(pack)
     if any(compatibility.scoring_differences(s.manifest, latest.manifest) for s in shards):
         manifest = stamps.scored_by(manifest, pack, {entry.seed for entry in plan})
@@ -54,6 +55,11 @@ def merge(shards: list[RunFolder], out: Path) -> Summary:
         for shard in shards:
             _copy_files(shard, out)
             if (needed := work[shard]) is not None:
+                reasons = "; ".join(compatibility.scoring_differences(shard.manifest, manifest))
+                log.info(
+                    f"{shard.path} is scored again from its evidence, by the pack of "
+                    f"{latest.path}, since {reasons}"
+                )
                 _score_again(shard, identities[shard], whole, needed, writer)
             else:
                 for result in shard.results():
@@ -109,9 +115,6 @@ def _rescoring(
 def _score_again(
     shard: RunFolder, identity: Identity, whole: Identity, work: Work, writer: RunWriter
 ) -> None:
-    reasons = compatibility.scoring_differences(shard.manifest, whole.manifest)
-    log.info(f"{shard.path} is scored again from its evidence, since {'; '.join(reasons)}")
-
     async def carry(result: Result) -> None:
         if result.status != "scored":
             writer.keep_result(result)

@@ -67,8 +67,10 @@ def replay(run: RunFolder, pack_name: str | None, kind: str | None, parallel: in
     report = Replay()
 
     async def check(result: Result) -> None:
-        masker = task_masker(played_with, played_with.tasks(result.seed)[result.task_id])
-        if (evidence := run.unmasked_evidence(result, masker)) is None:
+        task = played_with.tasks(result.seed)[result.task_id]
+        shared = played_with.shared_state(task.initial_state_ref)
+        evidence = run.unmasked_evidence(result, task_masker(played_with, task), [shared])
+        if evidence is None:
             report.skipped += 1
             return
         try:

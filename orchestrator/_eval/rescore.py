@@ -118,6 +118,11 @@ def _manifest(
 ) -> Manifest:
     manifest = source.manifest.model_copy(deep=True)
     manifest.run_id, manifest.created = stamps.new_identity(pack)
+    manifest.pack_since = None
+    if (
+        pack.digest == source.manifest.pack.digest
+    ):  # Old criteria are no newer for being applied again.
+        manifest.pack_since = source.manifest.pack_date
     manifest.rescored_from = source.manifest.run_id
     manifest.planned = len(plan)
     if dropped := len(source.plan()) - len(plan):

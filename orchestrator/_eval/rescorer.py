@@ -134,12 +134,16 @@ class Rescorer:
     """An episode gets no score if it was played with another of these aspects."""
 
     async def rescored(self, result: Result) -> Rescored:
-        as_played = task_masker(self.old.pack, self.old.pack.tasks(result.seed)[result.task_id])
-        evidence = self.source.unmasked_evidence(result, as_played)
+        was, task = (run.pack.tasks(result.seed)[result.task_id] for run in (self.old, self.new))
+        as_played = task_masker(self.old.pack, was)
+        states = [
+            self.new.pack.shared_state(task.initial_state_ref),
+            self.old.pack.shared_state(was.initial_state_ref),
+        ]
+        evidence = self.source.unmasked_evidence(result, as_played, states)
         if evidence is None:
             finished = Finished(result=result, stored_evidence=None)
             return Rescored(finished, self.source.trace(result.episode_id))
-        task = self.new.pack.tasks(result.seed)[result.task_id]
         masker = task_masker(self.new.pack, task)
         played_as = compatibility.played_as(result, self.old, self.new)
         usage, verdict = dict(result.usage), None

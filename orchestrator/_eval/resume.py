@@ -26,16 +26,16 @@ log = structlog.get_logger()
 def check_resumable(stored: RunFolder, prepared: Prepared) -> tuple[Identity, Work]:
     """The stored run's identity, and what scoring it again would take. Changes nothing."""
 
-    def refuse(changed: list[str]) -> NoReturn:
+    def refuse(changed: list[str], fix: str = f", which can --reuse {stored.path}") -> NoReturn:
         raise InputError(
             f"{stored.path}: cannot be resumed, since its scores would mix with others. The run and "
             "this command differ in:\n  " + "\n  ".join(changed[:10]) + "\nRepeat the run's own "
-            f"command, or start another run; after an edit to the pack, add --reuse {stored.path}."
+            f"command, or start another run{fix}."
         )
 
     was, new, needed = stored.manifest, prepared.identity, compatibility.TO_RESUME
     if changed := run_differences(was, new.manifest, needed):
-        refuse(changed)
+        refuse(changed, fix="")
     if was.pack.digest == new.manifest.pack.digest:
         # The run may have been cut short before its copy and its plan were written.
         old = Identity(was, lambda: prepared.pack, lambda: prepared.plan, stored.readable_results)
@@ -80,6 +80,8 @@ def _as_stored(entry: Entry) -> Entry:
 
 
 def _adopt(old: Manifest, asked: Manifest) -> None:
+    same_pack = asked.pack.digest == old.pack.digest
+    asked.pack_since = old.pack_since if same_pack else asked.created
     asked.run_id, asked.created, asked.rescored_from = old.run_id, old.created, old.rescored_from
     asked.reused_from, asked.merged_from = old.reused_from or asked.reused_from, old.merged_from
     asked.agent_named |= old.agent_named
@@ -118,8 +120,7 @@ def _score_again(
             if (now := episode.finished.result).status != "scored":
                 raise InputError(
                     f"{stored.path}: {now.episode_id} could not be scored again ({now.stop_reason}: "
-                    f"{now.detail[:300]}). The run is as it was. Mend that, or start another run "
-                    f"with --reuse {stored.path}."
+                    f"{now.detail[:300]}). The run is as it was. Mend that, and repeat the command."
                 )
             changed.append(now.passed != result.passed)
             episode.write(writer)
@@ -149,7 +150,7 @@ class Reuse:
         require_at_hand(self._work, prepared.at_hand, source, new, str(prepared.pack.root))
 
     def carry_into(self, writer: RunWriter, waiting: Iterable[Entry]) -> set[str]:
-        """Returns the ids of those that have a score by today's scorers. The rest are to be played."""
+        """Returns their ids. One whose evidence cannot answer the new scoring is left to be played."""
         source, new, at_hand = self._source, self._prepared.identity, self._prepared.at_hand
         entries = {entry.episode_id: entry for entry in waiting if entry.task_id in self._tasks}
         carried: set[str] = set()
@@ -164,7 +165,7 @@ class Reuse:
 
         async def carry(result: Result) -> None:
             episode = await rescorer.rescored(result)
-            if episode.finished.result.status == "scored":
+            if not episode.needs_playing:
                 episode.write(writer)
                 carried.add(result.episode_id)
 

@@ -105,8 +105,9 @@ def _tools(pack: Pack, *_: object) -> Any:
 
 STARTING_STATE, WORLD, REWARD_SCRIPT = "starting state", "world", "reward script"
 INSTRUCTIONS, CRITERIA, PACKS_AGENT = "instructions", "criteria", "agent's code"
-LOST_VALUES, UNTOLD_CRITERIA = "masked values", "criteria for other instructions"
-"""Found only in scoring again. A task with one is left out, as another problem would be."""
+LOST_VALUES = "a scorer that needs a masked value"
+UNTOLD_CRITERIA = "instructions and criteria together"
+"""These two are found only in scoring again. A task with one is left out, as another problem would be."""
 _UNEXPLAINED = "task"
 """An episode's task is not the one that its pack gives today, and nothing says how it differs."""
 

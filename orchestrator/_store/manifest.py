@@ -54,6 +54,8 @@ class Manifest(BaseModel):
     run_id: str
     created: str
     pack: PackStamp
+    pack_since: str | None = None
+    """When this edition of the pack was first used for these episodes, if not at `created`."""
     scorers: dict[str, ScorerStamp]
     image: str | None
     images: dict[str, str] = {}
@@ -93,6 +95,11 @@ class Manifest(BaseModel):
     merged_from: list[str] = []
     missing_shards: list[str] = []
     versions: dict[str, str]
+
+    @property
+    def pack_date(self) -> str:
+        """Of two runs, the one with the later date has the pack by which both are scored."""
+        return self.pack_since or self.created
 
     @field_validator("limits")
     @classmethod

@@ -192,6 +192,9 @@ class RunFolder:
         """None for an episode that never reached its freeze."""
         if (stored_evidence := self.stored_evidence(result.episode_id)) is None:
             return None
+        return self._evidence(result, stored_evidence)
+
+    def _evidence(self, result: Result, stored_evidence: StoredEvidence) -> Evidence:
         return Evidence(
             task_id=result.task_id,
             seed=result.seed,
@@ -206,17 +209,29 @@ class RunFolder:
             _judgements=stored_evidence.judgements,
         )
 
-    def unmasked_evidence(self, result: Result, masker: Masker) -> Evidence | None:
-        """To be scored or replayed, and never shown. The masker is of the task as it was played."""
-        if (evidence := self.evidence(result)) is None:
+    def unmasked_evidence(
+        self, result: Result, masker: Masker, known: Collection[HashedState] = ()
+    ) -> Evidence | None:
+        """To be scored or replayed, and never shown. The masker is of the task as it was played.
+
+        `known` are starting states that the caller holds. Building on one spares a copy of it.
+        """
+        if (stored := self.stored_evidence(result.episode_id)) is None:
             return None
-        restored = masker.unmasked
+        evidence, restored = self._evidence(result, stored), masker.unmasked
+
+        def state(own: StoredState, masked: WorldState) -> Any:
+            for shared in known:
+                if shared.hash == own.shared:
+                    return overlaid(shared.collections, restored(own.records))
+            return restored(masked)
+
         return dataclasses.replace(
             evidence,
             trace=[TraceLine(**restored(line.model_dump())) for line in evidence.trace],
             conversation=[Message(**restored(said.model_dump())) for said in evidence.conversation],
-            first_state=restored(evidence.first_state),
-            last_state=restored(evidence.last_state),
+            first_state=state(stored.first_state, evidence.first_state),
+            last_state=state(stored.last_state, evidence.last_state),
             first_files=_unmasked_files(evidence.first_files, restored),
             last_files=_unmasked_files(evidence.last_files, restored),
             observations=[Observation(**restored(o.model_dump())) for o in evidence.observations],

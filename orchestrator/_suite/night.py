@@ -13,7 +13,12 @@ from orchestrator._analysis.gates import Decision, Gate
 from orchestrator._analysis.summary import Summary
 from orchestrator._errors import InputError, OrchestrateError
 from orchestrator._eval import resume
-from orchestrator._eval.baseline import check_before_run, require_whole_run, shared_tasks
+from orchestrator._eval.baseline import (
+    baseline_differences,
+    check_before_run,
+    pairs_any,
+    require_whole_run,
+)
 from orchestrator._eval.preparation import Prepared, prepare
 from orchestrator._eval.run import Outcome
 from orchestrator._files.locks import folder_lock
@@ -218,12 +223,12 @@ def _gates(
         return gates, Gate(name="baseline", status="skipped", why=why)
     baseline = RunFolder(home / usable[-1].night / usable[-1].name)
     try:
-        shared = shared_tasks(baseline, prepared.identity, prepared.at_hand)
+        differences = baseline_differences(baseline, prepared.identity, prepared.at_hand)
     except InputError as error:
         # Refusing would stop every later night too, since none could become the baseline.
         why = f"{error}\nThis night is the next one's baseline."
         return gates, Gate(name="baseline", status="undecided", why=why)
-    if not shared:
+    if not pairs_any(differences):
         why = f"Every task has changed since {usable[-1].night}, so the history starts afresh."
         return gates, Gate(name="baseline", status="skipped", why=why)
     return replace(gates, baseline=baseline.path), None

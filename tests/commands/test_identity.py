@@ -144,7 +144,7 @@ def test_rescoring_does_not_pass_episodes_off_as_played_on_the_new_pack(tmp_path
 def test_a_rescored_run_does_not_pair_with_one_of_the_edited_world(first, tmp_path):
     edited = bank(tmp_path / "pack", **world("> 1000", "> 14"))
     rescore(first, tmp_path / "rescored", str(edited))
-    with pytest.raises(InputError, match="shares no unchanged task"):
+    with pytest.raises(InputError, match=r"shares no unchanged task .*\(world: changed"):
         compare(RunFolder(tmp_path / "rescored"), recorded(edited))
 
 

@@ -116,6 +116,22 @@ def test_a_lenient_scorer_does_not_make_the_baseline_look_worse(old, play, tmp_p
     assert (found["first"]["scored_again"], found["second"]["pass_rate"]) == (None, 1)
 
 
+def test_scoring_old_criteria_again_does_not_make_them_the_newer(old, play, tmp_path):
+    new, again = tmp_path / "new", tmp_path / "again"
+    play(bank(tmp_path / "pack", LENIENT), new, "--reuse", old)
+    edit_manifest(new, created="2021-01-01T00:00:00+00:00")
+    orchestrate("rescore", old, "--out", again)
+
+    def rates(*runs):
+        found = json.loads(orchestrate("compare", *runs, "--json").stdout)
+        return [found[side]["pass_rate"] for side in ("first", "second")]
+
+    assert rates(new, again) == [1, 1]
+    # A resume with other criteria does.
+    play(bank(tmp_path / "other", balance=16), old, "--resume")
+    assert rates(old, new) == [3 / 8, 3 / 8]
+
+
 def test_a_suite_keeps_its_baseline_when_the_criteria_change(tmp_path):
     suite = {"name": "n", "packs": ["pack"], "models": [{"agent": "noop"}], "runtime": "process"}
     (tmp_path / "suite.yaml").write_text(
