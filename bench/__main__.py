@@ -6,6 +6,7 @@ import os
 import platform
 import sys
 
+import orchestrate_scorers
 import orchestrator
 
 from .measure import Row
@@ -29,7 +30,8 @@ def main() -> None:
     if unknown := set(names) - set(BENCHES):
         sys.exit(f"No such bench: {', '.join(unknown)}. Choose from: {', '.join(BENCHES)}.")
     # As an install does. Where Python may not write bytecode, each command would compile ours.
-    compileall.compile_dir(orchestrator.__path__[0], quiet=2)
+    for package in (orchestrator, orchestrate_scorers):
+        compileall.compile_dir(package.__path__[0], quiet=2)
     print(f"{os.cpu_count()} CPUs, {platform.system()}, Python {platform.python_version()}\n")
     print(Row.HEADER)
     for name in names:

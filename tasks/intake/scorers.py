@@ -1,4 +1,4 @@
-"""The intake scores. docs/intake.md specifies each one."""
+"""The intake scores. docs/reference/intake.md specifies each one."""
 
 from collections import Counter
 from typing import Any, Literal
