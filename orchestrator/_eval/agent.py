@@ -20,7 +20,6 @@ class Agent:
     """Who plays a run, with all that the manifest records of it."""
 
     name: str
-    model: ModelSettings | None
     program: Program | None
     digest: str | None
     files: dict[str, str] | None
@@ -59,7 +58,7 @@ def chosen_agent(
         program, digest = _program(name, model, pack), _digest(Path(name))
     elif (file := python_file(name)) and file.is_file():
         digest, files = _digest(file), agent_files(file, pack, apart_from)
-    return Agent(name, model, program, digest, files, bool(choice.name or choice.script or model))
+    return Agent(name, program, digest, files, bool(choice.name or choice.script or model))
 
 
 def _digest(file: Path) -> str | None:

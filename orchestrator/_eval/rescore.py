@@ -119,9 +119,8 @@ def _manifest(
     manifest = source.manifest.model_copy(deep=True)
     manifest.run_id, manifest.created = stamps.new_identity(pack)
     manifest.pack_since = None
-    if (
-        pack.digest == source.manifest.pack.digest
-    ):  # Old criteria are no newer for being applied again.
+    # Old criteria are no newer for being applied again.
+    if pack.digest == source.manifest.pack.digest:
         manifest.pack_since = source.manifest.pack_date
     manifest.rescored_from = source.manifest.run_id
     manifest.planned = len(plan)

@@ -57,18 +57,18 @@ class Work:
     to_judge: Collection[str] = ()
 
 
+class _NeedsPlaying(Ending):
+    """The ending of an episode whose evidence cannot answer the new scoring."""
+
+
 @dataclass(frozen=True)
 class Rescored:
     """An episode with its new scores, masked as the new run stores it."""
 
     finished: Finished
     trace: list[TraceLine]
-
-    @property
-    def needs_playing(self) -> bool:
-        """Its evidence cannot answer the new scoring, though nothing is at fault."""
-        result = self.finished.result
-        return result.status == "error" and result.detail.endswith(_PLAY_AGAIN)
+    needs_playing: bool = False
+    """Its evidence cannot answer the new scoring, though nothing is at fault."""
 
     def write(self, writer: RunWriter) -> None:
         episode_id = self.finished.result.episode_id
@@ -147,9 +147,10 @@ class Rescorer:
         masker = task_masker(self.new.pack, task)
         played_as = compatibility.played_as(result, self.old, self.new)
         usage, verdict = dict(result.usage), None
+        ending: Ending
         if changed := next((name for name in self.voided_by if name in played_as), None):
             why = f"the task's {changed} changed, {_PLAY_AGAIN}"
-            ending, evidence = Ending(Stop.TASK_CHANGED, why), None
+            ending, evidence = _NeedsPlaying(Stop.TASK_CHANGED, why), None
             trace = self.source.trace(result.episode_id)
         else:
             # Masked anew, since only this pack's values can be put back from now on.
@@ -175,7 +176,8 @@ class Rescorer:
             "workspace_digest": result.workspace_digest if evidence else None,
         }
         result = finished.result.model_copy(update=kept)
-        return Rescored(finished.model_copy(update={"result": result}), trace)
+        finished = finished.model_copy(update={"result": result})
+        return Rescored(finished, trace, needs_playing=isinstance(ending, _NeedsPlaying))
 
     async def _scored(
         self,
@@ -204,14 +206,14 @@ class Rescorer:
             verdict = judge(evidence, criteria, final_scorers)
         except RestsOnLostValue as scorer:
             why = f"{scorer} rests on a value that is stored masked, {_PLAY_AGAIN}"
-            return Ending(Stop.SCORER_FAULT, why), evidence, None
+            return _NeedsPlaying(Stop.SCORER_FAULT, why), evidence, None
         except Fault as fault:
             return fault.ending, evidence, None
         except ScoringError as error:
             return Ending(Stop.SCORER_FAULT, str(error)), evidence, None
         if verifying and _failed_on_masked_files(result, evidence, verdict):
             why = f"the tests fail on files that are stored masked, {_PLAY_AGAIN}"
-            return Ending(Stop.SCORER_FAULT, why), evidence, None
+            return _NeedsPlaying(Stop.SCORER_FAULT, why), evidence, None
         detail = result.detail if result.status == "scored" else ""
         return Ending(Stop(evidence.stop_reason), detail), evidence, verdict  # type: ignore[call-arg]
 
