@@ -1,24 +1,44 @@
-"""The agent's own time: what has passed, less what was spent waiting on others."""
+"""The agent's own time: that in which it could run, less what was spent waiting on others."""
 
 import contextlib
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
+
+from orchestrator._stalls.own_time import OwnTime, own_time
 
 
 class AgentClock:
-    """Counts down the agent's time limit, and stands still while others work."""
+    """Counts down the agent's time limit, and stands still while others work or the host does."""
 
     def __init__(self, limit: float) -> None:
         self.excused: Callable[[], float] = float
-        """Seconds that were not the agent's. Asked only once the limit has seemingly passed."""
-        self._deadline = time.monotonic() + limit
-        self._paused_at: float | None = None
+        """Seconds that were not the agent's, as `between` measures them.
+
+        Asked only once the limit has seemingly passed.
+        """
+        self._time: OwnTime | None = None
+        self._deadline = limit
+        self._pauses = 0
+        self._paused_at = 0.0
+        self._began = 0.0
+
+    @contextlib.asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        """Starts the clock. The code inside is the agent's, and so is all that it starts."""
+        async with own_time() as self._time:
+            self._began = self._time.now()
+            yield
 
     def remaining(self) -> float:
-        left = self._deadline - (self._paused_at or time.monotonic())
+        now = self._paused_at if self._pauses else self._now()
+        left = self._deadline - now
         if left > 0:
             return left
         return left + self.excused()
+
+    def between(self, start: float, end: float) -> float:
+        """The seconds in which the agent could run, between two readings of `time.time()`."""
+        assert self._time
+        return max(self._time.at(end) - self._time.at(start), 0)
 
     def spend(self, seconds: float) -> None:
         """Charge for time that a cached reply took when it was made."""
@@ -26,9 +46,18 @@ class AgentClock:
 
     @contextlib.contextmanager
     def paused(self) -> Iterator[None]:
-        self._paused_at = began = time.monotonic()
+        """Pauses that overlap count once."""
+        if not self._pauses:
+            self._paused_at = self._now()
+        self._pauses += 1
         try:
             yield
         finally:
-            self._deadline += time.monotonic() - began
-            self._paused_at = None
+            self._pauses -= 1
+            if not self._pauses:
+                self._deadline += self._now() - self._paused_at
+
+    def _now(self) -> float:
+        if self._time is None:
+            return 0
+        return self._time.now() - self._began

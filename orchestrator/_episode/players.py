@@ -68,11 +68,14 @@ async def supervise(player: Player, dialogue: Dialogue, on_crash: Stop = Stop.AG
         await anyio.sleep(_GRACE_SECONDS)
         group.cancel_scope.cancel()
 
-    async with anyio.create_task_group() as group:
+    async with episode.clock.running(), anyio.create_task_group() as group:
         group.start_soon(enforce)
         try:
             await dialogue.open()
             await player(dialogue)
+            # An agent that blocked the loop to its end gave `enforce` no turn.
+            if not episode.ending and episode.clock.remaining() <= 0:
+                episode.stop(Stop.TIME_LIMIT)
         except EpisodeOver:
             pass
         except Fault as fault:

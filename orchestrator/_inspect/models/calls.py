@@ -2,7 +2,6 @@
 
 import contextlib
 from collections.abc import Iterator
-from datetime import UTC, datetime, timedelta
 
 from inspect_ai.event import ModelEvent
 from inspect_ai.log import transcript
@@ -16,6 +15,7 @@ from orchestrator._episode.stops import EpisodeOver, Fault, Stop
 
 from .. import compat
 from .provider_faults import provider_ending
+from .waiting import waited
 
 STOPS = {"model_length": Stop.CONTEXT_LIMIT, "content_filter": Stop.CONTENT_FILTER}
 
@@ -25,7 +25,6 @@ _LIMIT_STOPS = {
     "token": Stop.TOKEN_LIMIT,
     "cost": Stop.TOKEN_LIMIT,
 }
-_LONGEST_WAIT = timedelta(hours=1)
 _OUR_ROLES = ("user", "judge")
 
 
@@ -95,35 +94,12 @@ class ModelCalls:
                 usages[role] = usage_of(answered, prices)
         return usages
 
-    def waited(self) -> float:
-        """Seconds in failed attempts and back-off.
-
-        A call in flight counts too, until it answers: only then do we know that it was slow
-        rather than lost, and so the agent's time rather than the provider's.
-        """
-        now = answered_at = datetime.now(UTC)
-        spans = []
-        working = 0.0
-        for event in reversed(self.events()):
-            if failed(event):
-                spans.append((event.timestamp, min(answered_at, event.timestamp + _LONGEST_WAIT)))
-            elif not event.error:
-                answered_at = event.completed or now
-                spans.append((event.timestamp, answered_at))
-                if not event.pending:
-                    working += event.output.time or 0
-        total, reached = 0.0, datetime.min.replace(tzinfo=UTC)
-        for start, end in sorted(spans):
-            total += max((end - max(start, reached)).total_seconds(), 0)
-            reached = max(reached, end)
-        return max(total - working, 0)
-
 
 @contextlib.contextmanager
 def model_rules(episode: Episode) -> Iterator[None]:
     """Applies the token limit and the clock to a solver, and blames its failure rightly."""
     calls = ModelCalls()
-    episode.clock.excused = calls.waited
+    episode.clock.excused = lambda: waited(calls.events(), failed, episode.clock)
     try:
         with token_limit(episode.task.limits.tokens):
             yield

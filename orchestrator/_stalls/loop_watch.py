@@ -1,0 +1,118 @@
+"""Times an event loop's callbacks, to learn who keeps the others waiting.
+
+asyncio has no hook for this, so `Handle._run` is wrapped for as long as any loop is watched.
+"""
+
+import asyncio
+import contextlib
+import threading
+from collections.abc import Iterator
+from contextvars import ContextVar
+from typing import Any, Protocol
+
+from .heartbeat import Heartbeat
+
+_QUICK_TURN_SECONDS = 0.005
+"""A loop that comes round this soon keeps nobody waiting, however busy it is."""
+
+
+class Owner(Protocol):
+    """One whose callbacks are told from the rest."""
+
+    held: float
+    """Seconds for which they held the loop."""
+
+    def resumes(self) -> None:
+        """One of them is about to run."""
+
+
+owner: ContextVar[Owner | None] = ContextVar("owner", default=None)
+"""Tasks and callbacks inherit it from the code that starts them."""
+
+
+class LoopWatch:
+    """Adds up the time for which callbacks held one loop, less any stops of the process."""
+
+    def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
+        self.held = 0.0
+        self.heartbeat = Heartbeat()
+        self.users = 0
+        self._loop = loop
+        self._turn_began = 0.0
+        self._turn_end: asyncio.Handle | None = None
+        self._timed = 0.0
+
+    def run(self, handle: Any, run: Any) -> None:
+        if handle is self._turn_end:
+            self._turn_end = None
+            return
+        began, timed_before = self.heartbeat.now(), self._timed
+        if self._turn_end is None:
+            self._turn_began = began
+            self._turn_end = self._loop.call_soon(_nothing)
+        context = handle._context
+        # A bare thread's callback inherits nothing. It could be anyone's, so it excuses nobody.
+        traceable = len(context) > 0
+        if whose := context.get(owner):
+            whose.resumes()
+        try:
+            run(handle)
+        finally:
+            ended = self.heartbeat.now()
+            # Under nest_asyncio, one callback can run others.
+            seconds = ended - began - (self._timed - timed_before)
+            self._timed += seconds
+            if traceable and ended - self._turn_began > _QUICK_TURN_SECONDS:
+                self.held += seconds
+                if whose:
+                    whose.held += seconds
+
+
+def _nothing() -> None: ...
+
+
+_watches: dict[asyncio.AbstractEventLoop, LoopWatch] = {}
+_lock = threading.Lock()
+_wrapping = contextlib.ExitStack()
+
+
+@contextlib.contextmanager
+def watched_loop() -> Iterator[LoopWatch]:
+    """The running loop's watch, which sees callbacks from the next one on."""
+    loop = asyncio.get_running_loop()
+    with _lock:
+        if loop not in _watches:
+            watch = LoopWatch(loop)
+            if not _watches:
+                _wrapping.enter_context(_wrapped_handles())
+            _watches[loop] = watch
+        watch = _watches[loop]
+        watch.users += 1
+    try:
+        yield watch
+    finally:
+        with _lock:
+            watch.users -= 1
+            if not watch.users:
+                _watches.pop(loop).heartbeat.close()
+            if not _watches:
+                _wrapping.close()
+
+
+@contextlib.contextmanager
+def _wrapped_handles() -> Iterator[None]:
+    plain = asyncio.Handle._run
+
+    def run(self: Any) -> None:
+        if watch := _watches.get(self._loop):
+            watch.run(self, plain)
+        else:
+            plain(self)
+
+    asyncio.Handle._run = run  # type: ignore[method-assign]
+    try:
+        yield
+    finally:
+        # A debugger or profiler may since have wrapped it in turn.
+        if asyncio.Handle._run is run:
+            asyncio.Handle._run = plain  # type: ignore[method-assign]
