@@ -22,7 +22,8 @@ def pinned_requirements() -> list[str]:
     pins = dict(
         re.findall(r"^([\w.-]+)==([^\s;]+)$", (CHECKOUT / "constraints.txt").read_text(), re.M)
     )
-    wanted = [*project["dependencies"], *project["optional-dependencies"]["ray"]]
+    extras = project["optional-dependencies"]
+    wanted = [*project["dependencies"], *extras["google"], *extras["ray"]]
     named = {line: re.split(r"[<>=]", line)[0] for line in wanted}
     return [
         f"{name}=={pin}" if (pin := pins.get(name.split("[")[0])) else line

@@ -86,6 +86,7 @@ class Summary(Figures):
     not_judged: dict[str, int] = {}
     """Episodes in which each score lacks a judge's verdict, whether or not it decides."""
     cached_replies: int = 0
+    estimated_replies: int = 0
     stop_reasons: dict[str, int]
     failed_checks: dict[str, int]
     deciding: list[str] = []
@@ -159,7 +160,7 @@ def summarise(run: RunFolder) -> Summary:
     upper_bounds = unrecorded_episodes = 0
     unrecorded = collections.Counter[str]()
     examples: dict[str, str] = {}
-    not_judged, cached_replies = collections.Counter[str](), 0
+    not_judged, cached_replies, estimated_replies = collections.Counter[str](), 0, 0
     tokens, cost, priced = 0, Fraction(), True
     versions = collections.defaultdict[str, collections.Counter[str]](collections.Counter)
     for result in run.results():
@@ -174,6 +175,7 @@ def summarise(run: RunFolder) -> Summary:
         unjudged.update(result.unjudged)
         not_judged.update(result.not_judged)
         cached_replies += sum(usage.cached_replies for usage in result.usage.values())
+        estimated_replies += sum(usage.estimated_replies for usage in result.usage.values())
         upper_bounds += bool(result.passed and result.unjudged)
         stops[result.stop_reason] += 1
         failed.update(result.failed_checks)
@@ -208,6 +210,7 @@ def summarise(run: RunFolder) -> Summary:
         unjudged=commonest(unjudged),
         not_judged=commonest(not_judged),
         cached_replies=cached_replies,
+        estimated_replies=estimated_replies,
         stop_reasons=commonest(stops),
         failed_checks=commonest(failed),
         deciding=sorted(explanation.deciding),

@@ -30,6 +30,7 @@ class Dialogue:
                     seed=f"{episode.task.id}/{episode.seed}",
                     tools=[tool for tool in episode.pack.tools.values() if tool.actor == "user"],
                     act=lambda tool, args: episode.call(tool, args, "user"),
+                    note_reasoning=lambda text: episode.recorder.reasoned("user", text),
                 )
             )
 

@@ -177,6 +177,7 @@ class Episode:
             last_state=self.recorder.last_state(sealed or None),
             first_files=self.workspace.first_files if self.workspace else None,
             last_files=last_files,
+            _reasoning=self.recorder.reasoning,
         )
 
     async def guarded(self, work: Awaitable[T], *, agents_code: bool = False) -> T | None:

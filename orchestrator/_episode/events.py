@@ -54,6 +54,7 @@ class Finished(Frozen):
     blobs: dict[str, str] = {}
     """The workspace's files in base64, by their SHA-256."""
     diff: str | None = None
+    provider_hung: bool = False
 
 
 class NodeReady(Frozen):

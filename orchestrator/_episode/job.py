@@ -3,7 +3,7 @@
 import dataclasses
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat
 
 from orchestrator._packs.format.pack_file import Step
 from orchestrator._packs.format.user import Persona
@@ -46,7 +46,12 @@ class Models(Frozen):
         return {role: model for role, model in roles.items() if model}
 
 
-class Price(Frozen):
+def _optional() -> Any:
+    """Left out of a manifest when not given, as it was before the field existed."""
+    return Field(None, exclude_if=lambda value: value is None)
+
+
+class Rates(Frozen):
     """US dollars for a million tokens."""
 
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, strict=True)
@@ -56,6 +61,26 @@ class Price(Frozen):
     input_cache_read: float | None = Field(None, ge=0)
     input_cache_write: float | None = Field(None, ge=0)
     """For the provider's prompt cache. Default: as `input`."""
+    input_cache_write_1h: NonNegativeFloat | None = _optional()
+    """For what is cached for an hour. Default: as `input_cache_write`."""
+
+
+class Tier(Rates):
+    """The rates of a whole request whose prompt has more than `above` tokens."""
+
+    above: int = Field(ge=0)
+
+
+class Price(Rates):
+    """What a model's tokens cost."""
+
+    tiers: list[Tier] | None = _optional()
+    source: str | None = _optional()
+    """The price list that it comes from, where the user did not give it."""
+
+    def for_prompt(self, tokens: int) -> Rates:
+        reached = [tier for tier in self.tiers or [] if tokens > tier.above]
+        return max(reached, key=lambda tier: tier.above, default=self)
 
 
 Prices = dict[str, Price]

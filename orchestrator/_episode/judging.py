@@ -1,7 +1,7 @@
 """Asks a judge model about a frozen episode. Its faults retry the request, never the episode."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import tenacity
@@ -26,6 +26,9 @@ class Judge:
     model: str
     ask: Ask
     attempts: int = 1
+    is_hung: Callable[[], bool] = lambda: False
+    reasoning: list[str] = dataclasses.field(default_factory=list)
+    """`ask` leaves here what the model thought. It is moved to the judgement."""
 
     async def add_judgements(
         self, evidence: Evidence, criteria: Mapping[str, Any], scorers: list[Scorer], masker: Masker
@@ -35,15 +38,20 @@ class Judge:
         said = [m.model_copy(update={"text": masker.text(m.text)}) for m in evidence.conversation]
         judgements: list[Judgement] = []
 
+        def record(judgement: Judgement) -> None:
+            reasoning = [masker.for_remarks().text(text) for text in self.reasoning]
+            judgements.append(judgement.model_copy(update={"reasoning": reasoning}))
+            self.reasoning.clear()
+
         async def put_question(question: Question, ending: str) -> Fault | None:
             transcript = Transcript.of(said, trace, masker.text(ending))
             request = JudgeRequest(
                 question, transcript, self._ask_with_retries, self.model, masker.text
             )
             try:
-                judgements.append(await request.judgement())
+                record(await request.judgement())
             except Fault as fault:
-                judgements.append(request.failure(fault.ending.detail))
+                record(request.failure(fault.ending.detail))
                 return fault
             if error := judgements[-1].error:
                 return Fault(Stop.JUDGE_FAULT, f"the {question.judge} judge, {self.model}: {error}")
@@ -75,7 +83,7 @@ class Judge:
             retry=tenacity.retry_if_exception(
                 lambda e: isinstance(e, Fault) and e.ending.stop.handling is Handling.RETRY
             ),
-            stop=tenacity.stop_after_attempt(self.attempts),
+            stop=lambda state: state.attempt_number >= self.attempts or self.is_hung(),
             wait=tenacity.wait_exponential(max=60) + tenacity.wait_random(0, 1),
             reraise=True,
         )

@@ -138,6 +138,9 @@ class Outcome:
             conversation=[
                 m.model_copy(update={"text": mask.text(m.text)}) for m in evidence.conversation
             ],
+            reasoning=[
+                r.model_copy(update={"text": remarks.text(r.text)}) for r in evidence._reasoning
+            ],
             first_state=first,
             last_state=last,
             judgements=list(evidence._judgements),

@@ -8,8 +8,9 @@ from orchestrator._packs.format.pack_file import Step
 from orchestrator._packs.pack import Pack
 
 from .dialogue import Dialogue
+from .own_client import providers_ending
 from .seat import Seat
-from .stops import EpisodeOver, Fault, Stop
+from .stops import Ending, EpisodeOver, Fault, Stop
 
 Player = Callable[[Dialogue], Awaitable[None]]
 
@@ -81,5 +82,6 @@ async def supervise(player: Player, dialogue: Dialogue, on_crash: Stop = Stop.AG
         except Fault as fault:
             episode.stop(fault.ending.stop, fault.ending.detail)
         except (Exception, SystemExit) as crash:
-            episode.stop(on_crash, f"{type(crash).__name__}: {crash}")
+            ending = providers_ending(crash) or Ending(on_crash, f"{type(crash).__name__}: {crash}")
+            episode.stop(ending.stop, ending.detail)
         group.cancel_scope.cancel()

@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable
 from typing import Any, Literal
 
-from orchestrate_scorers.evidence import Message, TraceLine, WorldState
+from orchestrate_scorers.evidence import Actor, Message, Reasoning, TraceLine, WorldState
 from orchestrator._packs.states import HashedState, differing_records
 from orchestrator._world import patch
 
@@ -21,6 +21,7 @@ class Recorder:
         self.first = first
         self.trace: list[TraceLine] = []
         self.conversation: list[Message] = []
+        self.reasoning: list[Reasoning] = []
         self._task_id = task_id
         self._on_line = on_line
         self._children: list[dict[str, Any]] | None = None
@@ -56,6 +57,11 @@ class Recorder:
         if text.strip() or more:
             message = Message(role=role, text=plain_text(text), after_step=len(self.trace), **more)
             self.conversation.append(message)
+
+    def reasoned(self, role: Actor, text: str) -> None:
+        if text.strip():
+            place = {"after_step": len(self.trace), "after_message": len(self.conversation)}
+            self.reasoning.append(Reasoning(role=role, text=plain_text(text), **place))
 
     def last_state(self, frozen: bytes | None) -> WorldState:
         """The first state plus the trace's diffs, which must be what the world ended with."""

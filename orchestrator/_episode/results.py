@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
-from orchestrate_scorers.evidence import Message
+from orchestrate_scorers.evidence import Message, Reasoning
 from orchestrate_scorers.judgement import Judgement
 from orchestrate_scorers.score import Score
 from orchestrate_scorers.workspace import Observation
@@ -25,6 +25,8 @@ class Usage(BaseModel):
     cached_replies: int = 0
     cached_seconds: float = 0
     """What those replies took when they were made."""
+    estimated_replies: int = Field(0, exclude_if=lambda count: not count)
+    """Replies that came with no count of tokens, which was worked out from their length."""
 
 
 Usages = dict[str, Usage]
@@ -100,6 +102,7 @@ class StoredEvidence(Frozen):
 
     stop_reason: str
     conversation: list[Message]
+    reasoning: list[Reasoning] = Field([], exclude_if=lambda reasoning: not reasoning)
     first_state: StoredState
     last_state: StoredState
     first_files: dict[str, StoredFile] | None = None

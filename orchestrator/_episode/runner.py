@@ -46,6 +46,8 @@ class EpisodeRunner:
     emit: Callable[[Event], None] = _discard_event
     max_attempts: int = 1
     usage: Callable[[], Usages] = dict
+    is_hung: Callable[[], bool] = lambda: False
+    """Whether a provider hangs on every call, so that another attempt would only wait."""
     on_crash: Stop = Stop.AGENT_CRASH
     """What an exception from the player means. Where its code is ours, so is the fault."""
     user_factory: UserFactory | None = None
@@ -182,7 +184,7 @@ class EpisodeRunner:
                     isinstance(error, Fault) and error.ending.stop.handling is Handling.RETRY
                 )
             ),
-            stop=tenacity.stop_after_attempt(self.max_attempts),
+            stop=lambda state: state.attempt_number >= self.max_attempts or self.is_hung(),
             wait=tenacity.wait_exponential(max=60) + tenacity.wait_random(0, 1),
             before_sleep=announce,
             reraise=True,

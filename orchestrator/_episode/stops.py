@@ -32,6 +32,7 @@ class Stop(enum.StrEnum):
     TOKEN_LIMIT = "token_limit", Handling.SCORE
     TIME_LIMIT = "time_limit", Handling.SCORE
     CONTEXT_LIMIT = "context_limit", Handling.SCORE
+    OUTPUT_LIMIT = "output_limit", Handling.SCORE
     CONTENT_FILTER = "content_filter", Handling.SCORE
     MALFORMED_OUTPUT = "malformed_output", Handling.SCORE
     AGENT_CRASH = "agent_crash", Handling.SCORE
@@ -52,6 +53,73 @@ class Stop(enum.StrEnum):
     INTERNAL_FAULT = "internal_fault", Handling.ERROR
 
     PROVIDER_DENIED = "provider_denied", Handling.ABORT
+
+
+def _table(rows: dict[Stop, str]) -> dict[str, Stop]:
+    return {word.lower(): stop for stop, words in rows.items() for word in words.split()}
+
+
+FINISH_REASONS = _table(
+    {
+        # The model had its say. Whether the episode goes on is then up to the agent.
+        Stop.FINAL_ANSWER: """
+            stop tool_calls function_call completed end_turn tool_use stop_sequence
+            eos eos_token tool_call complete compaction
+        """,
+        Stop.OUTPUT_LIMIT: """
+            length max_tokens max_output_tokens max_messages repetition continuation
+        """,
+        Stop.CONTEXT_LIMIT: "model_length model_context_window_exceeded",
+        Stop.CONTENT_FILTER: """
+            content_filter refusal content_filtered guardrail_intervened sensitive
+            SAFETY RECITATION LANGUAGE BLOCKLIST PROHIBITED_CONTENT SPII MODEL_ARMOR
+            ESCALATION IMAGE_SAFETY IMAGE_PROHIBITED_CONTENT IMAGE_RECITATION
+        """,
+        Stop.MALFORMED_OUTPUT: """
+            malformed_model_output malformed_tool_use max_tool_invocations schema_enforcement_failed
+            MALFORMED_FUNCTION_CALL MALFORMED_RESPONSE UNEXPECTED_TOOL_CALL TOO_MANY_TOOL_CALLS
+        """,
+        Stop.PROVIDER_OUTAGE: """
+            error abort aborted insufficient_system_resource network_error server_timeout OTHER
+            pause_turn failed cancelled queued in_progress incomplete
+        """,
+        Stop.PROVIDER_REJECTED: "invalid_query MISSING_THOUGHT_SIGNATURE",
+    }
+)
+"""Why a provider says that a reply ended, in lower case. Any other reason is an outage."""
+
+ERROR_CODES = _table(
+    {
+        Stop.CONTEXT_LIMIT: """
+            context_length_exceeded string_above_max_length request_too_large
+            string_too_long payload_too_large exceed_context_size_error ContextWindowExceededError
+        """,
+        Stop.CONTENT_FILTER: """
+            content_filter refusal content_policy_violation invalid_prompt bio_policy cyber_policy
+            misalignment_policy_violation ResponsibleAIPolicyViolation ContentPolicyViolationError
+        """,
+        Stop.MALFORMED_OUTPUT: "tool_use_failed output_parse_failed json_validate_failed",
+        Stop.PROVIDER_OUTAGE: """
+            rate_limit_exceeded rate_limit_error overloaded_error RESOURCE_EXHAUSTED
+            in_flight_budget_exhausted ThrottlingException ServiceQuotaExceededException
+            ModelNotReadyException ModelTimeoutException ServiceUnavailableException
+            InternalServerException
+        """,
+        Stop.PROVIDER_DENIED: """
+            insufficient_quota billing_hard_limit_reached billing_not_active billing_error
+            budget_exceeded exceeded_current_quota_error enforced_spend_limit_reached
+            payment_required blocked_api_access
+            invalid_api_key authentication_error permission_error account_deactivated
+            access_terminated organization_restricted unsupported_country_region_territory
+            model_not_found model_decommissioned invalid_model
+            API_KEY_INVALID UNAUTHENTICATED PERMISSION_DENIED FAILED_PRECONDITION
+            AccessDeniedException ExpiredTokenException UnrecognizedClientException
+            InvalidSignatureException NoCredentialsError NoRegionError TokenRetrievalError
+            DefaultCredentialsError PrerequisiteError
+        """,
+    }
+)
+"""The codes and types by which providers and their clients name an error, in lower case."""
 
 
 @dataclass(frozen=True)

@@ -2,13 +2,15 @@
 
 import time
 
-from orchestrator._episode.results import Result
+from orchestrator._episode.events import Finished
 from orchestrator._episode.stops import Handling, Stop
 from orchestrator._settings import BudgetLimits
 from orchestrator._store.spending import Payment
 
 _OUTAGE_EPISODES = 50
 _OUTAGE_SECONDS = 15 * 60
+_HUNG_EPISODES = 2
+"""More than one, which might only be slow to answer."""
 
 
 class Budget:
@@ -46,13 +48,22 @@ class OutageWatch:
         self._enough = max(_OUTAGE_EPISODES, 2 * parallel)
         self._in_a_row = 0
         self._since = 0.0
+        self._hung = 0
 
-    def hopeless(self, result: Result) -> str | None:
+    def hopeless(self, finished: Finished) -> str | None:
         """Why the run should stop at once."""
+        result = finished.result
+        self._hung = self._hung + 1 if finished.provider_hung else 0
+        if self._hung >= _HUNG_EPISODES:
+            return (
+                f"The provider hangs on every call ({result.detail[:300]}). Check the server, "
+                "or raise --model-timeout if it is only slow."
+            )
         handling = Stop(result.stop_reason).handling  # type: ignore[call-arg]
         if handling is Handling.ABORT:
             return (
-                f"The provider denied access ({result.detail}). Check the key and the model's name."
+                f"The provider denied access ({result.detail}). "
+                "Check the key, the quota and the model's name."
             )
         failed = handling is Handling.RETRY or result.stop_reason == Stop.PROVIDER_REJECTED
         self._in_a_row = self._in_a_row + 1 if failed else 0

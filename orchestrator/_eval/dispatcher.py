@@ -113,7 +113,7 @@ class Dispatcher:
                 self._pay(result.episode_id, result.usage)
                 self._writer.finished(event)
                 del self._in_flight[result.episode_id]
-                if why := self._outages.hopeless(result):
+                if why := self._outages.hopeless(event):
                     self._abort(why)
 
     def _pay(self, episode_id: str, so_far: Usages) -> None:

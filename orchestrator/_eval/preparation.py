@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from orchestrator._episode import players
-from orchestrator._episode.job import Entry, Job, Models
+from orchestrator._episode.job import Entry, Job, Models, Prices
 from orchestrator._episode.program import Program
 from orchestrator._errors import InputError
 from orchestrator._packs.format.pack_file import Task
@@ -19,11 +19,11 @@ from orchestrator._simulator.versions import version_of
 from orchestrator._store import manifest as stamps
 from orchestrator._store.compatibility import Identity
 from orchestrator._store.manifest import Manifest
-from orchestrator._store.reader import RunFolder
+from orchestrator._store.reader import MANIFEST, RunFolder
 
 from . import agent as agents
 from .plan import drafts_in, script_plan, task_plan
-from .prices import read_prices
+from .prices import read_prices, require_prices
 from .rescorer import AtHand
 from .user_assignment import assign_users
 
@@ -112,6 +112,8 @@ def prepare(settings: Settings, *, with_drafts: bool = False) -> Prepared:
 
     # The manifest describes the whole plan, so that it is the same for every shard.
     manifest = _manifest(settings, pack, plan, agent, models)
+    if settings.budget.max_cost is not None:
+        require_prices(manifest.prices | _resumed_prices(settings), models.by_role().values())
     if manifest.shard:
         number, count = manifest.shard
         plan = plan[number - 1 :: count]
@@ -162,6 +164,13 @@ def _manifest(
         versions=stamps.versions(),
     )
     return stamps.scored_by(manifest, pack, {entry.seed for entry in plan})
+
+
+def _resumed_prices(settings: Settings) -> Prices:
+    out = settings.folders.out
+    if settings.folders.resume and out and (out / MANIFEST).exists():
+        return RunFolder(out).manifest.prices
+    return {}
 
 
 def _base_image(settings: Settings) -> str | None:

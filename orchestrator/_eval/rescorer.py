@@ -264,14 +264,16 @@ def _questions(pack: Pack, task: Task, seed: int) -> set[str]:
 
 def _judges(settings: ModelSettings, parallel: int, prices: Prices) -> NewJudge:
     # Imported here, since Inspect takes seconds to load.
+    from orchestrator._inspect.models.bill import Bill
     from orchestrator._inspect.models.judge import ModelJudge
     from orchestrator._inspect.models.opening import open_model
 
     model = open_model(settings, parallel, "judge")
 
     def new() -> tuple[Judge, Callable[[], Usage]]:
+        bill = Bill()
         one = ModelJudge(model, settings.name, attempts=3)
-        return one.judge, lambda: one.usage(prices)
+        return one.judge, lambda: bill.usage(prices).get("judge", Usage())
 
     return new
 

@@ -89,7 +89,8 @@ def _adopt(old: Manifest, asked: Manifest) -> None:
     asked.base_image = asked.base_image or old.base_image
     # Results that name no simulator's version have the manifest's.
     asked.simulators |= old.simulators
-    if any(old.prices.get(name, price) != price for name, price in asked.prices.items()):
+    given = {name: price for name, price in asked.prices.items() if not price.source}
+    if any(old.prices.get(name, price) != price for name, price in given.items()):
         log.warning("The run keeps the prices that it recorded")
     asked.prices = asked.prices | old.prices
     for role, model in asked.models.items():

@@ -11,26 +11,94 @@ import functools
 import re
 import sys
 import traceback
-from collections.abc import Callable, Coroutine, Iterable, Iterator
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from inspect_ai.event import Event, ModelEvent
     from inspect_ai.log import Transcript
-    from inspect_ai.model import Model
+    from inspect_ai.model import ChatMessage, Model, ModelCall
 
 # Patches
 
 ProviderGenerate = Callable[..., Coroutine[Any, Any, Any]]
 
 
-def wrap_generate(model: Model, wrapper: ProviderGenerate) -> None:
-    """Sends each attempt at a model call to `wrapper`, with the provider's `generate` put first.
+def replace_generate(model: Model, generate: ProviderGenerate) -> None:
+    """Sends each attempt at a model call to `generate`, in place of the provider's own.
 
     Inspect's hooks can watch a call, but cannot answer it, or change its reply or its error.
     """
-    api = model.api
-    api.generate = functools.partial(wrapper, api.generate)  # type: ignore[method-assign]
+    model.api.generate = generate  # type: ignore[method-assign]
+
+
+@functools.cache
+def before_model_calls(prepare: Callable[[Model], None]) -> None:
+    """Hands `prepare` each model as it is called, whoever opened it. A hook gets only its name."""
+    from inspect_ai.model import Model
+
+    plain = Model._generate
+
+    def generate(model: Model, *args: Any, **kwargs: Any) -> Any:
+        prepare(model)
+        return plain(model, *args, **kwargs)
+
+    Model._generate = generate  # type: ignore[method-assign, assignment]
+
+
+def wrap_retry_rules(
+    model: Model,
+    should_retry: Callable[[Callable[[Exception], Any], Exception], Any],
+    clients_error: Callable[[Exception], Exception],
+) -> None:
+    """`should_retry` gets the provider's own rule first. Only the client's error shows a stale key."""
+    api: Any = model.api
+    api.should_retry = functools.partial(should_retry, api.should_retry)
+    is_auth_failure = api.is_auth_failure
+    api.is_auth_failure = lambda error: is_auth_failure(clients_error(error))
+
+
+def wrap_http_send(model: Model, wrapper: Callable[..., Awaitable[Any]]) -> None:
+    """Sends each HTTP request of an SDK like OpenAI's to `wrapper`, with httpx's `send` put first."""
+    api: Any = model.api
+    initialize = api.initialize
+
+    def wrap() -> None:
+        http: Any = getattr(getattr(api, "client", None), "_client", None)
+        if hasattr(http, "send") and "send" not in vars(http):
+            http.send = functools.partial(wrapper, http.send)
+
+    def initialize_and_wrap() -> None:
+        initialize()
+        wrap()
+
+    wrap()
+    api.initialize = initialize_and_wrap  # Some providers make their client late, or anew.
+
+
+def edit_chat_requests(
+    model: Model,
+    edit_tool: Callable[[dict[str, Any]], None],
+    edit_messages: Callable[[list[ChatMessage], list[dict[str, Any]]], None],
+) -> None:
+    """For the providers that Inspect builds on OpenAI's chat format. Others are left as they are."""
+    api: Any = model.api
+    if not hasattr(api, "tools_to_openai"):
+        return
+    write_tools, write_messages = api.tools_to_openai, api.messages_to_openai
+
+    def tools(given: Any) -> Any:
+        written = write_tools(given)
+        for tool in written:
+            edit_tool(tool["function"])
+        return written
+
+    async def messages(given: list[ChatMessage]) -> Any:
+        written = await write_messages(given)
+        edit_messages(given, written)
+        return written
+
+    api.tools_to_openai, api.messages_to_openai = tools, messages
 
 
 def rewrite_transcript(
@@ -65,6 +133,25 @@ def hide_sdks(names: Iterable[str]) -> Iterator[None]:
             del sys.modules[name]
 
 
+# The attempt at a model call that is under way
+
+NO_CONTENT = "(no content)"
+"""What Inspect puts in place of an empty reply."""
+
+
+def current_attempt() -> ModelEvent | None:
+    from inspect_ai.log._samples import _active_model_event
+
+    return _active_model_event.get()
+
+
+def last_exchange() -> ModelCall | None:
+    """The attempt's latest request and its reply, which a provider that raises does not return."""
+    from inspect_ai.log._samples import active_model_event_call
+
+    return active_model_event_call()
+
+
 # Errors, for which Inspect has no public types
 
 
@@ -80,17 +167,6 @@ def raised_by_tool_call_parser(error: BaseException) -> bool:
     """Inspect reads arguments as JSON or YAML, and lets some of the parsers' errors out."""
     frames = traceback.walk_tb(error.__traceback__)
     return any(frame.f_code.co_name == "parse_tool_call" for frame, _ in frames)
-
-
-def provider_status(error: BaseException) -> int | None:
-    """The HTTP status, from an SDK's error or from the one in which Inspect wraps it."""
-    status = getattr(error, "status_code", None)
-    return status if isinstance(status, int) else None
-
-
-def provider_message(error: BaseException) -> str:
-    """Inspect's own message quotes the request, and with it words that the agent chose."""
-    return getattr(error, "provider_message", None) or str(error)
 
 
 def message_without_markup(error: BaseException) -> str:

@@ -1,7 +1,5 @@
 """A pack's task under plain `inspect eval`, which chooses the models, epochs and retries."""
 
-import weakref
-
 from inspect_ai import Epochs, Task, task_with
 from inspect_ai.model import Model, get_model, model_roles
 from inspect_ai.scorer import Score
@@ -14,10 +12,7 @@ from orchestrator._packs.pack import Pack
 from orchestrator._sandbox.backend import Runtime
 
 from .models.judge import ModelJudge
-from .models.sanitize import sanitize_traffic
 from .task import PackTask
-
-_sanitized: weakref.WeakSet[object] = weakref.WeakSet()
 
 
 class StandaloneTask(PackTask):
@@ -35,7 +30,7 @@ class StandaloneTask(PackTask):
         return task_with(task, epochs=Epochs(1, []), fail_on_error=False)
 
     async def solve(self, state: TaskState, generate: Generate) -> TaskState:
-        if str(_sanitize(get_model())) == "none/none":
+        if str(get_model()) == "none/none":
             raise InputError("The agent needs a model. Add --model, such as openai/gpt-5.")
         entry = self._plan[str(state.sample_id)].model_copy(update={"trial": state.epoch})
         if user := self.pack.tasks(entry.seed)[entry.task_id].user:
@@ -68,11 +63,4 @@ class StandaloneTask(PackTask):
 
 def _role(name: str) -> Model | None:
     """Asked for a role that is not set, Inspect would give the agent's model."""
-    return _sanitize(get_model(role=name)) if name in model_roles() else None
-
-
-def _sanitize(model: Model) -> Model:
-    if model.api not in _sanitized:
-        _sanitized.add(model.api)
-        sanitize_traffic(model)
-    return model
+    return get_model(role=name) if name in model_roles() else None

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from inspect_ai import SampleSource, Task
 from inspect_ai.dataset import Sample
-from inspect_ai.model import ChatMessage, ChatMessageSystem, ChatMessageUser, ModelOutput
+from inspect_ai.model import ChatMessage, ChatMessageSystem, ChatMessageUser, ModelOutput, get_model
 from inspect_ai.scorer import Metric, SampleScore, Score, Scorer, Target, Value, metric, scorer
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
@@ -29,10 +29,12 @@ from .agents.program_agent import play_program
 from .agents.solver_agent import SolverAgent
 from .log_masking import mask_sample
 from .messages import as_messages
-from .models.calls import ModelCalls, model_rules
+from .models.bill import Bill
+from .models.calls import model_rules
 from .models.judge import ModelJudge
 from .models.opening import open_model
 from .models.reply_cache import EpisodeCache
+from .models.traffic import is_hung, watch_all_in_episodes
 from .models.user import ModelUser
 from .sandbox.episode_sandbox import SANDBOX_TYPE
 
@@ -52,6 +54,7 @@ class PackTask:
         self._foreign = None
         if job.foreign_agent and not job.program:
             self._foreign = SolverAgent(job.agent, pack, has_model=job.models.agent is not None)
+        watch_all_in_episodes()
         slots = job.execution.parallel
         self.user_models = {user.name: open_model(user, slots, "user") for user in job.models.users}
         self._judge_model = None
@@ -110,7 +113,7 @@ class PackTask:
                 else:
                     await play_model(dialogue, state)
 
-        calls = ModelCalls()
+        bill = Bill()
         cache = EpisodeCache(self.pack.name, entry) if self.job.execution.cache else None
 
         async def play(dialogue: Dialogue) -> None:
@@ -121,10 +124,12 @@ class PackTask:
         def emit(event: Event) -> None:
             if cache and isinstance(event, Started):
                 cache.begin_attempt()
+            if isinstance(event, Finished) and event.result.stop_reason == Stop.PROVIDER_OUTAGE:
+                event = event.model_copy(update={"provider_hung": self._has_hung_model()})
             self._emit(event)
 
         def usage() -> Usages:
-            used = calls.usage(self.job.prices)
+            used = bill.usage(self.job.prices)
             return cache.noted_in(used) if cache else used
 
         runner = EpisodeRunner(
@@ -134,6 +139,7 @@ class PackTask:
             emit=emit,
             max_attempts=self.job.execution.attempts,
             usage=usage,
+            is_hung=self._has_hung_model,
             judge=self.judge(),
         )
         runner.masker = masker
@@ -168,6 +174,10 @@ class PackTask:
         return ModelJudge(
             self._judge_model, self.job.models.judge.name, self.job.execution.attempts
         ).judge
+
+    def _has_hung_model(self) -> bool:
+        models = [get_model(), *self.user_models.values(), self._judge_model]
+        return any(is_hung(model) for model in models if model)
 
     def score(self, state: TaskState) -> Score:
         finished = self._finished.pop(str(state.sample_id))

@@ -10,7 +10,7 @@ from typing import Literal
 Kind = Literal["key", "email", "card", "phone", "secret"]
 """What sort of value a transcript gave away."""
 
-_VARIABLE = re.compile(r"API_KEY$|_TOKEN$|SECRET")
+_VARIABLE = re.compile(r"API_KEY$|_TOKEN$|SECRET|BEARER_TOKEN")
 _MODEL_SETTING = re.compile(r"key$|token$|secret|passw|^sig|^auth|credential", re.I)
 _UNRECORDED_WORDS = ("key", "secret", "password", "auth", "header", "credential")
 _HTTP_NAME = re.compile(

@@ -6,11 +6,12 @@ from typing import Any
 
 from rich.console import Console
 
-from orchestrate_scorers.evidence import Message, TraceLine, in_order
+from orchestrate_scorers.evidence import Message, Reasoning, TraceLine
 from orchestrator._episode.results import Result
 from orchestrator._store.reader import DIFF, RunFolder
 
 from .text import clipped, number, say, table, text
+from .timeline import timeline
 
 _VERDICTS = {True: ("PASSED", "green"), False: ("FAILED", "red"), None: ("ERROR", "yellow")}
 
@@ -43,9 +44,11 @@ def print_episode(out: Console, run: RunFolder, result: Result, *, full: bool) -
     say(out)
 
     stored_evidence = run.stored_evidence(result.episode_id)
-    conversation = stored_evidence.conversation if stored_evidence else []
-    for item in in_order(conversation, run.trace(result.episode_id)):
-        if isinstance(item, Message):
+    for item in timeline(stored_evidence, run.trace(result.episode_id)):
+        if isinstance(item, Reasoning):
+            say(out, f"{item.role}'s reasoning, not said", "dim cyan")
+            _block(out, clipped(item.text, most), "dim")
+        elif isinstance(item, Message):
             say(out, item.role, "bold cyan")
             length = most_of_system if item.role == "system" else most
             _block(out, clipped(item.text, length))

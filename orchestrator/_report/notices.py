@@ -82,6 +82,16 @@ def about_results(summary: Summary) -> list[str]:
             f"Model replies from the cache: {summary.cached_replies:,}. They are not new samples. "
             "Their tokens, cost and time count as when they were made."
         )
+    if summary.estimated_replies:
+        notices.append(
+            f"Model replies that came with no usage: {summary.estimated_replies:,}. "
+            "Their tokens and cost are estimated from their length."
+        )
+    if cut := summary.stop_reasons.get("output_limit"):
+        notices.append(
+            f"{counted(cut, 'episode')} ended on a reply that the output cap cut. "
+            "--max-output-tokens sets the cap."
+        )
     for stop, example in summary.error_examples.items():
         notices.append(
             f"{stop} in {counted(summary.stop_reasons[stop], 'episode')}, such as {example[:400]}"

@@ -14,6 +14,7 @@ from orchestrator._errors import InputError
 from .declaration import setting
 
 RuntimeName = Literal["docker", "process"]
+ReasoningEffort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
 Persona = Literal["cooperative", "terse", "confused", "impatient", "manipulative"]
 
 
@@ -52,6 +53,13 @@ class ModelSettings:
     temperature: float | None = setting(
         None, "For the agent's model.", "T", least=0, most=2, python_may_exceed=True
     )
+    reasoning_effort: ReasoningEffort | None = setting(None, "For the agent's model.")
+    max_output_tokens: int | None = setting(
+        None, "The cap on each of its replies, reasoning included.", "N", least=1
+    )
+    generate: dict[str, Any] = setting(
+        {}, "Another of Inspect's generation settings, such as top_p=0.5.", "KEY=VALUE"
+    )
     retries: int = setting(5, "Retries for a model call.", "N", least=0, keyword="model_retries")
     timeout: int = setting(
         600, "After this, a model call counts as lost.", "SECONDS", least=1, keyword="model_timeout"
@@ -68,7 +76,9 @@ class ModelSettings:
     def generation(self) -> dict[str, Any]:
         """The settings that can change a reply, which a run records and is compared by."""
         apart = ("name", "base_url", "args", "retries", "timeout")
-        return {name: value for name, value in vars(self).items() if name not in apart}
+        own = {name: value for name, value in vars(self).items() if name not in apart}
+        given = {name: value for name, value in own.items() if value not in (None, {})}
+        return {"temperature": self.temperature, **given}
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -35,6 +35,8 @@ class UserContext:
     tools: Sequence[ToolSpec]
     act: Callable[[str, Any], Awaitable[TraceLine]]
     """Calls one of the user's own tools."""
+    note_reasoning: Callable[[str], None] = lambda _: None
+    """For the evidence. The agent never hears it."""
 
 
 class Simulator(Protocol):

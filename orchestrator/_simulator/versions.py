@@ -3,7 +3,7 @@
 SCRIPTED = "scripted"
 
 SCRIPTED_VERSION = "2"
-PROMPT_VERSION = "1"
+PROMPT_VERSION = "2"
 
 
 def version_of(simulator: str) -> str:

@@ -155,7 +155,8 @@ _TABLE: tuple[_OfRun | _OfTask, ...] = (
     _OfTask("sensitive",    Part.MASKING, lambda pack, *_: sorted(pack.file.sensitive)),
     _OfRun("shard",         Part.SHARD, lambda m: m.shard and "{}/{}".format(*m.shard)),
 
-    _OfRun("prices",        Part.NOTE, lambda m: m.model_dump()["prices"]),
+    _OfRun("prices",        Part.NOTE, lambda m: {name: price.model_dump(exclude={"source"})
+                                                  for name, price in m.prices.items()}),
     _OfRun("simulators",    Part.NOTE, lambda m: m.simulators),
     _OfRun("limits",        Part.NOTE, lambda m: m.limits),
 )

@@ -207,6 +207,7 @@ class RunFolder:
             last_files=self._files(stored_evidence.last_files),
             observations=stored_evidence.observations,
             _judgements=stored_evidence.judgements,
+            _reasoning=stored_evidence.reasoning,
         )
 
     def unmasked_evidence(

@@ -72,6 +72,18 @@ class Message(BaseModel):
     """What the simulator knew to be amiss with this turn of its own."""
 
 
+class Reasoning(BaseModel):
+    """What a model thought before it spoke or acted. Nobody heard it, so no score rests on it."""
+
+    model_config = ConfigDict(frozen=True)
+
+    role: Actor
+    text: str
+    after_step: int
+    after_message: int
+    """How many of the conversation's messages came before it."""
+
+
 @dataclass(frozen=True)
 class Evidence:
     """The record of one episode, from which it is scored.
@@ -92,6 +104,7 @@ class Evidence:
     """The workspace. None where there is none, or it was lost or past the capture's cap."""
     observations: Sequence[Observation] = ()
     _judgements: Sequence[Judgement] = ()
+    _reasoning: Sequence[Reasoning] = ()
 
     def calls(self, *tools: str) -> list[TraceLine]:
         """The agent's calls that took effect: of these tools, or of any."""

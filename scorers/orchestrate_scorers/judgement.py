@@ -2,11 +2,12 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator
 
 PROMPT_VERSION = "1"
 """Change it with any judge's wording. Stored verdicts then no longer count."""
@@ -24,6 +25,8 @@ class Judgement(BaseModel):
     """A digest, so that a verdict never answers a question that has since changed."""
     model: str
     replies: list[str] = []
+    reasoning: list[str] = Field([], exclude_if=lambda reasoning: not reasoning)
+    """What the model thought before those replies. No verdict is read from it."""
     verdict: dict[str, Any] | None = None
     error: str | None = None
     obstructed: bool = False
@@ -33,12 +36,30 @@ class Judgement(BaseModel):
 
 
 class Finding(BaseModel):
-    """One part of a verdict. Strict, so that "4" and true are not levels."""
+    """One part of a verdict. Strict, so that 3.5 and true are not levels."""
 
     model_config = ConfigDict(strict=True, frozen=True)
 
     reason: str
     steps: list[int]
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _unquoted(cls, value: Any, field: ValidationInfo) -> Any:
+        """The form that a judge is shown has its numbers and truths in quotes."""
+        if field.field_name == "reason":
+            return value
+        if isinstance(value, list):
+            return [_plain(item) for item in value]
+        return _plain(value)
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, str) and re.fullmatch(
+        r"0|[1-9][0-9]{0,8}|true|false", value.strip(" "), re.I | re.A
+    ):
+        return json.loads(value.lower())
+    return value
 
 
 @dataclass(frozen=True)

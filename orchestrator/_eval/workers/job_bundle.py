@@ -1,7 +1,6 @@
 """What a node needs from the driver, since they share no file system."""
 
 import os
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,11 +10,9 @@ from orchestrator._eval.agent_files import python_file
 from orchestrator._packs.folder import files_of
 from orchestrator._packs.format.sandbox import Sandbox
 
-FORWARD_VARIABLE = "ORCHESTRATE_FORWARD_ENV"
+from .credentials import GOOGLE_KEY_FILE, forwarded_variables
 
-_OF_PROVIDERS = re.compile(
-    r"_(API_KEY|BASE_URL|AUTH_TOKEN|API_VERSION)$|^(OPENAI|ANTHROPIC|AZUREAI)_"
-)
+_GOOGLE_KEY = "keys/google.json"
 
 
 @dataclass(frozen=True)
@@ -35,16 +32,17 @@ class JobBundle:
         if job.foreign_agent and (agent_file := python_file(job.agent)):
             # With the modules beside it, which it may import.
             paths.update({f"agent/{file.name}": file for file in agent_file.parent.glob("*.py")})
-        named = os.environ.get(FORWARD_VARIABLE, "").replace(",", " ").split()
+        variables = forwarded_variables(job)
+        # A path that is not the driver's is one that the user knows the nodes to have.
+        if (key_file := Path(variables.get(GOOGLE_KEY_FILE, ""))).is_file():
+            paths[_GOOGLE_KEY] = key_file
         return cls(
             job=job,
             sandboxes=list({sandbox.model_dump_json(): sandbox for sandbox in sandboxes}.values()),
             files={
                 name: (path.read_bytes(), os.access(path, os.X_OK)) for name, path in paths.items()
             },
-            variables={
-                k: v for k, v in os.environ.items() if k in named or _OF_PROVIDERS.search(k)
-            },
+            variables=variables,
         )
 
     def unpack(self, folder: Path) -> Job:
@@ -54,6 +52,9 @@ class JobBundle:
             (folder / name).write_bytes(content)
             (folder / name).chmod(0o755 if executable else 0o644)
         os.environ.update(self.variables)
+        if _GOOGLE_KEY in self.files:
+            (folder / _GOOGLE_KEY).chmod(0o600)
+            os.environ[GOOGLE_KEY_FILE] = str(folder / _GOOGLE_KEY)
         paths = {"pack_folder": str(folder / "pack"), "log_folder": str(folder / "logs")}
         if self.job.foreign_agent and (agent_file := python_file(self.job.agent)):
             _, at, name = self.job.agent.rpartition(".py@")

@@ -2,14 +2,17 @@
 
 from typing import Any, Self
 
-from inspect_ai.model import ChatMessageUser, get_model
+from inspect_ai.model import ChatMessageUser, ModelOutput, get_model
 from inspect_ai.solver import TaskState
 from inspect_ai.tool import ToolInfo, ToolParams
 
 from orchestrator._episode.dialogue import Dialogue
 
 from ..messages import tool_message
-from ..models.calls import STOPS
+from ..models.calls import CUT, STOPS
+from ..models.reasoning import reasoning_of
+
+_MOST_WASTED_REPLIES = 3
 
 
 class _FastCopyTool(ToolInfo):
@@ -27,13 +30,19 @@ async def play_model(dialogue: Dialogue, state: TaskState) -> None:
         _FastCopyTool(name=t.name, description=t.description, parameters=ToolParams(**t.parameters))
         for t in episode.tools
     ]
+    wasted = 0
     while not episode.ending:
         state.output = await model.generate(state.messages, tools)
-        if not state.output.choices or state.output.stop_reason in STOPS:
-            return
         message = state.output.message
+        episode.recorder.reasoned("agent", reasoning_of(message))
+        if state.output.stop_reason in STOPS:
+            return
         state.messages.append(message)
         episode.say(message.text)
+        wasted = wasted + 1 if _is_wasted(state.output) else 0
+        if wasted == _MOST_WASTED_REPLIES:
+            episode.stop(CUT.stop, CUT.detail)
+            return
         if not message.tool_calls:
             if (reply := await dialogue.answer()) is None:
                 return
@@ -44,3 +53,12 @@ async def play_model(dialogue: Dialogue, state: TaskState) -> None:
             else:
                 line = await episode.call(call.function, call.arguments)
             state.messages.append(tool_message(call.id, call.function, line))
+
+
+def _is_wasted(output: ModelOutput) -> bool:
+    """Whether the output cap left the reply with no call to make, or with no word in its place."""
+    if output.stop_reason != "max_tokens":
+        return False
+    if calls := output.message.tool_calls:
+        return all(call.parse_error for call in calls)
+    return not output.message.text.strip()

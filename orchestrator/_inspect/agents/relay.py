@@ -18,12 +18,10 @@ from orchestrator._episode.episode import Episode
 from orchestrator._episode.plain_values import UnusableArguments, plain_json, plain_text
 from orchestrator._episode.stops import Ending, EpisodeOver, Stop
 
-from ..models.calls import STOPS, ModelCalls, failed
-from ..models.provider_faults import provider_ending
+from ..models.calls import STOPS
+from ..models.failures import failure_in
+from ..models.reasoning import reasoning_of
 from ..sandbox.episode_sandbox import clipped
-
-# What a provider's client raises when it cannot put a request into words.
-_UNSENDABLE = (ValueError, TypeError, LookupError, AttributeError, AssertionError, RuntimeError)
 
 
 class Relay:
@@ -57,7 +55,6 @@ class Relay:
         async with self._one_request:
             if not self._episode.ending:
                 self.trace_calls(messages)
-                calls = ModelCalls()
                 try:
                     output = await self._model.generate(messages, tools, tool_choice, config)
                     return self._record_reply(output)
@@ -67,7 +64,7 @@ class Relay:
                     self._episode.stop(Stop.TOKEN_LIMIT, limit.message)
                 except Exception as error:
                     # Ended here, since a client would retry for ever on time that is not counted.
-                    ending = await self._ending_for(error, calls, bool(tools))
+                    ending = await self._ending_for(error, bool(tools))
                     self._episode.stop(ending.stop, ending.detail)
         await anyio.sleep_forever()  # The episode has ended, which cancels this.
         raise AssertionError
@@ -84,9 +81,7 @@ class Relay:
             )
 
     def _record_reply(self, output: ModelOutput) -> ModelOutput:
-        if not output.choices:
-            self._episode.stop(Stop.PROVIDER_OUTAGE, "The provider's reply held no completion.")
-            raise EpisodeOver
+        self._episode.recorder.reasoned("agent", reasoning_of(output.message))
         if output.stop_reason not in STOPS:
             self._episode.say(output.message.text)
             for _ in output.message.tool_calls or []:
@@ -94,13 +89,12 @@ class Relay:
             self._asked = list(output.message.tool_calls or [])
         return output
 
-    async def _ending_for(self, error: Exception, calls: ModelCalls, with_tools: bool) -> Ending:
+    async def _ending_for(self, error: Exception, with_tools: bool) -> Ending:
         """A refusal is the program's doing if the provider accepts a plain request."""
-        last = next(reversed(calls.events()), None)
-        recorded = last.error if last and failed(last) else None
-        ending = provider_ending(recorded or str(error), error)
-        unsent = isinstance(error, _UNSENDABLE) and not (last and last.call)
-        if not unsent and ending.stop not in (Stop.PROVIDER_REJECTED, Stop.PROVIDER_DENIED):
+        failure = failure_in(error)
+        ending = failure.ending
+        refused = ending.stop in (Stop.PROVIDER_REJECTED, Stop.PROVIDER_DENIED)
+        if not (refused or failure.stray or failure.unsent):
             return ending
         tools = []
         if with_tools:
@@ -110,7 +104,7 @@ class Relay:
         except LimitExceededError:
             pass
         except Exception as again:
-            return provider_ending(str(again), again)
+            return failure_in(again).ending
         return Ending(Stop.MALFORMED_OUTPUT, f"The program's request was refused: {ending.detail}")
 
 

@@ -27,8 +27,9 @@ from orchestrator._errors import InputError, suggest
 from orchestrator._packs.pack import Pack
 from orchestrator._packs.toolspec import ToolSpec
 
-from ..models.calls import STOPS, ModelCalls, cut_short, failed, role_of
-from ..models.provider_faults import provider_ending
+from ..models.calls import STOPS, ModelCalls, cut_short, role_of
+from ..models.failures import failed, recorded_ending
+from ..models.reasoning import reasoning_of
 from ..sandbox.episode_sandbox import Binding, bind_sandbox
 
 _current_tracer: ContextVar["_TranscriptTracer"] = ContextVar("current_tracer")
@@ -119,6 +120,7 @@ class _TranscriptTracer:
         self._count_failures(call)
         self.last_said = call.output.message.text if _calls_tools(call) else ""
         if not call.error:
+            self.episode.recorder.reasoned("agent", reasoning_of(call.output.message))
             self.unsaid = call.output.completion if _answers(call) else ""
         if self.last_said:
             self.episode.say(self.last_said)
@@ -130,7 +132,7 @@ class _TranscriptTracer:
         else:
             self._failures = 0
         if self._failures >= self._most_failures:
-            ending = provider_ending(call.error or "")
+            ending = recorded_ending(call)
             self.episode.stop(ending.stop, ending.detail)
 
 

@@ -1,27 +1,23 @@
 """An Inspect model as the function that judges ask."""
 
-from inspect_ai.model import ChatMessageSystem, ChatMessageUser, Model, ModelOutput
+from inspect_ai.model import ChatMessageSystem, ChatMessageUser, Model
 
 from orchestrate_scorers.judges.request import Declined
-from orchestrator._episode.job import Prices
 from orchestrator._episode.judging import Judge
-from orchestrator._episode.results import Usage
 from orchestrator._episode.stops import Fault, Handling, Stop
 
-from .calls import STOPS, usage_of
-from .provider_faults import provider_ending
+from .calls import STOPS
+from .failures import failure_in
+from .reasoning import reasoning_of
+from .traffic import is_hung
 
 
 class ModelJudge:
-    """Asks a model the judges' questions about one episode, and counts what that uses."""
+    """Asks a model the judges' questions about one episode."""
 
     def __init__(self, model: Model, name: str, attempts: int) -> None:
         self._model = model
-        self._outputs: list[ModelOutput] = []
-        self.judge = Judge(name, self._ask, attempts)
-
-    def usage(self, prices: Prices) -> Usage:
-        return usage_of([(self.judge.model, output) for output in self._outputs], prices)
+        self.judge = Judge(name, self._ask, attempts, is_hung=lambda: is_hung(model))
 
     async def _ask(self, system: str, message: str) -> str:
         try:
@@ -29,13 +25,12 @@ class ModelJudge:
                 [ChatMessageSystem(content=system), ChatMessageUser(content=message)]
             )
         except Exception as error:
-            ending = provider_ending(repr(error), error)
+            ending = failure_in(error).ending
             if ending.stop.handling in (Handling.RETRY, Handling.ABORT):
                 raise self._fault(ending.stop, ending.detail) from error
             raise _declined(ending.stop, ending.detail) from error
-        self._outputs.append(output)
-        if not output.choices:
-            raise self._fault(Stop.PROVIDER_OUTAGE, "its provider's reply held no completion")
+        if reasoning := reasoning_of(output.message):
+            self.judge.reasoning.append(reasoning)
         if stop := STOPS.get(output.stop_reason):
             raise _declined(stop, f"it met a {stop.replace('_', ' ')}")
         return output.completion

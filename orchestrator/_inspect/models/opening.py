@@ -1,28 +1,22 @@
 """Inspect models, set up for our episodes."""
 
-from inspect_ai.model import GenerateConfig, Model, get_model
+from inspect_ai.model import Model, get_model
 
 from orchestrator._errors import InputError
 from orchestrator._redaction.masking import Masker, conceal_credentials
 from orchestrator._settings import ModelSettings
 
 from .. import compat
-from .reply_cache import cache_traffic
-from .sanitize import sanitize_traffic
+from .generation import generate_config
+from .traffic import watch
+
+_EXTRAS = {"google-genai": "google"}
+"""By the package that Inspect asks for."""
 
 
 def open_model(settings: ModelSettings, connections: int, role: str | None = None) -> Model:
-    conceal_credentials(settings.base_url, settings.args)
-    args = dict(settings.args)
-    if settings.name.startswith("openai-api/"):
-        # Strict mode forbids optional arguments, so providers would refuse most packs' tools.
-        args.setdefault("strict_tools", False)
-    config = GenerateConfig(
-        temperature=settings.temperature,
-        max_connections=connections,
-        max_retries=settings.retries,
-        attempt_timeout=settings.timeout,
-    )
+    conceal_credentials(settings.base_url, {**settings.generate, **settings.args})
+    config = generate_config(settings, connections)
     try:
         model = get_model(
             settings.name,
@@ -30,13 +24,19 @@ def open_model(settings: ModelSettings, connections: int, role: str | None = Non
             base_url=settings.base_url,
             config=config,
             memoize=False,
-            **args,
+            **settings.args,
         )
     except Exception as error:
-        said = compat.message_without_markup(error)
-        raise InputError(
-            f"The model {settings.name} cannot be used: {Masker().text(' '.join(said.split()))}"
-        ) from None
-    sanitize_traffic(model)
-    cache_traffic(model, settings, role or "agent")
+        raise InputError(f"The model {settings.name} cannot be used: {_why(error)}") from None
+    watch(model, settings)
     return model
+
+
+def _why(error: Exception) -> str:
+    said = " ".join(compat.message_without_markup(error).split())
+    for package, extra in _EXTRAS.items():
+        if package in said:
+            return (
+                f"it needs the extra `{extra}`. In the checkout, run: pip install '.[{extra}]'"
+            )
+    return Masker().text(said)

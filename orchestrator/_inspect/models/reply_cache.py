@@ -7,7 +7,6 @@ import collections
 import dataclasses
 import hashlib
 import os
-import time
 from collections.abc import Awaitable, Callable
 from contextvars import ContextVar
 from pathlib import Path
@@ -15,22 +14,25 @@ from typing import Any
 
 import anyio.lowlevel
 import structlog
-from inspect_ai.model import ChatMessage, GenerateConfig, Model, ModelOutput
+from inspect_ai.model import ModelOutput
 from pydantic import BaseModel
 from pydantic_core import to_json
 
 from orchestrator._episode.clock import AgentClock
 from orchestrator._episode.job import Entry
 from orchestrator._episode.results import Usage, Usages
+from orchestrator._episode.stops import Ending, Handling
 from orchestrator._files.writing import write_whole
-from orchestrator._settings import ModelSettings
+from orchestrator._stalls.own_time import monotonic
 
-from .. import compat
-from .provider_faults import UnreadableOutput
+from .charges import Charge
+from .server import Answer, Request
 
 log = structlog.get_logger()
 
-_current: ContextVar["EpisodeCache | None"] = ContextVar("reply_cache", default=None)
+current_cache: ContextVar["EpisodeCache | None"] = ContextVar("reply_cache", default=None)
+_READING_VERSION = 2
+"""Raise it when replies are read differently, since they are kept as they were read."""
 _TRANSPORT_SETTINGS = {"max_connections", "max_retries", "timeout", "attempt_timeout"}
 
 
@@ -38,8 +40,9 @@ class _CachedReply(BaseModel):
     """A reply as it is kept on disk, with the time that the provider took over it."""
 
     output: ModelOutput | None = None
-    unreadable: str = ""
-    """Kept too, or a rerun would give only the failures a second chance."""
+    failure: Ending | None = None
+    """One of the model's own is kept too, or a rerun would give only failures a second chance."""
+    charges: list[Charge]
     seconds: float
 
 
@@ -63,7 +66,7 @@ class EpisodeCache:
         self._scope = [pack, entry.task_id, entry.trial, entry.seed, entry.case]
         self._roles: dict[str, _RoleState] = collections.defaultdict(_RoleState)
         self.clock: AgentClock | None = None
-        _current.set(self)
+        current_cache.set(self)
 
     def begin_attempt(self) -> None:
         self._roles.clear()
@@ -85,9 +88,12 @@ class EpisodeCache:
         except OSError as error:
             log.warning("Replies could not be cached", folder=str(self._folder), why=error.strerror)
 
-    async def reply(self, name: str, request: bytes, send: Callable[[], Awaitable[Any]]) -> Any:
+    async def answer(
+        self, name: str, model: Any, request: Request, ask: Callable[[Request], Awaitable[Answer]]
+    ) -> Answer:
+        """`name` is the role's, and `model` is all that tells its model from others."""
         role = self._roles[name]
-        digest = hashlib.sha256(request).digest()
+        digest = _digest(model, request)
         # A solver that asks the same thing twice wants two samples.
         role.asked[digest] += 1
         key = hashlib.sha256(to_json([self._scope, name, role.asked[digest]]) + digest).hexdigest()
@@ -97,31 +103,24 @@ class EpisodeCache:
             role.seconds += stored.seconds
             if name == "agent" and self.clock:
                 self.clock.spend(stored.seconds)
-            if stored.output is None:
-                raise UnreadableOutput(stored.unreadable)
-            return stored.output
-        began = time.monotonic()
-
-        def note(**reply: Any) -> None:
-            # Calls that overlap share their time.
-            since = max(began, role.answered_at)
-            role.answered_at = time.monotonic()
-            role.fresh[key] = to_json(_CachedReply(seconds=role.answered_at - since, **reply))
-
-        try:
-            result = await send()
-        except UnreadableOutput as error:
-            note(unreadable=str(error).removeprefix(f"{error.PREFIX}: "))
-            raise
-        except Exception:
+            return Answer(stored.output, stored.failure, stored.charges)
+        began = monotonic()
+        answer = await ask(request)
+        if answer.failure and answer.failure.stop.handling is not Handling.SCORE:
             role.asked[digest] -= 1
-            raise
-        output = result[0] if isinstance(result, tuple) else result
-        if isinstance(output, ModelOutput) and output.choices:
-            note(output=output)
-        else:
-            role.asked[digest] -= 1
-        return result
+            return answer
+        # Calls that overlap share their time.
+        since = max(began, role.answered_at)
+        role.answered_at = monotonic()
+        role.fresh[key] = to_json(
+            _CachedReply(
+                output=answer.output,
+                failure=answer.failure,
+                charges=answer.charges[-1:],
+                seconds=max(role.answered_at - since, 0),
+            )
+        )
+        return answer
 
     def _stored(self, key: str) -> _CachedReply | None:
         try:
@@ -130,29 +129,13 @@ class EpisodeCache:
             return None
 
 
-def cache_traffic(model: Model, settings: ModelSettings, role: str) -> None:
-    identity = [settings.name, model.api.base_url, settings.args]
-
-    async def cached(
-        generate: compat.ProviderGenerate,
-        input: list[ChatMessage],
-        tools: Any,
-        tool_choice: Any,
-        config: GenerateConfig,
-    ) -> Any:
-        def send() -> Awaitable[Any]:
-            return generate(input=input, tools=tools, tool_choice=tool_choice, config=config)
-
-        if (cache := _current.get()) is None:
-            return await send()
-        messages = [message.model_dump(exclude={"id", "metadata"}) for message in input]
-        asked = [
-            identity,
-            messages,
-            tools,
-            tool_choice,
-            config.model_dump(exclude=_TRANSPORT_SETTINGS),
-        ]
-        return await cache.reply(role, ascii(asked).encode(), send)
-
-    compat.wrap_generate(model, cached)
+def _digest(model: Any, request: Request) -> bytes:
+    asked = [
+        _READING_VERSION,
+        model,
+        [message.model_dump(exclude={"id", "metadata"}) for message in request.messages],
+        request.tools,
+        request.tool_choice,
+        request.config.model_dump(exclude=_TRANSPORT_SETTINGS),
+    ]
+    return hashlib.sha256(ascii(asked).encode()).digest()

@@ -18,8 +18,9 @@ from orchestrator._simulator import prompt
 from orchestrator._simulator.simulator import COULD_NOT_READ, Turn, UserContext, abridged
 
 from ..messages import tool_message
-from .calls import STOPS, ModelCalls
-from .provider_faults import provider_ending
+from .calls import STOPS
+from .failures import failure_in
+from .reasoning import reasoning_of
 
 _MOST_TOOL_ROUNDS = 8
 _MOST_CALLS_AT_ONCE = 8
@@ -40,6 +41,7 @@ class ModelUser:
     def __init__(self, part: UserContext, model: Model) -> None:
         self._part, self._model = part, model
         self._messages: list[ChatMessage] = [ChatMessageSystem(content=prompt.system_prompt(part))]
+        self._opening = ""
         self._tools = [
             ToolInfo(name=t.name, description=t.description, parameters=ToolParams(**t.parameters))
             for t in part.tools
@@ -49,7 +51,8 @@ class ModelUser:
         self._messages.append(ChatMessageUser(content=prompt.GREETING))
         for _ in range(3):
             try:
-                turn = prompt.as_turn(await self._speak(), "")
+                self._opening = await self._speak()
+                turn = prompt.as_turn(self._opening, "")
                 if turn.text:
                     return turn
                 why = "it left without a word"
@@ -80,7 +83,7 @@ class ModelUser:
             elif remedy == "hide the message":
                 self._messages[start:] = [ChatMessageUser(content=prompt.UNREADABLE)]
             else:
-                opening = next(m for m in self._messages if _is_speech(m))
+                opening = ChatMessageAssistant(content=self._opening)
                 self._messages[2:] = [opening, ChatMessageUser(content=prompt.UNREADABLE)]
         raise self._fault(why)
 
@@ -110,8 +113,11 @@ class ModelUser:
             if not calls:
                 break
             self._messages += [await self._act(call) for call in calls]
-        if not text:
+        if not said:
             raise _NoReply("its reply was empty")
+        if not text:
+            # It spoke beside a call. Some servers refuse a user's turn straight after a tool's.
+            self._messages.append(ChatMessageAssistant(content=""))
         return "\n\n".join(dict.fromkeys(said))
 
     async def _act(self, call: ToolCall) -> ChatMessageTool:
@@ -126,7 +132,6 @@ class ModelUser:
         )
 
     async def _generate(self, *, may_act: bool) -> ChatMessageAssistant:
-        calls = ModelCalls()
         tool_choice: ToolChoice | None = None if may_act else "none"
         try:
             with suspend_token_limit():
@@ -134,21 +139,16 @@ class ModelUser:
                     list(self._messages), self._tools, tool_choice=tool_choice
                 )
         except Exception as error:
-            last = next(reversed(calls.events("user")), None)
-            recorded = last.error if last else None
-            ending = provider_ending(recorded or repr(error), error)
+            ending = failure_in(error).ending
             if ending.stop.handling in (Handling.RETRY, Handling.ABORT):
                 raise self._fault(ending.detail, ending.stop) from error
             raise _NoReply(ending.detail, ending.stop) from error
-        if not output.choices:
-            raise _NoReply("its provider's reply held no completion")
+        self._part.note_reasoning(reasoning_of(output.message))
+        if output.stop_reason == "max_tokens":
+            raise _NoReply("its reply was cut by the cap on output tokens")
         if stop := STOPS.get(output.stop_reason):
             raise _NoReply(f"it met a {stop.replace('_', ' ')}", stop)
         return output.message
 
     def _fault(self, why: str, stop: Stop = Stop.SIMULATOR_FAULT) -> Fault:
         return Fault(stop, f"the user's model, {self._model}: {why}")
-
-
-def _is_speech(message: ChatMessage) -> bool:
-    return isinstance(message, ChatMessageAssistant) and not message.tool_calls

@@ -3,9 +3,10 @@
 import collections
 from typing import Any
 
-from orchestrate_scorers.evidence import Message, TraceLine, in_order
+from orchestrate_scorers.evidence import Message, Reasoning, TraceLine
 from orchestrator._episode.players import NOOP, REFERENCE, SCRIPT
 from orchestrator._episode.results import Result, Usage
+from orchestrator._report.timeline import timeline
 from orchestrator._store.reader import RunFolder
 
 from .calls import call_id, is_agents_own, reply
@@ -49,23 +50,36 @@ def trajectory(run: RunFolder, result: Result) -> dict[str, Any]:
 
 def _steps(run: RunFolder, result: Result) -> list[dict[str, Any]]:
     stored_evidence = run.stored_evidence(result.episode_id)
-    conversation = stored_evidence.conversation if stored_evidence else []
     trace = run.trace(result.episode_id)
     own = {line.step for line in trace if is_agents_own(line)}
     children = collections.defaultdict(list)
     for line in trace:
         children[line.parent_step].append(line)
     steps: list[dict[str, Any]] = []
-    for item in in_order(conversation, trace):
-        if isinstance(item, Message):
-            steps.append({"source": item.role, "message": item.text})
+    for item in timeline(stored_evidence, trace):
+        if isinstance(item, Reasoning):
+            # The format has a place only for the agent's.
+            if item.role == "agent":
+                steps.append({"source": "agent", "message": "", "reasoning_content": item.text})
+        elif isinstance(item, Message):
+            _add(steps, {"source": item.role, "message": item.text})
         elif item.step in own:
-            steps.append(_call(item, children[item.step]))
+            _add(steps, _call(item, children[item.step]))
         elif item.parent_step not in own:
             # Only an agent's step may hold tool calls.
             source = "user" if item.actor == "user" else "system"
             steps.append({"source": source, "message": "", "extra": {"call": item.model_dump()}})
     return steps
+
+
+def _add(steps: list[dict[str, Any]], step: dict[str, Any]) -> None:
+    """Reasoning belongs to the agent's step that follows it."""
+    last = steps[-1] if steps else {}
+    only_reasons = "reasoning_content" in last and not (last["message"] or "tool_calls" in last)
+    if only_reasons and step["source"] == "agent":
+        last.update(step)
+    else:
+        steps.append(step)
 
 
 def _call(line: TraceLine, children: list[TraceLine]) -> dict[str, Any]:

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from orchestrate_scorers.checks.goal_state import Goal
-from orchestrate_scorers.evidence import Message, TraceLine, in_order
+from orchestrate_scorers.evidence import Message, Reasoning, TraceLine
 from orchestrate_scorers.matching import matches
 from orchestrator._episode.results import Result, StoredEvidence
 from orchestrator._errors import InputError
 from orchestrator._report.text import clipped
+from orchestrator._report.timeline import Item, timeline
 from orchestrator._store.reader import DIFF, RunFolder
 
 from .states import Row, StateReader, changes_by_step, goal_rows, net_changes
@@ -141,8 +142,7 @@ class EvidenceReader:
                     for seen in stored_evidence.observations
                 ],
             }
-        conversation = stored_evidence.conversation if stored_evidence else []
-        items = in_order(conversation, trace)
+        items = timeline(stored_evidence, trace)
         bad_step = first_bad["step"] if first_bad else None
         return evidence | {
             "timeline": _timeline(items, changes_by_step(first, trace), bad_step, most)
@@ -171,7 +171,7 @@ def _first_bad_step(result: Result, stored_evidence: StoredEvidence | None) -> R
 
 
 def _timeline(
-    items: list[Message | TraceLine], changes: dict[int, Row], bad_step: int | None, most: int
+    items: list[Item], changes: dict[int, Row], bad_step: int | None, most: int
 ) -> list[Row]:
     """A long episode keeps its start, its end and its first bad step."""
     rows: list[Row] = []
@@ -181,6 +181,8 @@ def _timeline(
             if "skipped" not in rows[-1]:
                 rows.append({"skipped": 0})
             rows[-1]["skipped"] += 1
+        elif isinstance(item, Reasoning):
+            rows.append({"role": item.role, "reasoning": clipped(item.text, most)})
         elif isinstance(item, Message):
             rows.append({"role": item.role, "text": clipped(item.text, most), "marks": item.marks})
         else:

@@ -7,7 +7,7 @@ from orchestrator.scorers import Evidence, Expectation, Score, scorer
 
 MAX_STEPS = 200
 MAX_ERRORS = 10
-_NORMAL_ENDS = ("final_answer", "user_ended", "terminal_tool")
+_NORMAL_ENDS = ("final_answer", "user_ended", "terminal_tool", "output_limit")
 _ABSENT = object()
 
 

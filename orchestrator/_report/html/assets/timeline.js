@@ -24,7 +24,11 @@ function changeList({ changes, more_changes }) {
     more_changes > 0 && el("li.empty", `${counted(more_changes, "more change")} left out.`));
 }
 
-function messageItem({ role, text, marks }) {
+function messageItem({ role, text, marks, reasoning }) {
+  if (reasoning) {
+    return el("li.said.system.reasoning", el("span.who", role),
+      el("details", el("summary", "Reasoning, not said"), el("p.words", reasoning)));
+  }
   if (role === "system") {
     return el("li.said.system", el("span.who", "system"),
       el("details", el("summary", "Instructions"), el("p.words", text)));

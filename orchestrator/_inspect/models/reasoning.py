@@ -1,0 +1,109 @@
+"""Keeps a model's reasoning apart from its speech, and gives it back as its provider requires."""
+
+import re
+from typing import Any
+
+from inspect_ai.model import (
+    ChatMessage,
+    ChatMessageAssistant,
+    Content,
+    ContentReasoning,
+    ContentText,
+)
+
+from .fields import field, objects
+
+_INLINE = "think"
+"""Inspect's mark for reasoning that came in tags."""
+
+_SIGNED = "extra_content"
+_TAG = re.compile(r"<(/?)think(?:ing)?\s*>", re.I)
+# A fence counts only with no bare tag at the start of a line in it, since reasoning may leave one open.
+_CODE = re.compile(r"```(?:(?!```|\n</think).)*```|`[^`\n]*`", re.S)
+
+
+def reasoning_of(message: ChatMessageAssistant) -> str:
+    """As far as it can be read: of encrypted reasoning, only its summary."""
+    texts = []
+    for part in message.content_list:
+        if isinstance(part, ContentReasoning):
+            texts.append((not part.redacted and part.reasoning) or part.summary or "")
+    return "\n\n".join(filter(str.strip, texts))
+
+
+def ends_unopened_reasoning(message: ChatMessageAssistant) -> bool:
+    """Whether the opening tag must have been in the server's prompt template."""
+    first = next(iter(_tags(message.text)), None)
+    return first is not None and bool(first[1])
+
+
+def set_reasoning_apart(message: ChatMessageAssistant, *, begins_open: bool) -> None:
+    """With `begins_open`, a text without any tag is reasoning that never ended."""
+    if not begins_open and not _TAG.search(message.text):
+        return
+    parts: list[Content] = []
+    for part in message.content_list:
+        if isinstance(part, ContentText):
+            reasoning, speech = _split(part.text, begins_open)
+            if reasoning:
+                parts.append(ContentReasoning(reasoning=reasoning, internal=_INLINE))
+            part = part.model_copy(update={"text": speech})
+        parts.append(part)
+    message.content = parts
+
+
+def with_tags_restored(message: ChatMessageAssistant) -> ChatMessageAssistant:
+    """Such reasoning goes back as it came. No provider takes it as a block of its own, unsigned."""
+    inline = [
+        part
+        for part in message.content_list
+        if isinstance(part, ContentReasoning) and part.internal == _INLINE
+    ]
+    if not inline:
+        return message
+    tagged = "<think>\n" + "\n\n".join(part.reasoning for part in inline) + "\n</think>\n\n"
+    others = [part for part in message.content_list if part not in inline and part.type != "text"]
+    content: str | list[Content] = tagged + message.text
+    if others:
+        content = [*others, ContentText(text=tagged + message.text)]
+    return message.model_copy(update={"content": content})
+
+
+def keep_signatures(message: ChatMessageAssistant, body: Any) -> None:
+    """In OpenAI's format, Gemini signs its reasoning in a field of each call that Inspect drops."""
+    sent = objects(field(body, "choices", 0, "message", "tool_calls"))
+    pairs = zip(message.tool_calls or [], sent, strict=False)
+    if signatures := {call.id: raw[_SIGNED] for call, raw in pairs if raw.get(_SIGNED)}:
+        message.metadata = {**(message.metadata or {}), _SIGNED: signatures}
+
+
+def restore_signatures(messages: list[ChatMessage], written: list[dict[str, Any]]) -> None:
+    signatures: dict[str, Any] = {}
+    for message in messages:
+        signatures.update(field(message.metadata, _SIGNED) or {})
+    for call in (call for one in written for call in one.get("tool_calls") or []):
+        if call["id"] in signatures:
+            call[_SIGNED] = signatures[call["id"]]
+
+
+def _split(text: str, begins_open: bool) -> tuple[str, str]:
+    """The reasoning and the speech."""
+    tags = _tags(text)
+    if not tags and not begins_open:
+        return "", text
+    reasoning: list[str] = []
+    speech: list[str] = []
+    inside, start = begins_open, 0
+    for tag in tags:
+        (reasoning if inside else speech).append(text[start : tag.start()])
+        if tag[1] and not inside:
+            reasoning, speech = [*reasoning, *speech], []
+        inside, start = not tag[1], tag.end()
+    (reasoning if inside else speech).append(text[start:])
+    return "\n\n".join(filter(None, map(str.strip, reasoning))), "".join(speech).strip()
+
+
+def _tags(text: str) -> list[re.Match[str]]:
+    """Without those that are shown as code, which are spoken of and not used."""
+    without_code = _CODE.sub(lambda code: " " * len(code[0]), text)
+    return list(_TAG.finditer(without_code))

@@ -1,0 +1,80 @@
+"""Sits between a provider's SDK and the network, where a reply is still as the server sent it."""
+
+import dataclasses
+import json
+from collections.abc import Awaitable, Callable
+from contextvars import ContextVar
+from typing import Any
+
+from inspect_ai.model import ChatMessage, Model
+
+from orchestrator._episode.provider_errors import ProviderError
+from orchestrator._episode.stops import Stop
+
+from .. import compat
+from .reasoning import restore_signatures
+from .repairs import CallIds, repaired
+
+_SDK_READ_SECONDS = 600
+_BODY_HEADERS = ("content-length", "content-encoding", "transfer-encoding")
+
+
+@dataclasses.dataclass
+class Exchange:
+    """One request to a provider, as far as the wire needs to know it and can tell of it."""
+
+    messages: list[ChatMessage]
+    has_deadline: bool
+    was_sent: Callable[[str], bool]
+    body: Any = None
+    """The JSON of the last reply that came with a status of success."""
+
+
+current_exchange: ContextVar[Exchange | None] = ContextVar("exchange", default=None)
+
+
+def watch_wire(model: Model) -> None:
+    def without_strict(tool: dict[str, Any]) -> None:
+        # Strict mode forbids optional arguments, and some servers refuse the very field.
+        if "strict_tools" not in model.model_args:
+            tool.pop("strict", None)
+
+    compat.wrap_http_send(model, _send)
+    compat.edit_chat_requests(model, without_strict, restore_signatures)
+
+
+async def _send(send: Callable[..., Awaitable[Any]], request: Any, **options: Any) -> Any:
+    exchange = current_exchange.get()
+    if exchange is None:
+        return await send(request, **options)
+    timeouts = request.extensions.get("timeout", {})
+    if exchange.has_deadline and timeouts.get("read") == _SDK_READ_SECONDS:
+        timeouts["read"] = None  # Or a longer --model-timeout would have no effect.
+    exchange.body = None
+    response = await send(request, **options)
+    if "event-stream" in response.headers.get("content-type", ""):
+        return response
+    try:
+        await response.aread()
+    finally:
+        await response.aclose()
+    if response.is_success:
+        return _read(response, exchange)
+    error = ProviderError.in_body(response.text, response.status_code)
+    if error.ending(exchange.was_sent).stop is not Stop.PROVIDER_OUTAGE:
+        # The SDK would ask again until a spent quota tired it, or until the model got lucky.
+        response.headers["x-should-retry"] = "false"
+    return response
+
+
+def _read(response: Any, exchange: Exchange) -> Any:
+    try:
+        exchange.body = response.json()
+    except (ValueError, RecursionError):
+        return response  # The SDK meets the same, and raises it.
+    body = repaired(response.json(), CallIds(exchange.messages))
+    if body == exchange.body:
+        return response
+    headers = [pair for pair in response.headers.multi_items() if pair[0] not in _BODY_HEADERS]
+    content = json.dumps(body).encode()
+    return type(response)(200, headers=headers, content=content, request=response.request)
