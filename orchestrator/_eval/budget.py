@@ -63,7 +63,7 @@ class OutageWatch:
         if handling is Handling.ABORT:
             return (
                 f"The provider denied access ({result.detail}). "
-                "Check the key, the quota and the model's name."
+                "Check the key and the model's name, and the account's quota."
             )
         failed = handling is Handling.RETRY or result.stop_reason == Stop.PROVIDER_REJECTED
         self._in_a_row = self._in_a_row + 1 if failed else 0

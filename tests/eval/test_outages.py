@@ -7,7 +7,6 @@ import threading
 from types import SimpleNamespace
 
 import pytest
-from inspect_ai.model import ChatMessageAssistant
 
 from orchestrator._episode.events import Retrying, Started
 from orchestrator._episode.players import named_player
@@ -19,8 +18,6 @@ from orchestrator._eval.dispatcher import Dispatcher, Watcher
 from orchestrator._eval.preparation import prepare
 from orchestrator._eval.run import run_eval
 from orchestrator._eval.workers.process import in_batches
-from orchestrator._inspect.models.provider_faults import provider_ending
-from orchestrator._inspect.models.sanitize import sanitize_traffic
 from orchestrator._sandbox.backends.process import ProcessRuntime
 from orchestrator._sandbox.docker.engine import Engine
 from orchestrator._settings import BudgetLimits
@@ -142,7 +139,7 @@ def test_budgets_count_what_errors_and_retries_spent_before_a_resume(tmp_path):
     """A reply is 110 tokens, and at these prices $0.12."""
     pack, run, prices = write_pack(tmp_path / "pack", 6), tmp_path / "run", tmp_path / "prices.json"
     prices.write_text(json.dumps({MODEL: {"input": 1000, "output": 2000}}))
-    troubles = {1: http_error(503), 2: http_error(404, "No such model.")}
+    troubles = {1: http_error(503), 2: http_error(401, "The key was revoked.")}
 
     def play(respond, *more):
         with ModelServer(respond) as server:
@@ -176,37 +173,6 @@ def test_a_cost_that_is_unknown_is_not_taken_for_free():
     budget = Budget(BudgetLimits(max_cost=5))
     budget.add(Payment(episode_id="a.1", tokens=9, cost_usd=0, unpriced=["judge"]))
     assert "the judge's model has no price" in budget.spent()
-
-
-@pytest.mark.parametrize(
-    ("said", "stop"),
-    [
-        ("API key not valid. Please pass a valid API key.", Stop.PROVIDER_DENIED),
-        ("gpt-55 is not a valid model ID", Stop.PROVIDER_DENIED),
-        ("invalid model ID", Stop.PROVIDER_DENIED),
-        ("Your credit balance is too low to access the API.", Stop.PROVIDER_DENIED),
-        ("Invalid model output in message 3", Stop.PROVIDER_REJECTED),
-        ("Invalid 'tools': array too long.", Stop.PROVIDER_REJECTED),
-        ("Invalid 'messages[2].tool_calls': array too long.", Stop.MALFORMED_OUTPUT),
-        ("The prompt (length 9) is longer than the maximum model length", Stop.CONTEXT_LIMIT),
-        ("max_tokens or model output limit was reached.", Stop.CONTEXT_LIMIT),
-    ],
-)
-def test_a_400_is_blamed_by_its_words(said, stop):
-    assert provider_ending(f"Error code: 400 - {said}").stop is stop
-
-
-@pytest.mark.parametrize(
-    ("said", "sent"), [("", "(no content)"), (" \n", "(no content)"), ("Hi", "Hi")]
-)
-def test_a_silent_turn_cannot_get_the_next_request_refused(said, sent):
-    async def echo(messages):
-        return messages
-
-    model = SimpleNamespace(api=SimpleNamespace(generate=echo))
-    sanitize_traffic(model)
-    message = ChatMessageAssistant(content=said)
-    assert (asyncio.run(model.api.generate([message]))[0].text, message.text) == (sent, said)
 
 
 def test_a_retried_verifier_leaves_the_agents_trace(tmp_path, monkeypatch):

@@ -19,7 +19,7 @@ import pytest
 from inspect_ai.dataset import Sample
 from inspect_ai.event import ModelEvent
 from inspect_ai.log import read_eval_log, transcript
-from inspect_ai.model import GenerateConfig, ModelCall, ModelOutput, ModelUsage, get_model
+from inspect_ai.model import GenerateConfig, Model, ModelOutput, ModelUsage, get_model
 from inspect_ai.solver import solver
 from inspect_ai.tool import ToolInfo, ToolParam, ToolParams
 from inspect_ai.util import ExecRemoteStreamingOptions, ExecResult
@@ -28,6 +28,7 @@ from orchestrator._inspect import compat
 from orchestrator._inspect.log_masking import mask_sample
 from orchestrator._inspect.sandbox.environment import ShellEnvironment
 from tests.support.cli import REPO
+from tests.support.model_server import KEY, ModelServer
 
 # Patches
 
@@ -49,7 +50,7 @@ def last_call():
 
 
 def test_model_api_generate_can_be_wrapped_and_is_called_by_keyword():
-    async def wrapper(generate, *, input, tools, tool_choice, config):
+    async def wrapper(*, input, tools, tool_choice, config):
         output, call = await generate(input, tools, tool_choice, config)
         return reply(f"{output.completion}, changed"), call
 
@@ -57,7 +58,8 @@ def test_model_api_generate_can_be_wrapped_and_is_called_by_keyword():
         return await model.generate("Hello"), last_call().output
 
     model = mock_model()
-    compat.wrap_generate(model, wrapper)
+    generate = model.api.generate
+    compat.replace_generate(model, wrapper)
     returned, recorded = asyncio.run(ask())
     assert returned.completion == recorded.completion == "from the provider, changed"
     assert recorded.usage.total_tokens == 3
@@ -65,7 +67,7 @@ def test_model_api_generate_can_be_wrapped_and_is_called_by_keyword():
 
 def test_model_api_generate_is_wrapped_for_one_model_only():
     wrapped, other = mock_model(), mock_model()
-    compat.wrap_generate(wrapped, mock.AsyncMock(return_value=reply("cached")))
+    compat.replace_generate(wrapped, mock.AsyncMock(return_value=reply("cached")))
     assert asyncio.run(wrapped.generate("Hello")).completion == "cached"
     assert asyncio.run(other.generate("Hello")).completion == "from the provider"
 
@@ -74,8 +76,90 @@ def test_model_api_generate_is_called_for_each_attempt(monkeypatch):
     model = mock_model(max_retries=1)
     monkeypatch.setattr(model.api, "should_retry", lambda error: True)
     monkeypatch.setattr(model.api, "retry_wait", lambda: lambda state: 0)
-    compat.wrap_generate(model, mock.AsyncMock(side_effect=[OSError("busy"), reply("second")]))
+    compat.replace_generate(model, mock.AsyncMock(side_effect=[OSError("busy"), reply("second")]))
     assert asyncio.run(model.generate("Hello")).completion == "second"
+
+
+def test_every_call_goes_through_model_generate_before_the_provider_is_looked_up():
+    def prepare(model):
+        if model is ours:
+            compat.replace_generate(model, mock.AsyncMock(return_value=reply("prepared")))
+
+    ours = mock_model()
+    with mock.patch.object(Model, "_generate", Model._generate):
+        compat.before_model_calls(prepare)
+        assert asyncio.run(ours.generate("Hello")).completion == "prepared"
+
+
+def test_model_api_should_retry_and_is_auth_failure_decide_on_retries(monkeypatch):
+    model, inner = mock_model(max_retries=1), OSError("stale key")
+    monkeypatch.setattr(model.api, "retry_wait", lambda: lambda state: 0)
+    monkeypatch.setattr(model.api, "is_auth_failure", lambda error: error is inner)
+    monkeypatch.setattr(model.api, "refresh_credentials", refreshed := mock.AsyncMock())
+    compat.wrap_retry_rules(model, lambda own, error: not own(error), lambda error: inner)
+    compat.replace_generate(model, mock.AsyncMock(side_effect=[KeyError(), reply("second")]))
+    assert asyncio.run(model.generate("Hello")).completion == "second"
+    refreshed.assert_awaited_once()
+
+
+def served_model(server, name):
+    url = server.flags(name)[-1]
+    return get_model(name, base_url=url, api_key=KEY, memoize=False)
+
+
+@pytest.mark.parametrize("name", ["openai-api/local/m", "openai/gpt-5", "anthropic/claude-x"])
+def test_sdk_requests_go_through_the_clients_send_also_after_initialize(name):
+    async def count(send, request, **options):
+        sent.append(request)
+        return await send(request, **options)
+
+    async def ask_twice(model):
+        await model.generate("Hello")
+        await model.api.aclose()
+        model.api.initialize()
+        await model.generate("Hello")
+
+    sent = []
+    with ModelServer(lambda request: "Hi.") as server:
+        model = served_model(server, name)
+        compat.wrap_http_send(model, count)
+        asyncio.run(ask_twice(model))
+    assert len(sent) >= len(server.requests) == 2
+
+
+def test_chat_requests_are_written_by_tools_to_openai_and_messages_to_openai():
+    with ModelServer(lambda request: "Hi.") as server:
+        model = served_model(server, "openai-api/local/m")
+        compat.edit_chat_requests(
+            model,
+            lambda tool: tool.update(description="Edited."),
+            lambda given, written: written[0].update(name=given[0].text),
+        )
+        asyncio.run(model.generate("Hello", [ToolInfo(name="wait", description="Wait.")]))
+    [request] = server.requests
+    assert request.body["tools"][0]["function"]["description"] == "Edited."
+    assert request.messages[0]["name"] == "Hello"
+
+
+def test_the_active_model_event_and_its_call_can_be_read_during_an_attempt():
+    async def wrapper(**request):
+        result = await generate(**request)
+        seen.extend([compat.current_attempt().model, compat.last_exchange().response["model"]])
+        return result
+
+    seen = []
+    with ModelServer(lambda request: "Hi.") as server:
+        model = served_model(server, "openai-api/local/m")
+        generate = model.api.generate
+        compat.replace_generate(model, wrapper)
+        asyncio.run(model.generate("Hello"))
+    assert seen == ["openai-api/local/m", "m-resolved"]
+
+
+def test_no_content_is_inspects_filler():
+    from inspect_ai._util.constants import NO_CONTENT
+
+    assert compat.NO_CONTENT == NO_CONTENT
 
 
 def test_transcript_events_and_attachments_are_logged_as_changed_in_place(tmp_path, monkeypatch):
@@ -169,18 +253,6 @@ def test_parse_tool_call_is_in_the_traceback_of_unreadable_arguments():
         parse_tool_call("1", "book", "2026-13-01", [tool])
     assert compat.raised_by_tool_call_parser(raised.value)
     assert not compat.raised_by_tool_call_parser(ValueError())
-
-
-def test_model_generate_error_has_status_code_and_provider_message():
-    refusal = Exception("Bad request")
-    refusal.status_code = 400
-    call = ModelCall.create({"messages": ["the agent's words"]}, {})
-    model = mock_model()
-    compat.wrap_generate(model, mock.AsyncMock(return_value=(refusal, call)))
-    with pytest.raises(Exception, match="the agent's words") as raised:
-        asyncio.run(model.generate("Hello"))
-    assert compat.provider_status(raised.value) == 400
-    assert compat.provider_message(raised.value) == "Bad request"
 
 
 def test_prerequisite_error_has_a_message_in_bold_and_blue(monkeypatch):

@@ -6,22 +6,27 @@
     with ModelServer(respond) as server:
         orchestrate("eval", pack, *server.flags(), env=server.env)
 
-It speaks OpenAI's Chat Completions and Responses, and Anthropic's Messages. `respond` runs on the
-request's own thread, so it may block. It returns a Reply, a text, or a list of calls.
+It speaks OpenAI's Chat Completions and Responses, Anthropic's Messages, Google's generateContent and
+Bedrock's Converse. `respond` runs on the request's own thread, so it may block. It returns a Reply,
+a text, or a list of calls.
 """
 
 import contextlib
 import itertools
 import json
+import re
 import threading
 import time
 import traceback
+import urllib.parse
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 KEY = "sk-test-7c1f09e2b5d84a36"
 INPUT_TOKENS, OUTPUT_TOKENS = 100, 10
 
+_PROVIDERS = ("LOCAL", "OPENAI", "ANTHROPIC", "GOOGLE", "OPENROUTER", "DEEPSEEK", "VLLM")
 _ids = itertools.count(1)
 
 
@@ -44,6 +49,9 @@ class Reply:
     body: object = None
     """JSON or bytes, to send in place of a well-formed completion."""
     drop: bool = False
+    edit: Callable[[dict], object] | None = None
+    """Changes the well-formed completion in place."""
+    headers: dict[str, str] = field(default_factory=dict)
 
 
 DROP = Reply(drop=True)
@@ -65,14 +73,17 @@ class Request:
 
     @property
     def model(self):
-        return self.body["model"]
+        in_path = re.search(r"/models?/(.+?)(:generateContent|/converse)", self.path)
+        return self.body.get("model") or urllib.parse.unquote(in_path[1])
 
     @property
     def messages(self):
-        return self.body.get("messages") or self.body["input"]
+        return self.body.get("messages") or self.body.get("contents") or self.body["input"]
 
     def texts(self, role):
-        contents = [m.get("content") or "" for m in self.messages if m.get("role") == role]
+        contents = [
+            m.get("content") or m.get("parts") or "" for m in self.messages if m.get("role") == role
+        ]
         return [
             c if isinstance(c, str) else "".join(part.get("text", "") for part in c)
             for c in contents
@@ -86,7 +97,7 @@ class Request:
     def turn(self):
         """How often the model has answered in this conversation."""
         own = [
-            m.get("role") == "assistant" or m.get("type") == "function_call" for m in self.messages
+            m.get("role") in ("assistant", "model") or m.get("type") == "function_call" for m in self.messages
         ]
         if self.path.endswith("/responses"):  # There, one answer is several items.
             return sum(mine for mine, _ in itertools.groupby(own))
@@ -101,7 +112,12 @@ class ModelServer(ThreadingHTTPServer):
         self.respond = respond
         self.origin = f"http://127.0.0.1:{self.server_port}"
         self.url = f"{self.origin}/v1"
-        self.env = {f"{name}_API_KEY": KEY for name in ("LOCAL", "OPENAI", "ANTHROPIC")}
+        self.env = {f"{name}_API_KEY": KEY for name in _PROVIDERS} | {
+            "AWS_ACCESS_KEY_ID": "test",
+            "AWS_SECRET_ACCESS_KEY": KEY,
+            "AWS_DEFAULT_REGION": "us-east-1",
+            "AWS_EC2_METADATA_DISABLED": "true",
+        }
         self.requests = []
         self.peak = 0
         """The most requests that were waiting for an answer at once."""
@@ -111,7 +127,7 @@ class ModelServer(ThreadingHTTPServer):
 
     def flags(self, model="openai-api/local/tiny"):
         """The server answers under the model's name plus "-resolved"."""
-        url = self.origin if model.startswith("anthropic/") else self.url
+        url = self.origin if model.startswith(("anthropic/", "google/", "bedrock/")) else self.url
         return ["--model", model, "--model-base-url", url]
 
     def asked(self, goal):
@@ -158,6 +174,10 @@ class _Handler(BaseHTTPRequestHandler):
     def log_message(self, *_):
         pass
 
+    def do_GET(self):
+        """Inspect asks a vLLM server which models it has."""
+        self.send_error(404)
+
     def do_POST(self):
         length = int(self.headers["Content-Length"])
         if len(sent := self.rfile.read(length)) < length:
@@ -169,8 +189,10 @@ class _Handler(BaseHTTPRequestHandler):
             raise ConnectionError
         body = reply.body
         if body is None:
-            shape = _SHAPES[request.path.rpartition("/")[2]]
+            shape = _SHAPES[re.split("[/:]", request.path)[-1]]
             body = {"id": f"r{next(_ids)}", "model": f"{request.model}-resolved", **shape(reply)}
+            if reply.edit:
+                reply.edit(body)
         kind = "application/json"
         if reply.body is None and request.body.get("stream"):
             assert request.path.endswith("/messages"), "Only Anthropic's replies can be streamed."
@@ -180,6 +202,8 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_header("Content-Type", kind)
         self.send_header("Content-Length", str(len(data)))
         self.send_header("Retry-After-Ms", "1")  # Spares tests the SDKs' own back-off.
+        for name, value in reply.headers.items():
+            self.send_header(name, value)
         self.end_headers()
         self.wfile.write(data)
 
@@ -254,4 +278,40 @@ def _anthropic_stream(message):
     ).encode()
 
 
-_SHAPES = {"completions": _chat_completion, "responses": _response, "messages": _anthropic_message}
+def _google_content(reply):
+    parts = [{"text": reply.text}] if reply.text else []
+    parts += [{"functionCall": {"name": c.name, "args": json.loads(c.arguments)}} for c in reply.calls]
+    candidate = {"content": {"role": "model", "parts": parts}, "index": 0}
+    read, written = reply.tokens
+    return {
+        "candidates": [{**candidate, "finishReason": reply.finish_reason or "STOP"}],
+        "usageMetadata": {
+            "promptTokenCount": read,
+            "candidatesTokenCount": written,
+            "totalTokenCount": read + written,
+        },
+    }
+
+
+def _bedrock_message(reply):
+    calls = [
+        {"toolUse": {"toolUseId": c.id, "name": c.name, "input": json.loads(c.arguments)}}
+        for c in reply.calls
+    ]
+    content = ([{"text": reply.text}] if reply.text else []) + calls
+    read, written = reply.tokens
+    return {
+        "output": {"message": {"role": "assistant", "content": content}},
+        "stopReason": reply.finish_reason or ("tool_use" if calls else "end_turn"),
+        "usage": {"inputTokens": read, "outputTokens": written, "totalTokens": read + written},
+        "metrics": {"latencyMs": 1},
+    }
+
+
+_SHAPES = {
+    "completions": _chat_completion,
+    "responses": _response,
+    "messages": _anthropic_message,
+    "generateContent": _google_content,
+    "converse": _bedrock_message,
+}
