@@ -15,6 +15,7 @@ from starlette.responses import PlainTextResponse
 from starlette.types import Receive, Scope, Send
 
 from orchestrator._errors import InputError
+from orchestrator._streams import try_write
 
 TOKEN_VARIABLE = "ORCHESTRATE_MCP_TOKEN"
 _LOOPBACK = "127.0.0.1"
@@ -93,7 +94,9 @@ class Http:
             )
             await refusal(scope, receive, send)
 
-        os.write(self._output, json.dumps(self._address).encode() + b"\n")
+        failure = try_write(self._output, json.dumps(self._address).encode() + b"\n")
+        if failure and "token" in self._address:
+            raise failure  # No client could ever get in.
         config = uvicorn.Config(guarded, log_config=None, access_log=False, ws="none")
         uvicorn.Server(config).run([self._socket])
 

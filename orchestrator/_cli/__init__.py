@@ -9,6 +9,7 @@ import typer
 
 from orchestrator._collector import collect_rarely
 from orchestrator._errors import OrchestrateError
+from orchestrator._streams import protect_streams, stdout_failure
 from orchestrator._terminal import inert
 
 from . import (
@@ -66,6 +67,7 @@ def _print_version(asked: bool) -> None:
 
 @app.callback()
 def _start(
+    context: typer.Context,
     version: bool = typer.Option(
         False, "--version", callback=_print_version, is_eager=True, help="Print the version."
     ),
@@ -77,6 +79,17 @@ def _start(
     _logs.configure()
     _allow_many_open_files()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    _on_hangup(context.invoked_subcommand)
+
+
+def _on_hangup(command: str | None) -> None:
+    """A run outlives its terminal. A command that would wait for ever is interrupted instead."""
+    if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:
+        return
+    if command in ("play", "review", "serve"):
+        signal.signal(signal.SIGHUP, signal.default_int_handler)
+    else:
+        signal.signal(signal.SIGHUP, lambda *_: None)
 
 
 def _allow_many_open_files() -> None:
@@ -92,8 +105,7 @@ def _allow_many_open_files() -> None:
 
 
 def main() -> None:
-    for stream in (sys.stdout, sys.stderr):
-        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    protect_streams()
     collect_rarely()
     try:
         app()
@@ -102,7 +114,18 @@ def main() -> None:
     except OSError as error:
         _fail(f"{error.filename or os.getcwd()}: {error.strerror or error}", 3)
     finally:
+        _warn_of_lost_output()
         gc.freeze()  # Or Python would search all of them once more as it exits.
+
+
+def _warn_of_lost_output() -> None:
+    failure = stdout_failure()
+    # A reader that left, as `head` does, has had all that it wanted.
+    if failure and not isinstance(failure, BrokenPipeError):
+        print(
+            f"warning: stdout cannot be written ({failure.strerror}), so the output is incomplete.",
+            file=sys.stderr,
+        )
 
 
 def _fail(message: str, exit_code: int) -> None:

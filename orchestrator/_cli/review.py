@@ -69,6 +69,8 @@ def export(
     from orchestrator._report.export import saving
     from orchestrator._report.text import console, counted, say
     from orchestrator._store.reader import RunFolder
+    from orchestrator._streams import stdout_failure
 
     count = saving.export(RunFolder(run), form.value, out)
-    say(console(stderr=True), f"Exported {counted(count, 'episode')} to {out or 'stdout'}")
+    if not stdout_failure():
+        say(console(stderr=True), f"Exported {counted(count, 'episode')} to {out or 'stdout'}")

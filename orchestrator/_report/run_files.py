@@ -1,5 +1,6 @@
 """A finished run's files for people and for CI."""
 
+import sys
 from pathlib import Path
 
 from orchestrator._analysis.gates import Decision
@@ -41,6 +42,9 @@ def write_outputs(run: Path, summary: Summary, decision: Decision, outputs: Outp
 
 def write_in_place(file: Path, text: str) -> None:
     """CI may hand us a file that it already holds open."""
+    if stream := {"/dev/stdout": sys.stdout, "/dev/stderr": sys.stderr}.get(str(file)):
+        stream.write(text)
+        return
     file.parent.mkdir(parents=True, exist_ok=True)
     file.write_text(text, encoding="utf-8")
 

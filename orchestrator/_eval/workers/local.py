@@ -13,9 +13,11 @@ from pydantic import TypeAdapter
 from orchestrator._episode.events import EntriesWanted, Event, Failed
 from orchestrator._episode.job import Entry, Job, Models
 from orchestrator._eval.workers.startup import unneeded_sdks
+from orchestrator._streams import try_write
 
 _EVENT: TypeAdapter[Event] = TypeAdapter(Event)
 _ENTRIES = TypeAdapter(list[Entry])
+_SECONDS_FOR_LAST_OUTPUT = 1
 
 
 def worker_count(parallel: int, episodes: int) -> int:
@@ -40,16 +42,17 @@ class LocalWorkers:
         self._stopping = False
         self._workers: list[subprocess.Popen[bytes]] = []
         self._early: dict[tuple[str, ...], subprocess.Popen[bytes]] = {}
+        self._relays: list[threading.Thread] = []
 
     def start_early(self, models: Models) -> None:
         """Let a worker load Inspect while the run is prepared. If it won't suit, it is not used."""
         unneeded = tuple(unneeded_sdks(models, foreign_agent=False))
-        self._early[unneeded] = _spawn(unneeded)
+        self._early[unneeded] = self._spawn(unneeded)
 
     def run(self, job: Job, take: Callable[[int], list[Entry]]) -> Iterator[Event]:
         unneeded = tuple(unneeded_sdks(job.models, job.foreign_agent))
         for _ in range(min(self.count, job.execution.parallel)):
-            worker = self._early.pop(unneeded, None) or _spawn(unneeded)
+            worker = self._early.pop(unneeded, None) or self._spawn(unneeded)
             self._workers.append(worker)
             threading.Thread(target=self._listen, args=(worker,), daemon=True).start()
         self._drop_early()
@@ -87,6 +90,26 @@ class LocalWorkers:
             worker.kill()
             worker.wait()
         self._drop_early()
+        while self._relays:
+            # Not for ever: a process that an agent started may still hold the pipe.
+            self._relays.pop().join(_SECONDS_FOR_LAST_OUTPUT)
+
+    def _spawn(self, unneeded: tuple[str, ...]) -> "subprocess.Popen[bytes]":
+        ours, theirs = os.pipe()
+        self._relays.append(threading.Thread(target=_relay, args=(ours,), daemon=True))
+        self._relays[-1].start()
+        try:
+            # -P keeps the user's folder off the path. In a session of its own, a worker hears of
+            # Ctrl-C once, from us.
+            return subprocess.Popen(
+                [sys.executable, "-P", "-m", "orchestrator._eval.workers.process", *unneeded],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=theirs,
+                start_new_session=True,
+            )
+        finally:
+            os.close(theirs)
 
     def _drop_early(self) -> None:
         while self._early:
@@ -102,15 +125,12 @@ class LocalWorkers:
         self._inbox.put((worker, None))
 
 
-def _spawn(unneeded: tuple[str, ...]) -> "subprocess.Popen[bytes]":
-    # -P keeps the user's folder off the path. In a session of its own, a worker hears of Ctrl-C
-    # once, from us.
-    return subprocess.Popen(
-        [sys.executable, "-P", "-m", "orchestrator._eval.workers.process", *unneeded],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        start_new_session=True,
-    )
+def _relay(pipe: int) -> None:
+    """Given our own stderr, an agent or a program that it starts would crash when that failed."""
+    while printed := os.read(pipe, 2**16):
+        if sys.__stderr__:  # If it began closed, its number is now some file's.
+            try_write(2, printed)
+    os.close(pipe)
 
 
 def _tell(worker: "subprocess.Popen[bytes]", line: bytes) -> None:

@@ -22,6 +22,7 @@ from orchestrator import _logs
 from orchestrator._episode.events import EntriesWanted, Event, Failed
 from orchestrator._episode.job import Entry, Job
 from orchestrator._errors import OrchestrateError
+from orchestrator._streams import protect_streams
 
 from .startup import quick_start
 
@@ -93,6 +94,7 @@ def in_batches(play: Callable[[Take], None], take: Take, size: int) -> None:
 
 
 def main() -> None:
+    protect_streams()
     parent = _Parent(os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb"))
     # Whatever a solver or a pack prints goes to stderr, not among the events.
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
