@@ -22,6 +22,7 @@ def conclude(
     from orchestrator._store.reader import RunFolder
 
     page = keep_report(path, summary)
+    keep_markdown(path, summary, decision)
     if as_json:
         document = summary.model_dump()
         document.update(run_folder=str(path), report=str(page) if page else None)
@@ -33,5 +34,4 @@ def conclude(
         if page:
             say(console(), f"Report: {page}")
         print_decision(console(), decision)
-    keep_markdown(path, summary, decision)
     write_outputs(path, summary, decision, outputs)

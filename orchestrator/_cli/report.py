@@ -1,5 +1,6 @@
 """orchestrate report"""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -20,12 +21,17 @@ def report(
     as_json: options.AsJson = False,
 ) -> None:
     """Write a run as one HTML file that works offline."""
-    from orchestrator._report.html.run_page import REPORT, write_run_page
+    from orchestrator._report.html.run_page import write_run_page
+    from orchestrator._report.run_files import write_report
     from orchestrator._report.text import console, say
+    from orchestrator._store.derived import REPORT
     from orchestrator._store.reader import RunFolder
 
-    file = out or run / REPORT
-    write_run_page(RunFolder(run), file, most_episodes=episodes)
+    if out and os.path.realpath(out) != os.path.realpath(run / REPORT):
+        file = out
+        write_run_page(RunFolder(run), file, most_episodes=episodes)
+    else:
+        file = write_report(RunFolder(run), episodes)
     if as_json:
         options.print_json({"report": str(file)})
     else:

@@ -30,14 +30,19 @@ def suite(
 ) -> None:
     """Run packs × models, with gates and a history. Repeat the command to resume."""
     from orchestrator._eval.run import Outcome, run_eval
-    from orchestrator._report.html.run_page import REPORT
-    from orchestrator._report.html.suite_page import trend_points, write_suite_page
+    from orchestrator._files.writing import write_whole
     from orchestrator._report.junit import night_junit
     from orchestrator._report.markdown import night_markdown
     from orchestrator._report.progress import ProgressDisplay
-    from orchestrator._report.run_files import keep_markdown, keep_report, write_in_place
+    from orchestrator._report.run_files import (
+        keep_markdown,
+        keep_report,
+        keep_trends,
+        write_in_place,
+    )
     from orchestrator._report.suite_view import print_night
     from orchestrator._report.text import console, say
+    from orchestrator._store.derived import REPORT
     from orchestrator._store.reader import MARKDOWN
     from orchestrator._suite.night import plan_night, run_night
 
@@ -48,7 +53,7 @@ def suite(
         return outcome
 
     planned = plan_night(file, out, night, ray=ray, **vars(outputs))
-    report = run_night(planned, play)
+    report = run_night(planned, play, lambda: keep_trends(planned.suite, planned.home))
     if as_json:
         options.print_json(report.model_dump())
     else:
@@ -56,10 +61,10 @@ def suite(
     for run in report.runs:
         if run.summary and run.decision:
             keep_markdown(run.folder.path, run.summary, run.decision)
-    for target in filter(None, (planned.outputs.markdown, Path(report.folder, MARKDOWN))):
-        write_in_place(target, night_markdown(report))
-    if points := trend_points(planned.home):
-        write_suite_page(report.suite, points, planned.home / REPORT)
+    write_whole(Path(report.folder, MARKDOWN), night_markdown(report).encode())
+    if planned.outputs.markdown:
+        write_in_place(planned.outputs.markdown, night_markdown(report))
+    if (planned.home / REPORT).is_file():
         say(console(stderr=True), f"Trends: {planned.home / REPORT}")
     if planned.outputs.junit:
         write_in_place(planned.outputs.junit, night_junit(report))

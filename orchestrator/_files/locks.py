@@ -29,11 +29,20 @@ def folder_lock(folder: Path, if_taken: str) -> Iterator[None]:
 
 
 def is_locked(folder: Path) -> bool:
-    try:
-        with _locked(folder, fcntl.LOCK_SH | fcntl.LOCK_NB):
-            return False
-    except BlockingIOError:
-        return True
+    with writers_kept_out(folder) as idle:
+        return not idle
+
+
+@contextlib.contextmanager
+def writers_kept_out(folder: Path) -> Iterator[bool]:
+    """Gives False if one is already in."""
+    with contextlib.ExitStack() as stack:
+        idle = True
+        try:
+            stack.enter_context(_locked(folder, fcntl.LOCK_SH | fcntl.LOCK_NB))
+        except BlockingIOError:
+            idle = False
+        yield idle
 
 
 def machine_lock(name: str) -> contextlib.AbstractContextManager[None]:

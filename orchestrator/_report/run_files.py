@@ -1,14 +1,21 @@
 """A finished run's files for people and for CI."""
 
+import contextlib
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 from orchestrator._analysis.gates import Decision
-from orchestrator._analysis.summary import Summary
+from orchestrator._analysis.summary import Summary, summarise
+from orchestrator._errors import InputError
+from orchestrator._files.locks import writers_kept_out
+from orchestrator._files.writing import write_whole
 from orchestrator._settings import Outputs
-from orchestrator._store.reader import MARKDOWN, RunFolder
+from orchestrator._store.derived import REPORT, REPORT_SO_FAR, remove_derived
+from orchestrator._store.reader import MARKDOWN, SUMMARY, RunFolder
 
-from .html.run_page import REPORT, write_run_page
+from .html.run_page import write_run_page
+from .html.suite_page import trend_points, write_suite_page
 from .junit import run_junit
 from .markdown import run_markdown
 from .text import console, say
@@ -17,19 +24,58 @@ from .text import console, say
 def keep_report(run: Path, summary: Summary) -> Path | None:
     """The scores are already stored, so no trouble with a page in the run folder is fatal."""
     try:
-        write_run_page(RunFolder(run), run / REPORT, summary)
+        with _still_as(run, summary):
+            write_run_page(RunFolder(run), run / REPORT, summary)
+            remove_derived(run, [REPORT_SO_FAR])
     except Exception as error:
         _warn(f"The report was not written, and the run is unharmed. {error}")
         return None
     return run / REPORT
 
 
+def write_report(run: RunFolder, most_episodes: int | None) -> Path:
+    """Into the folder of any run, even one that another command is writing."""
+    run.manifest  # noqa: B018
+    with writers_kept_out(run.path) as idle:
+        file = run.path / (REPORT if idle else REPORT_SO_FAR)
+        write_run_page(run, file, most_episodes=most_episodes)
+        if idle:
+            remove_derived(run.path, [REPORT_SO_FAR])
+    return file
+
+
+def keep_trends(suite: str, home: Path) -> None:
+    try:
+        if points := trend_points(home):
+            write_suite_page(suite, points, home / REPORT)
+    except InputError as error:
+        _warn(f"The page of trends was not written, and the history is unharmed. {error}")
+
+
 def keep_markdown(run: Path, summary: Summary, decision: Decision) -> None:
     try:
-        text = run_markdown(RunFolder(run), summary, decision)
-        (run / MARKDOWN).write_text(text, encoding="utf-8")
+        with _still_as(run, summary):
+            write_whole(run / MARKDOWN, run_markdown(RunFolder(run), summary, decision).encode())
     except OSError as error:
         _warn(f"{MARKDOWN} was not written ({error.strerror}).")
+    except InputError as error:
+        _warn(f"{MARKDOWN} was not written. {error}")
+
+
+@contextlib.contextmanager
+def _still_as(run: Path, summary: Summary) -> Iterator[None]:
+    """The run's lock is free by now, so another command may have resumed it."""
+    with writers_kept_out(run) as idle:
+        if not idle or not _is_current(run, summary):
+            raise InputError(f"Another command has taken up {run}.")
+        yield
+
+
+def _is_current(run: Path, summary: Summary) -> bool:
+    with contextlib.suppress(OSError, ValueError):
+        if Summary.model_validate_json((run / SUMMARY).read_bytes()) == summary:
+            return True
+    return summarise(RunFolder(run)) == summary
 
 
 def write_outputs(run: Path, summary: Summary, decision: Decision, outputs: Outputs) -> None:

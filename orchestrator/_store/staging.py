@@ -5,7 +5,8 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from .reader import MANIFEST, MARKDOWN, STAGED, SUMMARY
+from .derived import remove_derived
+from .reader import MANIFEST, STAGED
 
 
 @contextlib.contextmanager
@@ -15,6 +16,7 @@ def replacement_of(run: Path) -> Iterator[Path]:
     shutil.rmtree(draft, ignore_errors=True)
     try:
         yield draft
+        remove_derived(run)
         draft.rename(run / STAGED)
     finally:
         shutil.rmtree(draft, ignore_errors=True)
@@ -25,8 +27,7 @@ def finish(run: Path) -> None:
     """Move in what is staged. Safe to repeat, wherever it was cut short."""
     if not (staged := run / STAGED).exists():
         return
-    for name in (SUMMARY, MARKDOWN):
-        (run / name).unlink(missing_ok=True)
+    remove_derived(run)
     if (staged / "pack").exists():
         # Whole, or a file that the pack has lost would stay in the copy.
         shutil.rmtree(run / "pack", ignore_errors=True)

@@ -18,9 +18,10 @@ from orchestrator._files.writing import remove_drafts, write_whole
 from orchestrator._packs.folder import files_of
 from orchestrator._packs.pack import Pack
 
+from .derived import remove_derived
 from .lock import RunLock
 from .manifest import Manifest
-from .reader import ATTEMPTS, DIFF, EVIDENCE, MANIFEST, MARKDOWN, RESULTS, SUMMARY, TRACE, RunFolder
+from .reader import ATTEMPTS, DIFF, EVIDENCE, MANIFEST, RESULTS, TRACE, RunFolder
 from .snapshot import Snapshot
 from .spending import SPENDING, Payment
 from .storing import append, write_json, write_lines
@@ -48,11 +49,10 @@ class RunWriter:
     def create(self, manifest: Manifest, pack: Pack, plan: list[Entry]) -> None:
         """On a resume this is done again, since the first time may have been cut short."""
         pack_files = files_of(pack.root)
+        remove_derived(self.path)
         self.manifest = manifest
         self._save_manifest()
         (self.path / RESULTS).touch()
-        (self.path / SUMMARY).unlink(missing_ok=True)
-        (self.path / MARKDOWN).unlink(missing_ok=True)
         self._snapshot = Snapshot(self.path)
         self._snapshot.copy_pack(pack, pack_files)
         self._snapshot.write_plan(pack, plan)

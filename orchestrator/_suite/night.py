@@ -28,7 +28,8 @@ from orchestrator._settings import (
     Settings,
     declarations,
 )
-from orchestrator._store.reader import MANIFEST, STAGED, RunFolder
+from orchestrator._store.derived import REPORT, remove_derived
+from orchestrator._store.reader import MANIFEST, MARKDOWN, STAGED, RunFolder
 
 from .file import FOLDER_NAME, ModelEntry, read_suite
 from .history import History, Record
@@ -125,10 +126,14 @@ def _planned_run(
     return PlannedRun(name, settings, gates, no_baseline)
 
 
-def run_night(night: Night, play: Callable[[Settings], Outcome]) -> NightReport:
+def run_night(
+    night: Night, play: Callable[[Settings], Outcome], after_each: Callable[[], None] = lambda: None
+) -> NightReport:
+    """The page of trends is removed before it would be out of date. `after_each` can remake it."""
     runs: list[SuiteRun] = []
     with folder_lock(night.home, "another command is running this suite. Wait for it."):
         history = History(night.home)
+        remove_derived(night.home / night.name, [MARKDOWN])
         for planned in night.runs:
             run = SuiteRun(
                 name=planned.name, run_folder=str(planned.settings.folders.out), exit_code=3
@@ -136,13 +141,18 @@ def run_night(night: Night, play: Callable[[Settings], Outcome]) -> NightReport:
             if runs and runs[-1].exit_code == 130:
                 run.problem, run.exit_code = "Interrupted before it started.", 130
             else:
+                if any(record.night == night.name for record in history.nights(run.name)):
+                    remove_derived(night.home, [REPORT])
                 try:
-                    _conclude(run, play(planned.settings), planned, night.name, history)
+                    outcome = play(planned.settings)
+                    remove_derived(night.home, [REPORT])
+                    _conclude(run, outcome, planned, night.name, history)
                 # One provider's missing key must not cost the other models their night.
                 except OrchestrateError as error:
                     run.problem, run.exit_code = str(error), error.exit_code
                 except KeyboardInterrupt:
                     run.problem, run.exit_code = "Interrupted.", 130
+                after_each()
             runs.append(run)
     return NightReport(
         suite=night.suite,

@@ -13,7 +13,6 @@ from orchestrator._store.reader import RunFolder
 from .episodes import EvidenceReader, EvidenceStore, outcome_of, row_of
 from .page import write_page
 
-REPORT = "report.html"
 _SCRIPTS = ("timeline.js", "episode.js", "overview.js", "list.js", "run.js")
 _AGENTS_WITHOUT_MODEL = {"script": "plays fixed steps from a script", "noop": "does nothing"}
 

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
+from orchestrator._store.derived import REPORT
 from orchestrator._suite.history import History
 
 from .page import write_page
-from .run_page import REPORT
 
 _PROBLEMS = {1: ["A gate failed."], 3: ["It could not be judged."], 130: ["It was interrupted."]}
 

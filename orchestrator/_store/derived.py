@@ -1,0 +1,19 @@
+"""The files that are made from a run's results. Each is current, or is not there."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from .reader import MARKDOWN, SUMMARY
+
+REPORT = "report.html"
+REPORT_SO_FAR = "report-so-far.html"
+"""The page of a run that is still going, which its next result would outdate."""
+_ALL = (REPORT, REPORT_SO_FAR, MARKDOWN, SUMMARY)
+
+
+def remove_derived(folder: Path, names: Iterable[str] = _ALL) -> None:
+    """For the holder of the folder's lock, before it changes anything that they show."""
+    for name in names:
+        # A folder of such a name is not ours, and shows nothing.
+        if not (folder / name).is_dir():
+            (folder / name).unlink(missing_ok=True)
