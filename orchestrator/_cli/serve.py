@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import BadParameter, Option
 
 from . import options
+from .detaching import detach
 
 
 def serve(
@@ -26,6 +27,8 @@ def serve(
     """Offer one episode's tools over MCP, and score it."""
     if port and not http:
         raise BadParameter("--port needs --http")
+    if not http:
+        detach()
 
     from orchestrator._api import mcp_transports, serving
 

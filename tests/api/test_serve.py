@@ -8,11 +8,21 @@ import urllib.error
 import urllib.request
 
 import httpx2
+import psutil
 import pytest
 from mcp import Client, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
 
-from tests.support.cli import ORCHESTRATE, environment, orchestrate, read, results, start, trace
+from tests.support.cli import (
+    ORCHESTRATE,
+    environment,
+    orchestrate,
+    read,
+    results,
+    start,
+    trace,
+    wait_for,
+)
 from tests.support.engine import leftovers
 from tests.support.packs import SCORERS, write_pack
 from tests.support.playing import load
@@ -115,6 +125,52 @@ def test_bad_calls_are_traced_and_a_client_that_leaves_is_scored(tmp_path, leavi
         ("end_episode", False),
         ("deposit", True),
     ]
+
+
+def held_pack(folder):
+    """Its scorer waits for as long as the file `hold` is there."""
+    (folder / "hold").touch()
+    wait = f"    while os.path.exists({str(folder / 'hold')!r}):\n        time.sleep(0.05)\n"
+    scorers = "import os, time\n" + SCORERS.replace("    return Score", f"{wait}    return Score")
+    return write_pack(folder / "bank", files={"scorers.py": scorers})
+
+
+def release_and_check(folder):
+    run = folder / "run"
+    assert results(run) == {}
+    (folder / "hold").unlink()
+    wait_for((run / "summary.json").exists, 60)
+    assert read(run, "summary")["pass_rate"] == 1
+
+
+def test_the_score_outlasts_the_official_clients_shutdown(tmp_path):
+    args = ["serve", str(held_pack(tmp_path)), "--task", "pay", "--out", str(tmp_path / "run")]
+
+    async def work():
+        server = StdioServerParameters(command=ORCHESTRATE, args=args, env=environment())
+        async with Client(server) as client:
+            await client.call_tool("deposit", {"account": "a", "amount": 5})
+
+    asyncio.run(work())
+    release_and_check(tmp_path)
+    wait_for(lambda: not leftovers(read(tmp_path / "run", "manifest")["run_id"]), 30)
+
+
+def test_a_client_that_kills_every_descendant_and_closes_nothing_is_scored(tmp_path):
+    flags = ["--task", "pay", "--out", tmp_path / "run"]
+    with serving(held_pack(tmp_path), *flags, stdin=subprocess.PIPE) as process:
+        client = {"name": "test", "version": "1"}
+        hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client}
+        call = {"name": "deposit", "arguments": {"account": "a", "amount": 5}}
+        for method, params in (("initialize", hello), ("tools/call", call)):
+            request = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
+            print(json.dumps(request), file=process.stdin, flush=True)
+            assert "result" in json.loads(process.stdout.readline())
+        server = psutil.Process(process.pid)
+        for victim in [*server.children(recursive=True), server]:
+            victim.kill()
+        process.stderr.close()
+        release_and_check(tmp_path)
 
 
 def test_a_client_that_never_arrives_is_not_scored(tmp_path):
