@@ -58,8 +58,10 @@ def read_document(path: Path, suffix: str | None = None, **options: Any) -> Docu
     """
     if suffix is None and path.suffix.lower() not in (".yaml", ".yml", ".json", ".jsonl"):
         raise InputError(f"{path}: has an unknown type. Use .yaml, .json or .jsonl.")
-    suffix = suffix or path.suffix.lower()
-    text = read_text(path)
+    return parse_document(str(path), read_text(path), suffix or path.suffix.lower(), **options)
+
+
+def parse_document(path: str, text: str, suffix: str, **options: Any) -> Document:
     try:
         if suffix in (".json", ".jsonl"):
             json_values.check_size(text)
@@ -72,7 +74,7 @@ def read_document(path: Path, suffix: str | None = None, **options: Any) -> Docu
     return Document(value, lambda place: f"{path}, line {reader.line_of(text, place)}")
 
 
-def _lines(path: Path, text: str) -> Document:
+def _lines(path: str, text: str) -> Document:
     values, numbers = [], []
     for number, line in enumerate(text.split("\n"), start=1):
         # Files joined with `cat` keep a mark at each seam.
@@ -88,7 +90,7 @@ def _lines(path: Path, text: str) -> Document:
 
     def locate(place: Place) -> str:
         if not place:
-            return str(path)
+            return path
         return f"{path}, line {numbers[int(place[0])]}"
 
     return Document(values, locate)

@@ -13,6 +13,10 @@ MAX_FILE_BYTES = 64 * 2**20
 
 
 def read_text(path: Path) -> str:
+    return as_text(str(path), read_bytes(path))
+
+
+def read_bytes(path: Path) -> bytes:
     try:
         with path.open("rb") as file:
             data = file.read(MAX_FILE_BYTES + 1)
@@ -20,12 +24,16 @@ def read_text(path: Path) -> str:
         raise InputError(f"{path}: cannot be read ({error.strerror}). Check the path.") from None
     if len(data) > MAX_FILE_BYTES:
         raise InputError(f"{path}: is larger than {MAX_FILE_BYTES >> 20} MiB. Split it.")
+    return data
+
+
+def as_text(name: str, data: bytes) -> str:
     try:
         return _decoded(data)
     except UnicodeDecodeError as error:
         before = error.object[: error.start].decode(error.encoding, "replace")
         line = before.count("\n") + 1
-        raise InputError(f"{path}, line {line}: is not UTF-8. Save the file as UTF-8.") from None
+        raise InputError(f"{name}, line {line}: is not UTF-8. Save the file as UTF-8.") from None
 
 
 def text_digest(data: bytes) -> bytes:

@@ -1,7 +1,7 @@
 """What a pack's folder holds besides its tasks, loaded and checked."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -62,6 +62,10 @@ class PackContents:
         self.recorded = [each for found in recordings.values() for each in found.exchanges(served)]
         self.stripped_files = {path: found.har for path, found in recordings.items()}
         """What a copy of the pack holds in place of each file that may have secrets."""
+        self.body_files = {file for found in recordings.values() for file in found.body_files}
+        """A copy lacks these, since its recordings hold their content."""
+        if self.body_files:
+            self._check_body_files()
         if (self.world._services or self.recorded) and not self.file.shell:
             raise self.document.error((), "only commands can reach a service. Add `shell: {}`.")
         self._own = self._own_scorers()
@@ -138,6 +142,30 @@ class PackContents:
                 f"'{relative}' is part of the world, which enters the container. Move it out.",
             )
         return path
+
+    def refuse_bodies_in(self, names: Iterable[str | None]) -> None:
+        """A HAR may come from anyone, and must not hand the agent a file of the pack's own."""
+        for name in filter(None, names):
+            path = os.path.realpath(self.root / name.replace("\\", "/"))
+            if body := self._bodies_by_place.get(Path(path)):
+                raise self.document.error(
+                    ("recordings",),
+                    f"{body} is named as a body, but the pack has another use for it. "
+                    "Give the HAR and its bodies a folder of their own.",
+                )
+
+    @cached_property
+    def _bodies_by_place(self) -> dict[Path, Path]:
+        """A body file, by its real path and by that of each folder above it."""
+        real = {body: body.resolve() for body in sorted(self.body_files)}
+        return {place: body for body, path in real.items() for place in (path, *path.parents)}
+
+    def _check_body_files(self) -> None:
+        file = self.file
+        names = [folder.PACK_FILE, "README.md", file.world, file.instructions, *file.recordings]
+        names += [*file.policies.values(), *file.scorers, *file.agents.values()]
+        names += [str(one.relative_to(self.root)) for one in self.body_files if one.suffix == ".py"]
+        self.refuse_bodies_in([*names, *(one for one in file.tasks if isinstance(one, str))])
 
     def _text(self, relative: str | None, place: Place) -> str:
         if not relative:

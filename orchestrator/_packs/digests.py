@@ -28,7 +28,9 @@ def of_pack(pack: PackWithTasks) -> str:
         is_world_data = pack.world_path in file.parents and file.suffix != ".py"
         return file in dockerfiles or (copied.isdisjoint(file.parents) and not is_world_data)
 
-    return of_files(pack.root, stripped_files=pack.stripped_files, is_text=is_text)
+    return of_files(
+        pack.root, stripped_files=pack.stripped_files, is_text=is_text, apart_from=pack.body_files
+    )
 
 
 def of_world(path: Path) -> str:
@@ -56,7 +58,8 @@ def named_paths(pack: PackWithTasks) -> set[Path]:
     names += [source for source in file.tasks if isinstance(source, str)]
     names += [*file.scorers, *file.recordings, *(task.initial_state_ref for task in tasks)]
     copied = {path for task in tasks for path in _copied_folders(pack, task)} - {pack.root}
-    return copied | {pack.root / name.replace("\\", "/") for name in names if name}
+    named = {pack.root / name.replace("\\", "/") for name in names if name}
+    return copied | named | pack.body_files
 
 
 def of_files(

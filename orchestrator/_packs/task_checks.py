@@ -16,6 +16,7 @@ from .contents import PackContents
 from .format.pack_file import Task
 from .format.sandbox import Sandbox, build_context
 from .format.sections import reward_of
+from .reward_script import reward_folders
 from .states import MAX_STATE_BYTES, json_size
 
 _REWARD = ("criteria", "reward")
@@ -28,6 +29,7 @@ def check_task(pack: PackContents, task: Task, entry: Document) -> None:
     _check_shell(pack, task, entry)
     _check_criteria(pack, task, entry)
     _check_reward(pack, task, entry)
+    _check_body_files(pack, task)
 
 
 def _check_state(pack: PackContents, task: Task, entry: Document) -> None:
@@ -71,6 +73,12 @@ def _check_world(pack: PackContents, task: Task, entry: Document) -> None:
             raise entry.error(
                 ("faults", index, "tool"), f"{problem} {suggest(fault.tool, fallible)}"
             )
+
+
+def _check_body_files(pack: PackContents, task: Task) -> None:
+    if pack.body_files:
+        folders = [task.workspace.folder, build_context(pack.sandbox(task)), *reward_folders(task)]
+        pack.refuse_bodies_in([task.initial_state_ref, *folders])
 
 
 def _check_shell(pack: PackContents, task: Task, entry: Document) -> None:

@@ -48,7 +48,7 @@ class RunWriter:
 
     def create(self, manifest: Manifest, pack: Pack, plan: list[Entry]) -> None:
         """On a resume this is done again, since the first time may have been cut short."""
-        pack_files = files_of(pack.root)
+        pack_files = [file for file in files_of(pack.root) if file not in pack.body_files]
         remove_derived(self.path)
         self.manifest = manifest
         self._save_manifest()

@@ -34,6 +34,7 @@ class HarPosted(_Part):
     mimeType: str = ""
     text: str = ""
     params: list[HarPair] = []
+    file: str = Field("", alias="_file")
 
 
 class HarRequest(_Part):
@@ -70,6 +71,7 @@ class HarContent(_Part):
     mimeType: str = ""
     text: str | None = None
     encoding: str = ""
+    file: str = Field("", alias="_file")
 
     @model_validator(mode="after")
     def _decoded(self) -> "HarContent":
@@ -97,6 +99,19 @@ class HarResponse(_Part):
     cookies: list[HarPair] = []
     content: HarContent = HarContent()
 
+    def header(self, name: str) -> str:
+        return next((one.value.strip() for one in self.headers if one.name.lower() == name), "")
+
+    @property
+    def lost_its_body(self) -> bool:
+        content, length = self.content, self.header("content-length")
+        if content.text or self.status in (204, 205) or self.status // 100 == 3:
+            return False
+        if content.size > 0:
+            return True
+        # Playwright gives a size of -1 where it saved nothing.
+        return content.text is None and length != "0" and (content.size < 0 or bool(length))
+
 
 class HarEntry(_Part):
     """One request with its reply."""
@@ -105,12 +120,14 @@ class HarEntry(_Part):
     response: HarResponse
 
     @property
-    def replayable(self) -> bool:
-        """Not a cancelled request, a data: URL, a WebSocket, or one whose body was not saved."""
-        status, content = self.response.status, self.response.content
-        lost = content.text is None and content.size > 0 and self.request.method != "HEAD"
+    def finished(self) -> bool:
+        """Not a cancelled request, a data: URL or a WebSocket."""
         web = urlsplit(self.request.url).scheme in ("http", "https")
-        return web and status >= 200 and (not lost or status // 100 == 3)
+        return web and self.response.status >= 200
+
+    @property
+    def replayable(self) -> bool:
+        return self.finished and (self.request.method == "HEAD" or not self.response.lost_its_body)
 
 
 class _Log(_Part):

@@ -9,12 +9,16 @@ from urllib.parse import urlencode, urlsplit
 
 from pydantic import TypeAdapter
 
-from orchestrator._files import BadSyntax, json_values, read_document
+from orchestrator._files import BadSyntax, json_values
+from orchestrator._files.text import MAX_FILE_BYTES
 from orchestrator._world import hashing
 from orchestrator._world.http_wire import FRAMING_HEADERS
 from orchestrator._world.services import Request, form_fields
 
+from .body_files import TOO_LARGE, BodyFiles
 from .har_format import Har, HarContent, HarEntry, HarPair, HarPosted, HarRequest, HarResponse
+from .har_source import open_har
+from .not_modified import with_cached_bodies
 from .stripping import Stripper
 
 # A recorded body is already decoded, and is served over plain HTTP.
@@ -29,20 +33,29 @@ class Recording:
     """One HAR file's replayable entries, without their secrets."""
 
     def __init__(self, path: Path) -> None:
-        document = read_document(path, ".json")
-        log = document.read_as(_HAR).log
+        with open_har(path) as source:
+            log = source.document.read_as(_HAR).log
+            bodies = BodyFiles(source)
+            for index, entry in enumerate(log.entries):
+                bodies.fill(entry, ("log", "entries", index))
         entries = [entry for entry in log.entries if entry.replayable]
-        if not entries:
-            problem = "holds no finished HTTP request with its reply. Export it with content."
-            raise document.error(("log", "entries"), problem)
-        # A run's copy must load as its original did, so it is not stripped a second time.
+        # A run's copy must load as its original did, so it is not changed a second time.
         if log.comment != _log(entries)["comment"]:
             stripper = Stripper()
             for _ in range(2):
                 stripped = [_stripped(entry, stripper) for entry in entries]
-            entries = stripped
-        self.har = json.dumps({"log": _log(entries)}, indent=1).encode()
-        """The file without its secrets, to stand in for it wherever the pack is copied."""
+            entries = with_cached_bodies(stripped)
+        if not entries:
+            problem = "holds no finished HTTP request with its reply. Export it with content."
+            raise source.document.error(("log", "entries"), problem)
+        # Counted before it is built too, since many 304s can repeat one large body.
+        if sum(len(entry.response.content.text or "") for entry in entries) > MAX_FILE_BYTES:
+            raise source.document.error(("log",), TOO_LARGE)
+        self.har = source.stand_in(json.dumps({"log": _log(entries)}, indent=1).encode())
+        """The file with its bodies and without its secrets, for wherever the pack is copied."""
+        if len(self.har) > MAX_FILE_BYTES:
+            raise source.document.error(("log",), TOO_LARGE)
+        self.body_files = bodies.files
         self._entries = entries
         self.hosts = {urlsplit(entry.request.url).netloc for entry in entries}
 

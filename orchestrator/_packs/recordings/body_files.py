@@ -1,0 +1,50 @@
+"""Puts into a HAR's entries the bodies that Playwright keeps in files of their own."""
+
+import base64
+import contextlib
+from pathlib import Path
+
+from orchestrator._files import Place
+from orchestrator._files.text import MAX_FILE_BYTES
+
+from .har_format import HarContent, HarEntry
+from .har_source import HarSource, UnusableBody
+
+TOO_LARGE = f"with its bodies, is larger than {MAX_FILE_BYTES >> 20} MiB. Split it."
+
+
+class BodyFiles:
+    """Reads the files that one HAR names, and remembers which they were."""
+
+    def __init__(self, source: HarSource) -> None:
+        self._source = source
+        self._bytes_read = 0
+        self.files: set[Path] = set()
+
+    def fill(self, entry: HarEntry, place: Place) -> None:
+        posted, content = entry.request.postData, entry.response.content
+        if posted.file:
+            data = self._read(entry, posted.file, (*place, "request", "postData", "_file"))
+            # Bytes that are not text are not compared.
+            with contextlib.suppress(UnicodeDecodeError):
+                posted.text = data.decode()
+        if content.file:
+            data = self._read(entry, content.file, (*place, "response", "content", "_file"))
+            entry.response.content = HarContent(
+                mimeType=content.mimeType, text=base64.b64encode(data).decode(), encoding="base64"
+            )
+
+    def _read(self, entry: HarEntry, name: str, place: Place) -> bytes:
+        try:
+            # Even that of an entry which is left out may hold secrets, and must not be copied.
+            if file := self._source.file(name):
+                self.files.add(file)
+            if not entry.finished:
+                return b""
+            data = self._source.body(name)
+        except UnusableBody as problem:
+            raise self._source.document.error(place, f"{name[:200]!r} {problem}") from None
+        self._bytes_read += len(data)
+        if self._bytes_read > MAX_FILE_BYTES:
+            raise self._source.document.error(("log",), TOO_LARGE)
+        return data
