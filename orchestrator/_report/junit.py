@@ -34,7 +34,8 @@ def night_junit(report: NightReport) -> str:
 
 def _suite(name: str, run: RunFolder, decision: Decision) -> Element:
     manifest = run.manifest
-    suite = Element("testsuite", name=_text(name))
+    # In UTC. Ant's schema allows no zone.
+    suite = Element("testsuite", name=_text(name), timestamp=_text(manifest.created[:19]))
     model = manifest.models.get("agent")
     setup = {
         "run_id": manifest.run_id,
@@ -95,6 +96,11 @@ def _document(suites: list[Element]) -> str:
         element.set("tests", str(len(element.findall(".//testcase"))))
         for count, tag in _COUNTS.items():
             element.set(count, str(len(element.findall(f".//{tag}"))))
+    # The schema of Jenkins's xUnit plugin refuses the whole file if the root has this count.
+    del root.attrib["skipped"]
+    for suite in suites:
+        seconds = sum(float(case.get("time", 0)) for case in suite.iter("testcase"))
+        suite.set("time", f"{seconds:.3f}")
     indent(root)
     return f'<?xml version="1.0" encoding="utf-8"?>\n{tostring(root, encoding="unicode")}\n'
 

@@ -133,7 +133,9 @@ def test_eval_and_merge_fail_an_idle_agent(tmp_path):
 def test_junit_tells_failures_from_errors_and_keeps_text_as_text(tmp_path):
     folder = write_run(tmp_path / "run", {HOSTILE: "PFEU-"}, each={"detail": HOSTILE})
     root = ElementTree.fromstring(run_junit(RunFolder(folder), decided(folder, min_pass_rate=1)))
-    assert root.attrib == {"tests": "6", "failures": "1", "errors": "3", "skipped": "1"}
+    counts = {"tests": "6", "failures": "1", "errors": "3"}
+    assert root.attrib == counts
+    assert root.find("testsuite").attrib.items() >= {**counts, "skipped": "1"}.items()
     cases = root.findall("testsuite/testcase")
     kinds = [[child.tag for child in case] for case in cases]
     assert kinds == [["error"], [], ["failure"], ["error"], ["skipped"], ["error"]]
