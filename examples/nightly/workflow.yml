@@ -20,6 +20,11 @@ jobs:
           path: runs/nightly
           key: nightly-${{ github.run_id }}-${{ github.run_attempt }}
           restore-keys: nightly-
+      # Before the suite, so that the page of trends links only to nights that are kept.
+      - name: Keep the last seven nights
+        run: |
+          mkdir -p runs/nightly
+          find runs/nightly -mindepth 1 -maxdepth 1 -type d | sort | head -n -7 | xargs -r rm -r
       - name: Run the suite
         timeout-minutes: 330
         env:
@@ -27,9 +32,6 @@ jobs:
         run: >-
           orchestrate suite examples/nightly/suite.yaml --out runs/nightly
           --junit junit.xml --markdown "$GITHUB_STEP_SUMMARY"
-      - name: Keep the last seven nights
-        if: always()
-        run: ls -d runs/nightly/*/ | head -n -7 | xargs -r rm -r
       - uses: actions/cache/save@v4
         if: always()
         with:
@@ -42,4 +44,5 @@ jobs:
           path: |
             junit.xml
             runs/nightly/history.jsonl
+            runs/nightly/report.html
             runs/nightly/*/*/report.html

@@ -97,6 +97,22 @@ def test_the_workflows_command_runs_resumes_and_then_catches_a_regression(tmp_pa
     assert json.loads(shown.stdout)["passed"] == 8
     trends = (home / "report.html").read_text()
     assert "monday/bank--openai-api-local-tiny/report.html" in trends.replace("\\/", "/")
+    (upload,) = [step for step in steps if "upload-artifact" in step.get("uses", "")]
+    published = {file for paths in upload["with"]["path"].split() for file in tmp_path.glob(paths)}
+    assert published >= {home / "report.html", *home.glob("*/*/report.html")}
+
+
+def test_the_workflow_drops_old_nights_before_the_trends_link_to_them(tmp_path):
+    steps = yaml.safe_load(WORKFLOW.read_text())["jobs"]["suite"]["steps"]
+    prune, suite = [step["run"] for step in steps if "runs/nightly" in step.get("run", "")]
+    assert suite.startswith("orchestrate")
+    subprocess.run(["bash", "-ec", prune], cwd=tmp_path, check=True)
+    home, nights = tmp_path / "runs/nightly", [f"2030-01-0{day}" for day in range(1, 10)]
+    for name in nights:
+        (home / name / "run").mkdir(parents=True)
+    (home / "history.jsonl").touch()
+    subprocess.run(["bash", "-ec", prune], cwd=tmp_path, check=True)
+    assert sorted(path.name for path in home.iterdir()) == [*nights[2:], "history.jsonl"]
 
 
 @pytest.mark.parametrize(
