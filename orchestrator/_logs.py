@@ -1,5 +1,6 @@
 """Logs go to stderr: as text, or as JSON lines with ORCHESTRATE_LOG_FORMAT=json."""
 
+import contextlib
 import logging
 import os
 import sys
@@ -7,6 +8,7 @@ from typing import Any
 
 import structlog
 
+from orchestrator._streams import try_write
 from orchestrator._terminal import inert
 
 
@@ -14,10 +16,20 @@ class _Stderr:
     """Looks stderr up each time, so that lines land above a live display that has replaced it."""
 
     def write(self, text: str) -> None:
-        sys.stderr.write(text)
+        # A program that imports us keeps its own streams, and these may be full or closed.
+        with contextlib.suppress(OSError, ValueError):
+            if (stream := sys.stderr) is None:
+                return
+            if stream is sys.__stderr__:
+                # Past the buffer, or what it still held would fail the program as it exits.
+                stream.flush()
+                try_write(stream.fileno(), text.encode(stream.encoding, "backslashreplace"))
+            else:
+                stream.write(text)
+                stream.flush()
 
     def flush(self) -> None:
-        sys.stderr.flush()
+        """Each line is flushed as it is written."""
 
 
 def _as_text(_: object, level: str, fields: Any) -> str:

@@ -6,12 +6,13 @@ import json
 import os
 import pty
 import subprocess
+import sys
 import termios
 from xml.etree import ElementTree
 
 import pytest
 
-from tests.support.cli import orchestrate, read, results, start, wait_for
+from tests.support.cli import environment, orchestrate, read, results, start, wait_for
 from tests.support.made_runs import write_run
 from tests.support.packs import write_pack
 
@@ -73,6 +74,20 @@ def test_a_run_keeps_its_scores_its_files_and_its_exit_code(tmp_path, kind, gate
         process.communicate(timeout=120)
     assert process.returncode == code
     check_whole(tmp_path)
+
+
+@pytest.mark.parametrize("kind", ["full", "closed"])
+def test_our_logs_cannot_fail_a_program_that_imports_us(tmp_path, kind):
+    write_pack(tmp_path / "pack")
+    call = "orchestrator.evaluate('pack', runtime='process', out='run', resume=True)"
+    program = f"import orchestrator; {call}; {call}"  # The second logs that it resumes.
+    with unwritable(kind) as streams:
+        streams.pop("fresh", None)
+        done = subprocess.run(
+            [sys.executable, "-c", program], cwd=tmp_path, env=environment(), **streams
+        )
+    assert done.returncode == 0
+    assert all((tmp_path / "run" / name).stat().st_size for name in FILES)
 
 
 def test_a_run_outlives_its_terminal(tmp_path):
