@@ -83,6 +83,11 @@ def test_secrets_are_stripped_inside_base64(tmp_path):
     assert replies(recording(tmp_path, *entries)) == ['{"token": "[stripped]"}', b"\xff [stripped]"]
 
 
+def test_a_json_body_that_was_saved_only_as_fields_is_not_compared(tmp_path):
+    posted = {"mimeType": "application/json", "params": [{"name": "0", "value": {"a": 1}}]}
+    assert replies(recording(tmp_path, entry(posted=posted)), body='[{"a": 1}]') == ["ok"]
+
+
 def test_what_matches(tmp_path):
     form = {"mimeType": "application/x-www-form-urlencoded", "text": "a=1&b=x+y"}
     recorded = recording(

@@ -5,7 +5,7 @@ import ipaddress
 from typing import Any
 from urllib.parse import urlsplit
 
-from pydantic import BaseModel, Field, field_validator, model_validator
+from pydantic import BaseModel, Field, ValidationInfo, field_validator, model_validator
 
 from orchestrator._world.services import HOST_NAME
 
@@ -35,6 +35,14 @@ class HarPosted(_Part):
     text: str = ""
     params: list[HarPair] = []
     file: str = Field("", alias="_file")
+
+    @field_validator("params", mode="before")
+    @classmethod
+    def _only_of_forms(cls, params: Any, info: ValidationInfo) -> Any:
+        """Browsertime lists a JSON body's fields here, with too little to rebuild the body from."""
+        if "json" in info.data.get("mimeType", "").lower():
+            return []
+        return params
 
 
 class HarRequest(_Part):
