@@ -18,13 +18,12 @@ class _Stderr:
     def write(self, text: str) -> None:
         # A program that imports us keeps its own streams, and these may be full or closed.
         with contextlib.suppress(OSError, ValueError):
-            if (stream := sys.stderr) is None:
-                return
-            if stream is sys.__stderr__:
+            stream = sys.stderr
+            if stream is sys.__stderr__ and stream:
                 # Past the buffer, or what it still held would fail the program as it exits.
                 stream.flush()
                 try_write(stream.fileno(), text.encode(stream.encoding, "backslashreplace"))
-            else:
+            elif stream:
                 stream.write(text)
                 stream.flush()
 
