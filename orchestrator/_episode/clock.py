@@ -1,7 +1,7 @@
 """The agent's own time: that in which it could run, less what was spent waiting on others."""
 
 import contextlib
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Callable
 
 from orchestrator._stalls.own_time import OwnTime, own_time
 
@@ -15,49 +15,41 @@ class AgentClock:
 
         Asked only once the limit has seemingly passed.
         """
+        self.acting = True
+        """For `excused`: whether it is asked because the agent is making a move."""
+        self._limit = limit
         self._time: OwnTime | None = None
-        self._deadline = limit
-        self._pauses = 0
-        self._paused_at = 0.0
-        self._began = 0.0
 
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         """Starts the clock. The code inside is the agent's, and so is all that it starts."""
         async with own_time() as self._time:
-            self._began = self._time.now()
             yield
 
-    def remaining(self) -> float:
-        now = self._paused_at if self._pauses else self._now()
-        left = self._deadline - now
+    def remaining(self, *, acting: bool = True) -> float:
+        left = self._limit
+        if self._time:
+            left -= self._time.stopwatch.now()
         if left > 0:
             return left
+        self.acting = acting
         return left + self.excused()
 
     def between(self, start: float, end: float) -> float:
-        """The seconds in which the agent could run, between two readings of `time.time()`."""
+        """The seconds that were counted between two readings of `time.time()`."""
         assert self._time
-        return max(self._time.at(end) - self._time.at(start), 0)
+        return max(self._time.stopwatch.at(end) - self._time.stopwatch.at(start), 0)
 
     def spend(self, seconds: float) -> None:
         """Charge for time that a cached reply took when it was made."""
-        self._deadline -= seconds
+        self._limit -= seconds
 
-    @contextlib.contextmanager
-    def paused(self) -> Iterator[None]:
-        """Pauses that overlap count once."""
-        if not self._pauses:
-            self._paused_at = self._now()
-        self._pauses += 1
-        try:
-            yield
-        finally:
-            self._pauses -= 1
-            if not self._pauses:
-                self._deadline += self._now() - self._paused_at
+    def charge_task(self) -> None:
+        """The running task works for the agent, though the agent did not start it."""
+        assert self._time
+        self._time.claim_task()
 
-    def _now(self) -> float:
-        if self._time is None:
-            return 0
-        return self._time.now() - self._began
+    def paused(self) -> contextlib.AbstractContextManager[None]:
+        if not self._time:
+            return contextlib.nullcontext()
+        return self._time.stopwatch.paused()

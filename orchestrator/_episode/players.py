@@ -1,6 +1,7 @@
 """The agents that need no model, and the supervision that every agent plays under."""
 
 from collections.abc import Awaitable, Callable, Sequence
+from typing import Any
 
 import anyio
 
@@ -8,6 +9,7 @@ from orchestrator._packs.format.pack_file import Step
 from orchestrator._packs.pack import Pack
 
 from .dialogue import Dialogue
+from .episode import Episode
 from .own_client import providers_ending
 from .seat import Seat
 from .stops import Ending, EpisodeOver, Fault, Stop
@@ -55,13 +57,27 @@ def is_foreign(name: str, pack: Pack) -> bool:
     return name not in (*OURS, *pack.file.agents)
 
 
+def _charge_for_messages(episode: Episode) -> None:
+    """Reading them is the agent's work. If it were ours, a flood of them would stop the clock."""
+    if not episode.workspace:
+        return
+    channel = episode.workspace.container.channel
+    receive = channel.on_message
+
+    def charged(message: dict[str, Any]) -> None:
+        episode.clock.charge_task()
+        receive(message)
+
+    channel.on_message = charged
+
+
 async def supervise(player: Player, dialogue: Dialogue, on_crash: Stop = Stop.AGENT_CRASH) -> None:
     """Let the agent play until it returns, the episode ends or its time runs out."""
     episode = dialogue.episode
 
     async def enforce() -> None:
         while not episode.ending:
-            left = episode.clock.remaining()
+            left = episode.clock.remaining(acting=False)
             if left <= 0:
                 episode.stop(Stop.TIME_LIMIT)
             with anyio.move_on_after(max(left, 0.25)):
@@ -70,6 +86,7 @@ async def supervise(player: Player, dialogue: Dialogue, on_crash: Stop = Stop.AG
         group.cancel_scope.cancel()
 
     async with episode.clock.running(), anyio.create_task_group() as group:
+        _charge_for_messages(episode)
         group.start_soon(enforce)
         try:
             await dialogue.open()

@@ -5,6 +5,7 @@ import itertools
 from collections.abc import AsyncIterator, Callable
 from typing import Any
 
+from orchestrator._stalls.deadlines import patient_timeout
 from orchestrator._world import frames
 
 REPLY_SECONDS = 300.0
@@ -57,7 +58,7 @@ class Channel:
         try:
             for frame in frames.encode(message_id, {"op": op, **fields}, data):
                 self._write(frame)
-            async with asyncio.timeout(deadline):
+            async with patient_timeout(deadline):
                 reply = await pending
             self._unanswered -= 1
         except TimeoutError:

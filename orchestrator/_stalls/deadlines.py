@@ -19,6 +19,7 @@ async def patient_timeout(seconds: float | None) -> AsyncIterator[None]:
         return
     loop = asyncio.get_running_loop()
     step = min(seconds / _FEWEST_STEPS, _LONGEST_STEP_SECONDS)
+    timer: asyncio.TimerHandle
 
     def count(left: float) -> None:
         nonlocal timer

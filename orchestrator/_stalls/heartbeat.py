@@ -16,6 +16,7 @@ class Heartbeat:
     def __init__(self) -> None:
         self._last = time.monotonic(), 0.0
         """The last beat's time, and the seconds stood still before it. Always read as a pair."""
+        self._latest = 0.0
         self._beaten = threading.Event()
         self._closed = threading.Event()
         self._thread = threading.Thread(target=self._beat, name="heartbeat", daemon=True)
@@ -26,7 +27,9 @@ class Heartbeat:
             beat, stood = self._last
             now = time.monotonic()
             if now - beat < _SHORTEST_STOP or not self._thread.is_alive():
-                return now - stood
+                # A stop is dated from the beat before it, which may be before the last reading.
+                self._latest = max(self._latest, now - stood)
+                return self._latest
             # Just after a stop, this thread may wake before the one that accounts for it.
             self._beaten.clear()
             self._beaten.wait(_BEAT_SECONDS)

@@ -29,6 +29,9 @@ class Owner(Protocol):
 owner: ContextVar[Owner | None] = ContextVar("owner", default=None)
 """Tasks and callbacks inherit it from the code that starts them."""
 
+_traceable: ContextVar[bool] = ContextVar("traceable")
+"""False in a bare thread's callback and all that it starts. It could be anyone's, so it excuses nobody."""
+
 
 class LoopWatch:
     """Adds up the time for which callbacks held one loop, less any stops of the process."""
@@ -51,10 +54,11 @@ class LoopWatch:
             self._turn_began = began
             self._turn_end = self._loop.call_soon(_nothing)
         context = handle._context
-        # A bare thread's callback inherits nothing. It could be anyone's, so it excuses nobody.
-        traceable = len(context) > 0
+        if not context:
+            context.run(_traceable.set, False)
         if whose := context.get(owner):
             whose.resumes()
+        traceable = owner in context or context.get(_traceable, True)
         try:
             run(handle)
         finally:

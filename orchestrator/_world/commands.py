@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import _signal as signal  # type: ignore[import-not-found]
 import os
+import time
 
 from . import spawn
 from .loop import Loop
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
 
 # Group ids that a user namespace maps and that no image uses.
 _FIRST_MARK, _MARKS = 40_000, 20_000
+# A time-out is counted in steps. One that ends this late met a container that stood still.
+_STEP_SECONDS, _STALL_SECONDS = 0.1, 1.0
 
 
 class Commands:
@@ -107,7 +110,22 @@ class _Command:
             _Output(loop, pipe[0], command["head"], command["tail"]) for pipe in pipes[1:]
         ]
         if command["seconds"] is not None:
-            loop.after(command["seconds"], self, self.time_out)
+            self._count_down(command["seconds"])
+
+    def _count_down(self, left: float) -> None:
+        began, step = time.monotonic(), min(left, _STEP_SECONDS)
+        awake_before = _seconds_awake()
+
+        def stepped() -> None:
+            passed = time.monotonic() - began
+            if passed > step + _STALL_SECONDS:
+                passed = min(max(_seconds_awake() - awake_before, 0), passed)
+            if passed < left:
+                self._count_down(left - passed)
+            else:
+                self.time_out()
+
+        self._loop.after(step, self, stepped)
 
     def time_out(self) -> None:
         self._timed_out = True
@@ -188,6 +206,19 @@ class _Output:
         if (excess := len(self._kept) - self._head - self._tail) > 0:
             del self._kept[self._head : self._head + excess]
             self.omitted += excess
+
+
+def _seconds_awake() -> float:
+    """The world's time on a processor or in the queue for one.
+
+    The agent can make the world late in either way, and that must not pass for a stall.
+    """
+    try:
+        with open("/proc/self/schedstat", "rb") as file:
+            running, queued, _ = file.read().split()
+    except (OSError, ValueError):
+        return time.process_time()
+    return (int(running) + int(queued)) / 1e9
 
 
 def _read(descriptor: int) -> bytes | None:

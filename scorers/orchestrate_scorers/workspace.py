@@ -36,6 +36,8 @@ class Observation(BaseModel):
     timed_out: bool = False
     stdout: str = ""
     stderr: str = ""
+    run_again: bool = False
+    """It first ran out of time on a busy machine, and this is its second run."""
 
 
 def own_files(files: Files) -> Files:

@@ -11,14 +11,19 @@ import sys
 import threading
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
+from orchestrator._episode.clock import AgentClock
 from orchestrator._episode.job import Entry
+from orchestrator._episode.players import supervise
 from orchestrator._episode.runner import EpisodeRunner
 from orchestrator._packs.pack import Pack
 from orchestrator._sandbox.backends.process import ProcessRuntime
+from orchestrator._sandbox.channel import Channel
 from orchestrator._stalls.deadlines import patient_timeout
+from orchestrator._world import frames
 from tests.support.packs import deposit_task, write_pack
 
 ROOT = Path(__file__).parents[2]
@@ -116,6 +121,23 @@ async def from_a_thread():
     await asyncio.sleep(0.01)
 
 
+async def in_a_task_with_no_context():
+    async def later():
+        contextvars.ContextVar("set_by_a_library").set(True)
+        await asyncio.sleep(0)
+        await sleeps()
+
+    await asyncio.create_task(later(), context=contextvars.Context())
+
+
+async def in_a_busy_thread():
+    def burn(until):
+        while time.thread_time() < until:
+            pass
+
+    await asyncio.to_thread(lambda: burn(time.thread_time() + 2 * TOO_LONG))
+
+
 async def keeps_the_interpreter_lock():
     ctypes.PyDLL(None).usleep(int(TOO_LONG * 1e6))
 
@@ -125,6 +147,7 @@ BLOCKS = {
     "in a task": in_a_task,
     "in a callback": in_a_callback,
     "with no context": lambda: in_a_callback(contextvars.Context()),
+    "in a task with no context": in_a_task_with_no_context,
     "from a thread": from_a_thread,
     "like a stopped process": keeps_the_interpreter_lock,
 }
@@ -137,6 +160,40 @@ def test_an_agent_pays_for_its_own_blocking(pack, how):
         await pay(dialogue)
 
     assert play(pack, agent, blocking(0.02)) == LATE
+
+
+def test_an_agent_pays_for_a_thread_that_slows_the_loop(pack):
+    async def agent(dialogue):
+        await in_a_busy_thread()
+        await pay(dialogue)
+
+    assert play(pack, agent) == LATE
+
+
+def test_an_agent_pays_for_reading_what_its_container_sends():
+    async def messages():
+        for _ in range(100):
+            await asyncio.sleep(0)
+            yield b"".join(frames.encode(frames.EVENT_ID, {}))
+
+    async def flooded():
+        # In a run, the task that reads has a context, which makes its work ours.
+        contextvars.ContextVar("sample").set(True)
+        channel = Channel(messages(), print)
+        channel.on_message = lambda _: time.sleep(0.02)
+        stops = []
+        episode = SimpleNamespace(
+            clock=AgentClock(LIMIT),
+            workspace=SimpleNamespace(container=SimpleNamespace(channel=channel)),
+            ending=None,
+            ended=asyncio.Event(),
+            stop=stops.append,
+        )
+        dialogue = SimpleNamespace(episode=episode, open=lambda: asyncio.sleep(0))
+        await supervise(lambda _: channel.ended(20), dialogue)
+        return set(stops)
+
+    assert asyncio.run(flooded()) == {"time_limit"}
 
 
 def test_an_agent_that_blocks_to_its_end_has_met_its_limit(pack):

@@ -17,17 +17,21 @@ STALL, WAIT = 0.8, 0.4
 _neighbour = contextvars.ContextVar("neighbour")
 
 
-async def stalled_call(neighbour, *, error=None):
-    """As Inspect records it. The provider takes WAIT, and then a neighbour holds the loop."""
-    call = ModelEvent(
+def model_call(**fields):
+    return ModelEvent(
         model="m",
         input=[],
         tools=[],
         tool_choice="auto",
         config=GenerateConfig(),
         output=ModelOutput(),
-        error=error,
+        **fields,
     )
+
+
+async def stalled_call(neighbour, *, error=None):
+    """As Inspect records it. The provider takes WAIT, and then a neighbour holds the loop."""
+    call = model_call(error=error)
     began = time.monotonic()
     await asyncio.sleep(WAIT)
     asyncio.get_running_loop().call_soon(time.sleep, STALL, context=neighbour)
@@ -63,3 +67,25 @@ def test_a_reply_can_be_timed_without_the_stall():
         return monotonic() - began
 
     assert played(agent) == pytest.approx(WAIT, abs=0.25)
+
+
+def test_a_wait_during_a_pause_is_excused_once():
+    async def agent(_, clock):
+        time.sleep(WAIT)
+        calls = [model_call(error="Overloaded")]
+        clock.excused = lambda: waited(calls, lambda call: bool(call.error), clock)
+        with clock.paused():
+            await asyncio.sleep(STALL)
+        return -clock.remaining()
+
+    assert played(agent) == pytest.approx(WAIT, abs=0.25)
+
+
+def test_a_call_in_flight_excuses_no_agent_that_acts_meanwhile():
+    async def agent(_, clock):
+        calls = [model_call(pending=True)]
+        clock.excused = lambda: waited(calls, lambda call: bool(call.error), clock)
+        time.sleep(STALL)
+        return -clock.remaining(acting=False), -clock.remaining()
+
+    assert played(agent) == pytest.approx((0, STALL), abs=0.25)

@@ -1,6 +1,7 @@
 """Runs hidden tests over the captured files, in a fresh container that the agent never touched."""
 
 import dataclasses
+import functools
 
 from orchestrate_scorers.checks.hidden_tests import ANSWER_MARK, Check, Tests
 from orchestrate_scorers.evidence import Evidence
@@ -12,14 +13,18 @@ from orchestrator._packs.format.sections import tests_of
 from orchestrator._packs.pack import Pack
 from orchestrator._sandbox.archives import MAX_ENTRIES, overlaid
 from orchestrator._sandbox.backend import Runtime
-from orchestrator._sandbox.shell import Command, Shell
+from orchestrator._sandbox.shell import Command, CommandResult, Shell
 
 from ..blame import FAILURES, blame
 from ..shell.workspace import put_files, require_success
 from ..stops import Fault, Stop
+from .machine_load import read_load, was_busy
+from .reruns import marked, turn_to_rerun
 
 _KILLED = 137
 _PAGE_BYTES = 4096
+_MOST_RERUNS = 2
+"""Each is for another check."""
 
 # It only reports a value. Whatever the agent's code does to it, the host does the judging.
 _DRIVER = f"""
@@ -47,11 +52,28 @@ async def verified(runtime: Runtime, pack: Pack, task: Task, evidence: Evidence)
     tests = tests_of(task)
     if not tests or evidence.last_files is None:
         return evidence
-    seen = await _run(runtime, pack.sandbox(task), evidence.last_files, tests)
+    run = functools.partial(_run, runtime, pack.sandbox(task), evidence.last_files, tests)
+    seen, held_up = await run()
+    for _ in range(_MOST_RERUNS):
+        if not held_up or seen[-1].run_again:
+            break
+        late = len(seen) - 1
+        async with turn_to_rerun():
+            again, held_up = await run()
+        # Earlier checks ran for what they leave behind. They get no second chance.
+        if len(again) > late:
+            seen[late:] = again[late:]
+        seen[late] = marked(seen[late])
     return dataclasses.replace(evidence, observations=seen)
 
 
-async def _run(runtime: Runtime, sandbox: Sandbox, files: Files, tests: Tests) -> list[Observation]:
+async def _run(
+    runtime: Runtime, sandbox: Sandbox, files: Files, tests: Tests
+) -> tuple[list[Observation], bool]:
+    """What the checks saw, and whether the last ran out of `seconds` on a busy machine.
+
+    No other limit depends on the machine's load.
+    """
     inputs = {
         name: File(text.encode(), executable=text.startswith("#!"))
         for name, text in tests.files.items()
@@ -60,22 +82,27 @@ async def _run(runtime: Runtime, sandbox: Sandbox, files: Files, tests: Tests) -
     sources = {name: file for name, file in files.items() if "__pycache__" not in name.split("/")}
     files = overlaid(sources, inputs)
     seen: list[Observation] = []
+    held_up = False
     try:
         async with runtime.launch_with_shell(_with_room_for(files, sandbox)) as container:
             agents_code_ran = False
             try:
                 await _seed(container.shell, files, sandbox)
-                agents_code_ran = True
+                load = None
                 for check in tests.checks:
-                    seen.append(await _observe(container.shell, check, tests))
+                    load = await read_load(container.shell) or load
+                    agents_code_ran = True
+                    ran = await container.shell.run(_command(check, tests))
+                    seen.append(_observation(check, ran))
                     if seen[-1].timed_out:
+                        held_up = ran.timed_out and await was_busy(container.shell, load)
                         break
             except FAILURES as failure:
                 if fault := await blame(container, failure, agents_code_ran, agents_code_ran):
                     raise fault from None
     except EngineError as error:
         raise Fault(Stop.ENGINE_FAULT, f"in the verifier: {error}") from error
-    return seen
+    return seen, held_up
 
 
 def _with_room_for(files: Files, sandbox: Sandbox) -> Sandbox:
@@ -99,22 +126,23 @@ async def _seed(shell: Shell, files: Files, sandbox: Sandbox) -> None:
     require_success(await put_files(shell, files), failure, Stop.ENGINE_FAULT)
 
 
-async def _observe(shell: Shell, check: Check, tests: Tests) -> Observation:
+def _command(check: Check, tests: Tests) -> Command:
     # -I: no sitecustomize.py of the agent's is loaded, and no file of its shadows our imports.
     if check.python:
         argv = ["python3", "-IB", "-c", _DRIVER, check.python]
     else:
         argv = ["bash", "-c", "--", check.run or ""]
-    ran = await shell.run(
-        Command(
-            argv,
-            check.stdin.encode(),
-            seconds=tests.seconds,
-            cpu_seconds=tests.cpu_seconds,
-            head=2**18,
-            tail=0,
-        )
+    return Command(
+        argv,
+        check.stdin.encode(),
+        seconds=tests.seconds,
+        cpu_seconds=tests.cpu_seconds,
+        head=2**18,
+        tail=0,
     )
+
+
+def _observation(check: Check, ran: CommandResult) -> Observation:
     return Observation(
         name=check.name,
         exit_code=ran.exit_code,

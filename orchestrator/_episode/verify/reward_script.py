@@ -5,7 +5,8 @@ whatever keeps the tests from running is a scored failure, unless the engine is 
 """
 
 import dataclasses
-from collections.abc import Awaitable
+import functools
+from collections.abc import Awaitable, Callable
 
 from orchestrate_scorers.checks.reward import JSON_FILE, OBSTACLE, SCRIPT, TEXT_FILE, Reward
 from orchestrate_scorers.evidence import Evidence
@@ -26,6 +27,8 @@ from orchestrator._sandbox.shell import Command, Shell
 from ..blame import blame
 from ..stops import Fault, Stop
 from . import artifacts
+from .machine_load import read_load, was_busy
+from .reruns import marked, turn_to_rerun
 
 _LARGEST_REWARD = 2**16
 
@@ -52,13 +55,27 @@ _REPLACE = 'rm -rf -- "$1"; mkdir -p -- "$2"; tar -xmof - -C "$2"; chown -hR -- 
 class _StepFailed(Exception):
     """A step that the tests depend on could not be done in the container."""
 
+    def __init__(self, why: str, *, timed_out: bool = False) -> None:
+        super().__init__(why)
+        self.timed_out = timed_out
+
 
 async def _as_root(shell: Shell, doing: str, script: str, *args: str, stdin: bytes = b"") -> None:
     argv = ["/bin/sh", "-ec", script, "sh", *args]
     ran = await shell.run(Command(argv, stdin, cwd="/", user="0", merge=True, head=0, tail=500))
     if ran.exit_code or ran.timed_out:
         said = (ran.stdout + ran.stderr).decode(errors="replace").strip()
-        raise _StepFailed(f"could not {doing} (exit code {ran.exit_code}): {said}")
+        why = f"could not {doing} (exit code {ran.exit_code}): {said}"
+        raise _StepFailed(why, timed_out=ran.timed_out)
+
+
+@dataclasses.dataclass(frozen=True)
+class _Run:
+    """What one run of the script saw."""
+
+    seen: list[Observation]
+    held_up: bool
+    """It ran out of time on a busy machine."""
 
 
 class ScriptVerifier:
@@ -88,14 +105,17 @@ class ScriptVerifier:
         """The evidence, with what the script did. It can be tried again after a fault."""
         seen = self._seen
         if self._section and self._section.separate and not seen:
-            sandbox = verifier_sandbox(self._task) or self._pack.sandbox(self._task)
-            try:
-                async with runtime.launch_with_shell(sandbox) as container:
-                    await self._prepare(container, runs_tests=True)
-                    seen = await _observed(container, self._in_fresh_container(container))
-            except EngineError as error:
-                raise Fault(Stop.ENGINE_FAULT, f"in the verifier: {error}") from error
+            seen = await _again_if_held_up(functools.partial(self._run_separately, runtime))
         return dataclasses.replace(evidence, observations=[*evidence.observations, *seen])
+
+    async def _run_separately(self, runtime: Runtime) -> _Run:
+        sandbox = verifier_sandbox(self._task) or self._pack.sandbox(self._task)
+        try:
+            async with runtime.launch_with_shell(sandbox) as container:
+                await self._prepare(container, runs_tests=True)
+                return await _measured(container, container.shell, self._in_fresh_container)
+        except EngineError as error:
+            raise Fault(Stop.ENGINE_FAULT, f"in the verifier: {error}") from error
 
     @property
     def _reward(self) -> Reward:
@@ -132,7 +152,7 @@ class ScriptVerifier:
         if not reward.keep_processes:
             await _as_root(shell, "end the agent's processes", _END_PROCESSES)
         if not reward.separate:
-            return await self._test(container, shell)
+            return await _again_if_held_up(lambda: _measured(container, shell, self._test))
         try:
             self._captured = await artifacts.captured_artifacts(
                 container, reward.separate.artifacts
@@ -141,10 +161,12 @@ class ScriptVerifier:
             raise _StepFailed("the artifacts are too large to capture") from None
         return []
 
-    async def _in_fresh_container(self, container: ShellContainer) -> list[Observation]:
+    async def _in_fresh_container(
+        self, container: ShellContainer, shell: Shell
+    ) -> list[Observation]:
         for captured in self._captured:
             await _as_root(
-                container.shell,
+                shell,
                 f"copy {captured.path}",
                 _REPLACE,
                 captured.path,
@@ -152,7 +174,7 @@ class ScriptVerifier:
                 self._user(container),
                 stdin=pack_files(captured.files),
             )
-        return await self._test(container, container.shell)
+        return await self._test(container, shell)
 
     async def _test(self, container: ShellContainer, shell: Shell) -> list[Observation]:
         reward, user = self._reward, self._user(container)
@@ -193,6 +215,25 @@ class ScriptVerifier:
         return with_unix_scripts(files, "test.sh")
 
 
+async def _again_if_held_up(run: Callable[[], Awaitable[_Run]]) -> list[Observation]:
+    first = await run()
+    if not first.held_up:
+        return first.seen
+    async with turn_to_rerun():
+        script, *rest = (await run()).seen
+    return [marked(script), *rest]
+
+
+async def _measured(
+    container: ShellContainer,
+    shell: Shell,
+    test: Callable[[ShellContainer, Shell], Awaitable[list[Observation]]],
+) -> _Run:
+    load = await read_load(shell)
+    seen = await _observed(container, test(container, shell))
+    return _Run(seen, held_up=seen[0].timed_out and await was_busy(shell, load))
+
+
 async def _reward_file(container: ShellContainer) -> list[Observation]:
     for path in (JSON_FILE, TEXT_FILE):
         try:
@@ -214,7 +255,8 @@ async def _observed(
     try:
         return await work
     except _StepFailed as problem:
-        reason = str(problem)
+        timed_out = problem.timed_out
+        return [Observation(name=OBSTACLE, exit_code=1, timed_out=timed_out, stderr=str(problem))]
     except (ChannelClosed, WorldFailure) as failure:
         if fault := await blame(container, failure, agent_acted=True, agents_code_ran=True):
             raise fault from None

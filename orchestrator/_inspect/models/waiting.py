@@ -16,7 +16,8 @@ def waited(
     """Seconds in failed attempts and back-off, without the stalls that the clock never counted.
 
     A call in flight counts too, until it answers: only then do we know that it was slow
-    rather than lost, and so the agent's time rather than the provider's.
+    rather than lost, and so the agent's time rather than the provider's. An agent that acts
+    meanwhile was not waiting for it.
     """
     now = answered_at = time.time()
     spans = []
@@ -25,7 +26,7 @@ def waited(
         began = call.timestamp.timestamp()
         if failed(call):
             spans.append((began, min(answered_at, began + _LONGEST_WAIT_SECONDS)))
-        elif not call.error:
+        elif not call.error and not (call.pending and clock.acting):
             answered_at = call.completed.timestamp() if call.completed else now
             spans.append((began, answered_at))
             if not call.pending:

@@ -13,6 +13,7 @@ import requests
 import urllib3
 
 from orchestrator._errors import EngineError, EngineRefusal, InputError
+from orchestrator._stalls.deadlines import patient_timeout
 
 _LONGEST_WAIT = 5
 """In request time-outs: a call may wait for a thread, and then make several requests."""
@@ -83,7 +84,7 @@ class Engine:
         async def within_deadline() -> T:
             # The client's own time-out misses some calls, and starts anew with each byte.
             try:
-                async with asyncio.timeout(self.longest_wait):
+                async with patient_timeout(self.longest_wait):
                     return await asyncio.wrap_future(call)
             except TimeoutError:
                 raise EngineError(f"The engine did not {doing} in time.") from None

@@ -11,6 +11,7 @@ import anyio
 import docker
 
 from orchestrator._errors import EngineError
+from orchestrator._stalls.deadlines import patient_timeout
 
 from ..channel import ChannelClosed
 from ..shell import Command, CommandResult, Login
@@ -72,7 +73,7 @@ class EngineShell:
             self._exec(argv, command.user or self.login.user, env, command.stdin, outputs)
         )
         try:
-            await asyncio.wait([running], timeout=command.seconds)
+            await _wait(running, command.seconds)
         finally:
             timed_out = not running.done()
             if timed_out:
@@ -93,10 +94,10 @@ class EngineShell:
             # More than once, since the command may not have marked itself yet.
             for _ in range(3):
                 with contextlib.suppress(ChannelClosed, EngineError, TimeoutError):
-                    async with asyncio.timeout(15):
+                    async with patient_timeout(15):
                         argv = ["/bin/sh", "-c", _END, "orchestrate", mark]
                         await self._exec(argv, "0", {}, b"", [_OutputBuffer(0, 0)] * 2)
-                await asyncio.wait([running], timeout=3)
+                await _wait(running, 3)
                 if running.done():
                     return
         finally:
@@ -157,6 +158,12 @@ class EngineShell:
                 raise
 
         return await self._engine.run_in_thread("run a command", ask)
+
+
+async def _wait(running: "asyncio.Task[int]", seconds: float | None) -> None:
+    with contextlib.suppress(TimeoutError):
+        async with patient_timeout(seconds):
+            await asyncio.wait([running])
 
 
 class _OutputBuffer:
