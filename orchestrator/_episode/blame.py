@@ -2,8 +2,9 @@
 
 from orchestrator._errors import EngineError
 from orchestrator._sandbox.channel import ChannelClosed, WorldFailure
-from orchestrator._sandbox.container import Container, ExitCause
+from orchestrator._sandbox.container import Container, ExitCause, HostOutOfMemory
 
+from .bugs import internal_fault
 from .stops import Fault, Stop
 
 Failure = ChannelClosed | WorldFailure | EngineError
@@ -21,7 +22,13 @@ async def blame(
         return Fault(Stop.ENGINE_FAULT, str(failure))
     if isinstance(failure, WorldFailure):
         return _blame_world_failure(str(failure), agent_acted, agents_code_ran)
+    if isinstance(failure.bug, Fault):
+        return failure.bug
+    if failure.bug:
+        return internal_fault(failure.bug)
     exit_cause, stderr = await container.exit_cause()
+    if exit_cause is ExitCause.HOST_OUT_OF_MEMORY:
+        return Fault(Stop.INTERNAL_FAULT, str(HostOutOfMemory()))
     if exit_cause is ExitCause.OUT_OF_MEMORY and agent_acted:
         return None
     hung = exit_cause is ExitCause.ALIVE and failure.unresponsive

@@ -14,13 +14,14 @@ from orchestrator._packs.format.sections import reward_of
 from orchestrator._packs.pack import Pack
 from orchestrator._sandbox import payload
 from orchestrator._sandbox.backend import Runtime
-from orchestrator._sandbox.container import Container
+from orchestrator._sandbox.container import Container, HostOutOfMemory
 from orchestrator._world import arguments
 from orchestrator.world import ToolError
 
 from .blame import FAILURES, blame
+from .bugs import BugGuard
 from .clock import AgentClock
-from .plain_values import UnusableArguments, plain_json, plain_text
+from .plain_values import UnusableArguments, agents_text, plain_json, plain_text
 from .recorder import Recorder
 from .shell.workspace import Workspace
 from .stops import Ending, EpisodeOver, Fault, Handling, Stop
@@ -54,6 +55,8 @@ async def open_episode(
             yield episode
     except EngineError as error:
         raise Fault(Stop.ENGINE_FAULT, str(error)) from error
+    except HostOutOfMemory as shortage:
+        raise Fault(Stop.INTERNAL_FAULT, str(shortage)) from None
 
 
 class Episode:
@@ -71,7 +74,8 @@ class Episode:
         self.pack, self.task, self.seed = pack, task, seed
         self.instructions = pack.instructions(task)
         self.tools = [tool for tool in pack.tools.values() if tool.actor == "agent"]
-        self.recorder = Recorder(task.id, pack.first_state(task), on_line)
+        self.guard = BugGuard(self._fail)
+        self.recorder = Recorder(task.id, pack.first_state(task), on_line, self.guard)
         self.ending: Ending | None = None
         self.ended = asyncio.Event()
         self._container = container
@@ -109,47 +113,53 @@ class Episode:
 
     async def call(self, tool: str, args: Any, actor: Actor = "agent") -> TraceLine:
         """Every call is traced, whatever is wrong with it."""
+        tool = agents_text(tool, "A tool's name")[:200]
         async with self._one_call:
             try:
                 args = plain_json(args)
             except UnusableArguments as problem:
                 return self.refuse(tool, None, str(problem), actor)
-            self._take_step(actor)
-            tool = plain_text(tool[:200])
-            if actor == "agent" and tool in self.pack.shell_tools:
-                line = await self._call_shell(tool, args)
-            else:
-                line = await self._call_world(tool, args, actor)
-            if line.error is None and self.pack.tools[tool].terminal:
-                self.stop(Stop.TERMINAL_TOOL)
-            return line
+            with self.guard.our_code():
+                self._take_step(actor)
+                if actor == "agent" and tool in self.pack.shell_tools:
+                    line = await self._call_shell(tool, args)
+                else:
+                    line = await self._call_world(tool, args, actor)
+                if line.error is None and self.pack.tools[tool].terminal:
+                    self.stop(Stop.TERMINAL_TOOL)
+                return line
 
     def refuse(self, tool: str, args: Any, error: str, actor: Actor = "agent") -> TraceLine:
         """Trace a call that is too malformed to reach the world."""
-        self._take_step(actor)
+        tool = agents_text(tool, "A tool's name")[:200]
         try:
             args = plain_json(args)
         except UnusableArguments:
             args = None
-        known = tool in self.pack.tools and self.pack.tools[tool].actor == actor
-        self.recorder.called(
-            tool=plain_text(tool[:200]),
-            args=args,
-            actor=actor,
-            error=plain_text(error[:2000]),
-            error_kind="bad_arguments" if known else "unknown_tool",
-        )
-        return self.recorder.trace[-1]
+        with self.guard.our_code():
+            self._take_step(actor)
+            known = tool in self.pack.tools and self.pack.tools[tool].actor == actor
+            self.recorder.called(
+                tool=tool,
+                args=args,
+                actor=actor,
+                error=error[:2000],
+                error_kind="bad_arguments" if known else "unknown_tool",
+            )
+            return self.recorder.trace[-1]
 
     def begin_step(self) -> None:
         """Count a step that runs the agent's code outside `call`. The caller then traces it."""
-        self._take_step("agent")
-        self._agents_code_ran = True
-        self.recorder.expect_children()
+        with self.guard.our_code():
+            self._take_step("agent")
+            self._agents_code_ran = True
+            self.recorder.expect_children()
 
     def say(self, text: str, actor: Actor = "agent") -> None:
-        self._require_live()
-        self.recorder.said(actor, text)
+        text = agents_text(text, "What an agent says")
+        with self.guard.our_code():
+            self._require_live()
+            self.recorder.said(actor, text)
 
     def stop(self, stop: Stop, detail: str = "") -> None:
         """The first reason to stop stands."""
@@ -160,6 +170,8 @@ class Episode:
     async def freeze(self) -> Evidence:
         self.stop(Stop.FINAL_ANSWER)
         assert self.ending
+        if self.guard.fault:
+            raise self.guard.fault
         if self.ending.stop.handling is not Handling.SCORE:
             raise Fault(self.ending.stop, self.ending.detail)
         # A world that the agent exhausted is gone, but the trace holds every change it made.
@@ -187,14 +199,18 @@ class Episode:
             return await work
         except FAILURES as failure:
             acted = self._steps > 0 or self._agents_code_ran
-            fault = await blame(self._container, failure, acted, self._agents_code_ran)
+            with self.guard.our_code():
+                fault = await blame(self._container, failure, acted, self._agents_code_ran)
         if fault is None:
             self._exhausted = True
             self.stop(Stop.CONTAINER_EXHAUSTED)
             return None
-        # Recorded as well as raised, since the agent may swallow the exception.
-        self.stop(fault.ending.stop, fault.ending.detail)
+        self._fail(fault)
         raise fault
+
+    def _fail(self, fault: Fault) -> None:
+        """A fault is recorded as well as raised, since the agent may swallow the exception."""
+        self.stop(fault.ending.stop, fault.ending.detail)
 
     async def _call_world(self, tool: str, args: Any, actor: Actor) -> TraceLine:
         earlier = len(self.recorder.trace)
@@ -264,10 +280,11 @@ class Episode:
             self._steps += 1
 
     def _received(self, message: dict[str, Any]) -> None:
-        if "call" in message and (self.pack.world_path or message["call"].get("via")):
-            self.recorder.called(**message["call"])
+        call = message.get("call")
+        if "call" in message and (self.pack.world_path or _is_request(call)):
+            self.recorder.reported(call)
         if self._serves_mock_apis and "limit" in message:
-            self.stop(Stop.REQUEST_LIMIT, message["limit"])
+            self.stop(Stop.REQUEST_LIMIT, str(message["limit"]))
 
     async def _request(self, op: str, data: bytes = b"", **fields: Any) -> bytes | None:
         """The reply's bytes, or None if the agent has exhausted the container."""
@@ -278,3 +295,8 @@ class Episode:
             return None
         _, reply_data = reply
         return reply_data
+
+
+def _is_request(call: Any) -> bool:
+    """Whether a process in the container made the call."""
+    return isinstance(call, dict) and bool(call.get("via"))

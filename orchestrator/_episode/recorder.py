@@ -4,11 +4,15 @@ import json
 from collections.abc import Callable
 from typing import Any, Literal
 
+from pydantic import ValidationError
+
 from orchestrate_scorers.evidence import Actor, Message, Reasoning, TraceLine, WorldState
 from orchestrator._packs.states import HashedState, differing_records
 from orchestrator._world import patch
+from orchestrator._world.frames import FrameError
 
-from .plain_values import plain_text
+from .bugs import BugGuard
+from .plain_values import plain_text, plain_texts
 from .stops import Fault, Stop
 
 
@@ -16,7 +20,11 @@ class Recorder:
     """Keeps, in order, every call made and every message sent in one episode."""
 
     def __init__(
-        self, task_id: str, first: HashedState, on_line: Callable[[TraceLine], None]
+        self,
+        task_id: str,
+        first: HashedState,
+        on_line: Callable[[TraceLine], None],
+        guard: BugGuard,
     ) -> None:
         self.first = first
         self.trace: list[TraceLine] = []
@@ -24,7 +32,8 @@ class Recorder:
         self.reasoning: list[Reasoning] = []
         self._task_id = task_id
         self._on_line = on_line
-        self._children: list[dict[str, Any]] | None = None
+        self._guard = guard
+        self._children: list[TraceLine] | None = None
 
     @property
     def state_hash(self) -> str:
@@ -35,28 +44,29 @@ class Recorder:
         self._children = self._children or []
 
     def called(self, **outcome: Any) -> None:
-        if self._children is not None:
-            if outcome.get("via"):
-                self._children.append(outcome)
-                return
-            children, self._children = self._children, None
-            parent_step = len(self.trace) + len(children) + 1
-            for child in children:
-                self.called(**child, parent_step=parent_step)
-        outcome.setdefault("state_after_hash", self.state_hash)
-        line = TraceLine(
-            task_id=self._task_id,
-            step=len(self.trace) + 1,
-            state_before_hash=self.state_hash,
-            **outcome,
-        )
-        self.trace.append(line)
-        self._on_line(line)
+        """Trace a call that the host made or refused."""
+        with self._guard.our_code():
+            self._add(self._line(plain_texts(outcome)))
+
+    def reported(self, call: Any) -> None:
+        """Trace a call as the world tells of it. Raises `FrameError` if that makes no sense."""
+        if not isinstance(call, dict):
+            raise FrameError("a call is not an object")
+        try:
+            line = self._line(call)
+        except ValidationError as invalid:
+            raise FrameError(f"a call makes no sense: {invalid}") from None
+        if not all(isinstance(change.get("path"), str) for change in line.diff):
+            raise FrameError("a change to the state has no path")
+        with self._guard.our_code():
+            self._add(line)
 
     def said(self, role: Literal["system", "user", "agent"], text: str, **more: Any) -> None:
-        if text.strip() or more:
-            message = Message(role=role, text=plain_text(text), after_step=len(self.trace), **more)
-            self.conversation.append(message)
+        with self._guard.our_code():
+            if text.strip() or more:
+                self.conversation.append(
+                    Message(role=role, text=plain_text(text), after_step=len(self.trace), **more)
+                )
 
     def reasoned(self, role: Actor, text: str) -> None:
         if text.strip():
@@ -81,3 +91,28 @@ class Recorder:
                 "changed a record from inside a find() test, or kept one between calls.",
             )
         return last
+
+    def _line(self, outcome: dict[str, Any]) -> TraceLine:
+        """A line that has no place in the trace yet."""
+        unplaced = {"task_id": self._task_id, "step": 0, "state_before_hash": ""}
+        return TraceLine.model_validate({"state_after_hash": "", **outcome, **unplaced})
+
+    def _add(self, line: TraceLine) -> None:
+        if self._children is not None and line.via:
+            self._children.append(line)
+            return
+        children, self._children = self._children or [], None
+        parent_step = len(self.trace) + len(children) + 1
+        for child in children:
+            self._append(child, parent_step)
+        self._append(line, None)
+
+    def _append(self, line: TraceLine, parent_step: int | None) -> None:
+        place = {
+            "step": len(self.trace) + 1,
+            "parent_step": parent_step,
+            "state_before_hash": self.state_hash,
+            "state_after_hash": line.state_after_hash or self.state_hash,
+        }
+        self.trace.append(line.model_copy(update=place))
+        self._on_line(self.trace[-1])

@@ -15,15 +15,18 @@ from orchestrator._packs.masks import task_masker
 from orchestrator._packs.pack import Pack
 from orchestrator._redaction.masking import Masker
 from orchestrator._sandbox.backend import Runtime
+from orchestrator._sandbox.container import HostOutOfMemory
 from orchestrator._simulator.scripted import ScriptedUser
 from orchestrator._simulator.simulator import UserFactory
 
+from .bugs import internal_fault
 from .dialogue import Dialogue
 from .episode import open_episode
 from .events import Event, Finished, Retrying, Started, Traced
 from .job import Entry
 from .judging import Judge
 from .outcome import Outcome
+from .plain_values import plain_text
 from .players import Player, supervise
 from .results import Usages
 from .stops import Ending, Fault, Handling, Stop
@@ -82,18 +85,28 @@ class EpisodeRunner:
             await self._ask_judge()
             self.verdict = self._score()
         except Fault as fault:
-            self.ending = fault.ending
+            self._end_with(fault)
+        except HostOutOfMemory as shortage:
+            self.ending = Ending(Stop.INTERNAL_FAULT, str(shortage))
         except Exception as bug:
-            where = self.entry.episode_id
-            trace = self._masked_remark(traceback.format_exc())
-            log.error("An episode failed inside Orchestrate", episode=where, exception=trace)
-            self.ending = Ending(Stop.INTERNAL_FAULT, f"{type(bug).__name__}: {bug}")
+            self._end_with(internal_fault(bug))
 
     async def run(self, player: Player) -> Finished:
         await self.play_and_score(player)
-        usage = self.usage()
+        usage: Usages = {}
+        try:
+            usage = self.usage()
+            finished = self._finished(usage)
+        except Exception as bug:
+            self._end_with(internal_fault(bug))
+            self.evidence = self.verdict = None
+            finished = self._finished(usage)
+        self.emit(finished)
+        return finished
+
+    def _finished(self, usage: Usages) -> Finished:
         cached_seconds = sum(used.cached_seconds for role, used in usage.items() if role != "judge")
-        finished = Outcome(
+        return Outcome(
             pack=self.pack,
             entry=self.entry,
             masker=self.masker,
@@ -104,8 +117,6 @@ class EpisodeRunner:
             attempts=self.attempts,
             seconds=time.monotonic() - self._began + cached_seconds,
         ).stored()
-        self.emit(finished)
-        return finished
 
     async def _play(self, player: Player) -> Evidence:
         entry = self.entry
@@ -131,6 +142,13 @@ class EpisodeRunner:
         assert episode.ending
         self.ending = episode.ending
         return evidence
+
+    def _end_with(self, fault: Fault) -> None:
+        self.ending = Ending(fault.ending.stop, plain_text(fault.ending.detail))
+        if fault.ending.stop is Stop.INTERNAL_FAULT and fault.__cause__:
+            where = self.entry.episode_id
+            trace = self._masked_remark("".join(traceback.format_exception(fault.__cause__)))
+            log.error("An episode failed inside Orchestrate", episode=where, exception=trace)
 
     def _traced(self, line: TraceLine) -> None:
         if self.emit is not _discard_event:  # Masking is most of a quick episode's cost.

@@ -38,12 +38,14 @@ class Seat:
 
     async def call(self, tool: str, /, **args: Any) -> Reply:
         line = await self._episode.call(tool, args)
-        return Reply(result=copy.deepcopy(line.result), error=line.error)
+        with self._episode.guard.our_code():
+            return Reply(result=copy.deepcopy(line.result), error=line.error)
 
     async def say(self, text: str) -> str | None:
         """Speak, and get the user's reply. None where there is no user, or it has left."""
         self._episode.say(text)
-        return await self._dialogue.answer()
+        with self._episode.guard.our_code():
+            return await self._dialogue.answer()
 
 
 def reply_text(line: TraceLine) -> str:

@@ -16,7 +16,10 @@ class Runtime(Protocol):
     """Launches the containers of one pack, in the process that plays their episodes."""
 
     def launch(self, sandbox: Sandbox) -> AbstractAsyncContextManager[Container]:
-        """A fresh container, gone when the block ends."""
+        """A fresh container, gone when the block ends.
+
+        That raises `HostOutOfMemory` if the host's shortage has spoilt what was done in it.
+        """
 
     def launch_with_shell(self, sandbox: Sandbox) -> AbstractAsyncContextManager[ShellContainer]:
         """The same, for a pack whose agent runs code."""

@@ -14,10 +14,14 @@ REPLY_SECONDS = 300.0
 class ChannelClosed(Exception):
     """The world is gone, or no longer makes sense."""
 
-    def __init__(self, why: str, *, unresponsive: bool = False) -> None:
+    def __init__(
+        self, why: str, *, unresponsive: bool = False, bug: Exception | None = None
+    ) -> None:
         super().__init__(why)
         self.unresponsive = unresponsive
         """The stream is there, but brings nothing or nonsense."""
+        self.bug = bug
+        """What our own code raised as it read the stream. The world was not at fault."""
 
 
 class WorldFailure(Exception):
@@ -29,7 +33,10 @@ class Channel:
 
     def __init__(self, received: AsyncIterator[bytes], write: Callable[[bytes], object]) -> None:
         self.on_message: Callable[[dict[str, Any]], None] = lambda _: None
-        """Sees every message in the world's order, even one whose requester has given up."""
+        """Sees every message in the world's order, even one whose requester has given up.
+
+        It raises `FrameError` at one that makes no sense. Anything else is taken for its own bug.
+        """
         self._write = write
         self._ids = itertools.count(frames.EVENT_ID + 1)
         self._waiting: dict[int, asyncio.Future[tuple[dict[str, Any], bytes] | None]] = {}
@@ -83,18 +90,29 @@ class Channel:
         decoder = frames.Decoder()
         why = ChannelClosed("the world closed the channel")
         try:
-            async for chunk in received:
+            async for chunk in _unbroken(received):
                 for message_id, fields, data in decoder.feed(chunk):
                     self.on_message(fields)
                     pending = self._waiting.get(message_id)
                     if pending and not pending.done():
                         pending.set_result((fields, data))
-        except Exception as error:
-            why = ChannelClosed(
-                f"the channel broke: {error}", unresponsive=not isinstance(error, OSError)
-            )
+        except ChannelClosed as broken:
+            why = broken
+        except frames.FrameError as nonsense:
+            why = ChannelClosed(f"the channel broke: {nonsense}", unresponsive=True)
+        except Exception as bug:
+            why = ChannelClosed(f"the channel's reader failed: {bug}", bug=bug)
         finally:
             self._closed = why
             for pending in self._waiting.values():
                 if not pending.done():
                     pending.set_result(None)
+
+
+async def _unbroken(received: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
+    """Tells the stream's own `OSError` from a callback's."""
+    try:
+        async for chunk in received:
+            yield chunk
+    except OSError as error:
+        raise ChannelClosed(f"the channel broke: {error}") from error

@@ -4,6 +4,7 @@ import enum
 from typing import Protocol
 
 from orchestrate_scorers.workspace import Files
+from orchestrator._errors import OrchestrateError
 
 from .channel import Channel
 from .shell import Shell
@@ -13,10 +14,21 @@ class ExitCause(enum.Enum):
     """Why a container's channel closed, as words that follow "the container"."""
 
     OUT_OF_MEMORY = "ran out of memory"
+    HOST_OUT_OF_MEMORY = "was killed by a host that ran out of memory"
     CRASHED = "crashed"
     ALIVE = "stopped answering"
     KILLED = "was killed from outside"
     UNKNOWN = "was lost"
+
+
+class HostOutOfMemory(OrchestrateError):
+    """The kernel killed a process in a container that had kept within its own limit."""
+
+    def __init__(self) -> None:
+        super().__init__(
+            "The engine's host ran out of memory, and killed a process in a container that was "
+            "within its own limit. Lower --parallel or memory_mb, or give the host more memory."
+        )
 
 
 class Container(Protocol):

@@ -134,7 +134,9 @@ class Server:
             self._names.close()
         self._http = self._names = None
         if self._commands:
-            self._commands.end_all()
+            from .spawn import end_all
+
+            end_all()
         self.send(message_id, {}, json.dumps(self.session.state, separators=(",", ":")).encode())
 
 

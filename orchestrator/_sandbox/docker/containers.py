@@ -16,10 +16,10 @@ from orchestrator._packs.format.sandbox import Sandbox
 
 from ..archives import unpack_files
 from ..channel import Channel
-from ..container import ExitCause
+from ..container import ExitCause, HostOutOfMemory
 from ..image_names import image_key, is_bare
 from ..shell import ChannelShell, Shell
-from . import cleanup, hardening
+from . import cleanup, hardening, host_memory
 from .attach import AttachedSocket, Attachment, attached_socket
 from .engine import Engine
 from .engine_shell import EngineShell
@@ -28,6 +28,7 @@ from .hardening import ContainerSpec
 from .warm_pool import WarmPool
 
 _PAUSE_TRIES = 5
+_EVENT_DELAY_SECONDS = 0.25
 _NOT_FROZEN = re.compile(r"unable to freeze|waiting for the cgroup to freeze")
 _STREAMS = {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1}
 # Lasts until stdin closes. The read is in a child, so that process 1 waits, and so reaps orphans.
@@ -42,6 +43,7 @@ class DockerRuntime:
     ) -> None:
         """`images` holds a tag for each sandbox's `image_key`."""
         self.engine = Engine()
+        self._info = self.engine.info
         self._images, self._shell, self._var_tmp = images, shell, var_tmp
         self._labels = cleanup.labels(run_id)
         self._exit_watch = ExitWatch(self.engine, run_id)
@@ -49,8 +51,12 @@ class DockerRuntime:
         self._warm_pool: WarmPool[DockerContainer] | None = None
         self._warm_spec: ContainerSpec | None = None
 
-    def launch(self, sandbox: Sandbox) -> "contextlib.AbstractAsyncContextManager[DockerContainer]":
-        return self.launch_from(self._spec(sandbox))
+    @contextlib.asynccontextmanager
+    async def launch(self, sandbox: Sandbox) -> AsyncIterator["DockerContainer"]:
+        async with self.launch_from(self._spec(sandbox)) as container:
+            yield container
+            if await container.host_killed_a_process():
+                raise HostOutOfMemory
 
     launch_with_shell = launch
 
@@ -98,8 +104,17 @@ class DockerRuntime:
         bare = is_bare(spec.image)
         if bare:
             config["Entrypoint"] = _IDLE
+        has_counts = host_memory.has_counts(self._info, spec.sandbox)
+        # Root could kill a world that was not process 1.
+        if has_counts and spec.sandbox.profile == "strict":
+            config = host_memory.under_watcher(config)
         return DockerContainer(
-            self.engine, self._exit_watch, config, bare=bare, runs_commands=spec.shell
+            self.engine,
+            self._exit_watch,
+            config,
+            bare=bare,
+            runs_commands=spec.shell,
+            has_counts=has_counts,
         )
 
     async def _image_config(self, image: str) -> dict[str, Any]:
@@ -127,12 +142,13 @@ class DockerContainer:
         *,
         bare: bool,
         runs_commands: bool,
+        has_counts: bool,
     ) -> None:
         """It begins to start at once."""
         self.bare = bare
         # Named before it exists, so that it can be removed even if the engine's reply is lost.
         self.name = f"orchestrate-{secrets.token_hex(8)}"
-        self._runs_commands = runs_commands
+        self._runs_commands, self._has_counts = runs_commands, has_counts
         self._engine = engine
         self._exit_watch = exit_watch
         self._attachment: Attachment | None = None
@@ -209,7 +225,8 @@ class DockerContainer:
 
     async def exit_cause(self) -> tuple[ExitCause, str]:
         assert self._attachment
-        cause = await self._exit_watch.cause(self.name)
+        only_a_world = self._has_counts and not self._runs_commands
+        cause = await self._exit_watch.cause(self.name, only_a_world)
         if cause is None:
             try:
                 found = await self._engine.run_in_thread(
@@ -220,6 +237,13 @@ class DockerContainer:
             except EngineError:
                 pass
         return cause or ExitCause.UNKNOWN, self._attachment.stderr_tail.decode(errors="replace")
+
+    async def host_killed_a_process(self) -> bool:
+        """The kernel picks the agent's commands first, and the world may well outlive them."""
+        if self._has_counts and self._runs_commands and not self._paused:
+            # The event may come after the command's end. A pause and a capture take as long.
+            await asyncio.sleep(_EVENT_DELAY_SECONDS)
+        return await self._exit_watch.host_killed_a_process(self.name)
 
     async def end(self) -> None:
         """Closing stdin is enough: the world exits, and the engine removes the container."""
@@ -247,7 +271,7 @@ class DockerContainer:
         if self._abandoned:
             raise EngineError("The episode was cancelled before its container started.")
         api = self._engine.api
-        self._exit_watch.watch(self.name)
+        self._exit_watch.watch(self.name, self._has_counts)
         api.create_container_from_config(config, name=self.name)
         attached = attached_socket(api.attach_socket(self.name, params=dict(_STREAMS)))
         try:
