@@ -97,7 +97,8 @@ class Request:
     def turn(self):
         """How often the model has answered in this conversation."""
         own = [
-            m.get("role") in ("assistant", "model") or m.get("type") == "function_call" for m in self.messages
+            m.get("role") in ("assistant", "model") or m.get("type") == "function_call"
+            for m in self.messages
         ]
         if self.path.endswith("/responses"):  # There, one answer is several items.
             return sum(mine for mine, _ in itertools.groupby(own))
@@ -280,7 +281,9 @@ def _anthropic_stream(message):
 
 def _google_content(reply):
     parts = [{"text": reply.text}] if reply.text else []
-    parts += [{"functionCall": {"name": c.name, "args": json.loads(c.arguments)}} for c in reply.calls]
+    parts += [
+        {"functionCall": {"name": c.name, "args": json.loads(c.arguments)}} for c in reply.calls
+    ]
     candidate = {"content": {"role": "model", "parts": parts}, "index": 0}
     read, written = reply.tokens
     return {

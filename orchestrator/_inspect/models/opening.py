@@ -36,7 +36,5 @@ def _why(error: Exception) -> str:
     said = " ".join(compat.message_without_markup(error).split())
     for package, extra in _EXTRAS.items():
         if package in said:
-            return (
-                f"it needs the extra `{extra}`. In the checkout, run: pip install '.[{extra}]'"
-            )
+            return f"it needs the extra `{extra}`. In the checkout, run: pip install '.[{extra}]'"
     return Masker().text(said)
