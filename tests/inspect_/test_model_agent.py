@@ -76,7 +76,7 @@ ENDINGS = {
     "answer": ("Paid.", "final_answer"),
     "empty": ("", "final_answer"),
     "null": (Reply(), "final_answer"),
-    "cut-short": (Reply("Pai", finish_reason="length"), "final_answer"),
+    "cut-short": (Reply("Pai", finish_reason="length"), "output_limit"),
     "context": (http_error(400, "Too long.", "context_length_exceeded"), "context_limit"),
     "context-llama": (
         http_error(400, "the request exceeds the available context size"),

@@ -185,7 +185,10 @@ class _Handler(BaseHTTPRequestHandler):
             raise ConnectionError
         headers = {name.lower(): value for name, value in self.headers.items()}
         request = Request(self.path.partition("?")[0], headers, json.loads(sent))
-        reply = self.server.answer(request)
+        if request.path.endswith("/count_tokens"):
+            reply = Reply(body={"input_tokens": 1})
+        else:
+            reply = self.server.answer(request)
         if reply.drop:
             raise ConnectionError
         body = reply.body
@@ -200,10 +203,9 @@ class _Handler(BaseHTTPRequestHandler):
             kind, body = "text/event-stream", _anthropic_stream(body)
         data = body if isinstance(body, bytes) else json.dumps(body).encode()
         self.send_response(reply.status)
-        self.send_header("Content-Type", kind)
         self.send_header("Content-Length", str(len(data)))
         self.send_header("Retry-After-Ms", "1")  # Spares tests the SDKs' own back-off.
-        for name, value in reply.headers.items():
+        for name, value in {"Content-Type": kind, **reply.headers}.items():
             self.send_header(name, value)
         self.end_headers()
         self.wfile.write(data)

@@ -45,7 +45,8 @@ def watch_wire(model: Model) -> None:
 
 async def _send(send: Callable[..., Awaitable[Any]], request: Any, **options: Any) -> Any:
     exchange = current_exchange.get()
-    if exchange is None:
+    # Inspect counts a reply's reasoning with a request of its own, which is not the reply.
+    if exchange is None or request.url.path.endswith("/count_tokens"):
         return await send(request, **options)
     timeouts = request.extensions.get("timeout", {})
     if exchange.has_deadline and timeouts.get("read") == _SDK_READ_SECONDS:
