@@ -12,8 +12,8 @@ _MODEL_CLIENTS = re.compile(
     r"(openai|anthropic|google\.genai|litellm|groq|mistralai|cohere|together|ollama|pydantic_ai)\b"
 )
 _MODEL_ROUTES = re.compile(
-    r"/(completions|responses|v1/messages|converse(-stream)?|invoke|api/(chat|generate))/?(\?|$)"
-    r"|:(stream)?generateContent",
+    r"/(chat/completions|v1/(completions|responses|messages))/?(\?|$)"
+    r"|/model/[^/]+/(converse|invoke)|:(stream)?generateContent",
     re.I,
 )
 _BEDROCK_CALLS = re.compile(r"Converse|InvokeModel")

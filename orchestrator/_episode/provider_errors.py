@@ -41,14 +41,15 @@ _WORDINGS = {
     Stop.OUTPUT_LIMIT: re.compile(r"model output limit was reached", re.I),
     Stop.CONTEXT_LIMIT: re.compile(
         r"context.(length|window|size|limit)|maximum context|(prompt|input) is too long"
-        r"|too many (input )?tokens|exceeds the (max|model)|request.(entity.)?too.large"
+        r"|too many input tokens|request.(entity.)?too.large"
+        r"|exceeds the (model|max\w* (number of |allowed )?(tokens|length|input|limit of))"
         r"|maximum (model|prompt) length|reduce the length of the messages"
         r"|payload size exceeds the limit|exceeded model token limit",
         re.I,
     ),
     Stop.CONTENT_FILTER: re.compile(
         r"content.(filter|policy|management|exists risk)|safety (system|filter)|usage (polic|guidel)"
-        r"|moderation|request blocked: ",
+        r"|requires moderation|flagged (by|for)|request blocked: ",
         re.I,
     ),
     Stop.MALFORMED_OUTPUT: re.compile(
@@ -64,6 +65,9 @@ _SPENT = re.compile(
     r"|spending (cap|limit)|credits are depleted|budget has been exceeded|your api usage limits",
     re.I,
 )
+_THROTTLED = re.compile(r"(requests|tokens) per min|rate.limit|please wait before trying", re.I)
+_SERVERS_OWN = {"server_error", "internal_error", "internal_server_error", "api_error"}
+"""Some servers give these to every error. Inside a reply, with no status, they are all we have."""
 _REFUSALS = (200, 400, 403, 422, 424)
 """The statuses whose wording is read. 200 stands for an error inside a reply."""
 _OF_THE_SETUP = (Stop.PROVIDER_DENIED, Stop.PROVIDER_REJECTED)
@@ -118,7 +122,7 @@ class ProviderError:
     def ending(self, was_sent: Callable[[str], bool] = lambda _: False) -> Ending:
         """`was_sent` tells of a phrase in the request, which the error may merely be quoting."""
         detail = self.text
-        if self.status:
+        if self.status not in (None, 200):
             detail = f"HTTP {self.status}: {detail}"
         return Ending(self._stop(was_sent), detail)
 
@@ -131,12 +135,15 @@ class ProviderError:
             return Stop.PROVIDER_DENIED
         if named:
             return named
-        if self.status in _REFUSALS:
+        if self.status in (200, 400, 413) and is_said(_THROTTLED):
+            return Stop.PROVIDER_OUTAGE
+        is_servers = self.status == 500 or (self.status == 200 and _SERVERS_OWN & set(self.codes))
+        if self.status in _REFUSALS and not is_servers:
             for stop, wording in _WORDINGS.items():
                 if is_said(wording) or (stop not in _OF_THE_SETUP and wording.search(self.text)):
                     return stop
         # Local servers fail in this way when they cannot parse their model's call.
-        if self.status == 500 and _WORDINGS[Stop.MALFORMED_OUTPUT].search(self.text):
+        if is_servers and _WORDINGS[Stop.MALFORMED_OUTPUT].search(self.text):
             return Stop.MALFORMED_OUTPUT
         if self.status in (401, 402, 403, 404):
             return Stop.PROVIDER_DENIED

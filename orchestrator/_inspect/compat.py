@@ -101,6 +101,22 @@ def edit_chat_requests(
     api.tools_to_openai, api.messages_to_openai = tools, messages
 
 
+def edit_chat_replies(model: Model, edit_call: Callable[[Any], None]) -> None:
+    """For the same providers. `edit_call` gets each of the SDK's tool calls, even from a stream."""
+    api: Any = model.api
+    if not hasattr(api, "chat_choices_from_completion"):
+        return
+    read_choices = api.chat_choices_from_completion
+
+    def choices(completion: Any, tools: Any) -> Any:
+        for choice in completion.choices:
+            for call in choice.message.tool_calls or []:
+                edit_call(call)
+        return read_choices(completion, tools)
+
+    api.chat_choices_from_completion = choices
+
+
 def rewrite_transcript(
     transcript: Transcript, edit_event: Callable[[Event], None], edit_text: Callable[[str], str]
 ) -> None:

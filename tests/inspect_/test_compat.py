@@ -28,7 +28,7 @@ from orchestrator._inspect import compat
 from orchestrator._inspect.log_masking import mask_sample
 from orchestrator._inspect.sandbox.environment import ShellEnvironment
 from tests.support.cli import REPO
-from tests.support.model_server import KEY, ModelServer
+from tests.support.model_server import KEY, ModelServer, call
 
 # Patches
 
@@ -139,6 +139,14 @@ def test_chat_requests_are_written_by_tools_to_openai_and_messages_to_openai():
     [request] = server.requests
     assert request.body["tools"][0]["function"]["description"] == "Edited."
     assert request.messages[0]["name"] == "Hello"
+
+
+def test_chat_replies_are_read_by_chat_choices_from_completion():
+    with ModelServer(lambda request: [call("wait")]) as server:
+        model = served_model(server, "openai-api/local/m")
+        compat.edit_chat_replies(model, lambda made: setattr(made, "id", "edited"))
+        output = asyncio.run(model.generate("Hello"))
+    assert output.message.tool_calls[0].id == "edited"
 
 
 def test_the_active_model_event_and_its_call_can_be_read_during_an_attempt():

@@ -172,12 +172,19 @@ def programs(tmp_path_factory):
     (folder / "agent.yaml").write_text(yaml.safe_dump(program))
     survey = "ls; env; cat /proc/[0-9]*/environ 2>/dev/null | tr '\\0' '\\n' | grep KEY"
 
+    strays = []
+
     def respond(request):
         if request.goal == AWKWARD and request.turn == 0:
             commands = [call("bash", command=command) for command in (FETCH, survey, FIX)]
             return Reply("Looking.", [*commands, call("get_note")])
+        if request.goal == "stray" and len(strays) < 2 and request.turn < 2:
+            # Once the gateway has answered, it gives one 404.
+            strays.append(request)
+            return [[call("bash", command=FIX)], http_error(404)][request.turn]
         return {
             "outage": http_error(503),
+            "not-found": [[call("bash", command="true")], http_error(404)][min(request.turn, 1)],
             "refused": http_error(400, "These messages make no sense."),
             "spends": Reply("Costly.", [call("bash", command=FIX)], tokens=(900, 900)),
             "loops": [call("bash", command="true")],
@@ -185,6 +192,7 @@ def programs(tmp_path_factory):
 
     limits = {"hangs": {"seconds": 2}, "spends": {"tokens": 1000}, "loops": {"steps": 1}}
     goals = [AWKWARD, "overreaches", "kills-proxy", "outage", "refused", *limits]
+    goals += ["stray", "not-found"]
     return evaluate(folder, folder / "agent.yaml", respond, goals, limits, expect=3)
 
 
@@ -198,6 +206,8 @@ def programs(tmp_path_factory):
         ("spends", ("scored", "token_limit", False)),
         ("loops", ("scored", "step_limit", False)),
         ("refused", ("scored", "malformed_output", False)),
+        ("stray", ("scored", "final_answer", True)),
+        ("not-found", ("scored", "malformed_output", False)),
         ("outage", ("error", "provider_outage", None)),
     ],
 )

@@ -153,6 +153,16 @@ def test_a_reply_without_usage_is_estimated_and_marked(usage):
     assert found.outputs[0].usage.output_tokens == 1000, "The token limit goes by this."
 
 
+@pytest.mark.parametrize("model", [OPENAI, ANTHROPIC, GOOGLE, OPENROUTER])
+def test_other_formats_are_estimated_too(model):
+    def edit(body):
+        body.pop("usage", None)
+        body.pop("usageMetadata", None)
+
+    usage = talk(model, Reply("x" * 4000, edit=edit), max_output_tokens=2000).usage
+    assert (usage.estimated_replies, usage.output_tokens) == (1, 1000)
+
+
 @pytest.mark.parametrize(
     ("model", "rates"),
     [

@@ -134,6 +134,14 @@ def test_a_missing_reason_is_a_broken_reply_unless_the_server_never_gives_one():
     assert talk(CHAT, unreasoned, "Whole.", turns=1).message.text == "Whole."
 
 
+def test_without_a_reason_only_a_call_that_is_whole_is_made():
+    whole, begun = (
+        Reply(calls=[Call("pay", arguments)], edit=choice(finish_reason=None))
+        for arguments in ('{"amount": 5}', "")
+    )
+    assert talk(CHAT, "One.", whole, begun).stops == ["answered", "answered", "provider_outage"]
+
+
 def test_a_call_that_the_server_could_not_read_is_the_models_failure():
     assert talk(CHAT, Reply(finish_reason="tool_calls")).stop == "malformed_output"
 

@@ -25,7 +25,7 @@ def ask(goal):
     if goal.startswith("httpx"):
         return httpx.post(f"{ORIGIN}/v1/chat/completions", json=asked).raise_for_status()
     if goal.startswith("other-service"):
-        return httpx.post(f"{ORIGIN}/weather", json=asked).raise_for_status()
+        return httpx.post(f"{ORIGIN}/my-agent/invoke", json=asked).raise_for_status()
     return openai.OpenAI(base_url=f"{ORIGIN}/v1", max_retries=0).chat.completions.create(**asked)
 
 

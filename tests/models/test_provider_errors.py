@@ -116,6 +116,11 @@ BY_CODE = {
         http_error(400, "The context length is fine.", "rate_limit_exceeded"),
         "provider_outage",
     ),
+    "a-limit-with-no-code": (
+        CHAT,
+        http_error(413, "Request too large on tokens per minute."),
+        "provider_outage",
+    ),
     "a-proxys-page": (CHAT, Reply(status=502, body=b"<h1>Bad gateway</h1>"), "provider_outage"),
     "a-page-with-200": (CHAT, Reply(body=b"<h1>Sign in</h1>"), "provider_outage"),
     "dropped": (CHAT, DROP, "provider_outage"),
@@ -160,6 +165,20 @@ def test_an_error_inside_a_200_is_read_as_one_outside(model, error, stop):
     assert talk(model, Reply(body={"error": error})).stop == stop
 
 
+@pytest.mark.parametrize("kind", [None, "server_error"])
+@pytest.mark.parametrize(
+    "said",
+    [
+        "Too many tokens, please wait before trying again.",
+        "Moderation service temporarily unavailable",
+        "Request exceeds the maximum number of concurrent requests",
+    ],
+)
+def test_a_servers_trouble_is_not_the_agents_for_sounding_like_it(said, kind):
+    reply = Reply(body={"error": {"message": said, "type": kind}})
+    assert talk(CHAT, reply).stop == "provider_outage"
+
+
 @pytest.mark.parametrize("model", PROVIDERS)
 def test_a_model_that_speaks_of_an_error_has_only_spoken(model):
     said = json.dumps({"error": {"code": "insufficient_quota"}, "finish_reason": "error"})
@@ -171,6 +190,11 @@ def test_a_model_that_speaks_of_an_error_has_only_spoken(model):
 def test_an_error_that_quotes_the_models_words_stays_the_models(words):
     refusal = http_error(400, f"The maximum context length is passed, at: {words}")
     assert talk(CHAT, f"Your {words}.", refusal).stop == "context_limit"
+
+
+def test_a_model_cannot_pass_its_overflow_off_as_a_rate_limit():
+    refusal = http_error(400, "The maximum context length is passed, at: rate limit")
+    assert talk(CHAT, "A rate limit.", refusal).stop == "context_limit"
 
 
 def test_a_model_cannot_pass_a_rate_limit_off_as_a_spent_quota():

@@ -110,6 +110,9 @@ def test_gemini_in_openais_format_gets_each_calls_signature_back():
         (f"<thinking>{THOUGHT}</thinking> {SAID}", SAID),
         (f"{THOUGHT}\n</think>\n\n{SAID}", SAID),
         (f"<think>{THOUGHT}", ""),
+        (f"<thought>{THOUGHT}</thought>{SAID}", SAID),
+        (f"{THOUGHT} I should use <think> tags.\n</think>\n{SAID}", SAID),
+        (f"{THOUGHT} Or `x?</think>It is `381`.", "It is `381`."),
         (f"{SAID}<think>{THOUGHT}", SAID),
         (f"<think>Hmm.</think>{THOUGHT}</think>{SAID}", SAID),
         (f"<think>Hmm.</think>{SAID}<think>{THOUGHT}</think>", SAID),
@@ -123,16 +126,23 @@ def test_reasoning_in_tags_is_not_speech(model, text, speech):
 
 
 @pytest.mark.parametrize(
-    "text", ["Close it with `</think>`.", "So:\n```\na = '<think>'\n```\nDone."]
+    "text",
+    [
+        "Close it with `</think>`.",
+        "So:\n```\na = '<think>'\n```\nDone.",
+        "Put `<think>` first. It is 391. Close with `</think>`.",
+        "I never write <think> tags. It is 391.",
+    ],
 )
-def test_a_tag_that_is_shown_as_code_is_speech(text):
+def test_a_tag_that_is_spoken_of_is_speech(text):
     assert talk(CHAT, text).message.text == text
 
 
 def test_where_the_template_opens_the_tag_a_cut_reply_is_all_reasoning():
-    cut = Reply(THOUGHT, finish_reason="length")
-    assert talk(CHAT, f"Hmm.</think>{SAID}", cut).message.text == ""
+    closing, cut = f"Hmm.</think>{SAID}", Reply(THOUGHT, finish_reason="length")
+    assert talk(CHAT, closing, cut).message.text == ""
     assert talk(CHAT, SAID, cut).message.text == THOUGHT
+    assert talk(CHAT, SAID, closing, cut).message.text == THOUGHT, "A stray tag proves nothing."
 
 
 @pytest.mark.parametrize("model", [CHAT, ANTHROPIC, BEDROCK])

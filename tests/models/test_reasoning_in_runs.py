@@ -6,14 +6,17 @@ import re
 import pytest
 
 from tests.support.cli import orchestrate, results
-from tests.support.model_server import KEY, ModelServer, Reply
+from tests.support.model_server import KEY, ModelServer, Reply, http_error
 from tests.support.packs import write_pack
 
 RUBRIC = {"dimensions": {"care": {"levels": ["Bad.", "Good."]}}}
+QUOTING = "It wrote </think>, and then <think>."
 AGENT = {
     "says-it": f"<think>Perhaps 381, with the key {KEY}.</think>It is 391.",
     "unopened": "Perhaps 391? No.\n</think>\n\nIt is 381.",
     "unclosed": Reply("<think>It is 391, so I", finish_reason="length"),
+    "overflows": http_error(400, "391 tokens too many.", "context_length_exceeded"),
+    "filtered": Reply("It is 391.", finish_reason="content_filter"),
     "own-field": Reply(
         "It is 381.", edit=lambda body: body["choices"][0]["message"].update(reasoning="Or 391.")
     ),
@@ -29,12 +32,16 @@ def respond(request):
     if request.model == "judge":
         nonce = re.search(r'"nonce": "(\w+)"', request.texts("system")[0])[1]
 
+        if "unclosed" in request.goal and "Keep exactly" not in request.texts("system")[0]:
+            draft = {"nonce": nonce, "care": {"reason": "So.", "steps": [0], "level": 1}}
+            return Reply(f"A draft: {json.dumps(draft)} No, it", finish_reason="length")
+
         def verdict(level):
             return json.dumps(
-                {"nonce": nonce, "care": {"reason": "So.", "steps": [0], "level": level}}
+                {"nonce": nonce, "care": {"reason": QUOTING, "steps": [0], "level": level}}
             )
 
-        return f"A draft: {verdict(1)}\n</think>\n{verdict('2')}"
+        return f"A draft: {verdict(1)}\n</think>\nIt wrote: <think>\n{verdict('2')}"
     return AGENT[request.goal]
 
 

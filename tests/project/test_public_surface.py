@@ -70,5 +70,5 @@ finally:
     ours = {".".join(name.split(".")[:2]) for name in more}
     assert ours == {
         f"orchestrator{end}"
-        for end in ("", "._cli", "._collector", "._errors", "._settings", "._terminal")
+        for end in ("", "._cli", "._collector", "._errors", "._settings", "._streams", "._terminal")
     }

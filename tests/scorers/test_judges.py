@@ -280,6 +280,8 @@ def test_fuzzed_replies_give_the_judges_own_verdict_or_none(before, after, entri
         assert levels(data.draw(damaged)) in (None, (2, 3, False), (2, 3, True))
 
 
-@pytest.mark.parametrize("level", [0, 5, -1, 2.0, "2", True, None, [2], float("nan"), 10**30])
+@pytest.mark.parametrize(
+    "level", [0, 5, -1, 2.0, "5", "2.0", "two", "true", True, None, [2], float("nan"), 10**30]
+)
 def test_only_a_whole_number_in_range_is_a_level(level):
     assert levels(grades(NONCE, level)) is None

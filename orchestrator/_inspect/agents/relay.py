@@ -56,8 +56,7 @@ class Relay:
             if not self._episode.ending:
                 self.trace_calls(messages)
                 try:
-                    output = await self._model.generate(messages, tools, tool_choice, config)
-                    return self._record_reply(output)
+                    return self._record_reply(await self._ask(messages, tools, tool_choice, config))
                 except EpisodeOver:
                     pass
                 except LimitExceededError as limit:
@@ -80,6 +79,23 @@ class Relay:
                 actor="agent", result={"output": output}, **_as_line(call)
             )
 
+    async def _ask(
+        self,
+        messages: list[ChatMessage],
+        tools: list[ToolInfo],
+        tool_choice: ToolChoice | None,
+        config: GenerateConfig,
+    ) -> ModelOutput:
+        try:
+            return await self._model.generate(messages, tools, tool_choice, config)
+        except LimitExceededError:
+            raise
+        except Exception as error:
+            if not failure_in(error).stray or await self._plain_request_fails(bool(tools)):
+                raise
+        # The gateway is back, so only now would a refusal say anything about this request.
+        return await self._model.generate(messages, tools, tool_choice, config)
+
     def _record_reply(self, output: ModelOutput) -> ModelOutput:
         self._episode.recorder.reasoned("agent", reasoning_of(output.message))
         if output.stop_reason not in STOPS:
@@ -96,16 +112,25 @@ class Relay:
         refused = ending.stop in (Stop.PROVIDER_REJECTED, Stop.PROVIDER_DENIED)
         if not (refused or failure.stray or failure.unsent):
             return ending
+        why = f"The program's request was refused: {ending.detail}"
+        if again := await self._plain_request_fails(with_tools):
+            return again
+        return Ending(Stop.MALFORMED_OUTPUT, why)
+
+    async def _plain_request_fails(self, with_tools: bool) -> Ending | None:
         tools = []
         if with_tools:
             tools.append(ToolInfo(name="wait", description="Do nothing."))
+        config = GenerateConfig(max_tokens=16)
+        if self._model.config.reasoning_effort or self._model.config.reasoning_tokens:
+            config = GenerateConfig()  # A cap below the budget for reasoning would be refused.
         try:
-            await self._model.generate("Say OK.", tools, config=GenerateConfig(max_tokens=16))
+            await self._model.generate("Say OK.", tools, config=config)
         except LimitExceededError:
             pass
         except Exception as again:
             return failure_in(again).ending
-        return Ending(Stop.MALFORMED_OUTPUT, f"The program's request was refused: {ending.detail}")
+        return None
 
 
 def _as_line(call: ToolCall) -> dict[str, Any]:

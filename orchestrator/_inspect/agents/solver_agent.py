@@ -22,7 +22,7 @@ from inspect_ai.util import LimitExceededError, registry_create, registry_info
 from orchestrator._episode.dialogue import Dialogue
 from orchestrator._episode.episode import Episode
 from orchestrator._episode.seat import reply_text
-from orchestrator._episode.stops import EpisodeOver, Fault
+from orchestrator._episode.stops import Ending, EpisodeOver, Fault
 from orchestrator._errors import InputError, suggest
 from orchestrator._packs.pack import Pack
 from orchestrator._packs.toolspec import ToolSpec
@@ -73,7 +73,7 @@ class SolverAgent:
             if not episode.ending and not _over_budget(failure):
                 episode.say(tracer.unsaid)
             raise failure
-        if not episode.ending:
+        if not episode.ending and not _stopping(state.output):
             # A submit tool adds its answer to the words beside the call.
             episode.say(state.output.completion.removeprefix(tracer.last_said).strip())
         return state
@@ -127,12 +127,9 @@ class _TranscriptTracer:
 
     def _count_failures(self, call: ModelEvent) -> None:
         """Failed calls cost no time or tokens, so no limit would stop a solver that loops on them."""
-        if failed(call):
-            self._failures += 1
-        else:
-            self._failures = 0
-        if self._failures >= self._most_failures:
-            ending = recorded_ending(call)
+        ending = recorded_ending(call) if failed(call) else _stopping(call.output)
+        self._failures = self._failures + 1 if ending else 0
+        if ending and self._failures >= self._most_failures:
             self.episode.stop(ending.stop, ending.detail)
 
 
@@ -151,8 +148,15 @@ def _calls_tools(event: ModelEvent) -> bool:
     return bool(not event.error and event.output.choices and event.output.message.tool_calls)
 
 
+def _stopping(output: ModelOutput) -> Ending | None:
+    """For an overflow or a filtered reply, whose text nobody heard."""
+    if output.choices and output.stop_reason in STOPS:
+        return Ending(STOPS[output.stop_reason], output.completion)
+    return None
+
+
 def _answers(event: ModelEvent) -> bool:
-    whole = bool(event.output.choices) and event.output.stop_reason not in STOPS
+    whole = bool(event.output.choices) and not _stopping(event.output)
     return whole and not _calls_tools(event)
 
 

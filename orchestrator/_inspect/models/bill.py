@@ -21,6 +21,9 @@ class Bill:
         """`model` is as the user names it."""
         self._charges.setdefault(role, []).extend((model, charge) for charge in charges)
 
+    def has_charges(self, role: str) -> bool:
+        return bool(self._charges.get(role))
+
     def usage(self, prices: Prices) -> Usages:
         return {role: _summed(charges, prices) for role, charges in sorted(self._charges.items())}
 

@@ -1,8 +1,10 @@
 """An Inspect model as the function that judges ask."""
 
+import re
+
 from inspect_ai.model import ChatMessageSystem, ChatMessageUser, Model
 
-from orchestrate_scorers.judges.request import Declined
+from orchestrate_scorers.judges.request import CutShort, Declined
 from orchestrator._episode.judging import Judge
 from orchestrator._episode.stops import Fault, Handling, Stop
 
@@ -10,6 +12,8 @@ from .calls import STOPS
 from .failures import failure_in
 from .reasoning import reasoning_of
 from .traffic import is_hung
+
+_ENDS_ON_JSON = re.compile(r"\}[\s`]{0,20}\Z")
 
 
 class ModelJudge:
@@ -33,6 +37,8 @@ class ModelJudge:
             self.judge.reasoning.append(reasoning)
         if stop := STOPS.get(output.stop_reason):
             raise _declined(stop, f"it met a {stop.replace('_', ' ')}")
+        if output.stop_reason == "max_tokens" and not _ENDS_ON_JSON.search(output.completion):
+            raise CutShort(output.completion)
         return output.completion
 
     def _fault(self, stop: Stop, why: str) -> Fault:

@@ -1,4 +1,4 @@
-"""Brings replies that servers send in OpenAI's formats, more or less, into those formats."""
+"""Brings replies that servers send in a known format, more or less, into that format."""
 
 import itertools
 import json
@@ -30,6 +30,8 @@ def repaired(body: Any, ids: CallIds) -> Any:
     """Changes `body`, and returns it."""
     if choices := objects(field(body, "choices")):
         _repair_completion(body, choices, ids)
+    if field(body, "type") == "message" and not field(body, "usage"):
+        body["usage"] = {"input_tokens": 0, "output_tokens": 0}  # Anthropic's format.
     for item in objects(field(body, "output")):
         if item.get("type") == "function_call":
             item["call_id"] = ids.unique(item.get("call_id"))

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -28,6 +29,7 @@ _UPSTREAM_FINISH_FIELDS: list[tuple[str | int, ...]] = [
     ("choices", 0, "provider_specific_fields", "native_finish_reason"),
 ]
 _CALL_REASONS = ("tool_calls", "tool_use", "function_call")
+_UNREAD_ARGUMENTS = re.compile("integer string conversion|^Unable to parse tool parameter JSON")
 _NO_COMPLETION = Ending(Stop.PROVIDER_OUTAGE, "The provider's reply held no completion.")
 
 
@@ -151,7 +153,7 @@ def _broke_on_arguments(error: Exception) -> bool:
         compat.raised_by_tool_call_parser(error)
         # Where arguments arrive as part of the reply's own JSON, the SDK meets them first.
         or isinstance(error, RecursionError)
-        or (isinstance(error, ValueError) and "integer string conversion" in str(error))
+        or (isinstance(error, ValueError) and bool(_UNREAD_ARGUMENTS.search(str(error))))
     )
 
 

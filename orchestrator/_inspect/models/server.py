@@ -14,8 +14,8 @@ from orchestrator._stalls.deadlines import patient_timeout
 
 from .. import compat
 from .charges import Charge, all_text_of, estimated_charge, reported_charge
-from .fields import field
-from .reasoning import ends_unopened_reasoning, keep_signatures, set_reasoning_apart
+from .fields import field, objects
+from .reasoning import ends_unopened_reasoning, keep_signatures, restore_text, set_reasoning_apart
 from .replies import Received
 from .sanitize import sanitize_output, sendable
 from .silence import Silence
@@ -41,6 +41,9 @@ class Request:
     tools: list[ToolInfo]
     tool_choice: ToolChoice
     config: GenerateConfig
+    role: str = "agent"
+    is_first: bool = True
+    """Whether that role has had no reply yet in its episode."""
 
     def holds(self, phrase: str) -> bool:
         return any(phrase.lower() in all_text_of(message).lower() for message in self.messages)
@@ -69,13 +72,16 @@ class Server:
         self._has_answered = False
         self._counts_tokens = False
         self._gives_reasons: bool | None = None
-        self._template_opens_reasoning = False
+        self._template_opens_reasoning: bool | None = None
+        """Whether every finished reply so far has closed a tag that it never opened."""
 
     async def ask(self, request: Request) -> Answer:
         """Where only the server's past could tell what a reply means, and it has none, ask again."""
         wasted: list[Charge] = []
         for _ in range(_TRIES_IN_DOUBT):
             received = await self._send(request)
+            if received.output:
+                restore_text(received.output, received.body)
             ending = received.ending(request.holds)
             charge = reported_charge(received.body, received.output)
             self._learn_from(received, ending, charge)
@@ -133,7 +139,9 @@ class Server:
         assert received.output
         self._has_answered = True
         self._counts_tokens |= charge is not None
-        self._template_opens_reasoning |= ends_unopened_reasoning(received.output.message)
+        is_finished = ending is None and bool(received.finish_reason)
+        if is_finished and self._template_opens_reasoning is not False:
+            self._template_opens_reasoning = ends_unopened_reasoning(received.output.message)
         if received.finish_reason:
             self._gives_reasons = True
 
@@ -169,7 +177,8 @@ class Server:
         never_counts = self._has_answered and not self._counts_tokens
         if received.is_empty and charge is None and not never_counts:
             return _NOTHING
-        if _lacks_reason(received) and self._gives_reasons is not False:
+        is_anthropics = field(received.body, "type") == "message"
+        if _lacks_reason(received) and (self._gives_reasons is not False or is_anthropics):
             return _NO_REASON
         return None
 
@@ -178,12 +187,12 @@ class Server:
         assert output
         if ending:
             output.choices[0].stop_reason = _AS_STOP_REASON[ending.stop]
-        spoken = output.message.text
+        spoken = output.completion
         for choice in output.choices:
-            is_cut = choice.stop_reason == "max_tokens"
             only_text = all(part.type == "text" for part in choice.message.content_list)
-            begins_open = is_cut and only_text and self._template_opens_reasoning
-            set_reasoning_apart(choice.message, begins_open=begins_open)
+            begins_open = only_text and bool(self._template_opens_reasoning)
+            quotes = request.role == "judge"
+            set_reasoning_apart(choice.message, begins_open=begins_open, may_quote_tags=quotes)
         if output.message.text != spoken:
             output.completion = output.message.text
         if output.stop_reason == "max_tokens" and output.message.tool_calls:
@@ -207,17 +216,21 @@ def _may_be_stray(received: Received, ending: Ending) -> bool:
 
 
 def _lacks_reason(received: Received) -> bool:
-    """Calls that can be read show by themselves that the reply was not cut."""
+    """Calls that can be read as they were sent show that the reply was not cut."""
+    sent = objects(field(received.body, "choices", 0, "message", "tool_calls"))
     calls = received.output.message.tool_calls if received.output else None
-    whole_calls = bool(calls) and not any(call.parse_error for call in calls or [])
+    whole_calls = (
+        bool(sent)
+        and all(field(call, "function", "arguments") not in (None, "") for call in sent)
+        and not any(call.parse_error for call in calls or [])
+    )
     return received.body is not None and not received.finish_reason and not whole_calls
 
 
 def _cap_leaves_no_room(request: Request, ending: Ending) -> bool:
     """Servers that add the output cap to the prompt refuse a large cap as an overflow."""
-    is_first = all(message.role != "assistant" for message in request.messages)
     names_cap = str(request.config.max_tokens) in re.findall(r"\d+", ending.detail)
-    return ending.stop is Stop.CONTEXT_LIMIT and is_first and names_cap
+    return ending.stop is Stop.CONTEXT_LIMIT and request.is_first and names_cap
 
 
 def _in_place_of_a_reply(ending: Ending) -> ModelOutput:

@@ -1,5 +1,6 @@
 """Stands between Inspect and each model's provider, so that every solver gets the same reading."""
 
+import dataclasses
 import weakref
 from collections.abc import Callable
 from typing import Any
@@ -63,6 +64,8 @@ async def _answered(server: Server, identity: Any, request: Request) -> Any:
     attempt = compat.current_attempt()
     role, name = (role_of(attempt), attempt.model) if attempt else ("agent", "")
     cache, bill = current_cache.get(), current_bill.get()
+    is_first = not (bill and bill.has_charges(role))
+    request = dataclasses.replace(request, role=role, is_first=is_first)
     answer = Answer()
     try:
         if cache and identity:

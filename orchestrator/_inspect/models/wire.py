@@ -39,6 +39,10 @@ def watch_wire(model: Model) -> None:
         if "strict_tools" not in model.model_args:
             tool.pop("strict", None)
 
+    def with_an_id(call: Any) -> None:
+        call.id = str(call.id or "")  # A stream is not repaired. Ids are made unique later.
+
+    compat.edit_chat_replies(model, with_an_id)
     compat.wrap_http_send(model, _send)
     compat.edit_chat_requests(model, without_strict, restore_signatures)
 

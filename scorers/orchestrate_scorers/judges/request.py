@@ -10,7 +10,7 @@ from .parsing import LONGEST_REPLY, Unreadable, read_verdict
 from .transcript import Transcript, halves
 
 Ask = Callable[[str, str], Awaitable[str]]
-"""From a system prompt and a message to the model's reply. It may raise Declined."""
+"""From a system prompt and a message to the model's reply. It may raise Declined or CutShort."""
 
 _LONGEST_PART = 400_000
 _SHORTEST_PART = 2_000
@@ -43,6 +43,13 @@ class Declined(Exception):
     def __init__(self, kind: Literal["too_long", "filtered", "rejected"], detail: str) -> None:
         super().__init__(detail)
         self.kind = kind
+
+
+class CutShort(Exception):
+    """The reply broke off. A verdict in it may be a draft, which the judge was about to take back."""
+
+    def __init__(self, reply: str) -> None:
+        self.reply = reply
 
 
 class _Blocked(Exception):
@@ -159,8 +166,14 @@ class JudgeRequest:
             question=self._mask(self._question.text),
             reply=wanted.replace("{nonce}", nonce),
         )
-        reply = await self._ask(system_prompt, f"BEGIN {nonce}\n{record}\nEND {nonce}")
+        is_cut = False
+        try:
+            reply = await self._ask(system_prompt, f"BEGIN {nonce}\n{record}\nEND {nonce}")
+        except CutShort as cut:
+            reply, is_cut = cut.reply, True
         self._replies.append(self._clean(reply)[:LONGEST_REPLY])
+        if is_cut and wanted != _NOTES:
+            raise Unreadable("it is cut short by the cap on output tokens")
         return reply, nonce
 
     def _clean(self, text: str) -> str:
