@@ -12,12 +12,11 @@ from pydantic import TypeAdapter
 
 from orchestrator._episode.events import EntriesWanted, Event, Failed
 from orchestrator._episode.job import Entry, Job, Models
+from orchestrator._eval.workers.relay import Relay
 from orchestrator._eval.workers.startup import unneeded_sdks
-from orchestrator._streams import try_write
 
 _EVENT: TypeAdapter[Event] = TypeAdapter(Event)
 _ENTRIES = TypeAdapter(list[Entry])
-_SECONDS_FOR_LAST_OUTPUT = 1
 
 
 def worker_count(parallel: int, episodes: int) -> int:
@@ -37,12 +36,13 @@ class LocalWorkers:
 
     def __init__(self, count: int = 1) -> None:
         self.count = count
-        # Bounded, so that a slow disk slows the workers rather than filling memory.
-        self._inbox: queue.Queue[tuple[subprocess.Popen[bytes], bytes | None]] = queue.Queue(256)
+        # A full queue would stop a worker on its agents' clocks while we wait for stderr or a disk.
+        # Requests for entries queue here too, so it holds only episodes already handed out.
+        self._inbox: queue.Queue[tuple[subprocess.Popen[bytes], bytes | None]] = queue.Queue()
         self._stopping = False
         self._workers: list[subprocess.Popen[bytes]] = []
         self._early: dict[tuple[str, ...], subprocess.Popen[bytes]] = {}
-        self._relays: list[threading.Thread] = []
+        self._relays: list[Relay] = []
 
     def start_early(self, models: Models) -> None:
         """Let a worker load Inspect while the run is prepared. If it won't suit, it is not used."""
@@ -91,13 +91,11 @@ class LocalWorkers:
             worker.wait()
         self._drop_early()
         while self._relays:
-            # Not for ever: a process that an agent started may still hold the pipe.
-            self._relays.pop().join(_SECONDS_FOR_LAST_OUTPUT)
+            self._relays.pop().close()
 
     def _spawn(self, unneeded: tuple[str, ...]) -> "subprocess.Popen[bytes]":
         ours, theirs = os.pipe()
-        self._relays.append(threading.Thread(target=_relay, args=(ours,), daemon=True))
-        self._relays[-1].start()
+        self._relays.append(Relay(ours))
         try:
             # -P keeps the user's folder off the path. In a session of its own, a worker hears of
             # Ctrl-C once, from us.
@@ -123,14 +121,6 @@ class LocalWorkers:
                 if line.endswith(b"\n"):
                     self._inbox.put((worker, line))
         self._inbox.put((worker, None))
-
-
-def _relay(pipe: int) -> None:
-    """Given our own stderr, an agent or a program that it starts would crash when that failed."""
-    while printed := os.read(pipe, 2**16):
-        if sys.__stderr__:  # If it began closed, its number is now some file's.
-            try_write(2, printed)
-    os.close(pipe)
 
 
 def _tell(worker: "subprocess.Popen[bytes]", line: bytes) -> None:
