@@ -88,13 +88,14 @@ MONDAY, FRIDAY = {"Last-Modified": "Monday"}, {"Last-Modified": "Friday"}
         ([entry(304, V2), entry(200, V1, text="a"), entry(200, V2, text="b")], "b a b"),
         ([entry(200, MONDAY, text="a"), entry(200, FRIDAY, text="b"), entry(304, MONDAY)], "a b a"),
         ([entry(304, text="own"), entry(304)], "own own"),
+        ([entry(200, V1, text="a"), entry(200, V1, size=-1), entry(304, V1)], "a - a"),
         ([entry(200, V1, text="a"), entry(304, V2)], "a"),
         ([entry(path="/other", text="a"), entry(method="POST", text="b"), entry(304)], ""),
     ],
 )
 def test_a_304_is_played_as_the_body_that_it_stood_for(tmp_path, entries, bodies):
     played = replies(write_har(tmp_path / "a.har", entries))
-    assert [(reply.status, reply.body) for reply in played] == [(200, b) for b in bodies.split()]
+    assert [(r.status, r.body or "-") for r in played] == [(200, b) for b in bodies.split()]
 
 
 def test_a_304_keeps_its_bodys_type_and_brings_newer_headers(tmp_path):
@@ -120,18 +121,32 @@ def test_the_copy_that_an_earlier_release_stored_plays_as_it_did(tmp_path):
 @pytest.mark.parametrize(
     ("recorded", "played"),
     [
-        (entry(size=-1), False),
-        (entry(size=9, text=""), False),
-        (entry(200, {"Content-Length": "9"}, size=0), False),
-        (entry(200, {"Content-Length": "0"}, size=-1), True),
-        (entry(204, size=-1), True),
-        (entry(302, size=-1), True),
-        (entry(size=0), True),
+        (entry(size=9), False),
+        (entry(204, size=9), False),
+        (entry(size=-1), True),
+        (entry(size=9, text=""), True),
+        (entry(200, {"Content-Length": "9"}, size=0), True),
+        (entry(302, size=9), True),
     ],
 )
-def test_a_body_that_was_not_saved_is_not_played_as_an_empty_one(tmp_path, recorded, played):
+def test_a_reply_is_left_out_only_if_it_has_a_size_and_no_text(tmp_path, recorded, played):
     file = write_har(tmp_path / "a.har", [recorded, entry(path="/other", text="a")])
     assert bool(replies(file)) == played
+
+
+def test_an_unchanged_pack_keeps_the_digests_of_the_first_release(tmp_path):
+    entries = [
+        entry(202, method="DELETE", size=-1),
+        entry(201, {"Content-Length": "2"}, "POST", size=0),
+        entry(path="/empty", size=5, text=""),
+        entry(path="/lost", size=5),
+        entry(path="/both", text="own", _file="absent"),
+        entry(method="PUT", posted={"text": "own", "_file": "absent"}),
+        entry(304, method="POST", path="/start"),
+    ]
+    pack = Pack(write_site(tmp_path, "a.har", entries))
+    assert pack.task_digest(pack.tasks(0)["read"])[:16] == "c2ccb6e17d5905f2"
+    assert pack.digest[:16] == "b44c828f950814e1"
 
 
 @pytest.mark.parametrize("name", ["a.har", "a.zip"])

@@ -22,13 +22,14 @@ class BodyFiles:
         self.files: set[Path] = set()
 
     def fill(self, entry: HarEntry, place: Place) -> None:
+        """An entry that holds its own text keeps it, whatever file it names."""
         posted, content = entry.request.postData, entry.response.content
-        if posted.file:
+        if posted.file and not posted.text:
             data = self._read(entry, posted.file, (*place, "request", "postData", "_file"))
             # Bytes that are not text are not compared.
             with contextlib.suppress(UnicodeDecodeError):
                 posted.text = data.decode()
-        if content.file:
+        if content.file and not content.text:
             data = self._read(entry, content.file, (*place, "response", "content", "_file"))
             entry.response.content = HarContent(
                 mimeType=content.mimeType, text=base64.b64encode(data).decode(), encoding="base64"

@@ -110,16 +110,6 @@ class HarResponse(_Part):
     def header(self, name: str) -> str:
         return next((one.value.strip() for one in self.headers if one.name.lower() == name), "")
 
-    @property
-    def lost_its_body(self) -> bool:
-        content, length = self.content, self.header("content-length")
-        if content.text or self.status in (204, 205) or self.status // 100 == 3:
-            return False
-        if content.size > 0:
-            return True
-        # Playwright gives a size of -1 where it saved nothing.
-        return content.text is None and length != "0" and (content.size < 0 or bool(length))
-
 
 class HarEntry(_Part):
     """One request with its reply."""
@@ -135,7 +125,13 @@ class HarEntry(_Part):
 
     @property
     def replayable(self) -> bool:
-        return self.finished and (self.request.method == "HEAD" or not self.response.lost_its_body)
+        """Finished, and not a reply whose body was left out of the file.
+
+        Task digests cover what is replayed, so a stricter rule would move those of unchanged packs.
+        """
+        content = self.response.content
+        needs_body = self.request.method != "HEAD" and self.response.status // 100 != 3
+        return self.finished and not (needs_body and content.text is None and content.size > 0)
 
 
 class _Log(_Part):

@@ -11,14 +11,19 @@ def with_cached_bodies(entries: list[HarEntry]) -> list[HarEntry]:
     by_version = {
         (entry.request.url, version): entry.response
         for entry in entries
-        if _gives_body(entry) and (version := _version(entry.response))
+        if _gives_body(entry)
+        and entry.response.content.text
+        and (version := _version(entry.response))
     }
     kept = []
     for entry in entries:
         url, reply = entry.request.url, entry.response
         # To other methods a 304 is an answer in itself, such as "already started".
         if reply.status == 304 and entry.request.method in ("GET", "HEAD"):
-            cached = _latest_alike(earlier[url], reply) or by_version.get((url, _version(reply)))
+            cached = _latest_alike(earlier[url], reply)
+            # An empty body may be one that the recorder did not save.
+            if not (cached and cached.content.text):
+                cached = by_version.get((url, _version(reply)), cached)
             if not (cached or reply.content.text or entry.request.method == "HEAD"):
                 continue
             kept.append(HarEntry(request=entry.request, response=_in_full(reply, cached or reply)))
