@@ -79,7 +79,8 @@ def _episode(suite: Element, name: str, result: Result) -> None:
 
 
 def _case(suite: Element, group: str, name: str) -> Element:
-    return SubElement(suite, "testcase", classname=_text(group), name=_text(name))
+    # Surefire's schema requires a time of every case.
+    return SubElement(suite, "testcase", classname=_text(group), name=_text(name), time="0.000")
 
 
 def _note(case: Element, tag: str, message: str, more: Iterable[str] = ()) -> None:
@@ -99,7 +100,7 @@ def _document(suites: list[Element]) -> str:
     # The schema of Jenkins's xUnit plugin refuses the whole file if the root has this count.
     del root.attrib["skipped"]
     for suite in suites:
-        seconds = sum(float(case.get("time", 0)) for case in suite.iter("testcase"))
+        seconds = sum(float(case.attrib["time"]) for case in suite.iter("testcase"))
         suite.set("time", f"{seconds:.3f}")
     indent(root)
     return f'<?xml version="1.0" encoding="utf-8"?>\n{tostring(root, encoding="unicode")}\n'
