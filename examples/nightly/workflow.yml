@@ -21,10 +21,12 @@ jobs:
           key: nightly-${{ github.run_id }}-${{ github.run_attempt }}
           restore-keys: nightly-
       # Before the suite, so that the page of trends links only to nights that are kept.
+      # Tonight is the seventh, whether or not an earlier attempt has made its folder.
       - name: Keep the last seven nights
         run: |
           mkdir -p runs/nightly
-          find runs/nightly -mindepth 1 -maxdepth 1 -type d | sort | head -n -7 | xargs -r rm -r
+          find runs/nightly -mindepth 1 -maxdepth 1 -type d ! -name "$(date -u +%F)" |
+            sort | head -n -6 | xargs -r rm -r
       - name: Run the suite
         timeout-minutes: 330
         env:

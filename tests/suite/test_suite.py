@@ -1,4 +1,5 @@
 import json
+import os
 import shlex
 import subprocess
 from pathlib import Path
@@ -102,16 +103,22 @@ def test_the_workflows_command_runs_resumes_and_then_catches_a_regression(tmp_pa
     assert published >= {home / "report.html", *home.glob("*/*/report.html")}
 
 
-def test_the_workflow_drops_old_nights_before_the_trends_link_to_them(tmp_path):
+@pytest.mark.parametrize("second_attempt", [False, True])
+def test_the_workflow_keeps_seven_nights_with_tonight(tmp_path, second_attempt):
     steps = yaml.safe_load(WORKFLOW.read_text())["jobs"]["suite"]["steps"]
     prune, suite = [step["run"] for step in steps if "runs/nightly" in step.get("run", "")]
     assert suite.startswith("orchestrate")
-    subprocess.run(["bash", "-ec", prune], cwd=tmp_path, check=True)
     home, nights = tmp_path / "runs/nightly", [f"2030-01-0{day}" for day in range(1, 10)]
-    for name in nights:
+    (tmp_path / "date").write_text(f"#!/bin/sh\necho {nights[-1]}\n")
+    (tmp_path / "date").chmod(0o755)
+    env = environment(PATH=f"{tmp_path}:{os.environ['PATH']}")
+    subprocess.run(["bash", "-ec", prune], cwd=tmp_path, env=env, check=True)
+    for name in nights if second_attempt else nights[:-1]:
         (home / name / "run").mkdir(parents=True)
     (home / "history.jsonl").touch()
-    subprocess.run(["bash", "-ec", prune], cwd=tmp_path, check=True)
+    subprocess.run(["bash", "-ec", prune], cwd=tmp_path, env=env, check=True)
+    assert (home / nights[-1]).exists() == second_attempt
+    (home / nights[-1]).mkdir(exist_ok=True)
     assert sorted(path.name for path in home.iterdir()) == [*nights[2:], "history.jsonl"]
 
 
