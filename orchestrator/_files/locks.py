@@ -2,12 +2,20 @@
 
 import contextlib
 import fcntl
+import itertools
 import os
 import tempfile
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
+import structlog
+
 from orchestrator._errors import InputError
+
+_SECONDS_BETWEEN_TRIES = 0.05
+
+log = structlog.get_logger()
 
 
 @contextlib.contextmanager
@@ -17,7 +25,7 @@ def folder_lock(folder: Path, if_taken: str) -> Iterator[None]:
     with contextlib.ExitStack() as stack:
         try:
             folder.mkdir(parents=True, exist_ok=True)
-            stack.enter_context(_locked(folder, fcntl.LOCK_EX | fcntl.LOCK_NB))
+            _lock_after_readers(folder, stack)
         except BlockingIOError:
             raise InputError(f"{folder}: {if_taken}") from None
         except OSError as error:
@@ -26,6 +34,21 @@ def folder_lock(folder: Path, if_taken: str) -> Iterator[None]:
             ) from None
         stack.callback(_remove_empty, made)
         yield
+
+
+def _lock_after_readers(folder: Path, stack: contextlib.ExitStack) -> None:
+    """Raises BlockingIOError for another writer, which may take hours. A reader takes seconds."""
+    # Not a blocking call, which would go on to wait for a writer that got in first.
+    for tries in itertools.count():
+        try:
+            stack.enter_context(_locked(folder, fcntl.LOCK_EX | fcntl.LOCK_NB))
+            return
+        except BlockingIOError:
+            if is_locked(folder):
+                raise
+        if tries == 1:
+            log.info(f"Waiting for another command to finish reading {folder}")
+        time.sleep(_SECONDS_BETWEEN_TRIES)
 
 
 def is_locked(folder: Path) -> bool:
@@ -43,6 +66,11 @@ def writers_kept_out(folder: Path) -> Iterator[bool]:
         except BlockingIOError:
             idle = False
         yield idle
+
+
+def file_lock(file: Path) -> contextlib.AbstractContextManager[None]:
+    """Waits for any other command that holds the file, which must exist."""
+    return _locked(file, fcntl.LOCK_EX)
 
 
 def machine_lock(name: str) -> contextlib.AbstractContextManager[None]:
