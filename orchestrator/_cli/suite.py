@@ -53,7 +53,7 @@ def suite(
         return outcome
 
     planned = plan_night(file, out, night, ray=ray, **vars(outputs))
-    report = run_night(planned, play, lambda: keep_trends(planned.suite, planned.home))
+    report = run_night(planned, play, lambda: keep_trends(planned.home))
     if as_json:
         options.print_json(report.model_dump())
     else:

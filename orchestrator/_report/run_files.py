@@ -8,11 +8,13 @@ from pathlib import Path
 from orchestrator._analysis.gates import Decision
 from orchestrator._analysis.summary import Summary, summarise
 from orchestrator._errors import InputError
-from orchestrator._files.locks import writers_kept_out
+from orchestrator._files.locks import is_locked, writers_kept_out
 from orchestrator._files.writing import write_whole
 from orchestrator._settings import Outputs
-from orchestrator._store.derived import REPORT, REPORT_SO_FAR, remove_derived
+from orchestrator._store.derived import REPORT, REPORT_SO_FAR, remove_files
 from orchestrator._store.reader import MARKDOWN, SUMMARY, RunFolder
+from orchestrator._store.suite_folder import HISTORY, night_folder, trends_lock
+from orchestrator._suite.history import History
 
 from .html.run_page import write_run_page
 from .html.suite_page import trend_points, write_suite_page
@@ -26,10 +28,13 @@ def keep_report(run: Path, summary: Summary) -> Path | None:
     try:
         with _still_as(run, summary):
             write_run_page(RunFolder(run), run / REPORT, summary)
-            remove_derived(run, [REPORT_SO_FAR])
+            remove_files(run, [REPORT_SO_FAR])
     except Exception as error:
         _warn(f"The report was not written, and the run is unharmed. {error}")
         return None
+    finally:
+        if night := night_folder(run):
+            keep_trends(night.parent)
     return run / REPORT
 
 
@@ -40,15 +45,24 @@ def write_report(run: RunFolder, most_episodes: int | None) -> Path:
         file = run.path / (REPORT if idle else REPORT_SO_FAR)
         write_run_page(run, file, most_episodes=most_episodes)
         if idle:
-            remove_derived(run.path, [REPORT_SO_FAR])
+            remove_files(run.path, [REPORT_SO_FAR])
     return file
 
 
-def keep_trends(suite: str, home: Path) -> None:
+def keep_trends(home: Path) -> None:
+    """While a run that it shows is being written there is no page. That command draws it."""
+    if not (home / HISTORY).exists():
+        return
     try:
-        if points := trend_points(home):
-            write_suite_page(suite, points, home / REPORT)
-    except InputError as error:
+        with trends_lock(home):
+            records = History(home).latest()
+            runs = (home / record.night / record.name for record in records)
+            if any(run.is_dir() and is_locked(run) for run in runs):
+                remove_files(home, [REPORT])
+            elif records:
+                name = records[-1].suite or home.name
+                write_suite_page(name, trend_points(records, home), home / REPORT)
+    except (InputError, OSError) as error:
         _warn(f"The page of trends was not written, and the history is unharmed. {error}")
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from .reader import MARKDOWN, SUMMARY
+from .suite_folder import night_folder, trends_lock
 
 REPORT = "report.html"
 REPORT_SO_FAR = "report-so-far.html"
@@ -11,8 +12,16 @@ REPORT_SO_FAR = "report-so-far.html"
 _ALL = (REPORT, REPORT_SO_FAR, MARKDOWN, SUMMARY)
 
 
-def remove_derived(folder: Path, names: Iterable[str] = _ALL) -> None:
-    """For the holder of the folder's lock, before it changes anything that they show."""
+def remove_derived(run: Path) -> None:
+    """For the holder of the run's lock, before it changes anything that they show."""
+    remove_files(run, _ALL)
+    if night := night_folder(run):
+        remove_files(night, [MARKDOWN])
+        with trends_lock(night.parent):
+            remove_files(night.parent, [REPORT])
+
+
+def remove_files(folder: Path, names: Iterable[str]) -> None:
     for name in names:
         # A folder of such a name is not ours, and shows nothing.
         if not (folder / name).is_dir():

@@ -7,8 +7,7 @@ import structlog
 from pydantic import BaseModel, ValidationError
 
 from orchestrator._store.manifest import PackStamp
-
-HISTORY = "history.jsonl"
+from orchestrator._store.suite_folder import HISTORY
 
 log = structlog.get_logger()
 
@@ -31,6 +30,8 @@ class Record(BaseModel):
     upper_bound_passes: int
     cost_usd: float | None
     exit_code: int
+    suite: str = ""
+    """Its name, for a command that redraws the page of trends without the suite's file."""
 
 
 class History:

@@ -28,9 +28,10 @@ from orchestrator._settings import (
     Settings,
     declarations,
 )
-from orchestrator._store.derived import REPORT, remove_derived
+from orchestrator._store.derived import REPORT, remove_files
 from orchestrator._store.reader import MANIFEST, MARKDOWN, STAGED, RunFolder
 
+from .current import as_it_stands
 from .file import FOLDER_NAME, ModelEntry, read_suite
 from .history import History, Record
 
@@ -133,7 +134,7 @@ def run_night(
     runs: list[SuiteRun] = []
     with folder_lock(night.home, "another command is running this suite. Wait for it."):
         history = History(night.home)
-        remove_derived(night.home / night.name, [MARKDOWN])
+        remove_files(night.home / night.name, [MARKDOWN])
         for planned in night.runs:
             run = SuiteRun(
                 name=planned.name, run_folder=str(planned.settings.folders.out), exit_code=3
@@ -141,12 +142,10 @@ def run_night(
             if runs and runs[-1].exit_code == 130:
                 run.problem, run.exit_code = "Interrupted before it started.", 130
             else:
-                if any(record.night == night.name for record in history.nights(run.name)):
-                    remove_derived(night.home, [REPORT])
                 try:
                     outcome = play(planned.settings)
-                    remove_derived(night.home, [REPORT])
-                    _conclude(run, outcome, planned, night.name, history)
+                    remove_files(night.home, [REPORT])
+                    _conclude(run, outcome, planned, night, history)
                 # One provider's missing key must not cost the other models their night.
                 except OrchestrateError as error:
                     run.problem, run.exit_code = str(error), error.exit_code
@@ -171,7 +170,7 @@ def _exit_code(codes: set[int]) -> int:
 
 
 def _conclude(
-    run: SuiteRun, outcome: Outcome, planned: PlannedRun, night: str, history: History
+    run: SuiteRun, outcome: Outcome, planned: PlannedRun, night: Night, history: History
 ) -> None:
     folder, summary = RunFolder(outcome.path), outcome.summary
     run.summary = summary
@@ -185,14 +184,16 @@ def _conclude(
     model = folder.manifest.models.get("agent")
     record = Record(
         **summary.model_dump(include=set(Record.model_fields) - {"pack"}),
-        night=night,
+        suite=night.suite,
+        night=night.name,
         name=run.name,
         pack=folder.manifest.pack,
         resolved=model.resolved if model else [],
         exit_code=run.exit_code,
     )
     history.add(record)
-    run.history = [*history.before(night, run.name), record][-_NIGHTS_SHOWN:]
+    shown = [*history.before(night.name, run.name), record][-_NIGHTS_SHOWN:]
+    run.history = [as_it_stands(one, night.home) for one in shown]
 
 
 def _label(who: ModelEntry | None, settings: Settings) -> str:

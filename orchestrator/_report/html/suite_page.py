@@ -9,11 +9,13 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from orchestrator._store.derived import REPORT
-from orchestrator._suite.history import History
+from orchestrator._suite.current import as_it_stands
+from orchestrator._suite.history import Record
 
 from .page import write_page
 
 _PROBLEMS = {1: ["A gate failed."], 3: ["It could not be judged."], 130: ["It was interrupted."]}
+_CHANGED = "It has changed since its night, whose gates have not seen these scores."
 
 
 class TrendPoint(BaseModel):
@@ -35,29 +37,31 @@ class TrendPoint(BaseModel):
     folder: Path | None = None
 
 
-def trend_points(home: Path) -> list[TrendPoint]:
-    """From the history in a suite's folder."""
-    records = History(home).latest()
+def trend_points(records: Sequence[Record], home: Path) -> list[TrendPoint]:
+    """From the history in a suite's folder, and the runs that are still there."""
     began: dict[str, str] = {}
     for record in records:
         # A run's id starts with the time at which it was made.
         made = datetime.strptime(record.run_id[:15], "%Y%m%d-%H%M%S").replace(tzinfo=UTC)
         began.setdefault(record.night, made.isoformat())
-    return [
-        TrendPoint(
-            **record.model_dump(
-                include={"pass_rate", "pass_rate_ci95", "scored", "planned", "cost_usd"}
-            ),
-            pack=record.pack.name,
-            version=record.pack.version,
-            digest=record.pack.digest,
-            agent=_agent_name(record.agent, record.model),
-            created=began[record.night],
-            problems=_PROBLEMS.get(record.exit_code, []),
-            folder=home / record.night / record.name,
-        )
-        for record in records
-    ]
+    return [_point(record, home, began[record.night]) for record in records]
+
+
+def _point(recorded: Record, home: Path, created: str) -> TrendPoint:
+    record = as_it_stands(recorded, home)
+    problems = _PROBLEMS.get(record.exit_code, []) if record == recorded else [_CHANGED]
+    return TrendPoint(
+        **record.model_dump(
+            include={"pass_rate", "pass_rate_ci95", "scored", "planned", "cost_usd"}
+        ),
+        pack=record.pack.name,
+        version=record.pack.version,
+        digest=record.pack.digest,
+        agent=_agent_name(record.agent, record.model),
+        created=created,
+        problems=problems,
+        folder=home / record.night / record.name,
+    )
 
 
 def _agent_name(agent: str, model: str | None) -> str:
