@@ -3,6 +3,9 @@
 import asyncio
 import contextlib
 from collections.abc import AsyncIterator
+from typing import Any
+
+from .heartbeat import shared_heartbeat
 
 _FEWEST_STEPS = 50
 _LONGEST_STEP_SECONDS = 1.0
@@ -13,6 +16,7 @@ async def patient_timeout(seconds: float | None) -> AsyncIterator[None]:
     """As `asyncio.timeout`, but counted in short steps, so that a stall of any length costs one.
 
     An answer that came during the stall then has the turns of the loop that it needs to be read.
+    It can last far longer than `seconds`, so it suits giving up on an answer, and not judging one.
     """
     if seconds is None:
         yield
@@ -34,3 +38,14 @@ async def patient_timeout(seconds: float | None) -> AsyncIterator[None]:
             yield
         finally:
             timer.cancel()
+
+
+async def wait_while_awake(task: "asyncio.Task[Any]", seconds: float | None) -> None:
+    """Until it is done or `seconds` have really passed, not counting stops of the process."""
+    if seconds is None:
+        await asyncio.wait([task])
+        return
+    with shared_heartbeat() as heartbeat:
+        deadline = heartbeat.now() + seconds
+        while not task.done() and (left := deadline - heartbeat.now()) > 0:
+            await asyncio.wait([task], timeout=left)

@@ -1,9 +1,11 @@
 """A clock that leaves out the time for which this process stood still."""
 
+import contextlib
 import resource
 import sys
 import threading
 import time
+from collections.abc import Iterator
 
 _BEAT_SECONDS = 0.05
 _SHORTEST_STOP = 0.25
@@ -49,6 +51,26 @@ class Heartbeat:
                 stood += missed
             self._last = now, stood
             self._beaten.set()
+
+
+_users: list[Heartbeat] = []
+"""The one heartbeat, once for each of its users."""
+_lock = threading.Lock()
+
+
+@contextlib.contextmanager
+def shared_heartbeat() -> Iterator[Heartbeat]:
+    """One thread beats for the whole process, for as long as anyone listens."""
+    with _lock:
+        heartbeat = _users[0] if _users else Heartbeat()
+        _users.append(heartbeat)
+    try:
+        yield heartbeat
+    finally:
+        with _lock:
+            _users.pop()
+            if not _users:
+                heartbeat.close()
 
 
 def _signs_of_life() -> tuple[float, float]:

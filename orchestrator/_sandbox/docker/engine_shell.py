@@ -5,13 +5,13 @@ import contextlib
 import os
 import secrets
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Any, TypeVar
 
-import anyio
 import docker
 
 from orchestrator._errors import EngineError
-from orchestrator._stalls.deadlines import patient_timeout
+from orchestrator._stalls.deadlines import patient_timeout, wait_while_awake
+from orchestrator._stalls.loops import on_its_own_loop
 
 from ..channel import ChannelClosed
 from ..shell import Command, CommandResult, Login
@@ -60,6 +60,10 @@ class EngineShell:
     async def run(self, command: Command) -> CommandResult:
         if any("\0" in text for text in (*command.argv, *command.env.values(), command.cwd or "")):
             return CommandResult(_NOT_STARTED, False, b"", b"The command holds a NUL character.\n")
+        # On a loop that others block, it would be started, read and ended late.
+        return await on_its_own_loop(self._run(command))
+
+    async def _run(self, command: Command) -> CommandResult:
         mark = str(2**20 + secrets.randbelow(2**30))
         argv = [
             *("/bin/sh", "-c", _START, "orchestrate", mark, str(command.cpu_seconds or "")),
@@ -69,16 +73,26 @@ class EngineShell:
         ]
         outputs = [_OutputBuffer(command.head, command.tail) for _ in range(2)]
         env = {**self.login.env, **command.env}
+        user = command.user or self.login.user
+        started: asyncio.Future[str] = asyncio.get_running_loop().create_future()
         running = asyncio.create_task(
-            self._exec(argv, command.user or self.login.user, env, command.stdin, outputs)
+            self._exec(argv, user, env, command.stdin, outputs, started.set_result)
         )
         try:
-            await _wait(running, command.seconds)
+            await _wait_for_any([started, running], command.seconds)
+            if started.done():
+                await wait_while_awake(running, command.seconds)
+                # Code that keeps the interpreter's lock holds up this thread too.
+                if not running.done() and await self._has_exited(started.result()):
+                    await _wait_for_any([running], 15)
         finally:
             timed_out = not running.done()
             if timed_out:
-                with anyio.CancelScope(shield=True):
-                    await self._end(running, mark)
+                ending = asyncio.create_task(self._end(running, mark))
+                try:
+                    await asyncio.shield(ending)
+                finally:
+                    await ending  # Being cancelled now must not leave the command alive.
         stdout, stderr = outputs
         exit_code = _KILLED if running.cancelled() else running.result()
         return CommandResult(
@@ -89,6 +103,12 @@ class EngineShell:
             (stdout.omitted, stderr.omitted),
         )
 
+    async def _has_exited(self, name: str) -> bool:
+        with contextlib.suppress(ChannelClosed, EngineError, TimeoutError):
+            async with patient_timeout(15):
+                return await self._exit_code(name) is not None
+        return False
+
     async def _end(self, running: "asyncio.Task[int]", mark: str) -> None:
         try:
             # More than once, since the command may not have marked itself yet.
@@ -97,7 +117,7 @@ class EngineShell:
                     async with patient_timeout(15):
                         argv = ["/bin/sh", "-c", _END, "orchestrate", mark]
                         await self._exec(argv, "0", {}, b"", [_OutputBuffer(0, 0)] * 2)
-                await _wait(running, 3)
+                await _wait_for_any([running], 3)
                 if running.done():
                     return
         finally:
@@ -111,6 +131,7 @@ class EngineShell:
         env: dict[str, str],
         stdin: bytes,
         outputs: list["_OutputBuffer"],
+        on_start: Callable[[str], None] = lambda name: None,
     ) -> int:
         api = self._engine.api
         stdout, stderr = outputs
@@ -129,6 +150,7 @@ class EngineShell:
                 raise
             stderr.add(f"unable to find user {user}\n".encode())
             return _NOT_STARTED
+        on_start(name)
         with contextlib.closing(await Attachment.of(attached)) as attachment:
             if stdin:
                 attachment.write(stdin)
@@ -141,12 +163,16 @@ class EngineShell:
                     else:
                         stderr.add(chunk)
         pause = 0.002
-        while True:
-            state = await self._ask(lambda: api.exec_inspect(name))
-            if state["ExitCode"] is not None:
-                return int(state["ExitCode"])
+        while (exit_code := await self._exit_code(name)) is None:
             pause = min(pause * 2, 0.25)
             await asyncio.sleep(pause)
+        return exit_code
+
+    async def _exit_code(self, name: str) -> int | None:
+        state = await self._ask(lambda: self._engine.api.exec_inspect(name))
+        if state["ExitCode"] is None:
+            return None
+        return int(state["ExitCode"])
 
     async def _ask(self, request: Callable[[], T]) -> T:
         def ask() -> T:
@@ -160,10 +186,10 @@ class EngineShell:
         return await self._engine.run_in_thread("run a command", ask)
 
 
-async def _wait(running: "asyncio.Task[int]", seconds: float | None) -> None:
+async def _wait_for_any(futures: list["asyncio.Future[Any]"], seconds: float | None) -> None:
     with contextlib.suppress(TimeoutError):
         async with patient_timeout(seconds):
-            await asyncio.wait([running])
+            await asyncio.wait(futures, return_when=asyncio.FIRST_COMPLETED)
 
 
 class _OutputBuffer:
