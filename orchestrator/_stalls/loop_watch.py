@@ -1,16 +1,17 @@
 """Times an event loop's callbacks, to learn who keeps the others waiting.
 
-asyncio has no hook for this, so `Handle._run` is wrapped for as long as any loop is watched.
+asyncio has no hook for this, so `Handle._run` is wrapped for as long as any loop is watched,
+and so is each watched loop's `call_soon_threadsafe`.
 """
 
 import asyncio
 import contextlib
 import threading
-from collections.abc import Iterator
-from contextvars import ContextVar
+from collections.abc import Callable, Iterator
+from contextvars import Context, ContextVar, copy_context
 from typing import Any, Protocol
 
-from .heartbeat import Heartbeat
+from .heartbeat import Heartbeat, shared_heartbeat
 
 _QUICK_TURN_SECONDS = 0.005
 """A loop that comes round this soon keeps nobody waiting, however busy it is."""
@@ -30,7 +31,10 @@ owner: ContextVar[Owner | None] = ContextVar("owner", default=None)
 """Tasks and callbacks inherit it from the code that starts them."""
 
 _traceable: ContextVar[bool] = ContextVar("traceable")
-"""False in a bare thread's callback and all that it starts. It could be anyone's, so it excuses nobody."""
+"""False in a callback from a thread or with an empty context, and in all that it starts.
+
+Unless it names an owner it could be anyone's, so it excuses nobody.
+"""
 
 
 class LoopWatch:
@@ -38,12 +42,17 @@ class LoopWatch:
 
     def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
         self.held = 0.0
-        self.heartbeat = Heartbeat()
+        self._stack = contextlib.ExitStack()
+        self.heartbeat: Heartbeat = self._stack.enter_context(shared_heartbeat())
+        self._stack.enter_context(_threads_marked(loop))
         self.users = 0
         self._loop = loop
         self._turn_began = 0.0
         self._turn_end: asyncio.Handle | None = None
         self._timed = 0.0
+
+    def close(self) -> None:
+        self._stack.close()
 
     def run(self, handle: Any, run: Any) -> None:
         if handle is self._turn_end:
@@ -98,9 +107,31 @@ def watched_loop() -> Iterator[LoopWatch]:
         with _lock:
             watch.users -= 1
             if not watch.users:
-                _watches.pop(loop).heartbeat.close()
+                _watches.pop(loop).close()
             if not _watches:
                 _wrapping.close()
+
+
+@contextlib.contextmanager
+def _threads_marked(loop: Any) -> Iterator[None]:
+    """By the time that a callback runs, nothing else shows that a thread sent it."""
+    plain = loop.call_soon_threadsafe
+
+    def marking(callback: Callable[..., object], *args: Any, context: Context | None = None) -> Any:
+        if context is None:
+            context = copy_context()
+            context.run(_traceable.set, False)
+        else:
+            # It may be in use, and a context can be entered by only one thread at a time.
+            plain(_traceable.set, False, context=context)
+        return plain(callback, *args, context=context)
+
+    loop.call_soon_threadsafe = marking
+    try:
+        yield
+    finally:
+        if loop.call_soon_threadsafe is marking:
+            loop.call_soon_threadsafe = plain
 
 
 @contextlib.contextmanager

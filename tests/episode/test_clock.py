@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import contextvars
 import ctypes
+import decimal
 import os
 import signal
 import subprocess
@@ -27,13 +28,20 @@ from orchestrator._world import frames
 from tests.support.packs import deposit_task, write_pack
 
 ROOT = Path(__file__).parents[2]
-LIMIT, TOO_LONG = 0.6, 0.9
+# Load makes an agent slower, and may pass for a stop. So one that is to be late has a short limit
+# and overruns it by far, and one that is to be in time has seconds to spare.
+LIMIT, TOO_LONG = 0.25, 0.9
+ROOMY_LIMIT, LONG_STALL = 2, 2.2
 IN_TIME, LATE = ("final_answer", True), ("time_limit", False)
 
 
 @pytest.fixture(scope="module")
 def pack(tmp_path_factory):
-    tasks = [deposit_task(limits={"seconds": LIMIT}), deposit_task("unhurried")]
+    tasks = [
+        deposit_task(limits={"seconds": LIMIT}),
+        deposit_task("roomy", limits={"seconds": ROOMY_LIMIT}),
+        deposit_task("unhurried"),
+    ]
     return Pack(write_pack(tmp_path_factory.mktemp("pack"), tasks))
 
 
@@ -41,7 +49,7 @@ async def pay(dialogue):
     await dialogue.episode.call("deposit", {"account": "a", "amount": 5})
 
 
-def play(pack, agent, neighbour=None):
+def play(pack, agent, neighbour=None, task="pay"):
     """The agent's (stop reason, passed). The neighbour is called over and over while it plays."""
     playing, over = asyncio.Event(), asyncio.Event()
     beside = asyncio.Event()
@@ -64,8 +72,8 @@ def play(pack, agent, neighbour=None):
 
     async def both(runtime):
         runners = [
-            EpisodeRunner(runtime, pack, Entry(episode_id=task, task_id=task, trial=1, seed=0))
-            for task in ("pay", "unhurried")
+            EpisodeRunner(runtime, pack, Entry(episode_id=name, task_id=name, trial=1, seed=0))
+            for name in (task, "unhurried")
         ]
         plays = [runners[0].run(timed)]
         if neighbour:
@@ -85,7 +93,7 @@ def blocking(seconds, rest=0):
     return block
 
 
-@pytest.mark.parametrize(("turns", "seconds"), [(1, TOO_LONG), (30, 0.03)])
+@pytest.mark.parametrize(("turns", "seconds"), [(1, LONG_STALL), (50, LONG_STALL / 50)])
 def test_a_neighbour_that_holds_the_loop_costs_no_time(pack, turns, seconds):
     blocks = [blocking(seconds)] * turns
 
@@ -97,7 +105,7 @@ def test_a_neighbour_that_holds_the_loop_costs_no_time(pack, turns, seconds):
             await asyncio.sleep(0)
         await pay(dialogue)
 
-    assert play(pack, agent, neighbour) == IN_TIME
+    assert play(pack, agent, neighbour, "roomy") == IN_TIME
 
 
 async def sleeps():
@@ -121,6 +129,26 @@ async def from_a_thread():
     await asyncio.sleep(0.01)
 
 
+async def from_a_thread_with_a_context(send):
+    loop, done = asyncio.get_running_loop(), asyncio.Event()
+
+    async def think():
+        await asyncio.sleep(0)
+        await sleeps()
+        done.set()
+
+    def background():
+        decimal.getcontext()  # It sets a context variable, as many libraries do.
+        send(think(), loop)
+
+    threading.Thread(target=background).start()
+    await done.wait()
+
+
+def naming_its_context(work, loop):
+    loop.call_soon_threadsafe(loop.create_task, work, context=contextvars.copy_context())
+
+
 async def in_a_task_with_no_context():
     async def later():
         contextvars.ContextVar("set_by_a_library").set(True)
@@ -135,7 +163,7 @@ async def in_a_busy_thread():
         while time.thread_time() < until:
             pass
 
-    await asyncio.to_thread(lambda: burn(time.thread_time() + 2 * TOO_LONG))
+    await asyncio.to_thread(lambda: burn(time.thread_time() + TOO_LONG))
 
 
 async def keeps_the_interpreter_lock():
@@ -149,6 +177,12 @@ BLOCKS = {
     "with no context": lambda: in_a_callback(contextvars.Context()),
     "in a task with no context": in_a_task_with_no_context,
     "from a thread": from_a_thread,
+    "from a thread with a context": lambda: from_a_thread_with_a_context(
+        asyncio.run_coroutine_threadsafe
+    ),
+    "from a thread that names its context": lambda: from_a_thread_with_a_context(
+        naming_its_context
+    ),
     "like a stopped process": keeps_the_interpreter_lock,
 }
 
@@ -206,7 +240,7 @@ def test_a_slow_agent_runs_out_beside_a_blocking_neighbour(pack):
 
 def test_a_busy_neighbour_that_keeps_nobody_waiting_gives_no_time(pack):
     async def agent(dialogue):
-        await asyncio.sleep(2.5 * LIMIT)
+        await asyncio.sleep(3 * TOO_LONG)
         await pay(dialogue)
 
     assert play(pack, agent, blocking(0.0005)) == LATE
@@ -229,38 +263,39 @@ def test_a_stall_during_a_pause_is_excused_once(pack):
 
 def test_asyncio_is_left_as_it_was(pack):
     before = asyncio.Handle._run
-    assert play(pack, pay) == IN_TIME
+    assert play(pack, pay, task="unhurried") == IN_TIME
     assert asyncio.Handle._run is before
 
 
 STOPPED = """
-import asyncio, sys, time
+import asyncio, os, signal, sys, time
 from orchestrator._packs.pack import Pack
 from tests.episode.test_clock import pay, play
 
+def stop():
+    os.kill(os.getpid(), signal.SIGSTOP)
+
 async def agent(dialogue):
-    print(flush=True)
     {waits}
     await pay(dialogue)
 
-print(*play(Pack(sys.argv[1]), agent))
+print(*play(Pack(sys.argv[1]), agent, task="roomy"))
 """
 
 
 @pytest.mark.parametrize(
     ("waits", "expected"),
     [
-        ("await asyncio.sleep(0.2)", "final_answer True"),
-        ("time.sleep(0.2)", "final_answer True"),
-        (f"time.sleep(0.2); time.sleep({TOO_LONG})", "time_limit False"),
+        ("await asyncio.to_thread(stop)", "final_answer True"),
+        ("stop()", "final_answer True"),
+        (f"stop(); time.sleep({ROOMY_LIMIT + 1})", "time_limit False"),
     ],
 )
 def test_a_stop_of_the_process_is_excused_and_no_more(pack, waits, expected):
     command = [sys.executable, "-c", STOPPED.format(waits=waits), pack.root]
     with subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE, text=True) as child:
-        child.stdout.readline()
-        os.kill(child.pid, signal.SIGSTOP)
-        time.sleep(1.2)
+        os.waitpid(child.pid, os.WUNTRACED)
+        time.sleep(LONG_STALL)
         os.kill(child.pid, signal.SIGCONT)
         assert child.stdout.read().strip() == expected
 
