@@ -24,6 +24,7 @@ from orchestrator._sandbox.backends import BACKENDS
 from orchestrator._sandbox.image_names import image_key
 from orchestrator._settings import PlanSettings
 from orchestrator._settings.checking import check, settings_of
+from orchestrator._stalls.loops import new_plain_loop
 
 from .driven import DrivenEpisode
 from .growing_run import GrowingRun
@@ -140,7 +141,7 @@ class Driver:
 
 @contextlib.contextmanager
 def _background_loop() -> Iterator[asyncio.AbstractEventLoop]:
-    loop, stop = asyncio.new_event_loop(), asyncio.Event()
+    loop, stop = new_plain_loop(), asyncio.Event()
 
     def run() -> None:
         with asyncio.Runner(loop_factory=lambda: loop) as runner:

@@ -10,6 +10,7 @@ from orchestrator._packs.format.pack_file import Task
 from orchestrator._packs.pack import Pack
 from orchestrator._sandbox.backend import Runtime
 from orchestrator._sandbox.backends import BACKENDS
+from orchestrator._stalls.loops import plain_loops
 
 T = TypeVar("T")
 
@@ -50,4 +51,5 @@ def for_each(items: Iterable[T], work: Callable[[T], Awaitable[object]], paralle
         except ExceptionGroup as failures:
             raise failures.exceptions[0] from None
 
-    asyncio.run(lanes())
+    with plain_loops():
+        asyncio.run(lanes())

@@ -13,6 +13,7 @@ from orchestrator._errors import OrchestrateError
 from orchestrator._packs.pack import Pack
 from orchestrator._redaction.masking import Masker
 from orchestrator._sandbox.backends import BACKENDS
+from orchestrator._stalls.loops import plain_loops
 
 from .models.opening import open_model
 from .task import PackTask
@@ -24,13 +25,16 @@ def evaluate(job: Job, take: Take, emit: Callable[[Event], None]) -> None:
     """Play the entries that `take` hands out, until it has no more."""
     pack = Pack(job.pack_folder, limits=job.limits)
     runtime = BACKENDS[job.runtime].runtime(pack, job.images, job.run_id, var_tmp=job.foreign_agent)
-    with contextlib.closing(runtime):
+    with contextlib.closing(runtime), contextlib.ExitStack() as stack:
         if job.expected:
             runtime.expect(pack.file.sandbox, job.expected, job.execution.parallel)
         model = open_model(job.models.agent, job.execution.parallel) if job.models.agent else "none"
         episodes = PackTask(job, pack, runtime, emit)
+        task = episodes.task(_Feed(episodes, take, job.execution.parallel))
+        # Ray installs uvloop, and so may the agent's file, which has been imported by now.
+        stack.enter_context(plain_loops())
         logs = inspect_ai.eval(
-            episodes.task(_Feed(episodes, take, job.execution.parallel)),
+            task,
             model=model,
             max_samples=job.execution.parallel,
             max_connections=job.execution.parallel,
