@@ -3,22 +3,31 @@
 import asyncio
 import collections
 import contextlib
+import ctypes
+import itertools
 import os
+import signal
+import subprocess
+import sys
 import time
+from pathlib import Path
 
 import pytest
 
-from orchestrator._episode.verify import machine_load
+from orchestrator._episode.verify import machine_load, reruns
 from orchestrator._episode.verify.machine_load import Reading, read_load, was_busy
 from orchestrator._importers.harbor.importer import import_tasks
 from orchestrator._packs.pack import Pack
-from orchestrator._sandbox.channel import ChannelClosed
-from orchestrator._sandbox.shell import Command, CommandResult
+from orchestrator._sandbox.channel import ChannelClosed, WorldFailure
+from orchestrator._sandbox.shell import ChannelShell, Command, CommandResult
 from orchestrator._stalls.own_time import own_time
 from tests.support.engine import api, docker_runtime
 from tests.support.harbor import write_task
 from tests.support.playing import run_all
 from tests.support.shell_packs import bash, outcome, repair_task, write, write_shell_pack
+
+SECONDS = 3
+"""A limit that a shell's built-in commands keep even on a loaded machine."""
 
 
 class Numbering:
@@ -53,7 +62,6 @@ def seen(runner):
 CHECKS = [{"name": name, "run": f". ./{name}", "stdout": "ok"} for name in "abc"]
 OK, SLOW_ONCE = "echo ok", "[ $RUN = 1 ] && sleep 60; echo ok"
 PASSED, PASSED_AGAIN = ("ok", False, False), ("ok", False, True)
-TAKE_MEMORY = "held = [bytearray(2**24) for _ in range(1000)]"
 HIDDEN = {
     "slow once": (
         ["touch left; echo ok", SLOW_ONCE, "[ -e left ] && echo ok"],
@@ -66,10 +74,14 @@ HIDDEN = {
     "endless": (["echo $RUN; sleep 60", OK, OK], [("2", True, True)]),
     "hangs sooner": (
         ["[ $RUN = 2 ] && sleep 60; echo ok", SLOW_ONCE, OK],
-        [PASSED, ("", True, True)],
+        [PASSED, PASSED_AGAIN, PASSED],
+    ),
+    "wrecks sooner": (
+        ["[ $RUN = 2 ] && echo wreck || echo ok", SLOW_ONCE, OK],
+        [PASSED, ("", True, False)],
     ),
     "wrecks its second run": (
-        [f"[ $RUN = 1 ] && sleep 60; exec python3 -c '{TAKE_MEMORY}'", OK, OK],
+        ["[ $RUN = 1 ] && sleep 60; echo wreck", OK, OK],
         [("", True, True)],
     ),
     "killed": (["[ $RUN = 1 ] && kill -KILL $$; echo ok", OK, OK], [("", True, False)]),
@@ -78,7 +90,7 @@ HIDDEN = {
 
 @pytest.fixture(scope="module")
 def pack(tmp_path_factory):
-    tasks = [repair_task(tests={"checks": CHECKS, "seconds": 1})]
+    tasks = [repair_task(tests={"checks": CHECKS, "seconds": SECONDS})]
     return Pack(write_shell_pack(tmp_path_factory.mktemp("pack"), tasks))
 
 
@@ -88,14 +100,25 @@ def writing(scripts):
 
 @pytest.fixture(scope="module")
 def hidden(pack):
+    run = ChannelShell.run
+
+    async def wreckable(shell, command):
+        # Really using up the memory can take longer than the limit.
+        ran = await run(shell, command)
+        if ran.stdout == b"wreck\n":
+            raise WorldFailure("run: MemoryError:")
+        return ran
+
     plays = {case: writing(scripts) for case, (scripts, _) in HIDDEN.items()}
-    return played(pack, plays, busy=True)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(ChannelShell, "run", wreckable)
+        return played(pack, plays, busy=True)
 
 
 @pytest.mark.parametrize("case", HIDDEN)
 def test_only_a_check_that_ran_out_of_time_has_a_second_chance(hidden, case):
     assert seen(hidden[case]) == HIDDEN[case][1]
-    assert outcome(hidden[case]) == ("final_answer", case == "slow once")
+    assert outcome(hidden[case]) == ("final_answer", case in ("slow once", "hangs sooner"))
 
 
 def test_a_check_that_hangs_now_and_then_has_no_second_chance_on_a_quiet_machine(pack):
@@ -111,20 +134,26 @@ SLOW_AT_FIRST = f"[ -e ran ] || {{ touch ran; sleep 60; }}; {REWARD}"
 @pytest.fixture(scope="module")
 def harbor(tmp_path_factory):
     root = tmp_path_factory.mktemp("harbor")
-    shared = "[verifier]\ntimeout_sec = 1\n"
+    shared = f"[verifier]\ntimeout_sec = {SECONDS}\n"
     separate = f'artifacts = ["work.sh"]\n{shared}environment_mode = "separate"\n'
     for name, toml in {"shared": shared, "separate": separate}.items():
         write_task(root / "source" / name, toml, {"tests/test.sh": "cd /app; . ./work.sh"})
+    # The mention of localhost keeps the agent's processes.
+    write_task(root / "source/live", shared, {"tests/test.sh": "cd /app; . ./work.sh; : localhost"})
     assert not import_tasks(root / "source", root / "pack").refused
     return Pack(root / "pack")
 
 
-def rewards(pack, task, *scripts, busy=True):
+def writing_work(script):
+    return bash(f"cat > work.sh <<'END'\n{script}\nEND")
+
+
+def rewards(pack, task, *scripts):
     """(passed, run again) for each."""
-    plays = {text: (task, [bash(f"cat > work.sh <<'END'\n{text}\nEND")]) for text in scripts}
+    plays = {text: (task, [writing_work(text)]) for text in scripts}
     return [
         (outcome(runner)[1], runner.evidence.observations[0].run_again)
-        for runner in played(pack, plays, busy=busy).values()
+        for runner in played(pack, plays, busy=True).values()
     ]
 
 
@@ -133,16 +162,34 @@ def test_a_separate_script_is_run_again_in_a_fresh_container(harbor):
     assert rewards(harbor, "separate", slow_once, SLOW_AT_FIRST) == [(True, True), (False, True)]
 
 
-def test_a_shared_script_is_run_again_in_place(harbor):
+def test_a_shared_script_is_run_again_on_what_its_first_run_left(harbor):
+    """Starved work cannot be told from slow work that keeps its progress, so both pass."""
     endless = f"{REWARD}; sleep 60"
     found = rewards(harbor, "shared", SLOW_AT_FIRST, endless, "rm /bin/sh; sleep 60")
-    assert found[:2] == [(True, True), (False, True)]
-    assert found[2] == (False, False)
+    assert found == [(True, True), (False, True), (False, False)]
 
 
-@pytest.mark.parametrize("task", ["shared", "separate"])
-def test_a_script_is_not_run_again_on_a_quiet_machine(harbor, task):
-    assert rewards(harbor, task, SLOW_AT_FIRST, busy=False) == [(False, False)]
+def test_kept_processes_stand_still_while_a_rerun_waits_for_its_turn(harbor, monkeypatch):
+    @contextlib.asynccontextmanager
+    async def long_queue():
+        await asyncio.sleep(2)
+        async with reruns.turn_to_rerun():
+            yield
+
+    monkeypatch.setattr("orchestrator._episode.verify.reward_script.turn_to_rerun", long_queue)
+    ticks = "while :; do read -r now _ </proc/uptime; echo $now >>ticks; sleep 0.05; done"
+    script = "[ -e ran ] || { touch ran; sleep 60; }; sleep 0.2; cat ticks"
+    steps = [bash(f"echo '{script}' >work.sh; setsid sh -c '{ticks}' >/dev/null 2>&1 &")]
+    [runner] = played(harbor, {"live": ("live", steps)}, busy=True).values()
+    times = [float(line) for line in runner.evidence.observations[0].stdout.split()]
+    assert max(later - now for now, later in itertools.pairwise(times)) > 1.9
+
+
+def test_a_script_is_not_run_again_on_a_quiet_machine(harbor):
+    plays = {task: (task, [writing_work(SLOW_AT_FIRST)]) for task in ("shared", "separate")}
+    for runner in played(harbor, plays, busy=False).values():
+        assert seen(runner) == [("", True, False)]
+        assert outcome(runner) == ("final_answer", False)
 
 
 class Answering:
@@ -205,32 +252,115 @@ def test_a_container_reads_its_own_share_of_the_load(pack):
         await container.shell.run(Command(["python3", "-c", burning(0.5)]))
         return (await read_load(container.shell)).own - before.own
 
-    assert in_a_container(pack, work) == pytest.approx(0.6, abs=0.15)
+    # Starting programs takes some more, and more so on a loaded machine.
+    assert 0.45 < in_a_container(pack, work) < 3
+
+
+async def stalled(work, stall):
+    running = asyncio.ensure_future(work)
+    await asyncio.sleep(0)
+    stall()
+    return await running
+
+
+STEPS = ["sh", "-c", "for n in 1 2 3 4 5; do sleep 0.1; done"]
 
 
 def test_a_stall_times_out_no_command_and_no_channel(pack):
-    async def stalled(work, stall):
-        running = asyncio.ensure_future(work)
-        await asyncio.sleep(0)
-        stall()
-        return await running
-
     async def work(container):
         await container.shell.run(Command(["true"]))
 
         def freeze():
             api().pause(container.name)
-            time.sleep(2.5)
+            time.sleep(SECONDS + 0.2)
             api().unpause(container.name)
 
-        short = Command(["sh", "-c", "for n in 1 2 3 4 5 6 7 8; do sleep 0.1; done"], seconds=2)
-        frozen = await stalled(container.shell.run(short), freeze)
-        short = Command(["true"], seconds=2)
-        blocked = await stalled(container.engine_shell.run(short), lambda: time.sleep(2.2))
-        await stalled(container.channel.request("cancel", deadline=2, name=-1), freeze)
-        return frozen.timed_out, blocked.timed_out
+        both = [
+            asyncio.ensure_future(container.shell.run(Command(STEPS, seconds=SECONDS))),
+            asyncio.ensure_future(container.channel.request("cancel", deadline=SECONDS, name=-1)),
+        ]
+        ran, _ = await stalled(asyncio.gather(*both), freeze)
+        return ran.timed_out
+
+    assert not in_a_container(pack, work)
+
+
+def test_a_blocked_loop_neither_stretches_nor_shortens_a_limit_in_the_engine(pack):
+    async def work(container):
+        def run(script):
+            return container.engine_shell.run(Command(["sh", "-c", script], seconds=SECONDS))
+
+        # More output than the sockets hold, so it has to be read while the loop is blocked.
+        both = asyncio.gather(run("head -c 5000000 /dev/zero"), run(f"sleep {SECONDS + 4}"))
+        await asyncio.sleep(0)
+        time.sleep(SECONDS)
+        while not both.done():
+            time.sleep(0.3)
+            await asyncio.sleep(0)
+        return [ran.timed_out for ran in both.result()]
+
+    assert in_a_container(pack, work) == [False, True]
+
+
+def test_code_that_keeps_the_interpreter_lock_times_out_no_command_in_the_engine(pack):
+    async def work(container):
+        def run(script):
+            command = Command(["sh", "-c", script], seconds=SECONDS)
+            return asyncio.ensure_future(container.engine_shell.run(command))
+
+        begun = run("touch begun; sleep 0.5")
+        await container.shell.run(Command(["sh", "-c", "until [ -e begun ]; do sleep 0.02; done"]))
+        beginning = run("sleep 0.2")
+        await asyncio.sleep(0)
+        ctypes.PyDLL(None).usleep(int((SECONDS + 0.2) * 1e6))
+        return (await begun).timed_out, (await beginning).timed_out
 
     assert in_a_container(pack, work) == (False, False)
+
+
+STOPPED = """
+import asyncio, os, signal, sys
+from orchestrator._packs.pack import Pack
+from orchestrator._sandbox.shell import Command
+from tests.episode.test_busy_machine import SECONDS, in_a_container
+
+async def work(container):
+    def shell(script):
+        return Command(["sh", "-c", script], seconds=SECONDS)
+
+    waits = "until [ -e {} ]; do sleep 0.02; done".format
+    running = asyncio.create_task(container.engine_shell.run(shell(f"touch a; {waits('b')}")))
+    await container.shell.run(shell(waits("a")))
+    await asyncio.sleep(0.1)
+    os.kill(os.getpid(), signal.SIGSTOP)
+    await asyncio.sleep(0.3)
+    await container.shell.run(shell("touch b"))
+    return await running
+
+print(in_a_container(Pack(sys.argv[1]), work).timed_out)
+"""
+
+
+def test_a_stop_of_the_process_times_out_no_command_in_the_engine(pack):
+    command, root = [sys.executable, "-c", STOPPED, pack.root], Path(__file__).parents[2]
+    with subprocess.Popen(command, cwd=root, stdout=subprocess.PIPE, text=True) as child:
+        os.waitpid(child.pid, os.WUNTRACED)
+        time.sleep(SECONDS)
+        os.kill(child.pid, signal.SIGCONT)
+        assert child.stdout.read().strip() == "False"
+
+
+def test_a_cancelled_command_in_the_engine_is_ended(pack):
+    async def work(container):
+        script = "echo $$ >pid; exec sleep 60"
+        running = asyncio.create_task(container.engine_shell.run(Command(["sh", "-c", script])))
+        await container.shell.run(Command(["sh", "-c", "until [ -s pid ]; do sleep 0.02; done"]))
+        running.cancel()
+        await asyncio.wait([running])
+        found = await container.shell.run(Command(["sh", "-c", "test -e /proc/$(cat pid)"]))
+        return running.cancelled(), found.exit_code
+
+    assert in_a_container(pack, work) == (True, 1)
 
 
 @pytest.mark.slow

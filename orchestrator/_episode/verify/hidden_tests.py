@@ -47,33 +47,42 @@ main()
 """
 
 
+@dataclasses.dataclass
+class _Run:
+    """What the checks saw in one container."""
+
+    seen: list[Observation] = dataclasses.field(default_factory=list)
+    started: int = 0
+    """How many began. One that wrecks the container leaves no observation."""
+    held_up: bool = False
+    """The last ran out of `seconds` on a busy machine. No other limit depends on the load."""
+
+
 async def verified(runtime: Runtime, pack: Pack, task: Task, evidence: Evidence) -> Evidence:
     """The evidence, with what the task's hidden tests saw."""
     tests = tests_of(task)
     if not tests or evidence.last_files is None:
         return evidence
     run = functools.partial(_run, runtime, pack.sandbox(task), evidence.last_files, tests)
-    seen, held_up = await run()
+    latest = await run()
+    seen = latest.seen
     for _ in range(_MOST_RERUNS):
-        if not held_up or seen[-1].run_again:
+        if not latest.held_up or seen[-1].run_again:
             break
         late = len(seen) - 1
         async with turn_to_rerun():
-            again, held_up = await run()
-        # Earlier checks ran for what they leave behind. They get no second chance.
-        if len(again) > late:
-            seen[late:] = again[late:]
-        seen[late] = marked(seen[late])
+            latest = await run(first_judged=late)
+        if len(latest.seen) > late:
+            seen[late:] = latest.seen[late:]
+        if latest.started > late:
+            seen[late] = marked(seen[late])
     return dataclasses.replace(evidence, observations=seen)
 
 
 async def _run(
-    runtime: Runtime, sandbox: Sandbox, files: Files, tests: Tests
-) -> tuple[list[Observation], bool]:
-    """What the checks saw, and whether the last ran out of `seconds` on a busy machine.
-
-    No other limit depends on the machine's load.
-    """
+    runtime: Runtime, sandbox: Sandbox, files: Files, tests: Tests, first_judged: int = 0
+) -> _Run:
+    """Checks before `first_judged` run only for what they leave behind, however they end."""
     inputs = {
         name: File(text.encode(), executable=text.startswith("#!"))
         for name, text in tests.files.items()
@@ -81,28 +90,27 @@ async def _run(
     # Compiled files are left behind, so that what runs is the source that the diff shows.
     sources = {name: file for name, file in files.items() if "__pycache__" not in name.split("/")}
     files = overlaid(sources, inputs)
-    seen: list[Observation] = []
-    held_up = False
+    run = _Run()
     try:
         async with runtime.launch_with_shell(_with_room_for(files, sandbox)) as container:
-            agents_code_ran = False
             try:
                 await _seed(container.shell, files, sandbox)
                 load = None
-                for check in tests.checks:
+                for number, check in enumerate(tests.checks):
                     load = await read_load(container.shell) or load
-                    agents_code_ran = True
+                    run.started += 1
                     ran = await container.shell.run(_command(check, tests))
-                    seen.append(_observation(check, ran))
-                    if seen[-1].timed_out:
-                        held_up = ran.timed_out and await was_busy(container.shell, load)
+                    run.seen.append(_observation(check, ran))
+                    if run.seen[-1].timed_out and number >= first_judged:
+                        run.held_up = ran.timed_out and await was_busy(container.shell, load)
                         break
             except FAILURES as failure:
+                agents_code_ran = run.started > 0
                 if fault := await blame(container, failure, agents_code_ran, agents_code_ran):
                     raise fault from None
     except EngineError as error:
         raise Fault(Stop.ENGINE_FAULT, f"in the verifier: {error}") from error
-    return seen, held_up
+    return run
 
 
 def _with_room_for(files: Files, sandbox: Sandbox) -> Sandbox:

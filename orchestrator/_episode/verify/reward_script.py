@@ -152,7 +152,9 @@ class ScriptVerifier:
         if not reward.keep_processes:
             await _as_root(shell, "end the agent's processes", _END_PROCESSES)
         if not reward.separate:
-            return await _again_if_held_up(lambda: _measured(container, shell, self._test))
+            # Paused, so that nothing alive in it works on while the rerun waits for its turn.
+            run = functools.partial(self._run_in_place, container)
+            return await _again_if_held_up(run, before_waiting=container.pause)
         try:
             self._captured = await artifacts.captured_artifacts(
                 container, reward.separate.artifacts
@@ -160,6 +162,10 @@ class ScriptVerifier:
         except (ArchiveTooLarge, DamagedArchive):
             raise _StepFailed("the artifacts are too large to capture") from None
         return []
+
+    async def _run_in_place(self, container: ShellContainer) -> _Run:
+        await container.resume()
+        return await _measured(container, container.engine_shell, self._test)
 
     async def _in_fresh_container(
         self, container: ShellContainer, shell: Shell
@@ -215,10 +221,14 @@ class ScriptVerifier:
         return with_unix_scripts(files, "test.sh")
 
 
-async def _again_if_held_up(run: Callable[[], Awaitable[_Run]]) -> list[Observation]:
+async def _again_if_held_up(
+    run: Callable[[], Awaitable[_Run]], before_waiting: Callable[[], Awaitable[None]] | None = None
+) -> list[Observation]:
     first = await run()
     if not first.held_up:
         return first.seen
+    if before_waiting:
+        await before_waiting()
     async with turn_to_rerun():
         script, *rest = (await run()).seen
     return [marked(script), *rest]
