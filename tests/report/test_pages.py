@@ -180,6 +180,16 @@ def test_an_episode_shows_why_it_failed(tab, run, ids):
     expect(page.locator(".call.bad .who")).to_have_text("step 2")  # It wrote the wrong balance.
 
 
+def test_a_hidden_check_says_that_it_was_run_again(tab, copy, ids):
+    file = copy / "episodes" / ids["short"] / "evidence.json"
+    seen = [{"name": "a", "exit_code": 0}, {"name": "b", "exit_code": 0, "run_again": True}]
+    file.write_text(json.dumps(json.loads(file.read_text()) | {"observations": seen}))
+    tab.open(page_of(copy), episode=ids["short"])
+    expect(tab.card("Hidden checks").locator("summary")).to_have_text(
+        ["a exit 0", "b exit 0, run again after a time-out on a busy machine"]
+    )
+
+
 def test_a_judge_outranks_the_checks_and_costs_add_up(tab, copy, ids):
     edit(copy, "closes", first_bad_step=1, first_bad_step_why="It misread.", tokens=900, cost_usd=2)
     edit(copy, "right", tokens=600, cost_usd=1)

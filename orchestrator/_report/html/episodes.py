@@ -136,7 +136,7 @@ class EvidenceReader:
                 "scores": _scores(result, stored_evidence, most),
                 "observations": [
                     {
-                        **seen.model_dump(include={"name", "exit_code", "timed_out"}),
+                        **seen.model_dump(include={"name", "exit_code", "timed_out", "run_again"}),
                         "output": clipped(seen.stdout + seen.stderr, most),
                     }
                     for seen in stored_evidence.observations

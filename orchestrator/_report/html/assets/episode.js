@@ -79,7 +79,8 @@ function shellCards({ workspace, observations = [] }) {
   return [
     workspace !== null && card("Workspace", "what the agent changed", workspaceDiff(workspace)),
     observations.length > 0 && card("Hidden checks", "what each printed", observations.map((seen) =>
-      el("details", el("summary", el("code", seen.name), seen.timed_out ? " timed out" : ` exit ${seen.exit_code}`),
+      el("details", el("summary", el("code", seen.name), seen.timed_out ? " timed out" : ` exit ${seen.exit_code}`,
+        seen.run_again && ", run again after a time-out on a busy machine"),
         el("pre", seen.output || "(nothing)")))),
   ];
 }
