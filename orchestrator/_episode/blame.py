@@ -1,5 +1,8 @@
 """Whose doing it was, when work in a container fails."""
 
+import contextlib
+from collections.abc import Iterator
+
 from orchestrator._errors import EngineError
 from orchestrator._sandbox.channel import ChannelClosed, WorldFailure
 from orchestrator._sandbox.container import Container, ExitCause, HostOutOfMemory
@@ -12,6 +15,17 @@ FAILURES = (ChannelClosed, WorldFailure, EngineError)
 
 # How a world fails when the agent's processes have left it no memory, descriptors or room to reply.
 _SHORTAGES = ("MemoryError", "OSError", "BlockingIOError", "FrameError", "RecursionError")
+
+
+@contextlib.contextmanager
+def machine_faults(where: str = "") -> Iterator[None]:
+    """Goes around a container's life, and raises a failure of its engine or its host as a fault."""
+    try:
+        yield
+    except EngineError as error:
+        raise Fault(Stop.ENGINE_FAULT, f"{where}{error}") from error
+    except HostOutOfMemory as shortage:
+        raise Fault(Stop.INTERNAL_FAULT, f"{where}{shortage}") from None
 
 
 async def blame(

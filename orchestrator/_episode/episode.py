@@ -8,17 +8,16 @@ from typing import Any, TypeVar
 
 from orchestrate_scorers.evidence import Actor, Evidence, TraceLine
 from orchestrate_scorers.workspace import Files
-from orchestrator._errors import EngineError
 from orchestrator._packs.format.pack_file import Task
 from orchestrator._packs.format.sections import reward_of
 from orchestrator._packs.pack import Pack
 from orchestrator._sandbox import payload
 from orchestrator._sandbox.backend import Runtime
-from orchestrator._sandbox.container import Container, HostOutOfMemory
+from orchestrator._sandbox.container import Container
 from orchestrator._world import arguments
 from orchestrator.world import ToolError
 
-from .blame import FAILURES, blame
+from .blame import FAILURES, blame, machine_faults
 from .bugs import BugGuard
 from .clock import AgentClock
 from .plain_values import UnusableArguments, agents_text, plain_json, plain_text
@@ -41,7 +40,7 @@ async def open_episode(
 ) -> AsyncIterator["Episode"]:
     task = pack.tasks(seed)[task_id]
     sandbox = pack.sandbox(task)
-    try:
+    with machine_faults():
         async with contextlib.AsyncExitStack() as stack:
             container: Container
             if pack.file.shell:
@@ -53,10 +52,6 @@ async def open_episode(
             episode = Episode(container, workspace, pack, task, seed, on_line)
             await episode.reset()
             yield episode
-    except EngineError as error:
-        raise Fault(Stop.ENGINE_FAULT, str(error)) from error
-    except HostOutOfMemory as shortage:
-        raise Fault(Stop.INTERNAL_FAULT, str(shortage)) from None
 
 
 class Episode:

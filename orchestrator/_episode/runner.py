@@ -15,7 +15,6 @@ from orchestrator._packs.masks import task_masker
 from orchestrator._packs.pack import Pack
 from orchestrator._redaction.masking import Masker
 from orchestrator._sandbox.backend import Runtime
-from orchestrator._sandbox.container import HostOutOfMemory
 from orchestrator._simulator.scripted import ScriptedUser
 from orchestrator._simulator.simulator import UserFactory
 
@@ -86,8 +85,6 @@ class EpisodeRunner:
             self.verdict = self._score()
         except Fault as fault:
             self._end_with(fault)
-        except HostOutOfMemory as shortage:
-            self.ending = Ending(Stop.INTERNAL_FAULT, str(shortage))
         except Exception as bug:
             self._end_with(internal_fault(bug))
 

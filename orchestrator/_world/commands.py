@@ -16,6 +16,9 @@ if TYPE_CHECKING:
 
     Done = Callable[[dict[str, Any], bytes], None]
 
+UNDER_WATCHER = "ORCHESTRATE_UNDER_WATCHER"
+"""Set where process 1 of the container is a shell that waits for the world."""
+
 # Group ids that a user namespace maps and that no image uses.
 _FIRST_MARK, _MARKS = 40_000, 20_000
 # A time-out is counted in steps. One that ends this late met a container that stood still.
@@ -56,7 +59,8 @@ class Commands:
 
     def end_all(self) -> None:
         """Before a pause, which an engine may fail to impose on processes that keep forking."""
-        if os.getpid() == 1:  # Anywhere else, -1 would reach beyond the container.
+        under_watcher = os.getppid() == 1 and UNDER_WATCHER in os.environ
+        if os.getpid() == 1 or under_watcher:  # Anywhere else, -1 would reach beyond the container.
             try:  # noqa: SIM105 (contextlib would add to every episode's start-up)
                 os.kill(-1, signal.SIGKILL)
             except ProcessLookupError:

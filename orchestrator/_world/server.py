@@ -126,6 +126,11 @@ class Server:
             self._commands.cancel(name)
         return {}
 
+    def op_read(self, message_id: int, _: bytes, *, path: str) -> None:
+        """Needs no new process, for which there may be no room."""
+        with open(path, "rb") as file:
+            self.send(message_id, {}, file.read())
+
     def op_seal(self, message_id: int, _: bytes) -> None:
         self.sealed = True
         if self._http:
@@ -134,9 +139,7 @@ class Server:
             self._names.close()
         self._http = self._names = None
         if self._commands:
-            from .spawn import end_all
-
-            end_all()
+            self._commands.end_all()
         self.send(message_id, {}, json.dumps(self.session.state, separators=(",", ":")).encode())
 
 

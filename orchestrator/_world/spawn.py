@@ -14,9 +14,6 @@ if TYPE_CHECKING:
 
     Account = tuple[int, int, list[int], str]
 
-UNDER_WATCHER = "ORCHESTRATE_UNDER_WATCHER"
-"""Set where process 1 of the container is a shell that waits for the world."""
-
 _accounts: dict[tuple[object, ...], Account] = {}
 
 
@@ -93,16 +90,6 @@ def _execute(argv: list[str], env: dict[str, str]) -> None:
                 except OSError:
                     break
     os.execvpe(argv[0], argv, env)
-
-
-def end_all() -> None:
-    """Before a pause, which an engine may fail to impose on processes that keep forking."""
-    under_watcher = os.getppid() == 1 and UNDER_WATCHER in os.environ
-    if os.getpid() == 1 or under_watcher:  # Anywhere else, -1 would reach beyond the container.
-        try:  # noqa: SIM105 (contextlib would add to every episode's start-up)
-            os.kill(-1, signal.SIGKILL)
-        except ProcessLookupError:
-            pass
 
 
 def end_tree(leader: int, mark: int) -> None:

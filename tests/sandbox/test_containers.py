@@ -86,7 +86,9 @@ def test_the_container_is_locked_down(pack, monkeypatch):
     assert (inside["interfaces"], inside["writable"]) == (["lo"], [])
     assert "must-stay-outside" not in json.dumps(inside["environment"])
     host = outside["HostConfig"]
-    assert (host["Memory"], host["MemorySwap"], host["PidsLimit"]) == (2**26, 2**26, 128)
+    assert (host["Memory"], host["MemorySwap"]) == (2**26, 2**26)
+    has_watcher = outside["Path"] == "/bin/sh"
+    assert host["PidsLimit"] == 128 + has_watcher
     assert host["CpuQuota"] == host["CpuPeriod"]
     assert outside["Mounts"] == []
     assert outside["Config"]["StdinOnce"]

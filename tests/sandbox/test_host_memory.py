@@ -1,7 +1,7 @@
 """Whose memory ran out: the container's, or its host's.
 
-No test makes the host short. The kills are real, and stand-ins give the counts as Linux 6.12 and
-Docker 26.1 give them on cgroup v2, so that these run under either version of cgroups.
+No test makes the host short. The engine is made to claim cgroup v2, and a file in /tmp stands in
+for the kernel's counts, so that these run under either version of cgroups.
 """
 
 import asyncio
@@ -10,29 +10,31 @@ import docker
 import pytest
 
 from orchestrator._episode.episode import open_episode
+from orchestrator._episode.stops import Fault
+from orchestrator._episode.verify.hidden_tests import verified
 from orchestrator._packs.pack import Pack
 from orchestrator._sandbox.docker import host_memory
+from orchestrator._sandbox.shell import Command
 from tests.support.cli import wait_for
 from tests.support.engine import api, docker_runtime
 from tests.support.packs import write_pack
 from tests.support.playing import run_all
+from tests.support.provider import WITHOUT_PYTHON
 from tests.support.shell_packs import (
     FIX,
+    TAKE_MEMORY_FOR_GOOD,
     bash,
     outcome,
     outputs,
     python,
     repair_task,
     runners_of,
-    write,
     write_shell_pack,
 )
 
-EVENTS = "low 0\nhigh 0\nmax {max}\noom {oom}\noom_kill {oom_kill}\noom_group_kill 0\n"
-BELOW_LIMIT = {"usage": 5_300_000, "stats": {"anon": 4_900_000}, "limit": 100_663_296}
-AT_LIMIT = {**BELOW_LIMIT, "failcnt": 1}
 SMALL = {"memory_mb": 96, "disk_mb": 8}
-GREEDY = "print(len(b'x' * (200 * 2**20)))"
+LOOSE = {"memory_mb": 96, "profile": "loose", "workdir": "/app"}
+DIE = {"tool": "die"}
 
 WORLD = """
 import os
@@ -58,29 +60,29 @@ def hog(state: State) -> None:
 
 
 @pytest.fixture(autouse=True)
-def cgroup_v2(monkeypatch):
+def engine_info(monkeypatch):
     info = {**api().info(), "CgroupVersion": "2", "DefaultRuntime": "runc"}
     monkeypatch.setattr(docker.APIClient, "info", lambda _: info)
-    monkeypatch.setattr(host_memory, "EVENTS_FILE", "/tmp/events")
-    engine_says(monkeypatch, AT_LIMIT)
     return info
 
 
-def engine_says(monkeypatch, *readings):
-    """The last reading is repeated."""
-    left = list(readings)
-
-    def stats(*_, **__):
-        reading = left[0]
-        left[:] = left[1:] or left
-        return {"memory_stats": reading}
-
-    monkeypatch.setattr(docker.APIClient, "stats", stats)
+@pytest.fixture
+def stand_in(monkeypatch):
+    monkeypatch.setattr(host_memory, "EVENTS_FILE", "/tmp/events")
 
 
-def played(folder, steps, tests=None, files=None, sandbox=SMALL):
-    write_shell_pack(folder, [repair_task(tests=tests)], files, sandbox=sandbox)
-    return runners_of(folder, {"only": steps})["only"]
+def counts(*, full=0, oom=0, oom_kill=0):
+    """A command that writes them as Linux does."""
+    text = f"low 0\nhigh 0\nmax {full}\noom {oom}\noom_kill {oom_kill}\noom_group_kill 0\n"
+    return f"printf '{text}' >/tmp/events"
+
+
+BY_THE_HOST = bash(counts(oom_kill=1))
+
+
+def played(folder, cases, files=None, sandbox=SMALL):
+    write_shell_pack(folder, [repair_task()], files, sandbox=sandbox)
+    return runners_of(folder, cases)
 
 
 def assert_the_hosts(runner):
@@ -88,112 +90,122 @@ def assert_the_hosts(runner):
     assert "host ran out of memory" in runner.ending.detail
 
 
-def test_the_counts_say_why_a_world_was_killed(tmp_path):
-    def killed_with(**counts):
-        return [write("/tmp/events", EVENTS.format(**counts)), {"tool": "die"}]
-
-    write_shell_pack(tmp_path, [repair_task()], {"world.py": WORLD + TOOLS}, sandbox=SMALL)
-    runners = runners_of(
-        tmp_path,
-        {
-            "by the host": killed_with(max=0, oom=0, oom_kill=1),
-            "with a full page cache": killed_with(max=36, oom=0, oom_kill=1),
-            "at its limit, with no event": killed_with(max=36, oom=1, oom_kill=1),
-            "by somebody": killed_with(max=0, oom=0, oom_kill=0),
-            "at its limit, with no counts": [{"tool": "hog"}],
-        },
-    )
+def test_the_counts_say_why_a_world_was_killed(tmp_path, stand_in):
+    cases = {
+        "by the host": [BY_THE_HOST, DIE],
+        "with a full page cache": [bash(counts(full=36, oom_kill=1)), DIE],
+        "at its limit, with no event": [bash(counts(full=36, oom=1, oom_kill=1)), DIE],
+        "by somebody": [bash(counts()), DIE],
+        "by somebody, with no counts": [DIE],
+    }
+    runners = played(tmp_path, cases, {"world.py": WORLD + TOOLS})
     assert_the_hosts(runners["by the host"])
     assert_the_hosts(runners["with a full page cache"])
     assert outcome(runners["at its limit, with no event"]) == ("container_exhausted", False)
-    assert outcome(runners["at its limit, with no counts"]) == ("container_exhausted", False)
     assert runners["by somebody"].ending.stop == "container_lost"
+    assert runners["by somebody, with no counts"].ending.stop == "container_lost"
 
 
-def test_an_agent_with_tools_alone_that_reaches_the_limit_is_scored(tmp_path):
+@pytest.mark.parametrize("sandbox", [SMALL, LOOSE], ids=["strict", "loose"])
+def test_the_counts_say_why_a_command_was_killed(tmp_path, stand_in, sandbox):
+    cases = {
+        "by the host": [BY_THE_HOST],
+        "by the host, in an episode that would pass": [BY_THE_HOST, FIX],
+        "at its limit": [bash(counts(full=36, oom=1, oom_kill=1))],
+        "by itself": [bash(counts()), bash("kill -KILL $$")],
+        "with no counts": [bash("kill -KILL $$")],
+    }
+    for name, runner in played(tmp_path, cases, sandbox=sandbox).items():
+        if name.startswith("by the host"):
+            assert_the_hosts(runner)
+        else:
+            assert outcome(runner) == ("final_answer", False)
+
+
+@pytest.mark.slow
+def test_the_counts_are_read_in_an_image_without_python(tmp_path, stand_in):
+    sandbox = {**LOOSE, "dockerfile": "image/Dockerfile"}
+    cases = {"by the host": [BY_THE_HOST], "calm": [bash(counts())]}
+    runners = played(tmp_path, cases, {"image/Dockerfile": WITHOUT_PYTHON}, sandbox)
+    assert_the_hosts(runners["by the host"])
+    assert outcome(runners["calm"]) == ("final_answer", False)
+
+
+def test_a_hidden_test_that_the_host_killed_is_a_fault_for_whoever_verifies(tmp_path, stand_in):
+    check = {"name": "big", "run": f"{counts(oom_kill=1)}; kill -KILL $$", "stdout": "done"}
+    write_shell_pack(tmp_path, [repair_task(tests={"checks": [check]})])
+    runner = runners_of(tmp_path, {"only": [FIX]})["only"]
+    assert_the_hosts(runner)
+    with docker_runtime(runner.pack) as (runtime, _), pytest.raises(Fault, match="host ran out"):
+        asyncio.run(verified(runtime, runner.pack, runner.task, runner.evidence))
+
+
+@pytest.mark.parametrize("other", [{"CgroupVersion": "1"}, {"DefaultRuntime": "crun"}])
+def test_counts_that_may_mean_something_else_excuse_nobody(tmp_path, stand_in, engine_info, other):
+    engine_info.update(other)
+    runner = played(tmp_path, {"only": [BY_THE_HOST]})["only"]
+    assert outcome(runner) == ("final_answer", False)
+
+
+def test_an_agent_that_reaches_its_own_limit_is_scored(tmp_path):
+    cases = {
+        "a command": [python("b'x' * (200 * 2**20)")],
+        "the world": [FIX, *[python(TAKE_MEMORY_FOR_GOOD)] * 3],
+    }
+    runners = played(tmp_path, cases)
+    assert outcome(runners["a command"]) == ("final_answer", False)
+    assert runners["a command"].evidence.trace[0].result["exit_code"] == 137
+    assert outcome(runners["the world"]) == ("container_exhausted", False)
+
+
+def test_an_agent_with_tools_alone_that_reaches_its_own_limit_is_scored(tmp_path):
     pack = Pack(write_pack(tmp_path, more_tools=TOOLS, sandbox={"memory_mb": 64}))
     with docker_runtime(pack) as (runtime, _):
         [runner] = run_all(pack, [("pay", [{"tool": "hog"}], 0)], runtime)
     assert outcome(runner) == ("container_exhausted", False)
 
 
-def test_a_watcher_that_dies_with_a_lone_world_was_killed_by_the_host(tmp_path, monkeypatch):
-    monkeypatch.setattr(host_memory, "_WATCHER", 'shift; exec "$@"')  # One kill ends both.
-    pack = Pack(write_pack(tmp_path, more_tools=TOOLS, sandbox={"memory_mb": 64}))
-    engine_says(monkeypatch, {})
-    with docker_runtime(pack) as (runtime, _):
-        [runner] = run_all(pack, [("pay", [{"tool": "hog"}], 0)], runtime)
-    assert_the_hosts(runner)
-
-
-@pytest.mark.parametrize("sandbox", [SMALL, {"memory_mb": 96, "profile": "loose", "workdir": "/a"}])
-def test_a_command_that_the_host_killed_spoils_the_episode(tmp_path, monkeypatch, sandbox):
-    engine_says(monkeypatch, BELOW_LIMIT)
-    assert_the_hosts(played(tmp_path, [python(GREEDY), bash("sleep 1")], sandbox=sandbox))
-
-
-def test_a_hidden_test_that_the_host_killed_is_no_failure(tmp_path, monkeypatch):
-    engine_says(monkeypatch, BELOW_LIMIT)
-    check = {"name": "big", "run": f'python3 -c "{GREEDY}"; sleep 1', "stdout": "209715200"}
-    assert_the_hosts(played(tmp_path, [FIX], {"checks": [check]}))
-
-
-@pytest.mark.parametrize(
-    "readings",
-    [[AT_LIMIT], [{}], [BELOW_LIMIT, {}], [{"usage": 5_300_000, "limit": 100_663_296}]],
-    ids=["at its limit", "gone", "going", "an engine with no counts"],
-)
-def test_a_killed_command_is_the_agents_unless_the_counts_clear_it(tmp_path, monkeypatch, readings):
-    engine_says(monkeypatch, *readings)
-    runner = played(tmp_path, [python(GREEDY), bash("sleep 0.5")])
-    assert outcome(runner) == ("final_answer", False)
-    assert runner.evidence.trace[0].result["exit_code"] == 137
-
-
-@pytest.mark.parametrize("other", [{"CgroupVersion": "1"}, {"DefaultRuntime": "kata"}])
-def test_counts_that_mean_something_else_excuse_nobody(tmp_path, monkeypatch, cgroup_v2, other):
-    cgroup_v2.update(other)
-    engine_says(monkeypatch, BELOW_LIMIT)
-    runner = played(tmp_path, [python(GREEDY), bash("sleep 0.5")])
-    assert outcome(runner) == ("final_answer", False)
-
-
-def test_an_agent_cannot_act_the_part_of_the_host(tmp_path, monkeypatch):
-    engine_says(monkeypatch, BELOW_LIMIT)
-    runner = played(
-        tmp_path,
-        [
-            bash("cat /proc/1/comm"),
-            bash("echo 'oom_kill 1' >/sys/fs/cgroup/memory.events"),
-            bash("kill -KILL 1"),
-            bash("kill -KILL $PPID"),
-            bash("echo >/proc/1/fd/1"),
-            bash("kill -KILL $$"),
-            bash(f"echo Out of memory: Killed process >&2; exit {host_memory.KILLED_BY_HOST}"),
-        ],
-    )
+def test_an_agent_cannot_act_the_part_of_the_host(tmp_path):
+    refused = [
+        f"echo 'oom_kill 1' >{host_memory.EVENTS_FILE}",
+        *(f"kill -{name} {pid}" for name in ("KILL", "STOP", "TERM") for pid in (1, "$PPID")),
+        *(f"echo 1000 >/proc/{pid}/oom_score_adj" for pid in (1, "$PPID")),
+        "echo >/proc/1/fd/1",
+    ]
+    mimicry = ["kill -KILL -1", "kill -KILL 0", f"exit {host_memory.KILLED_BY_HOST}"]
+    steps = [bash(command) for command in ("cat /proc/1/comm", *refused, *mimicry)]
+    runner = played(tmp_path, {"only": steps})["only"]
     assert outcome(runner) == ("final_answer", False)
     assert outputs(runner)[0] == "sh"
-    assert [line.result["exit_code"] for line in runner.evidence.trace[1:]] == [
-        1,
-        1,
-        1,
-        1,
-        137,
-        201,
-    ]
+    exit_codes = [line.result["exit_code"] for line in runner.evidence.trace[1:]]
+    assert exit_codes[: len(refused)] == [1] * len(refused)
 
 
-def test_the_seal_ends_the_agents_processes_under_the_watcher_too(tmp_path):
+@pytest.mark.parametrize(("sandbox", "var_tmp"), [(LOOSE, False), (SMALL, True)])
+def test_where_a_command_may_be_root_it_still_cannot_kill_the_world(tmp_path, sandbox, var_tmp):
+    async def exit_codes(runtime):
+        async with runtime.launch_with_shell(pack.file.sandbox) as container:
+            scripts = ("kill -KILL $PPID", "true")
+            commands = [Command(["sh", "-c", script], user="0") for script in scripts]
+            return [(await container.shell.run(command)).exit_code for command in commands]
+
+    pack = Pack(write_shell_pack(tmp_path, [repair_task()], sandbox=sandbox))
+    with docker_runtime(pack, var_tmp=var_tmp) as (runtime, _):
+        assert asyncio.run(exit_codes(runtime)) == [0, 0]
+
+
+def test_the_watcher_reaps_orphans_and_the_seal_ends_the_agents_processes(tmp_path):
     async def play(runtime):
         async with open_episode(runtime, pack, "repair", 0) as episode:
-            await episode.call("bash", {"command": "setsid sleep 300 &"})
+            orphans = "for _ in $(seq 40); do (true &); sleep 0.01; done"
+            line = await episode.call("bash", {"command": f"{orphans}; setsid sleep 300 &"})
+            assert (line.result["exit_code"], line.result["output"]) == (0, "")
             name = episode.workspace.container.name
             wait_for(lambda: "sleep 300" in str(api().top(name)))
             await episode.freeze()
             await episode.workspace.container.resume()
             wait_for(lambda: "sleep 300" not in str(api().top(name)))
 
-    pack = Pack(write_shell_pack(tmp_path, [repair_task()]))
+    pack = Pack(write_shell_pack(tmp_path, [repair_task()], sandbox={"processes": 24}))
     with docker_runtime(pack) as (runtime, _):
         asyncio.run(play(runtime))

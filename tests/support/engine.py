@@ -27,14 +27,14 @@ def leftovers(run_id):
 
 
 @contextlib.contextmanager
-def docker_runtime(pack):
+def docker_runtime(pack, **options):
     """(runtime, run id)"""
     run_id = f"test-{secrets.token_hex(4)}"
     with contextlib.closing(Engine()) as engine:
         tags = pack_images.pack_images(
             engine, pack, [s for t in pack.tasks(0).values() for s in pack.sandboxes(t)]
         )
-        runtime = DockerRuntime(tags, run_id, shell=bool(pack.file.shell))
+        runtime = DockerRuntime(tags, run_id, shell=bool(pack.file.shell), **options)
         try:
             yield runtime, run_id
         finally:

@@ -6,7 +6,6 @@ import functools
 from orchestrate_scorers.checks.hidden_tests import ANSWER_MARK, Check, Tests
 from orchestrate_scorers.evidence import Evidence
 from orchestrate_scorers.workspace import File, Files, Observation
-from orchestrator._errors import EngineError
 from orchestrator._packs.format.pack_file import Task
 from orchestrator._packs.format.sandbox import Sandbox
 from orchestrator._packs.format.sections import tests_of
@@ -15,9 +14,9 @@ from orchestrator._sandbox.archives import MAX_ENTRIES, overlaid
 from orchestrator._sandbox.backend import Runtime
 from orchestrator._sandbox.shell import Command, CommandResult, Shell
 
-from ..blame import FAILURES, blame
+from ..blame import FAILURES, blame, machine_faults
 from ..shell.workspace import put_files, require_success
-from ..stops import Fault, Stop
+from ..stops import Stop
 from .machine_load import read_load, was_busy
 from .reruns import marked, turn_to_rerun
 
@@ -91,7 +90,7 @@ async def _run(
     sources = {name: file for name, file in files.items() if "__pycache__" not in name.split("/")}
     files = overlaid(sources, inputs)
     run = _Run()
-    try:
+    with machine_faults("in the verifier: "):
         async with runtime.launch_with_shell(_with_room_for(files, sandbox)) as container:
             try:
                 await _seed(container.shell, files, sandbox)
@@ -108,8 +107,6 @@ async def _run(
                 agents_code_ran = run.started > 0
                 if fault := await blame(container, failure, agents_code_ran, agents_code_ran):
                     raise fault from None
-    except EngineError as error:
-        raise Fault(Stop.ENGINE_FAULT, f"in the verifier: {error}") from error
     return run
 
 

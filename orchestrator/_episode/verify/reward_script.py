@@ -24,7 +24,7 @@ from orchestrator._sandbox.channel import ChannelClosed, WorldFailure
 from orchestrator._sandbox.container import ExitCause, ShellContainer
 from orchestrator._sandbox.shell import Command, Shell
 
-from ..blame import blame
+from ..blame import blame, machine_faults
 from ..stops import Fault, Stop
 from . import artifacts
 from .machine_load import read_load, was_busy
@@ -110,12 +110,10 @@ class ScriptVerifier:
 
     async def _run_separately(self, runtime: Runtime) -> _Run:
         sandbox = verifier_sandbox(self._task) or self._pack.sandbox(self._task)
-        try:
+        with machine_faults("in the verifier: "):
             async with runtime.launch_with_shell(sandbox) as container:
                 await self._prepare(container, runs_tests=True)
                 return await _measured(container, container.shell, self._in_fresh_container)
-        except EngineError as error:
-            raise Fault(Stop.ENGINE_FAULT, f"in the verifier: {error}") from error
 
     @property
     def _reward(self) -> Reward:

@@ -28,7 +28,6 @@ from .hardening import ContainerSpec
 from .warm_pool import WarmPool
 
 _PAUSE_TRIES = 5
-_EVENT_DELAY_SECONDS = 0.25
 _NOT_FROZEN = re.compile(r"unable to freeze|waiting for the cgroup to freeze")
 _STREAMS = {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1}
 # Lasts until stdin closes. The read is in a child, so that process 1 waits, and so reaps orphans.
@@ -43,7 +42,7 @@ class DockerRuntime:
     ) -> None:
         """`images` holds a tag for each sandbox's `image_key`."""
         self.engine = Engine()
-        self._info = self.engine.info
+        self._info = self.engine.info  # Asked for now, since it blocks.
         self._images, self._shell, self._var_tmp = images, shell, var_tmp
         self._labels = cleanup.labels(run_id)
         self._exit_watch = ExitWatch(self.engine, run_id)
@@ -104,10 +103,9 @@ class DockerRuntime:
         bare = is_bare(spec.image)
         if bare:
             config["Entrypoint"] = _IDLE
-        has_counts = host_memory.has_counts(self._info, spec.sandbox)
-        # Root could kill a world that was not process 1.
-        if has_counts and spec.sandbox.profile == "strict":
-            config = host_memory.under_watcher(config)
+        has_counts = host_memory.has_counts(self._info, spec)
+        if has_counts:
+            config = host_memory.with_counts(config, spec)
         return DockerContainer(
             self.engine,
             self._exit_watch,
@@ -153,7 +151,7 @@ class DockerContainer:
         self._exit_watch = exit_watch
         self._attachment: Attachment | None = None
         self._starting: asyncio.Future[AttachedSocket] | None = None
-        self._abandoned = self._paused = False
+        self._abandoned = self._paused = self._host_killed = False
         self._queued = engine.queue_start(lambda: self._start(config))
 
     @property
@@ -185,6 +183,7 @@ class DockerContainer:
         That must not be a fault, since an agent can make the machine busy. The seal has ended
         the agent's processes already, so after some tries we do without.
         """
+        await self.host_killed_a_process()  # Once paused, it cannot be asked.
         for _ in range(_PAUSE_TRIES):
             self._paused = True
             try:
@@ -225,8 +224,7 @@ class DockerContainer:
 
     async def exit_cause(self) -> tuple[ExitCause, str]:
         assert self._attachment
-        only_a_world = self._has_counts and not self._runs_commands
-        cause = await self._exit_watch.cause(self.name, only_a_world)
+        cause = await self._exit_watch.cause(self.name)
         if cause is None:
             try:
                 found = await self._engine.run_in_thread(
@@ -240,10 +238,13 @@ class DockerContainer:
 
     async def host_killed_a_process(self) -> bool:
         """The kernel picks the agent's commands first, and the world may well outlive them."""
-        if self._has_counts and self._runs_commands and not self._paused:
-            # The event may come after the command's end. A pause and a capture take as long.
-            await asyncio.sleep(_EVENT_DELAY_SECONDS)
-        return await self._exit_watch.host_killed_a_process(self.name)
+        if self._has_counts and not self._paused and not self._host_killed:
+            inside = self.engine_shell if self.bare else self.channel
+            self._host_killed = await host_memory.host_killed_a_process(inside)
+            if not self.channel.is_open:
+                cause = await self._exit_watch.cause(self.name)
+                self._host_killed |= cause is ExitCause.HOST_OUT_OF_MEMORY
+        return self._host_killed
 
     async def end(self) -> None:
         """Closing stdin is enough: the world exits, and the engine removes the container."""
@@ -271,7 +272,7 @@ class DockerContainer:
         if self._abandoned:
             raise EngineError("The episode was cancelled before its container started.")
         api = self._engine.api
-        self._exit_watch.watch(self.name, self._has_counts)
+        self._exit_watch.watch(self.name)
         api.create_container_from_config(config, name=self.name)
         attached = attached_socket(api.attach_socket(self.name, params=dict(_STREAMS)))
         try:

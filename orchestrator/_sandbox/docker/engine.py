@@ -77,10 +77,6 @@ class Engine:
     def run_in_thread(self, doing: str, blocking: Callable[[], T]) -> "asyncio.Future[T]":
         return self.awaitable(doing, self._threads.submit(_call, doing, blocking))
 
-    def in_background(self, blocking: Callable[[], T]) -> Future[T]:
-        """For a caller that is not on the event loop."""
-        return self._threads.submit(blocking)
-
     def queue_start(self, blocking: Callable[[], T]) -> Future[T]:
         return self._starters.submit(_call, "start a container", blocking)
 

@@ -4,15 +4,14 @@ import asyncio
 import contextlib
 import threading
 import time
-from concurrent.futures import Future
 from typing import Any
 
 from orchestrator._errors import EngineError
 
 from ..container import ExitCause
-from . import host_memory
 from .cleanup import RUN_LABEL
 from .engine import Engine
+from .host_memory import KILLED_AT_LIMIT, KILLED_BY_HOST
 
 # A process that ran out of memory longer ago than this was not the world.
 _SAME_EVENT_SECONDS = 30
@@ -29,17 +28,13 @@ class ExitWatch:
             "event": ["oom", "kill", "die"],
         }
         self._seen: dict[str, dict[str, dict[str, Any]]] = {}
-        self._below_limit: dict[str, Future[bool] | None] = {}
-        """For containers that have counts: what they said when a process was first killed."""
         self._lock = threading.Lock()
         self._events: Any = None
         self._listener: threading.Thread | None = None
 
-    def watch(self, name: str, has_counts: bool) -> None:
+    def watch(self, name: str) -> None:
         """Blocks. Call it before the container starts."""
         self._seen[name] = {}
-        if has_counts:
-            self._below_limit[name] = None
         with self._lock:
             if not self._listening():
                 # The client gives this request no time-out, so it is made by the thread.
@@ -52,19 +47,9 @@ class ExitWatch:
 
     def forget(self, name: str) -> None:
         self._seen.pop(name, None)
-        self._below_limit.pop(name, None)
 
-    async def host_killed_a_process(self, name: str) -> bool:
-        reading = self._below_limit.get(name)
-        if reading is None:
-            return False
-        return await self._engine.awaitable("read a container's memory", reading)
-
-    async def cause(self, name: str, only_a_world: bool, seconds: float = 10) -> ExitCause | None:
-        """None if the engine has reported no exit.
-
-        `only_a_world` says that the container held its watcher and its world, and nothing else.
-        """
+    async def cause(self, name: str, seconds: float = 10) -> ExitCause | None:
+        """None if the engine has reported no exit."""
         seen = self._seen[name]
         deadline = time.monotonic() + seconds
         while "die" not in seen and time.monotonic() < deadline and self._listening():
@@ -72,20 +57,17 @@ class ExitWatch:
         if "die" not in seen:
             return None
         exit_code = seen["die"]["Actor"]["Attributes"].get("exitCode")
-        if exit_code == host_memory.KILLED_BY_HOST or await self.host_killed_a_process(name):
+        if exit_code == KILLED_BY_HOST:
             return ExitCause.HOST_OUT_OF_MEMORY
+        if exit_code == KILLED_AT_LIMIT:
+            return ExitCause.OUT_OF_MEMORY
         if "kill" not in seen and not _ran_out_of_memory(seen):
             await asyncio.sleep(0.5)  # The engine may report the cause after the exit.
-        if exit_code == host_memory.KILLED_AT_LIMIT and "oom" not in seen:
-            return ExitCause.OUT_OF_MEMORY  # The engine misses the event if the cgroup goes first.
-        # No process inside can send SIGKILL to the world, which is process 1 or another user's.
-        if exit_code in ("137", host_memory.KILLED_AT_LIMIT):
-            if "kill" in seen or not _ran_out_of_memory(seen):
-                return ExitCause.KILLED
-            if only_a_world and exit_code == "137":
-                # The world's death left the container empty, and yet the watcher was killed too.
-                return ExitCause.HOST_OUT_OF_MEMORY
-            return ExitCause.OUT_OF_MEMORY
+        # No process of the agent's can send SIGKILL to the world: it is process 1, or another user's.
+        if exit_code == "137":
+            if _ran_out_of_memory(seen) and "kill" not in seen:
+                return ExitCause.OUT_OF_MEMORY
+            return ExitCause.KILLED
         if exit_code == "0" or "kill" in seen:
             return ExitCause.UNKNOWN
         return ExitCause.CRASHED
@@ -106,15 +88,7 @@ class ExitWatch:
             finally:
                 opened.set()
             for event in events:
-                self._note(event["Actor"]["Attributes"]["name"], event)
-
-    def _note(self, name: str, event: dict[str, Any]) -> None:
-        unread = self._below_limit.get(name, False) is None
-        if event["Action"] == "oom" and unread:
-            self._below_limit[name] = self._engine.in_background(
-                lambda: host_memory.is_below_limit(self._engine, name)
-            )
-        self._seen.get(name, {})[event["Action"]] = event
+                self._seen.get(event["Actor"]["Attributes"]["name"], {})[event["Action"]] = event
 
 
 def _ran_out_of_memory(seen: dict[str, dict[str, Any]]) -> bool:

@@ -41,6 +41,11 @@ class ContainerSpec:
     var_tmp: bool = False
     """A writable /var/tmp too, which Inspect's own tools need."""
 
+    @property
+    def allows_root(self) -> bool:
+        """Whether the agent's commands may run as root. Inspect's tools can ask for any user."""
+        return self.sandbox.profile == "loose" or (self.shell and self.var_tmp)
+
 
 def require_limits(info: dict[str, Any]) -> None:
     """An engine drops a limit that it cannot enforce with no more than a warning."""
