@@ -111,6 +111,10 @@ def test_the_counts_say_why_a_command_was_killed(tmp_path, stand_in, sandbox):
     cases = {
         "by the host": [BY_THE_HOST],
         "by the host, in an episode that would pass": [BY_THE_HOST, FIX],
+        "by the host, before it reached its limit": [
+            bash(f"{counts(oom_kill=1)}; kill -KILL $$"),
+            bash(counts(full=36, oom=1, oom_kill=2)),
+        ],
         "at its limit": [bash(counts(full=36, oom=1, oom_kill=1))],
         "by itself": [bash(counts()), bash("kill -KILL $$")],
         "with no counts": [bash("kill -KILL $$")],
@@ -163,6 +167,15 @@ def test_an_agent_with_tools_alone_that_reaches_its_own_limit_is_scored(tmp_path
     with docker_runtime(pack) as (runtime, _):
         [runner] = run_all(pack, [("pay", [{"tool": "hog"}], 0)], runtime)
     assert outcome(runner) == ("container_exhausted", False)
+
+
+def test_a_watcher_that_dies_with_a_lone_world_was_killed_by_the_host(tmp_path, monkeypatch):
+    # The kill is real, and the pause lets the engine report it before the cgroup goes.
+    monkeypatch.setattr(host_memory, "_WATCHER", 'shift; "$@"; sleep 1; exit 137')
+    pack = Pack(write_pack(tmp_path, more_tools=TOOLS, sandbox={"memory_mb": 64}))
+    with docker_runtime(pack) as (runtime, _):
+        [runner] = run_all(pack, [("pay", [{"tool": "hog"}], 0)], runtime)
+    assert_the_hosts(runner)
 
 
 def test_an_agent_cannot_act_the_part_of_the_host(tmp_path):

@@ -82,6 +82,9 @@ class DockerRuntime:
             )
             if not container.bare:
                 container.shell = ChannelShell(container.channel, login)
+            container.shell = host_memory.CheckedShell(
+                container.shell, container.host_killed_a_process
+            )
             yield container
         finally:
             with anyio.CancelScope(shield=True):
@@ -147,6 +150,7 @@ class DockerContainer:
         # Named before it exists, so that it can be removed even if the engine's reply is lost.
         self.name = f"orchestrate-{secrets.token_hex(8)}"
         self._runs_commands, self._has_counts = runs_commands, has_counts
+        self._lone_world = has_counts and not runs_commands
         self._engine = engine
         self._exit_watch = exit_watch
         self._attachment: Attachment | None = None
@@ -224,7 +228,7 @@ class DockerContainer:
 
     async def exit_cause(self) -> tuple[ExitCause, str]:
         assert self._attachment
-        cause = await self._exit_watch.cause(self.name)
+        cause = await self._exit_watch.cause(self.name, self._lone_world)
         if cause is None:
             try:
                 found = await self._engine.run_in_thread(
@@ -241,8 +245,8 @@ class DockerContainer:
         if self._has_counts and not self._paused and not self._host_killed:
             inside = self.engine_shell if self.bare else self.channel
             self._host_killed = await host_memory.host_killed_a_process(inside)
-            if not self.channel.is_open:
-                cause = await self._exit_watch.cause(self.name)
+            if not self.channel.is_open and not self._abandoned:
+                cause = await self._exit_watch.cause(self.name, self._lone_world)
                 self._host_killed |= cause is ExitCause.HOST_OUT_OF_MEMORY
         return self._host_killed
 

@@ -48,8 +48,11 @@ class ExitWatch:
     def forget(self, name: str) -> None:
         self._seen.pop(name, None)
 
-    async def cause(self, name: str, seconds: float = 10) -> ExitCause | None:
-        """None if the engine has reported no exit."""
+    async def cause(self, name: str, lone_world: bool, seconds: float = 10) -> ExitCause | None:
+        """None if the engine has reported no exit.
+
+        `lone_world` says that the container held a watcher and a world, and ran no commands.
+        """
         seen = self._seen[name]
         deadline = time.monotonic() + seconds
         while "die" not in seen and time.monotonic() < deadline and self._listening():
@@ -65,9 +68,12 @@ class ExitWatch:
             await asyncio.sleep(0.5)  # The engine may report the cause after the exit.
         # No process of the agent's can send SIGKILL to the world: it is process 1, or another user's.
         if exit_code == "137":
-            if _ran_out_of_memory(seen) and "kill" not in seen:
-                return ExitCause.OUT_OF_MEMORY
-            return ExitCause.KILLED
+            if "kill" in seen or not _ran_out_of_memory(seen):
+                return ExitCause.KILLED
+            if lone_world:
+                # The world's death left the container empty, and yet the watcher was killed too.
+                return ExitCause.HOST_OUT_OF_MEMORY
+            return ExitCause.OUT_OF_MEMORY
         if exit_code == "0" or "kill" in seen:
             return ExitCause.UNKNOWN
         return ExitCause.CRASHED
