@@ -163,6 +163,7 @@ def test_an_agent_that_reaches_its_own_limit_is_scored(tmp_path):
 
 
 def test_an_agent_with_tools_alone_that_reaches_its_own_limit_is_scored(tmp_path):
+    # Under cgroup v1 this also shows that missing counts excuse nobody.
     pack = Pack(write_pack(tmp_path, more_tools=TOOLS, sandbox={"memory_mb": 64}))
     with docker_runtime(pack) as (runtime, _):
         [runner] = run_all(pack, [("pay", [{"tool": "hog"}], 0)], runtime)

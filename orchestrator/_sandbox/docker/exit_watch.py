@@ -11,7 +11,7 @@ from orchestrator._errors import EngineError
 from ..container import ExitCause
 from .cleanup import RUN_LABEL
 from .engine import Engine
-from .host_memory import KILLED_AT_LIMIT, KILLED_BY_HOST
+from .host_memory import KILLED_AT_LIMIT, KILLED_BY_HOST, KILLED_SOMEHOW
 
 # A process that ran out of memory longer ago than this was not the world.
 _SAME_EVENT_SECONDS = 30
@@ -67,10 +67,10 @@ class ExitWatch:
         if "kill" not in seen and not _ran_out_of_memory(seen):
             await asyncio.sleep(0.5)  # The engine may report the cause after the exit.
         # No process of the agent's can send SIGKILL to the world: it is process 1, or another user's.
-        if exit_code == "137":
+        if exit_code in ("137", KILLED_SOMEHOW):
             if "kill" in seen or not _ran_out_of_memory(seen):
                 return ExitCause.KILLED
-            if lone_world:
+            if lone_world and exit_code == "137":
                 # The world's death left the container empty, and yet the watcher was killed too.
                 return ExitCause.HOST_OUT_OF_MEMORY
             return ExitCause.OUT_OF_MEMORY

@@ -16,8 +16,8 @@ from ..shell import Command, CommandResult, Shell
 from .hardening import ContainerSpec
 
 EVENTS_FILE = "/sys/fs/cgroup/memory.events"
-KILLED_BY_HOST, KILLED_AT_LIMIT = "201", "202"
-"""The watcher's exit codes, when the kernel has killed the world."""
+KILLED_BY_HOST, KILLED_AT_LIMIT, KILLED_SOMEHOW = "201", "202", "203"
+"""The watcher's exit codes, when the world is killed. So 137 means that it was killed itself."""
 
 # Others have a kernel of their own, or may put the limit on a cgroup above the container's.
 _RUNC = ("runc", "io.containerd.runc.v2")
@@ -35,7 +35,7 @@ code=$?
 while read -r name count; do
   case $name in oom) reached=$count ;; oom_kill) killed=$count ;; esac
 done <"$events"
-[ "$killed" != 0 ] || exit $code
+[ "$killed" != 0 ] || exit {KILLED_SOMEHOW}
 [ "$reached" != 0 ] || exit {KILLED_BY_HOST}
 exit {KILLED_AT_LIMIT}
 """
