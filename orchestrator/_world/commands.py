@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
     Done = Callable[[dict[str, Any], bytes], None]
 
-UNDER_WATCHER = "ORCHESTRATE_UNDER_WATCHER"
+UNDER_WATCHER = "WORLD_UNDER_WATCHER"
 """Set where process 1 of the container is a shell that waits for the world."""
 
 # Group ids that a user namespace maps and that no image uses.
