@@ -127,12 +127,20 @@ def test_the_counts_say_why_a_command_was_killed(tmp_path, stand_in, sandbox):
 
 
 @pytest.mark.slow
-def test_the_counts_are_read_in_an_image_without_python(tmp_path, stand_in):
+@pytest.mark.parametrize("times_at_limit", [0, 1])
+def test_without_python_the_engine_must_confirm_the_counts(
+    tmp_path, stand_in, monkeypatch, times_at_limit
+):
+    stats = {"memory_stats": {"usage": 4096, "failcnt": times_at_limit}}
+    monkeypatch.setattr(docker.APIClient, "stats", lambda *_, **__: stats)
     sandbox = {**LOOSE, "dockerfile": "image/Dockerfile"}
-    cases = {"by the host": [BY_THE_HOST], "calm": [bash(counts())]}
+    cases = {"killed": [BY_THE_HOST, bash("tail /dev/zero")], "only claims it": [BY_THE_HOST]}
     runners = played(tmp_path, cases, {"image/Dockerfile": WITHOUT_PYTHON}, sandbox)
-    assert_the_hosts(runners["by the host"])
-    assert outcome(runners["calm"]) == ("final_answer", False)
+    assert outcome(runners["only claims it"]) == ("final_answer", False)
+    if times_at_limit:
+        assert outcome(runners["killed"]) == ("final_answer", False)
+    else:
+        assert_the_hosts(runners["killed"])
 
 
 def test_a_hidden_test_that_the_host_killed_is_a_fault_for_whoever_verifies(tmp_path, stand_in):

@@ -245,10 +245,18 @@ class DockerContainer:
         if self._has_counts and not self._paused and not self._host_killed:
             inside = self.engine_shell if self.bare else self.channel
             self._host_killed = await host_memory.host_killed_a_process(inside)
+            if self._host_killed and self.bare:
+                self._host_killed = await self._engine_agrees()
             if not self.channel.is_open and not self._abandoned:
                 cause = await self._exit_watch.cause(self.name, self._lone_world)
                 self._host_killed |= cause is ExitCause.HOST_OUT_OF_MEMORY
         return self._host_killed
+
+    async def _engine_agrees(self) -> bool:
+        """With no world, the counts were read by the image's own `cat`, which root can replace."""
+        if not self._exit_watch.saw_a_kill_for_memory(self.name):
+            return False
+        return await host_memory.never_reached_limit(self._engine, self.name)
 
     async def end(self) -> None:
         """Closing stdin is enough: the world exits, and the engine removes the container."""

@@ -48,6 +48,9 @@ class ExitWatch:
     def forget(self, name: str) -> None:
         self._seen.pop(name, None)
 
+    def saw_a_kill_for_memory(self, name: str) -> bool:
+        return "oom" in self._seen.get(name, {})
+
     async def cause(self, name: str, lone_world: bool, seconds: float = 10) -> ExitCause | None:
         """None if the engine has reported no exit.
 

@@ -13,6 +13,7 @@ from orchestrator._world.commands import UNDER_WATCHER
 
 from ..channel import Channel, ChannelClosed, WorldFailure
 from ..shell import Command, CommandResult, Shell
+from .engine import Engine
 from .hardening import ContainerSpec
 
 EVENTS_FILE = "/sys/fs/cgroup/memory.events"
@@ -82,6 +83,20 @@ async def host_killed_a_process(inside: Channel | Shell) -> bool:
         return _only_the_host_killed(await _read(inside))
     except (ChannelClosed, WorldFailure, EngineError):
         return False
+
+
+async def never_reached_limit(engine: Engine, container: str) -> bool:
+    """By the engine's figures. False if it has none."""
+    try:
+        stats = await engine.run_in_thread(
+            "read a container's memory",
+            lambda: engine.api.stats(container, stream=False, one_shot=True),
+        )
+    except EngineError:
+        return False
+    memory = stats.get("memory_stats") or {}
+    # On cgroup v2, `failcnt` is the `oom` count. It is left out when 0.
+    return bool(memory.get("usage")) and not memory.get("failcnt")
 
 
 async def _read(inside: Channel | Shell) -> bytes:
