@@ -1,9 +1,11 @@
 """Bodies that are not in their own entry: those of a 304, and those in files that a HAR names."""
 
 import json
+import re
 import zipfile
 
 import pytest
+import structlog.testing
 
 from orchestrator._errors import InputError
 from orchestrator._packs.pack import Pack
@@ -189,10 +191,8 @@ def test_a_run_serves_the_bodies_from_a_copy_that_has_no_secret(tmp_path, name):
 
 
 @pytest.mark.parametrize("name", ["a.har", "a.zip"])
-@pytest.mark.parametrize(
-    "body", ["../key", "..\\key", "ABSOLUTE", ".env", "link", "no", "a\0", "."]
-)
-def test_a_body_that_is_missing_or_elsewhere_is_refused(tmp_path, name, body):
+@pytest.mark.parametrize("body", ["../key", "..\\key", "ABSOLUTE", ".env", "link"])
+def test_a_body_that_is_elsewhere_is_refused(tmp_path, name, body):
     (tmp_path / "key").write_text("private")
     entries = [entry(_file=body.replace("ABSOLUTE", str(tmp_path / "key")))]
     file = write_har(tmp_path / "web" / name, entries, {".env": b"private"})
@@ -201,6 +201,19 @@ def test_a_body_that_is_missing_or_elsewhere_is_refused(tmp_path, name, body):
         InputError, match=r"\.har, line \d+: log.entries\[0\].response.content._file"
     ):
         Recording(file)
+
+
+@pytest.mark.parametrize("body", ["no", "a\0", "."])
+def test_a_har_without_its_bodies_still_loads_with_a_warning(tmp_path, body):
+    whole = entry(text="Hello.")
+    file = write_har(tmp_path / "a.har", [whole, entry(path="/x", size=5, _file=body)])
+    with structlog.testing.capture_logs() as logs:
+        recording = Recording(file)
+    assert recording.har == Recording(write_har(tmp_path / "b.har", [whole])).har
+    [warning] = logs
+    assert re.search(r"a\.har, line \d+: log.entries\[1\].*Copy it there", warning["event"])
+    with pytest.raises(InputError, match="is not in the archive"):
+        Recording(write_har(tmp_path / "a.zip", [whole, entry(_file=body)]))
 
 
 @pytest.mark.parametrize("body", ["pack.yaml", "state.json", "files/notes.txt", "answers.py"])

@@ -19,6 +19,10 @@ class UnusableBody(Exception):
     """Why the file that an entry names cannot be its body."""
 
 
+class MissingBody(UnusableBody):
+    """The file was not copied with its HAR. Packs that lack one must still load."""
+
+
 class HarSource(Protocol):
     """A HAR, and the files that its entries name."""
 
@@ -53,7 +57,7 @@ class _Folder:
 
     def body(self, name: str) -> bytes:
         if not (file := self.file(name)):
-            raise UnusableBody(f"is not a file in {self._folder}. Copy it there with the HAR.")
+            raise MissingBody(f"is not a file in {self._folder}. Copy it there with the HAR.")
         return read_bytes(file)
 
     def file(self, name: str) -> Path | None:
