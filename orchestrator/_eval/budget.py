@@ -29,14 +29,16 @@ class Budget:
     def spent(self) -> str | None:
         """Why no further episode may start."""
         if self._max_tokens is not None and self._tokens >= self._max_tokens:
-            return f"--max-tokens {self._max_tokens:,} is reached: {self._tokens:,} are used."
+            return f"--max-tokens {self._max_tokens:,} is reached: {self._tokens:,} are used. Raise it."
         if self._max_cost is not None and self._unpriced:
             return (
                 f"--max-cost cannot be kept: the {self._unpriced}'s model has no price. "
-                "Drop --max-cost, or start another run with --prices FILE."
+                "What it has spent is unknown, so drop --max-cost, or set --max-tokens instead."
             )
         if self._max_cost is not None and self._cost >= self._max_cost:
-            return f"--max-cost {self._max_cost:g} is reached: ${self._cost:,.4f} is spent."
+            return (
+                f"--max-cost {self._max_cost:g} is reached: ${self._cost:,.4f} is spent. Raise it."
+            )
         return None
 
 
@@ -63,7 +65,7 @@ class OutageWatch:
         if handling is Handling.ABORT:
             return (
                 f"The provider denied access ({result.detail}). "
-                "Check the key and the model's name, and the account's quota."
+                "Check the key, the model's name and address, and the account's quota."
             )
         failed = handling is Handling.RETRY or result.stop_reason == Stop.PROVIDER_REJECTED
         self._in_a_row = self._in_a_row + 1 if failed else 0

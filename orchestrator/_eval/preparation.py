@@ -126,6 +126,11 @@ def _models(settings: Settings, pack: Pack) -> Models:
     if settings.model_from_environment:
         model = agents.model_from_environment(settings.agent, model, pack)
     agents.require_named_model(model, has_helpers=bool(models.users or models.judge))
+    if model.generate:
+        # Imported here, since Inspect takes seconds to load.
+        from orchestrator._inspect.models.generation import generate_config
+
+        generate_config(model, 1)  # A suite must hear of a wrong key before its first run.
     return models.model_copy(update={"agent": model if model.name else None})
 
 

@@ -12,7 +12,7 @@ from pydantic import ValidationError
 
 from orchestrator._episode.events import Finished, Traced
 from orchestrator._episode.job import Entry
-from orchestrator._episode.results import Result
+from orchestrator._episode.results import Result, Usages
 from orchestrator._errors import InputError
 from orchestrator._files.writing import remove_drafts, write_whole
 from orchestrator._packs.folder import files_of
@@ -22,6 +22,7 @@ from .derived import remove_derived
 from .lock import RunLock
 from .manifest import Manifest
 from .reader import ATTEMPTS, DIFF, EVIDENCE, MANIFEST, RESULTS, TRACE, RunFolder
+from .replaced import with_replaced_usage
 from .snapshot import Snapshot
 from .spending import SPENDING, Payment
 from .storing import append, write_json, write_lines
@@ -73,7 +74,9 @@ class RunWriter:
                     scored.add(result.episode_id)
                     yield result.model_dump()
                 else:
-                    self.set_aside(result.episode_id, result.stop_reason, result.detail)
+                    self.set_aside(
+                        result.episode_id, result.stop_reason, result.detail, result.usage
+                    )
 
         write_lines(self.path / RESULTS, kept())
         return scored
@@ -108,14 +111,16 @@ class RunWriter:
     def traced(self, event: Traced) -> None:
         append(self._folder.episode_folder(event.episode_id) / TRACE, event.line)
 
-    def set_aside(self, episode_id: str, stop_reason: str, detail: str) -> None:
+    def set_aside(
+        self, episode_id: str, stop_reason: str, detail: str, usage: Usages | None = None
+    ) -> None:
         """Keep a failed attempt's reason and trace, and clear the way for the next."""
         folder = self._folder.episode_folder(episode_id)
         if (folder / TRACE).exists():
             trace = []
             with contextlib.suppress(InputError):
                 trace = [line.model_dump() for line in self._folder.trace(episode_id)]
-            self.note_attempt(episode_id, stop_reason, detail, trace)
+            self.note_attempt(episode_id, stop_reason, detail, trace, usage)
         self.clear(episode_id)
 
     def clear(self, episode_id: str) -> None:
@@ -124,11 +129,22 @@ class RunWriter:
             (self._folder.episode_folder(episode_id) / name).unlink(missing_ok=True)
 
     def note_attempt(
-        self, episode_id: str, stop_reason: str, detail: str, trace: Iterable[Any] = ()
+        self,
+        episode_id: str,
+        stop_reason: str,
+        detail: str,
+        trace: Iterable[Any] = (),
+        usage: Usages | None = None,
     ) -> None:
         file = self._folder.episode_folder(episode_id) / ATTEMPTS
         earlier = file.read_bytes() if file.exists() else b""
-        record = {"stop_reason": stop_reason, "detail": detail, "trace": list(trace)}
+        record: dict[str, Any] = {
+            "stop_reason": stop_reason,
+            "detail": detail,
+            "trace": list(trace),
+        }
+        if usage:
+            record["usage"] = {role: used.model_dump() for role, used in usage.items()}
         write_whole(file, earlier + json.dumps(record).encode() + b"\n")
 
     def finished(self, event: Finished) -> None:
@@ -144,7 +160,8 @@ class RunWriter:
         if event.stored_evidence:
             file = self._folder.episode_folder(event.result.episode_id) / EVIDENCE
             write_json(file, event.stored_evidence.model_dump_json())
-        self.keep_result(event.result)
+        attempts = self._folder.episode_folder(event.result.episode_id) / ATTEMPTS
+        self.keep_result(with_replaced_usage(event.result, attempts))
 
     def keep_result(self, result: Result) -> None:
         """Of an episode whose files are in place."""

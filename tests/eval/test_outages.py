@@ -153,7 +153,7 @@ def test_budgets_count_what_errors_and_retries_spent_before_a_resume(tmp_path):
         lambda request: troubles[amount(request)] if request.turn else pays(request),
         *("--attempts", 2, "--model-retries", 0),
     )
-    assert "Check the key and the model's name" in said
+    assert "Check the key, the model's name and address" in said
     assert played[:2] == [1, 2] and len(played) <= 3  # The next may begin as the stop arrives.
     assert [line["tokens"] for line in lines(run / "spending.jsonl")] == [110, 110, 110]
 
@@ -165,8 +165,25 @@ def test_budgets_count_what_errors_and_retries_spent_before_a_resume(tmp_path):
 
     again = settings(pack, run, resume=True, runtime="process", prices=prices, max_cost=0.5)
     outcome = run_eval(again)
-    assert outcome.failure == "--max-cost 0.5 is reached: $0.6000 is spent."
+    assert outcome.failure == "--max-cost 0.5 is reached: $0.6000 is spent. Raise it."
     assert (outcome.exit_code, outcome.summary.scored) == (3, 1)
+
+
+def test_a_resumed_run_costs_what_its_errors_spent_too(tmp_path):
+    """A reply is 110 tokens, and at these prices $0.12."""
+    pack, run, prices = write_pack(tmp_path / "pack"), tmp_path / "run", tmp_path / "prices.json"
+    prices.write_text(json.dumps({MODEL: {"input": 1000, "output": 2000}}))
+    spent = [http_error(429, "No.", "insufficient_quota")] * 2
+
+    def respond(request):
+        return spent.pop() if request.turn and spent else pays(request)
+
+    with ModelServer(respond) as server:
+        flags = [*server.flags(), "--runtime", "process", "--prices", prices, "--out", run]
+        for exit_code in (3, 3, 0):
+            orchestrate("eval", pack, *flags, "--resume", env=server.env, expect=exit_code)
+    summary = read(run, "summary")
+    assert (summary["tokens"], summary["cost_usd"]) == (440, pytest.approx(0.48))
 
 
 def test_a_cost_that_is_unknown_is_not_taken_for_free():

@@ -100,6 +100,17 @@ def test_a_suite_sets_them_for_each_model(tmp_path):
     assert sent == {("low", 777, None), (None, 777, 0.5)}
 
 
+def test_a_suite_with_a_wrong_setting_is_refused_before_its_first_run(tmp_path):
+    with ModelServer(pays) as server:
+        model = {"model": MODEL, "base_url": server.url}
+        models = [model, {**model, "label": "wrong", "generate": {"topp": 0.5}}]
+        suite = {"name": "n", "packs": [str(write_pack(tmp_path / "pack"))], "models": models}
+        (tmp_path / "suite.yaml").write_text(yaml.safe_dump(suite))
+        done = orchestrate("suite", "suite.yaml", cwd=tmp_path, env=server.env, expect=2)
+    assert "suite.yaml, line" in done.stderr and "top_p" in done.stderr
+    assert server.requests == []
+
+
 def test_a_provider_whose_client_is_missing_names_the_extra():
     with (
         mock.patch.dict(sys.modules, {"google.genai": None}),

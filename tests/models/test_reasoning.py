@@ -91,6 +91,12 @@ def test_deepseek_gets_its_reasoning_back_in_its_own_field():
     assert found.requests[1].messages[1]["reasoning_content"] == THOUGHT
 
 
+def test_any_gateway_gets_its_details_back_in_their_own_field():
+    found = talk(CHAT, Reply(SAID, [PAY], edit=SEALED[OPENROUTER]), "Paid.")
+    sent = found.requests[1].messages[1]
+    assert (sent["content"], sent["reasoning_details"]) == (SAID, DETAILS)
+
+
 def test_gemini_in_openais_format_gets_each_calls_signature_back():
     signed = {"google": {"thought_signature": SEAL}}
 

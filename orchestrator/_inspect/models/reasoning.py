@@ -1,10 +1,9 @@
-"""Keeps a model's reasoning apart from its speech, and gives it back as its provider requires."""
+"""Keeps a model's reasoning apart from its speech."""
 
 import re
 from typing import Any
 
 from inspect_ai.model import (
-    ChatMessage,
     ChatMessageAssistant,
     Content,
     ContentReasoning,
@@ -17,7 +16,6 @@ from .fields import field, objects
 _INLINE = "think"
 """Inspect's mark for reasoning that came in tags."""
 
-_SIGNED = "extra_content"
 _TAG = re.compile(r"<(/?)(?:think|thinking|thought)\s*>", re.I)
 # A fence counts only with no bare tag at the start of a line in it, since reasoning may leave one open.
 _CODE = re.compile(r"```(?:(?!```|\n</think).)*```|`(?! )[^`\n]*(?<! )`", re.S)
@@ -80,23 +78,6 @@ def with_tags_restored(message: ChatMessageAssistant) -> ChatMessageAssistant:
     if others:
         content = [*others, ContentText(text=tagged + message.text)]
     return message.model_copy(update={"content": content})
-
-
-def keep_signatures(message: ChatMessageAssistant, body: Any) -> None:
-    """In OpenAI's format, Gemini signs its reasoning in a field of each call that Inspect drops."""
-    sent = objects(field(body, "choices", 0, "message", "tool_calls"))
-    pairs = zip(message.tool_calls or [], sent, strict=False)
-    if signatures := {call.id: raw[_SIGNED] for call, raw in pairs if raw.get(_SIGNED)}:
-        message.metadata = {**(message.metadata or {}), _SIGNED: signatures}
-
-
-def restore_signatures(messages: list[ChatMessage], written: list[dict[str, Any]]) -> None:
-    signatures: dict[str, Any] = {}
-    for message in messages:
-        signatures.update(field(message.metadata, _SIGNED) or {})
-    for call in (call for one in written for call in one.get("tool_calls") or []):
-        if call["id"] in signatures:
-            call[_SIGNED] = signatures[call["id"]]
 
 
 def _inline_parts(message: ChatMessageAssistant) -> list[ContentReasoning]:

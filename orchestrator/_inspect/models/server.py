@@ -15,9 +15,10 @@ from orchestrator._stalls.deadlines import patient_timeout
 from .. import compat
 from .charges import Charge, all_text_of, estimated_charge, reported_charge
 from .fields import field, objects
-from .reasoning import ends_unopened_reasoning, keep_signatures, restore_text, set_reasoning_apart
+from .reasoning import ends_unopened_reasoning, restore_text, set_reasoning_apart
 from .replies import Received
 from .sanitize import sanitize_output, sendable
+from .signatures import keep_signatures
 from .silence import Silence
 from .wire import Exchange, current_exchange
 

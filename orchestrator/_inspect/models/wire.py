@@ -12,8 +12,8 @@ from orchestrator._episode.provider_errors import ProviderError
 from orchestrator._episode.stops import Stop
 
 from .. import compat
-from .reasoning import restore_signatures
 from .repairs import CallIds, repaired
+from .signatures import restore_signatures
 
 _SDK_READ_SECONDS = 600
 _BODY_HEADERS = ("content-length", "content-encoding", "transfer-encoding")
