@@ -4,8 +4,6 @@ import json
 from collections.abc import Callable
 from typing import Any, Literal
 
-from pydantic import ValidationError
-
 from orchestrate_scorers.evidence import Actor, Message, Reasoning, TraceLine, WorldState
 from orchestrator._packs.states import HashedState, differing_records
 from orchestrator._world import patch
@@ -54,7 +52,8 @@ class Recorder:
             raise FrameError("a call is not an object")
         try:
             line = self._line(call)
-        except ValidationError as invalid:
+            line.model_dump_json()  # One that cannot be stored would pass for a bug of ours.
+        except ValueError as invalid:
             raise FrameError(f"a call makes no sense: {invalid}") from None
         if not all(isinstance(change.get("path"), str) for change in line.diff):
             raise FrameError("a change to the state has no path")

@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator
 from typing import Any
 
 from .heartbeat import shared_heartbeat
+from .loop_watch import unowned_context
 
 _FEWEST_STEPS = 50
 _LONGEST_STEP_SECONDS = 1.0
@@ -33,7 +34,7 @@ async def patient_timeout(seconds: float | None) -> AsyncIterator[None]:
             timeout.reschedule(loop.time())
 
     async with asyncio.timeout(None) as timeout:
-        timer = loop.call_later(step, count, seconds - step)
+        timer = loop.call_later(step, count, seconds - step, context=unowned_context())
         try:
             yield
         finally:

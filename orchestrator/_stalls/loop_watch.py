@@ -15,13 +15,15 @@ from .heartbeat import Heartbeat, shared_heartbeat
 
 _QUICK_TURN_SECONDS = 0.005
 """A loop that comes round this soon keeps nobody waiting, however busy it is."""
+_REST_SECONDS = 0.05
+"""A loop that has had nothing to do for this long has run all that it had kept waiting."""
 
 
 class Owner(Protocol):
     """One whose callbacks are told from the rest."""
 
-    held: float
-    """Seconds for which they held the loop."""
+    accounted: float
+    """How much of the watch's `held` has been excused already, or was their own."""
 
     def resumes(self) -> None:
         """One of them is about to run."""
@@ -42,6 +44,9 @@ class LoopWatch:
 
     def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
         self.held = 0.0
+        self.held_before_rest = 0.0
+        """`held` when the loop last had a rest. Whoever did not run before it was not kept waiting."""
+        self._idle_since: float | None = None
         self._stack = contextlib.ExitStack()
         self.heartbeat: Heartbeat = self._stack.enter_context(shared_heartbeat())
         self._stack.enter_context(_threads_marked(loop))
@@ -57,8 +62,14 @@ class LoopWatch:
     def run(self, handle: Any, run: Any) -> None:
         if handle is self._turn_end:
             self._turn_end = None
+            # The loop has just polled its sockets and timers.
+            if not self._loop._ready:  # type: ignore[attr-defined]
+                self._idle_since = self.heartbeat.now()
             return
         began, timed_before = self.heartbeat.now(), self._timed
+        if self._idle_since is not None and began - self._idle_since >= _REST_SECONDS:
+            self.held_before_rest = self.held
+        self._idle_since = None
         if self._turn_end is None:
             self._turn_began = began
             self._turn_end = self._loop.call_soon(_nothing)
@@ -78,7 +89,15 @@ class LoopWatch:
             if traceable and ended - self._turn_began > _QUICK_TURN_SECONDS:
                 self.held += seconds
                 if whose:
-                    whose.held += seconds
+                    whose.accounted += seconds
+
+
+def unowned_context() -> Context:
+    """For a timer of ours, whose waking must not look as if its owner had been kept waiting."""
+    context = copy_context()
+    if context.get(owner):
+        context.run(owner.set, None)
+    return context
 
 
 def _nothing() -> None: ...

@@ -11,23 +11,29 @@ from .stopwatch import Stopwatch
 
 
 class OwnTime:
-    """Stands while the process is stopped or others hold the loop, and runs while its own work does."""
+    """Stands while the process is stopped or others keep this work waiting for the loop."""
 
     def __init__(self, watch: LoopWatch) -> None:
-        self.held = 0.0
+        self.accounted = watch.held
         self._watch = watch
-        self._origin = time.monotonic() - watch.heartbeat.now() + watch.held
+        self._origin = time.monotonic() - watch.heartbeat.now()
         self.stopwatch = Stopwatch(self.now)
 
     def now(self) -> float:
-        return self._origin + self._watch.heartbeat.now() - (self._watch.held - self.held)
+        return self._origin + self._watch.heartbeat.now() - self._kept_waiting()
 
     def claim_task(self) -> None:
         """From its next step on, the running task is part of this work."""
         owner.set(self)
 
     def resumes(self) -> None:
+        self._origin -= self._kept_waiting()
+        self.accounted = self._watch.held
         self.stopwatch.mark()
+
+    def _kept_waiting(self) -> float:
+        """Since it last ran. Before a rest of the loop, it was waiting for something of its own."""
+        return self._watch.held - max(self.accounted, self._watch.held_before_rest)
 
 
 @contextlib.asynccontextmanager

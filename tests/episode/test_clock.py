@@ -108,6 +108,21 @@ def test_a_neighbour_that_holds_the_loop_costs_no_time(pack, turns, seconds):
     assert play(pack, agent, neighbour, "roomy") == IN_TIME
 
 
+@pytest.mark.parametrize(("waits", "expected"), [(0.3, IN_TIME), (LONG_STALL + 1.3, LATE)])
+def test_a_block_is_excused_only_if_it_keeps_the_agent_waiting(pack, waits, expected):
+    blocks = [blocking(LONG_STALL), blocking(0, 0.1)]
+
+    async def neighbour():
+        await (blocks.pop() if blocks else blocking(0, 0.3))()
+
+    async def agent(dialogue):
+        async with patient_timeout(600):
+            await asyncio.sleep(waits)
+        await pay(dialogue)
+
+    assert play(pack, agent, neighbour, "roomy") == expected
+
+
 async def sleeps():
     time.sleep(TOO_LONG)
 

@@ -187,8 +187,10 @@ def test_the_parrots_honest_replies_pass(pack):
 
 @pytest.mark.parametrize("answered", range(len(HONEST)))
 def test_no_wait_for_a_silent_world_lacks_a_deadline(pack, monkeypatch, answered):
-    timeout = asyncio.timeout
-    monkeypatch.setattr(asyncio, "timeout", lambda seconds: timeout(min(seconds, 0.2)))
+    monkeypatch.setattr(
+        "orchestrator._sandbox.channel.patient_timeout",
+        lambda seconds: asyncio.timeout(min(seconds, 0.2)),
+    )
     runner = played(Parrot(HONEST[:answered]), pack, PAY, PAY)
     assert (runner.verdict, runner.ending.stop) == (None, Stop.CONTAINER_LOST)
     assert "no answer came" in runner.ending.detail

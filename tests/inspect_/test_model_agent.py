@@ -240,7 +240,7 @@ def troubled(tmp_path_factory):
         if request.turn == 0 and name not in PASSING:
             return [PAY]
         if name == "overrun":
-            return Reply(calls=[PAY], delay=5.5)
+            return Reply(calls=[PAY], delay=8)
         if name in LASTING:
             return LASTING[name][0]
         asked[name] += 1

@@ -48,7 +48,8 @@ def hog(state: State, shared: bool) -> int:
     import mmap
     if not shared:
         return len(bytearray(200 * 2**20))
-    block = mmap.mmap(-1, 200 * 2**20)
+    # Filled by the kernel: Python would crawl at the limit, reading its own code back in.
+    block = mmap.mmap(-1, 200 * 2**20, flags=mmap.MAP_SHARED | mmap.MAP_POPULATE)
     for page in range(0, len(block), 4096):
         block[page] = 1
     return len(block)

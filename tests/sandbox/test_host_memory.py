@@ -53,7 +53,8 @@ def die(state: State) -> None:
 def hog(state: State) -> None:
     """Take 200 MB, which no limit on the process itself prevents."""
     import mmap
-    block = mmap.mmap(-1, 200 * 2**20)
+    # Filled by the kernel: Python would crawl at the limit, reading its own code back in.
+    block = mmap.mmap(-1, 200 * 2**20, flags=mmap.MAP_SHARED | mmap.MAP_POPULATE)
     for page in range(0, len(block), 4096):
         block[page] = 1
 '''
