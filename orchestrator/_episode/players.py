@@ -7,6 +7,7 @@ import anyio
 
 from orchestrator._packs.format.pack_file import Step
 from orchestrator._packs.pack import Pack
+from orchestrator._stalls.own_time import disown_task
 
 from .dialogue import Dialogue
 from .episode import Episode
@@ -76,6 +77,7 @@ async def supervise(player: Player, dialogue: Dialogue, on_crash: Stop = Stop.AG
     episode = dialogue.episode
 
     async def enforce() -> None:
+        disown_task()
         while not episode.ending:
             left = episode.clock.remaining(acting=False)
             if left <= 0:

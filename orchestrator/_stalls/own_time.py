@@ -51,6 +51,11 @@ async def own_time() -> AsyncIterator[OwnTime]:
             owner.set(None)
 
 
+def disown_task() -> None:
+    """For a task that only watches the work. Its waking is no sign that the work was kept waiting."""
+    owner.set(None)
+
+
 def monotonic() -> float:
     """`time.monotonic()`, less the caller's stalls if it runs inside `own_time`."""
     clock = owner.get()

@@ -26,7 +26,7 @@ from orchestrator._episode.stops import Ending, EpisodeOver, Fault
 from orchestrator._errors import InputError, suggest
 from orchestrator._packs.pack import Pack
 from orchestrator._packs.toolspec import ToolSpec
-from orchestrator._stalls.loop_watch import owner
+from orchestrator._stalls.own_time import disown_task
 
 from ..models.calls import STOPS, ModelCalls, cut_short, role_of
 from ..models.failures import failed, recorded_ending
@@ -96,7 +96,7 @@ class _TranscriptTracer:
         self._most_failures = 10 * (1 + (get_model().config.max_retries or 0))
 
     async def poll(self) -> None:
-        owner.set(None)  # Its waking is no sign that the agent was kept waiting.
+        disown_task()
         while True:
             await anyio.sleep(0.1)
             self.catch_up()
