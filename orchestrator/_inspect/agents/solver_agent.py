@@ -22,14 +22,13 @@ from inspect_ai.util import LimitExceededError, registry_create, registry_info
 from orchestrator._episode.dialogue import Dialogue
 from orchestrator._episode.episode import Episode
 from orchestrator._episode.seat import reply_text
-from orchestrator._episode.stops import Ending, EpisodeOver, Fault
+from orchestrator._episode.stops import EpisodeOver, Fault
 from orchestrator._errors import InputError, suggest
 from orchestrator._packs.pack import Pack
 from orchestrator._packs.toolspec import ToolSpec
 from orchestrator._stalls.own_time import disown_task
 
-from ..models.calls import STOPS, ModelCalls, cut_short, role_of
-from ..models.failures import failed, recorded_ending
+from ..models.calls import ModelCalls, cut_short, ending_of, role_of, unheard_ending
 from ..models.reasoning import reasoning_of
 from ..sandbox.episode_sandbox import Binding, bind_sandbox
 
@@ -74,7 +73,7 @@ class SolverAgent:
             if not episode.ending and not _over_budget(failure):
                 episode.say(tracer.unsaid)
             raise failure
-        if not episode.ending and not _stopping(state.output):
+        if not episode.ending and not unheard_ending(state.output):
             # A submit tool adds its answer to the words beside the call.
             episode.say(state.output.completion.removeprefix(tracer.last_said).strip())
         return state
@@ -129,7 +128,7 @@ class _TranscriptTracer:
 
     def _count_failures(self, call: ModelEvent) -> None:
         """Failed calls cost no time or tokens, so no limit would stop a solver that loops on them."""
-        ending = recorded_ending(call) if failed(call) else _stopping(call.output)
+        ending = ending_of(call)
         self._failures = self._failures + 1 if ending else 0
         if ending and self._failures >= self._most_failures:
             self.episode.stop(ending.stop, ending.detail)
@@ -150,15 +149,8 @@ def _calls_tools(event: ModelEvent) -> bool:
     return bool(not event.error and event.output.choices and event.output.message.tool_calls)
 
 
-def _stopping(output: ModelOutput) -> Ending | None:
-    """For an overflow or a filtered reply, whose text nobody heard."""
-    if output.choices and output.stop_reason in STOPS:
-        return Ending(STOPS[output.stop_reason], output.completion)
-    return None
-
-
 def _answers(event: ModelEvent) -> bool:
-    whole = bool(event.output.choices) and not _stopping(event.output)
+    whole = bool(event.output.choices) and not unheard_ending(event.output)
     return whole and not _calls_tools(event)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from inspect_ai.event import ModelEvent
 from inspect_ai.log import transcript
+from inspect_ai.model import ModelOutput
 from inspect_ai.util import LimitExceededError, token_limit
 
 from orchestrator._episode.episode import Episode
@@ -65,16 +66,28 @@ def model_rules(episode: Episode) -> Iterator[None]:
         _note_cut_reply(episode, calls)
 
 
+def unheard_ending(output: ModelOutput) -> Ending | None:
+    """For an overflow or a filtered reply, whose text nobody heard."""
+    if output.choices and output.stop_reason in STOPS:
+        return Ending(STOPS[output.stop_reason], output.completion)
+    return None
+
+
+def ending_of(call: ModelEvent) -> Ending | None:
+    """None unless the call gave the agent nothing to go on with."""
+    if failed(call):
+        return recorded_ending(call)
+    return unheard_ending(call.output)
+
+
 def _stop_by_last_call(episode: Episode, calls: ModelCalls) -> bool:
+    """Whether that call failed. The solver may have swallowed its error, or raised its own after it."""
     last = calls.last()
-    if last and failed(last):
-        # The solver may have swallowed the provider's error, or raised one of its own after it.
-        ending = recorded_ending(last)
+    if last is None:
+        return False
+    if ending := ending_of(last):
         episode.stop(ending.stop, ending.detail)
-        return True
-    if last and last.output.choices and last.output.stop_reason in STOPS:
-        episode.stop(STOPS[last.output.stop_reason], last.output.completion)
-    return False
+    return failed(last)
 
 
 def _note_cut_reply(episode: Episode, calls: ModelCalls) -> None:

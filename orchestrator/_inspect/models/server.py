@@ -188,14 +188,12 @@ class Server:
         assert output
         if ending:
             output.choices[0].stop_reason = _AS_STOP_REASON[ending.stop]
-        spoken = output.completion
         for choice in output.choices:
             only_text = all(part.type == "text" for part in choice.message.content_list)
             begins_open = only_text and bool(self._template_opens_reasoning)
             quotes = request.role == "judge"
             set_reasoning_apart(choice.message, begins_open=begins_open, may_quote_tags=quotes)
-        if output.message.text != spoken:
-            output.completion = output.message.text
+        output.completion = output.message.text
         if output.stop_reason == "max_tokens" and output.message.tool_calls:
             last = output.message.tool_calls[-1]
             # Arguments that came as text and can be read are whole. Others cannot show that.
