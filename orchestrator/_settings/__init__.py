@@ -1,12 +1,12 @@
 """A run's settings, each declared once. `--help` imports this, so it needs only the standard library."""
 
 from .declaration import Declaration, declarations
+from .gates import Gates
 from .groups import (
     AgentChoice,
     BudgetLimits,
     EpisodeLimits,
     Execution,
-    Gates,
     HelperModels,
     ModelSettings,
     Outputs,
@@ -19,6 +19,7 @@ from .groups import (
     Selection,
     Settings,
 )
+from .prompts import PromptFiles
 
 __all__ = [
     "AgentChoice",
@@ -33,6 +34,7 @@ __all__ = [
     "Persona",
     "Placement",
     "PlanSettings",
+    "PromptFiles",
     "RunFolders",
     "RuntimeName",
     "SandboxSettings",

@@ -12,6 +12,8 @@ from typing import Any, Literal
 from orchestrator._errors import InputError
 
 from .declaration import setting
+from .gates import Gates
+from .prompts import PromptFiles
 
 RuntimeName = Literal["docker", "process"]
 ReasoningEffort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
@@ -205,29 +207,6 @@ class RunFolders:
     reuse: Path | None = setting(None, "Carry over this run's episodes of unchanged tasks.", "RUN")
 
 
-def _share(value: float) -> float:
-    if not 0 <= value <= 1:
-        raise ValueError("give a share from 0 to 1, such as 0.9.")
-    return value
-
-
-@dataclass(frozen=True, kw_only=True)
-class Gates:
-    """What a finished run must reach."""
-
-    min_pass_rate: float | None = setting(
-        None, "Exit 1 below this share, such as 0.9.", "X", check=_share
-    )
-    baseline: Path | None = setting(
-        None, "Exit 1 on a significant regression or a new blocking violation.", "RUN"
-    )
-    accept_upper_bound: bool = setting(False, "Let passes that lack a judge satisfy the gates.")
-
-    @property
-    def asked(self) -> bool:
-        return self.min_pass_rate is not None or self.baseline is not None
-
-
 @dataclass(frozen=True, kw_only=True)
 class Outputs:
     """The files for CI, besides the run folder."""
@@ -252,6 +231,7 @@ class Settings:
     pack: str
     model: ModelSettings = field(default_factory=ModelSettings)
     agent: AgentChoice = field(default_factory=AgentChoice)
+    prompts: PromptFiles = field(default_factory=PromptFiles)
     helpers: HelperModels = field(default_factory=HelperModels)
     plan: PlanSettings = field(default_factory=PlanSettings)
     limits: EpisodeLimits = field(default_factory=EpisodeLimits)

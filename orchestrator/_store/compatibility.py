@@ -130,6 +130,7 @@ _TABLE: tuple[_OfRun | _OfTask, ...] = (
 
     _OfRun("agent",         Part.AGENT, _agent),
     _OfRun("agent files",   Part.AGENT, lambda m: m.agent_files, optional=True),
+    _OfRun("agent version", Part.AGENT, lambda m: m.agent_versions or None, optional=True),
     _OfRun("models",        Part.AGENT, _models("agent")),
     _OfTask(PACKS_AGENT,    Part.AGENT, lambda pack, _, agent: pack.agent_digest(agent)),
     _OfTask("reference",    Part.AGENT, lambda pack, task, agent:

@@ -70,6 +70,8 @@ class Manifest(BaseModel):
     """A digest of each file in the folder of the agent's Python file, at any depth."""
     agent_program: dict[str, Any] | None = None
     """An agent program's command and packages, and the keys of its own among `images`."""
+    agent_versions: list[str] = []
+    """As a service named itself in its answers."""
     agent_named: bool
     """False where the reference ran only because nothing else was asked for."""
     models: dict[str, ModelStamp]
