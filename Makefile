@@ -54,7 +54,7 @@ pins: .venv/installed
 		--no-header --no-annotate --quiet --output-file constraints.txt
 
 # uv is several times faster, but does not read pip's settings, such as a company's mirror.
-WANTED := --quiet --constraint constraints.txt --editable '.[dev,google,ray]'
+WANTED := --quiet --constraint constraints.txt --editable '.[a2a,dev,google,ray]'
 .venv/installed: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=python3.12")'
 	$(PYTHON) -m venv .venv

@@ -1,9 +1,12 @@
 """The turns between an agent and its simulated user."""
 
+from collections.abc import Callable
+
 from orchestrator._packs.format.user import Persona
 from orchestrator._simulator.simulator import Simulator, Turn, UserContext, UserFactory
 
 from .episode import Episode
+from .reported_usage import ReportedUsage
 from .stops import EpisodeOver, Fault, Stop
 
 
@@ -19,6 +22,7 @@ class Dialogue:
         self.episode = episode
         self.opening = ""
         self.user_left = False
+        self.on_usage: Callable[[ReportedUsage], None] = lambda _: None
         self._turns = 0
         self._simulator: Simulator | None = None
         user = episode.task.user

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import tenacity
 
 from .provider_errors import ProviderError
-from .stops import Ending, Stop
+from .stops import Ending, ProviderDown, Stop
 
 _MODEL_CLIENTS = re.compile(
     r"(openai|anthropic|google\.genai|litellm|groq|mistralai|cohere|together|ollama|pydantic_ai)\b"
@@ -24,6 +24,8 @@ _MOST_CAUSES = 100
 def providers_ending(crash: BaseException) -> Ending | None:
     """None where the crash is the agent's own, as is a request that the provider finds wrong."""
     for cause in _causes(crash):
+        if isinstance(cause, ProviderDown):
+            return Ending(Stop.PROVIDER_OUTAGE, f"the agent's own provider: {cause}")
         if not _is_from_a_model(cause):
             continue
         error = ProviderError.raised_as(cause)

@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import time
 import traceback
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 
 import structlog
 import tenacity
@@ -38,6 +38,9 @@ log = structlog.get_logger()
 def _discard_event(event: Event) -> None: ...
 
 
+async def _nothing() -> None: ...
+
+
 @dataclasses.dataclass
 class EpisodeRunner:
     """Plays, verifies and scores one entry, and retries faults that are not the agent's."""
@@ -57,6 +60,8 @@ class EpisodeRunner:
     judge: Judge | None = None
     agents_runtime: Runtime | None = None
     """Where the agent's container differs from the verifier's."""
+    after_play: Callable[[], Awaitable[None]] = _nothing
+    """Follows each attempt, once its container is gone."""
 
     attempts: int = dataclasses.field(default=0, init=False)
     ending: Ending = dataclasses.field(init=False)
@@ -77,7 +82,10 @@ class EpisodeRunner:
         try:
             async for attempt in self._retries():
                 with attempt:
-                    self.evidence = await self._play(player)
+                    try:
+                        self.evidence = await self._play(player)
+                    finally:
+                        await self.after_play()
             async for attempt in self._retries():
                 with attempt:
                     self.evidence = await self._verify()

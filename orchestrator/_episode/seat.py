@@ -8,6 +8,8 @@ from typing import Any
 from orchestrate_scorers.evidence import TraceLine
 
 from .dialogue import Dialogue
+from .reported_usage import ReportedUsage
+from .stops import Stop
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,6 +27,7 @@ class Seat:
     def __init__(self, dialogue: Dialogue) -> None:
         self._dialogue = dialogue
         self._episode = episode = dialogue.episode
+        self._tokens = 0
         self.instructions = episode.instructions
         self.goal = dialogue.opening
         self.tools: list[dict[str, Any]] = [
@@ -46,6 +49,32 @@ class Seat:
         self._episode.say(text)
         with self._episode.guard.our_code():
             return await self._dialogue.answer()
+
+    def report_usage(
+        self,
+        *,
+        input_tokens: int = 0,
+        output_tokens: int = 0,
+        cost_usd: float | None = None,
+        model: str | None = None,
+    ) -> None:
+        """Add what your own model calls have used since the last report."""
+        self._report(
+            ReportedUsage(
+                input_tokens=input_tokens or 0,
+                output_tokens=output_tokens or 0,
+                cost_usd=cost_usd,
+                model=model,
+            )
+        )
+
+    def _report(self, used: ReportedUsage) -> None:
+        with self._episode.guard.our_code():
+            self._dialogue.on_usage(used)
+        self._tokens += used.tokens
+        if self._tokens > (limit := self._episode.task.limits.tokens):
+            detail = f"The agent reported {self._tokens:,} tokens, and the limit is {limit:,}."
+            self._episode.stop(Stop.TOKEN_LIMIT, detail)
 
 
 def reply_text(line: TraceLine) -> str:

@@ -138,5 +138,9 @@ class Fault(Exception):
         self.ending = Ending(stop, detail)
 
 
+class ProviderDown(Exception):
+    """Raise this when your agent's model cannot be reached. The episode is then not scored."""
+
+
 class EpisodeOver(Exception):
     """Raised at an agent that acts after its episode has ended."""

@@ -7,11 +7,10 @@ import structlog
 from pydantic import TypeAdapter
 
 from orchestrator._episode.job import Prices
+from orchestrator._episode.price_list import listed_price
 from orchestrator._errors import InputError
 from orchestrator._files import read_document
 from orchestrator._settings import ModelSettings
-
-from .price_list import listed_price
 
 log = structlog.get_logger()
 

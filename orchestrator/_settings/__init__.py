@@ -19,6 +19,7 @@ from .groups import (
     Selection,
     Settings,
 )
+from .listening import Listening
 from .prompts import PromptFiles
 
 __all__ = [
@@ -29,6 +30,7 @@ __all__ = [
     "Execution",
     "Gates",
     "HelperModels",
+    "Listening",
     "ModelSettings",
     "Outputs",
     "Persona",

@@ -20,7 +20,8 @@ G = TypeVar("G")
 
 
 def settings_of(pack: str | os.PathLike[str], **given: Any) -> Settings:
-    return group_of(Settings, given, pack=os.fspath(pack))
+    function = given.pop("agent") if callable(given.get("agent")) else None
+    return group_of(Settings, given, pack=os.fspath(pack), function=function)
 
 
 def group_of(

@@ -5,6 +5,7 @@ A field made with `setting` is at once a flag of `eval`, a key of a suite and a 
 """
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -13,6 +14,7 @@ from orchestrator._errors import InputError
 
 from .declaration import setting
 from .gates import Gates
+from .listening import Listening
 from .prompts import PromptFiles
 
 RuntimeName = Literal["docker", "process"]
@@ -26,12 +28,15 @@ class AgentChoice:
 
     name: str | None = setting(
         None,
-        "reference (the default with no model), noop, one that the pack ships, or an Inspect "
-        "solver or agent (file.py@name), or a program for the container (FILE.yaml).",
+        "Your function, or Inspect solver or agent (file.py@name), your service (URL), a program "
+        "for the container (FILE.yaml), one that the pack ships, noop, or reference (the default "
+        "with no model).",
         "NAME",
         keyword="agent",
     )
     script: Path | None = setting(None, "Play fixed steps.", "FILE")
+    function: Callable[..., Any] | None = None
+    """Given to `evaluate()` in place of a name."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -232,6 +237,7 @@ class Settings:
     model: ModelSettings = field(default_factory=ModelSettings)
     agent: AgentChoice = field(default_factory=AgentChoice)
     prompts: PromptFiles = field(default_factory=PromptFiles)
+    listening: Listening = field(default_factory=Listening)
     helpers: HelperModels = field(default_factory=HelperModels)
     plan: PlanSettings = field(default_factory=PlanSettings)
     limits: EpisodeLimits = field(default_factory=EpisodeLimits)

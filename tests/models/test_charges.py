@@ -3,7 +3,7 @@
 import pytest
 
 from orchestrator._episode.job import Price
-from orchestrator._eval.price_list import listed_price
+from orchestrator._episode.price_list import listed_price
 from tests.support.model_calls import (
     ANTHROPIC,
     BEDROCK,

@@ -1,0 +1,1 @@
+"""Agents that run outside the worker, and reach their seat from there: functions and services."""

@@ -1,0 +1,72 @@
+"""Finds the function that `--agent` names, and the libraries that it is made of."""
+
+import inspect
+import pickle
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from orchestrator._errors import InputError, suggest
+
+from ..agent_file import described, file_and_name, import_file, is_users_file
+from .calling import Function, require_playable
+
+PICKLED = ".pickle"
+"""The ending of a file that holds a function from `evaluate()`, on a cluster's node."""
+
+
+def load(spec: str) -> Function:
+    if named := file_and_name(spec):
+        file, name = named
+        return function_in(import_file(file, spec), name, spec)
+    sys.path.append(str(Path(spec).parent))
+    try:
+        function: Function = pickle.loads(Path(spec).read_bytes())
+    except Exception as error:
+        raise InputError(f"The agent cannot be loaded on this node: {described(error)}") from None
+    return function
+
+
+def function_in(module: ModuleType, name: str, spec: str) -> Function:
+    own = [
+        key
+        for key, value in vars(module).items()
+        if inspect.isfunction(value) and value.__module__ == module.__name__
+    ]
+    if name not in vars(module):
+        file = spec.removesuffix(f"@{name}")
+        raise InputError(
+            f"--agent {spec}: name a function, @solver or @agent of that file, as {file}@NAME. "
+            + suggest(name, own)
+        )
+    function: Function = vars(module)[name]
+    require_playable(function, f"--agent {spec}: {name}")
+    return function
+
+
+def libraries_of(namespace: Mapping[str, Any]) -> list[str]:
+    """The installed modules that these names come from, and those of the user's other modules."""
+    libraries: dict[str, None] = {}
+    namespaces = [namespace]
+    for names in namespaces:
+        for value in list(names.values()):
+            module = _module_of(value)
+            file = getattr(module, "__file__", None)
+            if not module or not file:
+                continue
+            if not is_users_file(file):
+                libraries[module.__name__] = None
+            elif not any(vars(module) is known for known in namespaces):
+                namespaces.append(vars(module))
+    return list(libraries)
+
+
+def _module_of(value: Any) -> ModuleType | None:
+    """By its type alone, since asking a proxy anything can run code."""
+    kind = type(value)
+    if issubclass(kind, ModuleType):
+        return value if kind is ModuleType else None
+    maker = value if issubclass(kind, type) or kind is type(_module_of) else kind
+    return sys.modules.get(maker.__module__)

@@ -1,0 +1,1 @@
+"""Running services as agents. docs/guides/services.md gives the protocol."""
