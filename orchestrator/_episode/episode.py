@@ -67,7 +67,7 @@ class Episode:
         on_line: Callable[[TraceLine], None],
     ) -> None:
         self.pack, self.task, self.seed = pack, task, seed
-        self.instructions = pack.instructions(task)
+        self.instructions = pack.system_prompt(task)
         self.tools = [tool for tool in pack.tools.values() if tool.actor == "agent"]
         self.guard = BugGuard(self._fail)
         self.recorder = Recorder(task.id, pack.first_state(task), on_line, self.guard)

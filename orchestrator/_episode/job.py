@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat
 
 from orchestrator._packs.format.pack_file import Step
 from orchestrator._packs.format.user import Persona
+from orchestrator._packs.prompts import Prompts
 from orchestrator._settings import Execution, ModelSettings
 
 from .program import Program
@@ -100,6 +101,7 @@ class Job(Frozen):
     foreign_agent: bool
     """An Inspect solver or agent of the user's, which may do anything."""
     program: Program | None = None
+    prompts: Prompts = Prompts()
     models: Models
     limits: dict[str, Any]
     """Overrides of every task's limits."""

@@ -64,9 +64,21 @@ def agent_files(file: Path, pack: Pack, apart_from: Collection[Path] = ()) -> di
             data = path.read_bytes()
             # An empty file may be where a shell is about to put another command's output.
             if path != file and data and not _OUR_OUTPUT.match(data[:1000]):
-                name = os.fsencode(path.relative_to(file.parent)).decode(errors="replace")
-                digests_by_name[name] = text_digest(data).hex()[:12]
+                digests_by_name[_name(path, file.parent)] = text_digest(data).hex()[:12]
     return digests_by_name
+
+
+def names_beside(agent: str, files: Collection[Path]) -> list[str]:
+    """Those of these files that lie in the agent's folder, as `agent_files` would name them."""
+    if not (file := python_file(agent)):
+        return []
+    folder = file.resolve().parent
+    inside = [path for path in map(Path.resolve, files) if path.is_relative_to(folder)]
+    return [_name(path, folder) for path in inside]
+
+
+def _name(path: Path, folder: Path) -> str:
+    return os.fsencode(path.relative_to(folder)).decode(errors="replace")
 
 
 def run_differences(old: Manifest, new: Manifest, parts: Collection[Part]) -> list[str]:

@@ -89,6 +89,7 @@ def _manifest(by_number: dict[int, RunFolder], latest: RunFolder) -> Manifest:
     manifest.merged_from = [shard.run_id for shard in shards]
     manifest.missing_shards = [f"{n}/{count}" for n in range(1, count + 1) if n not in by_number]
     manifest.agent_named = all(shard.agent_named for shard in shards)
+    manifest.agent_versions = sorted({one for shard in shards for one in shard.agent_versions})
     manifest.images = {key: tag for shard in shards for key, tag in shard.images.items()}
     manifest.image = next(iter(manifest.images.values()), None)
     for shard in shards:

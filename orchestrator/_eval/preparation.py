@@ -12,6 +12,7 @@ from orchestrator._errors import InputError
 from orchestrator._packs.format.pack_file import Task
 from orchestrator._packs.format.sandbox import Sandbox
 from orchestrator._packs.pack import Pack
+from orchestrator._packs.prompts import Prompts
 from orchestrator._sandbox.backends import BACKENDS
 from orchestrator._sandbox.image_names import image_key
 from orchestrator._settings import Settings
@@ -22,8 +23,10 @@ from orchestrator._store.manifest import Manifest
 from orchestrator._store.reader import MANIFEST, RunFolder
 
 from . import agent as agents
+from .agent_files import names_beside
 from .plan import drafts_in, script_plan, task_plan
 from .prices import read_prices, require_prices
+from .prompt_files import prompts_stamp, read_prompts
 from .rescorer import AtHand
 from .user_assignment import assign_users
 
@@ -39,6 +42,7 @@ class Prepared:
     manifest: Manifest
     models: Models
     program: Program | None
+    prompts: Prompts
 
     @functools.cached_property
     def identity(self) -> Identity:
@@ -69,6 +73,7 @@ class Prepared:
             agent=self.manifest.agent,
             foreign_agent=players.is_foreign(self.manifest.agent, self.pack),
             program=self.program,
+            prompts=self.prompts,
             models=self.models,
             limits=self.manifest.limit_flags,
             execution=self.settings.execution,
@@ -94,7 +99,9 @@ def prepare(settings: Settings, *, with_drafts: bool = False) -> Prepared:
     pack = Pack(settings.pack, limits=settings.limits.given())
     BACKENDS[settings.sandbox.runtime].require_playable(pack)
     models = _models(settings, pack)
+    prompts = read_prompts(settings.prompts, pack)
     own_files = [*settings.own_files, *filter(None, [settings.helpers.prices])]
+    own_files += settings.prompts.given()
     agent = agents.chosen_agent(settings.agent, models.agent, pack, own_files)
 
     asked, drafts = settings.plan, []
@@ -112,13 +119,16 @@ def prepare(settings: Settings, *, with_drafts: bool = False) -> Prepared:
 
     # The manifest describes the whole plan, so that it is the same for every shard.
     manifest = _manifest(settings, pack, plan, agent, models)
+    manifest.prompts = prompts_stamp(prompts, pack, _tasks(pack, plan))
+    if manifest.prompts:
+        manifest.prompts.beside_agent = names_beside(agent.name, settings.prompts.given())
     if settings.budget.max_cost is not None:
         require_prices(manifest.prices | _resumed_prices(settings), models.by_role().values())
     if manifest.shard:
         number, count = manifest.shard
         plan = plan[number - 1 :: count]
     manifest.planned, manifest.drafts_left_out = len(plan), len(drafts)
-    return Prepared(settings, pack, plan, manifest, models, agent.program)
+    return Prepared(settings, pack, plan, manifest, models, agent.program, prompts)
 
 
 def _models(settings: Settings, pack: Pack) -> Models:

@@ -23,7 +23,7 @@ Take = Callable[[int], Awaitable[list[Entry]]]
 
 def evaluate(job: Job, take: Take, emit: Callable[[Event], None]) -> None:
     """Play the entries that `take` hands out, until it has no more."""
-    pack = Pack(job.pack_folder, limits=job.limits)
+    pack = Pack(job.pack_folder, limits=job.limits, prompts=job.prompts)
     runtime = BACKENDS[job.runtime].runtime(pack, job.images, job.run_id, var_tmp=job.foreign_agent)
     with contextlib.closing(runtime), contextlib.ExitStack() as stack:
         if job.expected:

@@ -13,6 +13,7 @@ from orchestrator._errors import InputError
 
 from . import digests, part_digests, task_context
 from .format.pack_file import Task
+from .prompts import Prompts
 from .tasklist import PackWithTasks
 
 
@@ -25,11 +26,20 @@ class Pack(PackWithTasks):
         limits: dict[str, Any] | None = None,
         *,
         allow_stale: bool = False,
+        prompts: Prompts | None = None,
     ) -> None:
-        """`limits` override those of every task."""
+        """`limits` override those of every task. `prompts` vary `system_prompt` and `tools`."""
         super().__init__(name_or_folder, limits or {}, allow_stale=allow_stale)
         self._scorers: dict[int, list[Scorer]] = {}
         self._agent_digests: dict[str, str] = {}
+        self._prompts = prompts or Prompts()
+        # Scorers are told of these, so that no score depends on how a tool was described.
+        self._own_tools = self.tools
+        self.tools = self._prompts.described(self.tools)
+
+    def system_prompt(self, task: Task) -> str:
+        """What the agent is told. It is still held to `instructions`."""
+        return self._prompts.in_place_of(self.instructions(task))
 
     @cached_property
     def digest(self) -> str:
@@ -82,7 +92,7 @@ class Pack(PackWithTasks):
 
     @cached_property
     def _agent_tools(self) -> Tools:
-        return task_context.tools(self.tools, self.file.shell)
+        return task_context.tools(self._own_tools, self.file.shell)
 
     def agent(self, name: str) -> Callable[..., Any]:
         path = self.path(self.file.agents[name], ("agents", name))

@@ -27,7 +27,7 @@ from orchestrator._packs.pack import Pack
 from orchestrator._packs.sources import scorer_digest
 from orchestrator._world import hashing
 
-from .manifest import Manifest
+from .manifest import Manifest, PromptsStamp
 from .reader import RunFolder
 
 
@@ -95,6 +95,16 @@ def _agent(manifest: Manifest) -> Any:
     return {"name": name, "digest": manifest.agent_digest}
 
 
+def _system_prompt(manifest: Manifest) -> str | None:
+    stamp = (manifest.prompts or PromptsStamp()).system_prompt
+    return stamp.digest if stamp else None
+
+
+def _tool_descriptions(manifest: Manifest) -> dict[str, str]:
+    stamps = (manifest.prompts or PromptsStamp()).tool_descriptions
+    return {name: stamp.digest for name, stamp in stamps.items()}
+
+
 def _fields(*names: str) -> Callable[[Pack, Task, str], Any]:
     return lambda _, task, __: task.model_dump(include=set(names), exclude_defaults=True)
 
@@ -105,6 +115,8 @@ def _tools(pack: Pack, *_: object) -> Any:
 
 STARTING_STATE, WORLD, REWARD_SCRIPT = "starting state", "world", "reward script"
 INSTRUCTIONS, CRITERIA, PACKS_AGENT = "instructions", "criteria", "agent's code"
+TOOLS = "tools' descriptions"
+_SYSTEM_PROMPT, _TOOL_DESCRIPTIONS = "--system-prompt", "--tool-descriptions"
 LOST_VALUES = "a scorer that needs a masked value"
 UNTOLD_CRITERIA = "instructions and criteria together"
 """These two are found only in scoring again. A task with one is left out, as another problem would be."""
@@ -126,7 +138,9 @@ _TABLE: tuple[_OfRun | _OfTask, ...] = (
     _OfTask(_UNEXPLAINED,   Part.PROBLEM, lambda *_: None),
 
     _Shown(INSTRUCTIONS,    Part.PROMPT, lambda pack, task, _: pack.instructions(task)),
-    _OfTask("tools' descriptions", Part.PROMPT, _tools),
+    _OfTask(TOOLS,          Part.PROMPT, _tools),
+    _OfRun(_SYSTEM_PROMPT,  Part.PROMPT, _system_prompt),
+    _OfRun(_TOOL_DESCRIPTIONS, Part.PROMPT, _tool_descriptions),
 
     _OfRun("agent",         Part.AGENT, _agent),
     _OfRun("agent files",   Part.AGENT, lambda m: m.agent_files, optional=True),
@@ -256,6 +270,7 @@ def run_differences(one: Manifest, other: Manifest, parts: Collection[Part]) -> 
     """Each as `what: this, against that`."""
     # As stored, where a tuple has become a list.
     one, other = (Manifest.model_validate_json(m.model_dump_json()) for m in (one, other))
+    _drop_prompt_files(one, other)
     found = []
     for aspect in _OF_RUN:
         values = aspect.value(one), aspect.value(other)
@@ -417,6 +432,14 @@ def setup_differences(old: Manifest, new: Manifest) -> list[str]:
     ]
 
 
+def _drop_prompt_files(*manifests: Manifest) -> None:
+    """A file that one run took its prompt from is no part of the other's agent either."""
+    names = [name for one in manifests if one.prompts for name in one.prompts.beside_agent]
+    for manifest in manifests:
+        for name in names:
+            (manifest.agent_files or {}).pop(name, None)
+
+
 def _part_of(aspect: str) -> Part:
     # A later release may have recorded one that this does not know.
     return _OF_TASK[aspect].part if aspect in _OF_TASK else Part.PROBLEM
@@ -451,5 +474,9 @@ def _between(name: str, old: Any, new: Any) -> list[str]:
         return []
     if name.startswith("agent files"):
         return [f"{name}: changed. If it is no part of the agent, name it in a .gitignore"]
+    if name.startswith((_SYSTEM_PROMPT, _TOOL_DESCRIPTIONS)):
+        if old and new:
+            return [f"{name}: its text changed"]
+        return [f"{name}: given, against not given" if old else f"{name}: not given, against given"]
     most = 12 if name.endswith("digest") else 100
     return [f"{name}: {str(old)[:most]}, against {str(new)[:most]}"]

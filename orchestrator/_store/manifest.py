@@ -47,6 +47,22 @@ class ModelStamp(BaseModel):
     settings: dict[str, Any]
 
 
+class TextStamp(BaseModel):
+    """A text as it may be shown, which is masked, and the digest of it as it was given."""
+
+    text: str
+    digest: str
+
+
+class PromptsStamp(BaseModel):
+    """What `--system-prompt` and `--tool-descriptions` held."""
+
+    system_prompt: TextStamp | None = None
+    tool_descriptions: dict[str, TextStamp] = {}
+    beside_agent: list[str] = []
+    """The names of these files in the agent's folder, of which they are no part."""
+
+
 class Manifest(BaseModel):
     """What a run was asked to do, and with what."""
 
@@ -74,6 +90,8 @@ class Manifest(BaseModel):
     """As a service named itself in its answers."""
     agent_named: bool
     """False where the reference ran only because nothing else was asked for."""
+    prompts: PromptsStamp | None = None
+    """None where the agent got the pack's own."""
     models: dict[str, ModelStamp]
     """By role: `agent`, `judge`, and `user:NAME` for each user model."""
     prices: Prices = {}

@@ -32,6 +32,8 @@ SAMPLES = {
     "model_timeout": 9,
     "agent": "react",
     "script": "script.jsonl",
+    "system_prompt": "prompt.md",
+    "tool_descriptions": "tools.yaml",
     "user_model": ["b/two", "b/three"],
     "user_base_url": "http://user.test",
     "judge_model": "c/four",
