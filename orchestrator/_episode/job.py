@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat
 from orchestrator._packs.format.pack_file import Step
 from orchestrator._packs.format.user import Persona
 from orchestrator._packs.prompts import Prompts
-from orchestrator._settings import Execution, ModelSettings
+from orchestrator._settings import Execution, Listening, ModelSettings
 
 from .program import Program
 
@@ -99,7 +99,14 @@ class Job(Frozen):
     images: dict[str, str]
     agent: str
     foreign_agent: bool
-    """An Inspect solver or agent of the user's, which may do anything."""
+    """Code of the user's, which may do anything."""
+    service: str | None = None
+    """The agent's URL, with its credentials."""
+    listening: Listening = Listening()
+    function_address: str | None = None
+    """Where the caller of `evaluate()` offers its function."""
+    function_file: str | None = None
+    """Where a cluster's node has that function."""
     program: Program | None = None
     prompts: Prompts = Prompts()
     models: Models

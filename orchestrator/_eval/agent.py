@@ -1,18 +1,30 @@
 """Works out who plays, from the agent and the model that the user named."""
 
+import ast
+import importlib.util
 import os
-from collections.abc import Collection
+import re
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
+import structlog
+
+from orchestrator._agents.agent_file import file_and_name
+from orchestrator._agents.functions.calling import require_playable
+from orchestrator._agents.services.address import TOKEN_VARIABLE, ServiceAddress, names_service
 from orchestrator._episode import players
 from orchestrator._episode.program import Program, names_program, read_program
 from orchestrator._errors import InputError
 from orchestrator._files import text_digest
 from orchestrator._packs.pack import Pack
-from orchestrator._settings import AgentChoice, ModelSettings, declarations
+from orchestrator._settings import AgentChoice, Listening, ModelSettings, Settings, declarations
 
 from .agent_files import agent_files, python_file
+from .function_identity import calling_script, function_digest, name_and_file
+
+log = structlog.get_logger()
 
 
 @dataclass(frozen=True)
@@ -25,13 +37,32 @@ class Agent:
     files: dict[str, str] | None
     named: bool
     """False where the reference plays only because nothing else was asked for."""
+    service: ServiceAddress | None = None
 
 
 def model_from_environment(choice: AgentChoice, model: ModelSettings, pack: Pack) -> ModelSettings:
     """A model with no name takes Inspect's, unless the agent uses none."""
-    if model.name or choice.script or (choice.name and players.named_player(choice.name, pack)):
+    name = os.environ.get("INSPECT_EVAL_MODEL", "")
+    if model.name or not name or choice.script or choice.function:
         return model
-    return replace(model, name=os.environ.get("INSPECT_EVAL_MODEL", ""))
+    if (agent := choice.name) and (
+        players.named_player(agent, pack) or names_service(agent) or _is_undecorated(agent)
+    ):
+        return model
+    return replace(model, name=name)
+
+
+def _is_undecorated(agent: str) -> bool:
+    """Such a function is no solver. Of any other, only the worker that imports it can tell."""
+    if not (named := file_and_name(agent)):
+        return False
+    file, name = named
+    try:
+        statements = ast.parse(file.read_bytes()).body
+    except (OSError, SyntaxError):
+        return False
+    functions = [s for s in statements if isinstance(s, ast.FunctionDef | ast.AsyncFunctionDef)]
+    return any(one.name == name and not one.decorator_list for one in functions)
 
 
 def require_named_model(model: ModelSettings, has_helpers: bool) -> None:
@@ -49,7 +80,11 @@ def chosen_agent(
     choice: AgentChoice, model: ModelSettings | None, pack: Pack, apart_from: Collection[Path]
 ) -> Agent:
     """`apart_from` are files of the command's that may lie beside the agent's."""
+    if choice.function:
+        return _function(choice, choice.function, model, pack, apart_from)
     name = _name(choice, model, pack)
+    if names_service(name):
+        return _service(name, model)
     players.named_player(name, pack)  # A pack's agent that cannot be imported is bad input.
     program, digest, files = None, None, None
     if choice.script:
@@ -59,6 +94,63 @@ def chosen_agent(
     elif (file := python_file(name)) and file.is_file():
         digest, files = _digest(file), agent_files(file, pack, apart_from)
     return Agent(name, program, digest, files, bool(choice.name or choice.script or model))
+
+
+def _function(
+    choice: AgentChoice,
+    function: Callable[..., Any],
+    model: ModelSettings | None,
+    pack: Pack,
+    apart_from: Collection[Path],
+) -> Agent:
+    if choice.script:
+        raise not_with_a_script()
+    require_playable(function, "agent")
+    name, file = name_and_file(function)
+    if getattr(function, "__registry_info__", None):
+        raise InputError("agent: give an Inspect solver or agent by its file, as 'file.py@name'.")
+    _refuse_model(model, "A function")
+    files = agent_files(file, pack, [*apart_from, *calling_script()]) if file else None
+    return Agent(name, None, function_digest(function, file), files, named=True)
+
+
+def _service(url: str, model: ModelSettings | None) -> Agent:
+    address = ServiceAddress.parsed(url)
+    _refuse_model(model, "A service")
+    if address.speaks_a2a and not importlib.util.find_spec("a2a"):
+        raise InputError(
+            "--agent a2a+… needs A2A's SDK. Install it: pip install 'orchestrate[a2a]'"
+        )
+    if not re.fullmatch("[!-~]*", os.environ.get(TOKEN_VARIABLE, "").strip()):
+        raise InputError(f"{TOKEN_VARIABLE} must hold the token alone: ASCII, with no space.")
+    return Agent(address.name, None, None, None, named=True, service=address)
+
+
+def _refuse_model(model: ModelSettings | None, who: str) -> None:
+    if model:
+        raise InputError(
+            f"{who} calls its own model, so its score would not be {model.name}'s. "
+            "Drop one of --agent and --model."
+        )
+
+
+def check_listening(settings: Settings, service: ServiceAddress | None) -> None:
+    listening, placement = settings.listening, settings.placement
+    if not service:
+        if listening != Listening():
+            raise InputError("--listen and --advertise need a service. Add --agent URL.")
+        return
+    _, port = listening.address
+    if port and (placement.ray or (placement.workers or 1) > 1):
+        raise InputError(
+            f"--listen {listening.listen}: each worker needs a port of its own. Drop the port, "
+            "or run with one worker and no --ray."
+        )
+    if not service.is_loopback and listening == Listening():
+        log.warning(
+            f"The tools are served on loopback. Unless {service.host} is this machine, the service "
+            "cannot call them, and will fail. Add --listen 0.0.0.0."
+        )
 
 
 def _digest(file: Path) -> str | None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from orchestrator._agents.services.address import ServiceAddress
 from orchestrator._episode import players
 from orchestrator._episode.job import Entry, Job, Models, Prices
 from orchestrator._episode.program import Program
@@ -43,6 +44,7 @@ class Prepared:
     models: Models
     program: Program | None
     prompts: Prompts
+    service: ServiceAddress | None
 
     @functools.cached_property
     def identity(self) -> Identity:
@@ -71,7 +73,9 @@ class Prepared:
             base_image=self.manifest.base_image,
             images=self.manifest.images,
             agent=self.manifest.agent,
-            foreign_agent=players.is_foreign(self.manifest.agent, self.pack),
+            foreign_agent=players.is_foreign(self.manifest.agent, self.pack) and not self.service,
+            service=self.settings.agent.name if self.service else None,
+            listening=self.settings.listening,
             program=self.program,
             prompts=self.prompts,
             models=self.models,
@@ -103,6 +107,7 @@ def prepare(settings: Settings, *, with_drafts: bool = False) -> Prepared:
     own_files = [*settings.own_files, *filter(None, [settings.helpers.prices])]
     own_files += settings.prompts.given()
     agent = agents.chosen_agent(settings.agent, models.agent, pack, own_files)
+    agents.check_listening(settings, agent.service)
 
     asked, drafts = settings.plan, []
     if script := settings.agent.script:
@@ -128,7 +133,7 @@ def prepare(settings: Settings, *, with_drafts: bool = False) -> Prepared:
         number, count = manifest.shard
         plan = plan[number - 1 :: count]
     manifest.planned, manifest.drafts_left_out = len(plan), len(drafts)
-    return Prepared(settings, pack, plan, manifest, models, agent.program, prompts)
+    return Prepared(settings, pack, plan, manifest, models, agent.program, prompts, agent.service)
 
 
 def _models(settings: Settings, pack: Pack) -> Models:

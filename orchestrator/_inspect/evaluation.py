@@ -29,7 +29,7 @@ def evaluate(job: Job, take: Take, emit: Callable[[Event], None]) -> None:
         if job.expected:
             runtime.expect(pack.file.sandbox, job.expected, job.execution.parallel)
         model = open_model(job.models.agent, job.execution.parallel) if job.models.agent else "none"
-        episodes = PackTask(job, pack, runtime, emit)
+        episodes = stack.enter_context(contextlib.closing(PackTask(job, pack, runtime, emit)))
         task = episodes.task(_Feed(episodes, take, job.execution.parallel))
         # Ray installs uvloop, and so may the agent's file, which has been imported by now.
         stack.enter_context(plain_loops())

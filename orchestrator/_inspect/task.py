@@ -10,6 +10,7 @@ from inspect_ai.model import ChatMessage, ChatMessageSystem, ChatMessageUser, Mo
 from inspect_ai.scorer import Metric, SampleScore, Score, Scorer, Target, Value, metric, scorer
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
+from orchestrator._agents.outside import OutsideAgent, OutsidePlayer
 from orchestrator._episode import players
 from orchestrator._episode.dialogue import Dialogue
 from orchestrator._episode.events import Event, Finished, Started
@@ -24,8 +25,10 @@ from orchestrator._packs.pack import Pack
 from orchestrator._redaction.masking import Masker
 from orchestrator._sandbox.backend import Runtime
 
+from .agents.loading import load_agent
 from .agents.model_agent import play_model
 from .agents.program_agent import play_program
+from .agents.reported_charge import add_reported
 from .agents.solver_agent import SolverAgent
 from .log_masking import mask_sample
 from .messages import as_messages
@@ -51,18 +54,27 @@ class PackTask:
     ) -> None:
         self.job, self.pack, self._runtime, self._emit = job, pack, runtime, emit
         self._player = players.named_player(job.agent, pack)
-        self._foreign = None
-        if job.foreign_agent and not job.program:
-            self._foreign = SolverAgent(job.agent, pack, has_model=job.models.agent is not None)
         watch_all_in_episodes()
         slots = job.execution.parallel
         self.user_models = {user.name: open_model(user, slots, "user") for user in job.models.users}
         self._judge_model = None
         if job.models.judge:
             self._judge_model = open_model(job.models.judge, slots, "judge")
+        self._solver: SolverAgent | None = None
+        self._outside: OutsideAgent | None = None
+        if (job.foreign_agent or job.service) and not job.program:
+            agent = load_agent(job, pack)
+            if isinstance(agent, SolverAgent):
+                self._solver = agent
+            else:
+                self._outside = agent
         # Kept here, not in the sample, where a solver could read the script or forge a score.
         self._entries: dict[str, tuple[Entry, Masker]] = {}
         self._finished: dict[str, Finished] = {}
+
+    def close(self) -> None:
+        if self._outside:
+            self._outside.close()
 
     def sample(self, entry: Entry) -> Sample:
         task = self.pack.tasks(entry.seed)[entry.task_id]
@@ -88,11 +100,12 @@ class PackTask:
 
             return score
 
+        uses_sandbox = self.pack.file.shell and (self._solver or self.job.program)
         return Task(
             dataset=samples,
             solver=episode(),
             scorer=scores(),
-            sandbox=SANDBOX_TYPE if self.job.foreign_agent and self.pack.file.shell else None,
+            sandbox=SANDBOX_TYPE if uses_sandbox else None,
             name=self.pack.name,
             version=self.pack.file.version,
             metadata={"run_id": self.job.run_id, "agent": self.job.agent},
@@ -102,14 +115,18 @@ class PackTask:
         entry, masker = self._entries.pop(str(state.sample_id))
         player = self._player if entry.steps is None else players.steps_player(entry.steps)
         program = self.job.program
+        outside = None
+        if self._outside:
+            outside = OutsidePlayer(self._outside, entry.episode_id)
+            player = outside.play
 
         async def under_inspect(dialogue: Dialogue) -> None:
             _start_afresh(state, dialogue)
             with model_rules(dialogue.episode):
                 if program:
                     await play_program(program, dialogue, state)
-                elif self._foreign:
-                    await self._foreign.play(dialogue, state, generate)
+                elif self._solver:
+                    await self._solver.play(dialogue, state, generate)
                 else:
                     await play_model(dialogue, state)
 
@@ -119,6 +136,7 @@ class PackTask:
         async def play(dialogue: Dialogue) -> None:
             if cache:
                 cache.clock = dialogue.episode.clock
+            dialogue.on_usage = functools.partial(add_reported, bill)
             await (player or under_inspect)(dialogue)
 
         def emit(event: Event) -> None:
@@ -147,6 +165,8 @@ class PackTask:
             runner.on_crash = Stop.INTERNAL_FAULT
         if user_model := self.user_models.get(entry.simulator or ""):
             runner.user_factory = functools.partial(ModelUser, model=user_model)
+        if outside:
+            runner.after_play = outside.let_go
         if program:
             runner.agents_runtime = ProgramRuntime(self._runtime, program)
         try:

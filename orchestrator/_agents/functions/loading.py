@@ -13,11 +13,9 @@ from orchestrator._errors import InputError, suggest
 from ..agent_file import described, file_and_name, import_file, is_users_file
 from .calling import Function, require_playable
 
-PICKLED = ".pickle"
-"""The ending of a file that holds a function from `evaluate()`, on a cluster's node."""
-
 
 def load(spec: str) -> Function:
+    """From `file.py@name`, or from the file in which a function was sent to a cluster's node."""
     if named := file_and_name(spec):
         file, name = named
         return function_in(import_file(file, spec), name, spec)

@@ -3,6 +3,7 @@
 import os
 import re
 
+from orchestrator._agents.services.address import TOKEN_VARIABLE
 from orchestrator._episode.job import Job
 
 FORWARD_VARIABLE = "ORCHESTRATE_FORWARD_ENV"
@@ -41,6 +42,7 @@ def forwarded_variables(job: Job) -> dict[str, str]:
         name: value
         for name, value in os.environ.items()
         if name in named
+        or (name == TOKEN_VARIABLE and job.service)
         or _OF_ANY_PROVIDER.search(name)
         or any(re.fullmatch(pattern, name) for pattern in patterns)
     }

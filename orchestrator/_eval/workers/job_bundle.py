@@ -1,11 +1,16 @@
 """What a node needs from the driver, since they share no file system."""
 
+import contextlib
 import os
-from collections.abc import Iterable
+import sys
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
+from orchestrator._agents.agent_file import described, is_users_file
 from orchestrator._episode.job import Job
+from orchestrator._errors import InputError
 from orchestrator._eval.agent_files import python_file
 from orchestrator._packs.folder import files_of
 from orchestrator._packs.format.sandbox import Sandbox
@@ -13,6 +18,48 @@ from orchestrator._packs.format.sandbox import Sandbox
 from .credentials import GOOGLE_KEY_FILE, forwarded_variables
 
 _GOOGLE_KEY = "keys/google.json"
+_FUNCTION = "agent/function.pickle"
+
+
+@dataclass(frozen=True)
+class AgentCode:
+    """What a node needs of the user's agent."""
+
+    files: Collection[str] = ()
+    """The names of those in its folder that are part of it."""
+    pickled: bytes | None = None
+    """A function that was handed to `evaluate()`."""
+
+
+def pickled(function: Callable[..., Any]) -> bytes:
+    """With the user's modules that it comes from, which a node may know by no such name."""
+    from ray import cloudpickle
+
+    owners = {getattr(one, "__module__", "") for one in (function, getattr(function, "func", None))}
+    modules = [
+        module
+        for module in filter(None, map(sys.modules.get, owners))
+        if is_users_file(getattr(module, "__file__", None) or "")
+    ]
+    with contextlib.ExitStack() as stack:
+        for module in modules:
+            cloudpickle.register_pickle_by_value(module)
+            stack.callback(cloudpickle.unregister_pickle_by_value, module)
+        try:
+            return bytes(cloudpickle.dumps(function))
+        except Exception as error:
+            raise InputError(
+                f"agent: the function cannot be sent to the cluster ({described(error)}). "
+                "Name it by its file, as agent='file.py@name'."
+            ) from None
+
+
+def _names(folder: Path, recorded: Collection[str]) -> set[str]:
+    """With the modules that its digests leave out, as they do an empty `__init__.py`."""
+    names = {name for name in recorded if (folder / name).is_file()}
+    for inner in {Path(), *(above for name in names for above in Path(name).parents)}:
+        names |= {(inner / file.name).as_posix() for file in (folder / inner).glob("*.py")}
+    return names
 
 
 @dataclass(frozen=True)
@@ -26,22 +73,26 @@ class JobBundle:
     variables: dict[str, str] = field(repr=False)
 
     @classmethod
-    def packed(cls, job: Job, sandboxes: Iterable[Sandbox]) -> "JobBundle":
+    def packed(
+        cls, job: Job, sandboxes: Iterable[Sandbox], agent: AgentCode | None = None
+    ) -> "JobBundle":
+        agent = agent or AgentCode()
         root = Path(job.pack_folder)
         paths = {f"pack/{file.relative_to(root).as_posix()}": file for file in files_of(root)}
         if job.foreign_agent and (agent_file := python_file(job.agent)):
-            # With the modules beside it, which it may import.
-            paths.update({f"agent/{file.name}": file for file in agent_file.parent.glob("*.py")})
+            folder = agent_file.parent
+            paths.update({f"agent/{name}": folder / name for name in _names(folder, agent.files)})
         variables = forwarded_variables(job)
         # A path that is not the driver's is one that the user knows the nodes to have.
         if (key_file := Path(variables.get(GOOGLE_KEY_FILE, ""))).is_file():
             paths[_GOOGLE_KEY] = key_file
+        files = {name: (path.read_bytes(), os.access(path, os.X_OK)) for name, path in paths.items()}
+        if agent.pickled:
+            files[_FUNCTION] = agent.pickled, False
         return cls(
             job=job,
             sandboxes=list({sandbox.model_dump_json(): sandbox for sandbox in sandboxes}.values()),
-            files={
-                name: (path.read_bytes(), os.access(path, os.X_OK)) for name, path in paths.items()
-            },
+            files=files,
             variables=variables,
         )
 
@@ -56,7 +107,9 @@ class JobBundle:
             (folder / _GOOGLE_KEY).chmod(0o600)
             os.environ[GOOGLE_KEY_FILE] = str(folder / _GOOGLE_KEY)
         paths = {"pack_folder": str(folder / "pack"), "log_folder": str(folder / "logs")}
-        if self.job.foreign_agent and (agent_file := python_file(self.job.agent)):
+        if _FUNCTION in self.files:
+            paths["function_file"] = str(folder / _FUNCTION)
+        elif self.job.foreign_agent and (agent_file := python_file(self.job.agent)):
             _, at, name = self.job.agent.rpartition(".py@")
             paths["agent"] = str(folder / "agent" / agent_file.name)
             if at:

@@ -4,7 +4,7 @@ import importlib.metadata
 import logging
 import os
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,7 @@ from orchestrator._episode.job import Entry, Job
 from orchestrator._errors import EngineError, InputError, OrchestrateError
 from orchestrator._packs.format.sandbox import Sandbox
 
-from .job_bundle import JobBundle
+from .job_bundle import AgentCode, JobBundle, pickled
 from .ray_mailbox import Mailbox, Message
 
 SLOTS = 8
@@ -32,7 +32,12 @@ _EVENT: TypeAdapter[Event] = TypeAdapter(Event)
 class RayWorkers:
     """Ray tasks that each play a batch of the episodes."""
 
-    def __init__(self, address: str, sandboxes: list[Sandbox]) -> None:
+    def __init__(self, 
+        address: str,
+        sandboxes: list[Sandbox],
+        agent_files: Collection[str] = (),
+        function: Callable[..., Any] | None = None,
+    ) -> None:
         if address == "local":
             raise InputError("--ray needs a running cluster. On one machine, drop it.")
         os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
@@ -42,6 +47,7 @@ class RayWorkers:
             raise InputError(
                 "--ray needs Ray. Install it: pip install 'orchestrate[ray]'"
             ) from None
+        self._agent = AgentCode(agent_files, pickled(function) if function else None)
         try:
             # The nodes' output would otherwise mix with our results on stdout.
             ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
@@ -68,7 +74,7 @@ class RayWorkers:
 
     def _run(self, job: Job, take: Callable[[int], list[Entry]]) -> Iterator[Event]:
         ray = self._ray
-        bundle = ray.put(JobBundle.packed(job, self._sandboxes))
+        bundle = ray.put(JobBundle.packed(job, self._sandboxes, self._agent))
         # On the head, whose loss ends the run anyway.
         on_head = {"node:__internal_head__": 0.001}
         mailbox = ray.remote(Mailbox).options(num_cpus=0, resources=on_head).remote()

@@ -1,11 +1,9 @@
 """Any Inspect solver or agent, playing an episode."""
 
-import importlib.util
 import inspect
-import sys
 from collections.abc import Callable
 from contextvars import ContextVar
-from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import anyio
@@ -19,6 +17,7 @@ from inspect_ai.solver import Generate, Solver, TaskState
 from inspect_ai.tool import Tool, ToolDef, ToolError, ToolParams
 from inspect_ai.util import LimitExceededError, registry_create, registry_info
 
+from orchestrator._agents.agent_file import described
 from orchestrator._episode.dialogue import Dialogue
 from orchestrator._episode.episode import Episode
 from orchestrator._episode.seat import reply_text
@@ -32,17 +31,17 @@ from ..models.calls import ModelCalls, cut_short, ending_of, role_of, unheard_en
 from ..models.reasoning import reasoning_of
 from ..sandbox.episode_sandbox import Binding, bind_sandbox
 
+Factory = Callable[..., Any]
+
 _current_tracer: ContextVar["_TranscriptTracer"] = ContextVar("current_tracer")
 
 
 class SolverAgent:
-    """Loads the solver or agent that `--agent` names, and runs it with the pack's tools."""
+    """Runs the solver or agent that `--agent` names, with the pack's tools."""
 
-    def __init__(self, spec: str, pack: Pack, has_model: bool) -> None:
-        if not has_model and _built_in(spec):
-            raise InputError(f"--agent {spec} needs a model. Add --model, such as openai/gpt-5.")
+    def __init__(self, spec: str, factory: Factory, pack: Pack) -> None:
         self._tools = [_tool(tool) for tool in pack.tools.values() if tool.actor == "agent"]
-        self._solver = _solver(spec, self._tools, pack)
+        self._solver = _solver(spec, factory, self._tools)
 
     async def play(self, dialogue: Dialogue, state: TaskState, generate: Generate) -> None:
         """In a conversation, the solver runs once for each of the agent's turns."""
@@ -179,44 +178,34 @@ def _tool(spec: ToolSpec) -> Tool:
     return ToolDef(call, spec.name, spec.description, parameters, max_output=0).as_tool()
 
 
-def _solver(spec: str, tools: list[Tool], pack: Pack) -> Solver:
+def _solver(spec: str, factory: Factory, tools: list[Tool]) -> Solver:
     try:
-        factory = _factory(spec, pack)
         # An Inspect agent, unlike a solver, is given its tools when it is made.
         takes_tools = "tools" in inspect.signature(factory).parameters
         made = factory(tools=tools) if takes_tools else factory()
-    except InputError:
-        raise
     except (Exception, SystemExit) as error:
-        raise InputError(
-            f"--agent {spec}: could not be made: {type(error).__name__}: {error}"
-        ) from None
+        raise _not_made(spec, error) from None
     return as_solver(made) if is_agent(made) else made
 
 
-def _factory(spec: str, pack: Pack) -> Callable[..., Any]:
-    file, name = spec, ""
-    if ".py@" in spec:
-        file, _, name = spec.rpartition("@")
-    if not file.endswith(".py"):
-        return _built_in(spec) or _registered(spec, pack)
+def _not_made(spec: str, error: BaseException) -> InputError:
+    return InputError(f"--agent {spec}: could not be made: {described(error)}")
 
-    path = Path(file).resolve()
-    module_spec = importlib.util.spec_from_file_location(f"orchestrate_agent_{path.stem}", path)
-    if not path.is_file() or not module_spec or not module_spec.loader:
-        raise InputError(f"--agent {spec}: {file} does not exist. Check the path.")
-    sys.path.append(str(path.parent))
-    module = sys.modules[module_spec.name] = importlib.util.module_from_spec(module_spec)
-    module_spec.loader.exec_module(module)
-    own = {n: f for n, f in _factories(module).items() if f.__module__ == module.__name__}
+
+def factory_in(module: ModuleType, name: str) -> Factory | None:
+    """None unless the name is a solver's or an agent's. With no name, the file's only one."""
+    factories = _factories(module)
+    own = [one for one in factories.values() if one.__module__ == module.__name__]
     if not name and len(own) == 1:
-        [name] = own
-    if name not in own:
-        raise InputError(
-            f"--agent {spec}: name a @solver or @agent of that file, as {file}@NAME. "
-            + suggest(name, own)
-        )
-    return own[name]
+        return own[0]
+    return factories.get(name)
+
+
+def installed_factory(name: str, pack: Pack, has_model: bool) -> Factory:
+    built_in = _built_in(name)
+    if built_in and not has_model:
+        raise InputError(f"--agent {name} needs a model. Add --model, such as openai/gpt-5.")
+    return built_in or _registered(name, pack)
 
 
 def _built_in(name: str) -> Callable[..., Any] | None:
@@ -230,7 +219,7 @@ def _factories(module: object) -> dict[str, Callable[..., Any]]:
         try:
             if registry_info(value).type in ("solver", "agent"):
                 found[name] = value
-        except ValueError:
+        except Exception:  # ValueError, or whatever a proxy among the file's names raises.
             continue
     return found
 
@@ -242,9 +231,11 @@ def _registered(name: str, pack: Pack) -> Callable[..., Any]:
             made = create()
         except LookupError:
             continue
+        except (Exception, SystemExit) as error:
+            raise _not_made(name, error) from None
         return lambda made=made: made
     known = ["reference", "noop", "model", "react", *pack.file.agents]
     raise InputError(
         f"--agent {name}: there is no such agent. {suggest(name, known)} "
-        "For your own Inspect solver or agent, give file.py@name."
+        "For your own function, solver or agent, give file.py@name, and for a service its URL."
     )
