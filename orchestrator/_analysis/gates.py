@@ -13,15 +13,22 @@ from .summary import Summary
 
 Status = Literal["passed", "failed", "undecided", "skipped"]
 
-_NO_JUDGE = "Add a judge model, or accept upper bounds (--accept-upper-bound)."
+NO_JUDGE = "Add a judge model, or accept upper bounds (--accept-upper-bound)."
 
 
 class Gate(BaseModel):
     """What one gate decided, and why."""
 
-    name: Literal["min-pass-rate", "baseline", "policy"]
+    name: str
+    """`min-pass-rate`, `baseline`, `policy`, `must-pass GLOB`, or a threshold such as `NAME>=X`."""
     status: Status
     why: str
+    tasks: list[str] = []
+    """Those of `episodes`."""
+    episodes: list[str] = []
+    """The ones that failed it, the most telling first."""
+    command: str | None = None
+    """Opens the first of them."""
 
 
 class Decision(BaseModel):
@@ -52,6 +59,7 @@ def require_named_agent(manifest: Manifest) -> None:
 def decide(
     summary: Summary, gates: Gates, against_baseline: Comparison | OrchestrateError | None = None
 ) -> Decision:
+    """The gates that figures alone decide. `episode_gates` has the others."""
     decision = Decision(whole=summary.whole, gates=[])
     if gates.min_pass_rate is not None:
         decision.gates.append(_floor(summary, gates.min_pass_rate, gates.accept_upper_bound))
@@ -60,13 +68,18 @@ def decide(
         decision.gates += [_change(comparison, gates.accept_upper_bound), _policy(comparison)]
     elif against_baseline:
         decision.gates.append(Gate(name="baseline", status="undecided", why=str(against_baseline)))
-    if not summary.whole:
-        for gate in decision.gates:
-            why = f"Only {summary.scored:,} of {summary.planned:,} are scored."
-            if gate.status == "failed":
-                why += f" So far: {gate.why}"
-            gate.status, gate.why = "undecided", why
+    undecide_unless_whole(decision.gates, summary)
     return decision
+
+
+def undecide_unless_whole(gates: list[Gate], summary: Summary) -> None:
+    if summary.whole:
+        return
+    for gate in gates:
+        why = f"Only {summary.scored:,} of {summary.planned:,} are scored."
+        if gate.status == "failed":
+            why += f" So far: {gate.why}"
+        gate.status, gate.why = "undecided", why
 
 
 def _floor(summary: Summary, least: float, accept_upper_bound: bool) -> Gate:
@@ -86,7 +99,7 @@ def _floor(summary: Summary, least: float, accept_upper_bound: bool) -> Gate:
     )
     if accept_upper_bound:
         return gate("passed", why)
-    return gate("undecided", f"{why} {_NO_JUDGE}")
+    return gate("undecided", f"{why} {NO_JUDGE}")
 
 
 def _change(comparison: Comparison, accept_upper_bound: bool) -> Gate:
@@ -104,7 +117,7 @@ def _change(comparison: Comparison, accept_upper_bound: bool) -> Gate:
     why += " The pass rate is only an upper bound, and a judge could find a regression."
     if accept_upper_bound:
         return gate("passed", why)
-    return gate("undecided", f"{why} {_NO_JUDGE}")
+    return gate("undecided", f"{why} {NO_JUDGE}")
 
 
 def _policy(comparison: Comparison) -> Gate:

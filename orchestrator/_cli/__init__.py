@@ -16,6 +16,7 @@ from . import (
     authoring,
     compare,
     evaluate,
+    gate,
     imports,
     machine,
     play,
@@ -48,6 +49,7 @@ app.command("list")(show.list_things)
 app.command()(review.review)
 app.command()(review.export)
 app.command()(compare.compare)
+app.command()(gate.gate)
 app.command()(suite.suite)
 app.command()(rescore.rescore)
 app.command()(rescore.replay)

@@ -20,7 +20,7 @@ from orchestrator._settings import Gates, Settings
 from orchestrator._store.reader import MANIFEST, RunFolder
 from orchestrator._store.writer import RunWriter
 
-from . import baseline, resume
+from . import baseline, gating, resume
 from .budget import Budget
 from .dispatcher import Dispatcher, Watcher
 from .preparation import Prepared, named_models, prepare
@@ -53,7 +53,7 @@ class Outcome:
     def decide(self, gates: Gates) -> Decision:
         # A run that is not whole decides no gate, so its baseline is not worth a judge's fee.
         at_hand = self.at_hand if self.summary.whole else AtHand()
-        return baseline.decide(RunFolder(self.path), self.summary, gates, at_hand)
+        return gating.decide(RunFolder(self.path), self.summary, gates, at_hand)
 
 
 def run_eval(settings: Settings, watcher: Watcher | None = None) -> Outcome:
@@ -67,6 +67,7 @@ def run_eval(settings: Settings, watcher: Watcher | None = None) -> Outcome:
         prepared = prepare(settings)
         if settings.gates.asked or settings.outputs.junit:
             baseline.check_before_run(settings.gates, prepared)
+            gating.check_planned(settings.gates, prepared)
         return _run(prepared, local, watcher or Watcher())
 
 

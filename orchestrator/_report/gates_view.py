@@ -1,24 +1,66 @@
-"""What the gates decided, in the terminal."""
+"""What the gates decided, in words and in the terminal."""
+
+import textwrap
 
 from rich.console import Console
 
 from orchestrator._analysis.gates import Decision, Gate
+from orchestrator._terminal import inert
 
 from . import compare_view
-from .text import say
+from .text import listed, say
+
+OPEN_ONE = "Open one:"
 
 _STYLES = {"passed": "green", "failed": "bold red", "undecided": "yellow", "skipped": "yellow"}
+_MOST_NAMED = 10
+_TERMINAL_ROOM = 78
+"""80 columns, less the indent."""
 
 
 def print_decision(out: Console, decision: Decision) -> None:
-    for gate in decision.gates:
-        say(out, gate_line(gate), _STYLES[gate.status])
+    """The gates come last, so that they stay on the screen."""
     for line in against_baseline(decision):
-        say(out, f"  {line}")
+        _say_wrapped(out, line)
+    for gate in decision.gates:
+        _say_wrapped(out, gate_line(gate), _STYLES[gate.status])
+        for line in to_open(gate, _TERMINAL_ROOM):
+            say(out, f"  {line}")
+
+
+def _say_wrapped(out: Console, text: str, style: str = "") -> None:
+    """In a log, a line stays whole for those who search it."""
+    if not out.is_terminal:
+        say(out, text, style)
+        return
+    wrapper = textwrap.TextWrapper(
+        out.width, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False
+    )
+    for line in inert(text).splitlines():
+        say(out, wrapper.fill(line), style)
 
 
 def gate_line(gate: Gate) -> str:
     return f"Gate {gate.name}: {gate.status}. {gate.why}"
+
+
+def to_open(gate: Gate, room: int = 300) -> list[str]:
+    """What failed the gate, and the command that opens an episode."""
+    lines = failures(gate, room)
+    if gate.command:
+        lines.append(f"{OPEN_ONE} {gate.command}")
+    return lines
+
+
+def failures(gate: Gate, room: int = 300) -> list[str]:
+    """Each line names as many as fit in `room` characters, and at least one."""
+    lines = []
+    for title, names in (("Tasks", gate.tasks), ("Episodes", gate.episodes)):
+        if names:
+            longest_first = [f"{title}: {listed(names, n)}" for n in range(_MOST_NAMED, 0, -1)]
+            fitting = (line for line in longest_first if len(line) <= room)
+            lines.append(next(fitting, longest_first[-1]))
+    return lines
 
 
 def against_baseline(decision: Decision) -> list[str]:

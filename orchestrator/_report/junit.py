@@ -10,7 +10,7 @@ from orchestrator._suite.night import NightReport
 from orchestrator._terminal import inert
 
 from . import notices
-from .gates_view import against_baseline
+from .gates_view import against_baseline, to_open
 from .text import clipped
 
 _TAGS = {"passed": "system-out", "failed": "failure", "undecided": "error", "skipped": "skipped"}
@@ -47,9 +47,9 @@ def _suite(name: str, run: RunFolder, decision: Decision) -> Element:
     for key, value in setup.items():
         SubElement(properties, "property", name=key, value=_text(value))
     for gate in decision.gates:
-        more = []
+        more = to_open(gate)
         if gate.name == "baseline":
-            more = against_baseline(decision)
+            more += against_baseline(decision)
         _note(_case(suite, f"{name}.gates", gate.name), _TAGS[gate.status], gate.why, more)
     unfinished = {entry.episode_id: entry for entry in run.plan()}
     for result in run.results():

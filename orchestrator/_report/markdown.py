@@ -3,14 +3,14 @@
 import re
 from collections.abc import Iterable
 
-from orchestrator._analysis.gates import Decision
+from orchestrator._analysis.gates import Decision, Gate
 from orchestrator._analysis.summary import Summary
 from orchestrator._store.reader import RunFolder
 from orchestrator._suite.night import NightReport
 from orchestrator._terminal import inert
 
 from . import notices, suite_view
-from .gates_view import against_baseline, gate_line
+from .gates_view import OPEN_ONE, against_baseline, failures, gate_line
 from .text import agent_label, clipped, dollars, interval, listed, percent
 from .trials_view import about_trials
 
@@ -28,7 +28,7 @@ def run_markdown(run: RunFolder, summary: Summary, decision: Decision) -> str:
         f"## {title}\n\n"
         f"**Pass rate {percent(summary.pass_rate)}** (95% interval "
         f"{interval(summary.pass_rate_ci95)}; {summary.scored:,} of {summary.planned:,} scored)\n\n"
-        + _bullets(_about(run, summary, decision))
+        + _about(run, summary, decision)
     )
 
 
@@ -43,18 +43,17 @@ def night_markdown(report: NightReport) -> str:
         "".join(f"| {' | '.join(map(_plain, row))} |\n" for row in rows),
     ]
     for run in report.runs:
-        lines = []
+        bullets = ""
         if run.problem:
-            lines.append(f"Stopped: {run.problem}")
+            bullets += _bullets([f"Stopped: {run.problem}"])
         if run.summary and run.decision:
-            lines += _about(run.folder, run.summary, run.decision)
-        parts += [f"### {_plain(run.name)}\n", _bullets([*lines, *suite_view.history_lines(run)])]
+            bullets += _about(run.folder, run.summary, run.decision)
+        parts += [f"### {_plain(run.name)}\n", bullets + _bullets(suite_view.history_lines(run))]
     return "\n".join(parts)
 
 
-def _about(run: RunFolder, summary: Summary, decision: Decision) -> list[str]:
+def _about(run: RunFolder, summary: Summary, decision: Decision) -> str:
     lines = [
-        *map(gate_line, decision.gates),
         *against_baseline(decision),
         *notices.about_setup(run.manifest),
         *notices.about_results(summary),
@@ -66,11 +65,25 @@ def _about(run: RunFolder, summary: Summary, decision: Decision) -> list[str]:
         lines.append(f"Blocking rules broken: {listed(rules, 5)}")
     if summary.tokens:
         lines.append(f"Tokens: {summary.tokens:,}. Cost: {dollars(summary.cost_usd)}.")
-    return lines
+    return "".join(map(_gate, decision.gates)) + _bullets(lines)
 
 
-def _bullets(lines: Iterable[str]) -> str:
-    return "".join(f"- {_plain(line)}\n" for line in lines)
+def _gate(gate: Gate) -> str:
+    bullets = _bullets([gate_line(gate)]) + _bullets(failures(gate), indent="  ")
+    if gate.command:
+        bullets += f"  - {OPEN_ONE} {_code(gate.command)}\n"
+    return bullets
+
+
+def _bullets(lines: Iterable[str], indent: str = "") -> str:
+    return "".join(f"{indent}- {_plain(line)}\n" for line in lines)
+
+
+def _code(text: str) -> str:
+    """For what is to be copied, which `_plain` would alter."""
+    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    one_line = inert(text).replace("\n", r"\n")
+    return f"{fence}{one_line}{fence}"
 
 
 def _plain(text: str) -> str:

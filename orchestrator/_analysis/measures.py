@@ -1,0 +1,167 @@
+"""The figure that a threshold names, with how far the run's gaps could move it."""
+
+import collections
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from orchestrator._episode.results import Result
+from orchestrator._settings.gates import COST, FAMILY, PASS_HAT_K, PASS_RATE, Threshold
+from orchestrator._store.reader import RunFolder
+
+from . import statistics
+from .statistics import Tally
+from .summary import Figures, Summary
+
+_COSTLIEST = 10
+
+
+class Episode(NamedTuple):
+    """What a gate keeps of an episode, so that a run of any size fits in memory."""
+
+    task_id: str
+    trial: int
+    episode_id: str
+
+    @classmethod
+    def of(cls, result: Result) -> "Episode":
+        return cls(result.task_id, result.trial, result.episode_id)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Measure:
+    """A figure as the summary gives it, and the least and the most that it could truly be."""
+
+    value: float | None = None
+    least: float = -math.inf
+    most: float = math.inf
+    basis: str = ""
+    """What it was worked out from."""
+    doubt: str = ""
+    """Why it has no value, or why `least` and `most` differ."""
+    episodes: list[Episode] = field(default_factory=list)
+    """Those that pull it to the wrong side of the threshold, the furthest first."""
+
+
+def measure(threshold: Threshold, run: RunFolder, summary: Summary) -> Measure:
+    name = threshold.name
+    scored = (result for result in run.results() if result.status == "scored")
+    if name == PASS_RATE:
+        return _pass_rate(threshold, summary, scored)
+    if name.startswith(FAMILY):
+        family = name.removeprefix(FAMILY)
+        of_family = (result for result in scored if result.family == family)
+        return _pass_rate(threshold, summary.families.get(family), of_family)
+    if name.startswith(PASS_HAT_K):
+        return _pass_hat_k(threshold, summary, scored)
+    if name == COST:
+        return _cost(threshold, summary, scored)
+    return _score(threshold, summary, scored)
+
+
+def _pass_rate(threshold: Threshold, figures: Figures | None, scored: Iterable[Result]) -> Measure:
+    if figures is None or figures.pass_rate is None:
+        return Measure(doubt="None of its episodes has a score.")
+    unjudged, against = 0, []
+    for result in scored:
+        unjudged += bool(result.passed and result.unjudged)
+        if result.passed != threshold.at_least:
+            against.append(Episode.of(result))
+    return Measure(
+        value=figures.pass_rate,
+        least=(figures.passed - unjudged) / figures.scored,
+        most=figures.pass_rate,
+        basis=f"{figures.passed:,} of {figures.scored:,} passed",
+        doubt=upper_bound(unjudged),
+        episodes=by_task(against),
+    )
+
+
+def _pass_hat_k(threshold: Threshold, summary: Summary, scored: Iterable[Result]) -> Measure:
+    k = threshold.name.removeprefix(PASS_HAT_K)
+    if (value := summary.pass_hat_k.get(k)) is None:
+        return Measure(doubt=f"No task has {k} scored trials.")
+    certain: dict[str, Tally] = collections.defaultdict(Tally)
+    unjudged, against = 0, []
+    for result in scored:
+        certain[result.task_id].trials += 1
+        certain[result.task_id].passes += bool(result.passed and not result.unjudged)
+        unjudged += bool(result.passed and result.unjudged)
+        if result.passed != threshold.at_least:
+            against.append(Episode.of(result))
+    return Measure(
+        value=value,
+        least=statistics.pass_hat_k(certain.values(), int(k)) or 0,
+        most=value,
+        basis=f"over {summary.tasks_with_k_trials[k]:,} of {summary.tasks:,} tasks",
+        doubt=upper_bound(unjudged),
+        episodes=by_task(one for one in against if certain[one.task_id].trials >= int(k)),
+    )
+
+
+def _cost(threshold: Threshold, summary: Summary, scored: Iterable[Result]) -> Measure:
+    costs, unknown = [], 0
+    for result in scored:
+        if result.cost_usd is not None:
+            costs.append((result.cost_usd, Episode.of(result)))
+        # We count a model's every reply. Any other agent may have spent what it never reported.
+        elif result.tokens or not summary.model:
+            unknown += 1
+    doubt = (
+        f"The cost of {unknown or summary.scored:,} of {summary.scored:,} episodes is unknown. "
+        "The agent must report its usage, and its model needs a price (--prices FILE)."
+    )
+    if not costs:
+        return Measure(doubt=doubt)
+    total = math.fsum(cost for cost, _ in costs)
+    basis = f"over {len(costs):,} of {summary.scored:,} episodes"
+    if summary.estimated_replies:
+        basis += ", in part estimated"
+    return Measure(
+        value=total,
+        least=total,
+        most=math.inf if unknown else total,
+        basis=basis,
+        doubt=doubt,
+        episodes=_furthest_first(costs, threshold)[:_COSTLIEST],
+    )
+
+
+def _score(threshold: Threshold, summary: Summary, scored: Iterable[Result]) -> Measure:
+    name = threshold.name
+    if unjudged := summary.not_judged.get(name):
+        return Measure(
+            doubt=f"It lacks a judge's verdict in {unjudged:,} of {summary.scored:,} episodes. "
+            "`orchestrate rescore --judge-model NAME` judges them."
+        )
+    if (mean := summary.scores.get(name)) is None:
+        return Measure(doubt="The score applies to no episode.")
+    against, failed_as_null = [], 0
+    for result in scored:
+        if (value := result.scores.get(name)) is None:
+            failed_as_null += name in result.failed_checks
+        elif not threshold.holds(value):
+            against.append((float(value), Episode.of(result)))
+    basis = f"over {summary.scored_by[name]:,} of {summary.scored:,} episodes"
+    if failed_as_null and threshold.holds(mean):
+        doubt = f"That leaves out {failed_as_null:,} that failed this check with no value."
+        return Measure(value=mean, basis=basis, doubt=doubt)
+    episodes = _furthest_first(against, threshold)
+    return Measure(value=mean, least=mean, most=mean, basis=basis, episodes=episodes)
+
+
+def upper_bound(unjudged: int) -> str:
+    return f"That is only an upper bound: a judge could fail {unjudged:,} of the passes."
+
+
+def by_task(episodes: Iterable[Episode]) -> list[Episode]:
+    """The task with the most of them comes first."""
+    ordered = sorted(episodes)
+    counts = collections.Counter(episode.task_id for episode in ordered)
+    return sorted(ordered, key=lambda episode: -counts[episode.task_id])
+
+
+def _furthest_first(values: list[tuple[float, Episode]], threshold: Threshold) -> list[Episode]:
+    sign = 1 if threshold.at_least else -1
+    return [episode for _, episode in sorted((sign * value, one) for value, one in values)]
