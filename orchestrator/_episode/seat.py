@@ -20,6 +20,11 @@ class Reply:
     error: str | None
     """None on success."""
 
+    @property
+    def text(self) -> str:
+        """What a model should read back: the error, or else the result."""
+        return reply_text(self)
+
 
 class Seat:
     """Acting after the episode has ended raises an exception; let it pass."""
@@ -77,7 +82,7 @@ class Seat:
             self._episode.stop(Stop.TOKEN_LIMIT, detail)
 
 
-def reply_text(line: TraceLine) -> str:
+def reply_text(line: TraceLine | Reply) -> str:
     """What a model reads back from a call."""
     if line.error is not None:
         return line.error

@@ -107,7 +107,7 @@ def _function(
         raise not_with_a_script()
     require_playable(function, "agent")
     name, file = name_and_file(function)
-    if getattr(function, "__registry_info__", None):
+    if getattr(function, "__globals__", {}).get("__name__", "").startswith("inspect_ai."):
         raise InputError("agent: give an Inspect solver or agent by its file, as 'file.py@name'.")
     _refuse_model(model, "A function")
     files = agent_files(file, pack, [*apart_from, *calling_script()]) if file else None

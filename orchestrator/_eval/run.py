@@ -9,6 +9,7 @@ from pathlib import Path
 
 import structlog
 
+from orchestrator._agents.functions.caller import offered
 from orchestrator._analysis.gates import Decision
 from orchestrator._analysis.summary import Summary, summarise, write_summary
 from orchestrator._episode.job import Entry
@@ -62,7 +63,8 @@ def run_eval(settings: Settings, watcher: Watcher | None = None) -> Outcome:
             "--resume needs the run's folder. Repeat the run's command with --out RUN."
         )
     with contextlib.closing(LocalWorkers()) as local:
-        if not settings.placement.ray and settings.agent.name in (None, *OURS):
+        is_ours = settings.agent.name in (None, *OURS) and not settings.agent.function
+        if is_ours and not settings.placement.ray:
             local.start_early(named_models(settings))
         prepared = prepare(settings)
         if settings.gates.asked or settings.outputs.junit:
@@ -73,7 +75,7 @@ def run_eval(settings: Settings, watcher: Watcher | None = None) -> Outcome:
 
 def _run(prepared: Prepared, local: LocalWorkers, watcher: Watcher) -> Outcome:
     settings, manifest = prepared.settings, prepared.manifest
-    folders, ray = settings.folders, settings.placement.ray
+    folders, ray, function = settings.folders, settings.placement.ray, settings.agent.function
     reuse = resume.Reuse(RunFolder(folders.reuse), prepared) if folders.reuse else None
     with contextlib.ExitStack() as stack:
         writer = RunWriter(folders.out or Path("runs", manifest.run_id))
@@ -87,7 +89,8 @@ def _run(prepared: Prepared, local: LocalWorkers, watcher: Watcher) -> Outcome:
         workers: Workers
         host: Host
         if ray:  # The nodes have the engines, and this machine needs none.
-            host, workers = IdleHost(), RayWorkers(ray, prepared.sandboxes())
+            files = manifest.agent_files or ()
+            host, workers = IdleHost(), RayWorkers(ray, prepared.sandboxes(), files, function)
         else:
             host = stack.enter_context(BACKENDS[manifest.runtime].open_host(manifest.run_id))
             workers = local
@@ -97,12 +100,16 @@ def _run(prepared: Prepared, local: LocalWorkers, watcher: Watcher) -> Outcome:
         writer.create(manifest, prepared.pack, prepared.plan)
         budget = Budget(settings.budget)
         waiting = _not_yet_scored(prepared, writer, budget, reuse)
-        parallel = settings.execution.parallel
-        local.count = settings.placement.workers or worker_count(parallel, len(waiting))
+        local.count = _worker_count(settings, len(waiting))
+        job = prepared.job(writer.path, 0 if ray else len(waiting))
+        if function and not ray:
+            job = job.model_copy(
+                update={"function_address": stack.enter_context(offered(function))}
+            )
         dispatcher = Dispatcher(workers, writer, budget, watcher)
         with _on_signals(dispatcher.interrupt):
             try:
-                dispatcher.play(prepared.job(writer.path, 0 if ray else len(waiting)), waiting)
+                dispatcher.play(job, waiting)
             except InputError:
                 if not resuming and not dispatcher.heard_from_workers:
                     workers.close()
@@ -113,6 +120,13 @@ def _run(prepared: Prepared, local: LocalWorkers, watcher: Watcher) -> Outcome:
         return Outcome(
             writer.path, summary, dispatcher.interrupted, dispatcher.failure, prepared.at_hand
         )
+
+
+def _worker_count(settings: Settings, episodes: int) -> int:
+    _, port = settings.listening.address
+    if port:
+        return 1  # No two could listen on it.
+    return settings.placement.workers or worker_count(settings.execution.parallel, episodes)
 
 
 def _build_images(host: Host, prepared: Prepared) -> None:

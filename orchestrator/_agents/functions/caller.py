@@ -65,7 +65,7 @@ class Caller:
     def close(self) -> None: ...
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Lease:
     """A thread of the caller's, for one episode."""
 

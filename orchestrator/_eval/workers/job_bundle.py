@@ -86,7 +86,9 @@ class JobBundle:
         # A path that is not the driver's is one that the user knows the nodes to have.
         if (key_file := Path(variables.get(GOOGLE_KEY_FILE, ""))).is_file():
             paths[_GOOGLE_KEY] = key_file
-        files = {name: (path.read_bytes(), os.access(path, os.X_OK)) for name, path in paths.items()}
+        files = {
+            name: (path.read_bytes(), os.access(path, os.X_OK)) for name, path in paths.items()
+        }
         if agent.pickled:
             files[_FUNCTION] = agent.pickled, False
         return cls(

@@ -32,7 +32,8 @@ _EVENT: TypeAdapter[Event] = TypeAdapter(Event)
 class RayWorkers:
     """Ray tasks that each play a batch of the episodes."""
 
-    def __init__(self, 
+    def __init__(
+        self,
         address: str,
         sandboxes: list[Sandbox],
         agent_files: Collection[str] = (),
