@@ -28,7 +28,7 @@ def suite(
     outputs: Outputs,
     as_json: options.AsJson = False,
 ) -> None:
-    """Run packs × models, with gates and a history. Repeat the command to resume."""
+    """Run packs × models × prompts, with gates and a history. Repeat the command to resume."""
     from orchestrator._eval.run import Outcome, run_eval
     from orchestrator._files.writing import write_whole
     from orchestrator._report.junit import night_junit

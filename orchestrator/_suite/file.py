@@ -15,6 +15,7 @@ from orchestrator._settings import (
     Gates,
     ModelSettings,
     Outputs,
+    PromptFiles,
     Settings,
     declarations,
 )
@@ -23,6 +24,9 @@ from orchestrator._settings.checking import checked_type, group_of
 FOLDER_NAME = r"^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$"
 FROM_HISTORY = ("previous", "last-passed")
 """What `baseline` may say in place of a path."""
+
+UNVARIED = "default"
+"""What an entry of `prompts` may say in place of a file."""
 
 FolderName = Annotated[str, Field(pattern=FOLDER_NAME)]
 Text = Annotated[str, Field(min_length=1)]
@@ -35,6 +39,7 @@ _OF_THE_NIGHT = ["out", *declarations(Outputs)]
 _OF_MODEL = {one.field: one for one in declarations(ModelSettings).values() if one.field != "name"}
 """Within an entry of `models`, where they need no `model_` before their names."""
 _WHO_PLAYS = ["model", *declarations(AgentChoice)]
+_OF_PROMPT = declarations(PromptFiles)
 
 
 def _keys(name: str, keys: Mapping[str, Declaration]) -> Any:
@@ -59,12 +64,14 @@ if TYPE_CHECKING:  # A type checker cannot follow classes that are made as the m
     from orchestrator._packs.format.strict import Strict as GateKeys
     from orchestrator._packs.format.strict import Strict as _NightKeys
     from orchestrator._packs.format.strict import Strict as _PlayerKeys
+    from orchestrator._packs.format.strict import Strict as _PromptKeys
     from orchestrator._packs.format.strict import Strict as _RunKeys
 else:
     GateKeys = _keys("GateKeys", declarations(Gates))
     _RunKeys = _keys("RunKeys", _named(key for key in _SETTINGS if key not in _OF_THE_NIGHT))
     _NightKeys = _keys("NightKeys", _named(_OF_THE_NIGHT))
-    _PlayerKeys = _keys("PlayerKeys", _named(_WHO_PLAYS) | _OF_MODEL)
+    _PlayerKeys = _keys("PlayerKeys", _named(_WHO_PLAYS) | _OF_MODEL | _OF_PROMPT)
+    _PromptKeys = _keys("PromptKeys", _OF_PROMPT)
 
 
 def _given(keys: BaseModel) -> Keywords:
@@ -73,6 +80,17 @@ def _given(keys: BaseModel) -> Keywords:
 
 def _short_for(key: str) -> BeforeValidator:
     return BeforeValidator(lambda value: {key: value} if isinstance(value, str) else value)
+
+
+def _prompt_entry(value: Any) -> Any:
+    if value == UNVARIED:
+        return {}
+    return {"system_prompt": value} if isinstance(value, str) else value
+
+
+def prompt_files(keys: BaseModel) -> list[str]:
+    """Those that this part of the suite names itself."""
+    return [file for key in _OF_PROMPT if (file := getattr(keys, key))]
 
 
 class Helper(Strict):
@@ -140,12 +158,22 @@ class ModelEntry(_PlayerKeys):
         return {keywords.get(key, key): value for key, value in given.items()}
 
 
+class PromptEntry(_PromptKeys):
+    """One way to instruct whoever plays."""
+
+    label: FolderName | None = None
+
+    def keywords(self) -> Keywords:
+        return {key: value for key, value in _given(self).items() if key in _OF_PROMPT}
+
+
 class SuiteFile(RunKeys, _NightKeys):
-    """Packs × models, and the settings that their runs share."""
+    """Packs × models × prompts, and the settings that their runs share."""
 
     name: FolderName
     packs: list[Annotated[PackEntry, _short_for("pack")]] = Field(min_length=1)
     models: list[Annotated[ModelEntry, _short_for("model")]] = Field([], min_length=1)
+    prompts: list[Annotated[PromptEntry, BeforeValidator(_prompt_entry)]] = Field([], min_length=1)
 
     @model_validator(mode="after")
     def _names_models_once(self) -> Self:
@@ -154,13 +182,25 @@ class SuiteFile(RunKeys, _NightKeys):
             raise ValueError("has both `model` and `models`. Keep one.")
         return self
 
+    @model_validator(mode="after")
+    def _varies_each_once(self) -> Self:
+        varied = {key for prompt in self.prompts for key in prompt.keywords()}
+        if twice := varied & {key for who in self.models for key in who.keywords()}:
+            raise ValueError(f"has {min(twice)} both in `models` and in `prompts`. Keep one.")
+        return self
+
     def night_keywords(self, beside: Path) -> Keywords:
         return _from_folder({k: v for k, v in _given(self).items() if k in _OF_THE_NIGHT}, beside)
 
     def run_settings(
-        self, pack: PackEntry, who: ModelEntry | None, file: Path, overrides: Keywords
+        self,
+        pack: PackEntry,
+        who: ModelEntry | None,
+        file: Path,
+        overrides: Keywords,
+        prompt: PromptEntry | None = None,
     ) -> Settings:
-        """The suite's keys, then the pack's, the model's and `overrides`, each over those before."""
+        """The keys of the suite, the pack, the model, the prompt and `overrides`: the last wins."""
         given = self.keywords() | pack.keywords()
         if who:
             own = who.keywords()
@@ -169,6 +209,8 @@ class SuiteFile(RunKeys, _NightKeys):
                 for declared in _OF_MODEL.values():
                     given.pop(declared.keyword, None)
             given |= own
+        if prompt:
+            given |= prompt.keywords()
         if not any(given.get(key) for key in _WHO_PLAYS):
             raise InputError("names nobody to play. Add `models` to the suite.")
         user_servers = given.pop("user_servers", {})
@@ -176,13 +218,14 @@ class SuiteFile(RunKeys, _NightKeys):
             given["judge_base_url"] = judge_server
         given = {key: value for key, value in given.items() if key not in _OF_THE_NIGHT}
         beside = file.parent
+        parts = [self, *self.packs, *self.models, *self.prompts]
         return group_of(
             Settings,
             {"resume": True} | _from_folder(given, beside) | overrides,
             pack=str(beside / pack.pack) if (beside / pack.pack).exists() else pack.pack,
             user_servers=user_servers,
             model_from_environment=False,
-            own_files=(file,),
+            own_files=(file, *(beside / name for part in parts for name in prompt_files(part))),
         )
 
     def history_baseline(self, pack: PackEntry) -> str | None:
@@ -204,7 +247,7 @@ def _from_folder(given: Keywords, beside: Path) -> Keywords:
             placed[key] = None
         elif value and _SETTINGS[key].kind is Path:
             placed[key] = beside / value
-    if agent := given.get("agent"):
+    if (agent := given.get("agent")) and "://" not in agent:
         file = beside / agent.partition("@")[0]
         if file.suffix and file.is_file():
             placed["agent"] = str(beside / agent)

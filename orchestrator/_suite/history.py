@@ -7,6 +7,7 @@ import structlog
 from pydantic import BaseModel, ValidationError
 
 from orchestrator._store.manifest import PackStamp
+from orchestrator._store.reader import MANIFEST
 from orchestrator._store.suite_folder import HISTORY
 
 log = structlog.get_logger()
@@ -38,13 +39,16 @@ class History:
     """A suite's records, in the order in which they were written."""
 
     def __init__(self, home: Path) -> None:
+        self.home = home
         self._file = home / HISTORY
+        self._starts_damaged = False
         self._records: list[Record] = []
         lines = self._file.read_bytes().splitlines() if self._file.exists() else []
         for number, line in enumerate(lines, start=1):
             try:
                 self._records.append(Record.model_validate_json(line))
             except ValidationError:
+                self._starts_damaged |= bool(line.strip()) and not self._records
                 log.warning(f"{self._file}, line {number}: is damaged, and is left out")
 
     def nights(self, name: str) -> list[Record]:
@@ -61,6 +65,15 @@ class History:
         earlier = set(order[: order.index(night)])
         found = [record for record in self.nights(name) if record.night in earlier]
         return sorted(found, key=lambda record: order.index(record.night))
+
+    def is_first(self, night: str) -> bool:
+        """Not where a damaged line or a run's folder tells of a night that the history has lost."""
+        nights = [*(record.night for record in self._records), night]
+        if nights[0] != night or self._starts_damaged:
+            return False
+        return {file.parents[1].name for file in self.home.glob(f"*/*--*/{MANIFEST}")} <= set(
+            nights
+        )
 
     def add(self, record: Record) -> None:
         if record in self.nights(record.name):

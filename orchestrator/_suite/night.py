@@ -1,5 +1,6 @@
-"""One night of a suite: an ordinary run for each pack and model, with its gates and history."""
+"""One night of a suite: an ordinary run for each pack, model and prompt, with its gates and history."""
 
+import itertools
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -13,12 +14,7 @@ from orchestrator._analysis.gates import Decision, Gate
 from orchestrator._analysis.summary import Summary
 from orchestrator._errors import InputError, OrchestrateError
 from orchestrator._eval import resume
-from orchestrator._eval.baseline import (
-    baseline_differences,
-    check_before_run,
-    pairs_any,
-    require_whole_run,
-)
+from orchestrator._eval.baseline import check_before_run
 from orchestrator._eval.preparation import Prepared, prepare
 from orchestrator._eval.run import Outcome
 from orchestrator._files.locks import folder_lock
@@ -31,9 +27,11 @@ from orchestrator._settings import (
 from orchestrator._store.derived import REPORT, remove_files
 from orchestrator._store.reader import MANIFEST, MARKDOWN, STAGED, RunFolder
 
+from .baselines import baseline_from_history
 from .current import as_it_stands
-from .file import FOLDER_NAME, ModelEntry, read_suite
+from .file import FOLDER_NAME, ModelEntry, PromptEntry, read_suite
 from .history import History, Record
+from .names import run_name
 
 _NIGHTS_SHOWN = 7
 
@@ -101,11 +99,12 @@ def plan_night(
         raise InputError(f"--night {night}: must be letters, digits, '.', '_' and '-'.")
     planned, history = Night(suite.name, home, night, [], outputs), History(home)
     players: list[ModelEntry | None] = [*suite.models] or [None]
+    prompts: list[PromptEntry | None] = [*suite.prompts] or [None]
     for index, entry in enumerate(suite.packs):
-        for who in players:
+        for who, prompt in itertools.product(players, prompts):
             try:
-                prepared = prepare(suite.run_settings(entry, who, path, flags))
-                name = f"{entry.label or prepared.pack.name}--{_label(who, prepared.settings)}"
+                prepared = prepare(suite.run_settings(entry, who, path, flags, prompt))
+                name = run_name(entry.label or prepared.pack.name, who, prompt, prepared.settings)
                 if any(run.name.lower() == name.lower() for run in planned.runs):
                     raise InputError(f"two runs would be named {name}. Give one a `label`.")
                 run = _planned_run(name, prepared, planned, history, suite.history_baseline(entry))
@@ -122,9 +121,13 @@ def _planned_run(
     settings = replace(asked, folders=replace(asked.folders, out=folder), gates=Gates())
     prepared = replace(prepared, settings=settings)
     _require_resumable(folder, prepared, asked.folders.resume)
-    earlier = history.before(night.name, name)
-    gates, no_baseline = _gates(asked.gates, from_history, prepared, night.home, earlier)
-    return PlannedRun(name, settings, gates, no_baseline)
+    check_before_run(asked.gates, prepared)
+    if not from_history:
+        return PlannedRun(name, settings, asked.gates, None)
+    found = baseline_from_history(from_history, history, night.name, name, prepared)
+    if isinstance(found, Gate):
+        return PlannedRun(name, settings, asked.gates, found)
+    return PlannedRun(name, settings, replace(asked.gates, baseline=found), None)
 
 
 def run_night(
@@ -196,14 +199,6 @@ def _conclude(
     run.history = [as_it_stands(one, night.home) for one in shown]
 
 
-def _label(who: ModelEntry | None, settings: Settings) -> str:
-    if who and who.label:
-        return who.label
-    player = settings.agent.script or settings.agent.name or ""
-    words = "-".join(filter(None, [Path(player).name, settings.model.name]))
-    return re.sub(r"[^A-Za-z0-9._-]+", "-", words)[:100]
-
-
 def _require_resumable(folder: Path, prepared: Prepared, resumes: bool) -> None:
     # Staged scores are moved in, and the run checked, only once its folder is locked.
     if not (folder / MANIFEST).exists() or (folder / STAGED).exists():
@@ -214,32 +209,3 @@ def _require_resumable(folder: Path, prepared: Prepared, resumes: bool) -> None:
         resume.check_resumable(RunFolder(folder), prepared)
     except InputError as error:
         raise InputError(f"{error}\nIn a suite, start another with --night NAME.") from None
-
-
-def _gates(
-    gates: Gates, from_history: str | None, prepared: Prepared, home: Path, earlier: list[Record]
-) -> tuple[Gates, Gate | None]:
-    """With the baseline that the history offers, or else a gate that says why there is none."""
-    if not from_history:
-        check_before_run(gates, prepared)
-        return gates, None
-    require_whole_run(prepared.manifest)
-    usable = [
-        record
-        for record in earlier
-        if record.scored >= record.planned and (from_history == "previous" or record.exit_code != 1)
-    ]
-    if not usable:
-        why = "No earlier night can serve as a baseline."
-        return gates, Gate(name="baseline", status="skipped", why=why)
-    baseline = RunFolder(home / usable[-1].night / usable[-1].name)
-    try:
-        differences = baseline_differences(baseline, prepared.identity, prepared.at_hand)
-    except InputError as error:
-        # Refusing would stop every later night too, since none could become the baseline.
-        why = f"{error}\nThis night is the next one's baseline."
-        return gates, Gate(name="baseline", status="undecided", why=why)
-    if not pairs_any(differences):
-        why = f"Every task has changed since {usable[-1].night}, so the history starts afresh."
-        return gates, Gate(name="baseline", status="skipped", why=why)
-    return replace(gates, baseline=baseline.path), None

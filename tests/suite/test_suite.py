@@ -1,6 +1,7 @@
 import json
 import os
 import shlex
+import shutil
 import subprocess
 from pathlib import Path
 from xml.etree import ElementTree
@@ -16,6 +17,7 @@ from orchestrator._packs.folder import find_pack
 from orchestrator._report.suite_view import history_lines
 from orchestrator._store.reader import RunFolder
 from orchestrator._suite.file import read_suite
+from orchestrator._suite.names import run_name
 from orchestrator._suite.night import plan_night, run_night
 from tests.support.cli import ORCHESTRATE, REPO, environment, lines, orchestrate
 from tests.support.made_runs import write_run
@@ -133,8 +135,8 @@ def test_an_outage_is_never_the_baseline(tmp_path, baseline, codes):
     assert len(lines(tmp_path / "home/history.jsonl")) == 4
 
 
-@pytest.mark.parametrize(("harder", "status"), [(7, "passed"), (8, "skipped")])
-def test_a_harder_pack_starts_a_new_line_of_history(tmp_path, harder, status):
+@pytest.mark.parametrize(("harder", "code", "status"), [(7, 0, "passed"), (8, 3, "undecided")])
+def test_a_harder_pack_starts_a_new_line_of_history(tmp_path, harder, code, status):
     file = write_suite(tmp_path, gates={"baseline": "previous"})
     night(file, "a", "P" * 8)
     edited = [deposit_task(f"pay-{n}", 99 if n < harder else 5) for n in range(8)]
@@ -142,8 +144,92 @@ def test_a_harder_pack_starts_a_new_line_of_history(tmp_path, harder, status):
     with pytest.raises(InputError, match="--night NAME"):
         night(file, "a")
     (run,) = night(file, "b", ("F" * harder).ljust(8, "P")).runs
-    assert (run.exit_code, run.decision.gates[0].status) == (0, status)
+    assert (run.exit_code, run.decision.gates[0].status) == (code, status)
     assert [line[:9] for line in history_lines(run)] == ["On bank 1", "On bank 2"]
+    assert night(file, "c", "F" * 7 + "P").exit_code == 0
+
+
+@pytest.mark.parametrize("baseline", ["previous", "last-passed"])
+def test_a_renamed_run_is_undecided_for_one_night(tmp_path, baseline):
+    night(write_suite(tmp_path, baseline=baseline), "a", "P" * 8)
+    file = write_suite(tmp_path, baseline=baseline, models=[{"agent": "noop", "label": "new"}])
+    for _ in range(2):  # Repeating the night must not turn it into a first one.
+        [run] = night(file, "b", "P" * 8).runs
+        assert (run.exit_code, run.decision.gates[0].status) == (3, "undecided")
+    assert "No earlier night has a run named bank--new" in run.decision.gates[0].why
+    assert night(file, "c", "F" * 8).exit_code == 1
+
+
+@pytest.mark.parametrize(
+    ("first", "code", "why"), [("F" * 8, 1, "failed a gate"), ("P" * 7 + "E", 3, "has a score")]
+)
+def test_a_suite_with_no_good_night_recovers_after_an_undecided_one(tmp_path, first, code, why):
+    file = write_suite(tmp_path, baseline="last-passed", min_pass_rate=0.5)
+    nights = [night(file, *each) for each in (("a", first), ("b", "P" * 8), ("c", "P" * 8))]
+    assert [report.exit_code for report in nights] == [code, 3, 0]
+    assert why in nights[1].runs[0].decision.gates[-1].why
+
+
+@pytest.mark.parametrize("damage", ["history", "both"])
+def test_a_lost_history_does_not_make_a_first_night(tmp_path, damage):
+    file, history = write_suite(tmp_path, baseline="previous"), tmp_path / "home/history.jsonl"
+    night(file, "a", "P" * 8)
+    history.unlink()
+    if damage == "both":
+        history.write_text('{"night": "a", "na')
+        shutil.rmtree(tmp_path / "home/a")
+    assert [night(file, name, "F" * 8).exit_code for name in "bbc"] == [3, 3, 0]
+
+
+def test_an_edited_prompt_is_held_against_the_night_before(tmp_path):
+    (tmp_path / "prompt.md").write_text("Pay.")
+    night(write_suite(tmp_path, baseline="previous", system_prompt="prompt.md"), "a", "P" * 8)
+    (tmp_path / "prompt.md").write_text("Rest.")
+    [run] = night(tmp_path / "suite.yaml", "b", "F" * 8).runs
+    assert (run.name, run.exit_code) == ("bank--noop", 1)
+    assert run.decision.comparison.prompt_changes[0].diff == ["- Pay.", "+ Rest."]
+
+
+def test_every_model_meets_every_prompt(tmp_path):
+    texts = {"terse.md": "Be terse.", "tools.yaml": "finish: Stop.", "agent.py": "def play(): ..."}
+    for name, text in texts.items():
+        (tmp_path / name).write_text(text)
+
+    def planned(**fields):
+        runs = plan_night(write_suite(tmp_path, **fields), tmp_path / "home").runs
+        return {run.name: prepare(run.settings) for run in runs}
+
+    runs = planned(
+        models=["a/one", {"agent": "agent.py@play", "label": "ours"}],
+        prompts=["default", "terse.md", {"tool_descriptions": "tools.yaml", "label": "short"}],
+    )
+    told = {"": (None, {}), "--terse": ("Be terse.", {}), "--short": (None, {"finish": "Stop."})}
+    assert {name: tuple(dict(run.prompts).values()) for name, run in runs.items()} == {
+        f"bank--{who}{prompt}": told[prompt] for who in ("a-one", "ours") for prompt in told
+    }
+    assert runs["bank--ours"].manifest.agent_files == {}
+    runs = planned(models=["a/one", {"model": "a/one", "system_prompt": "terse.md"}])
+    assert {name: run.prompts.system_prompt for name, run in runs.items()} == {
+        "bank--a-one": None,
+        "bank--a-one--terse": "Be terse.",
+    }
+
+
+@pytest.mark.parametrize(
+    ("url", "label"),
+    [
+        ("http://localhost:8000/v1/chat/", "localhost-8000-v1-chat"),
+        ("a2a+https://ann:p@ss@agents.test/?key=a@b&token=secret#more", "agents.test"),
+        ("http://agents.test/hook/9f8a7b6c5d4e3f2a1b0c/run.py", "agents.test-hook-run.py"),
+        ("http://[::1]:8000", "1-8000"),
+    ],
+)
+def test_a_service_is_named_by_its_address_less_any_credential(tmp_path, url, label):
+    file = write_suite(tmp_path, models=[{"agent": url}])
+    suite, _ = read_suite(file)
+    settings = suite.run_settings(suite.packs[0], suite.models[0], file, {})
+    assert settings.agent.name == url
+    assert run_name("bank", suite.models[0], None, settings) == f"bank--{label}"
 
 
 def test_a_changed_scorer_leaves_one_night_undecided_where_the_evidence_is_gone(tmp_path):
@@ -206,6 +292,14 @@ def test_every_pack_meets_every_model_with_its_own_settings(tmp_path):
         ({"models": [{"label": "x"}]}, "names nobody"),
         ({"models": [{"modle": "a/b"}]}, "Did you mean 'model'"),
         ({"models": ["a/b", "A/b"]}, "Give one a `label`"),
+        ({"prompts": []}, "prompts: is empty"),
+        ({"prompts": ["absent.md"]}, "absent.md: cannot be read"),
+        ({"prompts": ["default", {}]}, "Give one a `label`"),
+        ({"prompts": [{"system_promt": "a.md"}]}, "Did you mean 'system_prompt'"),
+        (
+            {"prompts": ["a.md"], "models": [{"model": "a/b", "system_prompt": "b.md"}]},
+            "both in `models` and in `prompts`",
+        ),
         ({"packs": ["pack", "intak"]}, r"packs\[1\].*Did you mean 'intake'"),
         ({"packs": [{"pack": "pack", "label": "../x"}]}, "label"),
         ({"gates": {"min_pass_rate": 90}}, "a share from 0 to 1"),
