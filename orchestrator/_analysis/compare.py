@@ -13,7 +13,7 @@ from orchestrator._store.compatibility import TaskDifferences
 from orchestrator._store.reader import RunFolder
 
 from . import statistics
-from .comparison import Comparison, ScoredAgain, Side, TaskPair, Unpaired, Verdict
+from .comparison import Comparison, PromptChange, ScoredAgain, Side, TaskPair, Unpaired, Verdict
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,7 @@ class RunPair:
     second: RunFolder
     differences: TaskDifferences
     scored_again: tuple[ScoredAgain | None, ScoredAgain | None] = (None, None)
+    prompt_changes: list[PromptChange] = field(default_factory=list)
 
 
 class _Trial(NamedTuple):
@@ -112,6 +113,7 @@ def compare(runs: RunPair) -> Comparison:
             ),
             *compatibility.setup_differences(first.manifest, second.manifest),
         ],
+        prompt_changes=runs.prompt_changes,
     )
 
 

@@ -59,6 +59,17 @@ class Unpaired(BaseModel):
     """Planned in both runs, with no score in one of them."""
 
 
+class PromptChange(BaseModel):
+    """One text that the second run's agent was told otherwise than the first's."""
+
+    of: str
+    """`system prompt`, or `tool NAME`."""
+    only_for: list[str] = []
+    """The paired tasks that it touches, unless that is all of them."""
+    diff: list[str]
+    """Each line starts with `-`, `+` or a space, or with `…` where some are left out."""
+
+
 class Comparison(BaseModel):
     """The verdict on the second run, and all that it rests on."""
 
@@ -80,6 +91,7 @@ class Comparison(BaseModel):
     new_blocking_violations: dict[str, list[str]]
     """On paired tasks, each rule that only the second run broke, with its episodes."""
     setup_differences: list[str]
+    prompt_changes: list[PromptChange] = []
 
     @property
     def exit_code(self) -> int:

@@ -29,6 +29,7 @@ _NEVER_READ = re.compile(
 _OUR_OUTPUT = re.compile(
     rb"<\?xml [^>]*>\n<testsuites "  # --junit
     rb"|## .*\n\n(\*\*Pass rate |\| Run \|)"  # --markdown
+    rb"|## Comparison on .*\n\n"  # compare --markdown
     rb"|<!doctype html>(?s:.*)<title>Orchestrate</title>"
     rb'|\{\n  "(episodes": \d+,\n  "scored"|verdict": "\w+",\n  "first"|suite": .*\n  "night")'  # --json
     rb'|\{"night": '  # A suite's history.
@@ -40,6 +41,8 @@ _Rules = list[tuple[Path, GitIgnoreSpec]]
 
 def python_file(agent: str) -> Path | None:
     """The file that `--agent file.py` or `--agent file.py@name` names."""
+    if "://" in agent:
+        return None
     if ".py@" in agent:
         return Path(agent.rpartition("@")[0])
     return Path(agent) if agent.endswith(".py") else None

@@ -3,6 +3,7 @@
 import collections
 import json
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import structlog
@@ -11,6 +12,7 @@ from orchestrator._analysis import gates
 from orchestrator._analysis.compare import RunPair, compare, no_shared_task
 from orchestrator._analysis.comparison import Comparison, ScoredAgain
 from orchestrator._analysis.gates import Decision
+from orchestrator._analysis.prompt_changes import prompt_changes
 from orchestrator._analysis.summary import Summary, summarise
 from orchestrator._episode.results import Result, StoredEvidence
 from orchestrator._errors import InputError, OrchestrateError
@@ -26,9 +28,6 @@ from .preparation import Prepared
 from .rescorer import AtHand, Rescorer, open_rescorer, require_at_hand, work_needed
 
 log = structlog.get_logger()
-
-_NEW_RULES = {compatibility.INSTRUCTIONS, compatibility.CRITERIA}
-"""Where both changed, an old episode that scores otherwise may be held to rules that it was never told."""
 
 
 class _RescoredRun(RunFolder):
@@ -66,8 +65,20 @@ def paired(
 ) -> RunPair:
     """Both runs, scored as the later one's pack scores today. `by_second` names the later."""
     identities = {run: Identity.of_stored(run) for run in (first, second)}
+    _require_one_pack(first, identities[second])
+    pair = _scored_alike(first, second, identities, at_hand, by_second)
+    changes = prompt_changes(identities[first], identities[second], pair.differences)
+    return replace(pair, prompt_changes=changes)
+
+
+def _scored_alike(
+    first: RunFolder,
+    second: RunFolder,
+    identities: dict[RunFolder, Identity],
+    at_hand: AtHand,
+    by_second: bool,
+) -> RunPair:
     one, other = identities[first], identities[second]
-    _require_one_pack(first, other)
     if not compatibility.scoring_differences(first.manifest, second.manifest):
         return RunPair(first, second, compatibility.task_differences(one, other))
     earlier, later = first, second
@@ -209,13 +220,19 @@ def _scored_again(
     view = _RescoredRun(rescorer.source.path)
     changed = collections.Counter[str]()
     failures: list[str] = []
+    varied = not compatibility.same_system_prompt(rescorer.old.manifest, rescorer.new.manifest)
+
+    def has_new_rules(aspects: set[str]) -> bool:
+        """If so, an old episode that scores otherwise may be held to one that it was never told."""
+        told_otherwise = varied or compatibility.INSTRUCTIONS in aspects
+        return told_otherwise and compatibility.CRITERIA in aspects
 
     async def score(result: Result) -> None:
         episode = await rescorer.rescored(result)
         now, aspects = episode.finished.result, differences[result.task_id]
         if episode.needs_playing:
             aspects.add(compatibility.LOST_VALUES)
-        elif now.passed != result.passed and aspects >= _NEW_RULES:
+        elif now.passed != result.passed and has_new_rules(aspects):
             aspects.add(compatibility.UNTOLD_CRITERIA)
         else:
             view.replace(now, episode.finished.stored_evidence)

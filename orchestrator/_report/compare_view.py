@@ -5,8 +5,10 @@ from rich.console import Console
 from orchestrator._analysis.comparison import Comparison, Side, TaskPair
 from orchestrator._analysis.statistics import FEWEST_CHANGES
 
+from .prompt_view import print_prompt_changes
 from .text import agent_label, counted, dollars, listed, percent, say, table
 
+HEADERS = ["", "First", "Second"]
 _VERDICTS = {
     "worse": ("The second run is significantly worse.", "bold red"),
     "better": ("The second run is significantly better.", "bold green"),
@@ -16,13 +18,13 @@ _VERDICTS = {
 
 
 def print_comparison(out: Console, comparison: Comparison) -> None:
+    print_prompt_changes(out, comparison)
     say(out, *_VERDICTS[comparison.verdict])
     for line in findings(comparison):
         say(out, line)
     for line in cautions(comparison):
         say(out, line, "yellow")
-    first, second = _column(comparison.first), _column(comparison.second)
-    out.print("", table(["", "First", "Second"], [(k, first[k], second[k]) for k in first]))
+    out.print("", table(HEADERS, rows(comparison)))
     if lines := changes(comparison):
         say(out)
         say(out, "\n".join(lines))
@@ -30,6 +32,15 @@ def print_comparison(out: Console, comparison: Comparison) -> None:
         say(out, "\nThe runs also differ in (first, against second):")
         for difference in comparison.setup_differences:
             say(out, f"  {difference}")
+
+
+def verdict(comparison: Comparison) -> str:
+    return _VERDICTS[comparison.verdict][0]
+
+
+def rows(comparison: Comparison) -> list[list[str]]:
+    first, second = _column(comparison.first), _column(comparison.second)
+    return [[name, first[name], second[name]] for name in first]
 
 
 def findings(comparison: Comparison) -> list[str]:

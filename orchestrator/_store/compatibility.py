@@ -410,6 +410,11 @@ def scores_alike(
     return all(before.get(section) == after.get(section) for section in told)
 
 
+def same_system_prompt(old: Manifest, new: Manifest) -> bool:
+    """As far as `--system-prompt` goes."""
+    return _system_prompt(old) == _system_prompt(new)
+
+
 def same_judge(old: Manifest, new: Manifest) -> bool:
     """The same model with the same prompt, which this scorer's version spells out."""
     was, now = (manifest.scorers.get(bad_step.NAME) for manifest in (old, new))

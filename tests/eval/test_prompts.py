@@ -1,5 +1,6 @@
 """`--system-prompt` and `--tool-descriptions` vary the agent, and leave the task as it is."""
 
+import contextlib
 import json
 
 import pytest
@@ -7,10 +8,13 @@ import pytest
 from orchestrator import InputError
 from orchestrator._episode.job import Job
 from orchestrator._eval.agent_files import run_differences
+from orchestrator._eval.merge import merge
 from orchestrator._eval.preparation import prepare
 from orchestrator._packs.pack import Pack
 from orchestrator._settings.checking import settings_of
 from orchestrator._store.compatibility import TO_MERGE, TO_RESUME, TO_REUSE
+from orchestrator._store.reader import RunFolder
+from orchestrator._store.writer import RunWriter
 from tests.support.cli import orchestrate, read, results
 from tests.support.model_runs import FINISH, PAY
 from tests.support.model_server import ModelServer
@@ -97,6 +101,19 @@ def test_runs_that_were_told_otherwise_do_not_mix(tmp_path, parts):
         "--system-prompt: given, against not given",
         "--tool-descriptions finish: its text changed",
     ]
+
+
+def test_a_merge_keeps_the_prompt_and_the_version_that_any_shard_heard(tmp_path):
+    pack, prompt = bank(tmp_path, 2), written(tmp_path / "p.md", "One.")
+    shards = [RunFolder(tmp_path / name) for name in "ab"]
+    for number, shard in enumerate(shards, start=1):
+        prepared = planned(pack, system_prompt=prompt, shard=f"{number}/2")
+        prepared.manifest.agent_versions = ["1.4"] if number == 1 else []
+        with contextlib.closing(RunWriter(shard.path)) as writer:
+            writer.create(prepared.manifest, prepared.pack, prepared.plan)
+    merge(shards, tmp_path / "whole")
+    whole = read(tmp_path / "whole", "manifest")
+    assert (whole["agent_versions"], whole["prompts"]["system_prompt"]["text"]) == (["1.4"], "One.")
 
 
 def test_prompt_files_are_no_part_of_the_agent_beside_them(tmp_path):

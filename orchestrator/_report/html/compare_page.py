@@ -6,6 +6,7 @@ from pathlib import Path
 from orchestrator._analysis.comparison import Comparison
 from orchestrator._episode.results import Result
 from orchestrator._report.compare_view import cautions, findings, points
+from orchestrator._report.prompt_view import title
 from orchestrator._store.reader import RunFolder
 
 from .episodes import EvidenceReader, EvidenceStore, row_of
@@ -51,6 +52,7 @@ def write_compare_page(
         "comparison": comparison.model_dump(),
         "difference": difference,
         "interval": interval,
+        "prompts": [{"title": title(one), "diff": one.diff} for one in comparison.prompt_changes],
         "findings": findings(comparison),
         "notices": [*_by_side(runs[0]["notices"], runs[1]["notices"]), *cautions(comparison)],
         "tasks": [{"id": task, "pairs": each} for task, each in rows.items()],

@@ -51,6 +51,13 @@ function headline() {
     [comparison.first, comparison.second].map(side));
 }
 
+function promptChanges() {
+  const kinds = { "+": "span.added", "-": "span.removed", "…": "span.hunk" };
+  const draw = (some) => some.map(({ title, diff }) =>
+    el("pre.diff", el("span.file", title), diff.map((line) => el(kinds[line[0]] ?? "span", line))));
+  return card("What the agent was told", "− first run, + second run", paged(data.prompts, 5, "change", draw));
+}
+
 function taskList(now) {
   const found = matching(now);
   const tones = { regressed: "failed", fixed: "passed", unchanged: "" };
@@ -77,7 +84,8 @@ function overview(now) {
   };
   const newRules = Object.entries(violations).map(([rule, ids]) => [rule, ids.slice(0, 5).map(toEpisode), whole(ids.length)]);
   return [
-    noticeList(kept < pairs.length ? [...data.notices, leftOut] : data.notices), headline(),
+    noticeList(kept < pairs.length ? [...data.notices, leftOut] : data.notices),
+    !now.view && data.prompts.length > 0 && promptChanges(), headline(),
     !now.view && [
       el("div.columns", card("Findings", null, data.findings.map((words) => el("p", words))),
         card("Differences in set-up", "first, against second", differences.length ? differences.map((words) => el("p.quiet", words)) : empty("None."))),
