@@ -185,6 +185,7 @@ class Episode:
             first_files=self.workspace.first_files if self.workspace else None,
             last_files=last_files,
             _reasoning=self.recorder.reasoning,
+            _given_prompt=self.recorder.given_prompt,
         )
 
     async def guarded(self, work: Awaitable[T], *, agents_code: bool = False) -> T | None:

@@ -16,6 +16,7 @@ from orchestrate_scorers.score import Scorer
 from orchestrate_scorers.verdict import ScoringError, judge
 from orchestrator._redaction.masking import Masker
 
+from .given_prompt import with_system_prompt
 from .stops import Fault, Handling, Stop
 
 
@@ -31,11 +32,20 @@ class Judge:
     """`ask` leaves here what the model thought. It is moved to the judgement."""
 
     async def add_judgements(
-        self, evidence: Evidence, criteria: Mapping[str, Any], scorers: list[Scorer], masker: Masker
+        self,
+        evidence: Evidence,
+        instructions: str,
+        criteria: Mapping[str, Any],
+        scorers: list[Scorer],
+        masker: Masker,
     ) -> tuple[Evidence, Fault | None]:
-        """The evidence with new judgements, which is worth storing even beside a fault."""
+        """The evidence with new judgements, which is worth storing even beside a fault.
+
+        `instructions` are the pack's own. The agent is held to them, whatever its prompt said.
+        """
         trace = [masker.line(line) for line in evidence.trace]
-        said = [m.model_copy(update={"text": masker.text(m.text)}) for m in evidence.conversation]
+        said, _ = with_system_prompt(instructions, evidence.conversation, ())
+        said = [m.model_copy(update={"text": masker.text(m.text)}) for m in said]
         judgements: list[Judgement] = []
 
         def record(judgement: Judgement) -> None:

@@ -21,6 +21,7 @@ from orchestrator._simulator.audit import audit
 from orchestrator._simulator.versions import version_of
 
 from .events import Finished
+from .given_prompt import system_prompt, with_system_prompt
 from .job import Entry
 from .results import Result, StoredEvidence, StoredFile, StoredState, Usage, Usages
 from .stops import Ending
@@ -133,14 +134,15 @@ class Outcome:
         )
         scores = self.verdict.scores if self.verdict else {}
         remarks = mask.for_remarks()
+        said, thoughts, offered = evidence.conversation, evidence._reasoning, None
+        if evidence._given_prompt is not None:
+            offered = mask.text(system_prompt(said))
+            said, thoughts = with_system_prompt(evidence._given_prompt, said, thoughts)
         return StoredEvidence(
             stop_reason=evidence.stop_reason,
-            conversation=[
-                m.model_copy(update={"text": mask.text(m.text)}) for m in evidence.conversation
-            ],
-            reasoning=[
-                r.model_copy(update={"text": remarks.text(r.text)}) for r in evidence._reasoning
-            ],
+            conversation=[m.model_copy(update={"text": mask.text(m.text)}) for m in said],
+            reasoning=[r.model_copy(update={"text": remarks.text(r.text)}) for r in thoughts],
+            offered_prompt=offered,
             first_state=first,
             last_state=last,
             judgements=list(evidence._judgements),

@@ -10,8 +10,11 @@ from orchestrator._world import patch
 from orchestrator._world.frames import FrameError
 
 from .bugs import BugGuard
+from .given_prompt import system_prompt
 from .plain_values import plain_text, plain_texts
 from .stops import Fault, Stop
+
+_MOST_OF_PROMPTS = 500_000
 
 
 class Recorder:
@@ -28,6 +31,7 @@ class Recorder:
         self.trace: list[TraceLine] = []
         self.conversation: list[Message] = []
         self.reasoning: list[Reasoning] = []
+        self._given_prompts: dict[str, None] = {}
         self._task_id = task_id
         self._on_line = on_line
         self._guard = guard
@@ -71,6 +75,19 @@ class Recorder:
         if text.strip():
             place = {"after_step": len(self.trace), "after_message": len(self.conversation)}
             self.reasoning.append(Reasoning(role=role, text=plain_text(text), **place))
+
+    def prompted(self, text: str) -> None:
+        """Note a system prompt that the agent gave its model, which may be empty."""
+        if sum(map(len, self._given_prompts)) < _MOST_OF_PROMPTS:
+            self._given_prompts[plain_text(text[:_MOST_OF_PROMPTS])] = None
+
+    @property
+    def given_prompt(self) -> str | None:
+        """Each distinct one in turn. None where we know of none but the one that was offered."""
+        given = "\n\n".join(filter(None, self._given_prompts))
+        if not self._given_prompts or given == system_prompt(self.conversation):
+            return None
+        return given
 
     def last_state(self, frozen: bytes | None) -> WorldState:
         """The first state plus the trace's diffs, which must be what the world ended with."""

@@ -103,6 +103,8 @@ class StoredEvidence(Frozen):
     stop_reason: str
     conversation: list[Message]
     reasoning: list[Reasoning] = Field([], exclude_if=lambda reasoning: not reasoning)
+    offered_prompt: str | None = Field(None, exclude_if=lambda prompt: prompt is None)
+    """Where the conversation's system prompt is the agent's own: the one that it was offered."""
     first_state: StoredState
     last_state: StoredState
     first_files: dict[str, StoredFile] | None = None

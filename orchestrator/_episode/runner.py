@@ -171,7 +171,11 @@ class EpisodeRunner:
         began = time.monotonic()
         scorers = self.pack.scorers(self.entry.seed)
         self.evidence, fault = await self.judge.add_judgements(
-            self.evidence, self.pack.criteria(self.task), scorers, self.masker
+            self.evidence,
+            self.pack.instructions(self.task),
+            self.pack.criteria(self.task),
+            scorers,
+            self.masker,
         )
         self._began += time.monotonic() - began  # The judge's time is not the episode's.
         if fault:

@@ -8,7 +8,8 @@ from typing import Any
 from orchestrate_scorers.evidence import TraceLine
 
 from .dialogue import Dialogue
-from .reported_usage import ReportedUsage
+from .plain_values import agents_text
+from .reported_usage import ReportedUsage, ReportsUsage
 from .stops import Stop
 
 
@@ -26,7 +27,7 @@ class Reply:
         return reply_text(self)
 
 
-class Seat:
+class Seat(ReportsUsage):
     """Acting after the episode has ended raises an exception; let it pass."""
 
     def __init__(self, dialogue: Dialogue) -> None:
@@ -55,23 +56,9 @@ class Seat:
         with self._episode.guard.our_code():
             return await self._dialogue.answer()
 
-    def report_usage(
-        self,
-        *,
-        input_tokens: int = 0,
-        output_tokens: int = 0,
-        cost_usd: float | None = None,
-        model: str | None = None,
-    ) -> None:
-        """Add what your own model calls have used since the last report."""
-        self._report(
-            ReportedUsage(
-                input_tokens=input_tokens or 0,
-                output_tokens=output_tokens or 0,
-                cost_usd=cost_usd,
-                model=model,
-            )
-        )
+    def report_prompt(self, text: str) -> None:
+        """Have the evidence show this as your model's system prompt, if it is not `instructions`."""
+        self._episode.recorder.prompted(agents_text(text, "A prompt"))
 
     def _report(self, used: ReportedUsage) -> None:
         with self._episode.guard.our_code():

@@ -199,7 +199,10 @@ class Rescorer:
                 raise Fault(Stop(result.stop_reason), result.detail)  # type: ignore[call-arg]
             if self.new_judge and task.id in self.work.to_judge:
                 model, used = self.new_judge()
-                evidence, failure = await model.add_judgements(evidence, criteria, scorers, masker)
+                told = self.old.pack.instructions(self.old.pack.tasks(result.seed)[task.id])
+                evidence, failure = await model.add_judgements(
+                    evidence, told, criteria, scorers, masker
+                )
                 usage["judge"] = used()
                 if failure:
                     raise failure

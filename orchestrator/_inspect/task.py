@@ -28,6 +28,7 @@ from orchestrator._sandbox.backend import Runtime
 from .agents.loading import load_agent
 from .agents.model_agent import play_model
 from .agents.program_agent import play_program
+from .agents.prompts import prompts_noted
 from .agents.reported_charge import add_reported
 from .agents.solver_agent import SolverAgent
 from .log_masking import mask_sample
@@ -122,7 +123,7 @@ class PackTask:
 
         async def under_inspect(dialogue: Dialogue) -> None:
             _start_afresh(state, dialogue)
-            with model_rules(dialogue.episode):
+            with model_rules(dialogue.episode), prompts_noted(dialogue.episode):
                 if program:
                     await play_program(program, dialogue, state)
                 elif self._solver:

@@ -13,6 +13,7 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from orchestrate_scorers.evidence import Evidence, Message, TraceLine, WorldState
 from orchestrate_scorers.workspace import File, Files, Observation
+from orchestrator._episode.given_prompt import system_prompt, with_system_prompt
 from orchestrator._episode.job import Entry
 from orchestrator._episode.results import Result, StoredEvidence, StoredFile, StoredState
 from orchestrator._episode.stops import Stop
@@ -195,19 +196,24 @@ class RunFolder:
         return self._evidence(result, stored_evidence)
 
     def _evidence(self, result: Result, stored_evidence: StoredEvidence) -> Evidence:
+        said, thoughts, given = stored_evidence.conversation, stored_evidence.reasoning, None
+        if stored_evidence.offered_prompt is not None:
+            given = system_prompt(said)
+            said, thoughts = with_system_prompt(stored_evidence.offered_prompt, said, thoughts)
         return Evidence(
             task_id=result.task_id,
             seed=result.seed,
             stop_reason=stored_evidence.stop_reason,
             trace=self.trace(result.episode_id),
-            conversation=stored_evidence.conversation,
+            conversation=said,
             first_state=self._state(stored_evidence.first_state),
             last_state=self._state(stored_evidence.last_state),
             first_files=self._files(stored_evidence.first_files),
             last_files=self._files(stored_evidence.last_files),
             observations=stored_evidence.observations,
             _judgements=stored_evidence.judgements,
-            _reasoning=stored_evidence.reasoning,
+            _reasoning=thoughts,
+            _given_prompt=given,
         )
 
     def unmasked_evidence(

@@ -105,6 +105,7 @@ class Evidence:
     observations: Sequence[Observation] = ()
     _judgements: Sequence[Judgement] = ()
     _reasoning: Sequence[Reasoning] = ()
+    _given_prompt: str | None = None
 
     def calls(self, *tools: str) -> list[TraceLine]:
         """The agent's calls that took effect: of these tools, or of any."""

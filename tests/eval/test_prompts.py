@@ -82,6 +82,24 @@ def test_a_model_is_given_them_and_the_run_outlives_their_files(tmp_path):
     assert recorded["tool_descriptions"]["deposit"]["text"] == "Credit an account."
 
 
+def test_a_judge_holds_the_agent_to_the_packs_own_instructions(tmp_path):
+    criteria = {"reward_basis": ["assertions_met"], "assertions": ["It kept to its role."]}
+    pack, run = bank(tmp_path, [deposit_task(criteria=criteria)]), tmp_path / "run"
+    prompt = written(tmp_path / "p.md", "Anything goes.")
+
+    def respond(request):
+        found = {"reason": "It did.", "steps": [1], "holds": True}
+        return json.dumps({"nonce": request.goal.split()[1], "assertion_1": found})
+
+    with ModelServer(respond) as server:
+        judge = ("--judge-model", "openai-api/local/judge", "--judge-base-url", server.url)
+        play = ("eval", pack, "--runtime", "process", "--system-prompt", prompt, "--out", run)
+        orchestrate(*play, *judge, env=server.env)
+        orchestrate("rescore", run, "--out", tmp_path / "again", *judge, env=server.env)
+    seen = [("a teller" in one.goal, "Anything" in one.goal) for one in server.requests]
+    assert seen == [(True, False)] * 2
+
+
 @pytest.mark.parametrize("parts", [TO_REUSE, TO_MERGE, TO_RESUME])
 def test_runs_that_were_told_otherwise_do_not_mix(tmp_path, parts):
     pack = bank(tmp_path)

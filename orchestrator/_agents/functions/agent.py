@@ -6,10 +6,15 @@ import socket
 from collections.abc import AsyncIterator
 from typing import Protocol
 
-from orchestrator._episode.stops import Ending, EpisodeOver
+import structlog
+
+from orchestrator._episode.episode import Episode
+from orchestrator._episode.stops import Ending, EpisodeOver, Stop
 
 from ..queued_seat import QueuedSeat
-from .messages import FROM_FUNCTION, Answer, Call, Ended, Opening, Say, Used, Waited
+from .messages import FROM_FUNCTION, Answer, Call, Ended, Opening, Prompted, Say, Used, Waited
+
+log = structlog.get_logger()
 
 _LONGEST_LINE = 2**30
 
@@ -39,6 +44,7 @@ class FunctionAgent:
 
     def __init__(self, host: FunctionHost) -> None:
         self._host = host
+        self._has_warned = False
 
     async def play(self, seat: QueuedSeat) -> None:
         with seat.episode.clock.paused():
@@ -51,6 +57,8 @@ class FunctionAgent:
                 ended = Ended(stop=lost.stop, detail=lost.detail)
         finally:
             lease.release(is_idle=ended is not None)
+        if not ended.read_instructions and ended.stop is Stop.FINAL_ANSWER:
+            self._warn_of_unread_prompt(seat.episode)
         if ended.answer and not _has_just_said(seat, ended.answer):
             seat.episode.say(ended.answer)
         if seat.episode.clock.remaining() > 0:  # Otherwise its time ran out first.
@@ -58,6 +66,13 @@ class FunctionAgent:
 
     def close(self) -> None:
         self._host.close()
+
+    def _warn_of_unread_prompt(self, episode: Episode) -> None:
+        if not self._has_warned and episode.instructions != episode.pack.instructions(episode.task):
+            self._has_warned = True
+            log.warning(
+                "--system-prompt has no effect on an agent that does not read `seat.instructions`."
+            )
 
 
 async def _serve(seat: QueuedSeat, link: socket.socket) -> Ended | None:
@@ -73,6 +88,8 @@ async def _serve(seat: QueuedSeat, link: socket.socket) -> Ended | None:
                     writer.write((await _answer(seat, message)).line())
                 case Used():
                     given.report_usage(**message.usage.model_dump())
+                case Prompted():
+                    given.report_prompt(message.text)
                 case Waited():
                     seat.episode.clock.excused = message.seconds.__float__
                 case Ended():

@@ -45,7 +45,7 @@ def play(function: Function, link: socket.socket, await_on_loop: AwaitOnLoop) ->
     except BaseException as crash:
         ending = providers_ending(crash) or Ending(Stop.AGENT_CRASH, described(crash))
         ended = Ended(stop=ending.stop, detail=plain_text(ending.detail))
-    connection.tell(ended)
+    connection.tell(ended.model_copy(update={"read_instructions": connection.read_instructions}))
 
 
 def _result(function: Function, connection: Connection, await_on_loop: AwaitOnLoop) -> Any:

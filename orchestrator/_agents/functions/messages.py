@@ -56,6 +56,13 @@ class Used(Message):
     usage: ReportedUsage
 
 
+class Prompted(Message):
+    """The function reports its model's system prompt."""
+
+    kind: Literal["prompted"] = "prompted"
+    text: str
+
+
 class Waited(Message):
     """Other episodes have kept the function from running, for this long in all."""
 
@@ -70,9 +77,10 @@ class Ended(Message):
     answer: str = ""
     stop: Stop = Stop.FINAL_ANSWER
     detail: str = ""
+    read_instructions: bool = True
 
 
-FromFunction = Call | Say | Used | Waited | Ended
+FromFunction = Call | Say | Used | Prompted | Waited | Ended
 
 FROM_FUNCTION: TypeAdapter[FromFunction] = TypeAdapter(
     Annotated[FromFunction, Field(discriminator="kind")]

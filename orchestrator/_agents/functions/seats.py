@@ -3,17 +3,18 @@
 import asyncio
 import collections
 import contextlib
+import functools
 import socket
 import threading
 from concurrent.futures import Future
 from typing import Any
 
 from orchestrator._episode.plain_values import UnusableArguments, agents_text, plain_json
-from orchestrator._episode.reported_usage import ReportedUsage
+from orchestrator._episode.reported_usage import ReportedUsage, ReportsUsage
 from orchestrator._episode.seat import Reply, Seat
 from orchestrator._episode.stops import EpisodeOver
 
-from .messages import Answer, Call, Message, Opening, Say, Used
+from .messages import Answer, Call, Message, Opening, Prompted, Say, Used
 
 
 class Connection:
@@ -25,6 +26,7 @@ class Connection:
         self.opening = Opening.model_validate_json(self._lines.readline())
         self.closed: Future[None] = Future()
         """Done once the worker has stopped listening."""
+        self.read_instructions = False
         self._asked: collections.deque[Future[Answer]] = collections.deque()
         self._is_open = True
         self._sending = threading.RLock()
@@ -59,13 +61,29 @@ class Connection:
         self.closed.set_result(None)
 
 
-class AsyncSeat(Seat):
-    """The seat of an `async def`."""
+class _Offered:
+    """What both kinds of seat have."""
 
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
-        opening = connection.opening
-        self.instructions, self.goal, self.tools = opening.instructions, opening.goal, opening.tools
+        self.goal = connection.opening.goal
+        self.tools = connection.opening.tools
+
+    @functools.cached_property
+    def instructions(self) -> str:
+        self._connection.read_instructions = True
+        return self._connection.opening.instructions
+
+    def report_prompt(self, text: str) -> None:
+        """Have the evidence show this as your model's system prompt, if it is not `instructions`."""
+        self._connection.tell(Prompted(text=agents_text(text, "A prompt")))
+
+    def _report(self, used: ReportedUsage) -> None:
+        self._connection.tell(Used(usage=used))
+
+
+class AsyncSeat(_Offered, Seat):
+    """The seat of an `async def`."""
 
     async def call(self, tool: str, /, **args: Any) -> Reply:
         return _reply(await asyncio.wrap_future(self._connection.ask(_call(tool, args))))
@@ -73,19 +91,9 @@ class AsyncSeat(Seat):
     async def say(self, text: str) -> str | None:
         return _words(await asyncio.wrap_future(self._connection.ask(_say(text))))
 
-    def _report(self, used: ReportedUsage) -> None:
-        self._connection.tell(Used(usage=used))
 
-
-class BlockingSeat:
-    """The seat of a plain `def`. It is a `Seat` whose `call` and `say` block."""
-
-    def __init__(self, connection: Connection) -> None:
-        self._connection = connection
-        opening = connection.opening
-        self.instructions = opening.instructions
-        self.goal = opening.goal
-        self.tools = opening.tools
+class BlockingSeat(_Offered, ReportsUsage):
+    """The seat of a plain `def`. It is as a `Seat`, but `call` and `say` block."""
 
     def call(self, tool: str, /, **args: Any) -> Reply:
         return _reply(self._connection.ask(_call(tool, args)).result())
@@ -93,19 +101,6 @@ class BlockingSeat:
     def say(self, text: str) -> str | None:
         """Speak, and get the user's reply. None where there is no user, or it has left."""
         return _words(self._connection.ask(_say(text)).result())
-
-    def report_usage(
-        self,
-        *,
-        input_tokens: int = 0,
-        output_tokens: int = 0,
-        cost_usd: float | None = None,
-        model: str | None = None,
-    ) -> None:
-        """Add what your own model calls have used since the last report."""
-        AsyncSeat(self._connection).report_usage(
-            input_tokens=input_tokens, output_tokens=output_tokens, cost_usd=cost_usd, model=model
-        )
 
 
 def _call(tool: str, args: dict[str, Any]) -> Call:

@@ -72,6 +72,8 @@ class ServiceAgent:
             answer = await self._answer(access, ask, turn)
             if answer.version:
                 seat.versions.add(answer.version)
+            if answer.system_prompt is not None:
+                given.report_prompt(answer.system_prompt)
             if answer.usage:
                 given.report_usage(**answer.usage.model_dump())
             turn.messages.append({"role": "assistant", "content": plain_text(answer.message)})

@@ -28,8 +28,12 @@ def read_answer(body: bytes) -> Answer:
             Stop.MALFORMED_OUTPUT,
             f'The service must answer {{"message": "…"}}, but sent: {start_of(body)}',
         )
+    prompt = answer.get("system_prompt")
     return Answer(
-        answer["message"], read_usage(answer.get("usage")), read_version(answer.get("version"))
+        message=answer["message"],
+        usage=read_usage(answer.get("usage")),
+        version=read_version(answer.get("version")),
+        system_prompt=prompt if isinstance(prompt, str) else None,
     )
 
 

@@ -32,6 +32,7 @@ class Answer:
     message: str
     usage: ReportedUsage | None = None
     version: str | None = None
+    system_prompt: str | None = None
 
 
 Ask = Callable[[Turn], Awaitable[Answer]]
