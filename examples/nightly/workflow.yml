@@ -10,12 +10,12 @@ jobs:
   suite:
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.12"
       - run: pip install .
-      - uses: actions/cache/restore@v4
+      - uses: actions/cache/restore@v5
         with:
           path: runs/nightly
           key: nightly-${{ github.run_id }}-${{ github.run_attempt }}
@@ -34,12 +34,12 @@ jobs:
         run: >-
           orchestrate suite examples/nightly/suite.yaml --out runs/nightly
           --junit junit.xml --markdown "$GITHUB_STEP_SUMMARY"
-      - uses: actions/cache/save@v4
+      - uses: actions/cache/save@v5
         if: always()
         with:
           path: runs/nightly
           key: nightly-${{ github.run_id }}-${{ github.run_attempt }}
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         if: always()
         with:
           name: nightly-${{ github.run_attempt }}

@@ -118,10 +118,13 @@ def _failures(gate: Gate, comparison: Comparison | None, run: RunFolder) -> list
 def _naming(gate: Gate, episodes: list[Episode], run: RunFolder) -> Gate:
     if not episodes:
         return gate
+    folder = str(run.path)
+    if folder.startswith("-"):
+        folder = f"./{folder}"
     return gate.model_copy(
         update={
             "tasks": list(dict.fromkeys(episode.task_id for episode in episodes)),
             "episodes": [episode.episode_id for episode in episodes],
-            "command": shlex.join(["orchestrate", "show", str(run.path), episodes[0].episode_id]),
+            "command": shlex.join(["orchestrate", "show", folder, episodes[0].episode_id]),
         }
     )

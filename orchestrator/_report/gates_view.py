@@ -14,18 +14,23 @@ OPEN_ONE = "Open one:"
 
 _STYLES = {"passed": "green", "failed": "bold red", "undecided": "yellow", "skipped": "yellow"}
 _MOST_NAMED = 10
+_FILE_ROOM = 500
 _TERMINAL_ROOM = 78
 """80 columns, less the indent."""
 
 
 def print_decision(out: Console, decision: Decision) -> None:
-    """The gates come last, so that they stay on the screen."""
-    for line in against_baseline(decision):
-        _say_wrapped(out, line)
+    named: list[str] = []
     for gate in decision.gates:
         _say_wrapped(out, gate_line(gate), _STYLES[gate.status])
-        for line in to_open(gate, _TERMINAL_ROOM):
-            say(out, f"  {line}")
+        if gate.episodes and gate.episodes == named:
+            say(out, "  The same episodes.")
+        else:
+            for line in to_open(gate, _TERMINAL_ROOM):
+                say(out, f"  {line}")
+        named = gate.episodes
+    for line in against_baseline(decision):
+        _say_wrapped(out, line)
 
 
 def _say_wrapped(out: Console, text: str, style: str = "") -> None:
@@ -44,15 +49,17 @@ def gate_line(gate: Gate) -> str:
     return f"Gate {gate.name}: {gate.status}. {gate.why}"
 
 
-def to_open(gate: Gate, room: int = 300) -> list[str]:
+def to_open(gate: Gate, room: int = _FILE_ROOM) -> list[str]:
     """What failed the gate, and the command that opens an episode."""
     lines = failures(gate, room)
-    if gate.command:
-        lines.append(f"{OPEN_ONE} {gate.command}")
-    return lines
+    if not gate.command:
+        return lines
+    if len(line := f"{OPEN_ONE} {gate.command}") <= room:
+        return [*lines, line]
+    return [*lines, OPEN_ONE, gate.command]
 
 
-def failures(gate: Gate, room: int = 300) -> list[str]:
+def failures(gate: Gate, room: int = _FILE_ROOM) -> list[str]:
     """Each line names as many as fit in `room` characters, and at least one."""
     lines = []
     for title, names in (("Tasks", gate.tasks), ("Episodes", gate.episodes)):

@@ -6,7 +6,8 @@ from markdown_it import MarkdownIt
 
 from orchestrator._analysis.summary import summarise
 from orchestrator._errors import InputError
-from orchestrator._eval.baseline import check_before_merge, check_before_run, decide
+from orchestrator._eval.baseline import check_before_merge, check_before_run
+from orchestrator._eval.gating import decide
 from orchestrator._eval.preparation import prepare
 from orchestrator._eval.rescorer import AtHand
 from orchestrator._report.junit import run_junit

@@ -91,6 +91,7 @@ CASES = [
     ("list (pack)", "list pack", None),
     ("review", "review run --agreement", Reviewed),
     ("compare", "compare fresh run", Comparison),
+    ("gate", "gate fresh --baseline run --must-pass plain", GatedSummary),
     ("suite", "suite suite.yaml", NightReport),
     ("rescore", "rescore run --out rescored", Summary),
     ("replay", "replay run", Replay),

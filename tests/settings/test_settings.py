@@ -62,6 +62,8 @@ SAMPLES = {
     "resume": True,
     "reuse": "old",
     "min_pass_rate": 0.5,
+    "must_pass": ["pay-1", "pay-2*"],
+    "gate": ["pass_rate>=0.5", "cost_usd<=2"],
     "baseline": "last",
     "accept_upper_bound": True,
     "junit": "junit.xml",
