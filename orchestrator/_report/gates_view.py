@@ -23,14 +23,15 @@ def print_decision(out: Console, decision: Decision) -> None:
     named: list[str] = []
     for gate in decision.gates:
         _say_wrapped(out, gate_line(gate), _STYLES[gate.status])
+        if gate.name == "baseline":
+            for line in against_baseline(decision):
+                _say_wrapped(out, f"  {line}")
         if gate.episodes and gate.episodes == named:
-            say(out, "  The same episodes.")
+            say(out, "  The same episodes as the gate above.")
         else:
             for line in to_open(gate, _TERMINAL_ROOM):
                 say(out, f"  {line}")
         named = gate.episodes
-    for line in against_baseline(decision):
-        _say_wrapped(out, line)
 
 
 def _say_wrapped(out: Console, text: str, style: str = "") -> None:
