@@ -63,10 +63,11 @@ def print_episode(out: Console, run: RunFolder, result: Result, *, full: bool) -
         rows = []
         for name, score in stored_evidence.scores.items():
             if name in result.failed_checks:
-                rows.append((text(name, "red"), number(score.value), "fails the task", score.why))
+                why = f"It fails the task. {score.why}"
+                rows.append((text(name, "red"), number(score.value), text(why, "red")))
             else:
-                rows.append((text(name), number(score.value), "", score.why))
-        out.print("", table(["Score", "Value", "", "Why"], rows, right=[1]))
+                rows.append((text(name), number(score.value), text(score.why)))
+        out.print("", table(["Score", "Value", "Why"], rows, right=[1]))
     for name, steps in result.patterns.items():
         line = f"Failure pattern: {name}"
         if steps:

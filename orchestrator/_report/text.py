@@ -1,20 +1,24 @@
 """Pieces of terminal output. No text given to these is ever read as markup or an escape."""
 
+import os
 from collections.abc import Iterable, Sequence
 
-from rich import box
 from rich.console import Console
-from rich.table import Table
 from rich.text import Text
 
 from orchestrator._terminal import inert
 
-_PIPED_WIDTH = 160
+from .layout import Table, wrapped
+
+_PIPED_WIDTH = 80
 
 
 def console(*, stderr: bool = False) -> Console:
-    made = Console(stderr=stderr, markup=False, emoji=False, highlight=False)
-    if not made.is_terminal:
+    # Without soft_wrap, Rich would cut off a word that is wider than the screen.
+    made = Console(stderr=stderr, markup=False, emoji=False, highlight=False, soft_wrap=True)
+    if not made.is_terminal and not os.environ.get("COLUMNS", "").isdecimal():
+        made.width = _PIPED_WIDTH
+    if made.width < 1:
         made.width = _PIPED_WIDTH
     return made
 
@@ -27,22 +31,25 @@ def say(out: Console, value: object = "", style: str = "") -> None:
     out.print(text(value, style), soft_wrap=True)
 
 
+def paragraph(out: Console, value: object, style: str = "") -> None:
+    """Prose, which a terminal would break within a word. In a log it stays one line, for grep."""
+    if not out.is_terminal:
+        say(out, value, style)
+        return
+    for line in wrapped(text(value, style), out.width):
+        out.print(line, soft_wrap=True)
+
+
 def table(
     headers: Sequence[str], rows: Iterable[Sequence[object]], right: Sequence[int] = ()
 ) -> Table:
-    made = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
-    for index, header in enumerate(headers):
-        if index in right:
-            made.add_column(text(header), justify="right", overflow="fold")
-        else:
-            made.add_column(text(header), overflow="fold")
-    for row in rows:
-        made.add_row(*map(_cell, row))
-    return made
+    return Table([*map(_cell, headers)], [[*map(_cell, row)] for row in rows], right)
 
 
 def _cell(value: object) -> Text:
-    return value if isinstance(value, Text) else text(value)
+    cell = value.copy() if isinstance(value, Text) else text(value)
+    cell.expand_tabs(4)
+    return cell
 
 
 def percent(share: float | None) -> str:
@@ -64,6 +71,15 @@ def dollars(cost: float | None, decimals: int = 4) -> str:
     if cost is None:
         return "unknown"
     return f"${cost:,.{decimals}f}"
+
+
+def duration(seconds: float) -> str:
+    minutes, rest = divmod(round(seconds), 60)
+    if minutes >= 60:
+        return f"{minutes // 60} h {minutes % 60} min"
+    if minutes:
+        return f"{minutes} min {rest} s"
+    return f"{rest} s"
 
 
 def agent_label(agent: str, model: str | None) -> str:
