@@ -224,7 +224,7 @@ def summarise(run: RunFolder) -> Summary:
         unrecorded_episodes=unrecorded_episodes,
         unrecorded=commonest(unrecorded, _MOST_EXAMPLES),
         tokens=tokens,
-        cost_usd=float(cost) if priced and tokens else None,
+        cost_usd=float(cost) if priced and (tokens or cost) else None,
     )
 
 

@@ -45,6 +45,23 @@ class Retrying(Frozen):
     """The agent's play stands, and only its checks run again."""
 
 
+class RequestFailed(Frozen):
+    """A request to a model met a passing fault. It is sent again while any retries are left."""
+
+    kind: Literal["request_failed"] = "request_failed"
+    episode_id: str
+    detail: str
+
+
+class Replied(Frozen):
+    """A model has answered."""
+
+    kind: Literal["replied"] = "replied"
+    episode_id: str
+    usage: Usages
+    """Of all attempts so far."""
+
+
 class Finished(Frozen):
     """An episode is over, and this is all that is to be stored of it."""
 
@@ -73,7 +90,15 @@ class Failed(Frozen):
 
 
 Event = Annotated[
-    EntriesWanted | Started | Traced | Retrying | Finished | NodeReady | Failed,
+    EntriesWanted
+    | Started
+    | Traced
+    | Retrying
+    | RequestFailed
+    | Replied
+    | Finished
+    | NodeReady
+    | Failed,
     Field(discriminator="kind"),
 ]
 

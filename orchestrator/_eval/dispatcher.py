@@ -17,7 +17,7 @@ from orchestrator._episode.events import (
 from orchestrator._episode.job import Entry, Job
 from orchestrator._episode.results import Usages
 from orchestrator._errors import InputError
-from orchestrator._store.manifest import Manifest
+from orchestrator._store.reader import RunFolder
 from orchestrator._store.spending import Payment
 from orchestrator._store.writer import RunWriter
 
@@ -30,7 +30,8 @@ log = structlog.get_logger()
 class Watcher:
     """Follows a run. This one does nothing."""
 
-    def begin(self, manifest: Manifest, episodes: int) -> None: ...
+    def begin(self, run: RunFolder, episodes: int) -> None:
+        """`episodes` are to be played. The folder holds those that were resumed or reused."""
 
     def event(self, event: Event) -> None: ...
 
@@ -53,7 +54,7 @@ class Dispatcher:
     def play(self, job: Job, entries: list[Entry]) -> None:
         self._waiting.extend(entries)
         self._outages = OutageWatch(job.execution.parallel)
-        self._watcher.begin(self._writer.manifest, len(entries))
+        self._watcher.begin(RunFolder(self._writer.path), len(entries))
         if not self._may_start():
             return
         for event in self._workers.run(job, self._take):
@@ -119,7 +120,7 @@ class Dispatcher:
     def _pay(self, episode_id: str, so_far: Usages) -> None:
         payment = Payment.between(episode_id, self._in_flight[episode_id], so_far)
         self._in_flight[episode_id] = so_far
-        if payment.tokens:
+        if payment.tokens or payment.cost_usd:
             self._budget.add(payment)
             self._writer.paid(payment)
 

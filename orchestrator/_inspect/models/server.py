@@ -15,6 +15,7 @@ from orchestrator._stalls.deadlines import patient_timeout
 from .. import compat
 from .charges import Charge, all_text_of, estimated_charge, reported_charge
 from .fields import field, objects
+from .live_events import request_failed
 from .reasoning import ends_unopened_reasoning, restore_text, set_reasoning_apart
 from .replies import Received
 from .sanitize import sanitize_output, sendable
@@ -80,7 +81,8 @@ class Server:
         """Where only the server's past could tell what a reply means, and it has none, ask again."""
         wasted: list[Charge] = []
         for _ in range(_TRIES_IN_DOUBT):
-            received = await self._send(request)
+            exchange = Exchange(request.messages, self._timeout is not None, request.holds)
+            received = await self._send(request, exchange)
             if received.output:
                 restore_text(received.output, received.body)
             ending = received.ending(request.holds)
@@ -95,10 +97,12 @@ class Server:
                 self._gives_reasons = bool(self._gives_reasons)
         answer = self._answer(request, received, ending, charge)
         answer.charges[:0] = wasted
+        failure = answer.failure
+        if failure and failure.stop is Stop.PROVIDER_OUTAGE and not exchange.failure_reported:
+            request_failed(failure.detail)
         return answer
 
-    async def _send(self, request: Request) -> Received:
-        exchange = Exchange(request.messages, self._timeout is not None, request.holds)
+    async def _send(self, request: Request, exchange: Exchange) -> Received:
         token = current_exchange.set(exchange)
         sent_at = time.monotonic()
         result: Any = None

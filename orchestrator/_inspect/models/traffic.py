@@ -15,6 +15,7 @@ from .. import compat
 from .bill import current_bill
 from .calls import role_of
 from .failures import UNSENDABLE, CallFailed
+from .live_events import replied
 from .reply_cache import current_cache
 from .server import Answer, Request, Server
 from .silence import Silence
@@ -78,6 +79,7 @@ async def _answered(server: Server, identity: Any, request: Request) -> Any:
     if answer.failure:
         unsent = answer.call is None and isinstance(answer.error, UNSENDABLE)
         raise CallFailed(answer.failure, unsent=unsent, stray=answer.stray) from answer.error
+    replied()
     return (answer.output, answer.call) if answer.call else answer.output
 
 

@@ -1,5 +1,6 @@
 """Sits between a provider's SDK and the network, where a reply is still as the server sent it."""
 
+import contextlib
 import dataclasses
 import json
 from collections.abc import Awaitable, Callable
@@ -9,9 +10,10 @@ from typing import Any
 from inspect_ai.model import ChatMessage, Model
 
 from orchestrator._episode.provider_errors import ProviderError
-from orchestrator._episode.stops import Stop
+from orchestrator._episode.stops import Ending, Stop
 
 from .. import compat
+from .live_events import request_failed
 from .repairs import CallIds, repaired
 from .signatures import restore_signatures
 
@@ -28,6 +30,8 @@ class Exchange:
     was_sent: Callable[[str], bool]
     body: Any = None
     """The JSON of the last reply that came with a status of success."""
+    failure_reported: bool = False
+    """Whether the last request failed, and the live view has been told."""
 
 
 current_exchange: ContextVar[Exchange | None] = ContextVar("exchange", default=None)
@@ -55,8 +59,12 @@ async def _send(send: Callable[..., Awaitable[Any]], request: Any, **options: An
     timeouts = request.extensions.get("timeout", {})
     if exchange.has_deadline and timeouts.get("read") == _SDK_READ_SECONDS:
         timeouts["read"] = None  # Or a longer --model-timeout would have no effect.
-    exchange.body = None
-    response = await send(request, **options)
+    exchange.body, exchange.failure_reported = None, False
+    try:
+        response = await send(request, **options)
+    except Exception as lost:
+        _report(exchange, ProviderError.raised_as(lost).ending())
+        raise
     if "event-stream" in response.headers.get("content-type", ""):
         return response
     try:
@@ -65,11 +73,21 @@ async def _send(send: Callable[..., Awaitable[Any]], request: Any, **options: An
         await response.aclose()
     if response.is_success:
         return _read(response, exchange)
-    error = ProviderError.in_body(response.text, response.status_code)
-    if error.ending(exchange.was_sent).stop is not Stop.PROVIDER_OUTAGE:
+    ending = ProviderError.in_body(response.text, response.status_code).ending(exchange.was_sent)
+    if ending.stop is Stop.PROVIDER_OUTAGE:
+        with contextlib.suppress(ValueError, RecursionError):  # Its message, without the JSON.
+            ending = ProviderError.in_body(response.json(), response.status_code).ending()
+        _report(exchange, ending)
+    else:
         # The SDK would ask again until a spent quota tired it, or until the model got lucky.
         response.headers["x-should-retry"] = "false"
     return response
+
+
+def _report(exchange: Exchange, ending: Ending) -> None:
+    """From here, since an SDK may wait and ask again for minutes before it raises."""
+    request_failed(ending.detail)
+    exchange.failure_reported = True
 
 
 def _read(response: Any, exchange: Exchange) -> Any:
