@@ -10,8 +10,9 @@ from playwright.sync_api import expect
 
 from orchestrate_scorers.workspace import File, unified_diff
 from orchestrator._report.html.run_page import write_run_page
-from orchestrator._report.html.suite_page import TrendPoint, write_suite_page
+from orchestrator._report.html.suite_page import TrendPoint, trend_points, write_suite_page
 from orchestrator._store.reader import RunFolder
+from orchestrator._suite.history import Record
 from tests.support.browser import Tab, chromium
 from tests.support.cli import lines, orchestrate, results, write_lines
 from tests.support.packs import write_pack
@@ -394,3 +395,45 @@ def test_a_trend_breaks_where_the_pack_changed(tab, run, tmp_path):
     tab.card("Latest").get_by_role("link").click()
     expect(tab.card("How good")).to_contain_text("33.3%")
     assert page.url == (run / "report.html").as_uri()
+
+
+def test_a_suites_page_goes_by_its_labels_and_its_nights_names(tab, tmp_path):
+    runs = [
+        ("smoke--cold", "model", "local/tiny", 0.25),
+        ("smoke--warm", "model", "local/tiny", 0.5),
+        ("bank--local-tiny", "model", "local/tiny", 0.75),
+        ("bank--best", "reference", None, 1),
+    ]
+    records = [
+        Record(
+            night=night,
+            name=name,
+            run_id="20260101-020000-bank-abcdef",
+            pack={"name": "bank", "version": "1", "digest": "a"},
+            agent=agent,
+            model=model,
+            resolved=[],
+            planned=4,
+            scored=4,
+            pass_rate=rate,
+            pass_rate_ci95=None,
+            upper_bound_passes=0,
+            cost_usd=None,
+            exit_code=0,
+        )
+        for night in ("before-the-edit", "pr-482")
+        for name, agent, model, rate in runs
+    ]
+    write_suite_page("nightly", trend_points(records, tmp_path), tmp_path / "suite.html")
+    page = tab.open(tmp_path / "suite.html")
+    assert [row[:4] for row in tab.rows("Latest")] == [
+        ["pr-482", "smoke v1", "cold", "25.0%"],
+        ["pr-482", "smoke v1", "warm", "50.0%"],
+        ["pr-482", "bank v1", "local/tiny", "75.0%"],
+        ["pr-482", "bank v1", "best", "100.0%"],
+    ]
+    expect(tab.card("smoke").locator("text")).to_contain_text(["before-the-edit", "pr-482"])
+    expect(tab.card("smoke").locator("figcaption span")).to_have_text(["cold", "warm"])
+    expect(page.get_by_text("The reference agent (best) measures no model.")).to_be_visible()
+    tab.open(tmp_path / "suite.html", agent="warm")
+    expect(tab.card("Latest").locator("tbody tr")).to_have_count(1)

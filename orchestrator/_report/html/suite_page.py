@@ -1,6 +1,7 @@
 """The page of a suite: each pack's pass rate over time, by agent and by the pack's version."""
 
 import os
+import re
 import urllib.parse
 from collections.abc import Sequence
 from datetime import UTC, datetime
@@ -25,6 +26,10 @@ class TrendPoint(BaseModel):
     version: str
     digest: str
     agent: str
+    pack_label: str = ""
+    agent_label: str = ""
+    """What the suite calls each. The page shows these, where there are any."""
+    night: str = ""
     created: str
     """In ISO 8601. The runs of one pass of the suite share it."""
     pass_rate: float | None
@@ -50,18 +55,35 @@ def trend_points(records: Sequence[Record], home: Path) -> list[TrendPoint]:
 def _point(recorded: Record, home: Path, created: str) -> TrendPoint:
     record = as_it_stands(recorded, home)
     problems = _PROBLEMS.get(record.exit_code, []) if record == recorded else [_CHANGED]
+    agent = _agent_name(record.agent, record.model)
+    pack_label, agent_label = _labels(record, agent)
     return TrendPoint(
         **record.model_dump(
-            include={"pass_rate", "pass_rate_ci95", "scored", "planned", "cost_usd"}
+            include={"pass_rate", "pass_rate_ci95", "scored", "planned", "cost_usd", "night"}
         ),
         pack=record.pack.name,
         version=record.pack.version,
         digest=record.pack.digest,
-        agent=_agent_name(record.agent, record.model),
+        agent=agent,
+        pack_label=pack_label,
+        agent_label=agent_label,
         created=created,
         problems=problems,
         folder=home / record.night / record.name,
     )
+
+
+def _labels(record: Record, agent: str) -> tuple[str, str]:
+    """From the run's name, PACK--AGENT, which is all that the history has of them."""
+    pack, _, label = record.name.partition("--")
+    if record.name.startswith(f"{record.pack.name}--"):
+        pack, label = record.pack.name, record.name.removeprefix(f"{record.pack.name}--")
+    # An agent with no label is named after itself, respelt to suit a folder.
+    own = _agent_name(Path(record.agent).name, record.model)
+    respelt = re.sub(r"[^A-Za-z0-9._-]+", "-", own)
+    if f"{label}--".startswith(f"{respelt}--"):
+        label = agent + label.removeprefix(respelt)
+    return pack, label
 
 
 def _agent_name(agent: str, model: str | None) -> str:
