@@ -10,15 +10,24 @@ from . import options
 if TYPE_CHECKING:
     from orchestrator._analysis.gates import Decision
     from orchestrator._analysis.summary import Summary
+    from orchestrator._report.next_step import Step
 
 
 def conclude(
-    path: Path, summary: "Summary", decision: "Decision", outputs: Outputs, as_json: bool
+    path: Path,
+    summary: "Summary",
+    decision: "Decision",
+    outputs: Outputs,
+    as_json: bool,
+    *,
+    stopped: str | None = None,
+    resume: "Step | None" = None,
 ) -> None:
-    from orchestrator._report.gates_view import print_decision
+    """`stopped` says why the run ended early, and `resume` is the command that goes on with it."""
+    from orchestrator._report.next_step import print_steps
     from orchestrator._report.run_files import keep_markdown, keep_report, write_outputs
-    from orchestrator._report.summary_view import print_summary
-    from orchestrator._report.text import console, say
+    from orchestrator._report.summary_view import print_details, print_ending
+    from orchestrator._report.text import console, paragraph
     from orchestrator._store.reader import RunFolder
 
     page = keep_report(path, summary)
@@ -30,8 +39,12 @@ def conclude(
             document.update(decision.model_dump(include={"gates", "comparison"}))
         options.print_json(document)
     else:
-        print_summary(console(), RunFolder(path), summary)
-        if page:
-            say(console(), f"Report: {page}")
-        print_decision(console(), decision)
+        print_details(console(), RunFolder(path), summary)
+    if stopped:
+        kept = "The finished episodes are kept, and --resume goes on from there."
+        paragraph(console(stderr=True), f"{stopped} {kept}", "red")
+    if not as_json:
+        print_ending(console(), RunFolder(path), summary, decision, resume)
+    elif resume:
+        print_steps(console(stderr=True), [resume])
     write_outputs(path, summary, decision, outputs)

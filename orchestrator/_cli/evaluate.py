@@ -1,7 +1,6 @@
 """orchestrate eval"""
 
 import contextlib
-import shlex
 
 from typer import Exit
 
@@ -18,19 +17,24 @@ def evaluate(
 ) -> None:
     """Run and score episodes."""
     from orchestrator._eval.run import run_eval
+    from orchestrator._report.next_step import to_resume
     from orchestrator._report.progress import ProgressDisplay
-    from orchestrator._report.text import console, say
 
     with contextlib.closing(ProgressDisplay()) as progress:
         outcome = run_eval(settings, progress)
     decision = outcome.decide(settings.gates)
-    conclude(outcome.path, outcome.summary, decision, settings.outputs, as_json)
-    if outcome.interrupted or outcome.failure:
-        why = outcome.failure or "Interrupted."
-        say(
-            console(stderr=True),
-            f"{why} The finished episodes are kept. To go on, repeat the command with "
-            f"--resume --out {shlex.quote(str(outcome.path))}",
-            "red",
-        )
+    stopped, resume = outcome.failure, None
+    if outcome.interrupted:
+        stopped = stopped or "Interrupted."
+    if not outcome.summary.whole:
+        resume = to_resume(outcome.path, settings)
+    conclude(
+        outcome.path,
+        outcome.summary,
+        decision,
+        settings.outputs,
+        as_json,
+        stopped=stopped,
+        resume=resume,
+    )
     raise Exit(outcome.exit_code or decision.exit_code)

@@ -6,7 +6,7 @@ from orchestrate_scorers.builtin import DIAGNOSTICS
 from orchestrator._analysis.explanation import Effort
 from orchestrator._analysis.summary import Summary
 
-from .text import dollars, number, percent, say, table
+from .text import dollars, number, paragraph, percent, table
 
 _DIAGNOSTIC = [name for scorer in DIAGNOSTICS for name in scorer.gives]
 
@@ -19,7 +19,7 @@ def print_final_answer(out: Console, summary: Summary) -> None:
         )
         if wrong := answer.passed_by_answer_only:
             line += f"  ({wrong:,} sounded right and failed)"
-        say(out, line)
+        paragraph(out, line)
 
 
 def print_scores(out: Console, summary: Summary) -> None:
@@ -41,7 +41,7 @@ def print_scores(out: Console, summary: Summary) -> None:
             out.print("", table([title, "Mean", "Applies to"], rows, right=[1, 2]))
     if any(scores[name] is not None for name in modes):
         rates = (f"{name.removeprefix('path.')} {percent(scores[name])}" for name in modes)
-        say(out, f"On the reference's path: {', '.join(rates)}")
+        paragraph(out, f"On the reference's path: {', '.join(rates)}")
     if summary.patterns:
         rows = [
             (name, found.episodes, found.failed, ", ".join(found.examples[:2]))
@@ -56,7 +56,7 @@ def print_effort(out: Console, summary: Summary) -> None:
         line = f"For each pass: {_in_words(summary.mean_of_passes)}."
         if summary.passed < summary.scored:
             line += f" With the failures' share: {_in_words(summary.per_pass)}."
-        say(out, line)
+        paragraph(out, line)
 
 
 def _in_words(effort: Effort) -> str:

@@ -63,7 +63,7 @@ def about_results(summary: Summary) -> list[str]:
         )
     if summary.unjudged:
         notices.append(
-            f"This pass rate is an upper bound: no judge model checked {', '.join(summary.unjudged)}, "
+            f"The pass rate is an upper bound: no judge model checked {', '.join(summary.unjudged)}, "
             f"which could fail {summary.upper_bound_passes:,} of the passes."
         )
     if null := [n for n in summary.not_judged if n not in summary.unjudged and "." not in n]:

@@ -1,34 +1,56 @@
 """A suite's night in the terminal."""
 
 import itertools
+from pathlib import Path
 
 from rich.console import Console
 
+from orchestrator._store.derived import REPORT
 from orchestrator._suite.night import NightReport, SuiteRun
 
 from .gates_view import print_decision
-from .text import dollars, interval, percent, say, table
+from .next_step import Step, print_steps, repeated, to_look_into
+from .text import dollars, interval, paragraph, percent, say, table
 
 HEADERS = ["Run", "Pass rate", "95% interval", "Scored", "Cost", "Outcome"]
 _OUTCOMES = {0: "ok", 1: "FAILED", 2: "not started", 3: "undecided", 130: "interrupted"}
 
 
 def print_night(out: Console, report: NightReport) -> None:
+    """The history comes first, so that the rates, the gates and the next command stay in view."""
     say(out, f"Suite {report.suite}, night {report.night}", "bold")
+    for run in report.runs:
+        if lines := history_lines(run):
+            say(out, f"\nHistory of {run.name}", "bold")
+            paragraph(out, "\n".join(lines))
+    say(out, f"\nRun folders: {report.folder}")
+    if (trends := Path(report.folder).parent / REPORT).is_file():
+        say(out, f"Trends: {trends}")
     out.print("", table(HEADERS, map(row, report.runs), right=[1, 2, 3, 4]))
     for run in report.runs:
+        _print_outcome(out, run)
+    say(out)
+    print_steps(out, [_next_step(report)])
+
+
+def _print_outcome(out: Console, run: SuiteRun) -> None:
+    is_reference = run.summary and run.summary.agent == "reference"
+    if run.problem or is_reference or (run.decision and run.decision.gates):
         say(out, f"\n{run.name}", "bold")
-        if run.problem:
-            say(out, run.problem, "red")
-        if run.summary and run.summary.agent == "reference":
-            say(out, "The reference agent tests the pack, and measures no model.", "yellow")
-        if run.decision:
-            print_decision(out, run.decision)
-        for line in history_lines(run):
-            say(out, line)
-    say(out, f"\nRun folders: {report.folder}")
-    if any(not (run.summary and run.summary.whole) for run in report.runs):
-        say(out, f"To go on, repeat the command with --night {report.night}", "yellow")
+    if run.problem:
+        paragraph(out, run.problem, "red")
+    if is_reference:
+        say(out, "The reference agent tests the pack, and measures no model.", "yellow")
+    if run.decision:
+        print_decision(out, run.decision)
+
+
+def _next_step(report: NightReport) -> Step:
+    played = [(run, run.summary) for run in report.runs if run.summary and run.summary.whole]
+    if len(played) < len(report.runs):
+        return repeated("go on with this night", {"--night": report.night})
+    run, _ = min(played, key=lambda pair: (pair[0].exit_code != 1, pair[1].pass_rate or 0))
+    return to_look_into(run.folder, run.decision)
 
 
 def row(run: SuiteRun) -> list[str]:

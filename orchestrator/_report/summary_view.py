@@ -1,40 +1,35 @@
-"""A run's summary in the terminal."""
+"""A run's summary in the terminal. What matters most comes last, where it stays on the screen."""
 
 import shlex
 
 from rich.console import Console
 
+from orchestrator._analysis.gates import Decision
 from orchestrator._analysis.summary import Figures, Summary
+from orchestrator._store.derived import REPORT
 from orchestrator._store.reader import RunFolder
 
 from . import notices
 from .explanation_view import print_effort, print_final_answer, print_scores
-from .text import agent_label, counted, dollars, interval, number, percent, say, table
+from .gates_view import print_decision
+from .next_step import Step, after_run, print_steps
+from .text import agent_label, counted, dollars, interval, number, paragraph, percent, say, table
 from .trials_view import about_trials
 
 
 def print_summary(out: Console, run: RunFolder, summary: Summary) -> None:
+    print_details(out, run, summary)
+    print_ending(out, run, summary)
+
+
+def print_details(out: Console, run: RunFolder, summary: Summary) -> None:
     manifest = run.manifest
     who = agent_label(summary.agent, summary.model)
-    say(
+    paragraph(
         out,
         f"{manifest.pack.name} {manifest.pack.version}, agent {who}, seed {manifest.seed}",
         "bold",
     )
-    for notice in notices.about_setup(manifest):
-        say(out, notice, "yellow")
-    say(out)
-    say(
-        out,
-        f"Pass rate {percent(summary.pass_rate)}  (95% interval {interval(summary.pass_rate_ci95)}; "
-        f"{summary.passed:,} passed, {summary.scored:,} of {summary.planned:,} scored, "
-        f"{counted(summary.tasks, 'task')})",
-        "bold",
-    )
-    print_final_answer(out, summary)
-    for notice in notices.about_results(summary):
-        say(out, notice, "yellow")
-
     print_scores(out, summary)
     _print_groups(out, "Family", summary.families)
     for title, groups in (("Persona", summary.personas), ("Simulator", summary.simulators)):
@@ -57,20 +52,49 @@ def print_summary(out: Console, run: RunFolder, summary: Summary) -> None:
         headers = ["k", "pass@k (any of k)", "pass^k (all of k)", "Tasks with k trials"]
         out.print("", table(headers, rows, right=range(4)))
         for line in about_trials(summary):
-            say(out, line)
+            paragraph(out, line)
 
     say(out)
-    if summary.stop_reasons:
-        say(out, "Stopped by: " + ", ".join(f"{s} {n:,}" for s, n in summary.stop_reasons.items()))
-    if summary.tokens:
+    print_final_answer(out, summary)
+    if stops := [f"{stop} {count:,}" for stop, count in summary.stop_reasons.items()]:
+        paragraph(out, f"Stopped by: {', '.join(stops)}")
+    if summary.tokens or summary.cost_usd:
         say(out, f"Tokens: {summary.tokens:,}. Cost: {dollars(summary.cost_usd)}.")
     print_effort(out, summary)
     say(out, f"Run folder: {run.path}")
-    if failed := next((result for result in run.results() if not result.passed), None):
-        say(
-            out,
-            f"See why one failed: orchestrate show {shlex.quote(str(run.path))} {failed.episode_id}",
-        )
+    if (run.path / REPORT).is_file():
+        say(out, f"Report: {run.path / REPORT}")
+    say(out)
+    for notice in [*notices.about_setup(manifest), *notices.about_results(summary)]:
+        paragraph(out, notice, "yellow")
+
+
+def print_ending(
+    out: Console,
+    run: RunFolder,
+    summary: Summary,
+    decision: Decision | None = None,
+    resume: Step | None = None,
+) -> None:
+    """The pass rate, the gates and the next command."""
+    if not summary.whole and not resume:
+        flags = f"--resume --out {shlex.quote(str(run.path))}"
+        paragraph(out, f"To play the rest, repeat the run's `eval` with {flags}", "yellow")
+    line = f"Pass rate {percent(summary.pass_rate)}"
+    if summary.upper_bound_passes:
+        line += " at most"
+    if summary.agent == "reference":
+        line += " for the reference, not a model"
+    line += f"  (95% interval {interval(summary.pass_rate_ci95)})"
+    paragraph(out, line, "bold")
+    say(
+        out,
+        f"{summary.passed:,} passed, {summary.scored:,} of {summary.planned:,} scored, "
+        f"{counted(summary.tasks, 'task')}",
+    )
+    if decision:
+        print_decision(out, decision)
+    print_steps(out, after_run(run, summary, decision, resume))
 
 
 def _print_groups(out: Console, title: str, groups: dict[str, Figures]) -> None:

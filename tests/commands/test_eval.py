@@ -149,7 +149,7 @@ def test_noop_passes_none_and_another_seed_changes_the_hashes(demo, tmp_path):
 
 def test_show_and_list_read_the_run(demo):
     run, done = demo
-    assert orchestrate("show", run).stdout + f"Report: {run}/report.html\n" == done.stdout
+    assert orchestrate("show", run).stdout == done.stdout
     assert json.loads(orchestrate("show", run, "--json").stdout) == read(run, "summary")
     shown = orchestrate("show", run, "expired-01").stdout
     assert "PASSED" in shown and "route_case" in shown and "missing_items_f1" in shown
