@@ -36,6 +36,7 @@ from .messages import as_messages
 from .models.bill import Bill
 from .models.calls import model_rules
 from .models.judge import ModelJudge
+from .models.live_events import report_calls
 from .models.opening import open_model
 from .models.reply_cache import EpisodeCache
 from .models.traffic import is_hung, watch_all_in_episodes
@@ -162,6 +163,7 @@ class PackTask:
             judge=self.judge(),
         )
         runner.masker = masker
+        report_calls(runner)
         if self.job.agent in players.OURS:
             runner.on_crash = Stop.INTERNAL_FAULT
         if user_model := self.user_models.get(entry.simulator or ""):

@@ -1,5 +1,6 @@
 """Passes what a worker prints on to our stderr, without ever making the worker wait."""
 
+import codecs
 import os
 import sys
 import threading
@@ -52,8 +53,12 @@ class Relay:
         self._dropped += excess
 
     def _write(self) -> None:
+        decoder = codecs.getincrementaldecoder("utf-8")("replace")
         while chunk := self._next_chunk():
-            if sys.__stderr__:  # If it began closed, its number is now some file's.
+            # A live view has taken stderr's place, and would draw over what went past it.
+            if hasattr(stream := sys.stderr, "rich_proxied_file"):
+                stream.write(decoder.decode(chunk))
+            elif sys.__stderr__:  # If it began closed, its number is now some file's.
                 try_write(2, chunk)
 
     def _next_chunk(self) -> bytes:
