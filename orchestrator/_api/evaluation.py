@@ -7,7 +7,7 @@ from typing import Any
 from orchestrator._analysis.summary import Summary
 from orchestrator._errors import OrchestrateError
 from orchestrator._eval.run import run_eval
-from orchestrator._report.gates_view import gate_line
+from orchestrator._report.gates_view import gate_line, to_open
 from orchestrator._report.run_files import keep_markdown, keep_report, write_outputs
 from orchestrator._settings import Settings, declarations
 from orchestrator._settings.checking import settings_of
@@ -29,6 +29,8 @@ class GateError(OrchestrateError):
 def evaluate(pack: str | Path, **settings: Any) -> Summary:
     """Do what `orchestrate eval` does, and give the summary. Each of its flags is a keyword.
 
+    `agent` can also be a function of one seat, which then runs in this process.
+
     Episodes with no score are counted in its `errors`. A run that stops early raises, and so does
     one that does not pass its gates.
     """
@@ -49,7 +51,8 @@ def evaluate(pack: str | Path, **settings: Any) -> Summary:
             f"resume=True, out={str(outcome.path)!r}."
         )
     if unmet := [gate for gate in decision.gates if gate.status != "passed"]:
-        raise GateError("\n".join(map(gate_line, unmet)), outcome.summary, decision.exit_code)
+        lines = [line for gate in unmet for line in (gate_line(gate), *to_open(gate))]
+        raise GateError("\n".join(lines), outcome.summary, decision.exit_code)
     return outcome.summary
 
 

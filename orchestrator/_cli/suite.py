@@ -64,7 +64,7 @@ def suite(
     write_whole(Path(report.folder, MARKDOWN), night_markdown(report).encode())
     if planned.outputs.markdown:
         write_in_place(planned.outputs.markdown, night_markdown(report))
-    if (planned.home / REPORT).is_file():
+    if as_json and (planned.home / REPORT).is_file():
         say(console(stderr=True), f"Trends: {planned.home / REPORT}")
     if planned.outputs.junit:
         write_in_place(planned.outputs.junit, night_junit(report))

@@ -72,6 +72,8 @@ class Finished(Frozen):
     """The workspace's files in base64, by their SHA-256."""
     diff: str | None = None
     provider_hung: bool = False
+    agent_versions: list[str] = []
+    """As a service named itself in this episode."""
 
 
 class NodeReady(Frozen):

@@ -124,9 +124,7 @@ def check_before_run(asked: Gates, prepared: Prepared) -> None:
 
 def require_whole_run(manifest: Manifest) -> None:
     if manifest.shard:
-        raise InputError(
-            "A shard is only part of a run. Give --min-pass-rate and --baseline to `merge`."
-        )
+        raise InputError("A shard is only part of a run. Give the gates to `merge`.")
 
 
 def check_before_merge(asked: Gates, shards: list[RunFolder]) -> None:

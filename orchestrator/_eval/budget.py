@@ -2,10 +2,15 @@
 
 import time
 
+import structlog
+
 from orchestrator._episode.events import Finished
+from orchestrator._episode.results import Result
 from orchestrator._episode.stops import Handling, Stop
 from orchestrator._settings import BudgetLimits
 from orchestrator._store.spending import Payment
+
+log = structlog.get_logger()
 
 _OUTAGE_EPISODES = 50
 _OUTAGE_SECONDS = 15 * 60
@@ -20,11 +25,23 @@ class Budget:
         self._max_cost, self._max_tokens = limits.max_cost, limits.max_tokens
         self._cost, self._tokens = 0.0, 0
         self._unpriced: str | None = None
+        self._has_warned = False
 
     def add(self, payment: Payment) -> None:
         self._tokens += payment.tokens
         self._cost += payment.cost_usd
         self._unpriced = next(iter(payment.unpriced), self._unpriced)
+
+    def expect_usage(self, result: Result) -> None:
+        """For an agent whose spending we know only from its own reports."""
+        is_limited = self._max_cost is not None or self._max_tokens is not None
+        if is_limited and result.passed is not None and "agent" not in result.usage:
+            if not self._has_warned:
+                log.warning(
+                    "The agent reported no usage, so --max-cost and --max-tokens do not count it.",
+                    episode=result.episode_id,
+                )
+            self._has_warned = True
 
     def spent(self) -> str | None:
         """Why no further episode may start."""

@@ -50,10 +50,14 @@ class Dispatcher:
         self._in_flight: dict[str, Usages] = {}
         """With what each has been seen to use."""
         self._can_write = True
+        self._has_met_version = False
+        self._refusal: InputError | None = None
+        """Only its first answer shows that a service is not the one whose run is taken up."""
 
     def play(self, job: Job, entries: list[Entry]) -> None:
         self._waiting.extend(entries)
         self._outages = OutageWatch(job.execution.parallel)
+        self._reports_own_usage = bool(job.foreign_agent or job.service) and not job.models.agent
         self._watcher.begin(RunFolder(self._writer.path), len(entries))
         if not self._may_start():
             return
@@ -69,14 +73,20 @@ class Dispatcher:
                     self._can_write = False
                     self._abort(f"{self._writer.path} cannot be written ({error.strerror}).")
                 else:
-                    self._watcher.event(event)
+                    self._show(event)
             self.heard_from_workers |= not isinstance(event, NodeReady)
+        if self._refusal:
+            raise self._refusal
         if (self._waiting or self._in_flight) and not self.interrupted:
             self.failure = self.failure or "A worker ended before its episodes did."
 
     def interrupt(self) -> None:
         self.interrupted = True
         self._workers.stop()
+
+    def _show(self, event: Event) -> None:
+        if not (isinstance(event, Finished) and self._is_of_another_version(event)):
+            self._watcher.event(event)
 
     def _may_start(self) -> bool:
         if self._waiting and (spent := self._budget.spent()):
@@ -110,12 +120,34 @@ class Dispatcher:
                     self._writer.note_attempt(event.episode_id, event.stop_reason, event.detail)
                 else:
                     self._writer.set_aside(event.episode_id, event.stop_reason, event.detail)
+            case Finished(result=result) if self._is_of_another_version(event):
+                self._pay(result.episode_id, result.usage)
+                self._stop_for_version(event)
             case Finished(result=result):
                 self._pay(result.episode_id, result.usage)
+                self._writer.note_agent_versions(event.agent_versions)
+                self._has_met_version |= bool(event.agent_versions)
+                if self._reports_own_usage:
+                    self._budget.expect_usage(result)
                 self._writer.finished(event)
                 del self._in_flight[result.episode_id]
                 if why := self._outages.hopeless(event):
                     self._abort(why)
+
+    def _is_of_another_version(self, event: Finished) -> bool:
+        return len({*self._writer.manifest.agent_versions, *event.agent_versions}) > 1
+
+    def _stop_for_version(self, event: Finished) -> None:
+        """The episode is not kept, since a run is of one agent."""
+        was, *others = dict.fromkeys([*self._writer.manifest.agent_versions, *event.agent_versions])
+        why = (
+            f"The service answered as version {others[0]!r}, but this run's episodes are of "
+            f"{was!r}, and their scores must not mix. Bring that version back, or start another "
+            "run, with no --resume or --reuse."
+        )
+        if self._writer.manifest.agent_versions and not self._has_met_version:
+            self._refusal = InputError(why)
+        self._abort(why)
 
     def _pay(self, episode_id: str, so_far: Usages) -> None:
         payment = Payment.between(episode_id, self._in_flight[episode_id], so_far)

@@ -85,6 +85,7 @@ def _adopt(old: Manifest, asked: Manifest) -> None:
     asked.run_id, asked.created, asked.rescored_from = old.run_id, old.created, old.rescored_from
     asked.reused_from, asked.merged_from = old.reused_from or asked.reused_from, old.merged_from
     asked.agent_named |= old.agent_named
+    asked.agent_versions = old.agent_versions
     asked.image, asked.images = old.image, old.images
     asked.base_image = asked.base_image or old.base_image
     # Results that name no simulator's version have the manifest's.
@@ -155,6 +156,10 @@ class Reuse:
         source, new, at_hand = self._source, self._prepared.identity, self._prepared.at_hand
         entries = {entry.episode_id: entry for entry in waiting if entry.task_id in self._tasks}
         carried: set[str] = set()
+        if versions := self._old.manifest.agent_versions:
+            writer.note_agent_versions(versions)
+            # One is played anew, since only an answer shows that the service is still that version.
+            entries.pop(next(iter(entries), ""), None)
 
         def fits(result: Result) -> bool:
             if result.status != "scored" or not (entry := entries.get(result.episode_id)):

@@ -111,7 +111,7 @@ def _run(prepared: Prepared, local: LocalWorkers, watcher: Watcher) -> Outcome:
             try:
                 dispatcher.play(job, waiting)
             except InputError:
-                if not resuming and not dispatcher.heard_from_workers:
+                if not resuming:
                     workers.close()
                     writer.discard()
                 raise

@@ -146,6 +146,9 @@ class PackTask:
                 cache.begin_attempt()
             if isinstance(event, Finished) and event.result.stop_reason == Stop.PROVIDER_OUTAGE:
                 event = event.model_copy(update={"provider_hung": self._has_hung_model()})
+            if isinstance(event, Finished) and outside:
+                versions = sorted(map(masker.text, outside.versions))
+                event = event.model_copy(update={"agent_versions": versions})
             self._emit(event)
 
         def usage() -> Usages:

@@ -8,6 +8,7 @@ from orchestrator._analysis.gates import Decision, Gate
 from orchestrator._terminal import inert
 
 from . import compare_view
+from .prompt_view import print_prompt_changes
 from .text import listed, say
 
 OPEN_ONE = "Open one:"
@@ -20,6 +21,8 @@ _TERMINAL_ROOM = 78
 
 
 def print_decision(out: Console, decision: Decision) -> None:
+    if decision.comparison:
+        print_prompt_changes(out, decision.comparison)
     named: list[str] = []
     for gate in decision.gates:
         _say_wrapped(out, gate_line(gate), _STYLES[gate.status])

@@ -11,6 +11,7 @@ from orchestrator._terminal import inert
 
 from . import notices, suite_view
 from .gates_view import OPEN_ONE, against_baseline, failures, gate_line
+from .prompt_view import prompt_changes_markdown
 from .text import agent_label, clipped, dollars, interval, listed, percent
 from .trials_view import about_trials
 
@@ -23,7 +24,7 @@ _REPLACED = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", "@": "@\u2060
 def run_markdown(run: RunFolder, summary: Summary, decision: Decision) -> str:
     pack = run.manifest.pack
     who = agent_label(summary.agent, summary.model)
-    title = _plain(f"{pack.name} {pack.version}, agent {who}")
+    title = plain(f"{pack.name} {pack.version}, agent {who}")
     return (
         f"## {title}\n\n"
         f"**Pass rate {percent(summary.pass_rate)}** (95% interval "
@@ -39,16 +40,16 @@ def night_markdown(report: NightReport) -> str:
         *map(suite_view.row, report.runs),
     ]
     parts = [
-        f"## {_plain(f'Suite {report.suite}, night {report.night}')}\n",
-        "".join(f"| {' | '.join(map(_plain, row))} |\n" for row in rows),
+        f"## {plain(f'Suite {report.suite}, night {report.night}')}\n",
+        "".join(f"| {' | '.join(map(plain, row))} |\n" for row in rows),
     ]
     for run in report.runs:
         bullets = ""
         if run.problem:
-            bullets += _bullets([f"Stopped: {run.problem}"])
+            bullets += bullet_list([f"Stopped: {run.problem}"])
         if run.summary and run.decision:
             bullets += _about(run.folder, run.summary, run.decision)
-        parts += [f"### {_plain(run.name)}\n", bullets + _bullets(suite_view.history_lines(run))]
+        parts += [f"### {plain(run.name)}\n", bullets + bullet_list(suite_view.history_lines(run))]
     return "\n".join(parts)
 
 
@@ -65,27 +66,28 @@ def _about(run: RunFolder, summary: Summary, decision: Decision) -> str:
         lines.append(f"Blocking rules broken: {listed(rules, 5)}")
     if summary.tokens:
         lines.append(f"Tokens: {summary.tokens:,}. Cost: {dollars(summary.cost_usd)}.")
-    return "".join(map(_gate, decision.gates)) + _bullets(lines)
+    changes = prompt_changes_markdown(decision.comparison) if decision.comparison else ""
+    return changes + "".join(map(_gate, decision.gates)) + bullet_list(lines)
 
 
 def _gate(gate: Gate) -> str:
-    bullets = _bullets([gate_line(gate)]) + _bullets(failures(gate), indent="  ")
+    bullets = bullet_list([gate_line(gate)]) + bullet_list(failures(gate), indent="  ")
     if gate.command:
         bullets += f"  - {OPEN_ONE} {_code(gate.command)}\n"
     return bullets
 
 
-def _bullets(lines: Iterable[str], indent: str = "") -> str:
-    return "".join(f"{indent}- {_plain(line)}\n" for line in lines)
+def bullet_list(lines: Iterable[str], indent: str = "") -> str:
+    return "".join(f"{indent}- {plain(line)}\n" for line in lines)
 
 
 def _code(text: str) -> str:
-    """For what is to be copied, which `_plain` would alter."""
+    """For what is to be copied, which `plain` would alter."""
     fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
     one_line = inert(text).replace("\n", r"\n")
     return f"{fence}{one_line}{fence}"
 
 
-def _plain(text: str) -> str:
+def plain(text: str) -> str:
     one_line = " ".join(inert(clipped(text, 1000)).split())
     return _MARKUP.sub(r"\\\g<0>", one_line).translate(_REPLACED)

@@ -72,6 +72,8 @@ def to_look_into(run: RunFolder, decision: Decision | None) -> Step:
 def _suspects(decision: Decision | None) -> dict[str, int]:
     """The episodes and tasks that the gates blame, each with its rank."""
     names: list[str] = []
+    if decision:
+        names += [name for gate in decision.gates for name in gate.episodes]
     if decision and (comparison := decision.comparison):
         for episodes in comparison.new_blocking_violations.values():
             names += episodes

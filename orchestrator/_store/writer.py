@@ -101,6 +101,11 @@ class RunWriter:
             self.manifest.images, self.manifest.image = images, next(iter(images.values()))
             self._save_manifest()
 
+    def note_agent_versions(self, versions: list[str]) -> None:
+        if versions and not self.manifest.agent_versions:
+            self.manifest.agent_versions = versions
+            self._save_manifest()
+
     def started(self, episode_id: str) -> None:
         folder = self._folder.episode_folder(episode_id)
         if folder.exists():

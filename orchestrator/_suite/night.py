@@ -15,6 +15,7 @@ from orchestrator._analysis.summary import Summary
 from orchestrator._errors import InputError, OrchestrateError
 from orchestrator._eval import resume
 from orchestrator._eval.baseline import check_before_run
+from orchestrator._eval.gating import check_planned
 from orchestrator._eval.preparation import Prepared, prepare
 from orchestrator._eval.run import Outcome
 from orchestrator._files.locks import folder_lock
@@ -122,6 +123,7 @@ def _planned_run(
     prepared = replace(prepared, settings=settings)
     _require_resumable(folder, prepared, asked.folders.resume)
     check_before_run(asked.gates, prepared)
+    check_planned(asked.gates, prepared)
     if not from_history:
         return PlannedRun(name, settings, asked.gates, None)
     found = baseline_from_history(from_history, history, night.name, name, prepared)

@@ -15,7 +15,7 @@ from orchestrator.scorers import Score, scorer
 @scorer(version="1")
 def offered(evidence):
     told = [m.text.strip() for m in evidence.conversation if m.role == "system"]
-    return Score(value=told == ["You are a teller."])
+    return Score(value=told and told[0].startswith("You are a teller."))
 """
 SOLVER = """
 from inspect_ai.model import ChatMessageSystem
@@ -74,7 +74,7 @@ def test_a_solvers_prompt_is_read_from_its_calls_and_outlives_rescoring(tmp_path
 
 def test_a_function_reports_its_own_and_is_warned_if_a_variant_goes_unread(tmp_path):
     agent = write_agent(tmp_path, f"def play(seat): seat.report_prompt({OWN!r})")
-    (tmp_path / "p.md").write_text("{instructions} ")
+    (tmp_path / "p.md").write_text("{instructions} Be brief.")
     done = play(tmp_path, f"{agent}@play", ["a"], "--system-prompt", tmp_path / "p.md")
     assert prompts(tmp_path / "run") == {"a": [OWN]}
     assert "does not read `seat.instructions`" in " ".join(done.stderr.split())

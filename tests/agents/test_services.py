@@ -15,7 +15,7 @@ from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 
 from tests.support.agent_runs import play
-from tests.support.cli import read, wait_for
+from tests.support.cli import read, results, wait_for
 from tests.support.services import Raw, Service, post
 
 PAID = {"message": "Paid."}
@@ -294,3 +294,31 @@ def test_bad_input_is_refused_before_any_turn(tmp_path, agent, flags, said):
         )
         assert said in " ".join(play(tmp_path, agent, ["a"], *flags, expect=2).output.split())
     assert not service.turns
+
+
+def test_a_run_holds_one_version_of_a_service(tmp_path):
+    versions, down = {"a": 1, "b": 1}, {"b"}
+
+    def answer(turn):
+        return Raw(503) if turn.goal in down else {**PAID, "version": versions[turn.goal]}
+
+    def again(*flags, **options):
+        flags = "--attempts", 1, "--parallel", 1, *flags
+        return play(tmp_path, service.url, ["a", "b"], *flags, **options)
+
+    with Service(answer) as service:
+        run = again("--max-tokens", 100, expect=3)
+        assert read(run.folder, "manifest")["agent_versions"] == ["1"]
+        assert "reported no usage" in run.output
+        down.clear()
+        versions["b"] = 2
+        assert "version '2'" in again("--resume", expect=2).output
+        assert list(results(run.folder, by="task_id")) == ["a"]
+        assert "version '2'" in again(out="deployed-midway", expect=3).output
+        assert list(results(tmp_path / "deployed-midway", by="task_id")) == ["a"]
+
+        versions["b"] = 1
+        assert again("--resume")["b"]["status"] == "scored"
+        versions.update(a=2, b=2)
+        assert "version '2'" in again("--reuse", run.folder, out="reused", expect=2).output
+        assert not (tmp_path / "reused/results.jsonl").exists()

@@ -82,7 +82,7 @@ class _Offered:
         self._connection.tell(Used(usage=used))
 
 
-class AsyncSeat(_Offered, Seat):
+class AsyncSeat(_Offered, Seat):  # type: ignore[override]
     """The seat of an `async def`."""
 
     async def call(self, tool: str, /, **args: Any) -> Reply:
