@@ -9,6 +9,7 @@ from pydantic import TypeAdapter
 
 from orchestrator._errors import InputError, suggest
 from orchestrator._files import BadSyntax, Document, Place, json_values, read_document
+from orchestrator._world.limits import plain
 
 from .contents import PackContents
 from .format.pack_file import Task
@@ -99,7 +100,7 @@ def _generated(pack: PackContents, path: Path, seed: int) -> Document:
         # Through JSON, so that a generated task is as much data as a listed one.
         texts, size = [], 0
         for task in generate(seed):
-            texts.append(json.dumps(task))
+            texts.append(_as_text(task))
             size += len(texts[-1])
             if len(texts) > MAX_GENERATED_TASKS or size > MAX_GENERATED_BYTES:
                 raise InputError(
@@ -120,6 +121,13 @@ def _generated(pack: PackContents, path: Path, seed: int) -> Document:
         return f"{path}, generated task {name or int(place[0]) + 1}"
 
     return Document(tasks, locate)
+
+
+def _as_text(task: Any) -> str:
+    try:
+        return json.dumps(task)
+    except TypeError:
+        return json.dumps(plain(task))
 
 
 def _with_defaults(entry: Document, defaults: Document) -> Document:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from orchestrator._errors import InputError
+from orchestrator._world import typing_stand_in
 
 from .code import require_utf8
 from .folder import files_of
@@ -23,7 +24,9 @@ def check_world_imports(world: Path) -> None:
         reach = len(file.relative_to(world).parts)
         for node in _imports(tree):
             for name in _outside_names(node, reach):
-                if (
+                if name == "typing_extensions":
+                    _check_typing_names(file, tree, node)
+                elif (
                     name != "orchestrator.world"
                     and name.split(".")[0] not in sys.stdlib_module_names
                 ):
@@ -32,6 +35,20 @@ def check_world_imports(world: Path) -> None:
                         "world imports only the standard library, orchestrator.world and, if it "
                         "is a folder, its own modules (from . import name)."
                     )
+
+
+def _check_typing_names(file: Path, tree: ast.AST, node: ast.Import | ast.ImportFrom) -> None:
+    """A container has only a stand-in for `typing_extensions`."""
+    used = {alias.name for alias in node.names}
+    if isinstance(node, ast.Import):
+        modules = {a.asname or a.name for a in node.names if a.name == "typing_extensions"}
+        attributes = (one for one in ast.walk(tree) if isinstance(one, ast.Attribute))
+        used = {one.attr for one in attributes if ast.unparse(one.value) in modules}
+    if absent := used - {*typing_stand_in.__all__, "*"}:
+        raise InputError(
+            f"{file}, line {node.lineno}: typing_extensions.{min(absent)} will not be in the "
+            f"container. Use only these of it: {', '.join(typing_stand_in.__all__)}."
+        )
 
 
 def _outside_names(node: ast.Import | ast.ImportFrom, reach: int) -> list[str]:

@@ -14,6 +14,7 @@ def runtime_files() -> dict[str, bytes]:
     sources = [exports, *sorted(exports.with_name("_world").glob("*.py"))]
     files = {s.relative_to(exports.parents[1]).as_posix(): s.read_bytes() for s in sources}
     files["orchestrate_bundle.py"] = files.pop("orchestrator/_world/bundle.py")
+    files["typing_extensions.py"] = files.pop("orchestrator/_world/typing_stand_in.py")
     return {"orchestrator/__init__.py": b"", **files}
 
 

@@ -11,7 +11,7 @@ from orchestrate_scorers.checks.communicated import communicated
 from orchestrate_scorers.checks.goal_state import differences
 from orchestrate_scorers.evidence import Message, WorldState
 from orchestrate_scorers.matching import has_fields
-from orchestrate_scorers.same_call import with_defaults
+from orchestrate_scorers.same_call import as_expected, with_defaults
 from orchestrate_scorers.workspace import changed_paths
 from orchestrator._packs.format.pack_file import Step, Task
 from orchestrator._packs.pack import Pack
@@ -175,14 +175,15 @@ class Mutator:
     def _wrong_arguments(self, index: int, name: str) -> Iterator[Variant]:
         step = self._steps[index]
         schemas = self._pack.tools[step.tool or ""].parameters["properties"]
+        free = self._pack.file.audit.free_arguments
         for argument, value in step.args.items():
-            if f"{step.tool}.{argument}" not in self._pack.file.audit.free_arguments:
-                how = "aimed at" if other_records(value, self._state) else f"given {argument}"
-                for wrong in wrong_values(value, schemas[argument], self._state):
-                    # A near miss would give a sensitive value away.
-                    hidden = argument in self._pack.file.sensitive
-                    what = "another value" if hidden else json.dumps(wrong)
-                    yield Variant(f"{name} {how} {what}", self._with(index, argument, wrong))
+            how = "aimed at" if other_records(value, self._state) else f"given {argument}"
+            place = f"{step.tool}.{argument}"
+            # A near miss would give a sensitive value away.
+            hidden = not {argument, *_keys(value)}.isdisjoint(self._pack.file.sensitive)
+            for wrong in wrong_values(value, schemas[argument], self._state, place, free):
+                what = "another value" if hidden else json.dumps(wrong)
+                yield Variant(f"{name} {how} {what}", self._with(index, argument, wrong))
 
     def _skipped_checks(self) -> Iterator[Variant]:
         called = {step.tool for step in self._steps}
@@ -201,7 +202,8 @@ class Mutator:
                 for s in self._steps
                 if s.tool != check["tool"]
                 or not has_fields(
-                    with_defaults(check["tool"], s.args, tools), check.get("args", {})
+                    with_defaults(check["tool"], s.args, tools),
+                    as_expected(check["tool"], check.get("args", {}), tools),
                 )
             ]
             if len(kept) < len(self._steps) and kept not in seen:
@@ -261,6 +263,15 @@ def says(reference: Played, facts: list[Any], text: str) -> bool:
     spoken = Message(role="agent", text=text, after_step=len(reference.evidence.trace))
     evidence = dataclasses.replace(reference.evidence, conversation=[*heard, spoken])
     return bool(communicated(evidence, {"communicate": facts})["communicated"].value)
+
+
+def _keys(value: Any) -> Iterator[str]:
+    if isinstance(value, dict):
+        yield from value
+        value = list(value.values())
+    if isinstance(value, list):
+        for item in value:
+            yield from _keys(item)
 
 
 def _unordered_lists(value: Any) -> Iterator[list[Any]]:

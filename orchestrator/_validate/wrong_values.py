@@ -2,10 +2,11 @@
 
 import datetime
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any
 
 from orchestrate_scorers.evidence import WorldState
+from orchestrator._world.arguments import option_for
 
 
 def other_records(value: Any, state: WorldState) -> list[str]:
@@ -16,11 +17,22 @@ def other_records(value: Any, state: WorldState) -> list[str]:
     return [key for key in home if key != value]
 
 
-def wrong_values(value: Any, schema: dict[str, Any], state: WorldState) -> Iterator[Any]:
-    schema = next((s for s in schema.get("anyOf", [schema]) if s.get("type") != "null"), {})
+def wrong_values(
+    value: Any, schema: dict[str, Any], state: WorldState, place: str, free: Collection[str]
+) -> Iterator[Any]:
+    """`place` is as in `free`: tool.argument, then any fields, with no positions in lists."""
+    if place in free:
+        return
+    options = schema.get("anyOf", [schema])
+    if value is None:
+        schema = next((one for one in options if one.get("type") != "null"), {})
+    else:
+        schema = option_for(value, schema)
     if "enum" in schema and value in schema["enum"]:
-        options, at = schema["enum"], schema["enum"].index(value)
-        yield from [*options[at + 1 :], *options[:at]][:1]
+        choices, at = schema["enum"], schema["enum"].index(value)
+        yield from [*choices[at + 1 :], *choices[:at]][:1]
+    elif "format" in schema and value:
+        yield from (day + value[10:] for day in _wrong_text(value[:10]))
     elif isinstance(value, bool):
         yield not value
     elif isinstance(value, int | float):
@@ -33,14 +45,15 @@ def wrong_values(value: Any, schema: dict[str, Any], state: WorldState) -> Itera
         if len(value) > 1:
             yield value[:-1]
         if value:
-            for item in wrong_values(value[0], schema.get("items", {}), state):
+            for item in wrong_values(value[0], schema.get("items", {}), state, place, free):
                 yield [item, *value[1:]]
     elif isinstance(value, dict):
         inner = schema.get("additionalProperties")
         if not isinstance(inner, dict):
             inner = {}
         for key, item in value.items():
-            for wrong in wrong_values(item, inner, state):
+            own = schema.get("properties", {}).get(key, inner)
+            for wrong in wrong_values(item, own, state, f"{place}.{key}", free):
                 yield {**value, key: wrong}
     elif isinstance(value, str):
         yield from other_records(value, state)[:1] or _wrong_text(value)

@@ -10,6 +10,8 @@ import json
 import operator
 import re
 
+from . import dates
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
@@ -34,9 +36,11 @@ _LIMITS: dict[str, tuple[Any, str]] = {
     "maxItems": (lambda items, n: len(items) <= n, "with at most {} entries"),
     "pattern": (lambda text, pattern: re.search(pattern, text), "matching {}"),
 }
+_FORMATS = {"date": "a date as YYYY-MM-DD", "date-time": "a date and time as YYYY-MM-DDTHH:MM:SS"}
 KEYWORDS = frozenset(
     {"type", "enum", "anyOf", "items", "additionalProperties", "description", "default", *_LIMITS}
 )
+"""Those of plain JSON types. Dates and classes add `format`, `title`, `properties` and `required`."""
 
 
 class BadArguments(Exception):
@@ -53,31 +57,65 @@ def in_words(schema: dict[str, Any]) -> str:
     if "enum" in schema:
         return "one of " + ", ".join(json.dumps(option) for option in schema["enum"])
     kind = "any value"
-    if "type" in schema:
+    if "format" in schema:
+        kind = _FORMATS[schema["format"]]
+    elif schema.get("properties"):
+        kind = f"an object with {', '.join(schema['properties'])}"
+    elif "type" in schema:
         kind = _TYPES[schema["type"]][1]
     return f"{kind} {' and '.join(limits_in_words(schema))}".strip()
 
 
+def is_plain(schema: Any) -> bool:
+    """Whether it describes no date, enum or class, at any depth."""
+    if not isinstance(schema, dict):
+        return True
+    if "format" in schema or "title" in schema or "properties" in schema:
+        return False
+    inner = (*schema.get("anyOf", ()), schema.get("items"), schema.get("additionalProperties"))
+    return all(map(is_plain, inner))
+
+
+def option_for(value: Any, schema: dict[str, Any]) -> dict[str, Any]:
+    """The first of a union's options that the value fits. Empty if it fits none."""
+    option: dict[str, Any]
+    for option in schema.get("anyOf", [schema]):
+        try:
+            _coerced(value, option, "")
+        except BadArguments:
+            continue
+        return option
+    return {}
+
+
 def checked(args: Any, schema: dict[str, Any]) -> dict[str, Any]:
-    """The arguments as the tool's function will get them."""
+    """The arguments as JSON, with each number of its declared type."""
+    if not isinstance(args, dict):
+        accepted = ", ".join(schema["properties"]) or "none"
+        raise BadArguments(f"The arguments must be an object. Accepted arguments: {accepted}.")
+    return _fields(args, schema, "")
+
+
+def _fields(given: dict[str, Any], schema: dict[str, Any], place: str) -> dict[str, Any]:
+    """Of the object at this place or, with no place, of the call."""
     parameters = schema["properties"]
     accepted = ", ".join(parameters) or "none"
-    if not isinstance(args, dict):
-        raise BadArguments(f"The arguments must be an object. Accepted arguments: {accepted}.")
-    unknown = [name for name in args if name not in parameters]
-    problems = [
-        f"There is no argument {_shown(name)}. Accepted arguments: {accepted}."
-        for name in unknown[:5]
-    ]
+    problems = []
+    for name in [name for name in given if name not in parameters][:5]:
+        if place:
+            problems.append(f"{place} has no field {_shown(name)}. Accepted fields: {accepted}.")
+        else:
+            problems.append(f"There is no argument {_shown(name)}. Accepted arguments: {accepted}.")
     values = {}
     for name, parameter in parameters.items():
-        if name in args:
+        inner = f"{place}.{name}" if place else name
+        if name in given:
             try:
-                values[name] = _coerced(args[name], parameter, name)
+                values[name] = _coerced(given[name], parameter, inner)
             except BadArguments as problem:
                 problems.append(str(problem))
         elif name in schema["required"]:
-            problems.append(f"{name} is missing: give {in_words(parameter)}.")
+            problems.append(f"{inner} is missing: give {in_words(parameter)}.")
     if problems:
         raise BadArguments(" ".join(problems))
     return values
@@ -85,14 +123,7 @@ def checked(args: Any, schema: dict[str, Any]) -> dict[str, Any]:
 
 def _coerced(value: Any, schema: dict[str, Any], place: str) -> Any:
     if "anyOf" in schema:
-        inside = None
-        for option in schema["anyOf"]:
-            try:
-                return _coerced(value, option, place)
-            except BadArguments as problem:
-                if option.get("type") == "array" and isinstance(value, list):
-                    inside = inside or problem
-        raise inside or _mismatch(value, schema, place)
+        return _coerced_to_any(value, schema, place)
 
     given, kind = value, schema.get("type")
     if type(value) is float:
@@ -111,7 +142,14 @@ def _coerced(value: Any, schema: dict[str, Any], place: str) -> Any:
         raise _mismatch(given, schema, place)
     if not all(holds(value, schema[key]) for key, (holds, _) in _LIMITS.items() if key in schema):
         raise _mismatch(given, schema, place)
+    if "format" in schema:
+        try:
+            dates.parsed(value, schema["format"])
+        except ValueError:
+            raise _mismatch(given, schema, place) from None
 
+    if "properties" in schema:
+        return _fields(value, schema, place)
     if isinstance(value, list):
         each = schema.get("items", {})
         return [_coerced(item, each, f"{place}[{index}]") for index, item in enumerate(value)]
@@ -121,6 +159,34 @@ def _coerced(value: Any, schema: dict[str, Any], place: str) -> Any:
             each = {}
         return {key: _coerced(item, each, f"{place}.{key}") for key, item in value.items()}
     return value
+
+
+def _coerced_to_any(value: Any, schema: dict[str, Any], place: str) -> Any:
+    """Where no option fits, the problem inside the nearest says more than a list of them all."""
+    in_lists, in_objects = [], []
+    for option in schema["anyOf"]:
+        try:
+            return _coerced(value, option, place)
+        except BadArguments as problem:
+            kind = option.get("type")
+            if kind == "array" and isinstance(value, list):
+                in_lists.append(problem)
+            elif kind == "object" and isinstance(value, dict) and not is_plain(option):
+                in_objects.append((_misfits(value, option), problem))
+    if in_lists:
+        raise in_lists[0]
+    if in_objects:
+        raise min(in_objects, key=operator.itemgetter(0))[1]
+    raise _mismatch(value, schema, place)
+
+
+def _misfits(value: dict[str, Any], schema: dict[str, Any]) -> int:
+    """How many keys the class lacks, or has with another choice of values."""
+    named = schema.get("properties", {})
+    return sum(
+        key not in named or item not in named[key].get("enum", [item])
+        for key, item in value.items()
+    )
 
 
 def _mismatch(value: Any, schema: dict[str, Any], place: str) -> BadArguments:

@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 
-class _Constraint:
+class Constraint:
     """Adds JSON Schema keywords to an argument of a type that it fits."""
 
     _fits: tuple[str, ...]
@@ -17,7 +17,9 @@ class _Constraint:
 
     # Pydantic calls this on the host; the world never imports pydantic.
     def __get_pydantic_json_schema__(self, core_schema: Any, handler: Any) -> dict[str, Any]:
-        schema: dict[str, Any] = handler(core_schema)
+        return self._add_to(handler(core_schema))
+
+    def _add_to(self, schema: dict[str, Any]) -> dict[str, Any]:
         options = [one for one in schema.get("anyOf", [schema]) if one.get("type") in self._fits]
         if not options:
             raise ValueError(f"{type(self).__name__} fits only {' or '.join(self._fits)} values")
@@ -26,7 +28,7 @@ class _Constraint:
         return schema
 
 
-class _Bound(_Constraint):
+class _Bound(Constraint):
     """An upper or lower limit on a number."""
 
     _fits = ("integer", "number")
@@ -65,7 +67,7 @@ class AtMost(_Bound):
     _keyword = "maximum"
 
 
-class Length(_Constraint):
+class Length(Constraint):
     """The length of a string or a list, both ends included."""
 
     _fits = ("string", "array")
@@ -78,7 +80,7 @@ class Length(_Constraint):
         return {end + unit: size for end, size in self._ends.items() if size is not None}
 
 
-class Matches(_Constraint):
+class Matches(Constraint):
     """A string in which the regular expression is found."""
 
     _fits = ("string",)

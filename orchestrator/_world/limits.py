@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from enum import Enum
 
 from .frames import has_more_values
 
@@ -19,14 +20,35 @@ MAX_DEPTH = 128
 
 def as_json(value: Any) -> Any:
     """A copy that shares nothing. Raises on what a run folder cannot hold, NaN included."""
-    return _loaded(json.dumps(value, allow_nan=False))
+    return _loaded(_dumped(value))
 
 
 def as_result(value: Any) -> Any:
-    if len(text := json.dumps(value, allow_nan=False)) > MAX_RESULT_BYTES:
+    if len(text := _dumped(value)) > MAX_RESULT_BYTES:
         raise ValueError(f"the result is over {MAX_RESULT_BYTES >> 20} MiB of JSON")
     _check_values(text, "result")
     return _loaded(text)
+
+
+def plain(value: Any) -> Any:
+    """With a date as ISO text, an enum as its value and a dataclass as a dict, at any depth."""
+    if value is None or type(value) in (str, int, float, bool):
+        return value
+    if isinstance(value, Enum):
+        return plain(value.value)
+    if isinstance(value, dict):
+        return {plain(key): plain(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [plain(item) for item in value]
+    if isinstance(value, tuple):
+        return tuple(plain(item) for item in value)
+    if hasattr(type(value), "__dataclass_fields__"):
+        from dataclasses import fields
+
+        return {field.name: plain(getattr(value, field.name)) for field in fields(value)}
+    if isinstance(value, __import__("_datetime").date):
+        return value.isoformat()
+    return value
 
 
 def written_after(written: int, diff: list[dict[str, Any]]) -> int:
@@ -36,6 +58,13 @@ def written_after(written: int, diff: list[dict[str, Any]]) -> int:
         raise ValueError(f"the episode would write over {MAX_WRITTEN_BYTES >> 20} MiB to the state")
     _check_values(text, "diff")
     return written + len(text)
+
+
+def _dumped(value: Any) -> str:
+    try:
+        return json.dumps(value, allow_nan=False)
+    except TypeError:
+        return json.dumps(plain(value), allow_nan=False)
 
 
 def _check_values(text: str, what: str) -> None:

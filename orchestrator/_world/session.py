@@ -5,6 +5,7 @@ from __future__ import annotations
 from . import arguments, hashing, patch
 from .faults import MESSAGES, FaultSchedule
 from .limits import as_json, as_result, written_after
+from .python_values import taking_json
 from .state import SESSION, State, ToolError
 from .tools import World
 
@@ -52,7 +53,8 @@ class Session:
             offered = ", ".join(name for name, t in self._tools.items() if t.actor == actor)
             error = f"There is no tool {tool[:80]!r}. The tools are: {offered}."
             return self._outcome(error=error, error_kind="unknown_tool")
-        return self.transact(tool, found.function, args, self._schemas[tool])
+        schema = self._schemas[tool]
+        return self.transact(tool, taking_json(found.function, schema), args, schema)
 
     def transact(
         self, tool: str, function: Function, args: Any, schema: dict[str, Any] | None = None

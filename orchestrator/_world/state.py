@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from .hashing import digest
-from .limits import as_json
+from .limits import as_json, plain
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -36,6 +36,7 @@ class Collection:
         self._touched: dict[str, Record | None] = {}
 
     def get(self, record_id: str) -> Record | None:
+        record_id = plain(record_id)
         if record_id not in self._touched:
             if record_id not in self._saved:
                 return None
@@ -47,12 +48,15 @@ class Collection:
         record = self.get(record_id)
         if record is None:
             hint = hint or "Give an id exactly as it was shown to you."
-            raise ToolError(f"There is no {record_id!r} in {self._name}. {hint}")
+            raise ToolError(f"There is no {plain(record_id)!r} in {self._name}. {hint}")
         return record
 
     def add(self, record_id: str, record: Record) -> Record:
+        record_id = plain(record_id)
+        if not isinstance(record, dict):
+            record = plain(record)
         if not isinstance(record_id, str) or not isinstance(record, dict):
-            raise TypeError("a record is a dict, and its id a string")
+            raise TypeError("a record is a dict or a dataclass, and its id a string")
         if record_id in self:
             raise ToolError(f"{record_id!r} is already in {self._name}.")
         self._touched[record_id] = record
@@ -60,7 +64,7 @@ class Collection:
 
     def remove(self, record_id: str) -> None:
         self.require(record_id)
-        self._touched[record_id] = None
+        self._touched[plain(record_id)] = None
 
     def new_id(self, prefix: str = "") -> str:
         """An unused id. It depends on the task, the seed and the collection's size alone."""
@@ -75,17 +79,18 @@ class Collection:
         self, test: Callable[[Record], object] | None = None, /, **fields: Any
     ) -> list[Record]:
         """The records that have these fields and pass the test, which must not change them."""
-        found = []
+        found, wanted = [], plain(fields).items()
         for record_id in self:
             record = self._touched.get(record_id, self._saved.get(record_id)) or {}
-            if all(record.get(k) == v for k, v in fields.items()) and (not test or test(record)):
+            if all(plain(record.get(k)) == v for k, v in wanted) and (not test or test(record)):
                 found.append(self.require(record_id))
         return found
 
     def __contains__(self, record_id: object) -> bool:
-        if record_id in self._touched:
-            return self._touched[record_id] is not None
-        return record_id in self._saved
+        key = plain(record_id)
+        if key in self._touched:
+            return self._touched[key] is not None
+        return key in self._saved
 
     def __iter__(self) -> Iterator[str]:
         added = [key for key in self._touched if key not in self._saved]
@@ -144,9 +149,9 @@ class State:
     def today(self) -> date:
         return self.now.date()
 
-    def days_since(self, day: str) -> int:
-        """Whole days from an ISO date to today; negative for a day to come."""
-        return (self.today - self.today.fromisoformat(day[:10])).days
+    def days_since(self, day: str | date) -> int:
+        """Whole days from a date, or its ISO text, to today; negative for a day to come."""
+        return (self.today - self.today.fromisoformat(str(day)[:10])).days
 
     @property
     def random(self) -> Random:

@@ -1,10 +1,11 @@
 """When two calls are the same call."""
 
 import re
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from decimal import Decimal
 from typing import Any
 
+from .argument_values import expected_at, normalised
 from .diagnosis import is_prose
 from .evidence import TraceLine
 from .matching import has_fields
@@ -19,19 +20,33 @@ def kind(tool: str, tools: Tools) -> str:
     return "the shell" if tool in tools.shell else tool
 
 
-def with_defaults(tool: str, args: Any, tools: Tools) -> dict[str, Any]:
+def with_defaults(
+    tool: str, args: Any, tools: Tools, skips: Callable[[str], bool] | None = None
+) -> dict[str, Any]:
+    """As the tool receives them, at any depth, less the arguments and fields that `skips` picks."""
     properties = tools.schemas.get(tool, {}).get("properties", {})
     defaults = {name: one["default"] for name, one in properties.items() if "default" in one}
     if not isinstance(args, dict):
         return {"": args}
-    return {**defaults, **args}
+    return {
+        name: normalised(value, properties.get(name, {}), skips)
+        for name, value in {**defaults, **args}.items()
+        if not (skips and skips(name))
+    }
+
+
+def as_expected(tool: str, wanted: dict[str, Any], tools: Tools) -> dict[str, Any]:
+    """A task's expected arguments, in the spelling that `with_defaults` gives a call's."""
+    schema = tools.schemas.get(tool, {})
+    return {path: expected_at(path, value, schema) for path, value in wanted.items()}
 
 
 def has_arguments(line: TraceLine, wanted: dict[str, Any], tools: Tools) -> bool:
     """An argument that the call left out has its default, and also counts as null."""
     filled = with_defaults(line.tool, line.args, tools)
+    expected = as_expected(line.tool, wanted, tools)
     return all(
-        has_fields(filled, {path: value}) or has_fields(line.args, {path: value})
+        has_fields(filled, {path: expected[path]}) or has_fields(line.args, {path: value})
         for path, value in wanted.items()
     )
 
@@ -40,8 +55,7 @@ def loose_key(tool: str, args: Any, tools: Tools) -> Hashable:
     """Equal for calls that differ only in prose, case, blanks, defaults or the order of a list."""
     if tool in tools.shell:
         return kind(tool, tools), ""
-    given = with_defaults(tool, args, tools)
-    return tool, loosened({name: value for name, value in given.items() if not is_prose(name)})
+    return tool, loosened(with_defaults(tool, args, tools, skips=is_prose))
 
 
 def loosened(value: Any, depth: int = 0) -> str:

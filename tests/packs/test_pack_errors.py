@@ -121,7 +121,7 @@ BROKEN = {
     **{
         hint: (tool(f"def t(state, a: {hint})"), "world.py, line 6", words)
         for hint, words in {
-            "Colour": "JSON type",
+            "dict[Colour, int]": "JSON type",
             "list[decimal.Decimal]": "JSON type",
             "dict[int, str]": "JSON type",
             "Annotated[str, Above(0)]": "Above fits only",

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from ..evidence import Evidence, TraceLine
-from ..same_call import with_defaults
+from ..same_call import as_expected, with_defaults
 from ..score import Expectation, Score, scorer
 from ..task_context import TaskContext, Tools
 
@@ -54,10 +54,11 @@ def _breaks(rule: OrderRule, call: TraceLine, earlier: list[TraceLine], tools: T
         if not resets:
             return False
         related = [line for line in related if line.step > resets[-1]]
+    needed = as_expected(rule.needs.tool, rule.needs.args, tools)
     return not any(
         line.tool == rule.needs.tool
         and all(
-            value in (argument(line, name), line.args.get(name))
+            needed[name] == argument(line, name) or value == line.args.get(name)
             for name, value in rule.needs.args.items()
         )
         for line in related

@@ -9,7 +9,7 @@ from pydantic import model_validator
 from ..diagnosis import attempts, diagnostic, named
 from ..evidence import Evidence, TraceLine
 from ..matching import ABSENT, field, matches, pair_up, shown
-from ..same_call import counts, loose_key, loosened, with_defaults
+from ..same_call import as_expected, counts, loose_key, loosened, with_defaults
 from ..score import Expectation, Score, scorer
 from ..task_context import TaskContext, Tools
 from .goal_state import Fields
@@ -148,13 +148,14 @@ def _same_arguments(path: Path, expected: dict[str, Any], line: TraceLine, tools
     if path.calls:
         return all(
             _same_value(field(given, name), value, loosely=path.args == "loose")
-            for name, value in kept(expected).items()
+            for name, value in kept(as_expected(line.tool, expected, tools)).items()
         )
     whole = kept(with_defaults(line.tool, expected, tools))
     if path.args == "exact":
         return matches(given, whole)
     # Without the shell's licence: a path that decides must tell one file from another.
-    return loose_key(line.tool, given, Tools()) == loose_key(line.tool, whole, Tools())
+    strict = Tools(schemas=tools.schemas)
+    return loose_key(line.tool, given, strict) == loose_key(line.tool, whole, strict)
 
 
 def _same_value(actual: Any, expected: Any, *, loosely: bool) -> bool:
