@@ -17,6 +17,7 @@ from .text import read_text
 
 T = TypeVar("T")
 
+SUFFIXES = (".yaml", ".yml", ".json", ".jsonl")
 _READERS = {".yaml": yaml_values, ".yml": yaml_values, ".json": json_values, ".toml": toml_values}
 
 
@@ -56,7 +57,7 @@ def read_document(path: Path, suffix: str | None = None, **options: Any) -> Docu
 
     `options` are those of the format's own reader.
     """
-    if suffix is None and path.suffix.lower() not in (".yaml", ".yml", ".json", ".jsonl"):
+    if suffix is None and path.suffix.lower() not in SUFFIXES:
         raise InputError(f"{path}: has an unknown type. Use .yaml, .json or .jsonl.")
     return parse_document(str(path), read_text(path), suffix or path.suffix.lower(), **options)
 

@@ -220,6 +220,11 @@ def _scalar(node: Any, decimal: Callable[[str], Any]) -> Any:
     text: str = node.value
     if node.style or node.tag == _TEXT:
         return text
+    return unquoted(text, decimal)
+
+
+def unquoted(text: str, decimal: Callable[[str], Any] = float) -> Any:
+    """A number, a boolean or null where the text is plainly one, and otherwise the text."""
     if text in _WORDS:
         return _WORDS[text]
     if _INTEGER.fullmatch(text):

@@ -9,8 +9,10 @@ from pydantic import TypeAdapter
 
 from orchestrator._errors import InputError, suggest
 from orchestrator._files import BadSyntax, Document, Place, json_values, read_document
+from orchestrator._files.document import SUFFIXES
 from orchestrator._world.limits import plain
 
+from . import task_table
 from .contents import PackContents
 from .format.pack_file import Task
 from .task_checks import check_task
@@ -91,6 +93,10 @@ def _entries(pack: PackContents, seed: int) -> Iterator[Document]:
 def _listed(pack: PackContents, path: Path, seed: int) -> Document:
     if _is_code(path):
         return _generated(pack, path, seed)
+    if path.suffix.lower() in task_table.SUFFIXES:
+        return task_table.read_tasks(path, pack)
+    if path.suffix.lower() not in SUFFIXES:
+        raise InputError(f"{path}: has an unknown type. Use .yaml, .json, .jsonl, .csv or .py.")
     return read_document(path)
 
 
