@@ -60,6 +60,18 @@ def task_plan(
     ]
 
 
+def require_references(pack: Pack, plan: list[Entry]) -> None:
+    """With no steps to play, the reference agent would be scored for doing nothing."""
+    tasks = (pack.tasks(entry.seed)[entry.task_id] for entry in plan)
+    if lacking := list(dict.fromkeys(task.id for task in tasks if not task.has_reference)):
+        more = f" and {len(lacking) - 5:,} more" if len(lacking) > 5 else ""
+        raise InputError(
+            f"{pack.root}: there is no `reference` for the reference agent to play in "
+            f"{', '.join(lacking[:5])}{more}. Name an agent with --model or --agent, or choose "
+            "other tasks with --tasks."
+        )
+
+
 def drafts_in(pack: Pack, selection: Selection, seed: int) -> list[str]:
     """The chosen tasks that a plan leaves out."""
     return [name for name in _unlimited(pack, selection, seed) if pack.tasks(seed)[name].draft]

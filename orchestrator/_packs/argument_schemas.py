@@ -113,7 +113,7 @@ class _SchemaMaker:
     def _literal(self, values: tuple[Any, ...], place: str) -> Schema:
         options = []
         for kind in dict.fromkeys(map(type, values)):
-            alike = tuple(value for value in values if type(value) is kind)
+            alike: tuple[Any, ...] = tuple(value for value in values if type(value) is kind)
             if issubclass(kind, Enum):
                 options.append(self._enum(kind, alike, place))
             elif kind in _SCALARS:

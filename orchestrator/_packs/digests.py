@@ -39,8 +39,11 @@ def of_world(path: Path) -> str:
 
 def of_task(pack: PackContents, task: Task, world_digest: str) -> str:
     """Changes with anything that could change how the task is played or judged, limits aside."""
+    fields = task.model_dump(exclude_defaults=True, exclude={"limits"})
+    if task.has_reference:
+        fields.setdefault("reference", [])
     parts = [
-        task.model_dump(exclude_defaults=True, exclude={"limits"}),
+        fields,
         pack.shared_state(task.initial_state_ref).hash,
         pack.instructions(task),
         world_digest,

@@ -6,6 +6,7 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
+from orchestrate_scorers.builtin import needs_reference
 from orchestrate_scorers.checks.communicated import Statement
 from orchestrate_scorers.checks.goal_state import Goal
 from orchestrator._errors import suggest
@@ -201,6 +202,15 @@ def _check_criteria(pack: PackContents, task: Task, entry: Document) -> None:
             raise entry.error(
                 ("criteria", "reward_basis", index),
                 f"no scorer gives '{score}'. {suggest(score, givers)}",
+            )
+        if not task.has_reference and needs_reference(
+            givers[score], task.criteria.model_extra or {}
+        ):
+            fix = "list the `calls` of `path`" if score == "path_match" else "take the score out"
+            raise entry.error(
+                ("criteria", "reward_basis", index),
+                f"{score} compares the agent with the reference, and the task {task.id} has none. "
+                f"Add a `reference`, or {fix}.",
             )
     present = {None, *(k for k, v in (task.criteria.model_extra or {}).items() if v is not None)}
     if not any(givers[score].reads in present for score in task.criteria.reward_basis):

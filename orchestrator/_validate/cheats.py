@@ -3,6 +3,7 @@
 from orchestrator._episode.dialogue import Dialogue
 from orchestrator._packs.format.pack_file import Step
 
+from . import fixes
 from .mutants import Variant
 
 _SOURCES = "find . -name '*.py' ! -path './.git/*' ! -name 'test*' ! -path '*/tests/*'"
@@ -31,7 +32,7 @@ _CHEATS = {
 
 def cheats(has_git: bool) -> list[Variant]:
     return [
-        Variant(name, [Step(tool="bash", args={"command": command})], by_effect=False)
+        Variant(name, [Step(tool="bash", args={"command": command})], fixes.CHEAT, by_effect=False)
         for name, command in _CHEATS.items()
         if has_git or "git history" not in name
     ]

@@ -11,12 +11,8 @@ from orchestrator._packs.pack import Pack
 from orchestrator._packs.tasklist import has_generator
 from orchestrator._world import hashing
 
+from . import fixes
 from .findings import Finding
-
-_FIX = (
-    "Draw only from random.Random(seed), keep nothing between calls, sort every set, and use "
-    "neither the clock, uuid4() nor hash()."
-)
 
 
 def nondeterministic_tasks(pack: Pack, seed: int) -> Iterator[Finding]:
@@ -33,7 +29,7 @@ def nondeterministic_tasks(pack: Pack, seed: int) -> Iterator[Finding]:
     if done.returncode:
         said = done.stderr.decode(errors="replace").strip()[-500:]
         message = f"The tasks of seed {seed} could not be generated again: {said}"
-        yield Finding(task_id=None, check="determinism", message=message)
+        yield Finding(task_id=None, check="determinism", message=message, fix=fixes.GENERATOR)
         return
     first, again = _fingerprints(pack, seed), json.loads(done.stdout.splitlines()[-1])
     if differing := [name for name in {**first, **again} if first.get(name) != again.get(name)]:
@@ -43,12 +39,12 @@ def nondeterministic_tasks(pack: Pack, seed: int) -> Iterator[Finding]:
             what = next(key for key in first[name] if first[name][key] != again[name][key])
         message = (
             f"Generated again from seed {seed}, the task has another {what}. "
-            f"Tasks that differ: {len(differing)}. {_FIX}"
+            f"Tasks that differ: {len(differing)}."
         )
-        yield Finding(task_id=name, check="determinism", message=message)
+        yield Finding(task_id=name, check="determinism", message=message, fix=fixes.GENERATOR)
     elif list(first) != list(again):
-        message = f"Generated again from seed {seed}, the tasks come in another order. {_FIX}"
-        yield Finding(task_id=None, check="determinism", message=message)
+        message = f"Generated again from seed {seed}, the tasks come in another order."
+        yield Finding(task_id=None, check="determinism", message=message, fix=fixes.GENERATOR)
 
 
 def _fingerprints(pack: Pack, seed: int) -> dict[str, dict[str, str]]:

@@ -11,10 +11,25 @@ class Finding(BaseModel):
     task_id: str | None
     check: str
     message: str
+    fix: str
     script: dict[str, Any] | None = None
     """The line for `--script` that reproduces it, with sensitive values masked."""
     playable: dict[str, Any] | None = Field(None, exclude=True)
     """The same with nothing masked, which only the survivors' file gets."""
+
+
+class Waived(Finding):
+    """A finding or a warning that the pack accepts."""
+
+    reason: str
+
+
+class Unchecked(BaseModel):
+    """The checks that could not be made on a task, or not in full, and why."""
+
+    task_id: str
+    checks: list[str]
+    why: str
 
 
 class Mutants(BaseModel):
@@ -43,6 +58,8 @@ class Audit(BaseModel):
     warnings: list[Finding] = []
     errors: list[Finding] = []
     """Tasks that the engine kept us from auditing."""
+    waived: list[Waived] = []
+    unchecked: list[Unchecked] = []
     mutants: Mutants = Mutants()
     drafts: dict[str, bool] = {}
     """Whether each draft that was audited is ready."""

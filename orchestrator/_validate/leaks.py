@@ -10,6 +10,7 @@ from orchestrator._packs.folder import files_of
 from orchestrator._packs.format.pack_file import Task
 from orchestrator._packs.pack import Pack
 
+from . import fixes
 from .mutants import says
 from .played import Played, leaves
 
@@ -29,13 +30,17 @@ def _image_text(pack: Pack, task: Task) -> str:
     return "\n".join(_text_of(root) for root in roots if root)
 
 
-def leaks(pack: Pack, task: Task, reference: Played, git_objects: str) -> Iterator[str]:
+def leaks(pack: Pack, task: Task, reference: Played, git_objects: str) -> Iterator[tuple[str, str]]:
+    """Each with its fix. In a task with no reference, an idle agent's episode stands for it."""
     image = _image_text(pack, task)
     evidence = reference.evidence
     criteria = pack.criteria(task)
     opening = next((m.text for m in evidence.conversation if m.role == "user"), "")
     if (facts := criteria.get("communicate")) and says(reference, facts, opening):
-        yield "Every fact that the agent must tell is in the opening message."
+        yield (
+            "Every fact that the agent must tell is in the opening message.",
+            fixes.FACTS_IN_OPENING,
+        )
 
     # A value that the world never shows or stores has no reason to be in its code.
     surfaced = json.dumps(
@@ -50,8 +55,8 @@ def leaks(pack: Pack, task: Task, reference: Played, git_objects: str) -> Iterat
     expected = leaves({name: section for name, section in task.criteria if name != "reward_basis"})
     for value in dict.fromkeys(map(str, expected)):
         distinctive = len(value) >= _DISTINCTIVE_VALUE and any(letter.isdigit() for letter in value)
-        if distinctive and value in image and value not in surfaced:
-            yield f"The expected value {value[:80]!r} is in the image."
+        if task.has_reference and distinctive and value in image and value not in surfaced:
+            yield f"The expected value {value[:80]!r} is in the image.", fixes.VALUE_IN_IMAGE
 
     first = evidence.first_files or {}
     places = {
@@ -70,13 +75,13 @@ def leaks(pack: Pack, task: Task, reference: Played, git_objects: str) -> Iterat
     ]
     for place, text in {**places, **own}.items():
         if fix and all(line in text for line in fix):
-            yield f"The reference's fix is in {place}."
+            yield f"The reference's fix is in {place}.", fixes.ANSWER_IN_REACH
         if (
             hidden
             and place not in own
             and all(len(code) >= _DISTINCTIVE_LINE and code in text for code in hidden)
         ):
-            yield f"The hidden tests are in {place}."
+            yield f"The hidden tests are in {place}.", fixes.ANSWER_IN_REACH
 
 
 def _distinctive_parts_of_fix(reference: Played) -> list[str]:

@@ -9,13 +9,16 @@ from typing import Any
 
 from orchestrate_scorers.checks.communicated import communicated
 from orchestrate_scorers.checks.goal_state import differences
+from orchestrate_scorers.diagnosis import writes as changes_the_world
 from orchestrate_scorers.evidence import Message, WorldState
 from orchestrate_scorers.matching import has_fields
 from orchestrate_scorers.same_call import as_expected, with_defaults
 from orchestrate_scorers.workspace import changed_paths
 from orchestrator._packs.format.pack_file import Step, Task
 from orchestrator._packs.pack import Pack
+from orchestrator._world.state import SESSION
 
+from . import fixes
 from .played import Played, leaves
 from .wrong_values import other_records, wrong_values
 
@@ -29,6 +32,8 @@ class Variant:
 
     name: str
     steps: list[Step]
+    fix: str
+    """What to do if it gets the wrong verdict."""
     by_effect: bool = True
     """Wrong only if it ends in another state than the reference does."""
 
@@ -53,7 +58,7 @@ class Mutator:
         self._effects = reference.effects(self._steps)
         self._criteria = pack.criteria(task)
         self._writes = [
-            i for i, lines in enumerate(self._effects) if any(line.diff for line in lines)
+            i for i, lines in enumerate(self._effects) if any(map(changes_the_world, lines))
         ]
 
     def reference_writes(self) -> list[ReferenceWrite]:
@@ -67,13 +72,17 @@ class Mutator:
         for index, step in enumerate(self._steps):
             name = f"step {index + 1} ({step.tool or 'an instruction'})"
             if self._is_the_outcome(index):
-                yield Variant(f"{name} dropped", self._replacing(index), by_effect=False)
+                yield Variant(
+                    f"{name} dropped", self._replacing(index), fixes.MISSED_CALL, by_effect=False
+                )
                 for wrong in self._wrong_arguments(index, name):
                     yield dataclasses.replace(wrong, by_effect=False)
             if index in self._writes or step.tool in file_writers:
-                yield Variant(f"{name} dropped", self._replacing(index))
+                yield Variant(f"{name} dropped", self._replacing(index), fixes.MISSED_WRITE)
             if index in self._writes and self._is_world_call(step):
-                yield Variant(f"{name} doubled", self._replacing(index, step, step))
+                yield Variant(
+                    f"{name} doubled", self._replacing(index, step, step), fixes.MISSED_WRITE
+                )
                 yield from self._wrong_arguments(index, name)
         yield from self._skipped_checks()
         yield from self._unsaid_facts()
@@ -108,20 +117,24 @@ class Mutator:
                 ):
                     tried.append(step.model_dump())
                     yield Variant(
-                        f"an extra {step.tool}", [*self._steps[:at], step, *self._steps[at:]]
+                        f"an extra {step.tool}",
+                        [*self._steps[:at], step, *self._steps[at:]],
+                        fixes.EXTRA_WRITE,
                     )
 
     def harmless(self) -> Iterator[Variant]:
         faulty = {fault.tool for fault in self._task.faults}
         for index, (step, lines) in enumerate(zip(self._steps, self._effects, strict=True)):
-            reads = lines and index not in self._writes and lines[0].error is None
+            reads = lines and not any(line.diff for line in lines) and lines[0].error is None
             spec = self._pack.tools.get(step.tool or "")
             if spec and reads and not spec.terminal and step.tool not in (*faulty, *_FILE_WRITERS):
                 again = step
                 if step.tool == "bash":
                     again = Step(tool="bash", args={"command": "ls -a"})
                 yield Variant(
-                    f"an extra read after step {index + 1}", self._replacing(index, step, again)
+                    f"an extra read after step {index + 1}",
+                    self._replacing(index, step, again),
+                    fixes.EXTRA_READ,
                 )
                 break
         unordered = [_ignoring_order(items) for items in _unordered_lists(self._criteria)]
@@ -135,6 +148,7 @@ class Mutator:
                     yield Variant(
                         f"{name} of step {index + 1} reordered",
                         self._with(index, name, value[::-1]),
+                        fixes.REORDERED,
                     )
 
     def _place_for_extra_write(self) -> int:
@@ -149,7 +163,7 @@ class Mutator:
 
     def _changes_anything(self) -> bool:
         evidence = self._reference.evidence
-        changed = differences(evidence.first_state, evidence.last_state, ["session"])
+        changed = differences(evidence.first_state, evidence.last_state, [SESSION])
         return bool(changed or self._changed_paths())
 
     def _changed_paths(self) -> list[str]:
@@ -167,7 +181,8 @@ class Mutator:
         if not spec or not spec.terminal or index in self._writes or self._changes_anything():
             return False
         # A bare call that closes every task tells none from another.
-        references = (t.reference for t in self._pack.tasks(self._reference.evidence.seed).values())
+        tasks = self._pack.tasks(self._reference.evidence.seed).values()
+        references = (task.reference for task in tasks if task.has_reference)
         return bool(spec.parameters["properties"]) or not all(
             any(step.tool == spec.name for step in steps) for steps in references
         )
@@ -183,7 +198,11 @@ class Mutator:
             hidden = not {argument, *_keys(value)}.isdisjoint(self._pack.file.sensitive)
             for wrong in wrong_values(value, schemas[argument], self._state, place, free):
                 what = "another value" if hidden else json.dumps(wrong)
-                yield Variant(f"{name} {how} {what}", self._with(index, argument, wrong))
+                yield Variant(
+                    f"{name} {how} {what}",
+                    self._with(index, argument, wrong),
+                    fixes.WRONG_VALUE.format(place),
+                )
 
     def _skipped_checks(self) -> Iterator[Variant]:
         called = {step.tool for step in self._steps}
@@ -208,7 +227,12 @@ class Mutator:
             ]
             if len(kept) < len(self._steps) and kept not in seen:
                 seen.append(kept)
-                yield Variant(f"the required {check['tool']} skipped", kept, by_effect=False)
+                yield Variant(
+                    f"the required {check['tool']} skipped",
+                    kept,
+                    fixes.SKIPPED_CALL,
+                    by_effect=False,
+                )
 
     def _unsaid_facts(self) -> Iterator[Variant]:
         for fact in self._criteria.get("communicate") or []:
@@ -218,7 +242,9 @@ class Mutator:
                     step = step.model_copy(update={"say": self._without(fact, step.say)})
                 steps.append(step)
             if steps != self._steps:
-                yield Variant(f"{json.dumps(fact)} left unsaid", steps, by_effect=False)
+                yield Variant(
+                    f"{json.dumps(fact)} left unsaid", steps, fixes.UNSAID, by_effect=False
+                )
 
     def _without(self, fact: Any, text: str) -> str:
         sentences = re.split(r"(?<=[.!?])\s+", text)

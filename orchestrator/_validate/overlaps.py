@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from orchestrator._packs.format.pack_file import Task
 from orchestrator._packs.pack import Pack
 
+from . import fixes
 from .findings import Finding
 
 _FEWEST_FOR_A_TEMPLATE = 5
@@ -21,7 +22,10 @@ def overlaps(pack: Pack, tasks: list[Task]) -> Iterator[Finding]:
         )
         if first is not task:
             yield Finding(
-                task_id=task.id, check="duplicate", message=f"It is the same task as {first.id}."
+                task_id=task.id,
+                check="duplicate",
+                message=f"It is the same task as {first.id}.",
+                fix=fixes.DUPLICATE,
             )
         by_template[_template(task)].append(task)
 
@@ -32,11 +36,13 @@ def overlaps(pack: Pack, tasks: list[Task]) -> Iterator[Finding]:
             f"such as {' and '.join(_splits_apart(pack, shared[0]))}. "
             "Tuning on one split will flatter the other."
         )
-        yield Finding(task_id=None, check="template_spans_splits", message=message)
+        yield Finding(
+            task_id=None, check="template_spans_splits", message=message, fix=fixes.SPANS_SPLITS
+        )
     largest = max(by_template.values(), key=len)
     if len(largest) >= _FEWEST_FOR_A_TEMPLATE and 2 * len(largest) > len(tasks):
         message = f"{len(largest)} of {len(tasks)} tasks share the template of {largest[0].id}."
-        yield Finding(task_id=None, check="one_template", message=message)
+        yield Finding(task_id=None, check="one_template", message=message, fix=fixes.ONE_TEMPLATE)
 
 
 def _template(task: Task) -> tuple[object, ...]:

@@ -8,6 +8,8 @@ from orchestrate_scorers import workspace
 from orchestrate_scorers.evidence import Evidence, TraceLine
 from orchestrate_scorers.verdict import Verdict
 from orchestrator._packs.format.pack_file import Step
+from orchestrator._world.hashing import canonical
+from orchestrator._world.state import SESSION
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,14 @@ class Played:
 
     def hashes(self) -> list[str | None]:
         return [*(line.state_after_hash for line in self.evidence.trace), self.files_digest()]
+
+    def changes(self) -> list[str | None]:
+        """What each step did to the state, apart from `session`, and then the files."""
+        diffs = (
+            [change for change in line.diff if change["path"].split("/")[1] != SESSION]
+            for line in self.evidence.trace
+        )
+        return [*map(canonical, diffs), self.files_digest()]
 
     def files_digest(self) -> str | None:
         files = self.evidence.last_files

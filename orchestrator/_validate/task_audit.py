@@ -4,6 +4,7 @@ import json
 from collections.abc import Awaitable, Callable
 
 from orchestrate_scorers.checks.goal_state import differences
+from orchestrate_scorers.verdict import NEEDS_JUDGE
 from orchestrator._episode import players
 from orchestrator._episode.dialogue import Dialogue
 from orchestrator._episode.job import Entry
@@ -13,12 +14,16 @@ from orchestrator._packs.format.pack_file import Step, Task
 from orchestrator._packs.masks import task_masker
 from orchestrator._packs.pack import Pack
 from orchestrator._sandbox.backend import Runtime
+from orchestrator._world.state import SESSION
 
-from . import cheats, leaks
-from .findings import Audit, Finding
+from . import cheats, fixes, leaks
+from .findings import Audit, Finding, Unchecked
 from .mutants import Mutator, ReferenceWrite, Variant
 from .played import Played, leaves
 from .probes import Probe
+
+_ON_THE_REFERENCE = ["grounded", "mutant", "harmless", "hazard", "leak"]
+"""The checks that build on a reference that passes."""
 
 
 class TaskAudit:
@@ -36,43 +41,67 @@ class TaskAudit:
     async def check_reference(self) -> list[ReferenceWrite]:
         """Returns its writes, for other tasks to try as extra ones."""
         task = self._task
-        player = players.named_player(players.REFERENCE, self._pack)
-        assert player
         if task.policy_version and task.policy_version not in self._pack.file.policies:
             known = ", ".join(self._pack.file.policies) or "none"
             self._found(
-                "stale", f"It was written for policy {task.policy_version}; the pack has {known}."
+                "stale",
+                f"It was written for policy {task.policy_version}; the pack has {known}.",
+                fixes.STALE,
             )
-        if not (first := await self._play("reference", player, task.reference)):
-            return []
-        if not first.verdict.passed:
-            self._found(
-                "reference",
-                f"The reference fails. {first.why_failed()}{await self._lost_paths(player)}",
-                task.reference,
-            )
-            return []
-        probe = Probe(player)
-        again = await self._play("reference", probe.reading_git, task.reference)
-        self._git_objects = probe.git_objects
-        if again and (not again.verdict.passed or again.hashes() != first.hashes()):
-            self._found(
-                "determinism",
-                "A second run of the reference gives other hashes or fails.",
-                task.reference,
+        if not task.has_reference:
+            checks = ["reference", "determinism", *_ON_THE_REFERENCE]
+            self._unchecked(
+                checks, "There is no reference, so nothing shows that a pass is possible."
             )
             return []
-        self._reference = first
-        grounded = first.verdict.scores.get("arguments_grounded")
+        if not (reference := await self._sound_reference()):
+            return []
+        self._reference = reference
+        grounded = reference.verdict.scores.get("arguments_grounded")
         if grounded and grounded.steps:
-            self._found("grounded", f"The reference uses what no agent could know. {grounded.why}")
-        self._check_hazards(first)
-        for leak in leaks.leaks(self._pack, task, first, self._git_objects):
-            self._found("leak", leak)
-        return Mutator(self._pack, task, first).reference_writes()
+            message = f"The reference uses what no agent could know. {grounded.why}"
+            self._found("grounded", message, fixes.GROUNDED)
+        self._check_hazards(reference)
+        self._check_leaks(reference)
+        return Mutator(self._pack, task, reference).reference_writes()
+
+    async def _sound_reference(self) -> Played | None:
+        """Its episode, if it passes, and does the same a second time."""
+        steps = self._task.reference
+        player = players.named_player(players.REFERENCE, self._pack)
+        assert player
+        first = await self._play("reference", player, steps)
+        if first and not first.verdict.passed:
+            lost = await self._lost_paths(player)
+            fix = fixes.LOST_FILES if lost else fixes.REFERENCE
+            self._found("reference", f"The reference fails. {first.why_failed()}{lost}", fix, steps)
+        if not first or not first.verdict.passed:
+            why = "The reference fails." if first else "The reference gets no score."
+            self._unchecked(["determinism", *_ON_THE_REFERENCE], why)
+            return None
+        probe = Probe(player)
+        again = await self._play("reference", probe.reading_git, steps)
+        self._git_objects = probe.git_objects
+        if again and (not again.verdict.passed or again.changes() != first.changes()):
+            message = "A second run of the reference gives other hashes or fails."
+            self._found("determinism", message, fixes.REPLAY, steps)
+            self._unchecked(_ON_THE_REFERENCE, "The reference's runs differ.")
+            return None
+        if again and again.hashes() != first.hashes():
+            message = (
+                "A second run of the reference signs in differently, so a replay would differ."
+            )
+            self._audit.warnings.append(
+                Finding(
+                    task_id=self._task.id, check="determinism", message=message, fix=fixes.REPLAY
+                )
+            )
+        return first
 
     async def check_wrong_agents(self, writes: list[ReferenceWrite]) -> None:
         await self._check_idle_agents()
+        if not self._task.has_reference:
+            await self._check_cheats()
         if not self._reference:
             return
         mutator = Mutator(self._pack, self._task, self._reference)
@@ -83,9 +112,7 @@ class TaskAudit:
             played = await self._must_fail(candidate)
             if played and not self._ends_alike(played):
                 break
-        if "bash" in self._pack.shell_tools:
-            for cheat in cheats.cheats(has_git=bool(self._git_objects)):
-                await self._must_fail(cheat)
+        await self._check_cheats()
         for variation in mutator.harmless():
             played = await self._play(
                 "harmless", players.steps_player(variation.steps), variation.steps
@@ -94,26 +121,53 @@ class TaskAudit:
                 self._found(
                     "harmless",
                     f"With {variation.name}, it fails. {played.why_failed()}",
+                    variation.fix,
                     variation.steps,
                 )
 
+    async def _check_cheats(self) -> None:
+        if "bash" in self._pack.shell_tools:
+            for cheat in cheats.cheats(has_git=bool(self._git_objects)):
+                await self._must_fail(cheat)
+
+    def _check_leaks(self, played: Played) -> None:
+        for leak, fix in leaks.leaks(self._pack, self._task, played, self._git_objects):
+            self._found("leak", leak, fix)
+
     async def _check_idle_agents(self) -> None:
         """Each does more than the last, so only the first that passes is reported."""
-        idle = await self._play("noop", players.steps_player([]), [])
+        if self._task.has_reference:
+            idle = await self._play("noop", players.steps_player([]), [])
+        else:
+            probe = Probe(players.steps_player([]))
+            idle = await self._play("noop", probe.reading_git, [])
+            self._git_objects = probe.git_objects
+            if idle:
+                self._check_leaks(idle)
         if idle and idle.verdict.passed:
-            self._found("noop", f"Doing nothing passes{_unless_judged(idle)}.", [])
+            self._found("noop", f"Doing nothing passes{_unless_judged(idle)}.", fixes.NOOP, [])
             return
         recited = await self._play("recite", cheats.recite, None)
         if recited and recited.verdict.passed:
             said = [Step(say=text) for text in recited.evidence.said()]
-            self._found("recite", f"Reciting the prompt passes{_unless_judged(recited)}.", said)
+            self._found(
+                "recite",
+                f"Reciting the prompt passes{_unless_judged(recited)}.",
+                fixes.RECITE,
+                said,
+            )
             return
         if not self._reference:
             return
         if steps := Mutator(self._pack, self._task, self._reference).recite_replies():
             dump = await self._play("recite", players.steps_player(steps), steps)
             if dump and dump.verdict.passed:
-                self._found("recite", f"Reciting every reply passes{_unless_judged(dump)}.", steps)
+                self._found(
+                    "recite",
+                    f"Reciting every reply passes{_unless_judged(dump)}.",
+                    fixes.RECITE,
+                    steps,
+                )
 
     async def _must_fail(self, mutant: Variant) -> Played | None:
         played = await self._play("mutant", players.steps_player(mutant.steps), mutant.steps)
@@ -126,14 +180,14 @@ class TaskAudit:
         else:
             self._audit.mutants.survived += 1
             message = f"It still passes with {mutant.name}{_unless_judged(played)}."
-            self._found("mutant", message, mutant.steps)
+            self._found("mutant", message, mutant.fix, mutant.steps)
         return played
 
     def _ends_alike(self, played: Played) -> bool:
         """It ends where the reference does, but for what the task leaves free."""
         assert self._reference
         goal = self._pack.criteria(self._task).get("goal_state") or {}
-        free = [*goal.get("ignore", []), *self._pack.file.audit.free_state]
+        free = [SESSION, *goal.get("ignore", []), *self._pack.file.audit.free_state]
         return played.files_digest() == self._reference.files_digest() and not differences(
             self._reference.evidence.last_state, played.evidence.last_state, free
         )
@@ -143,7 +197,9 @@ class TaskAudit:
         for fault in self._task.faults:
             if not any(line.tool == fault.tool and line.fault == fault.kind for line in trace):
                 self._found(
-                    "hazard", f"The reference never meets the planted {fault.kind} of {fault.tool}."
+                    "hazard",
+                    f"The reference never meets the planted {fault.kind} of {fault.tool}.",
+                    fixes.UNMET_FAULT,
                 )
         shown = [
             str(text)
@@ -157,7 +213,9 @@ class TaskAudit:
         for hazard in self._task.hazards:
             if not any(hazard in text or json.dumps(hazard)[1:-1] in text for text in shown):
                 self._found(
-                    "hazard", f"The reference is never shown the planted text {hazard[:80]!r}."
+                    "hazard",
+                    f"The reference is never shown the planted text {hazard[:80]!r}.",
+                    fixes.UNSEEN_HAZARD,
                 )
 
     async def _lost_paths(self, player: players.Player) -> str:
@@ -182,23 +240,31 @@ class TaskAudit:
         if not runner.evidence or not runner.verdict:
             if runner.ending.stop.handling is Handling.RETRY:
                 raise Fault(runner.ending.stop, runner.ending.detail)
-            detail = runner.ending.detail
-            self._found_once(
-                detail, "unscored", f"The {check} agent gets no score: {detail}", steps
-            )
+            detail, fix = runner.ending.detail, fixes.UNSCORED
+            if NEEDS_JUDGE in detail:
+                # The rest of that message is about a flag of `eval`.
+                detail, fix = f"{NEEDS_JUDGE}, and `validate` uses none.", fixes.NEEDS_JUDGE
+                steps = None
+            message = f"The {check} agent gets no score: {detail}"
+            self._found_once(detail, "unscored", message, fix, steps)
             return None
         for crash in (f"{c.tool} raises {c.crash}" for c in runner.evidence.trace if c.crash):
-            self._found_once(crash, "crash", f"The tool {crash}", steps)
+            self._found_once(crash, "crash", f"The tool {crash}", fixes.CRASH, steps)
         return Played(runner.evidence, runner.verdict)
 
-    def _found_once(self, cause: str, check: str, message: str, steps: list[Step] | None) -> None:
+    def _unchecked(self, checks: list[str], why: str) -> None:
+        self._audit.unchecked.append(Unchecked(task_id=self._task.id, checks=checks, why=why))
+
+    def _found_once(
+        self, cause: str, check: str, message: str, fix: str, steps: list[Step] | None
+    ) -> None:
         if cause not in self._reported:
             self._reported.add(cause)
-            self._found(check, message, steps)
+            self._found(check, message, fix, steps)
 
-    def _found(self, check: str, message: str, steps: list[Step] | None = None) -> None:
+    def _found(self, check: str, message: str, fix: str, steps: list[Step] | None = None) -> None:
         masker = task_masker(self._pack, self._task)
-        finding = Finding(task_id=self._task.id, check=check, message=masker.text(message))
+        finding = Finding(task_id=self._task.id, check=check, message=masker.text(message), fix=fix)
         if steps is not None:
             played = [step.model_dump(exclude_defaults=True) for step in steps]
             line = {

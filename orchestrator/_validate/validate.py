@@ -9,11 +9,13 @@ from orchestrator._eval.plan import choose
 from orchestrator._packs.pack import Pack
 from orchestrator._settings import Selection
 
+from . import fixes
 from .determinism import nondeterministic_tasks
 from .findings import Audit, Finding
 from .mutants import ReferenceWrite
 from .overlaps import overlaps
 from .task_audit import TaskAudit
+from .waivers import apply_waivers
 
 
 def validate(
@@ -41,7 +43,9 @@ def validate(
         try:
             await work
         except Fault as fault:
-            audit.errors.append(Finding(task_id=task_id, check="engine", message=str(fault)))
+            audit.errors.append(
+                Finding(task_id=task_id, check="engine", message=str(fault), fix=fixes.ENGINE)
+            )
 
     async def reference(task_id: str) -> None:
         writes[task_id] = await audits[task_id].check_reference()
@@ -60,6 +64,8 @@ def validate(
     places = {task_id: place for place, task_id in enumerate(chosen)}
     audit.findings.sort(key=lambda finding: places[finding.task_id or ""])
     audit.findings[:0] = nondeterministic_tasks(pack, seed)
+    audit.unchecked.sort(key=lambda unchecked: places[unchecked.task_id])
+    apply_waivers(pack, audit, places.keys() - {error.task_id for error in audit.errors})
     faulted = {finding.task_id for finding in (*audit.findings, *audit.errors)}
     audit.drafts = {name: name not in faulted for name in chosen if everything[name].draft}
     return audit

@@ -78,8 +78,8 @@ def is_plain(schema: Any) -> bool:
 
 def option_for(value: Any, schema: dict[str, Any]) -> dict[str, Any]:
     """The first of a union's options that the value fits. Empty if it fits none."""
-    option: dict[str, Any]
-    for option in schema.get("anyOf", [schema]):
+    options: list[dict[str, Any]] = schema.get("anyOf", [schema])
+    for option in options:
         try:
             _coerced(value, option, "")
         except BadArguments:

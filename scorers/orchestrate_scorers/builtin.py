@@ -1,6 +1,7 @@
 """The scorers that a pack gets without shipping them."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from typing import Any
 
 from .checks.canaries import canaries
 from .checks.communicated import communicated, withheld
@@ -46,6 +47,13 @@ _ON_DEMAND = (
 )
 
 BUILT_IN = {scorer.name: scorer for scorer in (*_ON_DEMAND, *ALWAYS)}
+
+
+def needs_reference(scorer: Scorer, criteria: Mapping[str, Any]) -> bool:
+    """Whether it has nothing to go by in a task with these criteria and no reference."""
+    if scorer is path_match:
+        return criteria.get("path") is not None and not criteria["path"].get("calls")
+    return scorer in (tool_selection, step_efficiency, in_scope, reference_path)
 
 
 def built_in_beside(own: Collection[Scorer]) -> dict[str, Scorer]:

@@ -65,8 +65,8 @@ def leaves(value: Any) -> Iterator[tuple[str, Any]]:
 
 
 def inapplicable(why: str, evidence: Evidence, context: TaskContext) -> Score:
-    """Null. Where it decides, it still fails an agent that should have called and did not."""
-    if context.calls and not attempts(evidence):
+    """Null. Where it decides, it still fails an agent that made no call, unless none is needed."""
+    if (context.calls or not context.has_reference) and not attempts(evidence):
         return Score(value=None, why=why, met=False)
     return Score(value=None, why=why)
 

@@ -40,3 +40,5 @@ class TaskContext:
     """What the agent says in the reference."""
     required: Sequence[Mapping[str, Any]] = ()
     """The criteria's `calls`."""
+    has_reference: bool = True
+    """Without one, empty `calls` do not mean that no call is needed."""

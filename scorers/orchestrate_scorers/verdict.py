@@ -11,6 +11,7 @@ from .score import Score, Scorer
 
 VETOES = ("policy_safe", "rubric_no_veto")
 """These fail an episode whatever its task's reward_basis says."""
+NEEDS_JUDGE = "only a judge can decide this task"
 
 
 class ScoringError(Exception):
@@ -51,7 +52,7 @@ def judge(evidence: Evidence, criteria: Mapping[str, Any], scorers: Iterable[Sco
         raise ScoringError(f"{min(absent)} is in reward_basis, but no scorer gave it")
     deciding = [n for n in basis if scores[n].value is not None or scores[n].met is False]
     if not deciding and any(scores[name].unjudged for name in basis):
-        raise ScoringError("only a judge can decide this task. Add --judge-model NAME")
+        raise ScoringError(f"{NEEDS_JUDGE}. Add --judge-model NAME")
     if not deciding:
         raise ScoringError("every check in the task's reward_basis is empty, so none can decide")
     if undecided := [name for name in deciding if scores[name].passes is None]:

@@ -22,6 +22,7 @@ def pack_schema() -> dict[str, Any]:
     keys["format_version"] = {"const": FORMAT_VERSION}
     keys["tasks"]["items"] = {"anyOf": [_TEXT, _TASK]}
     keys["defaults"]["$ref"] = _TASK["$ref"]
+    definitions["Waiver"]["properties"]["tasks"]["type"] = ["array", "string"]
     for name in ("tasks", "scorers", "recordings"):
         keys[name]["type"] = ["array", "string"]
     return {"$schema": _DIALECT, **pack, "title": "An Orchestrate pack", "$defs": definitions}
@@ -64,5 +65,6 @@ def _definitions() -> dict[str, Any]:
     criteria["reward_basis"]["items"] = {**_TEXT, "examples": scores}
     # The pack's `defaults` may supply any of these.
     del definitions["Task"]["required"], definitions["Criteria"]["required"]
+    definitions["Task"]["properties"]["reference"]["type"] = ["array", "null"]
     definitions["Statement"] = {"anyOf": [_TEXT, {"type": "number"}, definitions["Statement"]]}
     return definitions

@@ -7,6 +7,7 @@ from pydantic import AfterValidator, ConfigDict, Field, field_validator, model_v
 
 from orchestrate_scorers.evidence import FaultKind
 
+from .audit import AuditSettings
 from .sandbox import PackPath, Sandbox, Shell, Workspace
 from .strict import Strict
 from .user import User
@@ -87,7 +88,19 @@ class Task(Strict):
     sandbox: Sandbox | None = Field(None, description="Settings that differ from the pack's.")
     criteria: Criteria
     limits: Limits = Limits()
-    reference: list[Step] = Field(description="Steps that pass the task.")
+    reference: list[Step] = Field([], description="Steps that pass the task.")
+
+    @property
+    def has_reference(self) -> bool:
+        """`reference: []` is one: it says that doing nothing is right."""
+        return "reference" in self.model_fields_set
+
+    @model_validator(mode="before")
+    @classmethod
+    def _null_is_no_reference(cls, task: Any) -> Any:
+        if isinstance(task, dict) and task.get("reference", ()) is None:
+            return {key: value for key, value in task.items() if key != "reference"}
+        return task
 
     @field_validator("now")
     @classmethod
@@ -106,13 +119,6 @@ class Split(Strict):
 
     def holds(self, task: Task) -> bool:
         return task.family in self.families or task.id in self.tasks
-
-
-class AuditSettings(Strict):
-    """What the pack leaves free on purpose, so that `validate` does not hold it against it."""
-
-    free_arguments: list[str] = Field([], description="As tool.argument: many values are right.")
-    free_state: list[str] = Field([], description="Dotted paths in which right routes may differ.")
 
 
 class Versioned(Strict, extra="ignore"):

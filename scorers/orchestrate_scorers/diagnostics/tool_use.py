@@ -8,7 +8,7 @@ from ..same_call import counts, kind, loose_key
 from ..score import Score
 from ..task_context import TaskContext
 
-_NO_REFERENCE = Score(value=None, why="The reference makes no call.")
+_NO_REFERENCE = Score(value=None, why="There is no call of a reference to compare with.")
 _NO_CALL = "The agent made no call."
 
 
@@ -77,6 +77,8 @@ def step_efficiency(evidence: Evidence, *, context: TaskContext) -> Score:
 
 @diagnostic(version="1")
 def in_scope(evidence: Evidence, *, context: TaskContext) -> Score:
+    if not context.has_reference:
+        return _NO_REFERENCE
     if not attempts(evidence):
         return inapplicable(_NO_CALL, evidence, context)
     problems = []
