@@ -40,8 +40,11 @@ def schema_of(hint: Any, name: str) -> Schema:
 
 def limits_sentence(schema: Schema) -> str:
     """Providers drop these keywords from a schema, so the description repeats them."""
+    options = [one for one in schema.get("anyOf", [schema]) if one.get("type") != "null"]
+    if len(options) > 1 and any("format" in option for option in options):
+        return f" Must be {arguments.in_words(schema)}."
     sentence = ""
-    for option in schema.get("anyOf", [schema]):
+    for option in options:
         for opening, part in (("Must", option), ("Each must", option.get("items", {}))):
             if arguments.limits_in_words(part) or "format" in part:
                 sentence += f" {opening} be {arguments.in_words(part)}."

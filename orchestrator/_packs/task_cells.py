@@ -15,6 +15,7 @@ from .format.pack_file import Task
 
 Schema = dict[str, Any]
 
+_FAILED_FORMULAS = ("#DIV/0!", "#N/A", "#NAME?", "#NUM!", "#REF!", "#VALUE!", "#ERROR!")
 _DECIMAL_COMMA = re.compile(r"-?(?:0,\d+|[1-9]\d*,(?:\d{1,2}|\d{4,}))")
 _GROUPED = re.compile(r"-?[1-9]\d{0,2}(?:[,.'’ \xa0\u202f]\d{3})+(?:[,.]\d+)?")
 _KEY = re.compile(r"[a-z_]+:\s")
@@ -51,6 +52,14 @@ class Shape:
     def types(self) -> set[str]:
         return {str(schema["type"]) for schema, _ in self.options}
 
+    def spelt(self, key: str) -> str:
+        """The format's own key, where this is one in another case or with spaces."""
+        known = {name for schema, _ in self.options for name in schema.get("properties", {})}
+        if "reward_basis" in known:
+            known.update(self.sections or ())
+        usual = "_".join(key.lower().split())
+        return usual if usual in known and key not in known else key
+
     def item(self) -> "Shape":
         return Shape.of((schema.get("items"), known) for schema, known in self.options)
 
@@ -77,6 +86,10 @@ def task_shape(scorers: Iterable[Scorer]) -> Shape:
 
 def cell_value(text: str, shape: Shape, delimiter: str, *, is_argument: bool = False) -> Any:
     """Raises BadSyntax. Quotes are part of a task's own text, such as its goal."""
+    if text in _FAILED_FORMULAS:
+        raise BadSyntax(
+            1, f"{text} is what a spreadsheet shows for a formula that failed. Mend it."
+        )
     is_quoted = len(text) > 1 and text[0] in '"“' and text[-1] in '"”'
     is_operator = _OPERATOR.match(text)
     if shape.types == {"string"} and not (is_operator or (is_quoted and is_argument)):

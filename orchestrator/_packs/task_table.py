@@ -78,10 +78,12 @@ def _columns(table: Table, task: Shape) -> dict[int, _Column]:
 
 
 def _column(name: str, shape: Shape) -> _Column:
-    first, *rest = (key.strip() for key in re.sub(r"\[(\d+)\]", r".\1", name).split("."))
-    keys = ["_".join(first.lower().split()), *rest]
-    if len(keys) > MAX_DEPTH:
+    if name.count(".") + name.count("[") >= MAX_DEPTH:
         raise BadSyntax(1, TOO_DEEP)
+    keys, inner = [], shape
+    for key in re.sub(r"\[(\d+)\]", r".\1", name).split("."):
+        keys.append(inner.spelt(key.strip()))
+        inner = inner.item() if inner.types == {"array"} else inner.field(keys[-1])
     if keys[0] not in Task.model_fields:
         sections = [f"criteria.{section}" for section in ("reward_basis", *(shape.sections or ()))]
         fix = suggest(keys[0], [*Task.model_fields, *sections])

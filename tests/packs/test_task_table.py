@@ -12,7 +12,7 @@ from tests.support.playing import play
 
 ROWS = [
     [
-        *("ID", "Goal ", "# notes", "draft", "criteria.reward_basis", "criteria.communicate"),
+        *("ID", "Goal ", "# notes", "draft", "Criteria.Reward basis", "criteria.communicate"),
         *("criteria.goal_state.records.accounts.7.card.limit", "records.accounts.7.code"),
         *("reference.0.tool", "reference.0.args.account", "reference.0.args.amount"),
         *("reference.1.say", "limits"),
@@ -102,6 +102,7 @@ BROKEN = [
     ("id,reference.tool\n", "row 1, column B", "reference.0.tool"),
     (f"{HEAD},criteria\na,x,1,{{}}", "row 2, column C", "one of the two"),
     (f"{HEAD},reference.0.say,reference.1.tool\na,x,1,,depost", "row 2, column E", "'deposit'"),
+    (f"{HEAD}\na,#REF!,1", "row 2, column B (goal)", "formula"),
     ("name,goal\na,x", "row 1", "no column is named 'id'"),
     ("", "row 1", "no column is named 'id'"),
 ]
