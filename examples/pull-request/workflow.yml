@@ -12,7 +12,8 @@ concurrency:
   cancel-in-progress: ${{ github.event_name == 'pull_request' }}
 env:
   PACK: refund
-  MODEL: openai/gpt-5-mini
+  # Or your own, as in: --agent bot/agent.py@play
+  AGENT: --model openai/gpt-5-mini
   TRIALS: "4"
   MUST_PASS: too_late-*
   GATE: pass_rate>=0.8
@@ -65,8 +66,8 @@ jobs:
               flags+=(--baseline runs/main)
             fi
           fi
-          # For an agent of your own, put --agent in place of --model.
-          orchestrate eval "$PACK" --model "$MODEL" --trials "$TRIALS" "${flags[@]}" \
+          read -ra agent <<<"$AGENT"
+          orchestrate eval "$PACK" "${agent[@]}" --trials "$TRIALS" "${flags[@]}" \
             --junit runs/junit.xml --markdown "$GITHUB_STEP_SUMMARY"
       - name: Keep the run as the baseline
         if: github.event_name != 'pull_request'

@@ -44,7 +44,6 @@ class Dispatcher:
     ) -> None:
         self.interrupted = False
         self.failure: str | None = None
-        self.heard_from_workers = False
         self._workers, self._writer, self._budget, self._watcher = workers, writer, budget, watcher
         self._waiting: collections.deque[Entry] = collections.deque()
         self._in_flight: dict[str, Usages] = {}
@@ -61,9 +60,10 @@ class Dispatcher:
         self._watcher.begin(RunFolder(self._writer.path), len(entries))
         if not self._may_start():
             return
+        has_heard = False
         for event in self._workers.run(job, self._take):
             if isinstance(event, Failed):
-                if event.exit_code == InputError.exit_code and not self.heard_from_workers:
+                if event.exit_code == InputError.exit_code and not has_heard:
                     raise InputError(event.message)
                 self._abort(event.message)
             elif self._can_write and self._is_news(event):
@@ -74,7 +74,7 @@ class Dispatcher:
                     self._abort(f"{self._writer.path} cannot be written ({error.strerror}).")
                 else:
                     self._show(event)
-            self.heard_from_workers |= not isinstance(event, NodeReady)
+            has_heard |= not isinstance(event, NodeReady)
         if self._refusal:
             raise self._refusal
         if (self._waiting or self._in_flight) and not self.interrupted:

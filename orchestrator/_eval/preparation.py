@@ -25,7 +25,7 @@ from orchestrator._store.reader import MANIFEST, RunFolder
 
 from . import agent as agents
 from .agent_files import names_beside
-from .plan import drafts_in, script_plan, task_plan
+from .plan import drafts_in, require_references, script_plan, task_plan
 from .prices import read_prices, require_prices
 from .prompt_files import prompts_stamp, read_prompts
 from .rescorer import AtHand
@@ -118,6 +118,8 @@ def prepare(settings: Settings, *, with_drafts: bool = False) -> Prepared:
         plan = task_plan(pack, asked.selection, asked.trials, asked.seed, with_drafts)
         if not with_drafts:
             drafts = drafts_in(pack, asked.selection, asked.seed)
+    if agent.name == players.REFERENCE:
+        require_references(pack, plan)
     if agent.program:
         _refuse_conversations(_tasks(pack, plan), agent.name)
     plan = assign_users(plan, pack, asked, [model.name for model in models.users], agent.name)

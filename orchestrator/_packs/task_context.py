@@ -40,4 +40,5 @@ def context(task: Task, offered: Tools) -> TaskContext:
         calls=calls,
         words=[step.say for step in steps if step.say],
         required=(task.criteria.model_extra or {}).get("calls") or (),
+        has_reference=task.has_reference,
     )

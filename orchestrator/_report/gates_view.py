@@ -1,15 +1,12 @@
 """What the gates decided, in words and in the terminal."""
 
-import textwrap
-
 from rich.console import Console
 
 from orchestrator._analysis.gates import Decision, Gate
-from orchestrator._terminal import inert
 
 from . import compare_view
 from .prompt_view import print_prompt_changes
-from .text import listed, say
+from .text import listed, paragraph, say
 
 OPEN_ONE = "Open one:"
 
@@ -25,28 +22,16 @@ def print_decision(out: Console, decision: Decision) -> None:
         print_prompt_changes(out, decision.comparison)
     named: list[str] = []
     for gate in decision.gates:
-        _say_wrapped(out, gate_line(gate), _STYLES[gate.status])
+        paragraph(out, gate_line(gate), _STYLES[gate.status])
         if gate.name == "baseline":
             for line in against_baseline(decision):
-                _say_wrapped(out, f"  {line}")
+                paragraph(out, f"  {line}")
         if gate.episodes and gate.episodes == named:
             say(out, "  The same episodes as the gate above.")
         else:
             for line in to_open(gate, _TERMINAL_ROOM):
                 say(out, f"  {line}")
         named = gate.episodes
-
-
-def _say_wrapped(out: Console, text: str, style: str = "") -> None:
-    """In a log, a line stays whole for those who search it."""
-    if not out.is_terminal:
-        say(out, text, style)
-        return
-    wrapper = textwrap.TextWrapper(
-        out.width, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False
-    )
-    for line in inert(text).splitlines():
-        say(out, wrapper.fill(line), style)
 
 
 def gate_line(gate: Gate) -> str:

@@ -117,6 +117,7 @@ STARTING_STATE, WORLD, REWARD_SCRIPT = "starting state", "world", "reward script
 INSTRUCTIONS, CRITERIA, PACKS_AGENT = "instructions", "criteria", "agent's code"
 TOOLS = "tools' descriptions"
 _SYSTEM_PROMPT, _TOOL_DESCRIPTIONS = "--system-prompt", "--tool-descriptions"
+_HOW_TO_IGNORE = ". If it is no part of the agent, name it in a .gitignore"
 LOST_VALUES = "a scorer that needs a masked value"
 UNTOLD_CRITERIA = "instructions and criteria together"
 """These two are found only in scoring again. A task with one is left out, as another problem would be."""
@@ -423,7 +424,7 @@ def same_judge(old: Manifest, new: Manifest) -> bool:
 
 def setup_differences(old: Manifest, new: Manifest) -> list[str]:
     """All that the manifests tell apart, which could explain a change as well as the agent."""
-    found = run_differences(old, new, set(Part))
+    found = [line.removesuffix(_HOW_TO_IGNORE) for line in run_differences(old, new, set(Part))]
     for role, model in old.models.items():
         now = new.models[role].resolved if role in new.models else []
         if model.resolved and now and model.resolved != now:
@@ -478,7 +479,7 @@ def _between(name: str, old: Any, new: Any) -> list[str]:
     if old == new:
         return []
     if name.startswith("agent files"):
-        return [f"{name}: changed. If it is no part of the agent, name it in a .gitignore"]
+        return [f"{name}: changed{_HOW_TO_IGNORE}"]
     if name.startswith((_SYSTEM_PROMPT, _TOOL_DESCRIPTIONS)):
         if old and new:
             return [f"{name}: its text changed"]

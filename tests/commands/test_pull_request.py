@@ -51,7 +51,7 @@ def test_a_first_pull_request_passes_and_a_later_one_that_breaks_one_task_fails(
     with ModelServer(respond) as server:
         env = {
             "PACK": str(write_pack(tmp_path / "pack", tasks)),
-            "MODEL": "openai-api/local/tiny",
+            "AGENT": "--model openai-api/local/tiny",
             "LOCAL_BASE_URL": server.url,
             **server.env,
         }

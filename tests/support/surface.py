@@ -29,7 +29,7 @@ from tests.support.cli import REPO
 
 PINNED = REPO / "tests/public_surface.txt"
 MODULES = ("orchestrator", *(f"orchestrator.{n}" for n in ("agents", "scorers", "tasks", "world")))
-MADE_ONLY_BY_US = {"Collection", "Request", "Seat", "Service"}
+MADE_ONLY_BY_US = {"BlockingSeat", "Collection", "Request", "Seat", "Service"}
 PROTOCOLS = {"__contains__", "__enter__", "__exit__", "__getitem__", "__iter__", "__len__"}
 
 
