@@ -19,7 +19,8 @@ async def play(seat: Seat) -> None:
     tools = [as_tool(seat, **tool) for tool in seat.tools]
     limits = UsageLimits(request_limit=None)  # The episode has limits of its own.
     history, heard = [], seat.goal
-    with agent.override(instructions=seat.instructions, tools=tools):
+    # To test the agent's own prompt, leave `instructions` out.
+    with agent.override(instructions=seat.instructions, tools=tools, toolsets=[]):
         while heard is not None:
             run = await agent.run(heard, message_history=history, usage_limits=limits)
             seat.report_usage(

@@ -58,17 +58,30 @@ jobs:
         env:
           OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}
         run: |
-          # The main branch has no gates, so its run is kept whenever every episode has a score.
-          flags=(--out runs/main)
-          if [ "$GITHUB_EVENT_NAME" = pull_request ]; then
-            flags=(--out runs/pull-request --must-pass "$MUST_PASS" --gate "$GATE")
-            if [ -d runs/main ]; then
-              flags+=(--baseline runs/main)
-            fi
-          fi
           read -ra agent <<<"$AGENT"
-          orchestrate eval "$PACK" "${agent[@]}" --trials "$TRIALS" "${flags[@]}" \
-            --junit runs/junit.xml --markdown "$GITHUB_STEP_SUMMARY"
+          evaluate() {
+            orchestrate eval "$PACK" "${agent[@]}" --trials "$TRIALS" "$@" \
+              --junit runs/junit.xml --markdown "$GITHUB_STEP_SUMMARY"
+          }
+          gates=(--out runs/pull-request --must-pass "$MUST_PASS" --gate "$GATE")
+          status=0
+          if [ "$GITHUB_EVENT_NAME" != pull_request ]; then
+            # The main branch has no gates, so its run is kept whenever every episode has a score.
+            evaluate --out runs/main
+          elif [ ! -d runs/main ]; then
+            evaluate "${gates[@]}"
+          else
+            evaluate "${gates[@]}" --baseline runs/main || status=$?
+          fi
+          # 2 says that nothing ran, as when a change to the tools' code leaves no task to pair.
+          if [ "$status" = 2 ]; then
+            status=0
+            evaluate "${gates[@]}" || status=$?
+            echo "::warning::The main branch's run could not be used, so nothing was compared."
+            printf '\n%s\n' "**Nothing was compared:** the main branch's run could not be used. The log says why." \
+              >> "$GITHUB_STEP_SUMMARY"
+          fi
+          exit "$status"
       - name: Keep the run as the baseline
         if: github.event_name != 'pull_request'
         uses: actions/cache/save@v5

@@ -27,7 +27,7 @@ class OutsidePlayer:
     def __init__(self, agent: OutsideAgent, episode_id: str) -> None:
         self.versions: set[str] = set()
         self._agent, self._episode_id = agent, episode_id
-        self._playing: tuple[QueuedSeat, asyncio.Task[None]] | None = None
+        self._playing: tuple[QueuedSeat, asyncio.Task[Fault | None]] | None = None
 
     async def play(self, dialogue: Dialogue) -> None:
         seat = QueuedSeat(dialogue, self._episode_id)
@@ -47,8 +47,11 @@ class OutsidePlayer:
         finally:
             task.cancel()
         await asyncio.wait([task])
+        fault = None if task.cancelled() else task.result()
+        if fault and ending and ending.stop is Stop.TIME_LIMIT:
+            raise fault  # Only now has it shown that the time was not the agent's.
 
-    async def _play(self, seat: QueuedSeat) -> None:
+    async def _play(self, seat: QueuedSeat) -> Fault | None:
         try:
             await self._agent.play(seat)
         except EpisodeOver:
@@ -56,6 +59,8 @@ class OutsidePlayer:
         except Exception as error:
             fault = error if isinstance(error, Fault) else internal_fault(error)
             seat.episode.stop(fault.ending.stop, fault.ending.detail)
+            return fault
         finally:
             self.versions |= seat.versions
             seat.finish()
+        return None

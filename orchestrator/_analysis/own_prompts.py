@@ -1,27 +1,43 @@
 """How two runs differ in a system prompt that the agent keeps in its own code."""
 
 import contextlib
+import itertools
 
 from orchestrator._episode.given_prompt import system_prompt
 from orchestrator._errors import InputError
 from orchestrator._store.reader import RunFolder
 
 from .comparison import PromptChange
+from .prompt_changes import SYSTEM_PROMPT
 from .text_diff import text_diff
 
 _OFFERED = "{instructions}"
 _MOST_TRIED = 5
 
 
-def own_prompt_changes(first: RunFolder, second: RunFolder, paired: set[str]) -> list[PromptChange]:
-    """Read from one episode of each, since the manifest knows only what was offered."""
+def with_own_prompts(
+    offered: list[PromptChange], first: RunFolder, second: RunFolder, paired: set[str]
+) -> list[PromptChange]:
+    """Read from a few episodes of each, since the manifest knows only what was offered."""
+    pairs = _own_prompts(first, second, paired)
+    changes = list(offered)
+    if pairs and not any(_OFFERED in prompt for pair in pairs for prompt in pair):
+        unused = {"of": f"{SYSTEM_PROMPT} that was offered, which the agent did not use"}
+        changes = [c.model_copy(update=unused) if c.of == SYSTEM_PROMPT else c for c in offered]
+    if diff := next(filter(None, itertools.starmap(text_diff, pairs)), None):
+        changes.append(PromptChange(of=f"the agent's own {SYSTEM_PROMPT}", diff=diff))
+    return changes
+
+
+def _own_prompts(first: RunFolder, second: RunFolder, paired: set[str]) -> list[tuple[str, str]]:
     answered = [_answered(run, paired) for run in (first, second)]
+    pairs = []
     for task_id in sorted(answered[0].keys() & answered[1].keys())[:_MOST_TRIED]:
         with contextlib.suppress(InputError):  # A run that has lost its evidence still compares.
             was, now = _own(first, answered[0][task_id]), _own(second, answered[1][task_id])
-            if was is not None and now is not None and (diff := text_diff(was, now)):
-                return [PromptChange(of="the agent's own system prompt", diff=diff)]
-    return []
+            if was is not None and now is not None:
+                pairs.append((was, now))
+    return pairs
 
 
 def _answered(run: RunFolder, paired: set[str]) -> dict[str, str]:

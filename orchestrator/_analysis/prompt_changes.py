@@ -18,7 +18,7 @@ from orchestrator._store.manifest import Manifest, PromptsStamp
 from .comparison import PromptChange
 from .text_diff import text_diff
 
-_SYSTEM_PROMPT = "system prompt"
+SYSTEM_PROMPT = "system prompt"
 _PACKS_OWN = "(the pack's own)"
 _MOST_SYSTEM_PROMPTS = 20
 """Pairs of them that are diffed. With a date in it, each task may have its own."""
@@ -83,7 +83,7 @@ def _prompts(manifest: Manifest) -> Prompts:
 
 def _of_flags(first: Prompts, second: Prompts) -> Iterator[PromptChange]:
     if diff := text_diff(first.in_place_of("{instructions}"), second.in_place_of("{instructions}")):
-        yield PromptChange(of=_SYSTEM_PROMPT, diff=diff)
+        yield PromptChange(of=SYSTEM_PROMPT, diff=diff)
     for name in first.tool_descriptions | second.tool_descriptions:
         was, now = (told.tool_descriptions.get(name, _PACKS_OWN) for told in (first, second))
         if diff := text_diff(was, now):
@@ -108,7 +108,7 @@ def _of_system_prompts(first: _Told, second: _Told, paired: list[str]) -> Iterat
         affected = sorted(name for *_, tasks in alike for name in tasks)
         if diff:
             only = affected if affected != paired else []
-            yield PromptChange(of=_SYSTEM_PROMPT, only_for=only, diff=diff)
+            yield PromptChange(of=SYSTEM_PROMPT, only_for=only, diff=diff)
 
 
 def _of_tools(first: _Told, second: _Told, task_id: str) -> Iterator[PromptChange]:

@@ -18,7 +18,7 @@ def gate(
     from orchestrator._eval.baseline import check_before_merge, require_whole_run
     from orchestrator._eval.gating import check_stored, decide
     from orchestrator._eval.rescorer import AtHand
-    from orchestrator._report.gates_view import print_decision
+    from orchestrator._report.gates_view import print_decision, print_prompts_compared
     from orchestrator._report.run_files import write_outputs
     from orchestrator._report.text import console, percent, say
     from orchestrator._store.derived import REPORT
@@ -44,6 +44,7 @@ def gate(
             | decision.model_dump(include={"gates", "comparison"})
         )
     else:
+        print_prompts_compared(console(), decision)
         scored = f"{summary.passed:,} passed, {summary.scored:,} of {summary.planned:,} scored"
         say(console(), f"Pass rate {percent(summary.pass_rate)}  ({scored})", "bold")
         print_decision(console(), decision)

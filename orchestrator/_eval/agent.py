@@ -12,7 +12,7 @@ from typing import Any
 import structlog
 
 from orchestrator._agents.agent_file import file_and_name
-from orchestrator._agents.functions.calling import require_playable
+from orchestrator._agents.functions.calling import is_inspects, require_playable
 from orchestrator._agents.services.address import TOKEN_VARIABLE, ServiceAddress, names_service
 from orchestrator._episode import players
 from orchestrator._episode.program import Program, names_program, read_program
@@ -107,7 +107,7 @@ def _function(
         raise not_with_a_script()
     require_playable(function, "agent")
     name, file = name_and_file(function)
-    if getattr(function, "__globals__", {}).get("__name__", "").startswith("inspect_ai."):
+    if is_inspects(function):
         raise InputError("agent: give an Inspect solver or agent by its file, as 'file.py@name'.")
     _refuse_model(model, "A function")
     files = agent_files(file, pack, [*apart_from, *calling_script()]) if file else None
@@ -116,6 +116,7 @@ def _function(
 
 def _service(url: str, model: ModelSettings | None) -> Agent:
     address = ServiceAddress.parsed(url)
+    address.conceal_credentials()
     _refuse_model(model, "A service")
     if address.speaks_a2a and not importlib.util.find_spec("a2a"):
         raise InputError(

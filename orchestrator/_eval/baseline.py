@@ -12,7 +12,7 @@ from orchestrator._analysis import gates
 from orchestrator._analysis.compare import RunPair, compare, no_shared_task
 from orchestrator._analysis.comparison import Comparison, ScoredAgain
 from orchestrator._analysis.gates import Decision
-from orchestrator._analysis.own_prompts import own_prompt_changes
+from orchestrator._analysis.own_prompts import with_own_prompts
 from orchestrator._analysis.prompt_changes import prompt_changes
 from orchestrator._analysis.summary import Summary, summarise
 from orchestrator._episode.results import Result, StoredEvidence
@@ -70,7 +70,7 @@ def paired(
     pair = _scored_alike(first, second, identities, at_hand, by_second)
     changes = prompt_changes(identities[first], identities[second], pair.differences)
     paired = compatibility.unchanged_tasks(pair.differences, compatibility.TO_COMPARE)
-    changes += own_prompt_changes(first, second, paired)
+    changes = with_own_prompts(changes, first, second, paired)
     return replace(pair, prompt_changes=changes)
 
 

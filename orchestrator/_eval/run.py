@@ -100,7 +100,7 @@ def _run(prepared: Prepared, local: LocalWorkers, watcher: Watcher) -> Outcome:
         writer.create(manifest, prepared.pack, prepared.plan)
         budget = Budget(settings.budget)
         waiting = _not_yet_scored(prepared, writer, budget, reuse)
-        local.count = _worker_count(settings, len(waiting))
+        local.count = _worker_count(prepared, len(waiting))
         job = prepared.job(writer.path, 0 if ray else len(waiting))
         if function and not ray:
             job = job.model_copy(
@@ -122,10 +122,11 @@ def _run(prepared: Prepared, local: LocalWorkers, watcher: Watcher) -> Outcome:
         )
 
 
-def _worker_count(settings: Settings, episodes: int) -> int:
-    _, port = settings.listening.address
-    if port:
-        return 1  # No two could listen on it.
+def _worker_count(prepared: Prepared, episodes: int) -> int:
+    settings = prepared.settings
+    if prepared.service:
+        # Only a worker that sees all of a service's turns can tell which of them brought it down.
+        return settings.placement.workers or 1
     return settings.placement.workers or worker_count(settings.execution.parallel, episodes)
 
 

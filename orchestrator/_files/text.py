@@ -33,7 +33,10 @@ def as_text(name: str, data: bytes) -> str:
     except UnicodeDecodeError as error:
         before = error.object[: error.start].decode(error.encoding, "replace")
         line = before.count("\n") + 1
-        raise InputError(f"{name}, line {line}: is not UTF-8. Save the file as UTF-8.") from None
+        fix = "Save the file as UTF-8."
+        if name.lower().endswith((".csv", ".tsv")):
+            fix += ' In Excel, that is the type "CSV UTF-8".'
+        raise InputError(f"{name}, line {line}: is not UTF-8. {fix}") from None
 
 
 def text_digest(data: bytes) -> bytes:

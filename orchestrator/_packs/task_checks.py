@@ -1,6 +1,6 @@
 """Checks a task against the rest of its pack."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,11 +9,15 @@ from pydantic import TypeAdapter
 from orchestrate_scorers.builtin import needs_reference
 from orchestrate_scorers.checks.communicated import Statement
 from orchestrate_scorers.checks.goal_state import Goal
+from orchestrate_scorers.checks.path import Path as CallPath
+from orchestrate_scorers.checks.path import PathCall
+from orchestrate_scorers.checks.required_calls import RequiredCall
 from orchestrator._errors import suggest
 from orchestrator._files import Document, Place
 from orchestrator._world import arguments, routing
 
 from .contents import PackContents
+from .expected_arguments import impossible
 from .format.pack_file import Task
 from .format.sandbox import Sandbox, build_context
 from .format.sections import reward_of
@@ -195,6 +199,7 @@ def _check_criteria(pack: PackContents, task: Task, entry: Document) -> None:
                 for tool, names in getattr(rule, "_tools_named", dict)().items():
                     _check_names(pack, tool, names, entry, place)
                 _check_collections(pack, task, rule, entry, place)
+                _check_expected_calls(pack, task, rule, entry, place)
 
     givers = {score: scorer for scorer in scorers for score in scorer.gives}
     for index, score in enumerate(task.criteria.reward_basis):
@@ -215,7 +220,28 @@ def _check_criteria(pack: PackContents, task: Task, entry: Document) -> None:
     present = {None, *(k for k, v in (task.criteria.model_extra or {}).items() if v is not None)}
     if not any(givers[score].reads in present for score in task.criteria.reward_basis):
         needed = givers[task.criteria.reward_basis[0]].reads
-        raise entry.error(("criteria",), f"nothing here can decide a pass. Add '{needed}'.")
+        problem = f"nothing here can decide a pass. Add '{needed}' to the task {task.id}."
+        raise entry.error(("criteria",), problem)
+
+
+def _check_expected_calls(
+    pack: PackContents, task: Task, rule: Any, entry: Document, at: Place
+) -> None:
+    """With a reference and plain types, `validate` finds these, and such packs have always loaded."""
+    calls: Sequence[RequiredCall | PathCall] = []
+    if isinstance(rule, RequiredCall):
+        calls = [rule]
+    elif isinstance(rule, CallPath) and rule.args == "exact":
+        calls = rule.calls or []
+    for call in calls:
+        if not (tool := pack.tools.get(call.tool)):
+            continue
+        for path, expected in call.args.items():
+            schema = tool.parameters["properties"].get(path.partition(".")[0])
+            if task.has_reference and arguments.is_plain(schema):
+                continue
+            if problem := impossible(path, expected, tool.parameters):
+                raise entry.error(at, f"no call of {call.tool} can meet this: {problem}")
 
 
 def _check_collections(

@@ -17,9 +17,13 @@ _TERMINAL_ROOM = 78
 """80 columns, less the indent."""
 
 
-def print_decision(out: Console, decision: Decision) -> None:
-    if decision.comparison:
+def print_prompts_compared(out: Console, decision: Decision | None) -> None:
+    """This goes above the pass rate, which a long difference would push off the screen."""
+    if decision and decision.comparison:
         print_prompt_changes(out, decision.comparison)
+
+
+def print_decision(out: Console, decision: Decision) -> None:
     named: list[str] = []
     for gate in decision.gates:
         paragraph(out, gate_line(gate), _STYLES[gate.status])

@@ -1,9 +1,11 @@
 """What a reader must know before trusting a run's figures."""
 
+from orchestrator._agents.services.address import names_service
 from orchestrator._analysis.summary import Summary
 from orchestrator._eval.user_assignment import family
 from orchestrator._sandbox.backends import BACKENDS
 from orchestrator._store.manifest import Manifest
+from orchestrator._store.reader import RunFolder
 
 from .text import counted, percent
 
@@ -47,6 +49,21 @@ def about_setup(manifest: Manifest) -> list[str]:
             if role.startswith("user:") and family(user.requested) == family(agent.requested)
         ]
     return notices
+
+
+def about_unused_tools(run: RunFolder, summary: Summary) -> str | None:
+    """For a function or a service that was not really connected."""
+    manifest = run.manifest
+    is_users = "@" in manifest.agent or names_service(manifest.agent)
+    needed_tools = summary.failed_checks.keys() & {"goal_state_match", "required_calls"}
+    if not is_users or "agent" in manifest.models or not needed_tools:
+        return None
+    if any(result.steps for result in run.results()):
+        return None
+    return (
+        "The agent called none of the pack's tools in any episode. If it has tools of its own, "
+        "THOSE MAY HAVE RUN FOR REAL. Check that it is given the episode's in their place."
+    )
 
 
 def about_results(summary: Summary) -> list[str]:

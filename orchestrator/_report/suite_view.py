@@ -8,7 +8,7 @@ from rich.console import Console
 from orchestrator._store.derived import REPORT
 from orchestrator._suite.night import NightReport, SuiteRun
 
-from .gates_view import print_decision
+from .gates_view import print_decision, print_prompts_compared
 from .next_step import Step, print_steps, repeated, to_look_into
 from .text import dollars, interval, paragraph, percent, say, table
 
@@ -42,6 +42,7 @@ def _print_outcome(out: Console, run: SuiteRun) -> None:
     if is_reference:
         say(out, "The reference agent tests the pack, and measures no model.", "yellow")
     if run.decision:
+        print_prompts_compared(out, run.decision)
         print_decision(out, run.decision)
 
 

@@ -11,7 +11,7 @@ from orchestrator._store.reader import RunFolder
 
 from . import notices
 from .explanation_view import print_effort, print_final_answer, print_scores
-from .gates_view import print_decision
+from .gates_view import print_decision, print_prompts_compared
 from .next_step import Step, after_run, print_steps
 from .text import agent_label, counted, dollars, interval, number, paragraph, percent, say, table
 from .trials_view import about_trials
@@ -77,6 +77,9 @@ def print_ending(
     resume: Step | None = None,
 ) -> None:
     """The pass rate, the gates and the next command."""
+    print_prompts_compared(out, decision)
+    if never_called := notices.about_unused_tools(run, summary):
+        paragraph(out, never_called, "yellow")
     if not summary.whole and not resume:
         flags = f"--resume --out {shlex.quote(str(run.path))}"
         paragraph(out, f"To play the rest, repeat the run's `eval` with {flags}", "yellow")

@@ -1,10 +1,13 @@
 """One spelling for the arguments that a tool would receive as the same value."""
 
+import re
 from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
 from typing import Any
 
 Schema = Mapping[str, Any]
+
+_TIME = re.compile(r"\d{4}-\d\d-\d\d[Tt ]\d\d:\d\d")
 
 
 def normalised(value: Any, schema: Schema, skips: Callable[[str], bool] | None = None) -> Any:
@@ -23,12 +26,32 @@ def normalised(value: Any, schema: Schema, skips: Callable[[str], bool] | None =
 
 def expected_at(path: str, value: Any, schema: Schema) -> Any:
     """The value that is expected at a dotted path of a tool's arguments, normalised."""
+    return normalised(value, {"anyOf": options_at(path, schema)})
+
+
+def options_at(path: str, schema: Schema) -> list[Schema]:
+    """The types that a value at this dotted path may have. Empty where the schema does not say."""
     schemas = [schema]
     for key in path.split("."):
         options = [option for one in schemas for option in one.get("anyOf", [one])]
         schemas = [inner for option in options if (inner := _inside(option, key))]
-    options = [option for one in schemas for option in one.get("anyOf", [one])]
-    return normalised(value, {"anyOf": options})
+    return [option for one in schemas for option in one.get("anyOf", [one])]
+
+
+def takes_times(schema: Any) -> bool:
+    """Whether a `datetime` is among its parts."""
+    if not isinstance(schema, Mapping):
+        return isinstance(schema, list) and any(map(takes_times, schema))
+    return schema.get("format") == "date-time" or any(map(takes_times, schema.values()))
+
+
+def with_times_normalised(value: Any) -> Any:
+    """For a record, which has no schema to say where its times are."""
+    if isinstance(value, dict):
+        return {key: with_times_normalised(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [with_times_normalised(item) for item in value]
+    return _moment(value) if isinstance(value, str) and _TIME.match(value) else value
 
 
 def _normalised(value: Any, schema: Schema, skips: Callable[[str], bool] | None) -> Any:

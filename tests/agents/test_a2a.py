@@ -115,3 +115,9 @@ def test_messages_and_tasks_are_answers_and_a_failed_task_is_scored(tmp_path, bi
     assert "No such bank." in run["fails"]["detail"]
     manifest = read(run.folder, "manifest")
     assert (manifest["agent"], manifest["agent_versions"]) == (f"a2a+{url}", ["2.1"])
+
+
+def test_a_card_that_cannot_be_read_is_an_error(tmp_path):
+    with serving(Starlette()) as url:
+        run = play(tmp_path, f"a2a+{url}", ["a"], expect=3)
+    assert run["a"]["status"] == "error" and "404" in run["a"]["detail"]

@@ -119,3 +119,22 @@ def test_what_cannot_play_is_refused_before_the_run(tmp_path):
     with pytest.raises(orchestrator.InputError, match="calls its own model"):
         evaluate(tmp_path, lambda seat: None, ["a"], model="mockllm/model")
     assert not (tmp_path / "run").exists()
+
+
+def test_an_async_client_outlives_a_run_and_a_closures_number_is_part_of_the_agent(tmp_path):
+    loops, calls = set(), 0
+
+    def paying(amount):
+        async def agent(seat):
+            nonlocal calls
+            calls += 1
+            loops.add(asyncio.get_running_loop())
+            await seat.call("deposit", account="a", amount=amount)
+
+        return agent
+
+    assert evaluate(tmp_path / "one", paying(5), ["a"]) == {"a": ("final_answer", True)}
+    with pytest.raises(orchestrator.InputError, match="agent digest"):
+        evaluate(tmp_path / "two", paying(6), ["a"], reuse=tmp_path / "one/run")
+    evaluate(tmp_path / "three", paying(5), ["a", "b"], reuse=tmp_path / "one/run")
+    assert (calls, len(loops)) == (2, 1)

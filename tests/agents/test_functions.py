@@ -6,7 +6,8 @@ import psutil
 import pytest
 
 from tests.support.agent_runs import play, write_agent
-from tests.support.cli import read, wait_for
+from tests.support.cli import orchestrate, read, wait_for
+from tests.support.packs import deposit_task, write_pack
 
 BEHAVIOURS = """
 import asyncio, concurrent.futures, os, pathlib, signal, subprocess, sys, time
@@ -190,10 +191,9 @@ wrapped = lambda seat: play(seat)
 """
 
 
-@pytest.mark.parametrize("name", ["play", "wrapped"])
-def test_async_code_that_blocks_delays_no_neighbour(tmp_path, name):
+def test_async_code_that_blocks_delays_no_neighbour(tmp_path):
     (tmp_path / "met").mkdir()
-    agent = f"{write_agent(tmp_path, MEETING)}@{name}"
+    agent = f"{write_agent(tmp_path, MEETING)}@wrapped"
     names = [f"t{n}" for n in range(12)]
     run = play(tmp_path, agent, names, "--parallel", 6, "--time-limit", 90)
     assert {run.outcome(name) for name in names} == {("scored", "final_answer", True, 1)}
@@ -240,3 +240,50 @@ def test_a_run_resumes_until_its_agent_is_edited(tmp_path):
 
     (file.parent / "prompt.md").write_text("Be brief.")
     assert "prompt.md" in play(*command, out="copy", expect=2).output
+
+
+IN_A_PACKAGE = """
+import asyncio, fcntl, functools, os, time
+from .amounts import AMOUNT
+from openai import ACCOUNT  # The user's own file of that name.
+
+LOCK = open(__file__)
+fcntl.flock(LOCK, fcntl.LOCK_EX | fcntl.LOCK_NB)
+os.chdir("/")
+
+def in_a_thread(function):
+    @functools.wraps(function)
+    async def wrapper(seat):
+        if seat.goal == "leaves-a-task":
+            asyncio.get_running_loop().create_task(block())
+            return None
+        return await asyncio.to_thread(function, seat)
+    return wrapper
+
+async def block():
+    for _ in range(5):
+        await asyncio.sleep(0)
+    time.sleep(600)
+
+@in_a_thread
+def play(seat):
+    seat.call("deposit", account=ACCOUNT, amount=AMOUNT)
+"""
+
+
+def test_a_file_is_imported_as_python_would_and_no_episode_inherits_anothers_tasks(tmp_path):
+    folder = write_agent(tmp_path, IN_A_PACKAGE).parent
+    (folder / "__init__.py").touch()
+    (folder / "amounts.py").write_text("AMOUNT = 5")
+    (tmp_path / "openai.py").write_text("ACCOUNT = 'a'")
+    flags = "--parallel", 1, "--time-limit", 30
+    run = play(tmp_path, "agent/bot.py@play", ["leaves-a-task", "next"], *flags, cwd=tmp_path)
+    assert (run["next"]["stop_reason"], run["next"]["passed"]) == ("final_answer", True)
+
+
+def test_an_agent_that_never_reaches_the_packs_tools_is_pointed_out(tmp_path):
+    criteria = {"reward_basis": ["required_calls"], "calls": [{"tool": "deposit"}]}
+    pack = write_pack(tmp_path / "pack", [deposit_task(criteria=criteria)])
+    agent = write_agent(tmp_path, "def play(seat): return 'Paid.'")
+    flags = "--agent", f"{agent}@play", "--runtime", "process", "--out", tmp_path / "run"
+    assert "MAY HAVE RUN FOR REAL" in orchestrate("eval", pack, *flags).stdout

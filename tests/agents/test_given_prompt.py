@@ -74,10 +74,22 @@ def test_a_solvers_prompt_is_read_from_its_calls_and_outlives_rescoring(tmp_path
 
 def test_a_function_reports_its_own_and_is_warned_if_a_variant_goes_unread(tmp_path):
     agent = write_agent(tmp_path, f"def play(seat): seat.report_prompt({OWN!r})")
+    play(tmp_path, f"{agent}@play", ["a"])
+    (tmp_path / "run").rename(tmp_path / "before")
     (tmp_path / "p.md").write_text("{instructions} Be brief.")
     done = play(tmp_path, f"{agent}@play", ["a"], "--system-prompt", tmp_path / "p.md")
     assert prompts(tmp_path / "run") == {"a": [OWN]}
     assert "does not read `seat.instructions`" in " ".join(done.stderr.split())
+    compared = orchestrate("compare", tmp_path / "before", tmp_path / "run").stdout
+    assert "which the agent did not use" in compared
+
+
+def test_a_function_that_uses_the_variant_is_not_warned(tmp_path):
+    agent = write_agent(tmp_path, "async def play(seat): return seat.instructions")
+    (tmp_path / "p.md").write_text("{instructions} Be brief.")
+    done = play(tmp_path, f"{agent}@play", ["a"], "--system-prompt", tmp_path / "p.md")
+    assert prompts(tmp_path / "run")["a"][0].endswith("Be brief.")
+    assert "seat.instructions" not in done.stderr
 
 
 def test_a_service_reports_its_own(tmp_path):

@@ -249,8 +249,43 @@ def test_a_death_counts_only_against_an_episode_that_was_alone(tmp_path, names, 
     assert {run[name]["status"] for name in names} == {status}
 
 
+def test_turns_that_fall_together_are_sent_again_alone_to_find_the_culprit(tmp_path):
+    """As under a server that restarts a dead worker, and so never refuses a connection."""
+    all_begun, has_died = threading.Barrier(3), threading.Event()
+
+    def answer(turn):
+        is_first = not has_died.is_set()
+        if turn.goal != "idle" or not is_first:
+            turn.call("deposit", account="a", amount=5)
+        if is_first:
+            all_begun.wait(60)
+            has_died.set()
+        return Raw(None) if is_first or turn.goal == "kills" else PAID
+
+    with Service(answer) as service:
+        run = play(tmp_path, service.url, ["kills", "at-work", "idle"])
+    assert run.outcome("kills") == ("scored", "agent_crash", True, 2)
+    assert run.outcome("at-work") == ("scored", "final_answer", True, 2)
+    assert run.outcome("idle") == PASSED
+
+
+@pytest.mark.parametrize(("one_at_a_time", "later"), [(True, "error"), (False, "scored")])
+def test_a_hang_counts_against_no_turn_that_waits_behind_it(tmp_path, one_at_a_time, later):
+    released = threading.Event()
+    service = Service(lambda turn: released.wait(200) and PAID)
+    if one_at_a_time:
+        service.process_request = service.process_request_thread
+    with service:
+        try:
+            flags = "--time-limit", 1, "--parallel", 1, "--attempts", 1
+            run = play(tmp_path, service.url, ["a", "b"], *flags, expect=3 * one_at_a_time)
+        finally:
+            released.set()
+    assert (run["a"]["stop_reason"], run["b"]["status"]) == ("time_limit", later)
+
+
 def test_credentials_reach_the_service_and_stay_out_of_the_run(tmp_path):
-    secrets = "key-in-the-query-1", "token-in-the-header-2"
+    secrets = "key-in-the-query-1", "token-in-the-header-2", "a-key-under-a-name-of-its-own"
 
     def echo(turn):
         path, headers = service.requests[-1]
@@ -260,7 +295,7 @@ def test_credentials_reach_the_service_and_stay_out_of_the_run(tmp_path):
     with Service(echo) as service:
         run = play(
             tmp_path,
-            f"{service.url}?tier=gold&api_key={secrets[0]}",
+            f"{service.url}?tier=gold&x={secrets[2]}&code={secrets[0]}",
             ["a"],
             *("--listen", f"127.0.0.1:{port}", "--advertise", "localhost"),
             env={"ORCHESTRATE_AGENT_TOKEN": secrets[1]},
@@ -268,7 +303,7 @@ def test_credentials_reach_the_service_and_stay_out_of_the_run(tmp_path):
     [(path, headers)], [turn] = service.requests, service.turns
     assert path.endswith(secrets[0]) and headers["Authorization"] == f"Bearer {secrets[1]}"
     assert turn["mcp_url"] == f"http://localhost:{port}/mcp"
-    assert read(run.folder, "manifest")["agent"] == f"{service.url}?tier=gold"
+    assert read(run.folder, "manifest")["agent"].startswith(f"{service.url}?tier=gold&x=sha256-")
     stored = b"".join(file.read_bytes() for file in run.folder.rglob("*") if file.is_file())
     for secret in (*secrets, turn["token"]):
         assert secret not in stored.decode(errors="replace") + run.output

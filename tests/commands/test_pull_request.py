@@ -67,6 +67,13 @@ def test_a_first_pull_request_passes_and_a_later_one_that_breaks_one_task_fails(
         broken.add("too_late-01")
         code, summary = run_step("Evaluate", later, GITHUB_EVENT_NAME="pull_request", **env)
 
+        shutil.copytree(main / CACHED, tmp_path / "new-tool" / restored)
+        write_pack(tmp_path / "pack", tasks, '@world.tool\ndef ping(state: State):\n    "Ping."')
+        unpaired = run_step(
+            "Evaluate", tmp_path / "new-tool", GITHUB_EVENT_NAME="pull_request", **env
+        )
+
+    assert unpaired[0] == 1 and "Nothing was compared" in unpaired[1] and ": failed." in unpaired[1]
     assert (code, summary.count(": failed.")) == (1, 1)
     assert "100.0% to 80.0% on 5 paired tasks" in summary
     assert "01 4/4 → 0/4" in summary

@@ -310,3 +310,40 @@ def test_a_generator_can_give_such_values(tmp_path):
     file.write_text(file.read_text().replace("tasks.yaml", "make.py"))
     [step] = Pack(tmp_path).tasks(0)["a"].reference
     assert step.args == {"day": "2026-01-03", "room": "double"}
+
+
+def one_task(criteria):
+    task = {"id": "book", "goal": "Book.", "records": {"stays": {}}, "criteria": criteria}
+    return json.dumps([task])
+
+
+@pytest.mark.parametrize("goal", ["records", "added"])
+def test_a_goal_state_compares_times_by_the_moment(tmp_path, goal):
+    fields = {"arrival": "2026-01-03T15:00Z"}
+    stays = {"records": {"2026-01-03": fields}, "added": [fields]}[goal]
+    criteria = {"reward_basis": ["goal_state_match"], "goal_state": {goal: {"stays": stays}}}
+    times = ["2026-01-03T15:00Z", "2026-01-03 16:00+01:00", "2026-01-03T15:00", "2026-01-03T16:00Z"]
+    plays = [("book", [call("book", stay=STAY, arrival=time)], 0) for time in times]
+    runners = run_all(Pack(hotel(tmp_path, tasks=one_task(criteria))), plays)
+    assert [runner.verdict.passed for runner in runners] == [True, True, False, False]
+
+
+@pytest.mark.parametrize(
+    ("args", "words"),
+    [
+        ({"stay.rooom": "double"}, "stay has no field 'rooom'"),
+        ({"stay.gests.0.name": "Ada"}, "stay has no field 'gests'"),
+        ({"stay.room": {"$one_of": ["single", "DOUBLE"]}}, "stay.room must be one of"),
+        ({"stay.start": "4/10/2026"}, "stay.start must be a date"),
+        ({"stay.guests.0.name": 12345}, "must be a string"),
+        ({"stay.tags": {"$unordered": ["a"]}, "arrival": None, "stay.wishes.floor": 9}, None),
+    ],
+)
+def test_an_expected_argument_that_no_call_could_have_is_refused(tmp_path, args, words):
+    criteria = {"reward_basis": ["required_calls"], "calls": [{"tool": "book", "args": args}]}
+    folder = hotel(tmp_path, tasks=one_task(criteria))
+    if words is None:
+        assert list(Pack(folder).tasks(0)) == ["book"]
+        return
+    with pytest.raises(InputError, match=words):
+        Pack(folder).tasks(0)

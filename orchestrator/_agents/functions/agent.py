@@ -56,7 +56,7 @@ class FunctionAgent:
                 lost = await lease.why_lost()
                 ended = Ended(stop=lost.stop, detail=lost.detail)
         finally:
-            lease.release(is_idle=ended is not None)
+            lease.release(is_idle=ended is not None and ended.is_idle)
         if not ended.read_instructions and ended.stop is Stop.FINAL_ANSWER:
             self._warn_of_unread_prompt(seat.episode)
         if ended.answer and not _has_just_said(seat, ended.answer):

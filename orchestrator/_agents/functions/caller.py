@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import contextvars
+import os
 import socket
 import tempfile
 import threading
@@ -12,7 +13,7 @@ from dataclasses import dataclass
 from orchestrator._episode.stops import Ending, Stop
 
 from .calling import Function, play
-from .shared_loop import SharedLoop
+from .shared_loop import shared_loop
 
 
 @contextlib.contextmanager
@@ -27,14 +28,13 @@ def offered(function: Function) -> Iterator[str]:
             if closing.is_set():
                 link.close()
                 return
-            arguments = (play, function, link, loop.wait_for)
+            arguments = (play, function, link, shared_loop(os.getpid()).wait_for)
             threading.Thread(target=context.copy().run, args=arguments, daemon=True).start()
 
     # Only this user can enter the folder. TMPDIR may be too long for a socket's address.
     with (
         tempfile.TemporaryDirectory(prefix="orchestrate-", dir="/tmp") as folder,
         socket.create_server(f"{folder}/agent", family=socket.AF_UNIX, backlog=4096) as listener,
-        contextlib.closing(SharedLoop()) as loop,
     ):
         address = listener.getsockname()
         accepting = threading.Thread(target=accept, daemon=True)

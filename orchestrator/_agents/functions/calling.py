@@ -45,25 +45,36 @@ def play(function: Function, link: socket.socket, await_on_loop: AwaitOnLoop) ->
     except BaseException as crash:
         ending = providers_ending(crash) or Ending(Stop.AGENT_CRASH, described(crash))
         ended = Ended(stop=ending.stop, detail=plain_text(ending.detail))
-    connection.tell(ended.model_copy(update={"read_instructions": connection.read_instructions}))
+    seen = {"read_instructions": connection.read_instructions, "is_idle": connection.is_idle}
+    connection.tell(ended.model_copy(update=seen))
 
 
 def _result(function: Function, connection: Connection, await_on_loop: AwaitOnLoop) -> Any:
-    if not _is_async(function):
+    """The seat suits the function that uses it, whatever kind its decorators are."""
+    if _is_async(innermost(function)):
+        result = function(AsyncSeat(connection))
+    else:
         result = function(BlockingSeat(connection))
-        if not inspect.iscoroutine(result):
-            return result
-        result.close()  # As of `lambda seat: play(seat, 1)`, which only now shows what it needs.
-    result = function(AsyncSeat(connection))
+        if inspect.iscoroutine(result) and not _is_async(function):
+            result.close()  # As of `lambda seat: play(seat, 1)`, which only now shows its kind.
+            result = function(AsyncSeat(connection))
     return await_on_loop(result, connection) if inspect.isawaitable(result) else result
 
 
 def _is_async(function: Any) -> bool:
-    if inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(function.__call__):
-        return True
-    if isinstance(function, functools.partial):
-        return _is_async(function.func)
-    return hasattr(function, "__wrapped__") and _is_async(function.__wrapped__)
+    return inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(function.__call__)
+
+
+def innermost(function: Any) -> Any:
+    while isinstance(function := inspect.unwrap(function), functools.partial):
+        function = function.func
+    return function
+
+
+def is_inspects(function: Any) -> bool:
+    """Whether Inspect's `@solver` or `@agent` made it."""
+    module: str = getattr(function, "__globals__", {}).get("__name__", "")
+    return module.startswith("inspect_ai.")
 
 
 def _returned(value: Any) -> Ended:

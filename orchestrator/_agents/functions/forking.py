@@ -87,7 +87,10 @@ def _serve(episodes: socket.socket, spec: str) -> NoReturn:
     """Plays one episode at a time, all on one event loop, to which the agent's clients are bound."""
 
     def await_on_loop(work: Awaitable[Any], connection: Connection) -> Any:
-        return loop.run_until_complete(work)
+        try:
+            return loop.run_until_complete(work)
+        finally:
+            connection.is_idle = not asyncio.all_tasks(loop)
 
     try:
         loop = asyncio.new_event_loop()

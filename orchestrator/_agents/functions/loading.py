@@ -10,21 +10,29 @@ from typing import Any
 
 from orchestrator._errors import InputError, suggest
 
-from ..agent_file import described, file_and_name, import_file, is_users_file
+from ..agent_file import described, file_and_name, import_as_python_would, is_users_file
 from .calling import Function, require_playable
 
 
 def load(spec: str) -> Function:
     """From `file.py@name`, or from the file in which a function was sent to a cluster's node."""
-    if named := file_and_name(spec):
-        file, name = named
-        return function_in(import_file(file, spec), name, spec)
-    sys.path.append(str(Path(spec).parent))
+    if file_and_name(spec):
+        return load_named(spec)[0]
+    sys.path += [str(folder) for folder in Path(spec).parent.iterdir() if folder.is_dir()]
     try:
         function: Function = pickle.loads(Path(spec).read_bytes())
     except Exception as error:
         raise InputError(f"The agent cannot be loaded on this node: {described(error)}") from None
     return function
+
+
+def load_named(spec: str) -> tuple[Function, dict[str, Any]]:
+    """With the names of its file."""
+    named = file_and_name(spec)
+    assert named
+    file, name = named
+    module = import_as_python_would(file, spec)
+    return function_in(module, name, spec), vars(module)
 
 
 def function_in(module: ModuleType, name: str, spec: str) -> Function:

@@ -78,6 +78,8 @@ class Ended(Message):
     stop: Stop = Stop.FINAL_ANSWER
     detail: str = ""
     read_instructions: bool = True
+    is_idle: bool = True
+    """False where it has left tasks behind, which would run on the next episode's clock."""
 
 
 FromFunction = Call | Say | Used | Prompted | Waited | Ended

@@ -30,13 +30,16 @@ class _Process:
 class Processes:
     """Starts processes as they are needed, and keeps each for as long as its function returns."""
 
-    def __init__(self, spec: str, libraries: list[str]) -> None:
+    def __init__(
+        self, spec: str, libraries: list[str], environment: dict[str, str] | None = None
+    ) -> None:
         self._control, theirs = socket.socketpair()
         with theirs:
             program = [sys.executable, "-P", "-u", "-m", forking.__name__]
             self._forking = subprocess.Popen(
                 [*program, str(theirs.fileno()), spec, *libraries],
                 stdin=subprocess.DEVNULL,
+                env=environment,
                 pass_fds=[theirs.fileno()],
                 start_new_session=True,
             )

@@ -1,10 +1,12 @@
 """One event loop for all episodes of an `async def` in the caller's process.
 
 An async client belongs to one loop, so episodes that share a client must share the loop too.
+A client may serve one `evaluate()` after another, so the loop lasts as long as the process.
 """
 
 import asyncio
 import contextlib
+import functools
 import threading
 import time
 import weakref
@@ -67,7 +69,7 @@ class SharedLoop:
 
     def __init__(self) -> None:
         self._current = _Loop()
-        self._closed = threading.Event()
+        self._is_needed = threading.Event()
         self._has_warned = False
         threading.Thread(target=self._watch, daemon=True).start()
 
@@ -80,6 +82,7 @@ class SharedLoop:
 
         current = self._current
         current.waited[connection] = 0
+        self._is_needed.set()
         _playing.set(connection)
         outcome = asyncio.run_coroutine_threadsafe(caught(), current.loop)
         connection.closed.add_done_callback(lambda _: _forget(current, connection, outcome))
@@ -88,13 +91,14 @@ class SharedLoop:
             raise error
         return result
 
-    def close(self) -> None:
-        self._closed.set()
-        self._current.stop()
-
     def _watch(self) -> None:
         last = free_at = time.monotonic()
-        while not self._closed.wait(_TICK_SECONDS):
+        while True:
+            self._is_needed.clear()
+            if not self._current.waited:
+                self._is_needed.wait()
+                last = free_at = time.monotonic()
+            time.sleep(_TICK_SECONDS)
             now = time.monotonic()
             holder = self._current.holder()
             if holder:
@@ -108,7 +112,9 @@ class SharedLoop:
     def _excuse_all_but(self, holder: Connection, seconds: float) -> None:
         waited = self._current.waited
         for connection, before in list(waited.items()):
-            if connection is holder or connection.closed.done():
+            if connection.closed.done():
+                waited.pop(connection, None)
+            if connection is holder or connection not in waited:
                 continue
             waited[connection] = total = before + seconds
             connection.tell(Waited(seconds=total))
@@ -125,6 +131,12 @@ class SharedLoop:
         detail = "another episode of the agent blocked their event loop for good"
         for connection in list(stuck.waited):
             connection.tell(Ended(stop=Stop.PROVIDER_OUTAGE, detail=detail))
+
+
+@functools.cache
+def shared_loop(process_id: int) -> SharedLoop:
+    """By the process's id, since a fork has none of its parent's threads."""
+    return SharedLoop()
 
 
 def _forget(loop: _Loop, connection: Connection, outcome: Any) -> None:

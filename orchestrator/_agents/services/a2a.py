@@ -24,7 +24,7 @@ from orchestrator._episode.stops import Stop
 
 from .answers import read_usage, read_version
 from .client import ServiceClient
-from .turns import Answer, NoAnswer, Turn
+from .turns import Answer, Dropped, NoAnswer, Turn
 
 _POLL_SECONDS = 0.25
 _AT_WORK = (TaskState.TASK_STATE_SUBMITTED, TaskState.TASK_STATE_WORKING)
@@ -47,16 +47,27 @@ class A2AConversation:
         """An open task comes back with all its artifacts, of which only the new are said."""
 
     async def ask(self, turn: Turn) -> Answer:
+        self._client = self._client or await self._connected()
         try:
-            return await self._ask(turn)
+            return await self._ask(self._client, turn)
         except NoAnswer:
             raise
         except Exception as error:  # The SDK raises all kinds at an answer that it cannot read.
             detail = f"The service's A2A answer is an error: {type(error).__name__}: {error}"
             raise NoAnswer(Stop.AGENT_CRASH, detail) from None
 
-    async def _ask(self, turn: Turn) -> Answer:
-        client = self._client = self._client or await self._connect()
+    async def _connected(self) -> Client:
+        """A card that we cannot use says nothing of the agent, which has not seen its task."""
+        try:
+            return await self._connect()
+        except Exception as error:
+            if isinstance(error, NoAnswer) and error.ending.stop is Stop.PROVIDER_OUTAGE:
+                raise
+            stop = Stop.PROVIDER_OUTAGE if isinstance(error, Dropped) else Stop.PROVIDER_REJECTED
+            detail = f"the agent's card cannot be read, or offers no JSON-RPC or HTTP+JSON: {error}"
+            raise NoAnswer(stop, detail) from None
+
+    async def _ask(self, client: Client, turn: Turn) -> Answer:
         [response] = [one async for one in client.send_message(self._request(turn))]
         if response.HasField("message"):
             self._context_id = response.message.context_id or self._context_id

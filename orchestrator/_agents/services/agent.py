@@ -2,24 +2,25 @@
 
 import asyncio
 import functools
-import os
 
+from orchestrator._episode.clock import AgentClock
 from orchestrator._episode.plain_values import plain_text
-from orchestrator._episode.stops import Ending, Stop
-from orchestrator._redaction.masking import conceal_credentials
+from orchestrator._episode.stops import Ending, Fault, Stop
 from orchestrator._settings import Listening
+from orchestrator._stalls.deadlines import patient_timeout
 
 from ..outside import SECONDS_TO_REPORT
 from ..queued_seat import QueuedSeat
-from .address import TOKEN_VARIABLE, ServiceAddress
+from .address import ServiceAddress
 from .answers import read_answer
 from .client import ServiceClient
 from .listener import open_listener
+from .neighbours import Neighbours, OpenTurn
 from .tool_server import MCP, TOOLS, Access, ToolServer
 from .turns import Answer, Ask, Dropped, NoAnswer, Turn
 
 _TRIES_WHILE_UNREAD = 3
-_SECONDS_TO_GO_DOWN = 0.5
+_SECONDS_TO_SHOW_LIFE = 5
 
 
 class ServiceAgent:
@@ -27,10 +28,12 @@ class ServiceAgent:
 
     def __init__(self, url: str, listening: Listening) -> None:
         self._address = address = ServiceAddress.parsed(url)
-        conceal_credentials(address.url, {"api_key": os.environ.get(TOKEN_VARIABLE, "").strip()})
+        address.conceal_credentials()
         listener, self._our_url = open_listener(listening, address)
         self._tools = ToolServer(listener)
-        self._in_turn: set[QueuedSeat] = set()
+        self._neighbours = Neighbours()
+        self._sent_alone: set[str] = set()
+        self._is_held_up = False
         self._has_been_called = False
 
     async def play(self, seat: QueuedSeat) -> None:
@@ -80,43 +83,58 @@ class ServiceAgent:
             heard = await seat.say(answer.message)
 
     async def _answer(self, access: Access, ask: Ask, turn: Turn) -> Answer:
-        self._in_turn.add(access.seat)
+        requests, tries = access.requests, 0
+        while True:
+            tries += 1
+            try:
+                return await self._asked(access, ask, turn)
+            except Dropped as dropped:
+                is_untouched = access.requests == requests
+                if dropped.with_others:
+                    # Any of them may have killed it. From now on each is sent alone, to find out.
+                    self._sent_alone.add(turn.episode_id)
+                    if not is_untouched:
+                        detail = "the service dropped this episode and others at once"
+                        raise NoAnswer(Stop.PROVIDER_OUTAGE, detail) from None
+                # A server with a short queue resets what it has no room for.
+                elif not (dropped.is_unread and is_untouched and tries < _TRIES_WHILE_UNREAD):
+                    raise
+
+    async def _asked(self, access: Access, ask: Ask, turn: Turn) -> Answer:
+        episode, requests = access.seat.episode, access.requests
+        alone = turn.episode_id in self._sent_alone
+        if self._is_held_up:
+            with episode.clock.paused():
+                await self._require_listening(episode.clock)
+        sent = OpenTurn()
         try:
-            requests = access.requests
-            for _ in range(_TRIES_WHILE_UNREAD - 1):
+            async with self._neighbours.turn(episode.clock, alone=alone) as sent:
                 try:
                     return await ask(turn)
                 except Dropped as dropped:
-                    # A server with a short queue resets what it has no room for.
-                    if not dropped.is_unread or access.requests > requests:
-                        raise
-                    if not await self._is_up(access.seat):
-                        raise
-            return await ask(turn)
-        except Dropped:
-            # Where it died with several turns in hand, nothing shows which one killed it.
-            has_company = len(self._in_turn) > 1
-            if not await self._is_up(access.seat) and has_company:
-                detail = "the service went down while it played this episode and others"
-                raise NoAnswer(Stop.PROVIDER_OUTAGE, detail) from None
+                    with episode.clock.paused():
+                        await self._neighbours.note_drop(sent)
+                    dropped.with_others = sent.was_dropped_with_others
+                    raise
+        except asyncio.CancelledError:
+            ran_out = episode.ending and episode.ending.stop is Stop.TIME_LIMIT
+            if ran_out and sent.was_behind and access.requests == requests:
+                await self._require_listening(episode.clock)
             raise
-        finally:
-            self._in_turn.discard(access.seat)
 
-    async def _is_up(self, seat: QueuedSeat) -> bool:
-        with seat.episode.clock.paused():
-            await asyncio.sleep(_SECONDS_TO_GO_DOWN)
+    async def _require_listening(self, clock: AgentClock) -> None:
+        """A service that takes one request at a time has not read any behind the one that hangs."""
+        async with ServiceClient(self._address, clock) as http:
             try:
-                async with asyncio.timeout(5):
-                    _, writer = await asyncio.open_connection(
-                        self._address.host, self._address.port
-                    )
-            except ConnectionRefusedError:
-                return False
-            except OSError:  # As where only a proxy can reach it.
-                return True
-            writer.close()
-        return True
+                async with patient_timeout(_SECONDS_TO_SHOW_LIFE):
+                    await http.options(self._address.url)
+            except NoAnswer:
+                pass  # Any status will do.
+            except TimeoutError:
+                self._is_held_up = True
+                detail = "the service answers nothing, as it is held up by another episode's turn"
+                raise Fault(Stop.PROVIDER_OUTAGE, detail) from None
+        self._is_held_up = False
 
     def _stop(self, access: Access, ending: Ending) -> None:
         detail = ending.detail.replace(access.token, "(the token)")

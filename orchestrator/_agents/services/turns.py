@@ -54,3 +54,4 @@ class Dropped(NoAnswer):
         super().__init__(Stop.AGENT_CRASH, f"The service dropped the connection ({why}).")
         self.is_unread = is_unread
         """The connection was reset, as it is where nobody has read the request."""
+        self.with_others = False

@@ -71,17 +71,22 @@ class JobBundle:
     files: dict[str, tuple[bytes, bool]] = field(repr=False)
     """Each one's content, and whether it is executable."""
     variables: dict[str, str] = field(repr=False)
+    agent_file: Path | None = None
+    """Among `files`."""
 
     @classmethod
     def packed(
         cls, job: Job, sandboxes: Iterable[Sandbox], agent: AgentCode | None = None
     ) -> "JobBundle":
-        agent = agent or AgentCode()
+        agent, on_node = agent or AgentCode(), None
         root = Path(job.pack_folder)
         paths = {f"pack/{file.relative_to(root).as_posix()}": file for file in files_of(root)}
         if job.foreign_agent and (agent_file := python_file(job.agent)):
-            folder = agent_file.parent
-            paths.update({f"agent/{name}": folder / name for name in _names(folder, agent.files)})
+            folder = agent_file.absolute().parent
+            names = _names(folder, agent.files)
+            paths.update({f"agent/{folder.resolve().name}/{name}": folder / name for name in names})
+            # The folder keeps its name, by which its modules may import each other.
+            on_node = Path("agent", folder.resolve().name, agent_file.name)
         variables = forwarded_variables(job)
         # A path that is not the driver's is one that the user knows the nodes to have.
         if (key_file := Path(variables.get(GOOGLE_KEY_FILE, ""))).is_file():
@@ -96,6 +101,7 @@ class JobBundle:
             sandboxes=list({sandbox.model_dump_json(): sandbox for sandbox in sandboxes}.values()),
             files=files,
             variables=variables,
+            agent_file=on_node,
         )
 
     def unpack(self, folder: Path) -> Job:
@@ -111,9 +117,9 @@ class JobBundle:
         paths = {"pack_folder": str(folder / "pack"), "log_folder": str(folder / "logs")}
         if _FUNCTION in self.files:
             paths["function_file"] = str(folder / _FUNCTION)
-        elif self.job.foreign_agent and (agent_file := python_file(self.job.agent)):
+        elif self.agent_file:
             _, at, name = self.job.agent.rpartition(".py@")
-            paths["agent"] = str(folder / "agent" / agent_file.name)
+            paths["agent"] = str(folder / self.agent_file)
             if at:
                 paths["agent"] += f"@{name}"
         return self.job.model_copy(update=paths)

@@ -4,6 +4,7 @@ from orchestrator._agents.agent_file import file_and_name, import_file
 from orchestrator._agents.functions import loading as functions
 from orchestrator._agents.functions.agent import FunctionAgent
 from orchestrator._agents.functions.caller import Caller
+from orchestrator._agents.functions.checking import check
 from orchestrator._agents.functions.processes import Processes
 from orchestrator._agents.outside import OutsideAgent
 from orchestrator._episode.job import Job
@@ -29,13 +30,17 @@ def load_agent(job: Job, pack: Pack) -> SolverAgent | OutsideAgent:
         return SolverAgent(spec, installed_factory(spec, pack, job.models.agent is not None), pack)
 
     file, name = named
-    module = import_file(file, spec)
-    if factory := factory_in(module, name):
-        return SolverAgent(spec, factory, pack)
-    functions.function_in(module, name, spec)
+    # A solver plays in this process, and would only be imported twice.
+    may_be_solver = not name or not file.is_file() or b"inspect_ai" in file.read_bytes()
+    checked = None if may_be_solver else check(spec)
+    if not checked or not checked.is_function:
+        module = import_file(file, spec)
+        if factory := factory_in(module, name):
+            return SolverAgent(spec, factory, pack)
+        checked = check(spec)
     if job.models.agent:
         raise InputError(
             f"--agent {spec} is a function, which calls its own model, so its score would not be "
             f"{job.models.agent.name}'s. Drop --model, or unset INSPECT_EVAL_MODEL."
         )
-    return FunctionAgent(Processes(spec, functions.libraries_of(vars(module))))
+    return FunctionAgent(Processes(spec, checked.libraries, checked.environment))

@@ -17,7 +17,7 @@ from inspect_ai.solver import Generate, Solver, TaskState
 from inspect_ai.tool import Tool, ToolDef, ToolError, ToolParams
 from inspect_ai.util import LimitExceededError, registry_create, registry_info
 
-from orchestrator._agents.agent_file import described
+from orchestrator._agents.agent_file import making
 from orchestrator._episode.dialogue import Dialogue
 from orchestrator._episode.episode import Episode
 from orchestrator._episode.seat import reply_text
@@ -179,17 +179,11 @@ def _tool(spec: ToolSpec) -> Tool:
 
 
 def _solver(spec: str, factory: Factory, tools: list[Tool]) -> Solver:
-    try:
+    with making(spec):
         # An Inspect agent, unlike a solver, is given its tools when it is made.
         takes_tools = "tools" in inspect.signature(factory).parameters
         made = factory(tools=tools) if takes_tools else factory()
-    except (Exception, SystemExit) as error:
-        raise _not_made(spec, error) from None
     return as_solver(made) if is_agent(made) else made
-
-
-def _not_made(spec: str, error: BaseException) -> InputError:
-    return InputError(f"--agent {spec}: could not be made: {described(error)}")
 
 
 def factory_in(module: ModuleType, name: str) -> Factory | None:
@@ -227,12 +221,11 @@ def _factories(module: object) -> dict[str, Callable[..., Any]]:
 def _registered(name: str, pack: Pack) -> Callable[..., Any]:
     """One from an installed package, as package/name."""
     for create in (lambda: registry_create("solver", name), lambda: registry_create("agent", name)):
-        try:
-            made = create()
-        except LookupError:
-            continue
-        except (Exception, SystemExit) as error:
-            raise _not_made(name, error) from None
+        with making(name):
+            try:
+                made = create()
+            except LookupError:
+                continue
         return lambda made=made: made
     known = ["reference", "noop", "model", "react", *pack.file.agents]
     raise InputError(

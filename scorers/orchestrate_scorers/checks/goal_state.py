@@ -1,15 +1,18 @@
 """The goal state: what must have changed, and that nothing else did. Any route to it passes."""
 
 import collections
+import functools
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from typing import Annotated, Any
 
 from pydantic import AfterValidator
 
+from ..argument_values import takes_times, with_times_normalised
 from ..evidence import Evidence, TraceLine, WorldState
-from ..matching import ABSENT, check_operators, field, has_fields, matches, pair_up, shown
+from ..matching import ABSENT, check_operators, field, matches, pair_up, shown
 from ..score import Expectation, Score, scorer
+from ..task_context import TaskContext
 
 Fields = Annotated[dict[str, Any], AfterValidator(check_operators)]
 Path = tuple[str, ...]
@@ -30,10 +33,24 @@ class Goal(Expectation):
 class _Findings:
     """What is wrong with each part of the goal, and the changes that the goal asks for."""
 
-    def __init__(self) -> None:
+    def __init__(self, context: TaskContext) -> None:
+        self._context = context
         self.wrong: dict[str, list[str]] = collections.defaultdict(list)
         self.wrong_at: dict[str, list[Path]] = collections.defaultdict(list)
         self.asked_for: list[Path] = []
+
+    def fits(self, actual: Any, expected: Any) -> bool:
+        """A tool that takes a `datetime` stores it in a spelling of its own."""
+        if matches(actual, expected):
+            return True
+        return self._has_times and matches(*map(with_times_normalised, (actual, expected)))
+
+    @functools.cached_property
+    def _has_times(self) -> bool:
+        return takes_times(self._context.tools.schemas)
+
+    def has_fields(self, fields: Fields, record: Any) -> bool:
+        return all(self.fits(field(record, path), expected) for path, expected in fields.items())
 
     def check(self, name: str, holds: bool, problem: str, place: Path = ()) -> None:
         # A check that holds gets its entries too, since each entry becomes a score.
@@ -46,9 +63,9 @@ class _Findings:
 
 
 @scorer(version="2", reads="goal_state", gives=["goal_state_match", "unrequested_changes"])
-def goal_state(evidence: Evidence, goal: Goal) -> dict[str, Score]:
+def goal_state(evidence: Evidence, goal: Goal, *, context: TaskContext) -> dict[str, Score]:
     first, last = evidence.first_state, evidence.last_state
-    found = _Findings()
+    found = _Findings(context)
     for name, records in goal.records.items():
         for key, fields in records.items():
             record = last.get(name, {}).get(key, ABSENT)
@@ -59,7 +76,7 @@ def goal_state(evidence: Evidence, goal: Goal) -> dict[str, Score]:
     for name, wanted in goal.added.items():
         named = goal.records.get(name, {})
         new = [k for k in last.get(name, {}) if k not in first.get(name, {}) and k not in named]
-        pairs = pair_up(wanted, [last[name][key] for key in new], lambda f, r: has_fields(r, f))
+        pairs = pair_up(wanted, [last[name][key] for key in new], found.has_fields)
         spare = (j for j in range(len(new)) if j not in pairs.values())
         for index, fields in enumerate(wanted):
             # Where none fits, a spare new record shows which of its fields are wrong.
@@ -120,7 +137,7 @@ def _check_fields(
         field_place = (*place, path) if place else ()
         found.check(
             f"{name}.{path}",
-            record is not ABSENT and matches(actual, expected),
+            record is not ABSENT and found.fits(actual, expected),
             f"{what} has {path} {shown(actual)}, not {shown(expected)}",
             field_place,
         )

@@ -190,8 +190,8 @@ class PatternFinder:
         tools = self.context.tools
         wanted = {call.tool for call in self.context.calls}
         acts = [c for c in self.evidence.calls() if not c.via and c.tool not in tools.shell]
-        if not self.context.has_reference:
-            wanted = {act.tool for act in acts}  # Nothing says that a write was not the task's.
+        if not self.context.has_reference and any(map(writes, acts)):
+            return True  # Nothing says which write was the task's, so "done" may be true of it.
         if not any(
             any(event.decision == "violated" for event in act.policy_events)
             or (writes(act) and act.tool not in (*wanted, *tools.terminal))
