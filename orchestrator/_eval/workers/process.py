@@ -102,6 +102,15 @@ def main() -> None:
     signal.signal(signal.SIGINT, signal.default_int_handler)
     threading.Thread(target=parent.listen, daemon=True).start()
     _logs.configure()
+    # The driver answers a failure by stopping us, so this may come while one is still being told.
+    with contextlib.suppress(KeyboardInterrupt):
+        _work(parent)
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+    sys.stdout.flush()
+    os._exit(0)  # Python's own shutdown would spend a second on unloading Inspect.
+
+
+def _work(parent: _Parent) -> None:
     try:
         with quick_start(unneeded=sys.argv[1:]):
             from orchestrator._inspect.evaluation import evaluate
@@ -116,10 +125,6 @@ def main() -> None:
         parent.emit(
             Failed(message=f"{where} cannot be used ({error.strerror or error}).", exit_code=3)
         )
-    except KeyboardInterrupt:
-        pass
-    sys.stdout.flush()
-    os._exit(0)  # Python's own shutdown would spend a second on unloading Inspect.
 
 
 if __name__ == "__main__":
