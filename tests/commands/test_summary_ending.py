@@ -34,9 +34,9 @@ def test_pasting_each_last_line_leads_from_a_spent_budget_to_the_failure(tmp_pat
         whole = orchestrate(*pasted(stopped), **where, expect=1)
     [run] = (tmp_path / "runs").iterdir()
     assert len(results(run)) == 2
-    rate, counts, gate = whole.stdout.splitlines()[-5:-2]
+    rate, counts, gate, tasks = whole.stdout.splitlines()[-8:-4]
     assert rate.startswith("Pass rate 50.0%") and counts.startswith("1 passed, 2 of 2 scored")
-    assert gate.startswith("Gate min-pass-rate: failed")
+    assert gate.startswith("Gate min-pass-rate: failed") and tasks == "  Tasks: pay-2"
     assert "2/2 done: 1 passed, 1 failed" in whole.stderr
     assert orchestrate(*pasted(whole), **where).stdout.startswith("pay-2.1  FAILED")
 

@@ -2,8 +2,9 @@
 
 import pytest
 
+from orchestrator._episode.job import Job, Models
 from orchestrator._errors import InputError
-from orchestrator._inspect.agents.solver_agent import SolverAgent
+from orchestrator._inspect.agents.loading import load_agent
 from orchestrator._packs.pack import Pack
 from tests.support.cli import orchestrate, results
 from tests.support.model_runs import FINISH, PAY, READ, evaluate
@@ -201,5 +202,7 @@ def test_a_bad_agent_is_explained(tmp_path, monkeypatch, spec, source, message):
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)  # So that the path is restored afterwards.
     (tmp_path / "bad.py").write_text(source)
+    no_model = Models(agent=None, users=[], judge=None)
+    job = Job.model_construct(agent=spec, models=no_model)
     with pytest.raises(InputError, match=message):
-        SolverAgent(spec, Pack(str(write_pack(tmp_path / "pack"))), has_model=False)
+        load_agent(job, Pack(str(write_pack(tmp_path / "pack"))))

@@ -15,6 +15,7 @@ from tests.support.cli import REPO
 
 PROJECT = tomllib.loads((REPO / "pyproject.toml").read_text())["project"]
 EXTRAS = PROJECT["optional-dependencies"]
+OPTIONAL = {"ray": "_eval/workers/ray_*.py", "a2a": "_agents/services/a2a.py"}
 OURS = {"orchestrator", "orchestrate_scorers", "tests", "bench", "compose", "docs"}
 
 installed = functools.cache(importlib.metadata.packages_distributions)
@@ -52,7 +53,7 @@ def undeclared(source, extras):
         ("orchestrator", []),
         ("scorers", []),
         ("tasks", []),
-        ("tests", ["dev", "ray"]),
+        ("tests", ["a2a", "dev", "ray"]),
         ("bench", ["dev", "ray"]),
         ("compose", ["dev", "ray"]),
         ("docs", ["dev", "ray"]),
@@ -63,7 +64,7 @@ def test_every_imported_package_is_declared(folder, extras):
     assert files
     found = {}
     for file in files:
-        allowed = [*extras, "ray"] if file.match("_eval/workers/ray_*.py") else extras
+        allowed = [*extras, *(extra for extra, users in OPTIONAL.items() if file.match(users))]
         if missing := undeclared(file.read_bytes(), allowed):
             found[str(file.relative_to(REPO))] = missing
     assert found == {}, "Declare these in pyproject.toml, and run `make pins`."

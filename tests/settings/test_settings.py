@@ -34,6 +34,8 @@ SAMPLES = {
     "script": "script.jsonl",
     "system_prompt": "prompt.md",
     "tool_descriptions": "tools.yaml",
+    "listen": "127.0.0.1:9000",
+    "advertise": "tools.test",
     "user_model": ["b/two", "b/three"],
     "user_base_url": "http://user.test",
     "judge_model": "c/four",

@@ -1,16 +1,11 @@
 """What a node needs from the driver, since they share no file system."""
 
-import contextlib
 import os
-import sys
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
-from orchestrator._agents.agent_file import described, is_users_file
 from orchestrator._episode.job import Job
-from orchestrator._errors import InputError
 from orchestrator._eval.agent_files import python_file
 from orchestrator._packs.folder import files_of
 from orchestrator._packs.format.sandbox import Sandbox
@@ -29,29 +24,6 @@ class AgentCode:
     """The names of those in its folder that are part of it."""
     pickled: bytes | None = None
     """A function that was handed to `evaluate()`."""
-
-
-def pickled(function: Callable[..., Any]) -> bytes:
-    """With the user's modules that it comes from, which a node may know by no such name."""
-    from ray import cloudpickle
-
-    owners = {getattr(one, "__module__", "") for one in (function, getattr(function, "func", None))}
-    modules = [
-        module
-        for module in filter(None, map(sys.modules.get, owners))
-        if is_users_file(getattr(module, "__file__", None) or "")
-    ]
-    with contextlib.ExitStack() as stack:
-        for module in modules:
-            cloudpickle.register_pickle_by_value(module)
-            stack.callback(cloudpickle.unregister_pickle_by_value, module)
-        try:
-            return bytes(cloudpickle.dumps(function))
-        except Exception as error:
-            raise InputError(
-                f"agent: the function cannot be sent to the cluster ({described(error)}). "
-                "Name it by its file, as agent='file.py@name'."
-            ) from None
 
 
 def _names(folder: Path, recorded: Collection[str]) -> set[str]:

@@ -15,8 +15,9 @@ from orchestrator._episode.job import Entry, Job
 from orchestrator._errors import EngineError, InputError, OrchestrateError
 from orchestrator._packs.format.sandbox import Sandbox
 
-from .job_bundle import AgentCode, JobBundle, pickled
+from .job_bundle import AgentCode, JobBundle
 from .ray_mailbox import Mailbox, Message
+from .ray_pickling import pickled
 
 SLOTS = 8
 """Episodes at once in one Ray task, which holds one CPU."""
