@@ -39,6 +39,9 @@ def test_a_closure_plays_among_the_callers_objects_and_blocks_no_neighbour(tmp_p
 def test_async_episodes_share_a_loop_and_only_the_one_that_blocks_it_is_charged(tmp_path):
     all_begun, has_blocked = asyncio.Barrier(3), asyncio.Event()
 
+    async def leave():
+        sys.exit(1)
+
     async def agent(seat):
         await all_begun.wait()
         if seat.goal == "blocks":
@@ -46,7 +49,7 @@ def test_async_episodes_share_a_loop_and_only_the_one_that_blocks_it_is_charged(
             has_blocked.set()
         await has_blocked.wait()
         if seat.goal == "exits":
-            sys.exit(1)
+            await asyncio.gather(leave())
         await seat.call("deposit", account="a", amount=5)
 
     assert evaluate(tmp_path, agent, ["blocks", "waits", "exits"], time_limit=5) == {

@@ -281,6 +281,23 @@ def test_a_file_is_imported_as_python_would_and_no_episode_inherits_anothers_tas
     assert (run["next"]["stop_reason"], run["next"]["passed"]) == ("final_answer", True)
 
 
+def test_no_episode_gets_a_client_whose_loop_an_earlier_one_closed(tmp_path):
+    source = """
+    import asyncio
+    loops = []
+
+    async def pay(seat):
+        assert not any(loop.is_closed() for loop in loops)
+        loops.append(asyncio.get_running_loop())
+        seat.call("deposit", account="a", amount=5)
+
+    def play(seat):
+        asyncio.run(pay(seat))
+    """
+    run = play(tmp_path, f"{write_agent(tmp_path, source)}@play", ["a", "b"], "--parallel", 1)
+    assert run.outcome("a") == run.outcome("b") == ("scored", "final_answer", True, 1)
+
+
 def test_an_agent_that_never_reaches_the_packs_tools_is_pointed_out(tmp_path):
     criteria = {"reward_basis": ["required_calls"], "calls": [{"tool": "deposit"}]}
     pack = write_pack(tmp_path / "pack", [deposit_task(criteria=criteria)])

@@ -34,7 +34,12 @@ def require_playable(function: Any, name: str) -> None:
         raise InputError(f"{name} must take one argument, the seat. {fix}") from None
 
 
-def play(function: Function, link: socket.socket, await_on_loop: AwaitOnLoop) -> None:
+def play(
+    function: Function,
+    link: socket.socket,
+    await_on_loop: AwaitOnLoop,
+    is_idle: Callable[[], bool] = lambda: True,
+) -> None:
     try:
         connection = Connection(link)
     except (OSError, ValueError):  # The worker has gone.
@@ -45,7 +50,7 @@ def play(function: Function, link: socket.socket, await_on_loop: AwaitOnLoop) ->
     except BaseException as crash:
         ending = providers_ending(crash) or Ending(Stop.AGENT_CRASH, described(crash))
         ended = Ended(stop=ending.stop, detail=plain_text(ending.detail))
-    seen = {"read_instructions": connection.read_instructions, "is_idle": connection.is_idle}
+    seen = {"read_instructions": connection.read_instructions, "is_idle": is_idle()}
     connection.tell(ended.model_copy(update=seen))
 
 

@@ -87,10 +87,15 @@ def _serve(episodes: socket.socket, spec: str) -> NoReturn:
     """Plays one episode at a time, all on one event loop, to which the agent's clients are bound."""
 
     def await_on_loop(work: Awaitable[Any], connection: Connection) -> Any:
-        try:
-            return loop.run_until_complete(work)
-        finally:
-            connection.is_idle = not asyncio.all_tasks(loop)
+        return loop.run_until_complete(work)
+
+    def is_idle() -> bool:
+        """Tasks that are left would run on the next episode's clock. After `asyncio.run`, which
+        unsets the loop, the agent's clients may be bound to one that has closed."""
+        with contextlib.suppress(RuntimeError):
+            is_ours = asyncio.get_event_loop() is loop and not loop.is_closed()
+            return is_ours and not asyncio.all_tasks(loop)
+        return False
 
     try:
         loop = asyncio.new_event_loop()
@@ -99,7 +104,7 @@ def _serve(episodes: socket.socket, spec: str) -> NoReturn:
         episodes.sendall(READY)
         while order := _received(episodes):
             _, [descriptor] = order
-            play(function, socket.socket(fileno=descriptor), await_on_loop)
+            play(function, socket.socket(fileno=descriptor), await_on_loop, is_idle)
     except InputError as error:
         episodes.sendall(" ".join(str(error).split()).encode(errors="replace") + READY)
     finally:

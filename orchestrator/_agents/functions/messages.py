@@ -79,7 +79,7 @@ class Ended(Message):
     detail: str = ""
     read_instructions: bool = True
     is_idle: bool = True
-    """False where it has left tasks behind, which would run on the next episode's clock."""
+    """False where it has left its process unfit for another episode."""
 
 
 FromFunction = Call | Say | Used | Prompted | Waited | Ended

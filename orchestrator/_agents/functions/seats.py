@@ -27,7 +27,6 @@ class Connection:
         self.closed: Future[None] = Future()
         """Done once the worker has stopped listening."""
         self.read_instructions = False
-        self.is_idle = True
         self._asked: collections.deque[Future[Answer]] = collections.deque()
         self._is_open = True
         self._sending = threading.RLock()

@@ -41,6 +41,7 @@ class _Loop:
     )
     waited: dict[Connection, float] = field(default_factory=dict)
     """For each episode in play, the seconds for which others have held the loop."""
+    is_stopped: bool = False
 
     def __post_init__(self) -> None:
         self.loop.set_task_factory(self._task)
@@ -51,6 +52,7 @@ class _Loop:
         return self.owners.get(task) if task else None
 
     def stop(self) -> None:
+        self.is_stopped = True
         self.loop.call_soon_threadsafe(self.loop.stop)
 
     def _task(self, loop: Any, work: Any, **options: Any) -> Any:
@@ -61,7 +63,10 @@ class _Loop:
 
     def _run(self) -> None:
         with asyncio.Runner(loop_factory=lambda: self.loop):
-            self.loop.run_forever()
+            while not self.is_stopped:
+                # A task that exits stops the loop. Whoever awaits that task hears of it too.
+                with contextlib.suppress(SystemExit, KeyboardInterrupt):
+                    self.loop.run_forever()
 
 
 class SharedLoop:
