@@ -1,11 +1,12 @@
 """The gates that read a run's episodes, and the episodes that failed each gate."""
 
-import fnmatch
 import shlex
 from collections.abc import Iterable
 
+from orchestrator._packs.task_globs import names_task
 from orchestrator._settings.gates import Gates, Threshold
 from orchestrator._store.reader import RunFolder
+from orchestrator._terminal import as_argument
 
 from .comparison import Comparison
 from .gates import NO_JUDGE, Decision, Gate, Status, undecide_unless_whole
@@ -30,8 +31,7 @@ def completed(decision: Decision, run: RunFolder, summary: Summary, asked: Gates
 
 
 def matching(glob: str, task_ids: Iterable[str]) -> set[str]:
-    """As `--tasks` matches."""
-    return {name for name in task_ids if name == glob or fnmatch.fnmatchcase(name, glob)}
+    return {name for name in task_ids if names_task(glob, name)}
 
 
 def _must_pass(glob: str, run: RunFolder, accept_upper_bound: bool) -> Gate:
@@ -118,9 +118,7 @@ def _failures(gate: Gate, comparison: Comparison | None, run: RunFolder) -> list
 def _naming(gate: Gate, episodes: list[Episode], run: RunFolder) -> Gate:
     if not episodes:
         return gate
-    folder = str(run.path)
-    if folder.startswith("-"):
-        folder = f"./{folder}"
+    folder = as_argument(run.path)
     return gate.model_copy(
         update={
             "tasks": list(dict.fromkeys(episode.task_id for episode in episodes)),

@@ -10,6 +10,7 @@ from mcp import MCPError, types
 from mcp.server.context import CallNext, HandlerResult, ServerRequestContext
 from mcp.server.lowlevel import Server
 
+from orchestrator._agents.mcp_calls import MALFORMED, malformed_call
 from orchestrator._errors import OrchestrateError
 
 from .driven import DrivenEpisode, Observation
@@ -77,12 +78,9 @@ class EpisodeServer:
         if ctx.method.startswith("tools/"):
             self.tools_asked_for = True
             self._episode.start_clock()
-        if ctx.method == "tools/call":
-            name, args = map((ctx.params or {}).get, ("name", "arguments"))
-            if not isinstance(name, str) or not isinstance(args, dict | None):
-                error = "A call needs a tool's name, and its arguments as an object."
-                with contextlib.suppress(MCPError):
-                    await self._act(lambda: self._episode.refuse(str(name), error))
+        if (tool := malformed_call(ctx)) is not None:
+            with contextlib.suppress(MCPError):
+                await self._act(lambda: self._episode.refuse(tool, MALFORMED))
         return await call_next(ctx)
 
     async def _list(self, ctx: _Context, params: object) -> types.ListToolsResult:

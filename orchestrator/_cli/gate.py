@@ -15,7 +15,7 @@ def gate(
 ) -> None:
     """Hold a finished run to gates. Its folder is left as it is."""
     from orchestrator._analysis.summary import summarise
-    from orchestrator._eval.baseline import check_before_merge, require_whole_run
+    from orchestrator._eval.baseline import require_whole_run
     from orchestrator._eval.gating import check_stored, decide
     from orchestrator._eval.rescorer import AtHand
     from orchestrator._report.gates_view import print_decision, print_prompts_compared
@@ -32,7 +32,6 @@ def gate(
         )
     if gates.baseline and gates.baseline.resolve() == run.resolve():
         raise InputError(f"{run}: cannot be its own baseline. Give an earlier run.")
-    check_before_merge(gates, [folder])
     check_stored(gates, [folder])
     summary = summarise(folder)
     decision = decide(folder, summary, gates, AtHand())

@@ -81,7 +81,6 @@ def merge(
     as_json: options.AsJson = False,
 ) -> None:
     """Join the shards of a run."""
-    from orchestrator._eval.baseline import check_before_merge
     from orchestrator._eval.gating import check_stored, decide
     from orchestrator._eval.merge import merge
     from orchestrator._eval.rescorer import AtHand
@@ -89,7 +88,6 @@ def merge(
 
     shards = [RunFolder(run) for run in runs]
     if gates.asked or outputs.junit:
-        check_before_merge(gates, shards)
         check_stored(gates, shards)
     summary = merge(shards, out)
     decision = decide(RunFolder(out), summary, gates, AtHand())

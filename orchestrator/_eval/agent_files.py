@@ -10,6 +10,8 @@ from pathlib import Path
 import structlog
 from pathspec import GitIgnoreSpec
 
+from orchestrator._agents.agent_file import file_and_name
+from orchestrator._agents.services.address import names_service
 from orchestrator._files import text_digest
 from orchestrator._packs import digests
 from orchestrator._packs.folder import LITTER, PACK_FILE, is_environment, is_run_folder
@@ -41,11 +43,9 @@ _Rules = list[tuple[Path, GitIgnoreSpec]]
 
 def python_file(agent: str) -> Path | None:
     """The file that `--agent file.py` or `--agent file.py@name` names."""
-    if "://" in agent:
+    if names_service(agent) or not (named := file_and_name(agent)):
         return None
-    if ".py@" in agent:
-        return Path(agent.rpartition("@")[0])
-    return Path(agent) if agent.endswith(".py") else None
+    return named[0]
 
 
 def agent_files(file: Path, pack: Pack, apart_from: Collection[Path] = ()) -> dict[str, str] | None:

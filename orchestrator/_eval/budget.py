@@ -35,13 +35,13 @@ class Budget:
     def expect_usage(self, result: Result) -> None:
         """For an agent whose spending we know only from its own reports."""
         is_limited = self._max_cost is not None or self._max_tokens is not None
-        if is_limited and result.passed is not None and "agent" not in result.usage:
-            if not self._has_warned:
-                log.warning(
-                    "The agent reported no usage, so --max-cost and --max-tokens do not count it.",
-                    episode=result.episode_id,
-                )
+        is_uncounted = result.passed is not None and "agent" not in result.usage
+        if is_limited and is_uncounted and not self._has_warned:
             self._has_warned = True
+            log.warning(
+                "The agent reported no usage, so --max-cost and --max-tokens do not count it.",
+                episode=result.episode_id,
+            )
 
     def spent(self) -> str | None:
         """Why no further episode may start."""

@@ -89,7 +89,8 @@ def decide(run: RunFolder, summary: Summary, asked: Gates, at_hand: AtHand) -> D
 
 
 def check_planned(asked: Gates, prepared: Prepared) -> None:
-    """Before anything is paid for, refuses what matches nothing and warns of what may stay undecided."""
+    """Before anything is paid for, refuses what cannot be decided, and warns of what may stay undecided."""
+    baseline.check_before_run(asked, prepared)
     if not asked.must_pass and not asked.gate:
         return
     names = _Names(prepared.manifest.trials)
@@ -102,7 +103,8 @@ def check_planned(asked: Gates, prepared: Prepared) -> None:
 
 
 def check_stored(asked: Gates, runs: list[RunFolder]) -> None:
-    """Refuses what matches nothing in a run, or in the shards of one."""
+    """Refuses what cannot be decided on a run, or on the shards of one."""
+    baseline.check_before_merge(asked, runs)
     if not asked.must_pass and not asked.gate:
         return
     manifest = runs[0].manifest

@@ -2,7 +2,6 @@
 
 import collections
 import dataclasses
-import fnmatch
 import hashlib
 import re
 from collections.abc import Collection
@@ -17,6 +16,7 @@ from orchestrator._files import read_document
 from orchestrator._packs.format.pack_file import Step, Task
 from orchestrator._packs.format.strict import Strict
 from orchestrator._packs.pack import Pack
+from orchestrator._packs.task_globs import names_task
 from orchestrator._settings import Selection
 
 Seed = Annotated[int, Field(ge=0, lt=2**63)]
@@ -118,7 +118,7 @@ def choose(pack: Pack, tasks: Collection[Task], selection: Selection) -> list[st
         chosen = [task.id for task in tasks if split.holds(task)]
     matched: set[str] = set()
     for glob in selection.globs:
-        if not (found := [t for t in chosen if t == glob or fnmatch.fnmatchcase(t, glob)]):
+        if not (found := [t for t in chosen if names_task(glob, t)]):
             raise InputError(f"--tasks {glob}: matches no task. {suggest(glob, chosen)}")
         matched.update(found)
     chosen = [task_id for task_id in chosen if task_id in matched or not selection.globs]

@@ -21,7 +21,7 @@ from orchestrator._settings import Gates, Settings
 from orchestrator._store.reader import MANIFEST, RunFolder
 from orchestrator._store.writer import RunWriter
 
-from . import baseline, gating, resume
+from . import gating, resume
 from .budget import Budget
 from .dispatcher import Dispatcher, Watcher
 from .preparation import Prepared, named_models, prepare
@@ -68,7 +68,6 @@ def run_eval(settings: Settings, watcher: Watcher | None = None) -> Outcome:
             local.start_early(named_models(settings))
         prepared = prepare(settings)
         if settings.gates.asked or settings.outputs.junit:
-            baseline.check_before_run(settings.gates, prepared)
             gating.check_planned(settings.gates, prepared)
         return _run(prepared, local, watcher or Watcher())
 

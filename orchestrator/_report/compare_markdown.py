@@ -3,15 +3,13 @@
 from orchestrator._analysis.comparison import Comparison
 
 from . import compare_view
-from .markdown import bullet_list, plain
+from .markdown import bullet_list, markdown_table, plain
 from .prompt_view import prompt_changes_markdown
 
 _MOST_DIFFERENCES = 20
 
 
 def comparison_markdown(comparison: Comparison) -> str:
-    headers = compare_view.HEADERS
-    rows = [headers, ["---"] * len(headers), *compare_view.rows(comparison)]
     findings = [
         *compare_view.findings(comparison),
         *compare_view.cautions(comparison),
@@ -21,7 +19,7 @@ def comparison_markdown(comparison: Comparison) -> str:
         f"## Comparison on {plain(comparison.second.pack.name)}\n",
         f"{prompt_changes_markdown(comparison)}**{compare_view.verdict(comparison)}**\n",
         bullet_list(findings),
-        "".join(f"| {' | '.join(map(plain, row))} |\n" for row in rows),
+        markdown_table(compare_view.HEADERS, compare_view.rows(comparison)),
     ]
     if differences := comparison.setup_differences:
         shown = differences[:_MOST_DIFFERENCES]

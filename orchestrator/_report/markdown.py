@@ -1,7 +1,7 @@
 """Short summaries for a CI page. No text given to these is ever read as markup."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from orchestrator._analysis.gates import Decision, Gate
 from orchestrator._analysis.summary import Summary
@@ -34,14 +34,9 @@ def run_markdown(run: RunFolder, summary: Summary, decision: Decision) -> str:
 
 
 def night_markdown(report: NightReport) -> str:
-    rows = [
-        suite_view.HEADERS,
-        ["---"] * len(suite_view.HEADERS),
-        *map(suite_view.row, report.runs),
-    ]
     parts = [
         f"## {plain(f'Suite {report.suite}, night {report.night}')}\n",
-        "".join(f"| {' | '.join(map(plain, row))} |\n" for row in rows),
+        markdown_table(suite_view.HEADERS, map(suite_view.row, report.runs)),
     ]
     for run in report.runs:
         bullets = ""
@@ -75,6 +70,11 @@ def _gate(gate: Gate) -> str:
     if gate.command:
         bullets += f"  - {OPEN_ONE} {_code(gate.command)}\n"
     return bullets
+
+
+def markdown_table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    lines = [headers, ["---"] * len(headers), *rows]
+    return "".join(f"| {' | '.join(map(plain, line))} |\n" for line in lines)
 
 
 def bullet_list(lines: Iterable[str], indent: str = "") -> str:

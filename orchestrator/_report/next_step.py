@@ -17,6 +17,7 @@ from orchestrator._episode.stops import Handling, Stop
 from orchestrator._redaction.masking import Masker, conceal_credentials
 from orchestrator._settings import Settings
 from orchestrator._store.reader import RunFolder
+from orchestrator._terminal import as_argument
 
 from .spent import Spent
 from .text import paragraph, say
@@ -61,7 +62,7 @@ def to_look_into(run: RunFolder, decision: Decision | None) -> Step:
 
     first = min(run.results(), key=urgency, default=None)
     if first is None:
-        return Step("write the report of what there is", ["report", _argument(run.path)])
+        return Step("write the report of what there is", ["report", as_argument(run.path)])
     if first.status == "error":
         return _show("see why one had an error", run, first)
     if not first.passed:
@@ -87,19 +88,13 @@ def _order(result: Result) -> tuple[int, str]:
 
 
 def _show(purpose: str, run: RunFolder, result: Result) -> Step:
-    return Step(purpose, ["show", _argument(run.path), result.episode_id])
-
-
-def _argument(path: Path) -> str:
-    if str(path).startswith("-"):
-        return f"./{path}"
-    return str(path)
+    return Step(purpose, ["show", as_argument(run.path), result.episode_id])
 
 
 def to_resume(run: Path, settings: Settings) -> Step:
     """This `eval` again. With a budget that is spent it would play nothing, so that is raised."""
     purpose = "play the episodes that have no score"
-    changes: dict[str, str | None] = {"--out": _argument(run)}
+    changes: dict[str, str | None] = {"--out": as_argument(run)}
     spent, budget = Spent(run), settings.budget
     if budget.max_tokens is not None and spent.tokens >= budget.max_tokens:
         changes["--max-tokens"] = str(max(2 * spent.tokens, 100_000))

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, Field, TypeAdapter, create_model, model_validator
 
+from orchestrator._agents.services.address import names_service
 from orchestrator._errors import InputError
 from orchestrator._files import Document, read_document
 from orchestrator._packs.format.strict import Strict
@@ -247,7 +248,7 @@ def _from_folder(given: Keywords, beside: Path) -> Keywords:
             placed[key] = None
         elif value and _SETTINGS[key].kind is Path:
             placed[key] = beside / value
-    if (agent := given.get("agent")) and "://" not in agent:
+    if (agent := given.get("agent")) and not names_service(agent):
         file = beside / agent.partition("@")[0]
         if file.suffix and file.is_file():
             placed["agent"] = str(beside / agent)

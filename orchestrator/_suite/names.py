@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+from orchestrator._agents.services.address import names_service
 from orchestrator._errors import InputError
 from orchestrator._redaction.masking import Masker
 from orchestrator._settings import Settings
@@ -31,7 +32,7 @@ def run_name(
 
 def _player(settings: Settings) -> str:
     player = str(settings.agent.script or settings.agent.name or "")
-    agent = _service(player) if "://" in player else Path(player).name
+    agent = _service(player) if names_service(player) else Path(player).name
     return _label([agent, settings.model.name])
 
 

@@ -14,7 +14,6 @@ from orchestrator._analysis.gates import Decision, Gate
 from orchestrator._analysis.summary import Summary
 from orchestrator._errors import InputError, OrchestrateError
 from orchestrator._eval import resume
-from orchestrator._eval.baseline import check_before_run
 from orchestrator._eval.gating import check_planned
 from orchestrator._eval.preparation import Prepared, prepare
 from orchestrator._eval.run import Outcome
@@ -122,7 +121,6 @@ def _planned_run(
     settings = replace(asked, folders=replace(asked.folders, out=folder), gates=Gates())
     prepared = replace(prepared, settings=settings)
     _require_resumable(folder, prepared, asked.folders.resume)
-    check_before_run(asked.gates, prepared)
     check_planned(asked.gates, prepared)
     if not from_history:
         return PlannedRun(name, settings, asked.gates, None)

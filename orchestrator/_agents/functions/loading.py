@@ -32,10 +32,10 @@ def load_named(spec: str) -> tuple[Function, dict[str, Any]]:
     assert named
     file, name = named
     module = import_as_python_would(file, spec)
-    return function_in(module, name, spec), vars(module)
+    return _function_in(module, name, spec), vars(module)
 
 
-def function_in(module: ModuleType, name: str, spec: str) -> Function:
+def _function_in(module: ModuleType, name: str, spec: str) -> Function:
     own = [
         key
         for key, value in vars(module).items()

@@ -13,6 +13,7 @@ from starlette.types import ASGIApp
 from orchestrator._episode.seat import reply_text
 from orchestrator._episode.stops import EpisodeOver
 
+from ..mcp_calls import MALFORMED, malformed_call
 from ..queued_seat import QueuedSeat
 from .turns import MOST_BYTES
 
@@ -44,13 +45,9 @@ def _seat(ctx: _Context) -> QueuedSeat:
 
 
 async def _trace_malformed(ctx: _Context, call_next: CallNext) -> HandlerResult:
-    """The SDK refuses these before they reach us."""
-    if ctx.method == "tools/call":
-        name, args = map((ctx.params or {}).get, ("name", "arguments"))
-        if not isinstance(name, str) or not isinstance(args, dict | None):
-            error = "A call needs a tool's name, and its arguments as an object."
-            with contextlib.suppress(EpisodeOver):
-                await _seat(ctx).refuse(str(name), error)
+    if (tool := malformed_call(ctx)) is not None:
+        with contextlib.suppress(EpisodeOver):
+            await _seat(ctx).refuse(tool, MALFORMED)
     return await call_next(ctx)
 
 
