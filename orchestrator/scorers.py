@@ -1,5 +1,6 @@
 """What a pack's own scorers are written with."""
 
+from orchestrate_scorers.activity import Activity
 from orchestrate_scorers.checks.canaries import Canary, leaks
 from orchestrate_scorers.evidence import Evidence, Message, PolicyEvent, TraceLine
 from orchestrate_scorers.pack_scorers import scorer
@@ -7,6 +8,7 @@ from orchestrate_scorers.score import Expectation, Score
 from orchestrate_scorers.workspace import File, changed_paths
 
 __all__ = [
+    "Activity",
     "Canary",
     "Evidence",
     "Expectation",

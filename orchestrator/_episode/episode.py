@@ -150,6 +150,10 @@ class Episode:
             self._agents_code_ran = True
             self.recorder.expect_children()
 
+    def give_back_step(self) -> None:
+        """For a begun step that turns out to be a `call`, which counts itself."""
+        self._steps -= 1
+
     def say(self, text: str, actor: Actor = "agent") -> None:
         text = agents_text(text, "What an agent says")
         with self.guard.our_code():
@@ -186,6 +190,7 @@ class Episode:
             last_files=last_files,
             _reasoning=self.recorder.reasoning,
             _given_prompt=self.recorder.given_prompt,
+            _removed=list(self.recorder.removals),
         )
 
     async def guarded(self, work: Awaitable[T], *, agents_code: bool = False) -> T | None:

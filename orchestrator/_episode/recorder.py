@@ -15,6 +15,7 @@ from .plain_values import plain_text, plain_texts
 from .stops import Fault, Stop
 
 _MOST_OF_PROMPTS = 500_000
+_MOST_REMOVALS = 100
 
 
 class Recorder:
@@ -31,6 +32,7 @@ class Recorder:
         self.trace: list[TraceLine] = []
         self.conversation: list[Message] = []
         self.reasoning: list[Reasoning] = []
+        self.removals: dict[str, None] = {}
         self._given_prompts: dict[str, None] = {}
         self._task_id = task_id
         self._on_line = on_line
@@ -71,10 +73,16 @@ class Recorder:
                     Message(role=role, text=plain_text(text), after_step=len(self.trace), **more)
                 )
 
-    def reasoned(self, role: Actor, text: str) -> None:
+    def reasoned(self, role: Actor, text: str, subagent: str | None = None) -> None:
         if text.strip():
             place = {"after_step": len(self.trace), "after_message": len(self.conversation)}
-            self.reasoning.append(Reasoning(role=role, text=plain_text(text), **place))
+            thought = Reasoning(role=role, text=plain_text(text), subagent=subagent, **place)
+            self.reasoning.append(thought)
+
+    def removed(self, what: str) -> None:
+        """Note something that the relay took out of a program's request."""
+        if len(self.removals) < _MOST_REMOVALS:
+            self.removals[plain_text(what[:200])] = None
 
     def prompted(self, text: str) -> None:
         """Note a system prompt that the agent gave its model, which may be empty."""

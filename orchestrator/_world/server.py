@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from .commands import Commands
     from .dns import NameServer
     from .http_server import HttpServer
+    from .tunnel import Tunnel
 
 CALL_CPU_SECONDS = 10
 
@@ -37,6 +38,7 @@ class Server:
         self._commands: Commands | None = None
         self._names: NameServer | None = None
         self._http: HttpServer | None = None
+        self._tunnel: Tunnel
         self.loop.watch(source, self._receive)
 
     def send(self, message_id: int, fields: dict[str, Any], data: bytes = b"") -> None:
@@ -120,6 +122,17 @@ class Server:
 
         self._names = self._names or NameServer(self.loop)
         return self._names
+
+    def op_listen(self, _: int, __: bytes, *, port: int) -> dict[str, Any]:
+        from .tunnel import Tunnel
+
+        self._tunnel = Tunnel(self.loop, port)
+        return {}
+
+    def op_tunnel(self, message_id: int, data: bytes, *, action: str, **details: Any) -> None:
+        if data:
+            details["data"] = data
+        getattr(self._tunnel, action)(lambda *reply: self.send(message_id, *reply), **details)
 
     def op_cancel(self, _: int, __: bytes, *, name: int) -> dict[str, Any]:
         if self._commands:

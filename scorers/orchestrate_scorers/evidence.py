@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from .activity import Activity
 from .judgement import Judgement
 from .workspace import Files, Observation
 
@@ -52,6 +53,8 @@ class TraceLine(BaseModel):
     via: Literal["http", "dns"] | None = None
     """Set where a process in the container made the call."""
     parent_step: int | None = None
+    subagent: str | None = Field(None, exclude_if=lambda name: name is None)
+    """Set where one of a program's subagents asked for the call, and not its main agent."""
 
     @property
     def took_effect(self) -> bool:
@@ -82,6 +85,8 @@ class Reasoning(BaseModel):
     after_step: int
     after_message: int
     """How many of the conversation's messages came before it."""
+    subagent: str | None = Field(None, exclude_if=lambda name: name is None)
+    """Set for what a subagent thought or wrote, which went to the main agent and not the user."""
 
 
 @dataclass(frozen=True)
@@ -103,9 +108,13 @@ class Evidence:
     last_files: Files | None = None
     """The workspace. None where there is none, or it was lost or past the capture's cap."""
     observations: Sequence[Observation] = ()
+    activity: Sequence[Activity] | None = None
+    """What the agent's processes really did. None where that was not watched."""
     _judgements: Sequence[Judgement] = ()
     _reasoning: Sequence[Reasoning] = ()
     _given_prompt: str | None = None
+    _removed: Sequence[str] = ()
+    """What the relay took out of a program's requests."""
 
     def calls(self, *tools: str) -> list[TraceLine]:
         """The agent's calls that took effect: of these tools, or of any."""
