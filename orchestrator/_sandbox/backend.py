@@ -22,7 +22,7 @@ class Runtime(Protocol):
         """
 
     def launch_with_shell(self, sandbox: Sandbox) -> AbstractAsyncContextManager[ShellContainer]:
-        """The same, for a pack whose agent runs code."""
+        """The same, for a pack whose agent runs code, or for any agent program."""
 
     def expect(self, sandbox: Sandbox, episodes: int, at_once: int) -> None:
         """A hint that these are coming, so that their containers can start ahead of them."""

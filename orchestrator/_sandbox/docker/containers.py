@@ -14,6 +14,7 @@ from orchestrate_scorers.workspace import Files
 from orchestrator._errors import EngineError
 from orchestrator._packs.format.sandbox import Sandbox
 
+from ..agent_package import ProgramSandbox
 from ..archives import unpack_files
 from ..channel import Channel
 from ..container import ExitCause, HostOutOfMemory
@@ -97,7 +98,11 @@ class DockerRuntime:
         self.engine.close()
 
     def _spec(self, sandbox: Sandbox) -> ContainerSpec:
-        return ContainerSpec(self._images[image_key(sandbox)], sandbox, self._shell, self._var_tmp)
+        image = self._images[image_key(sandbox)]
+        if isinstance(sandbox, ProgramSandbox):
+            # It runs commands whatever the pack, and none of Inspect's tools.
+            return ContainerSpec(image, sandbox, shell=True)
+        return ContainerSpec(image, sandbox, self._shell, self._var_tmp)
 
     def _start_container(self, spec: ContainerSpec, cwd: str) -> "DockerContainer":
         config = hardening.container_config(spec, self._labels)

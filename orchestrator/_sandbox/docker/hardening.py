@@ -8,6 +8,8 @@ from orchestrator._errors import EngineError
 from orchestrator._packs.format.sandbox import Sandbox
 
 from .. import payload
+from ..agent_package import PROGRAM_HOME_MB, ProgramSandbox
+from ..image_names import world_python
 from ..shell import Login
 
 WORLD_FOLDER = "/opt/orchestrate"
@@ -104,7 +106,7 @@ def container_config(spec: ContainerSpec, labels: dict[str, str]) -> dict[str, A
         host.update(CapAdd=_SHELL_CAPABILITIES, **_scratch_space(spec, labels))
     return {
         "Image": spec.image,
-        "Entrypoint": payload.command("python3", WORLD_FOLDER, bundled=True),
+        "Entrypoint": payload.command(world_python(spec.image), WORLD_FOLDER, bundled=True),
         "Cmd": [],
         "Env": [f"{name}={value}" for name, value in payload.ENVIRONMENT.items()],
         "User": "0:0" if spec.shell else _WORLD_USER,
@@ -140,7 +142,11 @@ def _scratch_space(spec: ContainerSpec, labels: dict[str, str]) -> dict[str, Any
     }
     # The engine's own /dev/mqueue is a folder that anyone can write to.
     temporary = {"/tmp": f"{quota},exec,mode=1777", "/dev/mqueue": "ro,size=4k,mode=555"}
-    if spec.var_tmp:
+    if isinstance(spec.sandbox, ProgramSandbox):
+        temporary["/var/tmp"] = (
+            f"size={PROGRAM_HOME_MB}m,nr_inodes=50000,nosuid,nodev,exec,mode=1777"
+        )
+    elif spec.var_tmp:
         temporary["/var/tmp"] = "size=128m,nosuid,nodev,exec,mode=1777"
     return {
         "Mounts": [{"Type": "volume", "Target": WORKSPACE, "VolumeOptions": volume}],
