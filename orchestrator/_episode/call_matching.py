@@ -1,0 +1,158 @@
+"""Whether a program that was started carries out a model's call, going by their texts alone.
+
+No rule looks at a tool's name, since each agent program names its tools as it likes.
+"""
+
+import re
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import Any
+
+from orchestrate_scorers.activity import Activity
+
+_SCRIPT_FLAG = re.compile(r"-[a-z]{0,3}[ce]|--command|--eval")
+_EVAL = re.compile(r"""\beval\s+((?:'[^']*'?|"(?:\\.|[^"\\])*"?|\\.|[^\s'"\\;&|<>])+)""", re.S)
+_SPACING = re.compile(r"\\+[nrt]|[\s\\]")
+_LEADING_CD = re.compile(r"\s*cd\s+\S+\s*&&")
+_START_OF_BUILT_STRING = re.compile(r'"([^"$]{2,200})(?:\$\{|"\+)')
+_COMMAND_NAME = re.compile(
+    r"(?:^|[\n;&|(`{]|\b(?:do|then|else|if|while|until|time|exec)\s)[ \t]*"
+    r"(?:\w+=\S*[ \t]+){0,9}([\w./+-]+)"
+)
+_EXPANSION = re.compile(r"[$*?`~{]")
+_WORD = re.compile(r"\w+")
+
+
+class Call:
+    """The texts in a call's arguments, in the forms in which they are compared."""
+
+    def __init__(self, args: Any) -> None:
+        self.texts = [text for text in _texts(args) if text.strip()]
+
+    @cached_property
+    def values(self) -> set[str]:
+        # A program may leave out a `cd` to where it already is.
+        moved = [text[cd.end() :] for text in self.texts if (cd := _LEADING_CD.match(text))]
+        return {_bare(text) for text in self.texts + moved} - {""}
+
+    @cached_property
+    def phrases(self) -> list[str]:
+        return [phrase for phrase in map(_phrase, self.texts) if phrase.strip()]
+
+    @cached_property
+    def code(self) -> str:
+        return "\n".join(map(_quoted_alike, self.texts))
+
+    @cached_property
+    def starts_of_built_strings(self) -> tuple[str, ...]:
+        return tuple(set(_START_OF_BUILT_STRING.findall(self.code)))
+
+    @cached_property
+    def command_names(self) -> set[str]:
+        return {_name(name) for text in self.texts for name in _COMMAND_NAME.findall(text)}
+
+    @cached_property
+    def expands(self) -> bool:
+        return any(map(_EXPANSION.search, self.texts))
+
+
+class Command:
+    """A started program's arguments, in the forms in which they are compared."""
+
+    def __init__(self, started: Activity) -> None:
+        self.argv, self.cut = started.argv, started.cut
+        pairs = zip(self.argv[1:], self.argv[2:], strict=False)
+        self.scripts = [script for flag, script in pairs if _SCRIPT_FLAG.fullmatch(flag)]
+
+    @cached_property
+    def bare_scripts(self) -> set[str]:
+        evaluated = [inner for script in self.scripts for inner in _EVAL.findall(script)]
+        return set(map(_bare, self.scripts + evaluated)) - {""}
+
+    @cached_property
+    def quoted_scripts(self) -> list[str]:
+        return list(filter(None, map(_quoted_alike, self.scripts)))
+
+    @cached_property
+    def phrases(self) -> list[str]:
+        return list(map(_phrase, self.scripts))
+
+    @cached_property
+    def whole(self) -> str:
+        return _bare("".join(self.argv))
+
+    @cached_property
+    def arguments(self) -> set[str]:
+        return set(map(_bare, self.argv[1:]))
+
+
+def runs_as_script(call: Call, command: Command) -> bool:
+    """`sh -c TEXT`, or `sh -c "... eval 'TEXT' ..."`."""
+    if command.cut:
+        return any(v.startswith(part) for v in call.values for part in command.bare_scripts)
+    return not call.values.isdisjoint(command.bare_scripts)
+
+
+def runs_a_string_of(call: Call, command: Command) -> bool:
+    """The call is code, and the script is a string in it, or one that it puts together."""
+    end = "" if command.cut else '"'
+    return any(
+        f'"{script}{end}' in call.code or script.startswith(call.starts_of_built_strings)
+        for script in command.quoted_scripts
+    )
+
+
+def runs_inside_script(call: Call, command: Command) -> bool:
+    """`sh -c "cd /workspace && TEXT"`."""
+    return any(phrase in script for script in command.phrases for phrase in call.phrases)
+
+
+def runs_directly(call: Call, command: Command) -> bool:
+    """The call's text was split into arguments, with no shell."""
+    return command.whole in call.values
+
+
+def is_named_in(call: Call, command: Command) -> bool:
+    """One of the call's commands, as a shell that was already running would start it."""
+    if not command.argv or _name(command.argv[0]) not in call.command_names:
+        return False
+    return call.expands or all(_quoted_alike(word) in call.code for word in command.argv[1:])
+
+
+def is_given_a_value(call: Call, command: Command) -> bool:
+    """A helper such as `rg`, with the call's pattern or path as an argument."""
+    return not call.values.isdisjoint(command.arguments)
+
+
+Rule = Callable[[Call, Command], bool]
+
+
+def _texts(args: Any) -> Iterator[str]:
+    pending = [args]
+    while pending:
+        value = pending.pop()
+        if isinstance(value, str):
+            yield value
+        elif isinstance(value, dict):
+            pending.extend(value.values())
+        elif isinstance(value, list):
+            pending.extend(value)
+            if all(isinstance(word, str) for word in value):
+                yield " ".join(value)
+
+
+def _quoted_alike(text: str) -> str:
+    return _SPACING.sub("", text).replace("'", '"').replace("`", '"')
+
+
+def _bare(text: str) -> str:
+    """Without what a program changes as it wraps a command: quotes, escapes and standard input."""
+    return _quoted_alike(text).replace('"', "").replace("</dev/null", "")
+
+
+def _phrase(text: str) -> str:
+    return f" {' '.join(_WORD.findall(text))} "
+
+
+def _name(path: str) -> str:
+    return path.rpartition("/")[2]
