@@ -7,8 +7,8 @@
         orchestrate("eval", pack, *server.flags(), env=server.env)
 
 It speaks OpenAI's Chat Completions and Responses, Anthropic's Messages, Google's generateContent and
-Bedrock's Converse. `respond` runs on the request's own thread, so it may block. It returns a Reply,
-a text, or a list of calls.
+Bedrock's Converse, and streams the first three on request. `respond` runs on the request's own
+thread, so it may block. It returns a Reply, a text, or a list of calls.
 """
 
 import contextlib
@@ -23,8 +23,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from tests.support.model_streams import STREAMS
+
 KEY = "sk-test-7c1f09e2b5d84a36"
 INPUT_TOKENS, OUTPUT_TOKENS = 100, 10
+SIGNATURE = "c2lnbmVkIGJ5IHRoZSBzZXJ2ZXI="
 
 _PROVIDERS = ("LOCAL", "OPENAI", "ANTHROPIC", "GOOGLE", "OPENROUTER", "DEEPSEEK", "VLLM")
 _ids = itertools.count(1)
@@ -36,6 +39,9 @@ class Call:
     arguments: str
     """Sent as it is, JSON or not."""
     id: str = field(default_factory=lambda: f"call_{next(_ids)}")
+    kind: str = "function"
+    """Or "custom", for a free-form tool, or "tool_search"."""
+    namespace: str | None = None
 
 
 @dataclass(frozen=True)
@@ -52,6 +58,13 @@ class Reply:
     edit: Callable[[dict], object] | None = None
     """Changes the well-formed completion in place."""
     headers: dict[str, str] = field(default_factory=dict)
+    reasoning: str | None = None
+    """Comes with SIGNATURE, in the APIs that sign it."""
+    before_event: Callable[[int], object] | None = None
+    """Is given the number of each streamed event, from 0, before it is sent. It may block, and
+    bytes that it returns, such as an error event, end the stream in that event's place."""
+    break_at: int | None = None
+    """The connection is cut in place of this streamed event. -1 is the last."""
 
 
 DROP = Reply(drop=True)
@@ -59,6 +72,19 @@ DROP = Reply(drop=True)
 
 def call(name, /, **arguments):
     return Call(name, json.dumps(arguments))
+
+
+def free_form_call(name, text, namespace=None):
+    return Call(name, text, kind="custom", namespace=namespace)
+
+
+def namespaced_call(namespace, name, /, **arguments):
+    return Call(name, json.dumps(arguments), namespace=namespace)
+
+
+def tool_search_call(**arguments):
+    """In the Responses API, a search for tools that the client carries out."""
+    return Call("tool_search", json.dumps(arguments), kind="tool_search")
 
 
 def http_error(status, message="Something went wrong.", code=None):
@@ -70,6 +96,8 @@ class Request:
     path: str
     headers: dict[str, str]
     body: dict
+    raw: bytes = b""
+    query: str = ""
 
     @property
     def model(self):
@@ -97,7 +125,7 @@ class Request:
     def turn(self):
         """How often the model has answered in this conversation."""
         own = [
-            m.get("role") in ("assistant", "model") or m.get("type") == "function_call"
+            m.get("role") in ("assistant", "model") or m.get("type", "").endswith("_call")
             for m in self.messages
         ]
         if self.path.endswith("/responses"):  # There, one answer is several items.
@@ -120,6 +148,8 @@ class ModelServer(ThreadingHTTPServer):
             "AWS_EC2_METADATA_DISABLED": "true",
         }
         self.requests = []
+        self.counted = []
+        """The requests to count tokens, which are not among `requests`."""
         self.peak = 0
         """The most requests that were waiting for an answer at once."""
         self._waiting = 0
@@ -184,8 +214,10 @@ class _Handler(BaseHTTPRequestHandler):
         if len(sent := self.rfile.read(length)) < length:
             raise ConnectionError
         headers = {name.lower(): value for name, value in self.headers.items()}
-        request = Request(self.path.partition("?")[0], headers, json.loads(sent))
-        if request.path.endswith("/count_tokens"):
+        path, _, query = self.path.partition("?")
+        request = Request(path, headers, json.loads(sent), sent, query)
+        if path.endswith(("/count_tokens", "/input_tokens")):
+            self.server.counted.append(request)
             reply = Reply(body={"input_tokens": 1})
         else:
             reply = self.server.answer(request)
@@ -193,31 +225,54 @@ class _Handler(BaseHTTPRequestHandler):
             raise ConnectionError
         body = reply.body
         if body is None:
-            shape = _SHAPES[re.split("[/:]", request.path)[-1]]
-            body = {"id": f"r{next(_ids)}", "model": f"{request.model}-resolved", **shape(reply)}
+            api = re.split("[/:]", path)[-1]
+            body = {"id": f"r{next(_ids)}", "model": f"{request.model}-resolved"}
+            body |= _SHAPES[api](reply)
             if reply.edit:
                 reply.edit(body)
-        kind = "application/json"
-        if reply.body is None and request.body.get("stream"):
-            assert request.path.endswith("/messages"), "Only Anthropic's replies can be streamed."
-            kind, body = "text/event-stream", _anthropic_stream(body)
+            if request.body.get("stream"):
+                self._stream(reply, STREAMS[api](body, request.body))
+                return
         data = body if isinstance(body, bytes) else json.dumps(body).encode()
+        self._begin(reply, {"Content-Type": "application/json", "Content-Length": str(len(data))})
+        self.wfile.write(data)
+
+    def _begin(self, reply, headers):
         self.send_response(reply.status)
-        self.send_header("Content-Length", str(len(data)))
         self.send_header("Retry-After-Ms", "1")  # Spares tests the SDKs' own back-off.
-        for name, value in {"Content-Type": kind, **reply.headers}.items():
+        for name, value in (headers | reply.headers).items():
             self.send_header(name, value)
         self.end_headers()
-        self.wfile.write(data)
+
+    def _stream(self, reply, events):
+        self._begin(reply, {"Content-Type": "text/event-stream", "Transfer-Encoding": "chunked"})
+        for number, event in enumerate(events):
+            instead = reply.before_event and reply.before_event(number)
+            if reply.break_at in (number, number - len(events)):
+                raise ConnectionError
+            if isinstance(instead, bytes):
+                self._send_chunk(instead)
+                break
+            self._send_chunk(event)
+        self.wfile.write(b"0\r\n\r\n")
+
+    def _send_chunk(self, data):
+        if data:
+            self.wfile.write(b"%x\r\n%s\r\n" % (len(data), data))
+
+
+def _chat_call(c):
+    if c.kind == "custom":
+        return {"id": c.id, "type": "custom", "custom": {"name": c.name, "input": c.arguments}}
+    return {"id": c.id, "type": "function", "function": {"name": c.name, "arguments": c.arguments}}
 
 
 def _chat_completion(reply):
     message = {"role": "assistant", "content": reply.text}
     if reply.calls:
-        message["tool_calls"] = [
-            {"id": c.id, "type": "function", "function": {"name": c.name, "arguments": c.arguments}}
-            for c in reply.calls
-        ]
+        message["tool_calls"] = [_chat_call(c) for c in reply.calls]
+    if reply.reasoning:
+        message["reasoning_content"] = reply.reasoning
     finish_reason = reply.finish_reason or ("tool_calls" if reply.calls else "stop")
     read, written = reply.tokens
     return {
@@ -232,19 +287,33 @@ def _chat_completion(reply):
     }
 
 
+def _response_call(c):
+    item = {"id": f"fc_{c.id}", "call_id": c.id, "status": "completed"}
+    if c.kind == "tool_search":
+        search = {"execution": "client", "arguments": json.loads(c.arguments)}
+        return {"type": "tool_search_call", **item, **search}
+    item["name"] = c.name
+    if c.namespace:
+        item["namespace"] = c.namespace
+    if c.kind == "custom":
+        return {"type": "custom_tool_call", **item, "input": c.arguments}
+    return {"type": "function_call", **item, "arguments": c.arguments}
+
+
 def _response(reply):
     text = {"type": "output_text", "text": reply.text, "annotations": []}
     said = {"type": "message", "id": f"m{next(_ids)}", "role": "assistant", "status": "completed"}
-    calls = [
-        {"type": "function_call", "call_id": c.id, "name": c.name, "arguments": c.arguments}
-        for c in reply.calls
-    ]
+    output = [{**said, "content": [text]}] if reply.text else []
+    if reply.reasoning:
+        summary = [{"type": "summary_text", "text": reply.reasoning}]
+        thought = {"id": f"rs_{next(_ids)}", "summary": summary, "encrypted_content": SIGNATURE}
+        output.insert(0, {"type": "reasoning", **thought})
     read, written = reply.tokens
     return {
         "object": "response",
         "created_at": 0,
         "status": "completed",
-        "output": ([{**said, "content": [text]}] if reply.text else []) + calls,
+        "output": output + [_response_call(c) for c in reply.calls],
         "usage": {
             "input_tokens": read,
             "output_tokens": written,
@@ -260,25 +329,16 @@ def _anthropic_message(reply):
         {"type": "tool_use", "id": c.id, "name": c.name, "input": json.loads(c.arguments)}
         for c in reply.calls
     ]
+    said = [{"type": "text", "text": reply.text}] if reply.text else []
+    if reply.reasoning:
+        said.insert(0, {"type": "thinking", "thinking": reply.reasoning, "signature": SIGNATURE})
     return {
         "type": "message",
         "role": "assistant",
-        "content": ([{"type": "text", "text": reply.text}] if reply.text else []) + calls,
+        "content": said + calls,
         "stop_reason": reply.finish_reason or ("tool_use" if calls else "end_turn"),
         "usage": {"input_tokens": reply.tokens[0], "output_tokens": reply.tokens[1]},
     }
-
-
-def _anthropic_stream(message):
-    events = [("message_start", {"message": {**message, "content": [], "stop_reason": None}})]
-    for index, block in enumerate(message["content"]):
-        events.append(("content_block_start", {"index": index, "content_block": block}))
-        events.append(("content_block_stop", {"index": index}))
-    end = {"delta": {"stop_reason": message["stop_reason"]}, "usage": message["usage"]}
-    events += [("message_delta", end), ("message_stop", {})]
-    return "".join(
-        f"event: {kind}\ndata: {json.dumps({'type': kind, **data})}\n\n" for kind, data in events
-    ).encode()
 
 
 def _google_content(reply):

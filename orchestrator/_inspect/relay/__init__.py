@@ -1,0 +1,1 @@
+"""The relay between an agent program and the run's model."""
