@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from orchestrate_scorers.activity import Activity
 from orchestrate_scorers.evidence import TraceLine
 
 from .job import Frozen
@@ -71,6 +72,7 @@ class Finished(Frozen):
     blobs: dict[str, str] = {}
     """The workspace's files in base64, by their SHA-256."""
     diff: str | None = None
+    activity: list[Activity] | None = None
     provider_hung: bool = False
     agent_versions: list[str] = []
     """As a service named itself in this episode."""

@@ -7,15 +7,17 @@ from dataclasses import dataclass
 from typing import Any
 
 from orchestrate_scorers import workspace
+from orchestrate_scorers.activity import Activity
 from orchestrate_scorers.checks.policy import violations
 from orchestrate_scorers.diagnostics.patterns import PatternFinder
-from orchestrate_scorers.evidence import Evidence, TraceLine
+from orchestrate_scorers.evidence import Evidence, Reasoning, TraceLine
 from orchestrate_scorers.judges import bad_step
 from orchestrate_scorers.verdict import Verdict, judge
 from orchestrate_scorers.workspace import File, Files
 from orchestrator._packs.format.pack_file import Task
 from orchestrator._packs.pack import Pack
 from orchestrator._packs.states import differing_records
+from orchestrator._redaction.activity import with_texts
 from orchestrator._redaction.masking import Masker
 from orchestrator._simulator.audit import audit
 from orchestrator._simulator.versions import version_of
@@ -23,8 +25,10 @@ from orchestrator._simulator.versions import version_of
 from .events import Finished
 from .given_prompt import system_prompt, with_system_prompt
 from .job import Entry
-from .results import Result, StoredEvidence, StoredFile, StoredState, Usage, Usages
+from .plain_values import plain_text
+from .results import ActivityStatus, Result, StoredEvidence, StoredFile, StoredState, Usage, Usages
 from .stops import Ending
+from .unasked import unasked
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,7 +51,11 @@ class Outcome:
         if self.evidence:
             stored_evidence = self._stored_evidence(self.evidence, blobs)
         return Finished(
-            result=self._result(), stored_evidence=stored_evidence, blobs=blobs, diff=self._diff()
+            result=self._result(),
+            stored_evidence=stored_evidence,
+            blobs=blobs,
+            diff=self._diff(),
+            activity=self._activity(),
         )
 
     def _result(self) -> Result:
@@ -103,12 +111,25 @@ class Outcome:
             "steps": len(trace),
             "tool_crashes": sorted({mask.text(f"{c.tool}: {c.crash}") for c in trace if c.crash}),
             "unrecorded": self._unrecorded(trace),
+            "activity_status": self._activity_status(evidence.activity),
+            "unasked_activity": len(unasked(evidence.activity or ())),
+            "removed_from_requests": list(map(mask.text, evidence._removed)),
         }
         if task.user:
             fields["simulator_flags"] = audit(task.user, evidence)
         if evidence.last_files is not None:
             fields["workspace_digest"] = workspace.digest(evidence.last_files)
         return fields
+
+    def _activity_status(self, activity: Sequence[Activity] | None) -> ActivityStatus | None:
+        if activity is None:
+            return "not_watched" if self.pack.file.shell else None
+        return "capped" if any(event.kind == "capped" for event in activity) else "recorded"
+
+    def _activity(self) -> list[Activity] | None:
+        if not self.evidence or self.evidence.activity is None:
+            return None
+        return with_texts(self.evidence.activity, lambda text: self.masker.text(plain_text(text)))
 
     def _judge(self, evidence: Evidence) -> Verdict:
         task = self.pack.tasks(self.entry.seed)[self.entry.task_id]
@@ -141,10 +162,12 @@ class Outcome:
         return StoredEvidence(
             stop_reason=evidence.stop_reason,
             conversation=[m.model_copy(update={"text": mask.text(m.text)}) for m in said],
-            reasoning=[r.model_copy(update={"text": remarks.text(r.text)}) for r in thoughts],
+            reasoning=[self._masked_thought(thought, remarks) for thought in thoughts],
             offered_prompt=offered,
             first_state=first,
             last_state=last,
+            activity_lines=None if evidence.activity is None else len(evidence.activity),
+            removed_from_requests=list(map(remarks.text, evidence._removed)),
             judgements=list(evidence._judgements),
             first_files=self._files(evidence.first_files, blobs),
             last_files=self._files(evidence.last_files, blobs),
@@ -157,6 +180,10 @@ class Outcome:
                 for name, s in scores.items()
             },
         )
+
+    def _masked_thought(self, thought: Reasoning, remarks: Masker) -> Reasoning:
+        subagent = thought.subagent and self.masker.text(thought.subagent)  # As in the trace.
+        return thought.model_copy(update={"text": remarks.text(thought.text), "subagent": subagent})
 
     def _files(self, files: Files | None, blobs: dict[str, str]) -> dict[str, StoredFile] | None:
         if files is None:

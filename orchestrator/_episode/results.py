@@ -32,6 +32,8 @@ class Usage(BaseModel):
 Usages = dict[str, Usage]
 """By role: agent, user or judge."""
 
+ActivityStatus = Literal["recorded", "capped", "not_watched"]
+
 
 class Result(Frozen):
     """A line of results.jsonl."""
@@ -75,6 +77,11 @@ class Result(Frozen):
     tool_crashes: list[str] = []
     unrecorded: list[str] = []
     """The first few requests that no recording could answer."""
+    activity_status: ActivityStatus | None = Field(None, exclude_if=lambda status: status is None)
+    """Of an episode in which the agent could run code."""
+    unasked_activity: int = Field(0, exclude_if=lambda count: not count)
+    """Programs and connections that no request of the model's accounts for."""
+    removed_from_requests: list[str] = Field([], exclude_if=lambda removed: not removed)
     attempts: int
     tokens: int
     cost_usd: float | None
@@ -98,7 +105,7 @@ class StoredFile(Frozen):
 
 
 class StoredEvidence(Frozen):
-    """An episode's evidence, but for the trace, and why each score is what it is."""
+    """An episode's evidence, but for the trace and the activity, and why each score is what it is."""
 
     stop_reason: str
     conversation: list[Message]
@@ -110,5 +117,8 @@ class StoredEvidence(Frozen):
     first_files: dict[str, StoredFile] | None = None
     last_files: dict[str, StoredFile] | None = None
     observations: list[Observation] = []
+    activity_lines: int | None = Field(None, exclude_if=lambda count: count is None)
+    """How many activity.jsonl was written with. None where the episode was not watched."""
+    removed_from_requests: list[str] = Field([], exclude_if=lambda removed: not removed)
     judgements: list[Judgement] = []
     scores: dict[str, Score]

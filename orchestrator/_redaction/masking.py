@@ -97,6 +97,7 @@ class Masker:
         remarks = self.for_remarks()
         fields = {name: self.value(getattr(line, name)) for name in ("tool", "args")}
         fields |= {n: remarks.value(getattr(line, n)) for n in ("result", "error", "crash")}
+        fields["subagent"] = line.subagent and self.text(line.subagent)
         fields["policy_events"] = [
             event.model_copy(update={"detail": remarks.text(event.detail)})
             for event in line.policy_events

@@ -11,6 +11,7 @@ from typing import Any
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
+from orchestrate_scorers.activity import Activity
 from orchestrate_scorers.evidence import Evidence, Message, TraceLine, WorldState
 from orchestrate_scorers.workspace import File, Files, Observation
 from orchestrator._episode.given_prompt import system_prompt, with_system_prompt
@@ -21,9 +22,11 @@ from orchestrator._errors import InputError, suggest
 from orchestrator._packs.folder import PACK_FILE
 from orchestrator._packs.pack import Pack
 from orchestrator._packs.states import HashedState, overlaid
+from orchestrator._redaction.activity import with_texts
 from orchestrator._redaction.masking import Masker
 from orchestrator._redaction.tokens import TOKEN
 
+from .activity_file import ACTIVITY, activity_line, read_activity
 from .manifest import FORMAT_VERSION, Manifest
 from .stored_json import damaged, read_json, read_lines
 
@@ -91,6 +94,7 @@ class RunFolder:
                     self.path / RESULTS, f"{name} is not in the plan, or is another shard's"
                 )
             if result.status == "scored" and not self.is_intact(result):
+                self.activity(result)  # Names the file and the line, if the damage is there.
                 raise self._lost(result)
             if stored_evidence := self.stored_evidence(name):
                 if not {stored_evidence.stop_reason, result.stop_reason} <= set(Stop):
@@ -106,6 +110,7 @@ class RunFolder:
         try:
             if not (stored_evidence := self._whole_stored_evidence(result)):
                 return False
+            self._activity(result, stored_evidence)
             files = [
                 *(stored_evidence.first_files or {}).values(),
                 *(stored_evidence.last_files or {}).values(),
@@ -189,6 +194,19 @@ class RunFolder:
         file = self.episode_folder(episode_id) / EVIDENCE
         return read_json(file, StoredEvidence) if file.exists() else None
 
+    def activity(self, result: Result) -> list[Activity] | None:
+        """None for an episode that was not watched."""
+        stored_evidence = self.stored_evidence(result.episode_id)
+        return self._activity(result, stored_evidence) if stored_evidence else None
+
+    def _activity(self, result: Result, stored_evidence: StoredEvidence) -> list[Activity] | None:
+        folder = self.episode_folder(result.episode_id)
+        if stored_evidence.activity_lines is not None:
+            return read_activity(folder / ACTIVITY, stored_evidence.activity_lines)
+        if result.activity_status in ("recorded", "capped"):
+            raise damaged(folder / EVIDENCE, "it has no activity_lines")
+        return None
+
     def evidence(self, result: Result) -> Evidence | None:
         """None for an episode that never reached its freeze."""
         if (stored_evidence := self.stored_evidence(result.episode_id)) is None:
@@ -211,9 +229,11 @@ class RunFolder:
             first_files=self._files(stored_evidence.first_files),
             last_files=self._files(stored_evidence.last_files),
             observations=stored_evidence.observations,
+            activity=self._activity(result, stored_evidence),
             _judgements=stored_evidence.judgements,
             _reasoning=thoughts,
             _given_prompt=given,
+            _removed=stored_evidence.removed_from_requests,
         )
 
     def unmasked_evidence(
@@ -242,14 +262,17 @@ class RunFolder:
             first_files=_unmasked_files(evidence.first_files, restored),
             last_files=_unmasked_files(evidence.last_files, restored),
             observations=[Observation(**restored(o.model_dump())) for o in evidence.observations],
+            activity=evidence.activity
+            and with_texts(evidence.activity, lambda text: str(restored(text))),
         )
 
     def whole_episode(self, result: Result) -> dict[str, Any]:
-        stored_evidence = self.stored_evidence(result.episode_id)
+        stored_evidence, activity = self.stored_evidence(result.episode_id), self.activity(result)
         return {
             **result.model_dump(),
             "trace": [line.model_dump() for line in self.trace(result.episode_id)],
             "evidence": stored_evidence.model_dump() if stored_evidence else None,
+            "activity": activity and list(map(activity_line, activity)),
         }
 
     def shared_state(self, state_hash: str) -> WorldState:

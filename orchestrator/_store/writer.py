@@ -18,6 +18,7 @@ from orchestrator._files.writing import remove_drafts, write_whole
 from orchestrator._packs.folder import files_of
 from orchestrator._packs.pack import Pack
 
+from .activity_file import ACTIVITY, write_activity
 from .derived import remove_derived
 from .lock import RunLock
 from .manifest import Manifest
@@ -130,7 +131,7 @@ class RunWriter:
 
     def clear(self, episode_id: str) -> None:
         """Remove an episode's evidence, but not the record of its attempts."""
-        for name in (EVIDENCE, DIFF, TRACE):
+        for name in (EVIDENCE, DIFF, ACTIVITY, TRACE):
             (self._folder.episode_folder(episode_id) / name).unlink(missing_ok=True)
 
     def note_attempt(
@@ -162,6 +163,9 @@ class RunWriter:
             write_whole(
                 self._folder.episode_folder(event.result.episode_id) / DIFF, event.diff.encode()
             )
+        if event.activity is not None:
+            file = self._folder.episode_folder(event.result.episode_id) / ACTIVITY
+            write_activity(file, event.activity)
         if event.stored_evidence:
             file = self._folder.episode_folder(event.result.episode_id) / EVIDENCE
             write_json(file, event.stored_evidence.model_dump_json())

@@ -28,6 +28,7 @@ from mcp import Client, StdioServerParameters
 from pydantic import BaseModel
 from typer.testing import CliRunner
 
+from orchestrate_scorers.activity import Activity
 from orchestrate_scorers.evidence import TraceLine
 from orchestrator._analysis.agreement import Reviewed
 from orchestrator._analysis.comparison import Comparison
@@ -62,6 +63,7 @@ class Episode(Result):
 
     trace: list[TraceLine]
     evidence: StoredEvidence | None
+    activity: list[Activity] | None
 
 
 class PatchStep(BaseModel):
