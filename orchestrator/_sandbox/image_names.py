@@ -9,6 +9,8 @@ from .agent_package import AGENT_FOLDER
 PRIVATE_PYTHON = f"{AGENT_FOLDER}/python"
 """A Python of our own, with its loader and libraries, which is on nobody's PATH."""
 PRIVATE_WORLD_PYTHON = f"{PRIVATE_PYTHON}/bin/world"
+PRIVATE_WORLD = "private-world"
+"""The kind of image whose world runs on it."""
 
 
 def image_key(sandbox: Sandbox) -> str:
@@ -26,6 +28,6 @@ def is_bare(image: str) -> bool:
 
 def world_python(image: str) -> str:
     """The command that the image's world runs on."""
-    if image.startswith("orchestrate-private-world:"):
+    if image.startswith(f"orchestrate-{PRIVATE_WORLD}:"):
         return PRIVATE_WORLD_PYTHON
     return "python3"

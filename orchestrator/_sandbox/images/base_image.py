@@ -24,7 +24,10 @@ log = structlog.get_logger()
 
 def local_base(engine: Engine, named: str | None = None) -> str | None:
     """The base that would be used with no download."""
-    named = named or os.environ.get(BASE_VARIABLE)
+    return _local(engine, named or os.environ.get(BASE_VARIABLE))
+
+
+def _local(engine: Engine, named: str | None) -> str | None:
     candidates = [named] if named else [BOOTSTRAPPED, PULLED]
     with engine_errors("list images"):
         for image in candidates:
@@ -37,11 +40,19 @@ def local_base(engine: Engine, named: str | None = None) -> str | None:
 
 
 def base_image(engine: Engine, named: str | None = None) -> str:
-    named = named or os.environ.get(BASE_VARIABLE)
-    if found := local_base(engine, named):
+    return _obtained(engine, named or os.environ.get(BASE_VARIABLE))
+
+
+def default_base(engine: Engine) -> str:
+    """Ours, whatever the user has named."""
+    return _obtained(engine, None)
+
+
+def _obtained(engine: Engine, named: str | None) -> str:
+    if found := _local(engine, named):
         return found
     with machine_lock("base"):
-        if found := local_base(engine, named):
+        if found := _local(engine, named):
             return found
         try:
             _pull(engine, named or PULLED)

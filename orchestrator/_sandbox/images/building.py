@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import json
 from collections.abc import Callable, Mapping
 
 import docker
@@ -27,6 +28,9 @@ def build_layer(
     files: Mapping[str, bytes],
     fetch: Callable[[], Mapping[str, bytes]] = dict,
     network: bool = False,
+    *,
+    arguments: Mapping[str, str] | None = None,
+    kind: str | None = None,
 ) -> str:
     """images/RECIPE.Dockerfile on `base`. What `fetch` downloads is left out of the digest."""
     dockerfile = (bundled("images") / f"{recipe}.Dockerfile").read_bytes()
@@ -39,9 +43,16 @@ def build_layer(
     with engine_errors("inspect an image"):
         base_id = engine.api.inspect_image(base)["Id"]
     inputs = base_id.encode() + pack_files(context({}))
-    labelled = BUILT_LABEL.encode() in dockerfile
+    if arguments:
+        inputs += json.dumps(arguments, sort_keys=True).encode()
     return build_once(
-        engine, recipe, inputs, lambda: context(fetch()), {"BASE": base}, network, labelled=labelled
+        engine,
+        kind or recipe,
+        inputs,
+        lambda: context(fetch()),
+        {"BASE": base, **(arguments or {})},
+        network,
+        labelled=BUILT_LABEL.encode() in dockerfile,
     )
 
 
@@ -55,32 +66,39 @@ def build_once(
     dockerfile: str = "Dockerfile",
     labelled: bool = False,
 ) -> str:
+    def build(tag: str) -> None:
+        log.info("Building an image", tag=tag)
+        output = ""
+        for line in engine.api.build(
+            fileobj=io.BytesIO(pack_files(context())),
+            custom_context=True,
+            dockerfile=dockerfile,
+            tag=tag,
+            buildargs=dict(arguments),
+            labels=None if labelled else {BUILT_LABEL: "true"},
+            network_mode=None if network else "none",
+            use_config_proxy=network,
+            rm=True,
+            forcerm=True,
+            decode=True,
+            timeout=3600,
+        ):
+            output = (output + line.get("stream", ""))[-1500:]
+            if "error" in line:
+                raise EngineError(f"An image could not be built: {line['error']}\n{output}")
+
+    return make_once(engine, kind, inputs, build)
+
+
+def make_once(engine: Engine, kind: str, inputs: bytes, make: Callable[[str], None]) -> str:
+    """`make` is given the tag, and called only if no image has it."""
     tag = f"orchestrate-{kind}:{hashlib.sha256(inputs).hexdigest()[:20]}"
     with engine_errors("build an image"):
         if exists(engine, tag):
             return tag
         with machine_lock(tag):
-            if exists(engine, tag):
-                return tag
-            log.info("Building an image", tag=tag)
-            output = ""
-            for line in engine.api.build(
-                fileobj=io.BytesIO(pack_files(context())),
-                custom_context=True,
-                dockerfile=dockerfile,
-                tag=tag,
-                buildargs=dict(arguments),
-                labels=None if labelled else {BUILT_LABEL: "true"},
-                network_mode=None if network else "none",
-                use_config_proxy=network,
-                rm=True,
-                forcerm=True,
-                decode=True,
-                timeout=3600,
-            ):
-                output = (output + line.get("stream", ""))[-1500:]
-                if "error" in line:
-                    raise EngineError(f"An image could not be built: {line['error']}\n{output}")
+            if not exists(engine, tag):
+                make(tag)
     return tag
 
 

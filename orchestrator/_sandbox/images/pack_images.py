@@ -14,16 +14,25 @@ from orchestrator._packs.format.sandbox import Sandbox
 from orchestrator._packs.pack import Pack
 
 from .. import payload
+from ..agent_package import ProgramSandbox
 from ..archives import pack_files
 from ..docker.engine import Engine, engine_errors
 from ..docker.hardening import require_runtime
-from ..docker.probe import output_of
-from ..image_names import image_key, is_bare
-from .base_image import base_image
+from ..docker.probe import succeeds
+from ..image_names import PRIVATE_WORLD, PRIVATE_WORLD_PYTHON, image_key, is_bare
+from .agent_layer import check_program, with_agent
+from .agent_wheels import clear_cache
+from .base_image import BOOTSTRAPPED, PULLED, base_image
 from .building import BUILT_LABEL, build_layer, build_once
 from .packages import with_debian_packages, with_python_packages
 
 _HAS_PYTHON = ["python3", "-c", "import sys, compileall, json; sys.exit(sys.version_info < (3, 9))"]
+# A minimal Python may lack what the world needs to relay and to watch a program.
+_SERVES_A_PROGRAM = [
+    *("python3", "-S", "-c"),
+    "import compileall, ctypes, fcntl, json, resource, select, socket, sys, zlib; "
+    "sys.exit(sys.version_info < (3, 9))",
+]
 
 
 def pack_images(
@@ -44,6 +53,10 @@ def pack_image(
         base = dockerfile_image(engine, pack.root / sandbox.dockerfile, named_base=named_base)
     else:
         base = base_image(engine, sandbox.image or named_base)
+    if isinstance(sandbox, ProgramSandbox):
+        known_as = str(pack.root / sandbox.dockerfile) if sandbox.dockerfile else base
+        world = payload.world_files(pack)
+        return _program_image(engine, base, sandbox, world, named_base, known_as)
     image = sandbox_image(engine, base, sandbox, payload.world_files(pack))
     if is_bare(image) and (pack.world_path or not pack.file.shell):
         raise InputError(
@@ -55,6 +68,37 @@ def pack_image(
 
 def sandbox_image(engine: Engine, base: str, sandbox: Sandbox, world: Mapping[str, bytes]) -> str:
     """`base`, the sandbox's packages and the world. The loose profile can do without the world."""
+    base = _with_packages(engine, base, sandbox)
+    foreign = sandbox.image or sandbox.dockerfile
+    if sandbox.profile == "loose" and foreign and not succeeds(engine, base, _HAS_PYTHON):
+        return build_layer(engine, "bare", base, {})
+    return build_layer(engine, "world", base, _in_context(world))
+
+
+def _program_image(
+    engine: Engine,
+    base: str,
+    sandbox: ProgramSandbox,
+    world: Mapping[str, bytes],
+    named_base: str | None,
+    known_as: str,
+) -> str:
+    """The agent comes after the packages, whose layers the pack's own image has already, and
+    before the world, so that an edit to that copies none of it again."""
+    ours = base in (BOOTSTRAPPED, PULLED)
+    base = _with_packages(engine, base, sandbox)
+    private = not ours and not succeeds(engine, base, _SERVES_A_PROGRAM)
+    base = with_agent(engine, base, sandbox.agent_package, named_base, python=private)
+    check_program(engine, base, sandbox, known_as)
+    if not private:
+        return build_layer(engine, "world", base, _in_context(world))
+    python = {"WORLD_PYTHON": PRIVATE_WORLD_PYTHON}
+    return build_layer(
+        engine, "world", base, _in_context(world), arguments=python, kind=PRIVATE_WORLD
+    )
+
+
+def _with_packages(engine: Engine, base: str, sandbox: Sandbox) -> str:
     base = with_debian_packages(engine, base, sandbox.packages)
     base = with_python_packages(engine, base, sandbox.python_packages)
     with engine_errors("inspect an image"):
@@ -63,12 +107,11 @@ def sandbox_image(engine: Engine, base: str, sandbox: Sandbox, world: Mapping[st
                 f"The image {base} declares the volume {min(volumes)}, which no disk limit would "
                 "cover. Remove its VOLUME line."
             )
-    foreign = sandbox.image or sandbox.dockerfile
-    if sandbox.profile == "loose" and foreign and output_of(engine, base, _HAS_PYTHON) is None:
-        return build_layer(engine, "bare", base, {})
-    return build_layer(
-        engine, "world", base, {f"world/{name}": data for name, data in world.items()}
-    )
+    return base
+
+
+def _in_context(world: Mapping[str, bytes]) -> dict[str, bytes]:
+    return {f"world/{name}": data for name, data in world.items()}
 
 
 def dockerfile_image(
@@ -110,7 +153,8 @@ def dockerfile_image(
 
 
 def remove_built(engine: Engine) -> int:
-    """Remove the images that we built on a base. They are built again when needed."""
+    """Remove the images that we built on a base, and agents' wheels. They come back when needed."""
+    clear_cache()
     removed = 0
     with engine_errors("remove images"):
         for image in engine.api.images(filters={"label": BUILT_LABEL}):
