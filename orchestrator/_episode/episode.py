@@ -17,6 +17,7 @@ from orchestrator._sandbox.container import Container
 from orchestrator._world import arguments
 from orchestrator.world import ToolError
 
+from .activity.log import ActivityLog
 from .blame import FAILURES, blame, machine_faults
 from .bugs import BugGuard
 from .clock import AgentClock
@@ -71,6 +72,7 @@ class Episode:
         self.tools = [tool for tool in pack.tools.values() if tool.actor == "agent"]
         self.guard = BugGuard(self._fail)
         self.recorder = Recorder(task.id, pack.first_state(task), on_line, self.guard)
+        self.activity = ActivityLog()
         self.ending: Ending | None = None
         self.ended = asyncio.Event()
         self._container = container
@@ -188,6 +190,7 @@ class Episode:
             last_state=self.recorder.last_state(sealed or None),
             first_files=self.workspace.first_files if self.workspace else None,
             last_files=last_files,
+            activity=self.activity.frozen(self.recorder.trace),
             _reasoning=self.recorder.reasoning,
             _given_prompt=self.recorder.given_prompt,
             _removed=list(self.recorder.removals),

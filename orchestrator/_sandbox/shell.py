@@ -30,6 +30,8 @@ class Command:
     head: int = 2**16
     tail: int = 2**16
     """How much to keep of each stream's start and end."""
+    watched: bool = False
+    """It is the agent's, so what it and its descendants start or connect to is recorded."""
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""What the agent's processes really did, as the world reports it."""
