@@ -10,6 +10,8 @@ from orchestrate_scorers.evidence import Message, Reasoning, TraceLine
 from orchestrator._episode.results import Result
 from orchestrator._store.reader import DIFF, RunFolder
 
+from .activity_tree import trees
+from .activity_view import print_record, print_tree
 from .text import clipped, number, say, table, text
 from .timeline import timeline
 
@@ -20,6 +22,7 @@ def print_episode(out: Console, run: RunFolder, result: Result, *, full: bool) -
     most, most_of_system = 600, 200
     if full:
         most = most_of_system = 10**9
+    trace, activity = run.trace(result.episode_id), run.activity(result)
     verdict, colour = _VERDICTS[result.passed]
     say(out, f"{result.episode_id}  {verdict}", f"bold {colour}")
     say(
@@ -41,12 +44,14 @@ def print_episode(out: Console, run: RunFolder, result: Result, *, full: bool) -
         say(out, line)
     if result.detail:
         _block(out, result.detail, "yellow")
+    print_record(out, result, activity)
     say(out)
 
+    ran = trees(activity or (), {line.step for line in trace})
     stored_evidence = run.stored_evidence(result.episode_id)
-    for item in timeline(stored_evidence, run.trace(result.episode_id)):
+    for item in timeline(stored_evidence, trace):
         if isinstance(item, Reasoning):
-            say(out, f"{item.role}'s reasoning, not said", "dim cyan")
+            say(out, _thinker(item), "dim cyan")
             _block(out, clipped(item.text, most), "dim")
         elif isinstance(item, Message):
             say(out, item.role, "bold cyan")
@@ -54,6 +59,11 @@ def print_episode(out: Console, run: RunFolder, result: Result, *, full: bool) -
             _block(out, clipped(item.text, length))
         else:
             print_call(out, item, most)
+            if item.step in ran:
+                print_tree(out, ran[item.step], full=full)
+    if None in ran:
+        say(out, "outside any step", "bold cyan")
+        print_tree(out, ran[None], full=full)
 
     diff = run.episode_folder(result.episode_id) / DIFF
     if diff.exists():
@@ -97,6 +107,12 @@ def print_call(out: Console, line: TraceLine, most: int) -> None:
         _block(out, note, style)
 
 
+def _thinker(thought: Reasoning) -> str:
+    if thought.subagent is not None:
+        return f"subagent {_one_line(thought.subagent)}, not said to the user"
+    return f"{thought.role}'s reasoning, not said"
+
+
 def _caller(line: TraceLine) -> str:
     """A prefix for a call that the agent did not make itself."""
     if line.via and line.parent_step:
@@ -105,6 +121,8 @@ def _caller(line: TraceLine) -> str:
         return f"{line.via}: "
     if line.actor == "user":
         return "the user: "
+    if line.subagent is not None:
+        return f"subagent {_one_line(line.subagent)}: "
     return ""
 
 

@@ -53,6 +53,7 @@ def _about(run: RunFolder, summary: Summary, decision: Decision) -> str:
         *against_baseline(decision),
         *notices.about_setup(run.manifest),
         *notices.about_results(summary),
+        *notices.about_records(run.results()),
         *about_trials(summary),
     ]
     if checks := [f"{name} ({count:,})" for name, count in summary.failed_checks.items()]:

@@ -1,13 +1,19 @@
 """What a reader must know before trusting a run's figures."""
 
+import collections
+from collections.abc import Iterable
+
 from orchestrator._agents.services.address import names_service
-from orchestrator._analysis.summary import Summary
+from orchestrator._analysis.summary import Summary, commonest
+from orchestrator._episode.results import Result
 from orchestrator._eval.user_assignment import family
 from orchestrator._sandbox.backends import BACKENDS
 from orchestrator._store.manifest import Manifest
 from orchestrator._store.reader import RunFolder
 
-from .text import counted, percent
+from .text import counted, listed, percent
+
+NOT_WATCHED = "What ran was not watched, so commands were read instead."
 
 
 def about_setup(manifest: Manifest) -> list[str]:
@@ -64,6 +70,32 @@ def about_unused_tools(run: RunFolder, summary: Summary) -> str | None:
         "The agent called none of the pack's tools in any episode. If it has tools of its own, "
         "THOSE MAY HAVE RUN FOR REAL. Check that it is given the episode's in their place."
     )
+
+
+def about_records(results: Iterable[Result]) -> list[str]:
+    """What ran unseen or unasked, and what the relay kept from the model."""
+    statuses, removed = collections.Counter[str | None](), collections.Counter[str]()
+    with_unasked = 0
+    for result in results:
+        statuses[result.activity_status] += 1
+        removed.update(result.removed_from_requests)
+        with_unasked += bool(result.unasked_activity)
+    notices = []
+    if count := statuses["not_watched"]:
+        notices.append(
+            f"What ran was not watched in {counted(count, 'episode')}, so commands were read instead."
+        )
+    if count := statuses["capped"]:
+        notices.append(f"The record of what ran was capped in {counted(count, 'episode')}.")
+    if with_unasked:
+        notices.append(
+            f"{counted(with_unasked, 'episode')} had programs or connections that no model "
+            "request accounts for."
+        )
+    if removed:
+        names = [" ".join(name.split()) for name in commonest(removed)]
+        notices.append(f"Removed from requests: {listed(names)}.")
+    return notices
 
 
 def about_results(summary: Summary) -> list[str]:

@@ -65,7 +65,11 @@ def print_details(out: Console, run: RunFolder, summary: Summary) -> None:
     if (run.path / REPORT).is_file():
         say(out, f"Report: {run.path / REPORT}")
     say(out)
-    for notice in [*notices.about_setup(manifest), *notices.about_results(summary)]:
+    for notice in [
+        *notices.about_setup(manifest),
+        *notices.about_results(summary),
+        *notices.about_records(run.results()),
+    ]:
         paragraph(out, notice, "yellow")
 
 

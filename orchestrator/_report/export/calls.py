@@ -2,12 +2,17 @@
 
 import json
 
-from orchestrate_scorers.evidence import TraceLine
+from orchestrate_scorers.evidence import Message, TraceLine
+from orchestrator._report.timeline import Item
 
 
 def is_agents_own(line: TraceLine) -> bool:
     """Not the user's call, nor a request that one of the agent's programs made."""
     return line.actor == "agent" and line.via is None and line.parent_step is None
+
+
+def subagent_of(item: Item) -> str | None:
+    return None if isinstance(item, Message) else item.subagent
 
 
 def call_id(line: TraceLine) -> str:

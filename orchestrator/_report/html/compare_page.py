@@ -6,6 +6,7 @@ from pathlib import Path
 from orchestrator._analysis.comparison import Comparison
 from orchestrator._episode.results import Result
 from orchestrator._report.compare_view import cautions, findings, points
+from orchestrator._report.notices import about_records
 from orchestrator._report.prompt_view import title
 from orchestrator._store.reader import RunFolder
 
@@ -13,7 +14,7 @@ from .episodes import EvidenceReader, EvidenceStore, row_of
 from .page import write_page
 from .run_page import about
 
-_SCRIPTS = ("timeline.js", "episode.js", "compare.js")
+_SCRIPTS = ("activity.js", "timeline.js", "episode.js", "compare.js")
 # Whether each side passed. Regressions get the page's room first, then fixes.
 _OUTCOME_ORDER = [(True, False), (False, True), (False, False), (True, True)]
 
@@ -42,6 +43,8 @@ def write_compare_page(
             break
 
     runs = about(first.manifest), about(second.manifest)
+    for about_run, run in zip(runs, (first, second), strict=True):
+        about_run["notices"] += about_records(run.results())
     difference = interval = None
     if comparison.difference is not None:
         difference = points(comparison.difference)

@@ -4,15 +4,19 @@ import json
 from collections.abc import Sequence
 from functools import cached_property
 
+from orchestrate_scorers.activity import Activity
 from orchestrate_scorers.checks.goal_state import Goal
 from orchestrate_scorers.evidence import Message, Reasoning, TraceLine
 from orchestrate_scorers.matching import matches
 from orchestrator._episode.results import Result, StoredEvidence
 from orchestrator._errors import InputError
+from orchestrator._report.activity_tree import cap_notice, trees
+from orchestrator._report.notices import NOT_WATCHED
 from orchestrator._report.text import clipped
 from orchestrator._report.timeline import Item, timeline
 from orchestrator._store.reader import DIFF, RunFolder
 
+from .activity import tree_rows
 from .states import Row, StateReader, changes_by_step, goal_rows, net_changes
 from .values import fields
 
@@ -53,12 +57,24 @@ def row_of(result: Result) -> Row:
         "rule": list(result.violations),
         "flag": result.simulator_flags,
         "unjudged": result.unjudged,
+        "unasked": result.unasked_activity,
+        "ran": _activity_labels(result),
         "steps": result.steps,
         "tokens": result.tokens,
         "cost": result.cost_usd,
         "seconds": result.seconds,
     }
     return {name: value for name, value in row.items() if value}
+
+
+def _activity_labels(result: Result) -> list[str]:
+    """Those by which the list can be filtered."""
+    labels = {
+        "not asked for": result.unasked_activity > 0,
+        "capped": result.activity_status == "capped",
+        "not watched": result.activity_status == "not_watched",
+    }
+    return [label for label, applies in labels.items() if applies]
 
 
 class EvidenceStore:
@@ -92,6 +108,7 @@ class EvidenceReader:
             evidence = self._read(result, _LONG_TEXT)
             if len(json.dumps(evidence)) > _MOST_BYTES_AN_EPISODE:
                 evidence = self._read(result, _SHORT_TEXT)
+            _add_activity(evidence, result, self._run.activity(result))
             if len(json.dumps(evidence)) > _MOST_BYTES // 8:
                 return {"too_large": True}
         except _READ_ERRORS as error:
@@ -155,6 +172,27 @@ class EvidenceReader:
         return clipped(file.read_bytes().decode(errors="replace"), most)
 
 
+def _add_activity(evidence: Row, result: Result, activity: list[Activity] | None) -> None:
+    """It has room of its own, so that a flood of processes shortens nothing else."""
+    record = [
+        NOT_WATCHED if result.activity_status == "not_watched" else cap_notice(activity or ())
+    ]
+    if removed := result.removed_from_requests:
+        record.append(f"Removed from requests: {', '.join(removed)}")
+    if notices := [clipped(notice, _LONG_TEXT) for notice in record if notice]:
+        evidence["record"] = notices
+    if not activity:
+        return
+    calls = {row["step"]: row for row in evidence["timeline"] if "step" in row}
+    shown = tree_rows(trees(activity, calls))
+    for step, tree in shown.items():
+        if step is None:
+            evidence["timeline"].append({"elsewhere": tree})
+        else:
+            calls[step]["activity"] = tree
+    evidence["unasked_steps"] = sorted(s for s, tree in shown.items() if s and tree["unasked"])[:20]
+
+
 def _first_bad_step(result: Result, stored_evidence: StoredEvidence | None) -> Row | None:
     if result.first_bad_step is not None:
         why = clipped(result.first_bad_step_why, _LONG_TEXT)
@@ -182,7 +220,9 @@ def _timeline(
                 rows.append({"skipped": 0})
             rows[-1]["skipped"] += 1
         elif isinstance(item, Reasoning):
-            rows.append({"role": item.role, "reasoning": clipped(item.text, most)})
+            rows.append(
+                {"role": item.role, "reasoning": clipped(item.text, most), **_subagent(item)}
+            )
         elif isinstance(item, Message):
             rows.append({"role": item.role, "text": clipped(item.text, most), "marks": item.marks})
         else:
@@ -196,6 +236,7 @@ def _call(line: TraceLine, most: int) -> Row:
         result = fields(line.result, most)
     return {
         **line.model_dump(include={"step", "actor", "fault", "via", "parent_step"}),
+        **_subagent(line),
         "tool": clipped(line.tool, 200),
         "args": fields(line.args, most),
         "result": result,
@@ -206,6 +247,10 @@ def _call(line: TraceLine, most: int) -> Row:
             for event in line.policy_events
         ],
     }
+
+
+def _subagent(item: Reasoning | TraceLine) -> Row:
+    return {} if item.subagent is None else {"subagent": clipped(item.subagent, 100)}
 
 
 def _clipped_or_none(text: str | None, most: int) -> str | None:

@@ -13,7 +13,7 @@ from orchestrator._store.reader import RunFolder
 from .episodes import EvidenceReader, EvidenceStore, outcome_of, row_of
 from .page import write_page
 
-_SCRIPTS = ("timeline.js", "episode.js", "overview.js", "list.js", "run.js")
+_SCRIPTS = ("activity.js", "timeline.js", "episode.js", "overview.js", "list.js", "run.js")
 _AGENTS_WITHOUT_MODEL = {"script": "plays fixed steps from a script", "noop": "does nothing"}
 
 
@@ -33,7 +33,7 @@ def write_run_page(
     data = {
         "run": about(run.manifest),
         "summary": summary.model_dump(),
-        "notices": notices.about_results(summary),
+        "notices": [*notices.about_results(summary), *notices.about_records(results)],
         "episodes": list(rows.values()),
     }
     write_page(file, _SCRIPTS, {**store.blocks, "data": data})

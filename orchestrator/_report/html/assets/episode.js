@@ -99,7 +99,7 @@ function episodeParts(row, toStep, targetStep) {
   return {
     goal: evidence.goal,
     verdict,
-    main: [card("Conversation", "with each call in line", timeline(evidence, targetStep)), shellCards(evidence)],
+    main: [card("Conversation", "with each call in line", recordNotices(evidence, row, toStep), timeline(evidence, targetStep)), shellCards(evidence)],
     side: [stateCard(evidence), referenceCard(evidence, toStep), scoresCard(evidence, toStep)],
   };
 }

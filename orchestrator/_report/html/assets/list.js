@@ -2,7 +2,7 @@
 
 const FILTERS = [
   ["outcome", "Outcome"], ["family", "Family"], ["persona", "Persona"], ["check", "Failed check"],
-  ["pattern", "Pattern"], ["rule", "Rule broken"], ["stop", "Stopped by"], ["task", "Task"],
+  ["pattern", "Pattern"], ["rule", "Rule broken"], ["ran", "What ran"], ["stop", "Stopped by"], ["task", "Task"],
 ];
 const MOST_OPTIONS = 300;
 const OUTCOMES = ["failed", "error", "passed"];
@@ -38,12 +38,14 @@ function episodeList(data, now) {
   });
   const tags = (row, field, tone) => valuesOf(row, field).map((name) => el(`span.tag.${tone}`, name));
   const spent = data.summary.tokens > 0;
+  const unasked = data.episodes.some((row) => row.unasked);
   const draw = (some) => el("div.listing", table(
-    ["Episode", "Outcome", "Family", "What went wrong", "Stopped by", ">Calls", ...(spent ? [">Tokens"] : []), ">Time"],
+    ["Episode", "Outcome", "Family", "What went wrong", "Stopped by", ">Calls", ...(unasked ? [">Not asked for"] : []), ...(spent ? [">Tokens"] : []), ">Time"],
     some.map((row) => [
       [link({ ...now, view: null, episode: row.id }, row.id), !row.evidence && el("span.empty", " no evidence here")],
       badge(row.outcome), row.family, [tags(row, "check", "failed"), tags(row, "rule", "failed"), tags(row, "pattern", "error")],
-      el("span.quiet", row.stop), whole(row.steps), ...(spent ? [whole(row.tokens)] : []), duration(row.seconds),
+      el("span.quiet", row.stop), whole(row.steps), ...(unasked ? [whole(row.unasked)] : []),
+      ...(spent ? [whole(row.tokens)] : []), duration(row.seconds),
     ])));
   return [
     filterMenus(filters, now), noticeList(leftOut(data)),

@@ -24,7 +24,13 @@ function changeList({ changes, more_changes }) {
     more_changes > 0 && el("li.empty", `${counted(more_changes, "more change")} left out.`));
 }
 
-function messageItem({ role, text, marks, reasoning }) {
+const subagentTag = (name) => el("span.tag.delegated", `subagent: ${name}`);
+
+function messageItem({ role, text, marks, reasoning, subagent }) {
+  if (subagent !== undefined) {
+    return el("li.said.system.reasoning.subagent", el("span.who", "subagent"),
+      el("details", el("summary", subagentTag(subagent), " Its words, not said to the user"), el("p.words", reasoning)));
+  }
   if (reasoning) {
     return el("li.said.system.reasoning", el("span.who", role),
       el("details", el("summary", "Reasoning, not said"), el("p.words", reasoning)));
@@ -40,10 +46,12 @@ function messageItem({ role, text, marks, reasoning }) {
 function callItem(call, evidence, targetStep) {
   const bad = evidence.first_bad?.step === call.step;
   const origin = call.via && (call.parent_step ? `${call.via}, from step ${call.parent_step}` : call.via);
-  const classes = [bad && "bad", String(call.step) === targetStep && "targeted"].filter(Boolean);
+  const delegated = call.subagent !== undefined;
+  const classes = [bad && "bad", delegated && "subagent", String(call.step) === targetStep && "targeted"].filter(Boolean);
   return el(["li.call", ...classes].join("."), el("span.who", `step ${call.step}`), el("div.box",
     el("div.head", el("code.tool", call.tool),
       call.actor === "user" && el("span.tag", "by the user"),
+      delegated && subagentTag(call.subagent),
       origin && el("span.tag", origin),
       call.fault && el("span.tag.error", `planted fault: ${call.fault}`),
       evidence.patterns.map(([name, steps]) => steps.includes(call.step) && el("span.tag.error", name)),
@@ -51,6 +59,7 @@ function callItem(call, evidence, targetStep) {
     call.args.length > 0 && el("div.args", folded(call.args, "Arguments", 2 * FOLDED_OVER)),
     call.result ? el("div.reply", folded(call.result, "Reply")) : el("div.reply.refused", el("code", `error: ${call.error}`)),
     call.crash && el("div.reply.refused", el("code", `The tool raised ${call.crash}`)),
+    call.activity && activityTree(call.activity),
     changeList(call),
     call.policy.map(({ rule, decision, severity, detail }) =>
       el(`p.policy.${decision}`, el("b", `Policy ${rule}: ${decision}`),
@@ -61,6 +70,7 @@ function timeline(evidence, targetStep) {
   if (!evidence.timeline.length) return empty("Nothing was recorded.");
   return el("ol.timeline", evidence.timeline.map((item) => {
     if (item.skipped) return el("li.skipped", `${whole(item.skipped)} calls and messages are left out here. orchestrate show has them all.`);
+    if (item.elsewhere) return el("li.call", el("span.who", "other"), el("div.box", activityTree(item.elsewhere)));
     return item.role ? messageItem(item) : callItem(item, evidence, targetStep);
   }));
 }
