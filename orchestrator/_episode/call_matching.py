@@ -4,20 +4,21 @@ No rule looks at a tool's name, since each agent program names its tools as it l
 """
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
-from orchestrate_scorers.activity import Activity
-
-_SCRIPT_FLAG = re.compile(r"-[a-z]{0,3}[ce]|--command|--eval")
+_SHELL = re.compile(r"-?(?:a|ba|da|k|z)?sh")
+_SCRIPT_FLAG = re.compile(r"-[a-z]{0,3}[ce][a-z]?|--command|--eval")
 _EVAL = re.compile(r"""\beval\s+((?:'[^']*'?|"(?:\\.|[^"\\])*"?|\\.|[^\s'"\\;&|<>])+)""", re.S)
-_SPACING = re.compile(r"\\+[nrt]|[\s\\]")
+_SPACING = re.compile(r"\\[nrt]|[\s\\]")
+_SEPARATORS = re.compile(r"2>&1|[\n;&|(){}]")
 _LEADING_CD = re.compile(r"\s*cd\s+\S+\s*&&")
 _START_OF_BUILT_STRING = re.compile(r'"([^"$]{2,200})(?:\$\{|"\+)')
+_QUOTED_WORD = re.compile(r"""["'`][./]*(\w+)""")
 _COMMAND_NAME = re.compile(
     r"(?:^|[\n;&|(`{]|\b(?:do|then|else|if|while|until|time|exec)\s)[ \t]*"
-    r"(?:\w+=\S*[ \t]+){0,9}([\w./+-]+)"
+    r"(?:\w+=\S{0,200}[ \t]+){0,9}([\w./+-]+)"
 )
 _EXPANSION = re.compile(r"[$*?`~{]")
 _WORD = re.compile(r"\w+")
@@ -36,8 +37,12 @@ class Call:
         return {_bare(text) for text in self.texts + moved} - {""}
 
     @cached_property
-    def phrases(self) -> list[str]:
-        return [phrase for phrase in map(_phrase, self.texts) if phrase.strip()]
+    def statements(self) -> list[str]:
+        return [found for found in map(_statements, self.texts) if found.strip(";")]
+
+    @cached_property
+    def long_texts(self) -> set[str]:
+        return {_bare(text) for text in self.texts if "\n" in text}
 
     @cached_property
     def code(self) -> str:
@@ -46,6 +51,14 @@ class Call:
     @cached_property
     def starts_of_built_strings(self) -> tuple[str, ...]:
         return tuple(set(_START_OF_BUILT_STRING.findall(self.code)))
+
+    @cached_property
+    def words(self) -> set[str]:
+        return {word for text in self.texts for word in _WORD.findall(text)}
+
+    @cached_property
+    def quoted_words(self) -> set[str]:
+        return {word for text in self.texts for word in _QUOTED_WORD.findall(text)}
 
     @cached_property
     def command_names(self) -> set[str]:
@@ -59,10 +72,15 @@ class Call:
 class Command:
     """A started program's arguments, in the forms in which they are compared."""
 
-    def __init__(self, started: Activity) -> None:
-        self.argv, self.cut = started.argv, started.cut
-        pairs = zip(self.argv[1:], self.argv[2:], strict=False)
-        self.scripts = [script for flag, script in pairs if _SCRIPT_FLAG.fullmatch(flag)]
+    def __init__(self, argv: tuple[str, ...], cut: bool) -> None:
+        self.argv, self.cut = argv, cut
+        self.name = _name(argv[0]) if argv else ""
+        self.scripts = list(_scripts(argv))
+
+    @property
+    def runs_unseen_script(self) -> bool:
+        """A shell whose commands come from its input or a file, or were cut from the record."""
+        return bool(_SHELL.fullmatch(self.name)) and (self.cut or not self.scripts)
 
     @cached_property
     def bare_scripts(self) -> set[str]:
@@ -74,8 +92,12 @@ class Command:
         return list(filter(None, map(_quoted_alike, self.scripts)))
 
     @cached_property
-    def phrases(self) -> list[str]:
-        return list(map(_phrase, self.scripts))
+    def script_words(self) -> list[str]:
+        return _WORD.findall(self.scripts[-1]) if self.scripts else []
+
+    @cached_property
+    def statements(self) -> list[str]:
+        return list(map(_statements, self.scripts))
 
     @cached_property
     def whole(self) -> str:
@@ -83,7 +105,8 @@ class Command:
 
     @cached_property
     def arguments(self) -> set[str]:
-        return set(map(_bare, self.argv[1:]))
+        options = [word.partition("=")[2] for word in self.argv[1:] if word.startswith("--")]
+        return set(map(_bare, [*self.argv[1:], *options]))
 
 
 def runs_as_script(call: Call, command: Command) -> bool:
@@ -95,7 +118,13 @@ def runs_as_script(call: Call, command: Command) -> bool:
 
 def runs_a_string_of(call: Call, command: Command) -> bool:
     """The call is code, and the script is a string in it, or one that it puts together."""
+    words = command.script_words
+    if not words or words[0] not in call.quoted_words:
+        return False
     end = "" if command.cut else '"'
+    # With other arguments beside it, the text may as well be a file's content.
+    if len(call.texts) == 1 and call.words.issuperset(words):
+        return True
     return any(
         f'"{script}{end}' in call.code or script.startswith(call.starts_of_built_strings)
         for script in command.quoted_scripts
@@ -104,27 +133,30 @@ def runs_a_string_of(call: Call, command: Command) -> bool:
 
 def runs_inside_script(call: Call, command: Command) -> bool:
     """`sh -c "cd /workspace && TEXT"`."""
-    return any(phrase in script for script in command.phrases for phrase in call.phrases)
+    return any(own in script for script in command.statements for own in call.statements)
 
 
 def runs_directly(call: Call, command: Command) -> bool:
-    """The call's text was split into arguments, with no shell."""
-    return command.whole in call.values
+    """The call's text was split into arguments with no shell, or is code that lists them."""
+    if command.whole in call.values:
+        return True
+    listed = ",".join(f'"{_quoted_alike(word)}"' for word in command.argv)
+    return command.name in call.quoted_words and f"[{listed}]" in call.code
 
 
 def is_named_in(call: Call, command: Command) -> bool:
-    """One of the call's commands, as a shell that was already running would start it."""
-    if not command.argv or _name(command.argv[0]) not in call.command_names:
+    """One of the commands in the call's text."""
+    if command.name not in call.command_names:
         return False
     return call.expands or all(_quoted_alike(word) in call.code for word in command.argv[1:])
 
 
 def is_given_a_value(call: Call, command: Command) -> bool:
-    """A helper such as `rg`, with the call's pattern or path as an argument."""
-    return not call.values.isdisjoint(command.arguments)
+    """A helper such as `rg`, with the call's pattern or path as an argument.
 
-
-Rule = Callable[[Call, Command], bool]
+    One that has a file's name and not the text to be written there is only a hook on the write.
+    """
+    return not call.values.isdisjoint(command.arguments) and call.long_texts <= command.arguments
 
 
 def _texts(args: Any) -> Iterator[str]:
@@ -141,6 +173,16 @@ def _texts(args: Any) -> Iterator[str]:
                 yield " ".join(value)
 
 
+def _scripts(argv: tuple[str, ...]) -> Iterator[str]:
+    expected = False
+    for word in argv[1:]:
+        if word.startswith("-"):
+            expected = expected or bool(_SCRIPT_FLAG.fullmatch(word))
+        elif expected:
+            expected = False
+            yield word
+
+
 def _quoted_alike(text: str) -> str:
     return _SPACING.sub("", text).replace("'", '"').replace("`", '"')
 
@@ -150,8 +192,9 @@ def _bare(text: str) -> str:
     return _quoted_alike(text).replace('"', "").replace("</dev/null", "")
 
 
-def _phrase(text: str) -> str:
-    return f" {' '.join(_WORD.findall(text))} "
+def _statements(text: str) -> str:
+    """Between semicolons, so that only whole commands are found in it."""
+    return f";{';'.join(filter(None, map(_bare, _SEPARATORS.split(text))))};"
 
 
 def _name(path: str) -> str:

@@ -11,9 +11,13 @@ _NAME_SERVER_PORT = 53
 _NAME_CACHE = "/var/run/nscd/socket"
 
 
+def is_to_relay(event: Activity) -> bool:
+    return event.address in _LOOPBACK and event.port == PORT
+
+
 def is_relay_traffic(event: Activity) -> bool:
     """The program's own. A command that the model asked for has no business there."""
-    return not event.asked and event.address in _LOOPBACK and event.port == PORT
+    return not event.asked and is_to_relay(event)
 
 
 def is_name_lookup(event: Activity) -> bool:

@@ -23,8 +23,15 @@ class Node:
     depth: int = 0
     children: list["Node"] = field(default_factory=list)
 
-    @property
-    def text(self) -> str:
+    def text(self, most: int) -> str:
+        """A long one keeps both ends, since a wrapper's script ends with the command itself."""
+        whole = self._whole_text()
+        if len(whole) <= most:
+            return whole
+        start, end = most // 3, most - most // 3
+        return f"{whole[:start]} …({len(whole) - most:,} characters)… {whole[-end:]}"
+
+    def _whole_text(self) -> str:
         event = self.event
         if event.kind == "exec":
             return _command_line(event)
@@ -36,7 +43,7 @@ class Node:
 
 @dataclass
 class Tree:
-    """One step's activity, with parents before their children."""
+    """One step's activity, with parents before their children, and what was asked for first."""
 
     nodes: list[Node]
     relay_connections: int
@@ -60,12 +67,17 @@ class Tree:
         return ", ".join(counted(count, noun) for noun, count in counts.items() if count)
 
     def excerpt(self, most: int) -> list[Node]:
-        """In order. Where not all fit, connections and what nobody asked for are kept first."""
+        """In order. Where not all fit, connections are kept first, then the top of the tree.
 
-        def rank(node: Node) -> tuple[bool, ...]:
-            return not node.event.sent, node.event.kind == "exec", not node.unasked, node.depth > 1
+        A program's own probes must not crowd out the call's processes, nor the other way round.
+        """
 
-        kept = set(sorted(self.nodes, key=rank)[:most])
+        ranks: dict[Node, tuple[bool, bool, int]] = {}
+        seen = collections.Counter[bool]()
+        for node in sorted(self.nodes, key=lambda node: node.depth):
+            seen[node.unasked] += 1
+            ranks[node] = not node.event.sent, node.event.kind == "exec", seen[node.unasked]
+        kept = set(sorted(ranks, key=ranks.__getitem__)[:most])
         return [node for node in self.nodes if node in kept]
 
 
@@ -111,6 +123,7 @@ def _tree(nodes: list[Node]) -> Tree:
                 roots.append(node)
             if event.kind == "exec":
                 latest[event.pid] = node
+    roots.sort(key=lambda node: not node.event.asked)
     return Tree(list(_flattened(roots)), relay_connections, name_lookups)
 
 

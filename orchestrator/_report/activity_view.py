@@ -51,7 +51,7 @@ def _print_node(out: Console, node: Node, most: int) -> None:
         "(in part)" if node.event.cut else "",
         "$" if node.event.kind == "exec" else "->",
     ]
-    line = " ".join([*filter(None, marks), clipped(_one_line(node.text), most)])
+    line = " ".join([*filter(None, marks), _one_line(node.text(most))])
     say(out, indent + line, "yellow" if node.unasked else "")
     if node.event.sent is not None:
         sent = clipped(json.dumps(node.event.sent, ensure_ascii=False), 3 * most)

@@ -8,8 +8,8 @@ from orchestrator._report.text import clipped
 
 from .states import Row
 
-_MOST_BYTES = 80_000
-_SIZES = ((200, 2_000), (60, 600), (20, 300), (5, 200), (1, 100))
+_MOST_BYTES = 40_000
+_SIZES = ((200, 1_000), (200, 300), (60, 200), (20, 200), (6, 150), (2, 80))
 """Rows for a step and characters for a text. The first that fits is used."""
 
 
@@ -35,14 +35,15 @@ def _tree(tree: Tree, rows: int, characters: int) -> Row:
 def _node(node: Node, characters: int) -> Row:
     event = node.event
     row = {
-        "text": clipped(node.text, characters),
+        "text": node.text(characters),
         "connects": event.kind == "connect",
         "depth": node.depth,
         "repeats": node.times - 1,
+        "own": not event.asked,
         "unasked": node.unasked,
         "cut": event.cut,
     }
     row = {name: value for name, value in row.items() if value}
     if event.sent is not None:
-        row["sent"] = clipped(event.sent, characters)
+        row["sent"] = clipped(event.sent, 4 * characters)
     return row

@@ -1,12 +1,13 @@
 // The programs and connections under a step, as a process tree.
 
 const OPEN_ROWS = 12;
-const LINE_OVER = 150;
+const LINE_OVER = 180;
 
-/** A long text shows its start, and opens to the whole. */
+/** A long text shows its two ends, and opens to the whole. */
 function foldedLine(text) {
   if (text.length <= LINE_OVER && !text.includes("\n")) return el("code", text);
-  return el("details.line", el("summary", el("code", `${text.slice(0, LINE_OVER).replace(/\s+/g, " ")}…`)), el("code", text));
+  const ends = text.length > LINE_OVER ? `${text.slice(0, LINE_OVER / 3)} … ${text.slice(-2 * LINE_OVER / 3)}` : text;
+  return el("details.line", el("summary", el("code", ends.replace(/\r?\n/g, "↵"))), el("code", text));
 }
 
 function activityRow({ text, connects, depth = 0, repeats, unasked, cut, sent }) {
@@ -20,10 +21,13 @@ function activityRow({ text, connects, depth = 0, repeats, unasked, cut, sent })
 }
 
 function activityTree({ totals, unasked, rows, left_out: leftOut }) {
-  const heading = [`Ran: ${totals}`, unasked > 0 && el("span.tag.error", `${whole(unasked)} not asked for`)];
-  if (!rows.length) return el("p.activity.quiet", heading);
-  return el("details.activity", { open: rows.length <= OPEN_ROWS ? "" : null }, el("summary", heading),
-    el("ul", rows.map(activityRow)),
+  const fold = (heading, some) => (some.length
+    ? el("details", { open: some.length <= OPEN_ROWS ? "" : null }, el("summary", heading), el("ul", some.map(activityRow)))
+    : el("p.quiet", heading));
+  const own = rows.filter((row) => row.own);
+  return el("div.activity", fold(`Ran: ${totals}`, rows.filter((row) => !row.own)),
+    (own.length > 0 || unasked > 0) &&
+      fold(["By the agent program itself", unasked > 0 && el("span.tag.error", `${whole(unasked)} not asked for`)], own),
     leftOut > 0 && el("p.empty", `${whole(leftOut)} more left out. orchestrate show --full has them all.`));
 }
 
