@@ -23,6 +23,7 @@ class QueuedSeat:
     def __init__(self, dialogue: Dialogue, episode_id: str) -> None:
         self.episode_id = episode_id
         self.seat = Seat(dialogue)
+        self.tools = self.seat.tools
         self.episode = dialogue.episode
         self.versions: set[str] = set()
         """As the agent has named itself."""

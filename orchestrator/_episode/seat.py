@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from orchestrate_scorers.evidence import TraceLine
+from orchestrator._packs.toolspec import ToolSpec
 
 from .dialogue import Dialogue
 from .plain_values import agents_text
@@ -36,14 +37,7 @@ class Seat(ReportsUsage):
         self._tokens = 0
         self.instructions = episode.instructions
         self.goal = dialogue.opening
-        self.tools: list[dict[str, Any]] = [
-            {
-                "name": t.name,
-                "description": t.description,
-                "parameters": copy.deepcopy(t.parameters),
-            }
-            for t in episode.tools
-        ]
+        self.tools: list[dict[str, Any]] = [described(tool) for tool in episode.tools]
 
     async def call(self, tool: str, /, **args: Any) -> Reply:
         line = await self._episode.call(tool, args)
@@ -67,6 +61,11 @@ class Seat(ReportsUsage):
         if self._tokens > (limit := self._episode.task.limits.tokens):
             detail = f"The agent reported {self._tokens:,} tokens, and the limit is {limit:,}."
             self._episode.stop(Stop.TOKEN_LIMIT, detail)
+
+
+def described(tool: ToolSpec) -> dict[str, Any]:
+    parameters = copy.deepcopy(tool.parameters)
+    return {"name": tool.name, "description": tool.description, "parameters": parameters}
 
 
 def reply_text(line: TraceLine | Reply) -> str:

@@ -16,6 +16,7 @@ from orchestrator._sandbox.backends import BACKENDS
 from orchestrator._stalls.loops import plain_loops
 
 from .models.opening import open_model
+from .relay.model_calls import REQUESTS_AT_ONCE
 from .task import PackTask
 
 Take = Callable[[int], Awaitable[list[Entry]]]
@@ -28,7 +29,8 @@ def evaluate(job: Job, take: Take, emit: Callable[[Event], None]) -> None:
     with contextlib.closing(runtime), contextlib.ExitStack() as stack:
         if job.expected:
             runtime.expect(pack.file.sandbox, job.expected, job.execution.parallel)
-        model = open_model(job.models.agent, job.execution.parallel) if job.models.agent else "none"
+        connections = job.execution.parallel * (REQUESTS_AT_ONCE if job.program else 1)
+        model = open_model(job.models.agent, connections) if job.models.agent else "none"
         episodes = stack.enter_context(contextlib.closing(PackTask(job, pack, runtime, emit)))
         task = episodes.task(_Feed(episodes, take, job.execution.parallel))
         # Ray installs uvloop, and so may the agent's file, which has been imported by now.
@@ -37,7 +39,7 @@ def evaluate(job: Job, take: Take, emit: Callable[[Event], None]) -> None:
             task,
             model=model,
             max_samples=job.execution.parallel,
-            max_connections=job.execution.parallel,
+            max_connections=connections,
             fail_on_error=False,
             epochs=inspect_ai.Epochs(1, []),
             display="none",

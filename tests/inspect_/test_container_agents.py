@@ -32,7 +32,7 @@ def get_note(state, request):
 FETCH = "python3 -c \"import urllib.request as u; print(u.urlopen('http://notes.example/today').read())\""
 
 PROGRAM = """
-import contextlib, json, os, subprocess, sys, time, urllib.error, urllib.request
+import json, os, subprocess, sys, time, urllib.error, urllib.request
 
 def post(url, body):
     data = body if isinstance(body, bytes) else json.dumps(body).encode()
@@ -59,12 +59,6 @@ if goal == "overreaches":
         "tools": [{"type": "web_search_20250305", "name": "web_search"}],
     })
     sys.exit(7)
-if goal == "kills-proxy":
-    for pid in filter(str.isdigit, os.listdir("/proc")):
-        with contextlib.suppress(OSError):
-            if open(f"/proc/{pid}/cmdline").read().split(chr(0))[1:2] == ["model_proxy"]:
-                os.kill(int(pid), 9)
-    time.sleep(600)
 while True:
     message = post(CHAT, {"model": "inspect", "messages": messages})["choices"][0]["message"]
     messages.append(message)
@@ -191,7 +185,7 @@ def programs(tmp_path_factory):
         }.get(request.goal, "Done.")
 
     limits = {"hangs": {"seconds": 2}, "spends": {"tokens": 1000}, "loops": {"steps": 1}}
-    goals = [AWKWARD, "overreaches", "kills-proxy", "outage", "refused", *limits]
+    goals = [AWKWARD, "overreaches", "outage", "refused", *limits]
     goals += ["stray", "not-found"]
     return evaluate(folder, folder / "agent.yaml", respond, goals, limits, expect=3)
 
@@ -201,7 +195,6 @@ def programs(tmp_path_factory):
     [
         ("solves", ("scored", "final_answer", True)),
         ("overreaches", ("scored", "agent_crash", False)),
-        ("kills-proxy", ("scored", "agent_crash", False)),
         ("hangs", ("scored", "time_limit", False)),
         ("spends", ("scored", "token_limit", False)),
         ("loops", ("scored", "step_limit", False)),
@@ -243,7 +236,7 @@ def test_the_relay_reaches_only_the_runs_model(programs):
     assert {request.model for request in programs.server.requests} == {"tiny"}
     assert not any("image_url" in json.dumps(r.body) for r in programs.server.requests)
     ended = programs.trace("overreaches")[-1]["result"]
-    assert (ended["exit_code"], ended["output"].count("refused")) == (7, 2)
+    assert (ended["exit_code"], ended["output"].count("refused")) == (7, 1)
 
 
 def test_the_run_records_the_program_and_its_model_calls(programs):

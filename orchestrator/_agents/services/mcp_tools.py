@@ -2,19 +2,19 @@
 
 import contextlib
 from importlib.metadata import version
-from typing import Any
+from typing import Any, Protocol
 
 from mcp import types
 from mcp.server.context import CallNext, HandlerResult, ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp.server.transport_security import TransportSecuritySettings
-from starlette.types import ASGIApp
+from starlette.applications import Starlette
 
+from orchestrate_scorers.evidence import TraceLine
 from orchestrator._episode.seat import reply_text
 from orchestrator._episode.stops import EpisodeOver
 
 from ..mcp_calls import MALFORMED, malformed_call
-from ..queued_seat import QueuedSeat
 from .turns import MOST_BYTES
 
 SEAT = "orchestrate.seat"
@@ -23,7 +23,17 @@ SEAT = "orchestrate.seat"
 _Context = ServerRequestContext[Any, Any]
 
 
-def mcp_app(path: str) -> ASGIApp:
+class ToolSeat(Protocol):
+    """One episode's tools."""
+
+    tools: list[dict[str, Any]]
+
+    async def call(self, tool: str, args: Any) -> TraceLine: ...
+
+    async def refuse(self, tool: str, error: str) -> TraceLine: ...
+
+
+def mcp_app(path: str) -> Starlette:
     server: Server[Any] = Server(
         "orchestrate", version=version("orchestrate"), on_list_tools=_list, on_call_tool=_call
     )
@@ -38,9 +48,9 @@ def mcp_app(path: str) -> ASGIApp:
     )
 
 
-def _seat(ctx: _Context) -> QueuedSeat:
+def _seat(ctx: _Context) -> ToolSeat:
     assert ctx.request
-    seat: QueuedSeat = ctx.request.scope[SEAT]
+    seat: ToolSeat = ctx.request.scope[SEAT]
     return seat
 
 
@@ -55,7 +65,7 @@ async def _list(ctx: _Context, params: object) -> types.ListToolsResult:
     return types.ListToolsResult(
         tools=[
             types.Tool(name=t["name"], description=t["description"], input_schema=t["parameters"])
-            for t in _seat(ctx).seat.tools
+            for t in _seat(ctx).tools
         ]
     )
 

@@ -1,51 +1,34 @@
-"""Runs an agent program in the episode's container, behind Inspect's agent bridge."""
+"""Runs an agent program in the episode's container, behind the relay."""
 
-import contextlib
 from typing import Any
 
-from inspect_ai.agent import AgentState, sandbox_agent_bridge
 from inspect_ai.solver import TaskState
 
 from orchestrate_scorers.workspace import File
 from orchestrator._episode.dialogue import Dialogue
 from orchestrator._episode.episode import Episode
-from orchestrator._episode.program import FOLDER, PORT, VARIABLES, Program
+from orchestrator._episode.program import FOLDER, VARIABLES, Program
 from orchestrator._episode.shell.workspace import put_files
 from orchestrator._episode.stops import EpisodeOver, Fault, Stop
 from orchestrator._sandbox.shell import Command
 
-from ..sandbox.episode_sandbox import Binding, EpisodeShell, bind_sandbox
-from .relay import Relay
-
-_AWAIT_PROXY = f"until : </dev/tcp/127.0.0.1/{PORT}; do sleep 0.25; done 2>/dev/null"
+from ..relay.serving import Relay, relay_for
+from ..sandbox.episode_sandbox import EpisodeShell
 
 
 async def play_program(program: Program, dialogue: Dialogue, state: TaskState) -> None:
     episode = dialogue.episode
-    relay = Relay(episode)
-    seen = AgentState(messages=state.messages)
-    # The only remote process is the proxy, which is polled just to learn of its death.
-    bind_sandbox(Binding(episode, poll_pause=10))
-    started = False
-    try:
-        async with contextlib.AsyncExitStack() as stack:
-            with episode.clock.paused():
-                await stack.enter_async_context(
-                    sandbox_agent_bridge(seen, model="inspect", filter=relay.answer, port=PORT)
-                )
-                await _prepare_container(program, dialogue)
-            started = True
-            await _run(program, episode, relay)
-    except Exception as error:
-        if started or episode.ending:
-            raise
-        raise Fault(Stop.ENGINE_FAULT, f"the model relay did not start: {error}") from error
-    finally:
-        state.messages, state.output = seen.messages, seen.output
+    assert episode.workspace
+    with episode.clock.paused():
+        await _prepare_container(program, dialogue)
+    episode.activity.played_by_program()
+    async with relay_for(episode, episode.workspace.container, trusted=False) as relay:
+        await _run(program, episode, relay)
 
 
 async def _prepare_container(program: Program, dialogue: Dialogue) -> None:
-    shell = EpisodeShell(dialogue.episode)
+    assert dialogue.episode.workspace
+    shell = dialogue.episode.workspace.container.shell
     texts = {
         "goal.txt": dialogue.opening,
         "instructions.txt": dialogue.episode.instructions,
@@ -54,12 +37,10 @@ async def _prepare_container(program: Program, dialogue: Dialogue) -> None:
     files = {
         name: File(text.encode(), executable=text.startswith("#!")) for name, text in texts.items()
     }
-    put = await put_files(shell, files, FOLDER)
-    if put.exit_code:
-        raise OSError(put.stdout.decode(errors="replace")[-500:])
-    waited = await shell.run(Command(["bash", "-c", _AWAIT_PROXY], seconds=600))
-    if waited.exit_code:
-        raise TimeoutError("its proxy never listened")
+    put = await dialogue.episode.guarded(put_files(shell, files, FOLDER))
+    if put and put.exit_code:
+        said = put.stdout.decode(errors="replace")[-500:]
+        raise Fault(Stop.ENGINE_FAULT, f"the program's files could not be written: {said}")
 
 
 async def _run(program: Program, episode: Episode, relay: Relay) -> None:
@@ -84,7 +65,7 @@ async def _run(program: Program, episode: Episode, relay: Relay) -> None:
         output = (ran.stdout[:half] + gap.encode() + ran.stdout[half:]).decode(errors="replace")
         outcome = {"result": {"exit_code": ran.exit_code, "output": output}}
     finally:
-        relay.trace_calls([])
+        await relay.settle(is_final=True)
         episode.recorder.called(tool="program:exit", args={}, actor="agent", **outcome)
     if ran.exit_code:
         episode.stop(Stop.AGENT_CRASH, f"exit code {ran.exit_code}: {output[-1000:]}")

@@ -66,6 +66,16 @@ def model_rules(episode: Episode) -> Iterator[None]:
         _note_cut_reply(episode, calls)
 
 
+def excuse_only_outages(episode: Episode) -> None:
+    """For an agent that can make a call fail at will, and work on while it seems to wait."""
+
+    def is_outage(call: ModelEvent) -> bool:
+        return failed(call) and recorded_ending(call).stop is Stop.PROVIDER_OUTAGE
+
+    calls = ModelCalls()
+    episode.clock.excused = lambda: waited(calls.events(), is_outage, episode.clock)
+
+
 def unheard_ending(output: ModelOutput) -> Ending | None:
     """For an overflow or a filtered reply, whose text nobody heard."""
     if output.choices and output.stop_reason in STOPS:

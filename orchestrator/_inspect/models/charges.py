@@ -93,9 +93,9 @@ def estimated_charge(
     messages: list[ChatMessage], tools: list[ToolInfo], output: ModelOutput
 ) -> Charge:
     described = [tool.model_dump_json(exclude_none=True) for tool in tools]
-    read = sum(_tokens_in(text) + _TOKENS_A_MESSAGE for text in map(all_text_of, messages))
-    read += sum(map(_tokens_in, described))
-    written = _tokens_in(reasoning_of(output.message) + all_text_of(output.message))
+    read = sum(tokens_in(text) + _TOKENS_A_MESSAGE for text in map(all_text_of, messages))
+    read += sum(map(tokens_in, described))
+    written = tokens_in(reasoning_of(output.message) + all_text_of(output.message))
     usage = ModelUsage(input_tokens=read, output_tokens=written, total_tokens=read + written)
     return Charge(usage=usage, answered_as=output.model, estimated=True)
 
@@ -152,7 +152,7 @@ def _is_sane(value: Any) -> bool:
     return isinstance(value, int | float) and 0 <= value < _MOST
 
 
-def _tokens_in(text: str) -> int:
+def tokens_in(text: str) -> int:
     return math.ceil(len(text.encode(errors="replace")) / _BYTES_A_TOKEN)
 
 

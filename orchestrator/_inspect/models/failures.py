@@ -21,6 +21,8 @@ class CallFailed(Exception):
         """Whether the client could not even write the request."""
         self.stray = stray
         """Whether it is a refusal, taken for an outage since the server has been answering."""
+        self.can_be_repeated = True
+        """False where some of the reply has been handed on."""
         self.message = f"{ending.stop}: {ending.detail}"
         """What Inspect records."""
         super().__init__(self.message)

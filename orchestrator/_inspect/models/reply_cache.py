@@ -27,6 +27,7 @@ from orchestrator._stalls.own_time import monotonic
 
 from .charges import Charge
 from .server import Answer, Request
+from .verbatim import RawReply
 
 log = structlog.get_logger()
 
@@ -44,6 +45,7 @@ class _CachedReply(BaseModel):
     """One of the model's own is kept too, or a rerun would give only failures a second chance."""
     charges: list[Charge]
     seconds: float
+    raw: RawReply | None = None
 
 
 @dataclasses.dataclass
@@ -103,6 +105,8 @@ class EpisodeCache:
             role.seconds += stored.seconds
             if name == "agent" and self.clock:
                 self.clock.spend(stored.seconds)
+            if request.verbatim:
+                request.verbatim.answer = stored.raw
             return Answer(stored.output, stored.failure, stored.charges)
         began = monotonic()
         answer = await ask(request)
@@ -118,6 +122,7 @@ class EpisodeCache:
                 failure=answer.failure,
                 charges=answer.charges[-1:],
                 seconds=max(role.answered_at - since, 0),
+                raw=request.verbatim.answer if request.verbatim else None,
             )
         )
         return answer
@@ -138,4 +143,6 @@ def _digest(model: Any, request: Request) -> bytes:
         request.tool_choice,
         request.config.model_dump(exclude=_TRANSPORT_SETTINGS),
     ]
+    if request.verbatim:
+        asked = [_READING_VERSION, model, request.verbatim.cache_key()]
     return hashlib.sha256(ascii(asked).encode()).digest()

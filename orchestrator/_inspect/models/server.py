@@ -5,7 +5,14 @@ import re
 import time
 from typing import Any
 
-from inspect_ai.model import ChatMessage, GenerateConfig, ModelCall, ModelOutput, StopReason
+from inspect_ai.model import (
+    ChatMessage,
+    ChatMessageUser,
+    GenerateConfig,
+    ModelCall,
+    ModelOutput,
+    StopReason,
+)
 from inspect_ai.tool import ToolChoice, ToolInfo
 from inspect_ai.util import LimitExceededError
 
@@ -21,6 +28,7 @@ from .replies import Received
 from .sanitize import sanitize_output, sendable
 from .signatures import keep_signatures
 from .silence import Silence
+from .verbatim import Verbatim
 from .wire import Exchange, current_exchange
 
 _TRIES_IN_DOUBT = 3
@@ -46,9 +54,20 @@ class Request:
     role: str = "agent"
     is_first: bool = True
     """Whether that role has had no reply yet in its episode."""
+    verbatim: Verbatim | None = None
+
+    @property
+    def as_sent(self) -> list[ChatMessage]:
+        if self.verbatim:
+            return [ChatMessageUser(content=self.verbatim.text)]
+        return self.messages
+
+    @property
+    def can_be_repeated(self) -> bool:
+        return self.verbatim is None or self.verbatim.can_be_repeated
 
     def holds(self, phrase: str) -> bool:
-        return any(phrase.lower() in all_text_of(message).lower() for message in self.messages)
+        return any(phrase.lower() in all_text_of(message).lower() for message in self.as_sent)
 
 
 @dataclasses.dataclass
@@ -88,7 +107,7 @@ class Server:
             ending = received.ending(request.holds)
             charge = reported_charge(received.body, received.output)
             self._learn_from(received, ending, charge)
-            if not self._is_in_doubt(received, ending):
+            if not (self._is_in_doubt(received, ending) and request.can_be_repeated):
                 break
             wasted += filter(None, [charge])
         else:
@@ -108,7 +127,7 @@ class Server:
         result: Any = None
         try:
             async with patient_timeout(self._timeout):
-                result = await self._result(request)
+                result = await self._result(request, exchange)
             self.silence.heard()
         except TimeoutError:
             assert self._timeout
@@ -125,8 +144,10 @@ class Server:
             return Received(error=result, body=body, call=call)
         return Received(output=result, body=body, call=call)
 
-    async def _result(self, request: Request) -> Any:
+    async def _result(self, request: Request, exchange: Exchange) -> Any:
         try:
+            if request.verbatim:
+                return await request.verbatim.send(exchange)
             return await self._generate(
                 input=[sendable(message) for message in request.messages],
                 tools=request.tools,
@@ -170,7 +191,7 @@ class Server:
             answer.failure = ending
         elif received.output and received.output.choices and not received.refusal:
             answer.output = self._tidied(request, received, ending)
-            charge = charge or estimated_charge(request.messages, request.tools, answer.output)
+            charge = charge or estimated_charge(request.as_sent, request.tools, answer.output)
             answer.output.usage, answer.charges = charge.usage, [charge]
         else:
             assert ending

@@ -19,6 +19,7 @@ from .live_events import replied
 from .reply_cache import current_cache
 from .server import Answer, Request, Server
 from .silence import Silence
+from .verbatim import current_verbatim
 from .wire import watch_wire
 
 _silences: weakref.WeakKeyDictionary[ModelAPI, Silence] = weakref.WeakKeyDictionary()
@@ -66,7 +67,9 @@ async def _answered(server: Server, identity: Any, request: Request) -> Any:
     role, name = (role_of(attempt), attempt.model) if attempt else ("agent", "")
     cache, bill = current_cache.get(), current_bill.get()
     is_first = not (bill and bill.has_charges(role))
-    request = dataclasses.replace(request, role=role, is_first=is_first)
+    request = dataclasses.replace(
+        request, role=role, is_first=is_first, verbatim=current_verbatim.get()
+    )
     answer = Answer()
     try:
         if cache and identity:
@@ -78,7 +81,9 @@ async def _answered(server: Server, identity: Any, request: Request) -> Any:
             bill.add(role, name, answer.charges)
     if answer.failure:
         unsent = answer.call is None and isinstance(answer.error, UNSENDABLE)
-        raise CallFailed(answer.failure, unsent=unsent, stray=answer.stray) from answer.error
+        failure = CallFailed(answer.failure, unsent=unsent, stray=answer.stray)
+        failure.can_be_repeated = request.can_be_repeated
+        raise failure from answer.error
     replied()
     return (answer.output, answer.call) if answer.call else answer.output
 
@@ -89,6 +94,8 @@ def _should_retry(api: ModelAPI) -> Callable[[Callable[[Exception], Any], Except
         if not isinstance(error, CallFailed) or api.is_auth_failure(error):
             return decision
         if error.ending.stop is not Stop.PROVIDER_OUTAGE or _silences[api].is_hung:
+            return False
+        if not error.can_be_repeated:
             return False
         return decision or not error.unsent
 

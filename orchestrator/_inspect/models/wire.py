@@ -32,6 +32,8 @@ class Exchange:
     """The JSON of the last reply that came with a status of success."""
     failure_reported: bool = False
     """Whether the last request failed, and the live view has been told."""
+    edit_headers: Callable[[dict[str, str]], dict[str, str]] | None = None
+    """Set for a request that is sent verbatim. Its reply is left as it is."""
 
 
 current_exchange: ContextVar[Exchange | None] = ContextVar("exchange", default=None)
@@ -53,6 +55,8 @@ def watch_wire(model: Model) -> None:
 
 async def _send(send: Callable[..., Awaitable[Any]], request: Any, **options: Any) -> Any:
     exchange = current_exchange.get()
+    if exchange and exchange.edit_headers:
+        request.headers = type(request.headers)(exchange.edit_headers(dict(request.headers)))
     # Inspect counts a reply's reasoning with a request of its own, which is not the reply.
     if exchange is None or request.url.path.endswith("/count_tokens"):
         return await send(request, **options)
@@ -72,7 +76,7 @@ async def _send(send: Callable[..., Awaitable[Any]], request: Any, **options: An
     finally:
         await response.aclose()
     if response.is_success:
-        return _read(response, exchange)
+        return response if exchange.edit_headers else _read(response, exchange)
     ending = ProviderError.in_body(response.text, response.status_code).ending(exchange.was_sent)
     if ending.stop is Stop.PROVIDER_OUTAGE:
         with contextlib.suppress(ValueError, RecursionError):  # Its message, without the JSON.

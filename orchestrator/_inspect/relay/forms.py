@@ -1,0 +1,125 @@
+"""The forms in which a program's request can be put to the run's model, the most faithful first."""
+
+import functools
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from inspect_ai.model import GenerateConfig, Model, ModelOutput
+
+from orchestrator._episode.stops import Ending, Stop
+
+from ..models.calls import unheard_ending
+from ..models.verbatim import sent_as
+from .apis import Api
+from .connections import HttpReply
+from .outline import Outline, outline_of, outline_of_messages
+from .passing import PassedRequest
+from .provider import Provider
+from .translation import Translation, error_body, events, translate
+
+_ESSENTIAL = {"stop_seqs", "parallel_tool_calls", "response_schema"}
+
+
+@dataclass
+class ModelRequest:
+    """A program's request to a model, once screened."""
+
+    api: Api
+    body: dict[str, Any]
+    headers: dict[str, str]
+    query: str
+    is_streamed: bool
+    reply: HttpReply
+    was_edited: bool
+
+    @functools.cached_property
+    def translation(self) -> Translation:
+        return translate(self.api, self.body)
+
+    @functools.cached_property
+    def outline(self) -> Outline:
+        if self.api is Api.GOOGLE:
+            return outline_of_messages(self.translation.messages, bool(self.translation.tools))
+        return outline_of(self.api, self.body)
+
+    def refuse(self, status: int, message: str, *, context_overflow: bool = False) -> None:
+        body = error_body(self.api, status, message, context_overflow=context_overflow)
+        self.reply.send_json(status, body)
+
+
+class Form(Protocol):
+    """One way to ask, and to hand the outcome to the program."""
+
+    removed: list[str]
+
+    async def generate(self) -> ModelOutput: ...
+
+    def deliver(self, output: ModelOutput) -> str | None:
+        """Returns the id under which the provider may have stored the reply."""
+
+    def deliver_refusal(self, ending: Ending) -> None: ...
+
+
+class AsWritten:
+    """Passed through."""
+
+    def __init__(self, request: ModelRequest, provider: Provider) -> None:
+        self.removed: list[str] = []
+        self._request, self._model = request, provider.model
+        body = provider.body(request.body)
+        self._passed = PassedRequest(provider, body, request.headers, request.query, request.reply)
+
+    async def generate(self) -> ModelOutput:
+        with sent_as(self._passed):
+            return await self._model.generate(self._request.outline.messages())
+
+    def deliver(self, output: ModelOutput) -> str | None:
+        self._passed.deliver()
+        return (output.metadata or {}).get("id")
+
+    def deliver_refusal(self, ending: Ending) -> None:
+        if self._passed.answer:
+            self._passed.deliver()
+        else:
+            self._request.refuse(400, ending.detail)
+
+
+class Translated:
+    """Through Inspect, with the program's own settings or with only those that it relies on."""
+
+    def __init__(self, request: ModelRequest, model: Model, *, with_settings: bool) -> None:
+        self.has_settings = with_settings
+        self._request, self._model = request, model
+        self._translation = request.translation
+        own = self._translation.config.model_dump(exclude_none=True)
+        runs = model.config.model_dump(exclude_none=True)
+        if "reasoning_effort" in runs:
+            runs["reasoning_tokens"] = None
+        self.settings = sorted(own.keys() - runs.keys() - _ESSENTIAL)
+        left_out = [] if with_settings else self.settings
+        self.removed = [*self._translation.removed]
+        self.removed += [f"the setting {name}, as the provider refused one" for name in left_out]
+        kept = own.keys() - runs.keys() - set(left_out)
+        self._config = GenerateConfig(**{n: getattr(self._translation.config, n) for n in kept})
+
+    async def generate(self) -> ModelOutput:
+        asked = self._translation
+        return await self._model.generate(
+            asked.messages, asked.tools, asked.tool_choice, self._config
+        )
+
+    def deliver(self, output: ModelOutput) -> str | None:
+        request, ending = self._request, unheard_ending(output)
+        if ending and ending.stop is Stop.CONTEXT_LIMIT:
+            request.refuse(400, ending.detail, context_overflow=True)
+            return None
+        body = self._translation.reply(output)
+        if request.is_streamed:
+            content = events(request.api, body, request.body)
+            request.reply.send(200, [("content-type", "text/event-stream")], content)
+        else:
+            request.reply.send_json(200, body)
+        return None
+
+    def deliver_refusal(self, ending: Ending) -> None:
+        self._request.refuse(400, ending.detail)
