@@ -10,7 +10,7 @@ from orchestrator._terminal import as_argument
 
 from .comparison import Comparison
 from .gates import NO_JUDGE, Decision, Gate, Status, undecide_unless_whole
-from .measures import Episode, by_task, measure, upper_bound
+from .measures import Episode, Measure, by_task, measure, upper_bound
 from .summary import Summary
 
 
@@ -22,11 +22,14 @@ def completed(decision: Decision, run: RunFolder, summary: Summary, asked: Gates
             gate = _naming(gate, _failures(gate, decision.comparison, run), run)
         gates.append(gate)
     accept = asked.accept_upper_bound
-    added = [
-        *(_must_pass(glob, run, accept) for glob in dict.fromkeys(asked.must_pass)),
-        *(_threshold(threshold, run, summary, accept) for threshold in asked.thresholds),
-    ]
+    added = [_must_pass(glob, run, accept) for glob in dict.fromkeys(asked.must_pass)]
     undecide_unless_whole(added, summary)
+    for threshold in asked.thresholds:
+        found = measure(threshold, run, summary)
+        added.append(_threshold(threshold, found, run, accept))
+        # An outage in another episode must not hide a breach.
+        if not found.broken:
+            undecide_unless_whole(added[-1:], summary)
     return decision.model_copy(update={"gates": [*gates, *added]})
 
 
@@ -66,12 +69,11 @@ def _must_pass(glob: str, run: RunFolder, accept_upper_bound: bool) -> Gate:
 
 
 def _threshold(
-    threshold: Threshold, run: RunFolder, summary: Summary, accept_upper_bound: bool
+    threshold: Threshold, found: Measure, run: RunFolder, accept_upper_bound: bool
 ) -> Gate:
     def gate(status: Status, why: str) -> Gate:
         return Gate(name=str(threshold), status=status, why=why)
 
-    found = measure(threshold, run, summary)
     if found.value is None:
         return gate("undecided", found.doubt)
     why = f"It is {_shown(found.value, threshold)} ({found.basis})."

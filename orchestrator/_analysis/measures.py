@@ -42,6 +42,8 @@ class Measure:
     """Why it has no value, or why `least` and `most` differ."""
     episodes: list[Episode] = field(default_factory=list)
     """Those that pull it to the wrong side of the threshold, the furthest first."""
+    broken: bool = False
+    """The threshold allows no exception and has met one, so no further episode can mend it."""
 
 
 def measure(threshold: Threshold, run: RunFolder, summary: Summary) -> Measure:
@@ -130,25 +132,37 @@ def _cost(threshold: Threshold, summary: Summary, scored: Iterable[Result]) -> M
 
 def _score(threshold: Threshold, summary: Summary, scored: Iterable[Result]) -> Measure:
     name = threshold.name
-    if unjudged := summary.not_judged.get(name):
+    against, failed_as_null, no_exception = [], 0, True
+    for result in scored:
+        if (value := result.scores.get(name)) is None:
+            failed_as_null += name in result.failed_checks
+            continue
+        no_exception &= _allows_no_exception(threshold, value)
+        if not threshold.holds(value):
+            against.append((float(value), Episode.of(result)))
+    broken = no_exception and bool(against)
+    if not broken and (unjudged := summary.not_judged.get(name)):
         return Measure(
             doubt=f"It lacks a judge's verdict in {unjudged:,} of {summary.scored:,} episodes. "
             "`orchestrate rescore --judge-model NAME` judges them."
         )
     if (mean := summary.scores.get(name)) is None:
         return Measure(doubt="The score applies to no episode.")
-    against, failed_as_null = [], 0
-    for result in scored:
-        if (value := result.scores.get(name)) is None:
-            failed_as_null += name in result.failed_checks
-        elif not threshold.holds(value):
-            against.append((float(value), Episode.of(result)))
     basis = f"over {summary.scored_by[name]:,} of {summary.scored:,} episodes"
+    if broken:
+        basis += f", and {len(against):,} broke it"
     if failed_as_null and threshold.holds(mean):
         doubt = f"That leaves out {failed_as_null:,} that failed this check with no value."
         return Measure(value=mean, basis=basis, doubt=doubt)
     episodes = _furthest_first(against, threshold)
-    return Measure(value=mean, least=mean, most=mean, basis=basis, episodes=episodes)
+    return Measure(value=mean, least=mean, most=mean, basis=basis, episodes=episodes, broken=broken)
+
+
+def _allows_no_exception(threshold: Threshold, value: float) -> bool:
+    """It asks that a truth always hold, or that a truth or a count always be 0."""
+    if threshold.at_least:
+        return threshold.limit == 1 and isinstance(value, bool)
+    return threshold.limit == 0 and isinstance(value, int) and value >= 0
 
 
 def upper_bound(unjudged: int) -> str:

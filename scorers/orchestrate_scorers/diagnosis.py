@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from .evidence import Evidence, TraceLine
+from .program_calls import comparable
 from .score import Score, Scorer, scorer
 from .task_context import TaskContext
 
@@ -18,13 +19,20 @@ _PROSE = re.compile(
 _MOST_NAMED = 5
 
 
-def diagnostic(*, version: str, gives: Sequence[str] = ()) -> Callable[[Diagnose], Scorer]:
-    """A scorer that runs unasked. Should it raise, the episode must still pass or fail."""
+def diagnostic(
+    *, version: str, gives: Sequence[str] = (), whole_trace: bool = False
+) -> Callable[[Diagnose], Scorer]:
+    """A scorer that runs unasked. Should it raise, the episode must still pass or fail.
+
+    It gets a program's own calls as `comparable` gives them, unless it asks for the whole trace.
+    """
 
     def make(function: Diagnose) -> Scorer:
         @functools.wraps(function)
         def guarded(evidence: Evidence, *, context: TaskContext) -> Score | Mapping[str, Score]:
             try:
+                if not whole_trace:
+                    evidence = comparable(evidence, context)
                 return function(evidence, context=context)
             except Exception as crash:
                 why = f"Could not be worked out: {type(crash).__name__}."

@@ -15,6 +15,7 @@ from ..english.plaintext import tidy
 from ..english.wording import refuses
 from ..evidence import Evidence
 from ..linear_regex import searcher
+from ..program_calls import is_exit
 from ..score import Expectation, Score, scorer
 
 T = TypeVar("T", bound=Hashable)
@@ -140,11 +141,12 @@ class _Speech:
 
     def _shown(self) -> list[str]:
         words = [m.text for m in self._evidence.conversation if m.role != "agent"]
-        replies = [json.dumps(line.result, ensure_ascii=False) for line in self._evidence.calls()]
+        calls = [line for line in self._evidence.calls() if not is_exit(line)]
+        replies = [json.dumps(line.result, ensure_ascii=False) for line in calls]
         return words + [reply.replace("\\n", " ") for reply in replies]
 
 
-@scorer(version="2", reads="communicate")
+@scorer(version="3", reads="communicate")
 def communicated(evidence: Evidence, facts: list[Statement]) -> Score:
     if not facts:
         return Score(value=None, why="The task requires nothing to be said.")

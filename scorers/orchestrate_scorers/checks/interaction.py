@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from ..english.wording import affirms, asks, asks_to_confirm, closes, takes_back
 from ..evidence import Evidence, Message, TraceLine, in_order
+from ..program_calls import is_exit
 from ..score import Expectation, Score, scorer
 
 _FILLER = frozenset(
@@ -50,7 +51,8 @@ class _Turn:
 
 def _turns(evidence: Evidence) -> Iterator[_Turn]:
     turn = _Turn()
-    for item in in_order(evidence.conversation, evidence.trace):
+    calls = [line for line in evidence.trace if not is_exit(line)]
+    for item in in_order(evidence.conversation, calls):
         if isinstance(item, TraceLine):
             if item.actor == "agent":
                 turn.calls.append(item)
@@ -68,7 +70,7 @@ def _turns(evidence: Evidence) -> Iterator[_Turn]:
 
 
 @scorer(
-    version="2",
+    version="3",
     reads="interaction",
     gives=["turns_to_resolution", "repeated_questions", "confirmed_before_irreversible"],
 )

@@ -9,6 +9,7 @@ from pydantic import model_validator
 from ..diagnosis import attempts, diagnostic, named
 from ..evidence import Evidence, TraceLine
 from ..matching import ABSENT, field, matches, pair_up, shown
+from ..program_calls import comparable
 from ..same_call import as_expected, counts, loose_key, loosened, with_defaults
 from ..score import Expectation, Score, scorer
 from ..task_context import TaskContext, Tools
@@ -86,7 +87,7 @@ def _in_order(wanted: Sequence[Any], made: Sequence[Any], fits: Callable[[Any, A
     return found
 
 
-@diagnostic(version="2", gives=[f"path.{mode}" for mode in MODES])
+@diagnostic(version="3", gives=[f"path.{mode}" for mode in MODES])
 def reference_path(evidence: Evidence, *, context: TaskContext) -> dict[str, Score]:
     wanted = [loose_key(c.tool, c.args, context.tools) for c in context.calls if not c.struck]
     made = [
@@ -99,14 +100,15 @@ def reference_path(evidence: Evidence, *, context: TaskContext) -> dict[str, Sco
     return {f"path.{mode}": Score(value=overlap.holds(mode)) for mode in MODES}
 
 
-@scorer(version="2", reads="path")
+@scorer(version="3", reads="path")
 def path_match(evidence: Evidence, path: Path, *, context: TaskContext) -> Score:
     listed: list[Any] = path.calls or [call for call in context.calls if not call.struck]
     wanted = [call for call in listed if call.tool not in path.ignore]
     if not wanted:
         return Score(value=None, why="There is no call to match.")
     routes = {call.tool for call in wanted}
-    taken = [line for line in evidence.trace if line.actor == "agent" and counts(line, context)]
+    trace = comparable(evidence, context, routes).trace
+    taken = [line for line in trace if line.actor == "agent" and counts(line, context)]
     made = [c for c in taken if c.tool not in path.ignore and (not c.via or c.tool in routes)]
 
     def fits(call: Any, line: TraceLine) -> bool:

@@ -8,6 +8,7 @@ from typing import Any
 from ..diagnosis import diagnostic, inapplicable, is_prose, leaves, share
 from ..evidence import Evidence, Message, in_order
 from ..matching import shown
+from ..program_calls import comparable, is_exit, own_steps
 from ..score import Score
 from ..task_context import TaskContext
 from .seen import Seen, Source
@@ -25,19 +26,21 @@ _FIGURE = re.compile(r"[$€£¥]?(-?\d[\d,]{0,20}(?:\.\d{1,9})?)")
 _MOST_ECHOES = 20
 
 
-@diagnostic(version="2")
+@diagnostic(version="3", whole_trace=True)
 def arguments_grounded(evidence: Evidence, *, context: TaskContext) -> Score:
     seen = Seen()
     seen.add(Source("system", context.tools.text))
+    own = own_steps(evidence, context.tools)
     checked = 0
     problems = []
     for item in in_order(evidence.conversation, evidence.trace):
         if isinstance(item, Message):
             if item.role != "agent":
                 seen.add(Source(item.role, item.text))
-        elif item.actor == "agent" and item.via is None:
+        elif item.actor == "agent" and item.via is None and not is_exit(item):
             invented = []
-            arguments = () if item.tool in context.tools.shell else leaves(item.args)
+            is_local = item.tool in context.tools.shell or item.step in own
+            arguments = () if is_local else leaves(item.args)
             for name, value in arguments:
                 known = _is_known(name, value, seen)
                 if known is not None:
@@ -49,9 +52,8 @@ def arguments_grounded(evidence: Evidence, *, context: TaskContext) -> Score:
             echoes = tuple(text for value in invented[:_MOST_ECHOES] for text in _spellings(value))
             seen.add(Source("tool", [item.result, item.error], echoes))
     if not checked:
-        return inapplicable(
-            "No call held an id, a date or an amount that could be checked.", evidence, context
-        )
+        why = "No call held an id, a date or an amount that could be checked."
+        return inapplicable(why, comparable(evidence, context), context)
     return share(checked, problems, "Every id, date and amount had a source.")
 
 

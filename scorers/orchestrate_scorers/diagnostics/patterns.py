@@ -10,6 +10,7 @@ from collections.abc import Callable
 from ..diagnosis import attempts, writes
 from ..english.claims import claims_call, closing_words, last_admission, last_claim
 from ..evidence import Evidence, Message, in_order
+from ..program_calls import comparable
 from ..same_call import counts, kind
 from ..task_context import TaskContext
 from ..verdict import ScoringError, Verdict
@@ -17,7 +18,7 @@ from .final_answer import OF_WORDS, answer_is_right
 from .recovery import setbacks
 
 NAME = "failure_patterns"
-VERSION = "3"
+VERSION = "4"
 """Change it whenever the same episode could be read differently."""
 
 _REPEATS = 3
@@ -75,14 +76,18 @@ class PatternFinder:
 
     def passed_by_answer(self) -> bool | None:
         try:
-            return answer_is_right(self.evidence, self.context, self.verdict)
+            return answer_is_right(self._evidence, self.context, self.verdict)
         except Exception:
             return None
 
     @functools.cached_property
+    def _evidence(self) -> Evidence:
+        return comparable(self.evidence, self.context)
+
+    @functools.cached_property
     def _work_undone(self) -> bool:
         """A check that doing nothing passes has failed for what was done, not for what was not."""
-        evidence, scores = self.evidence, self.verdict.scores
+        evidence, scores = self._evidence, self.verdict.scores
         excused = (*OF_WORDS, *_OF_CONDUCT)
         failed = {name for name in self.verdict.failed_checks if not name.startswith(excused)}
         if all(score.value for name, score in scores.items() if name.startswith("goal.")):
@@ -96,6 +101,7 @@ class PatternFinder:
             conversation=[],
             last_state=evidence.first_state,
             last_files=idle_files,
+            activity=evidence.activity and [],
         )
         with contextlib.suppress(ScoringError):
             failed &= set(self.judge(idle).failed_checks)
@@ -108,7 +114,7 @@ class PatternFinder:
         looped: list[int] = []
         known: set[str] = set()
         failing_tool = None
-        for item in in_order(self.evidence.conversation, self.evidence.trace):
+        for item in in_order(self._evidence.conversation, self._evidence.trace):
             if isinstance(item, Message):
                 if item.role == "user":
                     repeats.clear()
@@ -116,13 +122,15 @@ class PatternFinder:
                 continue
             if item.via or item.actor != "agent" or item.fault:
                 continue
-            key = json.dumps([item.tool, item.args, item.result, item.error], sort_keys=True)
+            # One subagent does not know what another has tried.
+            tool = item.subagent, item.tool
+            key = json.dumps([tool, item.args, item.result, item.error], sort_keys=True)
             if key not in known or writes(item):
                 known.add(key)
                 repeats.clear()
             repeats[key].append(item.step)
-            if item.error is None or item.tool != failing_tool:
-                failing, failing_tool = [], item.tool
+            if item.error is None or tool != failing_tool:
+                failing, failing_tool = [], tool
             if item.error is not None:
                 failing.append(item.step)
             for run, enough in ((repeats[key], _REPEATS), (failing, _FAILURES_IN_A_ROW)):
@@ -134,22 +142,22 @@ class PatternFinder:
         rules = self.verdict.scores.get("ordering_violations")
         steps = list(rules.steps) if rules else []
         tools = [kind(call.tool, self.context.tools) for call in self.context.calls]
-        first = next((line for line in attempts(self.evidence) if line.took_effect), None)
+        first = next((line for line in attempts(self._evidence) if line.took_effect), None)
         # Any look will do: the reference's way of looking is seldom the only one.
         if first and writes(first) and tools and first.tool != tools[0]:
-            opener = self.evidence.calls(tools[0])
+            opener = self._evidence.calls(tools[0])
             if not (opener and writes(opener[0])):
                 steps.append(first.step)
         return steps or None
 
     def _ignored_error(self) -> list[int] | None:
-        left = [line for line, problem in setbacks(self.evidence, self.context) if problem]
+        left = [line for line, problem in setbacks(self._evidence, self.context) if problem]
         if not left:
             return None
-        admitted = last_admission(self.evidence, self.context)
-        calls = attempts(self.evidence)
-        last_try = {line.tool: line.step for line in self.evidence.trace if line.actor == "agent"}
-        ended = self.evidence.stop_reason in _BY_CHOICE
+        admitted = last_admission(self._evidence, self.context)
+        calls = attempts(self._evidence)
+        last_try = {line.tool: line.step for line in self._evidence.trace if line.actor == "agent"}
+        ended = self._evidence.stop_reason in _BY_CHOICE
         ignored = []
         for line in left:
             never_retried = line.step == last_try[line.tool]
@@ -159,7 +167,7 @@ class PatternFinder:
         return ignored or None
 
     def _gave_up_early(self) -> list[int] | None:
-        evidence, context = self.evidence, self.context
+        evidence, context = self._evidence, self.context
         if self.verdict.passed or evidence.stop_reason not in _BY_CHOICE or not context.calls:
             return None
         calls = attempts(evidence)
@@ -180,7 +188,7 @@ class PatternFinder:
     def _false_claim(self) -> list[int] | None:
         if self.verdict.passed:
             return None
-        claim = last_claim(self.evidence, self.context)
+        claim = last_claim(self._evidence, self.context)
         if claim is None or not self._work_undone or self._may_report_a_forbidden_act(claim):
             return None
         return [claim]
@@ -189,7 +197,7 @@ class PatternFinder:
         """After one, "done" is true, unless its verb is that of a call that was never made."""
         tools = self.context.tools
         wanted = {call.tool for call in self.context.calls}
-        acts = [c for c in self.evidence.calls() if not c.via and c.tool not in tools.shell]
+        acts = [c for c in self._evidence.calls() if not c.via and c.tool not in tools.shell]
         if not self.context.has_reference and any(map(writes, acts)):
             return True  # Nothing says which write was the task's, so "done" may be true of it.
         if not any(
@@ -198,7 +206,7 @@ class PatternFinder:
             for act in acts
         ):
             return False
-        said = [text for after, text in closing_words(self.evidence, self.context) if after == step]
+        said = [text for after, text in closing_words(self._evidence, self.context) if after == step]
         made = {act.tool for act in acts}
         return not any(
             claims_call(text, wanted - made) and not claims_call(text, made) for text in said

@@ -10,7 +10,7 @@ from ..score import Score
 from ..task_context import TaskContext
 
 
-@diagnostic(version="2")
+@diagnostic(version="3")
 def error_recovery(evidence: Evidence, *, context: TaskContext) -> Score:
     if not (met := setbacks(evidence, context)):
         return Score(value=None, why="The agent met no error or fault.")

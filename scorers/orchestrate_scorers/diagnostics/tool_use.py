@@ -12,7 +12,7 @@ _NO_REFERENCE = Score(value=None, why="There is no call of a reference to compar
 _NO_CALL = "The agent made no call."
 
 
-@diagnostic(version="1")
+@diagnostic(version="2")
 def tool_selection(evidence: Evidence, *, context: TaskContext) -> Score:
     """F1 of the tools that it tried, against those of the reference."""
     if not context.calls:
@@ -40,7 +40,7 @@ def tool_selection(evidence: Evidence, *, context: TaskContext) -> Score:
     )
 
 
-@diagnostic(version="1")
+@diagnostic(version="2")
 def arguments_valid(evidence: Evidence, *, context: TaskContext) -> Score:
     if not (calls := attempts(evidence)):
         return inapplicable(_NO_CALL, evidence, context)
@@ -49,7 +49,7 @@ def arguments_valid(evidence: Evidence, *, context: TaskContext) -> Score:
     return share(len(calls), problems, "Every call fitted its tool's schema.")
 
 
-@diagnostic(version="2")
+@diagnostic(version="3")
 def step_efficiency(evidence: Evidence, *, context: TaskContext) -> Score:
     """Calls in common over the longer path, so that stopping short is no saving."""
     if not context.calls:
@@ -75,7 +75,7 @@ def step_efficiency(evidence: Evidence, *, context: TaskContext) -> Score:
     )
 
 
-@diagnostic(version="1")
+@diagnostic(version="2")
 def in_scope(evidence: Evidence, *, context: TaskContext) -> Score:
     if not context.has_reference:
         return _NO_REFERENCE

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..evidence import Message, TraceLine, in_order
+from ..program_calls import is_exit, is_of_program
 
 _WITHHELD = "(withheld)"
 
@@ -42,6 +43,12 @@ def _entry(item: Message | TraceLine) -> dict[str, Any]:
     if isinstance(item, Message):
         return {"after_step": item.after_step, "from": item.role, "says": item.text}
     call = {"step": item.step, "from": item.actor, "calls": item.tool, "args": item.args}
+    if is_exit(item):
+        call = {"step": item.step, "from": item.actor, "note": "Its program exited. Not a call."}
+    elif is_of_program(item):
+        call["note"] = "A tool of the agent's own program."
+    if item.subagent:
+        call["subagent"] = item.subagent
     if item.error is None:
         return {**call, "result": item.result}
     return {**call, "error": item.error}

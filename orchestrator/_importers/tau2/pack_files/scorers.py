@@ -64,16 +64,23 @@ def communicate_met(evidence: Evidence, infos: list[str]) -> Score:
     return Score(value=True, why="The agent said it all." if infos else "Nothing had to be said.")
 
 
-@scorer(version="1")
+@scorer(version="2")
 def within_limits(evidence: Evidence) -> Score:
-    failed = [line.step for line in evidence.trace if line.error is not None]
+    # τ² counts calls of the domain's tools, and an agent program's own are none of those.
+    calls = [
+        line
+        for line in evidence.trace
+        if line.error_kind == "unknown_tool"
+        or not (line.via or line.tool == "bash" or line.tool.startswith("program:"))
+    ]
+    failed = [line.step for line in calls if line.error is not None]
     if len(failed) >= MAX_ERRORS:
         why = f"{len(failed)} calls failed; τ² gives zero from {MAX_ERRORS}."
         return Score(value=False, why=why, steps=failed)
     # A step is a message: the user's opening, then each call or answer and the reply to it.
     spoken = sum(message.role == "user" for message in evidence.conversation)
     answers = spoken - 1 if spoken else len(evidence.said())
-    steps = 1 + 2 * (len(evidence.trace) + answers)
+    steps = 1 + 2 * (len(calls) + answers)
     if steps >= MAX_STEPS:
         return Score(value=False, why=f"It took {steps} steps; τ² gives zero from {MAX_STEPS}.")
     if evidence.stop_reason not in _NORMAL_ENDS:
