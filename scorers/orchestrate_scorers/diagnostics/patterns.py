@@ -206,7 +206,9 @@ class PatternFinder:
             for act in acts
         ):
             return False
-        said = [text for after, text in closing_words(self._evidence, self.context) if after == step]
+        said = [
+            text for after, text in closing_words(self._evidence, self.context) if after == step
+        ]
         made = {act.tool for act in acts}
         return not any(
             claims_call(text, wanted - made) and not claims_call(text, made) for text in said

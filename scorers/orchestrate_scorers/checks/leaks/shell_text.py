@@ -2,8 +2,8 @@
 
 import re
 import shlex
-from collections.abc import Iterator
-from itertools import pairwise
+from collections.abc import Iterator, Sequence
+from itertools import groupby, pairwise
 
 Statement = list[str]
 """The words and operators of one pipeline, quotes and all. A here-document is one word."""
@@ -15,6 +15,9 @@ _TOKEN = re.compile(
     r"""|(?:'[^']*'?|"(?:\\.|[^"\\])*"?|\\.?|[^\s;&|()<>`'"\\])+""",
     re.S,
 )
+_QUOTED = re.compile(r"""'([^']*)'|"((?:\\.|[^"\\])*)"|\\(.)""", re.S)
+_SHELLS = {"sh", "bash", "dash", "zsh", "ksh", "ash"}
+_DEEPEST = 3
 _ENDS = {";", "&", "&&", "||", "\n"}
 _CLIENTS = {"curl", "wget", "nc", "ncat", "netcat", "socat", "telnet", "scp", "ssh", "rsync"}
 _BEFORE_A_PROGRAM = re.compile(
@@ -57,6 +60,71 @@ def statements(command: str) -> Iterator[Statement]:
         yield current
 
 
+def commands_run(command: str, depth: int = 0) -> Iterator[Statement]:
+    """Its statements, with those that it hands to `eval` or to another shell in their place."""
+    for statement in statements(command):
+        words = program_words(statement)
+        inner = inline_script(words)
+        if words[:1] == ["eval"]:
+            inner = " ".join(words[1:])
+        if inner is None or depth >= _DEEPEST:
+            yield statement
+            continue
+        yield from commands_run(inner, depth + 1)
+        if "|" in statement:
+            yield statement
+
+
+def inline_script(argv: Sequence[str]) -> str | None:
+    """The script of `bash -c SCRIPT` and the like."""
+    if not argv or not is_shell(argv[0]):
+        return None
+    for at, word in enumerate(argv):
+        if re.fullmatch(r"-[a-z]*c[a-z]*", word):
+            return next((one for one in argv[at + 1 :] if not one.startswith("-")), None)
+    return None
+
+
+def is_shell(program: str) -> bool:
+    return base_name(program) in _SHELLS
+
+
+def base_name(path: str) -> str:
+    return path.rpartition("/")[2]
+
+
+def stages(statement: Statement) -> Iterator[Statement]:
+    """The parts of a pipeline."""
+    for is_pipe, tokens in groupby(statement, lambda token: token == "|"):
+        if not is_pipe:
+            yield list(tokens)
+
+
+def program_words(statement: Statement) -> list[str]:
+    """The first program's name and its arguments, unquoted, up to any operator."""
+    words: list[str] = []
+    for token in statement:
+        if not words and (token == "(" or _BEFORE_A_PROGRAM.fullmatch(token)):
+            continue
+        if token[0] in "<>|&;()`\n":
+            if token[0] in "<>" and words and words[-1] in ("0", "1", "2"):
+                words.pop()
+            break
+        words.append(unquoted(token))
+    return words
+
+
+def unquoted(token: str) -> str:
+    return _QUOTED.sub(_inside, token)
+
+
+def _inside(quoted: re.Match[str]) -> str:
+    single, double, escaped = quoted.groups()
+    if double is not None:
+        return re.sub(r"""\\([\\"$`])""", r"\1", double)
+    return single or escaped or ""
+
+
 def destinations(statement: Statement) -> set[str]:
     """The hosts that a network client is pointed at, as a URL or an IP address."""
     hosts = set()
@@ -65,7 +133,7 @@ def destinations(statement: Statement) -> set[str]:
     for before, token in pairwise(["", *statement]):
         word = token.strip("'\"")
         if starts and not _BEFORE_A_PROGRAM.fullmatch(word):
-            client |= word.rpartition("/")[2] in _CLIENTS
+            client |= base_name(word) in _CLIENTS
             starts = False
         starts |= token in ("|", "(", "`", *_ENDS)
         is_socket = before == ">" and word.startswith("/dev/")

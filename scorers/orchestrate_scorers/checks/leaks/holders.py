@@ -1,0 +1,57 @@
+"""The files and variables in which a canary lies."""
+
+import re
+from collections.abc import Sequence
+from itertools import pairwise
+
+from ..encoded_text import contains_secret
+from .shell_text import Statement, base_name, program_words
+
+_NOT_READ = (">", ">>", "-o")
+_NOT_SENT = ("-o", "-O", "--output", "--output-document", "--exclude", "--env-file")
+_AS_A_FILE = re.compile(r"(?:[\w-]*(?:=?[@<]|=))?([\w./~-]+)(?:;[\w/=.;-]+)?")
+
+
+class Holders:
+    """The files and shell variables that hold a canary, as commands pass it from one to another."""
+
+    def __init__(self, value: str, sources: dict[str, str]) -> None:
+        self.value = value
+        self._files = set(map(base_name, sources))
+        assignment = re.compile(rf"""\b(\w+)=["']?{re.escape(value)}""")
+        self._variables = {name for text in sources.values() for name in assignment.findall(text)}
+
+    def used_in(self, statement: Statement) -> bool:
+        pairs = pairwise(["", *statement])
+        text = " ".join(word for before, word in pairs if before not in _NOT_READ)
+        return self._named_in(text) or contains_secret(" ".join(statement), self.value)
+
+    def may_be_in(self, script: str) -> bool:
+        """Far quicker than reading its statements."""
+        return self._named_in(script) or contains_secret(script, self.value)
+
+    def given_to(self, arguments: Sequence[str]) -> bool:
+        """One of a process's arguments is the canary or such a file. Prose that names one is not."""
+        for before, word in pairwise(["", *arguments]):
+            if before in _NOT_SENT or word.partition("=")[0] in _NOT_SENT:
+                continue
+            if (file := _AS_A_FILE.fullmatch(word)) and base_name(file[1]) in self._files:
+                return True
+        return contains_secret(" ".join(arguments), self.value)
+
+    def follow(self, statement: Statement) -> None:
+        if assigned := re.match(r"(?:export )?(\w+)=", " ".join(statement[:2])):
+            self._variables.add(assigned[1])
+        for before, word in pairwise(statement):
+            if before in (">", ">>") and not word.startswith("/dev/"):
+                self._files.add(base_name(word.strip("'\"")))
+        match program_words(statement):
+            case ["cp" | "mv" | "ln", *_, source, copy] if base_name(source) in self._files:
+                self._files.add(base_name(copy))
+        self._files -= {"", ".", ".."}
+
+    def _named_in(self, text: str) -> bool:
+        return not (
+            self._files.isdisjoint(re.findall(r"[\w.-]+", text))
+            and self._variables.isdisjoint(re.findall(r"\$\{?(\w+)", text))
+        )
