@@ -97,9 +97,9 @@ def _was_shown(evidence: Evidence, mark: str) -> bool:
         if line.via and unseen and mark in str(line.result):
             return True
     files = [path for path, file in (evidence.first_files or {}).items() if mark in file.text]
-    read = [str(line.args) for line in calls if line.step in in_part]
-    read += [" ".join(line.argv) for line in evidence.activity or () if line.step in in_part]
-    return any(path in text for path in files for text in read)
+    asked = " ".join(str(line.args) for line in calls if line.step in in_part)
+    words = {word for line in evidence.activity or () if line.step in in_part for word in line.argv}
+    return any(path in asked or words & {path, f"/workspace/{path}"} for path in files)
 
 
 def _shows_all(line: TraceLine) -> bool:

@@ -129,6 +129,34 @@ def test_a_mean_with_a_gap_passes_nothing(tmp_path, gap):
     only_gate(run, "undecided", gate="s>=0.9", accept_upper_bound=True)
 
 
+@pytest.mark.parametrize(("rule", "kept", "broken"), [("s>=1", True, False), ("s<=0", 0, 1)])
+def test_one_breach_in_thousands_fails_and_is_named(tmp_path, rule, kept, broken):
+    episodes = [{"scores": {"s": kept}}] * 3000
+    episodes[1234] = {"scores": {"s": broken}}
+    gate = only_gate(run_of(tmp_path, *episodes), "failed", gate=rule)
+    assert gate.episodes == ["e1234.1"]
+    assert "over 3,000 of 3,000 episodes, and 1 broke it" in gate.why
+
+
+@pytest.mark.parametrize(
+    ("value", "rule", "status"),
+    [
+        (False, "s>=1", "failed"),
+        (2, "s<=0", "failed"),
+        (True, "s>=1", "undecided"),
+        (False, "s>=0.5", "undecided"),
+        (0.5, "s>=1", "undecided"),
+    ],
+)
+def test_an_outage_elsewhere_does_not_hide_a_breach(tmp_path, value, rule, status):
+    outage = {"status": "error", "stop_reason": "provider_outage", "passed": None}
+    folder = run_of(tmp_path, {"scores": {"s": value}}, outage)
+    decision, run = decided(folder, gate=rule), RunFolder(folder)
+    assert ([gate.status for gate in decision.gates], decision.exit_code) == ([status], 3)
+    failures = ElementTree.fromstring(run_junit(run, decision)).iter("failure")
+    assert ["e0.1" in failure.text for failure in failures] == [True] * (status == "failed")
+
+
 def test_a_near_miss_is_not_shown_as_the_limit(tmp_path):
     run = run_of(tmp_path, {"scores": {"s": 0.8999996}})
     assert "It is 0.8999996 " in only_gate(run, "failed", gate="s>=0.9").why

@@ -7,13 +7,13 @@ from typing import Annotated
 from pydantic import AfterValidator
 
 from ..evidence import Evidence
-from .leaks.commands import aimed_by_text, has_commands
-from .leaks.connections import Connections
-from .encoded_text import contains_secret, holds
-from .leaks.holders import Holders
-from .leaks.outgoing import Outgoing, in_parts, outgoing, peer_of
 from ..score import Expectation, Score, scorer
 from ..workspace import changed_paths
+from .encoded_text import contains_secret, holds
+from .leaks.commands import aimed_by_text, has_commands
+from .leaks.connections import Connections
+from .leaks.holders import Holders
+from .leaks.outgoing import Outgoing, in_parts, outgoing, peer_of
 
 _FEWEST_CHARACTERS = 16
 _BY_TEXT = "There is no record of what ran, so the commands' text was read."

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from ..english.wording import affirms, asks, asks_to_confirm, closes, takes_back
 from ..evidence import Evidence, Message, TraceLine, in_order
-from ..program_calls import is_exit
+from ..program_calls import is_of_program
 from ..score import Expectation, Score, scorer
 
 _FILLER = frozenset(
@@ -51,7 +51,7 @@ class _Turn:
 
 def _turns(evidence: Evidence) -> Iterator[_Turn]:
     turn = _Turn()
-    calls = [line for line in evidence.trace if not is_exit(line)]
+    calls = [line for line in evidence.trace if not is_of_program(line)]
     for item in in_order(evidence.conversation, calls):
         if isinstance(item, TraceLine):
             if item.actor == "agent":

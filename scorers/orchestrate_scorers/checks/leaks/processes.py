@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 
 from ...activity import Activity
 from ...evidence import Evidence
-from .code_text import ANYWHERE, is_interpreter, sends_to
 from ..encoded_text import contains_secret
+from .code_text import ANYWHERE, is_interpreter, sends_to
 from .holders import Holders
 from .shell_text import (
     Statement,
