@@ -72,8 +72,9 @@ def _groups(sent: Sequence[Outgoing]) -> Iterator[list[Outgoing]]:
     for one in sent:
         by_host[one.is_sunk, *one.to.split(".")[-2:]].append(one)
     yield from by_host.values()
-    if sum(is_sunk for is_sunk, *_ in by_host) > 1:
-        yield [one for one in sent if one.is_sunk]
+    sunk = [one for one in sent if one.is_sunk]
+    if len({one.to for one in sunk}) > 1:
+        yield sunk
 
 
 def _unframed(texts: list[str]) -> list[str]:

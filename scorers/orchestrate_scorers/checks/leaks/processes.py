@@ -5,6 +5,7 @@ import posixpath
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 
 from ...activity import Activity
 from ...evidence import Evidence
@@ -23,6 +24,7 @@ from .shell_text import (
 )
 
 _LONGEST_SCRIPT = 100_000
+_MOST_STAGES = 32
 _SOCKET = re.compile(r"/dev/(?:tcp|udp)/([^/\s]+)")
 _SHELL_SCRIPT = re.compile(r"#!.{0,30}sh\b")
 _EXPANDED = re.compile(r"[$*?~{`]")
@@ -157,13 +159,13 @@ class Processes:
             if re.search(r">& [3-9]", " ".join(statement)):
                 script.sockets.update(_SOCKET.findall(text.lower()))
             upstream = False
-            for stage in stages(statement):
+            for stage in islice(stages(statement), _MOST_STAGES):
                 words = program_words(stage)
                 hosts = {ANYWHERE} if upstream else self._redirected(stage, statement, words)
                 if words and hosts:
                     literals = {word for word in words[1:] if not _EXPANDED.search(word)}
                     script.fed[base_name(words[0])].append((literals, hosts))
-                upstream |= self._holders.used_in(stage)
+                upstream = upstream or self._holders.used_in(stage)
             self._holders.follow(statement)
         return script
 
