@@ -32,13 +32,19 @@ def runs_in_program(api: Api, tool: dict[str, Any]) -> bool:
     return isinstance(kind, str) and bool(_CLIENT_TYPES[api].fullmatch(kind))
 
 
+def _known_as(tool: dict[str, Any]) -> set[tuple[str, str]]:
+    pairs = ((key, tool.get(key)) for key in ("type", "name"))
+    return {(key, value) for key, value in pairs if isinstance(value, str)} or {("type", "")}
+
+
 class ToolScreen:
     """Screens one request, and mends what spoke of the tools that went."""
 
     def __init__(self, api: Api) -> None:
         self._api = api
         self._kept: list[dict[str, Any]] = []
-        self._gone: list[dict[str, Any]] = []
+        self._kept_as: set[tuple[str, str]] = set()
+        self._gone_as: set[tuple[str, str]] = set()
         self._removed: list[str] = []
 
     def screen(self, body: dict[str, Any]) -> list[str]:
@@ -51,7 +57,7 @@ class ToolScreen:
         if had_tools and not body["tools"]:
             del body["tools"]
         self._screen_choice(body)
-        if self._gone:
+        if self._gone_as:
             self._mend_kept()
             if not self._kept:
                 for name in ("tool_choice", "parallel_tool_calls", "toolConfig", "tool_config"):
@@ -80,10 +86,11 @@ class ToolScreen:
             if not tool["tools"]:
                 return False
         self._kept.append(tool)
+        self._kept_as |= _known_as(tool)
         return True
 
     def _drop(self, tool: dict[str, Any]) -> bool:
-        self._gone.append(tool)
+        self._gone_as |= _known_as(tool)
         name = tool.get("name") or tool.get("type") or next(iter(tool), None)
         self._removed.append(f"the provider's tool {shown(name)}")
         return False
@@ -113,7 +120,7 @@ class ToolScreen:
     def _screen_blocks(self, messages: list[dict[str, Any]]) -> None:
         for message in messages:
             for block in objects(message.get("content")):
-                if block.get("type") == "tool_result" and self._gone:
+                if block.get("type") == "tool_result" and self._gone_as:
                     self._screen_changes(block, "content", _NO_TOOL)
                 elif "tool_changes" in block:
                     self._screen_changes(block, "tool_changes", None)
@@ -148,19 +155,19 @@ class ToolScreen:
             self._removed.append("the choice of a provider's tool")
 
     def _names_gone(self, mention: Any) -> bool:
+        """Anthropic names a provider's tool by its name, and OpenAI by its type."""
         kind, name = field(mention, "type"), field(mention, "name")
         if self._api is Api.MESSAGES:
-            is_gone = name is not None and any(tool.get("name") == name for tool in self._gone)
-            return is_gone and not any(tool.get("name") == name for tool in self._kept)
-        if kind in (None, "function", "custom", "namespace", "allowed_tools"):
+            key = ("name", name if isinstance(name, str) else "")
+            return key in self._gone_as and key not in self._kept_as
+        if not isinstance(kind, str) or _CLIENT_TYPES[Api.RESPONSES].fullmatch(kind):
             return False
-        is_kept = any(tool.get("type") == kind for tool in self._kept)
-        return not is_kept and not (kind == "computer_use" and self._kept)
+        return kind != "allowed_tools" and ("type", kind) not in self._kept_as
 
     def _mend_kept(self) -> None:
         """What only a tool that went could find or call is now offered outright."""
-        lost_search = any("tool_search" in shown(tool.get("type")) for tool in self._gone)
-        can_search = any(tool.get("type") == "tool_search" for tool in self._kept)
+        lost_search = any(kind.startswith("tool_search") for _, kind in self._gone_as)
+        can_search = ("type", "tool_search") in self._kept_as
         for tool in self._kept:
             if lost_search and not can_search:
                 tool.pop("defer_loading", None)

@@ -18,6 +18,9 @@ _SAME_NAMES = names("""
 _READ = names("""
     messages tools tool_choice functions function_call max_completion_tokens stop response_format n
 """)
+_OF_A_MESSAGE = names("""
+    role content refusal tool_calls function_call tool_call_id reasoning_content provider_specific_fields
+""")
 _KEPT_REASONING = re.compile(r'\n?<think signature="([\w+/=]+)"></think>')
 
 
@@ -48,6 +51,7 @@ def _read_tool(tool: Json, draft: Draft) -> None:
         draft.leave_tool(Api.CHAT, tool)
         return
     details = mapping(tool, kind)
+    draft.leave_others(details, ("name", "description", "parameters", "format"), "tools.")
     said = text(details, "description", "")
     if kind == "custom":
         grammar = mapping(mapping(details, "format"), "grammar")
@@ -71,6 +75,8 @@ def _read_choice(body: Json, draft: Draft) -> None:
 
 def _read_message(message: Json, draft: Draft) -> None:
     role = message.get("role")
+    if role not in ("tool", "function"):
+        draft.leave_others(message, _OF_A_MESSAGE, "messages.")
     if role == "assistant":
         _read_assistant(message, draft)
         return

@@ -31,6 +31,7 @@ _NO_RESULT = "(The call has no result.)"
 class _Result:
     """What the program reports of a call."""
 
+    turn: int
     content: list[Content] = field(default_factory=lambda: [ContentText(text=_NO_RESULT)])
     is_error: bool = False
     is_given: bool = False
@@ -51,12 +52,16 @@ class Conversation:
     """Takes a request's content in the order in which it comes."""
 
     def __init__(self) -> None:
-        self.lacks_start = False
-        """Whether it begins with the result of a call that it does not hold."""
+        self._has_stray_result = False
         self._system: list[str] = []
         self._opening: list[Content] = []
         self._turns: list[_Turn] = []
         self._results: dict[str, _Result] = {}
+
+    @property
+    def lacks_start(self) -> bool:
+        """Whether it answers a call, and yet holds no reply of the model's."""
+        return self._has_stray_result and not self._turns
 
     def system(self, content: list[Content]) -> None:
         """Once the model has spoken it stays in its place, where a provider's cache has it."""
@@ -93,13 +98,16 @@ class Conversation:
         """`arguments` are an object, or its JSON."""
         made = (f"call{number:05}" for number in itertools.count(len(self._results)))
         unique = next(i for i in itertools.chain([call_id], made) if i and i not in self._results)
-        result = self._results[unique] = self._results[call_id] = _Result()
-        self._reply().calls.append((ToolCall(unique, name, _as_object(arguments)), result))
+        reply = self._reply()
+        result = self._results[unique] = self._results[call_id] = _Result(len(self._turns))
+        reply.calls.append((ToolCall(unique, name, _as_object(arguments)), result))
 
     def result(self, call_id: str, content: list[Content], *, is_error: bool = False) -> None:
         result = self._results.get(call_id)
-        if result is None or result.is_given:
-            self.lacks_start |= not self._turns
+        if result and result.is_given and result.turn == len(self._turns):
+            result.content += content  # A call that is still running reports more than once.
+        elif result is None or result.is_given:
+            self._has_stray_result |= bool(call_id)
             self.user([ContentText(text="The result of an earlier call:"), *content])
         else:
             result.content, result.is_error, result.is_given = content, is_error, True

@@ -1,5 +1,6 @@
 """Reads a request in Google's generateContent API."""
 
+import collections
 import json
 import re
 
@@ -25,6 +26,9 @@ _OTHER_SETTINGS = ("thinkingConfig", "responseMimeType", "responseSchema", "resp
 _UNSIGNED = ("skip_thought_signature_validator", "context_engineering_is_the_way_to_go")
 """What Google tells programs to put where they have no signature."""
 
+_Waiting = dict[str, collections.OrderedDict[str, None]]
+"""By a tool's name, the ids of its calls that lack results. A result may give only the name."""
+
 
 def read(body: Json, draft: Draft) -> None:
     body = _camel(body)
@@ -38,7 +42,7 @@ def read(body: Json, draft: Draft) -> None:
     else:
         for content in _objects(body, "systemInstruction"):
             draft.conversation.system([_part(part, draft) for part in _objects(content, "parts")])
-    waiting: list[tuple[str, str]] = []
+    waiting: _Waiting = collections.defaultdict(collections.OrderedDict)
     for place, content in enumerate(_objects(body, "contents")):
         for number, part in enumerate(_objects(content, "parts")):
             if content.get("role") == "model":
@@ -100,13 +104,12 @@ def _read_choice(config: Json, draft: Draft) -> None:
         draft.toolbox.allowed = list(map(ToolName, names))
 
 
-def _read_models(part: Json, draft: Draft, waiting: list[tuple[str, str]], spare_id: str) -> None:
-    """Calls need no ids here, so `waiting` has the name and id of each that lacks its result."""
+def _read_models(part: Json, draft: Draft, waiting: _Waiting, spare_id: str) -> None:
     if part.get("thoughtSignature") not in _UNSIGNED:
         draft.reasoning(part.get("thoughtSignature"))
     if call := mapping(part, "functionCall"):
         name, call_id = text(call, "name"), text(call, "id", "") or spare_id
-        waiting.append((name, call_id))
+        waiting[name][call_id] = None
         draft.conversation.called(call_id, draft.toolbox.show(ToolName(name)), call.get("args"))
     elif not part.get("thought") and part.keys() - {"thoughtSignature"}:
         said = _part(part, draft)
@@ -114,21 +117,21 @@ def _read_models(part: Json, draft: Draft, waiting: list[tuple[str, str]], spare
         draft.conversation.said(said.text)
 
 
-def _read_users(part: Json, draft: Draft, waiting: list[tuple[str, str]]) -> None:
+def _read_users(part: Json, draft: Draft, waiting: _Waiting) -> None:
     result = mapping(part, "functionResponse")
     if not result:
         draft.conversation.user([_part(part, draft)])
         return
-    name, given_id = text(result, "name", ""), text(result, "id", "")
-    matches = [one for one in waiting if one[1] == given_id] or [o for o in waiting if o[0] == name]
-    if matches:
-        waiting.remove(matches[0])
+    ids, call_id = waiting[text(result, "name", "")], text(result, "id", "")
+    if call_id not in ids:
+        call_id = next(iter(ids), call_id)
+    ids.pop(call_id, None)
     response = result.get("response")
     if isinstance(response, dict) and len(response) == 1:
         response = next((response[k] for k in ("output", "result") if k in response), response)
     said = response if isinstance(response, str) else json.dumps(response, ensure_ascii=False)
     content = [ContentText(text=said), *(_part(one, draft) for one in _objects(result, "parts"))]
-    draft.conversation.result(matches[0][1] if matches else given_id, content)
+    draft.conversation.result(call_id, content)
 
 
 def _part(part: Json, draft: Draft) -> Content:

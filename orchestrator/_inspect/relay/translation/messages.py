@@ -13,6 +13,8 @@ _READ = names("""
     messages system tools tool_choice max_tokens temperature top_p top_k stop_sequences thinking
     output_config output_format context_management
 """)
+_OF_A_TOOL = names("type name description input_schema defer_loading eager_input_streaming")
+_OF_A_MESSAGE = names("role content output_config clear_at")
 _BILLING_LINE = "x-anthropic-billing-header:"
 """Claude Code's note to Anthropic's servers, which no model is meant to read."""
 
@@ -29,6 +31,7 @@ def read(body: Json, draft: Draft) -> None:
     last_user = max((n for n, m in enumerate(messages) if m.get("role") == "user"), default=0)
     for place, message in enumerate(messages):
         role, blocks = message.get("role"), parts(message, "content")
+        draft.leave_others(message, _OF_A_MESSAGE, "messages.")
         if role == "assistant":
             _read_assistant(blocks, draft)
         elif role == "user":
@@ -46,11 +49,14 @@ def _read_settings(body: Json, draft: Draft) -> None:
     output = mapping(body, "output_config")
     draft.leave_others(output, ("effort", "format"), "output_config.")
     draft.set(**{name: body.get(name) for name in ("max_tokens", "temperature", "top_p", "top_k")})
-    draft.set(
-        stop_seqs=body.get("stop_sequences"),
-        reasoning_effort=output.get("effort"),
-        reasoning_tokens=mapping(body, "thinking").get("budget_tokens"),
-    )
+    draft.set(stop_seqs=body.get("stop_sequences"))
+    thinking = mapping(body, "thinking")
+    if thinking.get("type") == "disabled":
+        draft.removed.append("the setting that turns thinking off")  # Few providers have one.
+    else:
+        default = "high" if thinking.get("type") == "adaptive" else None
+        draft.set(reasoning_effort=output.get("effort") or default)
+        draft.set(reasoning_tokens=thinking.get("budget_tokens"))
     form = mapping(output, "format") or mapping(body, "output_format")
     draft.set_format(text(form, "type", ""), form)
     for edit in mappings(mapping(body, "context_management"), "edits"):
@@ -62,8 +68,7 @@ def _read_tool(tool: Json, draft: Draft, *, hidden: bool) -> None:
     kind = text(tool, "type", "custom")
     if kind == "custom":
         defined = text(tool, "description", ""), mapping(tool, "input_schema")
-        if tool.get("input_examples"):
-            draft.removed.append("the examples of a tool's input")
+        draft.leave_others(tool, _OF_A_TOOL, "tools.")
     elif known := anthropics(kind):
         defined = known
     else:

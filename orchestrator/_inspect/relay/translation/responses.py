@@ -66,8 +66,8 @@ def _read_item(item: Json, draft: Draft) -> None:
     elif kind in _ARGUMENTS or kind == "custom_tool_call":
         _read_call(kind, item, draft)
     elif kind.endswith("_call_output") or kind == "tool_search_output":
-        call_id = text(item, "call_id", "") or text(item, "id", "")
-        draft.conversation.result(call_id, _output(kind, item, draft))
+        own_id = text(item, "id", "") if kind == "local_shell_call_output" else ""
+        draft.conversation.result(text(item, "call_id", own_id), _output(kind, item, draft))
     elif kind == "additional_tools":
         read_tools(mappings(item, "tools"), draft)
     elif kind == "configuration_update":

@@ -6,7 +6,9 @@ from ..screening.tools import runs_in_program
 from .defined_tools import OPENAIS
 from .draft import Draft
 from .toolbox import ToolName
-from .values import Json, mapping, mappings, text
+from .values import Json, mapping, mappings, names, text
+
+_OF_A_TOOL = names("type name namespace description parameters format defer_loading execution environment")
 
 
 def tool_name(holder: Json, kind: str) -> ToolName:
@@ -18,14 +20,14 @@ def tool_name(holder: Json, kind: str) -> ToolName:
 
 def read_tools(tools: list[Json], draft: Draft, *, are_found: bool = False) -> list[str]:
     """Returns the names that the model gets. A tool that a search has found is not deferred."""
-    names = []
+    given = []
     for tool in tools:
         members = _members(tool) if tool.get("type") == "namespace" else [tool]
         for member in members:
             hidden = member.get("defer_loading") is True and not are_found
             if name := _read_tool(member, draft, hidden=hidden):
-                names.append(draft.toolbox.name_for_model(name))
-    return names
+                given.append(draft.toolbox.name_for_model(name))
+    return given
 
 
 def read_update(update: Json, draft: Draft) -> None:
@@ -75,6 +77,7 @@ def _read_tool(tool: Json, draft: Draft, *, hidden: bool) -> ToolName | None:
     if not (is_known and runs_in_program(Api.RESPONSES, tool)):
         draft.leave_tool(Api.RESPONSES, tool)
         return None
+    draft.leave_others(tool, _OF_A_TOOL, "tools.")
     name = tool_name(tool, kind)
     if kind == "custom":
         draft.toolbox.define_free_form(name, said, mapping(tool, "format"), hidden=hidden)

@@ -1,5 +1,6 @@
 """Says a JSON Schema again in the keywords that Inspect sends on. It drops the others unseen."""
 
+import itertools
 import json
 from typing import Any
 
@@ -24,9 +25,10 @@ _KEPT: dict[str, tuple[type, ...]] = {
 }
 _REWRITTEN = names("type nullable const properties required additionalProperties items anyOf oneOf")
 _UNSAID = names("$schema $id $comment $defs definitions title encrypted propertyOrdering default")
-_MOST_COPIES = 200
-"""Of definitions, in one schema. References can multiply a short schema without end."""
+_MOST_GROWTH = 20
+"""References can multiply a short schema without end."""
 _DEEPEST = 24
+_MOST_PARTS = 50
 
 
 def parameters(schema: Json) -> ToolParams:
@@ -34,7 +36,8 @@ def parameters(schema: Json) -> ToolParams:
     top = _Rewriter(schema).rewritten(schema, ())
     properties = top.get("properties", {})
     for alternative in top.get("anyOf", []):
-        properties = alternative.get("properties", {}) | properties
+        for name, one in alternative.get("properties", {}).items():
+            properties.setdefault(name, one)
     return ToolParams(
         properties=properties,
         required=top.get("required", []),
@@ -51,7 +54,8 @@ class _Rewriter:
 
     def __init__(self, root: Json) -> None:
         self._root = root
-        self._copies = 0
+        self._sizes: dict[int, int] = {}
+        self._copied = 0
 
     def rewritten(self, schema: Any, within: tuple[str, ...]) -> Json:
         """`within` has an entry for each schema around it, which for a definition is its address."""
@@ -93,8 +97,7 @@ class _Rewriter:
         """With what its `$ref` and `allOf` bring in."""
         merged: Json = {}
         pending = [schema]
-        while pending:
-            one = dict(pending.pop(0))
+        for one in map(dict, itertools.islice(pending, _MOST_PARTS)):
             address, every = one.pop("$ref", None), one.pop("allOf", None)
             if isinstance(address, str):
                 pending.append(self._definition(address, within))
@@ -117,10 +120,15 @@ class _Rewriter:
             found = field(found, int(step) if is_index else step)
         if not isinstance(found, dict):
             return {"defined at": address}
-        self._copies += 1
-        if address in within or self._copies > _MOST_COPIES:
-            return {"type": found.get("type"), "shaped like": steps[-1]}
+        if address in within or self._copied > _MOST_GROWTH * self._size(self._root):
+            return {"type": _types(found)[:1], "shaped like": steps[-1]}
+        self._copied += self._size(found)
         return found
+
+    def _size(self, schema: Json) -> int:
+        if id(schema) not in self._sizes:
+            self._sizes[id(schema)] = len(json.dumps(schema))
+        return self._sizes[id(schema)]
 
 
 def _types(schema: Json) -> list[str]:
