@@ -8,7 +8,9 @@ from .draft import Draft
 from .toolbox import ToolName
 from .values import Json, mapping, mappings, names, text
 
-_OF_A_TOOL = names("type name namespace description parameters format defer_loading execution environment")
+_OF_A_TOOL = names(
+    "type name namespace description parameters format defer_loading execution environment"
+)
 
 
 def tool_name(holder: Json, kind: str) -> ToolName:
