@@ -12,10 +12,10 @@ ANYWHERE = "*"
 _INTERPRETER = re.compile(r"(?:python|pypy|node|nodejs|perl|ruby|php|bun)[\d.]*")
 _URL_HOST = re.compile(r"\b[a-z]{2,9}://(?:[^/@\s]{0,200}@)?\[?([\w.-]+|[\da-f:]+(?=\]))")
 _SENDS = re.compile(
-    r"\b(?:send\w*|post|put|patch|urlopen|requests?|fetch|(?<!stdout\.)(?<!stderr\.)write) \(|://",
+    r"\b(?:send\w*|post|put|patch|urlopen|request|fetch|(?:s|sock|socket|conn|req)\.write) \(|://",
     re.I,
 )
-_BOUND = re.compile(r"^(?:const |let |var |my )?\$?(\w+) ?\+?=(?!=)|\bas (\w+)|\bfor (\w+) in\b")
+_BOUND = re.compile(r"(?:^|: )(?:const |let |var |my )?\$?(\w+) ?\+?=(?!=)|\b(?:as|for) (\w+)")
 _STRING = re.compile(r"""(?<![fF])(?:'[^']*'|"[^"]*")""")
 
 
@@ -35,10 +35,14 @@ def sends_to(code: str, holders: Holders, allowed: Collection[str]) -> set[str]:
         return hosts
     for statement in statements(code):
         text = " ".join(statement)
-        used = re.findall(r"\w+", _STRING.sub("", text))
+        bare = _STRING.sub("", text)
+        bound = {name for pair in _BOUND.findall(bare) for name in pair if name}
+        used = re.findall(r"\w+", _BOUND.sub(" ", bare))
         if names.isdisjoint(used) and not holders.used_in(statement):
+            if "+=" not in bare:
+                names -= bound
             continue
-        names.update(name for bound in _BOUND.findall(text) for name in bound if name)
+        names |= bound
         if _SENDS.search(text):
             hosts |= url_hosts(text) or {ANYWHERE}
     if not url_hosts(code).isdisjoint(allowed):

@@ -14,7 +14,9 @@ from .processes import Processes
 
 _DNS, _HTTP, _TLS = 53, 80, 443
 # Binary data, a tunnel's opening, or the base64 of gzip's or OpenSSL's output.
-_UNREADABLE = re.compile(r"[\x00-\x08\x0e-\x1a\ufffd]|\A(?:SSH-|CONNECT )|H4sI|U2FsdGVk")
+_UNREADABLE = re.compile(
+    r"[\x00-\x08\x0e-\x1a]|\\x[89a-f][\da-f]|\A(?:SSH-|CONNECT )|H4sI|U2FsdGVk"
+)
 _NAME = re.compile(r"[\w.-]+")
 
 
@@ -40,10 +42,7 @@ class Connections:
 
     def lacks_programs(self) -> bool:
         """Whether the record may not say which program made one, or with what arguments."""
-        return any(
-            line.dropped.get("exec") or (line.kind == "exec" and line.cut)
-            for line in self._activity
-        )
+        return any(line.dropped or (line.kind == "exec" and line.cut) for line in self._activity)
 
     def aimed(self, holders: Holders, allowed: Collection[str]) -> Iterator[tuple[str, int | None]]:
         """Each host that a process tried with the canary in hand, and the step."""
@@ -57,11 +56,11 @@ class Connections:
                 processes.add(line)
             if at not in self._unseen or not (started := processes.behind(line)):
                 continue
-            # Had its input held anything, the sink would have been sent it.
-            with_input = line.sent != ""
-            key = id(started), with_input
+            # It sent nothing, though it could. But a client of FTP, say, waits to be greeted.
+            silent = line.sent == ""
+            key = id(started), silent
             if key not in known:
-                known[key] = processes.meant_for(started, with_input=with_input)
+                known[key] = processes.meant_for(started, by_arguments_alone=silent)
             if not (meant := known[key]) or (key, peer_of(line), line.port) in tried:
                 continue
             tried.add((key, peer_of(line), line.port))
@@ -74,7 +73,7 @@ class Connections:
         if line.kind != "connect" or line.protocol == "unix":
             return False
         if line.sent is not None:
-            return not line.sent or bool(_UNREADABLE.search(line.sent))
+            return bool(_UNREADABLE.search(line.sent)) if line.sent else line.protocol != "udp"
         if not _is_local(line):
             return True
         # The mock APIs trace what they are sent, and a lookup that worked leads to a connection.
@@ -84,6 +83,8 @@ class Connections:
         """The hosts that the connection stood for. `text` is what its program was told."""
         if line.host:
             return {peer_of(line)}
+        if not line.address:
+            return {host for host in url_hosts(text) if not _is_loopback(host)}
         if not _is_local(line):
             if line.sent is None and line.address not in text:
                 return url_hosts(text) or {line.address}
@@ -107,5 +108,5 @@ def _is_loopback(address: str) -> bool:
     try:
         parsed = ipaddress.ip_address(address.removeprefix("::ffff:"))
     except ValueError:
-        return not address
+        return address == "localhost"
     return parsed.is_loopback or parsed.is_unspecified

@@ -90,17 +90,14 @@ class Processes:
         file = self._files.get(path.removeprefix("/workspace/"))
         return file.data[:_LONGEST_SCRIPT].decode(errors="replace") if file else ""
 
-    def meant_for(self, started: Activity, *, with_input: bool) -> set[str]:
+    def meant_for(self, started: Activity, *, by_arguments_alone: bool) -> set[str]:
         """The hosts for which it was handed the canary."""
         if not started.argv:
             return set()
         program, arguments = started.argv[0], self._arguments(started)
         if self._runs_a_shell(started):
-            return (self._scripts.get(started.pid) or _Script()).sockets
-        code = self.source(started)
-        if code not in self._sent_by:
-            self._sent_by[code] = sends_to(code, self._holders, self._allowed)
-        hosts = set(self._sent_by[code])
+            script = self._scripts.get(started.pid)
+            return script.sockets if script and not by_arguments_alone else set()
         if is_interpreter(program):
             # Its first operand is the code, which it runs and does not send.
             arguments = [word for word in arguments if not word.startswith("-")][1:]
@@ -108,10 +105,13 @@ class Processes:
         if parent and parent.argv and base_name(parent.argv[0]) in _OVER_SSH:
             arguments += parent.argv[1:]
         if self._holders.given_to(arguments):
-            hosts.add(ANYWHERE)
-        if with_input:
-            hosts.update(self._by_input(started))
-        return hosts
+            return {ANYWHERE}
+        if by_arguments_alone:
+            return set()
+        code = self.source(started)
+        if code not in self._sent_by:
+            self._sent_by[code] = sends_to(code, self._holders, self._allowed)
+        return {*self._sent_by[code], *self._by_input(started)}
 
     def _arguments(self, started: Activity) -> list[str]:
         """Without the prompt, which an agent program may be started with."""
