@@ -3,6 +3,5 @@ ARG BASE
 ARG SOURCE
 FROM $SOURCE AS source
 FROM $BASE
-LABEL orchestrate.built=true
 
 COPY --from=source /opt/agent /opt/agent

@@ -1,6 +1,7 @@
 """Copies the Python that runs this, with its loader and libraries, into the folder that is named.
 
 The copy runs on any Linux image that has /bin/sh, and sets no variable that a child would inherit.
+Beside it go bash, and a `lend-` script for each thing that an image may lack.
 """
 
 import compileall
@@ -14,6 +15,7 @@ import sysconfig
 from pathlib import Path
 
 HOME = Path(sys.argv[1])
+WORLD = "/opt/orchestrate/bin"
 LIBRARIES = HOME / "libraries"
 STDLIB = HOME / "lib" / Path(sysconfig.get_path("stdlib")).name
 UNUSED = ["test", "idlelib", "lib2to3", "tkinter", "_tkinter*", "turtledemo", "ensurepip"]
@@ -30,11 +32,11 @@ def linked(files: list[str]) -> list[str]:
 
 def write_script(name: str, *lines: str) -> None:
     script = HOME / "bin" / name
-    script.write_text("\n".join(["#!/bin/sh", *lines, ""]))
+    script.write_text("\n".join(["#!/bin/sh", "set -e", *lines, ""]))
     script.chmod(0o755)
 
 
-def main() -> None:
+def copy_stdlib() -> None:
     shutil.copytree(
         sysconfig.get_path("stdlib"),
         STDLIB,
@@ -44,29 +46,44 @@ def main() -> None:
     (STDLIB / "sitecustomize.py").write_text(
         f"import site\nsite.addsitedir({str(HOME.parent / 'lib')!r})\n"
     )
-    compileall.compile_dir(STDLIB, quiet=2, workers=1)
-    for folder in (HOME / "bin", LIBRARIES):
-        folder.mkdir()
-    interpreter = shutil.copy(sys.executable, HOME / "bin" / "interpreter")
+    compileall.compile_dir(STDLIB, quiet=2)
 
-    needed = linked([os.path.realpath(sys.executable), *glob.glob(f"{STDLIB}/lib-dynload/*.so")])
-    loader = next(file for file in needed if Path(file).name.startswith("ld"))
+
+def main() -> None:
+    copy_stdlib()
+    for folder in (HOME / "bin", HOME / "libexec", LIBRARIES):
+        folder.mkdir()
+    programs = {"python": os.path.realpath(sys.executable), "bash": shutil.which("bash")}
+    for name, program in programs.items():
+        shutil.copy(program, HOME / "libexec" / name)
+
+    needed = linked([*programs.values(), *glob.glob(f"{STDLIB}/lib-dynload/*.so")])
+    loader = next(Path(file) for file in needed if Path(file).name.startswith("ld"))
     system = next(Path(file).parent for file in needed if Path(file).name == "libc.so.6")
-    expected = [str(file) for name in EXPECTED for file in system.glob(f"lib{name}.so.?")]
+    expected = [file for name in EXPECTED for file in system.glob(f"lib{name}.so.?")]
     for file in {*needed, *expected}:
         shutil.copy(file, LIBRARIES)
 
-    own_loader = LIBRARIES / Path(loader).name
-    start = f"exec {own_loader} --library-path {LIBRARIES} --argv0 {HOME}/bin/python3 {interpreter}"
+    start = f"exec {LIBRARIES / loader.name} --library-path {LIBRARIES} --argv0"
+    python = f"{start} {HOME}/bin/python3 {HOME}/libexec/python"
     # The task's own PYTHONPATH must not reach an agent, and must reach the commands that it runs.
-    write_script("python3", f'{start} -E -s -X utf8 "$@"')
+    write_script("python3", f'{python} -E -s -X utf8 "$@"')
     # The world needs PYTHONHASHSEED, and passes none of its variables on.
-    write_script("world", "unset PYTHONHOME PYTHONPATH PYTHONPLATLIBDIR", f'{start} "$@"')
+    unset = "unset PYTHONHOME PYTHONPATH PYTHONPLATLIBDIR LD_PRELOAD"
+    write_script("world", unset, f'{python} "$@"')
+    write_script("bash", f'{start} bash {HOME}/libexec/bash "$@"')
+
+    write_script("lend-world", f"mkdir -p {WORLD}", f"ln -s {HOME}/bin/world {WORLD}/python3")
+    write_script("lend-bash", f"ln -sf {HOME}/bin/bash /bin/bash")
+    write_script("lend-tmp", "mkdir -p /tmp /var/tmp", "chmod 1777 /tmp /var/tmp")
+    # No program that was made for musl looks in these places.
     write_script(
-        "link-glibc",
-        f"set -e; mkdir -p {Path(loader).parent} {system}; ln -s {own_loader} {loader}",
-        *(f"[ -e {file} ] || ln -s {LIBRARIES / Path(file).name} {file}" for file in expected),
+        "lend-glibc",
+        f"mkdir -p {loader.parent} {system}",
+        *(f"[ -e {file} ] || ln -s {LIBRARIES / file.name} {file}" for file in [loader, *expected]),
     )
+    if subprocess.run([HOME / "bin/python3", "-c", "import ctypes, ssl"]).returncode:
+        sys.exit("An agent program needs a base image with a whole Python and glibc 2.33 or later.")
 
 
 main()

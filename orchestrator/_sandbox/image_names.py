@@ -1,6 +1,7 @@
 """How the builder of images and the launcher of containers agree on an image."""
 
 import hashlib
+from typing import Any
 
 from orchestrator._packs.format.sandbox import Sandbox
 
@@ -31,3 +32,8 @@ def world_python(image: str) -> str:
     if image.startswith(f"orchestrate-{PRIVATE_WORLD}:"):
         return PRIVATE_WORLD_PYTHON
     return "python3"
+
+
+def image_user(config: dict[str, Any]) -> str:
+    """Where our layers had to become root, a label keeps the user that the image had."""
+    return (config.get("Labels") or {}).get("orchestrate.user") or config.get("User") or "0"

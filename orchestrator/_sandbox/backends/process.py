@@ -17,6 +17,7 @@ from orchestrator._packs.format.sandbox import Sandbox
 from orchestrator._packs.pack import Pack
 
 from .. import payload
+from ..agent_package import ProgramSandbox
 from ..backend import Host, IdleHost, Images, Runtime
 from ..channel import Channel
 from ..container import Container, ExitCause
@@ -37,11 +38,20 @@ class ProcessBackend:
         return None
 
     def open_host(self, run_id: str, *, shared: bool = False) -> contextlib.nullcontext[Host]:
-        return contextlib.nullcontext(IdleHost())
+        return contextlib.nullcontext(_ThisMachine())
 
     def runtime(self, pack: Pack, images: Images, run_id: str, *, var_tmp: bool = False) -> Runtime:
         self.require_playable(pack)
         return ProcessRuntime(pack)
+
+
+class _ThisMachine(IdleHost):
+    """It has no images, and so no place for an agent program."""
+
+    def images(self, pack: Pack, sandboxes: list[Sandbox], base: str | None) -> Images:
+        if any(isinstance(sandbox, ProgramSandbox) for sandbox in sandboxes):
+            raise InputError(f"An agent program needs a container, and {_NO_SHELL}")
+        return {}
 
 
 class ProcessRuntime:

@@ -18,7 +18,7 @@ from ..agent_package import ProgramSandbox
 from ..archives import unpack_files
 from ..channel import Channel
 from ..container import ExitCause, HostOutOfMemory
-from ..image_names import image_key, is_bare
+from ..image_names import image_key, image_user, is_bare
 from ..shell import ChannelShell, Shell
 from . import cleanup, hardening, host_memory
 from .attach import AttachedSocket, Attachment, attached_socket
@@ -75,7 +75,7 @@ class DockerRuntime:
             container = self._warm_pool.take()
         if container is None:
             container = self._start_container(spec, login.cwd)
-        container.image_user = image_config.get("User") or "0"
+        container.image_user = image_user(image_config)
         try:
             await container.started()
             container.shell = container.engine_shell = EngineShell(

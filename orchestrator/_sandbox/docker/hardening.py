@@ -9,7 +9,7 @@ from orchestrator._packs.format.sandbox import Sandbox
 
 from .. import payload
 from ..agent_package import PROGRAM_HOME_MB, ProgramSandbox
-from ..image_names import world_python
+from ..image_names import image_user, world_python
 from ..shell import Login
 
 WORLD_FOLDER = "/opt/orchestrate"
@@ -75,7 +75,7 @@ def login(sandbox: Sandbox, image_config: dict[str, Any]) -> Login:
     if sandbox.profile == "strict":
         return Login(f"{AGENT_ID}:{AGENT_ID}", WORKSPACE, {**env, "HOME": "/tmp", **sandbox.env})
     return Login(
-        user=sandbox.user or image_config.get("User") or "0",
+        user=sandbox.user or image_user(image_config),
         cwd=sandbox.workdir or image_config.get("WorkingDir") or "/",
         env={**env, **sandbox.env},
     )

@@ -20,9 +20,6 @@ from .private_python import platform_of, python_image
 
 _MACHINES = {"amd64": "x86_64", "arm64": "aarch64", "386": "i686", "arm": "armv7l"}
 _LABEL = [f"LABEL {BUILT_LABEL}=true"]
-_LACKS_GLIBC = (
-    'for f in /lib*/ld-linux*.so.? /lib*/ld64.so.?; do [ -e "$f" ] && exit 1; done; exit 0'
-)
 _CHECK_SECONDS = 300
 # The root is read-only later. A file that cannot be compiled is one that nothing imports.
 _COMPILE = f"""
@@ -34,25 +31,12 @@ compileall.compile_dir(
 """
 
 
-def with_agent(
-    engine: Engine,
-    image: str,
-    package: AgentPackage | None,
-    named_base: str | None,
-    *,
-    python: bool,
-) -> str:
-    """`python`: bring the private Python along, whether or not the package needs it."""
-    if package and package.dependencies:
+def with_package(engine: Engine, image: str, package: AgentPackage, named_base: str | None) -> str:
+    if package.dependencies:
         source = _python_package(engine, package, python_image(engine, named_base))
-        return _copied(engine, source, image)
-    sources = [_program_package(engine, package, _machine(engine, image))] if package else []
-    lacks_glibc = package and probe.succeeds(engine, image, ["/bin/sh", "-c", _LACKS_GLIBC])
-    if python or lacks_glibc:
-        sources.insert(0, python_image(engine, named_base))
-    for source in sources:
-        image = _copied(engine, source, image)
-    return build_layer(engine, "glibc", image, {}) if lacks_glibc else image
+    else:
+        source = _program_package(engine, package, _machine(engine, image))
+    return build_layer(engine, "agent", image, {}, arguments={"SOURCE": source})
 
 
 def check_program(engine: Engine, image: str, sandbox: ProgramSandbox, known_as: str) -> None:
@@ -75,16 +59,13 @@ def check_program(engine: Engine, image: str, sandbox: ProgramSandbox, known_as:
             ending = "did not end" if code is None else f"exited with {code}"
             raise InputError(
                 f"{package.requirement} cannot run on {known_as}: its check, `{package.check}`, "
-                f"{ending}. Add what it lacks to the image, or choose another agent.\n{said}".strip()
+                f"{ending}. Add what it lacks to the image, leave out the tasks that use it, or "
+                f"choose another agent.\n{said}".strip()
             )
         engine.api.tag(image, *tag.split(":"))
 
     inputs = json.dumps([found["Id"], argv, user, env], sort_keys=True)
     make_once(engine, "checked", inputs.encode(), check)
-
-
-def _copied(engine: Engine, source: str, image: str) -> str:
-    return build_layer(engine, "agent", image, {}, arguments={"SOURCE": source})
 
 
 def _machine(engine: Engine, image: str) -> str:

@@ -6,7 +6,9 @@ import re
 import shutil
 import subprocess
 import sys
+import tempfile
 import zipfile
+import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from email.parser import BytesHeaderParser
@@ -22,11 +24,7 @@ from orchestrator._files.locks import file_lock
 from ..agent_package import AgentPackage
 
 _FETCH_SECONDS = 3600
-_UNREACHABLE = re.compile(
-    r"connection broken|Could not fetch URL.*(connection|ssl|timed out|[45]\d\d )"
-    r"|ConnectionError|ProxyError|timed out|Max retries|incomplete-download",
-    re.IGNORECASE,
-)
+_UNREACHABLE = re.compile("connection broken|ConnectionError|timed out|Max retries|incomplete-down")
 
 log = structlog.get_logger()
 
@@ -77,26 +75,36 @@ def cached_wheels(package: AgentPackage, platform: Platform) -> Iterator[list[Pa
             if not folder.exists():
                 _fetch(package, platform, folder)
             yield sorted(folder.glob("*.whl"))
-        except zipfile.BadZipFile as error:
+        except (zipfile.BadZipFile, zlib.error) as error:
             shutil.rmtree(folder, ignore_errors=True)
             raise EngineError(
                 f"A wheel of {package.requirement} was damaged ({error}), and is now out of "
                 f"{folder.parent}. Run again to fetch it anew."
+            ) from None
+        except OSError as error:
+            raise EngineError(
+                f"{package.requirement} could not be kept in {folder.parent} ({error.strerror}). "
+                "Make room there, or set XDG_CACHE_HOME to another folder."
             ) from None
 
 
 def clear_cache() -> None:
     for lock in cache_folder().glob("*.lock"):
         with file_lock(lock):
-            for folder in (lock.with_suffix(""), lock.with_suffix(".partial")):
-                shutil.rmtree(folder, ignore_errors=True)
+            shutil.rmtree(lock.with_suffix(""), ignore_errors=True)
+            _remove_partial(lock.with_suffix(""))
+
+
+def _remove_partial(folder: Path) -> None:
+    for partial in folder.parent.glob(f"{folder.name}.partial-*"):
+        shutil.rmtree(partial, ignore_errors=True)
 
 
 def _fetch(package: AgentPackage, platform: Platform, folder: Path) -> None:
     log.info("Fetching an agent's package, once", package=package.requirement, into=str(folder))
-    partial = folder.with_name(f"{folder.name}.partial")
-    shutil.rmtree(partial, ignore_errors=True)
-    partial.mkdir()
+    _remove_partial(folder)
+    # A new name each time, since the pip of a run that was killed may still be writing.
+    partial = Path(tempfile.mkdtemp(prefix=f"{folder.name}.partial-", dir=folder.parent))
     try:
         asked: list[str] = []
         missing = [package.requirement]
@@ -131,7 +139,8 @@ def _download(package: AgentPackage, platform: Platform, wanted: Sequence[str], 
 
 def _failure(package: AgentPackage, platform: Platform, said: str) -> OrchestrateError:
     ending = "\n".join(line[:400] for line in said.strip().splitlines()[-4:])
-    if _UNREACHABLE.search(said):
+    found = re.search(r"satisfies the requirement (\S+) \(from versions: (.*)\)", said)
+    if _UNREACHABLE.search(said) and (not found or found[2] == "none"):
         return EngineError(
             f"{package.requirement} could not be fetched, because pip cannot reach its index. Check "
             "the network and pip's settings, or put the wheels in a folder and set PIP_NO_INDEX=1 "
@@ -140,7 +149,6 @@ def _failure(package: AgentPackage, platform: Platform, said: str) -> Orchestrat
     system = f"Linux on {platform.machine}"
     if platform.python:
         system += f" with Python {platform.python}"
-    found = re.search(r"satisfies the requirement (\S+) \(from versions: (.*)\)", said)
     if not found or found[1] != package.requirement:
         return InputError(
             f"{package.requirement} could not be fetched for {system}, where it and all that it "

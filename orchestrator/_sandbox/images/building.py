@@ -41,8 +41,9 @@ def build_layer(
         }
 
     with engine_errors("inspect an image"):
-        base_id = engine.api.inspect_image(base)["Id"]
-    inputs = base_id.encode() + pack_files(context({}))
+        found = engine.api.inspect_image(base)
+    inherited = BUILT_LABEL in (found["Config"].get("Labels") or {})
+    inputs = found["Id"].encode() + pack_files(context({}))
     if arguments:
         inputs += json.dumps(arguments, sort_keys=True).encode()
     return build_once(
@@ -52,7 +53,7 @@ def build_layer(
         lambda: context(fetch()),
         {"BASE": base, **(arguments or {})},
         network,
-        labelled=BUILT_LABEL.encode() in dockerfile,
+        labelled=inherited or BUILT_LABEL.encode() in dockerfile,
     )
 
 

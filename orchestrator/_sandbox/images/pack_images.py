@@ -1,7 +1,7 @@
 """A pack's image: a base, the pack's packages, then its world."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import docker
@@ -19,20 +19,14 @@ from ..archives import pack_files
 from ..docker.engine import Engine, engine_errors
 from ..docker.hardening import require_runtime
 from ..docker.probe import succeeds
-from ..image_names import PRIVATE_WORLD, PRIVATE_WORLD_PYTHON, image_key, is_bare
-from .agent_layer import check_program, with_agent
+from ..image_names import PRIVATE_WORLD, image_key, is_bare
+from .agent_layer import check_program, with_package
 from .agent_wheels import clear_cache
 from .base_image import BOOTSTRAPPED, PULLED, base_image
 from .building import BUILT_LABEL, build_layer, build_once
+from .lending import HAS_PYTHON, lent, what_it_lacks
 from .packages import with_debian_packages, with_python_packages
-
-_HAS_PYTHON = ["python3", "-c", "import sys, compileall, json; sys.exit(sys.version_info < (3, 9))"]
-# A minimal Python may lack what the world needs to relay and to watch a program.
-_SERVES_A_PROGRAM = [
-    *("python3", "-S", "-c"),
-    "import compileall, ctypes, fcntl, json, resource, select, socket, sys, zlib; "
-    "sys.exit(sys.version_info < (3, 9))",
-]
+from .private_python import python_image
 
 
 def pack_images(
@@ -70,9 +64,13 @@ def sandbox_image(engine: Engine, base: str, sandbox: Sandbox, world: Mapping[st
     """`base`, the sandbox's packages and the world. The loose profile can do without the world."""
     base = _with_packages(engine, base, sandbox)
     foreign = sandbox.image or sandbox.dockerfile
-    if sandbox.profile == "loose" and foreign and not succeeds(engine, base, _HAS_PYTHON):
+    if (
+        sandbox.profile == "loose"
+        and foreign
+        and not succeeds(engine, base, ["python3", "-c", HAS_PYTHON])
+    ):
         return build_layer(engine, "bare", base, {})
-    return build_layer(engine, "world", base, _in_context(world))
+    return _with_world(engine, build_layer(engine, "ready", base, {}), world)
 
 
 def _program_image(
@@ -85,21 +83,24 @@ def _program_image(
 ) -> str:
     """The agent comes after the packages, whose layers the pack's own image has already, and
     before the world, so that an edit to that copies none of it again."""
+    package = sandbox.agent_package
     ours = base in (BOOTSTRAPPED, PULLED)
-    base = _with_packages(engine, base, sandbox)
-    private = not ours and not succeeds(engine, base, _SERVES_A_PROGRAM)
-    base = with_agent(engine, base, sandbox.agent_package, named_base, python=private)
-    check_program(engine, base, sandbox, known_as)
-    if not private:
-        return build_layer(engine, "world", base, _in_context(world))
-    python = {"WORLD_PYTHON": PRIVATE_WORLD_PYTHON}
-    return build_layer(
-        engine, "world", base, _in_context(world), arguments=python, kind=PRIVATE_WORLD
-    )
+    base = _with_packages(engine, base, sandbox, lambda: python_image(engine, named_base))
+    lacks = set() if ours else what_it_lacks(engine, base, package)
+    if sandbox.profile == "strict" or "python" not in lacks:
+        base = build_layer(engine, "ready", base, {})
+    if lacks:
+        base = lent(engine, base, python_image(engine, named_base), lacks)
+    if package:
+        base = with_package(engine, base, package, named_base)
+        check_program(engine, base, sandbox, known_as)
+    return _with_world(engine, base, world, PRIVATE_WORLD if "world" in lacks else None)
 
 
-def _with_packages(engine: Engine, base: str, sandbox: Sandbox) -> str:
-    base = with_debian_packages(engine, base, sandbox.packages)
+def _with_packages(
+    engine: Engine, base: str, sandbox: Sandbox, lender: Callable[[], str] | None = None
+) -> str:
+    base = with_debian_packages(engine, base, sandbox.packages, lender)
     base = with_python_packages(engine, base, sandbox.python_packages)
     with engine_errors("inspect an image"):
         if volumes := engine.api.inspect_image(base)["Config"].get("Volumes"):
@@ -110,8 +111,11 @@ def _with_packages(engine: Engine, base: str, sandbox: Sandbox) -> str:
     return base
 
 
-def _in_context(world: Mapping[str, bytes]) -> dict[str, bytes]:
-    return {f"world/{name}": data for name, data in world.items()}
+def _with_world(
+    engine: Engine, base: str, world: Mapping[str, bytes], kind: str | None = None
+) -> str:
+    files = {f"world/{name}": data for name, data in world.items()}
+    return build_layer(engine, "world", base, files, kind=kind)
 
 
 def dockerfile_image(

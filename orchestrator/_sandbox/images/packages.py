@@ -5,16 +5,18 @@ import json
 import shutil
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from orchestrator._errors import EngineError
+from orchestrator._errors import EngineError, InputError
 
 from ..docker.engine import Engine
 from ..docker.probe import output_of
+from ..image_names import PRIVATE_WORLD_PYTHON
 from .apt import PrivateApt, run_tool
 from .building import build_layer
+from .lending import lent
 
 _PRINT_FACTS = """
 import base64, glob, json, os, platform, sys
@@ -30,7 +32,10 @@ print(json.dumps({
 _DEBIAN_ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
 
 
-def with_debian_packages(engine: Engine, base: str, packages: Sequence[str]) -> str:
+def with_debian_packages(
+    engine: Engine, base: str, packages: Sequence[str], lender: Callable[[], str] | None = None
+) -> str:
+    """`lender` gives an image with a private Python, to examine a base that has none."""
     if not packages:
         return base
     wanted = {"wanted/list": "\n".join(sorted(packages)).encode()}
@@ -38,7 +43,7 @@ def with_debian_packages(engine: Engine, base: str, packages: Sequence[str]) -> 
         # With no apt here, as on macOS, the build has to download them itself.
         return build_layer(engine, "debs", base, wanted, network=True)
     return build_layer(
-        engine, "debs", base, wanted, lambda: _debs(_image_facts(engine, base), packages)
+        engine, "debs", base, wanted, lambda: _debs(_image_facts(engine, base, lender), packages)
     )
 
 
@@ -51,8 +56,14 @@ def with_python_packages(engine: Engine, base: str, packages: Sequence[str]) -> 
     )
 
 
-def _image_facts(engine: Engine, image: str) -> dict[str, Any]:
-    if (said := output_of(engine, image, ["python3", "-c", _PRINT_FACTS])) is None:
+def _image_facts(
+    engine: Engine, image: str, lender: Callable[[], str] | None = None
+) -> dict[str, Any]:
+    said = output_of(engine, image, ["python3", "-c", _PRINT_FACTS])
+    if said is None and lender:
+        with_python = lent(engine, image, lender(), set())
+        said = output_of(engine, with_python, [PRIVATE_WORLD_PYTHON, "-c", _PRINT_FACTS])
+    if said is None:
         raise EngineError(
             f"{image} has no python3. Install the packages in its Dockerfile instead."
         )
@@ -61,6 +72,11 @@ def _image_facts(engine: Engine, image: str) -> dict[str, Any]:
 
 def _debs(image: dict[str, Any], packages: Sequence[str]) -> dict[str, bytes]:
     """From the image's own sources, and only what it lacks."""
+    if "/var/lib/dpkg/status" not in image["files"]:
+        raise InputError(
+            f"The Debian packages {', '.join(packages)} need an image of Debian or Ubuntu. "
+            "Install them in the image's Dockerfile instead."
+        )
     with tempfile.TemporaryDirectory(prefix="orchestrate-debs-") as scratch:
         root = Path(scratch, "image")
         for path, content in image["files"].items():

@@ -17,7 +17,7 @@ from .building import build_layer
 _CAN_BE_COPIED = """
 import ctypes, os, shutil, sqlite3, ssl, sys
 glibc = tuple(map(int, os.confstr("CS_GNU_LIBC_VERSION").split()[1].split(".")[:2]))
-sys.exit(sys.version_info < (3, 10) or glibc < (2, 33) or not shutil.which("ldd"))
+sys.exit(sys.version_info < (3, 10) or glibc < (2, 33) or not all(map(shutil.which, ["ldd", "bash"])))
 """
 _PRINT_PLATFORM = """
 import json, os, sys
@@ -41,8 +41,5 @@ def python_image(engine: Engine, named_base: str | None) -> str:
 def platform_of(engine: Engine, image: str) -> Platform:
     said = output_of(engine, image, [f"{PRIVATE_PYTHON}/bin/python3", "-c", _PRINT_PLATFORM])
     if said is None:
-        raise EngineError(
-            "The base image's Python does not run once copied, as an agent program needs. Name a "
-            f"base with Python 3.10 or later and glibc 2.33 or later in {BASE_VARIABLE}."
-        )
+        raise EngineError(f"The Python in {image} does not run. Run `orchestrate clean --images`.")
     return Platform(*json.loads(said))

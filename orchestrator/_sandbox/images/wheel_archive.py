@@ -6,7 +6,7 @@ import re
 import tarfile
 import zipfile
 from collections.abc import Iterator, Sequence
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import IO
 
 from orchestrator._errors import InputError
@@ -32,14 +32,25 @@ if __name__ == "__main__":
 
 def write_wheels(wheels: Sequence[Path], output: IO[bytes], *, python: bool) -> None:
     """`python`: there will be one, for the wheels' Python scripts."""
+    folders = {PurePosixPath()}
     with tarfile.TarFile(fileobj=output, mode="w", copybufsize=2**20) as tar:
         for wheel in wheels:
             with zipfile.ZipFile(wheel) as archive:
                 for path, size, runs, content in _files(wheel.name, archive, python):
-                    entry = tarfile.TarInfo(f"{AGENT_FOLDER}/{path}".lstrip("/"))
-                    entry.size, entry.mode = size, 0o755 if runs else 0o644
-                    tar.addfile(entry, content)
+                    name = PurePosixPath(AGENT_FOLDER, path).relative_to("/")
+                    # Some engines make a missing folder for root alone.
+                    for folder in sorted(set(name.parents) - folders):
+                        folders.add(folder)
+                        tar.addfile(_entry(folder, 0o755, tarfile.DIRTYPE, 0))
+                    mode = 0o755 if runs else 0o644
+                    tar.addfile(_entry(name, mode, tarfile.REGTYPE, size), content)
     output.seek(0)
+
+
+def _entry(name: PurePosixPath, mode: int, kind: bytes, size: int) -> tarfile.TarInfo:
+    entry = tarfile.TarInfo(str(name))
+    entry.mode, entry.type, entry.size = mode, kind, size
+    return entry
 
 
 def _files(
