@@ -10,7 +10,7 @@ from orchestrator._packs.format.user import Persona
 from orchestrator._packs.prompts import Prompts
 from orchestrator._settings import Execution, Listening, ModelSettings
 
-from .program import Program
+from .program import Program, SetUp
 
 
 class Frozen(BaseModel):
@@ -108,6 +108,7 @@ class Job(Frozen):
     function_file: str | None = None
     """Where a cluster's node has that function."""
     program: Program | None = None
+    set_up: SetUp = Field({}, repr=False)
     prompts: Prompts = Prompts()
     models: Models
     limits: dict[str, Any]

@@ -46,6 +46,7 @@ class Stop(enum.StrEnum):
 
     PROVIDER_REJECTED = "provider_rejected", Handling.ERROR
     WORLD_FAULT = "world_fault", Handling.ERROR
+    PROGRAM_FAULT = "program_fault", Handling.ERROR
     STATE_MISMATCH = "state_mismatch", Handling.ERROR
     SCORER_FAULT = "scorer_fault", Handling.ERROR
     JUDGE_FAULT = "judge_fault", Handling.ERROR

@@ -5,7 +5,7 @@ import importlib.util
 import os
 import re
 from collections.abc import Callable, Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,13 +15,15 @@ from orchestrator._agents.agent_file import file_and_name
 from orchestrator._agents.functions.calling import is_inspects, require_playable
 from orchestrator._agents.services.address import TOKEN_VARIABLE, ServiceAddress, names_service
 from orchestrator._episode import players
-from orchestrator._episode.program import Program, names_program, read_program
+from orchestrator._episode.program import Program, SetUp
 from orchestrator._errors import InputError
 from orchestrator._files import text_digest
 from orchestrator._packs.pack import Pack
 from orchestrator._settings import AgentChoice, Listening, ModelSettings, Settings, declarations
 
+from . import programs
 from .agent_files import agent_files, python_file
+from .agent_settings import read_set_up, set_up_digests
 from .function_identity import calling_script, function_digest, name_and_file
 
 log = structlog.get_logger()
@@ -38,6 +40,7 @@ class Agent:
     named: bool
     """False where the reference plays only because nothing else was asked for."""
     service: ServiceAddress | None = None
+    set_up: SetUp = field(default_factory=dict)
 
 
 def model_from_environment(choice: AgentChoice, model: ModelSettings, pack: Pack) -> ModelSettings:
@@ -80,20 +83,44 @@ def chosen_agent(
     choice: AgentChoice, model: ModelSettings | None, pack: Pack, apart_from: Collection[Path]
 ) -> Agent:
     """`apart_from` are files of the command's that may lie beside the agent's."""
+    if not choice.script and (named := programs.named_program(choice.name or "", pack)):
+        return _program(named, choice.settings, model)
+    if choice.settings:
+        raise InputError(
+            "--agent-settings is for a coding agent. Add --agent with one of "
+            f"{', '.join(programs.ready_made())}, or drop it."
+        )
     if choice.function:
         return _function(choice, choice.function, model, pack, apart_from)
     name = _name(choice, model, pack)
     if names_service(name):
         return _service(name, model)
     players.named_player(name, pack)  # A pack's agent that cannot be imported is bad input.
-    program, digest, files = None, None, None
+    digest, files = None, None
     if choice.script:
         digest = _digest(choice.script)
-    elif names_program(name):
-        program, digest = _program(name, model, pack), _digest(Path(name))
     elif (file := python_file(name)) and file.is_file():
         digest, files = _digest(file), agent_files(file, pack, apart_from)
-    return Agent(name, program, digest, files, bool(choice.name or choice.script or model))
+    return Agent(name, None, digest, files, bool(choice.name or choice.script or model))
+
+
+def _program(
+    named: programs.NamedProgram, settings: Path | None, model: ModelSettings | None
+) -> Agent:
+    name, program = named.name, named.program
+    if not model:
+        raise InputError(f"--agent {name} needs a model. Add --model, such as openai/gpt-5.")
+    if settings and not program.settings:
+        raise InputError(
+            f"--agent-settings: {name} does not say where its program reads settings. "
+            "Add a `settings` section to it."
+        )
+    set_up: SetUp = {}
+    files = None
+    if program.settings:
+        set_up = read_set_up(settings, program.settings, name) if settings else {}
+        files = set_up_digests(set_up)
+    return Agent(name, program, _digest(named.file), files, named=True, set_up=set_up)
 
 
 def _function(
@@ -183,15 +210,3 @@ def not_with_a_script() -> InputError:
         "--script plays fixed steps, one episode a line. "
         "Drop --agent, --model, --user-model and --trials."
     )
-
-
-def _program(name: str, model: ModelSettings | None, pack: Pack) -> Program:
-    program = read_program(Path(name))
-    if not pack.file.shell:
-        raise InputError(
-            f"--agent {name} runs in the container, but the pack {pack.name} has no "
-            "shell. Use a pack with a `shell` section, or another agent."
-        )
-    if not model:
-        raise InputError(f"--agent {name} needs a model. Add --model, such as openai/gpt-5.")
-    return program

@@ -3,19 +3,16 @@
 import functools
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from orchestrator._agents.services.address import ServiceAddress
 from orchestrator._episode import players
 from orchestrator._episode.job import Entry, Job, Models, Prices
-from orchestrator._episode.program import Program
-from orchestrator._errors import InputError
+from orchestrator._episode.program import Program, SetUp
 from orchestrator._packs.format.pack_file import Task
 from orchestrator._packs.format.sandbox import Sandbox
 from orchestrator._packs.pack import Pack
 from orchestrator._packs.prompts import Prompts
 from orchestrator._sandbox.backends import BACKENDS
-from orchestrator._sandbox.image_names import image_key
 from orchestrator._settings import Settings
 from orchestrator._simulator.versions import version_of
 from orchestrator._store import manifest as stamps
@@ -24,6 +21,7 @@ from orchestrator._store.manifest import Manifest
 from orchestrator._store.reader import MANIFEST, RunFolder
 
 from . import agent as agents
+from . import programs
 from .agent_files import names_beside
 from .plan import drafts_in, require_references, script_plan, task_plan
 from .prices import read_prices, require_prices
@@ -45,6 +43,7 @@ class Prepared:
     program: Program | None
     prompts: Prompts
     service: ServiceAddress | None
+    set_up: SetUp
 
     @functools.cached_property
     def identity(self) -> Identity:
@@ -77,6 +76,7 @@ class Prepared:
             service=self.settings.agent.name if self.service else None,
             listening=self.settings.listening,
             program=self.program,
+            set_up=self.set_up,
             prompts=self.prompts,
             models=self.models,
             limits=self.manifest.limit_flags,
@@ -121,7 +121,7 @@ def prepare(settings: Settings, *, with_drafts: bool = False) -> Prepared:
     if agent.name == players.REFERENCE:
         require_references(pack, plan)
     if agent.program:
-        _refuse_conversations(_tasks(pack, plan), agent.name)
+        programs.check_fit(agent.name, agent.program, settings, pack, _tasks(pack, plan))
     plan = assign_users(plan, pack, asked, [model.name for model in models.users], agent.name)
 
     # The manifest describes the whole plan, so that it is the same for every shard.
@@ -135,7 +135,9 @@ def prepare(settings: Settings, *, with_drafts: bool = False) -> Prepared:
         number, count = manifest.shard
         plan = plan[number - 1 :: count]
     manifest.planned, manifest.drafts_left_out = len(plan), len(drafts)
-    return Prepared(settings, pack, plan, manifest, models, agent.program, prompts, agent.service)
+    return Prepared(
+        settings, pack, plan, manifest, models, agent.program, prompts, agent.service, agent.set_up
+    )
 
 
 def _models(settings: Settings, pack: Pack) -> Models:
@@ -167,7 +169,6 @@ def _manifest(
         agent=agent.name,
         agent_digest=agent.digest,
         agent_files=agent.files,
-        agent_program=_program_stamp(agent.program, pack, plan),
         agent_named=agent.named,
         models={role: stamps.model_stamp(model) for role, model in models.by_role().items()},
         prices=read_prices(settings.helpers.prices, models.by_role().values()),
@@ -185,6 +186,9 @@ def _manifest(
         reused_from=RunFolder(reuse).manifest.run_id if reuse else None,
         versions=stamps.versions(),
     )
+    if program := agent.program:
+        manifest.agent_program = programs.stamp(program, settings, pack, _tasks(pack, plan))
+        manifest.agent_versions = [program.package.version] if program.package else []
     return stamps.scored_by(manifest, pack, {entry.seed for entry in plan})
 
 
@@ -205,22 +209,3 @@ def _base_image(settings: Settings) -> str | None:
 def _tasks(pack: Pack, plan: list[Entry]) -> list[Task]:
     distinct = dict.fromkeys((entry.seed, entry.task_id) for entry in plan)
     return [pack.tasks(seed)[task_id] for seed, task_id in distinct]
-
-
-def _refuse_conversations(tasks: list[Task], agent: str) -> None:
-    for task in tasks:
-        if task.user:
-            raise InputError(
-                f"--agent {agent} is told one goal, but the task {task.id} is a "
-                "conversation. Select tasks that have no `user`."
-            )
-
-
-def _program_stamp(program: Program | None, pack: Pack, plan: list[Entry]) -> dict[str, Any] | None:
-    if not program:
-        return None
-    sandboxes = [program.added_to(pack.sandbox(task)) for task in _tasks(pack, plan)]
-    return {
-        **program.model_dump(include={"command", "packages", "python_packages"}),
-        "images": sorted(set(map(image_key, sandboxes))),
-    }

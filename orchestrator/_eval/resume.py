@@ -85,7 +85,7 @@ def _adopt(old: Manifest, asked: Manifest) -> None:
     asked.run_id, asked.created, asked.rescored_from = old.run_id, old.created, old.rescored_from
     asked.reused_from, asked.merged_from = old.reused_from or asked.reused_from, old.merged_from
     asked.agent_named |= old.agent_named
-    asked.agent_versions = old.agent_versions
+    asked.agent_versions = asked.agent_versions or old.agent_versions
     asked.image, asked.images = old.image, old.images
     asked.base_image = asked.base_image or old.base_image
     # Results that name no simulator's version have the manifest's.

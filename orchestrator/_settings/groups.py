@@ -28,11 +28,18 @@ class AgentChoice:
 
     name: str | None = setting(
         None,
-        "Your function, or Inspect solver or agent (file.py@name), your service (URL), a program "
-        "for the container (FILE.yaml), one that the pack ships, noop, or reference (the default "
-        "with no model).",
+        "claude-code, codex or mini-swe-agent (NAME==VERSION for another version), your function, "
+        "or Inspect solver or agent (file.py@name), your service (URL), a program for the "
+        "container (FILE.yaml), one that the pack ships, noop, or reference (the default with no "
+        "model).",
         "NAME",
         keyword="agent",
+    )
+    settings: Path | None = setting(
+        None,
+        "Your own set-up for a coding agent: a folder laid out as ~/.claude or ~/.codex is.",
+        "DIR",
+        keyword="agent_settings",
     )
     script: Path | None = setting(None, "Play fixed steps.", "FILE")
     function: Callable[..., Any] | None = None

@@ -39,7 +39,8 @@ _OF_THE_NIGHT = ["out", *declarations(Outputs)]
 """These are not any one run's, so a pack's entry cannot have them."""
 _OF_MODEL = {one.field: one for one in declarations(ModelSettings).values() if one.field != "name"}
 """Within an entry of `models`, where they need no `model_` before their names."""
-_WHO_PLAYS = ["model", *declarations(AgentChoice)]
+_WHO_PLAYS = ["model", "agent", "script"]
+_OF_AGENT = declarations(AgentChoice)
 _OF_PROMPT = declarations(PromptFiles)
 
 
@@ -71,7 +72,7 @@ else:
     GateKeys = _keys("GateKeys", declarations(Gates))
     _RunKeys = _keys("RunKeys", _named(key for key in _SETTINGS if key not in _OF_THE_NIGHT))
     _NightKeys = _keys("NightKeys", _named(_OF_THE_NIGHT))
-    _PlayerKeys = _keys("PlayerKeys", _named(_WHO_PLAYS) | _OF_MODEL | _OF_PROMPT)
+    _PlayerKeys = _keys("PlayerKeys", _named(["model"]) | _OF_AGENT | _OF_MODEL | _OF_PROMPT)
     _PromptKeys = _keys("PromptKeys", _OF_PROMPT)
 
 

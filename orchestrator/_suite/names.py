@@ -47,7 +47,8 @@ def _service(url: str) -> str:
 def _of_files(entry: ModelEntry | PromptEntry | None) -> str:
     if not entry:
         return ""
-    return _label([Path(file).stem for file in prompt_files(entry)])
+    set_up = Path(getattr(entry, "agent_settings", None) or "").name.lstrip(".")
+    return _label([set_up, *(Path(file).stem for file in prompt_files(entry))])
 
 
 def _label(words: list[str]) -> str:

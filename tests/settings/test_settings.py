@@ -31,6 +31,7 @@ SAMPLES = {
     "model_retries": 1,
     "model_timeout": 9,
     "agent": "react",
+    "agent_settings": "set-up",
     "script": "script.jsonl",
     "system_prompt": "prompt.md",
     "tool_descriptions": "tools.yaml",
