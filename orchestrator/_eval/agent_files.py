@@ -88,7 +88,9 @@ def run_differences(old: Manifest, new: Manifest, parts: Collection[Part]) -> li
     """Without the agent's files that git ignores today, so that ignoring one is always a way out."""
     file = python_file(new.agent)
     if not file or old.agent_files == new.agent_files:
-        return compatibility.run_differences(old, new, parts)
+        found = compatibility.run_differences(old, new, parts)
+        # No .gitignore bears on a program's set-up.
+        return [line.partition(". If it is no part of the agent")[0] for line in found]
     walk = _Walk(file.resolve(), ())
 
     def without_ignored(manifest: Manifest) -> Manifest:
