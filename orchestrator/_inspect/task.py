@@ -55,7 +55,7 @@ class PackTask:
         self, job: Job, pack: Pack, runtime: Runtime, emit: Callable[[Event], None]
     ) -> None:
         self.job, self.pack, self._runtime, self._emit = job, pack, runtime, emit
-        self._player = players.named_player(job.agent, pack)
+        self._player = None if job.program else players.named_player(job.agent, pack)
         watch_all_in_episodes()
         slots = job.execution.parallel
         self.user_models = {user.name: open_model(user, slots, "user") for user in job.models.users}
@@ -102,7 +102,7 @@ class PackTask:
 
             return score
 
-        uses_sandbox = self.pack.file.shell and (self._solver or self.job.program)
+        uses_sandbox = self.pack.file.shell and self._solver
         return Task(
             dataset=samples,
             solver=episode(),
@@ -117,6 +117,7 @@ class PackTask:
         entry, masker = self._entries.pop(str(state.sample_id))
         player = self._player if entry.steps is None else players.steps_player(entry.steps)
         program = self.job.program
+        containers = ProgramRuntime(self._runtime, program) if program else None
         outside = None
         if self._outside:
             outside = OutsidePlayer(self._outside, entry.episode_id)
@@ -125,8 +126,8 @@ class PackTask:
         async def under_inspect(dialogue: Dialogue) -> None:
             _start_afresh(state, dialogue)
             with model_rules(dialogue.episode), prompts_noted(dialogue.episode):
-                if program:
-                    await play_program(program, dialogue, state)
+                if program and containers:
+                    await play_program(program, self.job.set_up, containers.container, dialogue)
                 elif self._solver:
                     await self._solver.play(dialogue, state, generate)
                 else:
@@ -164,24 +165,23 @@ class PackTask:
             usage=usage,
             is_hung=self._has_hung_model,
             judge=self.judge(),
+            agents_runtime=containers,
         )
         runner.masker = masker
         report_calls(runner)
-        if self.job.agent in players.OURS:
+        if self.job.agent in players.OURS or program:  # No code of the agent's runs here.
             runner.on_crash = Stop.INTERNAL_FAULT
         if user_model := self.user_models.get(entry.simulator or ""):
             runner.user_factory = functools.partial(ModelUser, model=user_model)
         if outside:
             runner.after_play = outside.let_go
-        if program:
-            runner.agents_runtime = ProgramRuntime(self._runtime, program)
         try:
             finished = await runner.run(play)
             if cache and runner.evidence:
                 cache.keep("agent", "user")
                 if not any(judgement.error for judgement in runner.evidence._judgements):
                     cache.keep("judge")
-            if player and runner.evidence:
+            if (player or program) and runner.evidence:
                 state.messages = as_messages(runner.evidence.conversation, runner.evidence.trace)
         finally:
             mask_sample(state, runner.masker)

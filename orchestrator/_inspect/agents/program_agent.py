@@ -1,71 +1,154 @@
-"""Runs an agent program in the episode's container, behind the relay."""
+"""Runs an agent program in the episode's container: its set-up, then a run for each turn."""
 
+import asyncio
+import time
+from dataclasses import replace
 from typing import Any
 
-from inspect_ai.solver import TaskState
+import anyio
+from inspect_ai.model import get_model
 
 from orchestrate_scorers.workspace import File
 from orchestrator._episode.dialogue import Dialogue
-from orchestrator._episode.episode import Episode
-from orchestrator._episode.program import FOLDER, VARIABLES, Program
-from orchestrator._episode.shell.workspace import put_files
+from orchestrator._episode.program import FOLDER, HOME, Program, SetUp
+from orchestrator._episode.shell.workspace import put_files, require_success
 from orchestrator._episode.stops import EpisodeOver, Fault, Stop
-from orchestrator._sandbox.shell import Command
+from orchestrator._packs.format.sandbox import Shell as ShellSettings
+from orchestrator._sandbox.container import ShellContainer
+from orchestrator._sandbox.shell import Command, CommandResult
 
 from ..relay.serving import Relay, relay_for
-from ..sandbox.episode_sandbox import EpisodeShell
+
+_START_SECONDS = 600
+_LOOK_SECONDS = 0.05
+# Hooks may look for their folder in its usual place. A workspace must not gain a link.
+_LINK = """
+link=$HOME/{folder}
+[[ $PWD != / && $link == "$PWD"/* ]] || (mkdir -p "$(dirname "$link")" && ln -sT {home} "$link")
+"""
 
 
-async def play_program(program: Program, dialogue: Dialogue, state: TaskState) -> None:
+async def play_program(
+    program: Program, set_up: SetUp, container: ShellContainer, dialogue: Dialogue
+) -> None:
     episode = dialogue.episode
-    assert episode.workspace
-    with episode.clock.paused():
-        await _prepare_container(program, dialogue)
-    episode.activity.played_by_program()
-    async with relay_for(episode, episode.workspace.container, trusted=False) as relay:
-        await _run(program, episode, relay)
+    async with relay_for(episode, container, trusted=bool(program.package)) as relay:
+        runner = _ProgramRunner(program, container, dialogue, relay)
+        with episode.clock.paused():
+            await runner.prepare(set_up)
+        episode.activity.played_by_program()
+        await runner.run(program.command)
+        while program.resume and (message := await dialogue.answer()) is not None:
+            await runner.hand_over(message)
+            await runner.run(program.resume)
 
 
-async def _prepare_container(program: Program, dialogue: Dialogue) -> None:
-    assert dialogue.episode.workspace
-    shell = dialogue.episode.workspace.container.shell
-    texts = {
-        "goal.txt": dialogue.opening,
-        "instructions.txt": dialogue.episode.instructions,
-        **{f"files/{name}": text for name, text in program.files.items()},
-    }
-    files = {
-        name: File(text.encode(), executable=text.startswith("#!")) for name, text in texts.items()
-    }
-    put = await dialogue.episode.guarded(put_files(shell, files, FOLDER))
-    if put and put.exit_code:
-        said = put.stdout.decode(errors="replace")[-500:]
-        raise Fault(Stop.ENGINE_FAULT, f"the program's files could not be written: {said}")
+class _ProgramRunner:
+    """Runs a program's commands in one container, and says what their endings mean."""
 
+    def __init__(
+        self, program: Program, container: ShellContainer, dialogue: Dialogue, relay: Relay
+    ) -> None:
+        self._program, self._shell, self._relay = program, container.shell, relay
+        self._episode, self._goal = dialogue.episode, dialogue.opening
+        self._variables = program.variables(get_model().name, self._episode.pack)
+        self._half = (self._episode.pack.file.shell or ShellSettings()).output_bytes // 2
+        self._start_seconds = 0.0
 
-async def _run(program: Program, episode: Episode, relay: Relay) -> None:
-    assert episode.pack.file.shell
-    half = episode.pack.file.shell.output_bytes // 2
-    command = Command(
-        ["bash", "-c", "--", program.command],
-        env={**program.env, **VARIABLES},
-        seconds=None,
-        merge=True,
-        head=half,
-        tail=half,
-    )
-    outcome: dict[str, Any] = {"error": "The program was stopped.", "error_kind": "interrupted"}
-    try:
-        ran = await episode.guarded(EpisodeShell(episode).run(command), agents_code=True)
+    async def prepare(self, set_up: SetUp) -> None:
+        texts = {
+            "goal.txt": self._goal,
+            "instructions.txt": self._episode.instructions,
+            **{f"files/{name}": text for name, text in self._program.files.items()},
+        }
+        files = {n: File(t.encode(), executable=t.startswith("#!")) for n, t in texts.items()}
+        files |= {f"home/{n}": File(f.data, executable=f.executable) for n, f in set_up.items()}
+        files |= _message_file(self._goal)
+        put = await self._episode.guarded(put_files(self._shell, files, FOLDER))
+        self._require(put, "the program's files could not be written")
+        script = f"mkdir -p {HOME}"
+        if set_up and (settings := self._program.settings):
+            script += _LINK.format(folder=settings.folder, home=HOME)
+        await self._episode.guarded(self._shell.run(self._command(script, _START_SECONDS)))
+        if setup := self._program.setup:
+            ran = await self._episode.guarded(self._shell.run(self._command(setup, _START_SECONDS)))
+            self._require(ran, "the program's setup failed")
+
+    async def hand_over(self, message: str) -> None:
+        with self._episode.clock.paused():
+            work = put_files(self._shell, _message_file(message), FOLDER)
+            put = await self._episode.guarded(work, agents_code=True)
+        if put and put.exit_code:
+            said = put.stdout.decode(errors="replace")[-500:]
+            self._episode.stop(Stop.AGENT_CRASH, f"It left no way to hand it a message: {said}")
+        if self._episode.ending:
+            raise EpisodeOver
+        self._episode.clock.spend(-self._start_seconds)  # It has to start again.
+
+    async def run(self, script: str) -> None:
+        episode = self._episode
+        outcome: dict[str, Any] = {"error": "The program was stopped.", "error_kind": "interrupted"}
+        try:
+            ran = await self._run_to_its_end(replace(self._command(script, None), watched=True))
+            output = self._output(ran)
+            outcome = {"result": {"exit_code": ran.exit_code, "output": output}}
+        finally:
+            with anyio.CancelScope(shield=True):
+                await self._relay.settle(is_final=not episode.task.user)
+            episode.recorder.called(tool="program:exit", args={}, actor="agent", **outcome)
+        detail = f"exit code {ran.exit_code}: {output[-1000:]}"
+        if self._program.package and not self._relay.replies:
+            episode.stop(
+                Stop.PROGRAM_FAULT, f"it ended before the model had replied, with {detail}"
+            )
+        elif ran.exit_code:
+            episode.stop(Stop.AGENT_CRASH, detail)
+
+    async def _run_to_its_end(self, command: Command) -> CommandResult:
+        running = asyncio.ensure_future(self._shell.run(command))
+        try:
+            if self._program.package and not self._relay.replies:
+                await self._episode.guarded(self._await_start(running))
+            ran = await self._episode.guarded(running, agents_code=True)
+        finally:
+            running.cancel()
+            with anyio.CancelScope(shield=True):
+                await asyncio.gather(running, return_exceptions=True)
         if ran is None:
             raise EpisodeOver
+        return ran
+
+    async def _await_start(self, running: asyncio.Future[CommandResult]) -> None:
+        """Until it first asks the model, neither its time nor its failure is the agent's."""
+        began = time.monotonic()
+        with self._episode.clock.paused():
+            while not (self._relay.replies or self._relay.tracer.speakers.main.has_tools):
+                if running.done():
+                    running.result()
+                    return
+                if time.monotonic() - began > _START_SECONDS:
+                    why = f"it did not ask the model in {_START_SECONDS} s"
+                    raise Fault(Stop.PROGRAM_FAULT, why)
+                await asyncio.wait([running], timeout=_LOOK_SECONDS)
+        self._start_seconds = time.monotonic() - began
+
+    def _command(self, script: str, seconds: float | None) -> Command:
+        argv, half = ["bash", "-c", "--", script], self._half
+        return Command(argv, env=self._variables, seconds=seconds, merge=True, head=half, tail=half)
+
+    def _output(self, ran: CommandResult) -> str:
         gap = ""
         if ran.omitted[0]:
             gap = f"\n[{ran.omitted[0]:,} bytes of output are left out]\n"
-        output = (ran.stdout[:half] + gap.encode() + ran.stdout[half:]).decode(errors="replace")
-        outcome = {"result": {"exit_code": ran.exit_code, "output": output}}
-    finally:
-        await relay.settle(is_final=True)
-        episode.recorder.called(tool="program:exit", args={}, actor="agent", **outcome)
-    if ran.exit_code:
-        episode.stop(Stop.AGENT_CRASH, f"exit code {ran.exit_code}: {output[-1000:]}")
+        output = ran.stdout[: self._half] + gap.encode() + ran.stdout[self._half :] + ran.stderr
+        return output.decode(errors="replace")
+
+    def _require(self, ran: CommandResult | None, failure: str) -> None:
+        if ran is None:
+            raise EpisodeOver
+        require_success(ran, failure, Stop.PROGRAM_FAULT)
+
+
+def _message_file(text: str) -> dict[str, File]:
+    """Programs refuse an empty message."""
+    return {"message.txt": File((text if text.strip() else "(No message.)").encode())}
