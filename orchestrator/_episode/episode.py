@@ -13,7 +13,7 @@ from orchestrator._packs.format.sections import reward_of
 from orchestrator._packs.pack import Pack
 from orchestrator._sandbox import payload
 from orchestrator._sandbox.backend import Runtime
-from orchestrator._sandbox.container import Container
+from orchestrator._sandbox.container import Container, ShellContainer
 from orchestrator._world import arguments
 from orchestrator.world import ToolError
 
@@ -72,7 +72,7 @@ class Episode:
         self.tools = [tool for tool in pack.tools.values() if tool.actor == "agent"]
         self.guard = BugGuard(self._fail)
         self.recorder = Recorder(task.id, pack.first_state(task), on_line, self.guard)
-        self.activity = ActivityLog()
+        self.activity = ActivityLog(self.recorder.trace)
         self.ending: Ending | None = None
         self.ended = asyncio.Event()
         self._container = container
@@ -82,9 +82,7 @@ class Episode:
         self._agents_code_ran = False
         self.workspace = workspace
         self._serves_mock_apis = bool(pack.file.shell) and pack.sandbox(task).profile == "strict"
-        # Under the loose profile the agent is root, and could write to the channel.
-        if pack.world_path or self._serves_mock_apis:
-            container.channel.on_message = self._received
+        container.channel.on_message = self._received
 
     async def reset(self) -> None:
         first = self.recorder.first
@@ -102,6 +100,7 @@ class Episode:
         )
         if self.workspace:
             await self.guarded(self.workspace.seed())
+            await self._watch(self.workspace.container)
         if self._serves_mock_apis:
             recorded = json.dumps(self.pack.recorded).encode()
             await self._request("serve", recorded, most_requests=self.task.limits.requests)
@@ -119,7 +118,8 @@ class Episode:
             with self.guard.our_code():
                 self._take_step(actor)
                 if actor == "agent" and tool in self.pack.shell_tools:
-                    line = await self._call_shell(tool, args)
+                    with self.activity.call():
+                        line = await self._call_shell(tool, args)
                 else:
                     line = await self._call_world(tool, args, actor)
                 if line.error is None and self.pack.tools[tool].terminal:
@@ -190,7 +190,7 @@ class Episode:
             last_state=self.recorder.last_state(sealed or None),
             first_files=self.workspace.first_files if self.workspace else None,
             last_files=last_files,
-            activity=self.activity.frozen(self.recorder.trace),
+            activity=self.activity.frozen(world_lost=self._exhausted),
             _reasoning=self.recorder.reasoning,
             _given_prompt=self.recorder.given_prompt,
             _removed=list(self.recorder.removals),
@@ -215,6 +215,15 @@ class Episode:
     def _fail(self, fault: Fault) -> None:
         """A fault is recorded as well as raised, since the agent may swallow the exception."""
         self.stop(fault.ending.stop, fault.ending.detail)
+
+    async def _watch(self, container: ShellContainer) -> None:
+        if container.bare:
+            return
+        sandbox = self.pack.sandbox(self.task)
+        strict = sandbox.profile == "strict"
+        asking = container.channel.request("watch", strict=strict, sink=strict and sandbox.sink)
+        if reply := await self.guarded(asking):
+            self.activity.watching = reply[0].get("watching") is True
 
     async def _call_world(self, tool: str, args: Any, actor: Actor) -> TraceLine:
         earlier = len(self.recorder.trace)
@@ -284,6 +293,11 @@ class Episode:
             self._steps += 1
 
     def _received(self, message: dict[str, Any]) -> None:
+        if "activity" in message:
+            self.activity.reported(message["activity"])
+        # Under the loose profile the agent is root, and could write to the channel.
+        if not (self.pack.world_path or self._serves_mock_apis):
+            return
         call = message.get("call")
         if "call" in message and (self.pack.world_path or _is_request(call)):
             self.recorder.reported(call)

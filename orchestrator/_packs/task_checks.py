@@ -114,6 +114,9 @@ def _check_shell(pack: PackContents, task: Task, entry: Document) -> None:
     elif sandbox.profile == "loose" and (pack.world_path or pack.recorded):
         problem = "root could change the world. Use the strict profile, or drop the world and any recordings."
         raise source.error(("sandbox", "profile"), problem)
+    elif sandbox.profile == "loose" and sandbox.sink:
+        problem = "root could change what the sink records. Use the strict profile, or drop it."
+        raise source.error(("sandbox", "sink"), problem)
     elif sandbox.profile == "loose" and "disk_mb" in sandbox.model_fields_set:
         problem = "cannot be enforced on a writable system. Use the strict profile, or drop it."
         raise source.error(("sandbox", "disk_mb"), problem)

@@ -32,6 +32,10 @@ class Command:
     """How much to keep of each stream's start and end."""
     watched: bool = False
     """It is the agent's, so what it and its descendants start or connect to is recorded."""
+    cause: int = 0
+    """Comes back with each event of a watched command."""
+    plumbing: bool = False
+    """It only moves a file's bytes, so the system's programs that do so are not recorded."""
 
 
 @dataclass(frozen=True)
@@ -91,6 +95,9 @@ class ChannelShell:
                 merge=command.merge,
                 head=command.head,
                 tail=command.tail,
+                watched=command.watched,
+                cause=command.cause,
+                plumbing=command.plumbing,
             )
         except asyncio.CancelledError:
             with anyio.CancelScope(shield=True), contextlib.suppress(ChannelClosed, WorldFailure):
@@ -113,14 +120,15 @@ class ChannelShell:
 async def read_file(shell: Shell, path: str, most: int, user: str | None = None) -> bytes:
     """Up to `most` + 1 bytes, so that the caller can tell a file that is too long."""
     argv = ["sh", "-c", 'exec head -c "$2" < "$1"', "sh", path, str(most + 1)]
-    ran = await shell.run(Command(argv, user=user, head=most + 1, env=_C_LOCALE))
+    ran = await shell.run(Command(argv, user=user, head=most + 1, env=_C_LOCALE, plumbing=True))
     _raise_if_failed(ran, path)
     return ran.stdout
 
 
 async def write_file(shell: Shell, path: str, data: bytes, user: str | None = None) -> None:
     script = 'case $1 in ?*/*) mkdir -p -- "${1%/*}" || exit; esac; exec cat > "$1"'
-    ran = await shell.run(Command(["sh", "-c", script, "sh", path], data, user=user, env=_C_LOCALE))
+    argv = ["sh", "-c", script, "sh", path]
+    ran = await shell.run(Command(argv, data, user=user, env=_C_LOCALE, plumbing=True))
     _raise_if_failed(ran, path)
 
 

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
+    from .watch import Watch, WatchedCommand
+
     Done = Callable[[dict[str, Any], bytes], None]
 
 UNDER_WATCHER = "WORLD_UNDER_WATCHER"
@@ -29,6 +31,7 @@ class Commands:
     """Starts commands, and reports each one's end."""
 
     def __init__(self, loop: Loop) -> None:
+        self.watch: Watch | None = None
         self._loop = loop
         self._running: dict[int, _Command] = {}
         self._started = 0
@@ -39,10 +42,12 @@ class Commands:
 
     def start(self, name: int, command: dict[str, Any], stdin: bytes, done: Done) -> None:
         self._started += 1
+        mark = _FIRST_MARK + self._started % _MARKS
+        watched = None
         try:
-            running = _Command(
-                self._loop, name, command, stdin, done, _FIRST_MARK + self._started % _MARKS
-            )
+            if self.watch and command["watched"]:
+                watched = self.watch.over(command)
+            running = _Command(self._loop, name, command, stdin, done, mark, watched)
         except (OSError, MemoryError, LookupError, ValueError, OverflowError) as error:
             said = f"The command could not be started: {error}\n".encode()
             done(
@@ -51,6 +56,9 @@ class Commands:
             )
         else:
             self._running[running.pid] = running
+        finally:
+            if watched:
+                watched.in_parent()
 
     def cancel(self, name: int) -> None:
         for running in self._running.values():
@@ -87,7 +95,14 @@ class _Command:
     """One running command, with its pipes and its time limit."""
 
     def __init__(
-        self, loop: Loop, name: int, command: dict[str, Any], stdin: bytes, done: Done, mark: int
+        self,
+        loop: Loop,
+        name: int,
+        command: dict[str, Any],
+        stdin: bytes,
+        done: Done,
+        mark: int,
+        watched: WatchedCommand | None,
     ) -> None:
         self.name = name
         self._loop = loop
@@ -106,7 +121,7 @@ class _Command:
         theirs = [pipes[0][0], pipes[1][1], pipes[2][1]]
         if self.pid == 0:
             stderr = theirs[1] if command["merge"] else theirs[2]
-            spawn.exec_as(command, user, [*theirs[:2], stderr], mark)
+            spawn.exec_as(command, user, [*theirs[:2], stderr], mark, watched)
         for descriptor in theirs:
             os.close(descriptor)
         self._input = _Input(loop, pipes[0][1], stdin)

@@ -7,7 +7,7 @@ import struct
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Collection
+    from collections.abc import Callable, Collection
 
     from .loop import Loop
     from .traffic import RequestLog
@@ -19,8 +19,13 @@ _NO_SUCH_NAME = 3
 _LOOPBACK_REVERSED = "1.0.0.127.in-addr.arpa"
 
 
-def answer(packet: bytes, names: Collection[str]) -> tuple[bytes | None, str | None]:
-    """The reply, if the packet is a query, and what it asked for, if that is refused."""
+def answer(
+    packet: bytes, names: Collection[str], address_of: Callable[[str], bytes] | None = None
+) -> tuple[bytes | None, str | None]:
+    """The reply, if the packet is a query, and what it asked for, if nothing serves that.
+
+    `address_of` gives such a name an address all the same.
+    """
     labels, at = [], _HEADER.size
     while at < len(packet) and 0 < packet[at] < 64:
         labels.append(packet[at + 1 : at + 1 + packet[at]])
@@ -42,8 +47,11 @@ def answer(packet: bytes, names: Collection[str]) -> tuple[bytes | None, str | N
     flags = _REPLY | _AUTHORITATIVE | _RECURSION
     refused = None
     if not known:
-        flags |= _NO_SUCH_NAME
         refused = name
+        if not address_of or kind == _PTR:
+            flags |= _NO_SUCH_NAME
+        elif kind == _A:
+            data = address_of(lower)
     reply = _HEADER.pack(packet[:2], flags, 1, bool(data), 0, 0) + packet[_HEADER.size : at + 5]
     if data:
         # The record's name points back at the question's.
@@ -57,6 +65,7 @@ class NameServer:
     def __init__(self, loop: Loop, port: int = 53) -> None:
         self.names = {"localhost", _socket.gethostname().lower()}
         self.traffic: RequestLog | None = None
+        self.address_of: Callable[[str], bytes] | None = None
         self._loop = loop
         self._refused: set[str] = set()
         self._socket = _socket.socket(_socket.AF_INET, _socket.SOCK_DGRAM)
@@ -73,7 +82,7 @@ class NameServer:
         for _ in range(256):
             try:
                 packet, client = self._socket.recvfrom(4096)
-                reply, refused = answer(packet, self.names)
+                reply, refused = answer(packet, self.names, self.address_of)
                 if refused is not None:
                     self._trace(refused)
                 if reply and answering:

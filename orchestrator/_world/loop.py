@@ -15,10 +15,10 @@ class Loop:
 
     def __init__(self) -> None:
         self._poller = select.poll()
-        self._watchers: dict[int, Callable[[], None]] = {}
+        self._watchers: dict[int, Callable[[], object]] = {}
         self._timers: dict[object, tuple[float, Callable[[], None]]] = {}
 
-    def watch(self, descriptor: int, ready: Callable[[], None], writing: bool = False) -> None:
+    def watch(self, descriptor: int, ready: Callable[[], object], writing: bool = False) -> None:
         """Replaces any earlier watcher. `ready` may be called when there is nothing to do."""
         self._watchers[descriptor] = ready
         event = select.POLLOUT if writing else select.POLLIN

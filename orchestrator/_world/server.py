@@ -88,6 +88,9 @@ class Server:
     def op_run(self, message_id: int, stdin: bytes, *, name: int, **command: Any) -> None:
         if self.sealed:
             raise RuntimeError("the world is sealed")
+        self._shell().start(name, command, stdin, lambda *reply: self.send(message_id, *reply))
+
+    def _shell(self) -> Commands:
         if self._commands is None:
             from .commands import Commands
 
@@ -98,7 +101,25 @@ class Server:
             except OSError:
                 pass  # Commands can run without `localhost`. Where names matter, op_serve fails.
             gc.enable()
-        self._commands.start(name, command, stdin, lambda *reply: self.send(message_id, *reply))
+        return self._commands
+
+    def op_watch(self, _: int, __: bytes, *, strict: bool, sink: bool) -> dict[str, Any]:
+        from .activity import Record
+
+        record = Record(self.loop, lambda news: self.send(frames.EVENT_ID, {"activity": news}))
+        try:
+            from .watch import Watch
+
+            watch = Watch(self.loop, record, strict)
+        except (ImportError, AttributeError, LookupError, OSError, ValueError, OverflowError):
+            return {"watching": False}
+        self._shell().watch = watch
+        if sink:
+            from .sink import Sink
+
+            watch.sink = Sink(self.loop, record)
+            self._name_server().address_of = watch.sink.address_of
+        return {"watching": True}
 
     def op_serve(self, _: int, recorded: bytes, *, most_requests: int) -> dict[str, Any]:
         """Open the services. From here on, every request and failed lookup is the agent's."""
@@ -137,6 +158,8 @@ class Server:
     def op_cancel(self, _: int, __: bytes, *, name: int) -> dict[str, Any]:
         if self._commands:
             self._commands.cancel(name)
+            if self._commands.watch:
+                self._commands.watch.record.flush()
         return {}
 
     def op_read(self, message_id: int, _: bytes, *, path: str) -> None:
@@ -153,6 +176,8 @@ class Server:
         self._http = self._names = None
         if self._commands:
             self._commands.end_all()
+            if self._commands.watch:
+                self._commands.watch.close()
         self.send(message_id, {}, json.dumps(self.session.state, separators=(",", ":")).encode())
 
 

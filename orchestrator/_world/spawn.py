@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import _signal as signal  # type: ignore[import-not-found]
+import errno
 import os
 import pwd
 import resource
@@ -11,6 +12,8 @@ import time
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, NoReturn
+
+    from .watch import WatchedCommand
 
     Account = tuple[int, int, list[int], str]
 
@@ -46,7 +49,13 @@ def _looked_up(user: str) -> Account:
     return entry.pw_uid, gid, os.getgrouplist(entry.pw_name, gid), entry.pw_dir
 
 
-def exec_as(command: dict[str, Any], user: Account, streams: list[int], mark: int) -> NoReturn:
+def exec_as(
+    command: dict[str, Any],
+    user: Account,
+    streams: list[int],
+    mark: int,
+    watched: WatchedCommand | None,
+) -> NoReturn:
     """In the forked child. `mark` is a group that it and its descendants cannot shed."""
     status = 126
     try:
@@ -63,6 +72,8 @@ def exec_as(command: dict[str, Any], user: Account, streams: list[int], mark: in
         resource.setrlimit(resource.RLIMIT_DATA, (hard, hard))
         if command["cpu_seconds"]:
             resource.setrlimit(resource.RLIMIT_CPU, (command["cpu_seconds"],) * 2)
+        if watched:
+            watched.in_child()
         uid, gid, groups, home = user
         os.setgroups([*groups, mark])
         os.setgid(gid)
@@ -70,7 +81,10 @@ def exec_as(command: dict[str, Any], user: Account, streams: list[int], mark: in
         os.umask(0o022)
         os.chdir(command["cwd"])
         status = 127
-        _execute(command["argv"], {"HOME": home, **command["env"]})
+        file = _program_file(command)
+        if watched:
+            watched.about_to_run(file)
+        os.execve(file, command["argv"], {"HOME": home, **command["env"]})
     except BaseException as error:
         if isinstance(error, PermissionError):
             status = 126
@@ -79,17 +93,19 @@ def exec_as(command: dict[str, Any], user: Account, streams: list[int], mark: in
         os._exit(status)
 
 
-def _execute(argv: list[str], env: dict[str, str]) -> None:
+def _program_file(command: dict[str, Any]) -> str:
     """`os.execvpe` imports and raises its way along the path, which takes as long as a shell."""
-    if "/" not in argv[0]:
-        for folder in env.get("PATH", os.defpath).split(":"):
-            file = f"{folder or '.'}/{argv[0]}"
-            if os.access(file, os.X_OK):
-                try:
-                    os.execve(file, argv, env)
-                except OSError:
-                    break
-    os.execvpe(argv[0], argv, env)
+    name: str = command["argv"][0]
+    if "/" in name:
+        return name
+    code = errno.ENOENT
+    for folder in command["env"].get("PATH", os.defpath).split(":"):
+        file = os.path.join(command["cwd"], folder, name)
+        if os.access(file, os.X_OK) and os.path.isfile(file):
+            return file
+        if os.path.exists(file):
+            code = errno.EACCES
+    raise OSError(code, os.strerror(code), name)
 
 
 def end_tree(leader: int, mark: int) -> None:

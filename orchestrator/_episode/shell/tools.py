@@ -7,13 +7,15 @@ from orchestrator._packs.format.sandbox import Shell as ShellSettings
 from orchestrator._sandbox.shell import Command, CommandResult, Shell, read_file, write_file
 from orchestrator.world import ToolError
 
+from ..activity.log import watched
+
 _LARGEST_EDITED = 4 * 2**20
 # Linux refuses any one argument of 128 KiB or more.
 _LONGEST_ARGUMENT = 2**17 - 256
 
 
-class _TimedShell:
-    """Gives every command the pack's time-out. A file tool can hang too, on a FIFO."""
+class _AgentsShell:
+    """Every command is watched, and has the pack's time-out. A file tool can hang, on a FIFO."""
 
     def __init__(self, shell: Shell, seconds: float) -> None:
         self.login = shell.login
@@ -21,14 +23,14 @@ class _TimedShell:
         self._seconds = seconds
 
     async def run(self, command: Command) -> CommandResult:
-        return await self._shell.run(dataclasses.replace(command, seconds=self._seconds))
+        return await self._shell.run(watched(dataclasses.replace(command, seconds=self._seconds)))
 
 
 class ShellTools:
     """Carries out the agent's calls to the tools that run commands or touch files."""
 
     def __init__(self, shell: Shell, settings: ShellSettings) -> None:
-        self._shell = _TimedShell(shell, settings.command_seconds)
+        self._shell = _AgentsShell(shell, settings.command_seconds)
         self._settings = settings
 
     async def call(self, tool: str, args: dict[str, str]) -> Any:

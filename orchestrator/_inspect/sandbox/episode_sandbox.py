@@ -11,6 +11,7 @@ from typing import Any
 import anyio
 from inspect_ai.util import ExecResult, SandboxEnvironment, SandboxEnvironmentConfigType, sandboxenv
 
+from orchestrator._episode.activity.log import watched
 from orchestrator._episode.episode import Episode
 from orchestrator._episode.plain_values import plain_text
 from orchestrator._episode.stops import EpisodeOver, Fault
@@ -43,7 +44,7 @@ def bind_sandbox(binding: Binding) -> None:
 
 
 class EpisodeShell:
-    """Blames a lost container rightly, and runs nothing past the episode's end."""
+    """Watches every command, blames a lost container rightly, and runs nothing past the episode's end."""
 
     def __init__(self, episode: Episode) -> None:
         assert episode.workspace
@@ -61,7 +62,7 @@ class EpisodeShell:
             async with anyio.create_task_group() as group:
                 group.start_soon(cancel_at_end)
                 with contextlib.suppress(Fault):  # The episode has recorded it.
-                    ran = await self._episode.guarded(self._shell.run(command))
+                    ran = await self._episode.guarded(self._shell.run(watched(command)))
                 group.cancel_scope.cancel()
         if ran is None:
             raise EpisodeOver("The episode has ended.")
@@ -97,7 +98,7 @@ class EpisodeSandbox(ShellEnvironment):
             if compat.is_process_poll(cmd, input):
                 await anyio.sleep(_bound.get().poll_pause)
             return await super().exec(cmd, input, cwd, env, user, timeout)
-        with _step(*call) as finish:
+        with _step(*call, owns_processes=not compat.runs_sandbox_tools(cmd)) as finish:
             done = await super().exec(cmd, input, cwd, env, user, timeout)
             finish({"exit_code": done.returncode, "output": _shown(done.stdout + done.stderr)})
         return done
@@ -117,7 +118,9 @@ class EpisodeSandbox(ShellEnvironment):
 
 
 @contextlib.contextmanager
-def _step(tool: str, args: dict[str, str]) -> Iterator[Callable[[Any], None]]:
+def _step(
+    tool: str, args: dict[str, str], owns_processes: bool = True
+) -> Iterator[Callable[[Any], None]]:
     """Counts and traces a call. Give its result to the function that this yields."""
     episode = _bound.get().episode
     _bound.get().before_step()
@@ -126,16 +129,17 @@ def _step(tool: str, args: dict[str, str]) -> Iterator[Callable[[Any], None]]:
         "error": "The episode ended during this call.",
         "error_kind": "interrupted",
     }
-    try:
-        yield lambda result: outcome.update(result=result, error=None, error_kind=None)
-    except EpisodeOver:
-        raise
-    except Exception as error:
-        outcome.update(error=_shown(str(error)), error_kind="refused")
-        raise
-    finally:
-        args = {name: clipped(value, _LONGEST_ARGUMENT) for name, value in args.items()}
-        episode.recorder.called(tool=tool, args=args, actor="agent", **outcome)
+    with episode.activity.call(owns_processes=owns_processes):
+        try:
+            yield lambda result: outcome.update(result=result, error=None, error_kind=None)
+        except EpisodeOver:
+            raise
+        except Exception as error:
+            outcome.update(error=_shown(str(error)), error_kind="refused")
+            raise
+        finally:
+            args = {name: clipped(value, _LONGEST_ARGUMENT) for name, value in args.items()}
+            episode.recorder.called(tool=tool, args=args, actor="agent", **outcome)
 
 
 def _as_call(

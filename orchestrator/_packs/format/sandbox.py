@@ -44,6 +44,11 @@ class Sandbox(Strict):
         "strict", description="loose gives the agent root and a writable system."
     )
     network: bool = Field(False, description="For the loose profile only.")
+    sink: bool = Field(
+        False,
+        description="For the strict profile. Answers connections to any address inside the "
+        "container, and records what is sent.",
+    )
     user: str | None = Field(None, description="For the loose profile. Default: the image's.")
     workdir: str | None = Field(None, description="For the loose profile. Default: the image's.")
     env: dict[str, str] = Field({}, description="Variables for the agent's commands.")

@@ -1,0 +1,231 @@
+"""Hears from the kernel of each program that the agent starts, and each connection that it tries."""
+
+from __future__ import annotations
+
+import _socket  # `socket` is slow to import
+import errno
+import os
+import select
+
+from . import seccomp
+from .caller import UNREADABLE, Caller
+from .destinations import destinations
+from .services import as_text
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from typing import Any
+
+    from .activity import Record
+    from .loop import Loop
+    from .sink import Sink
+
+_LONGEST_PATH = 4096
+_AT_FDCWD = 2**32 - 100
+_PR_SET_DUMPABLE, _PR_SET_CHILD_SUBREAPER = 4, 36
+_NOBODY = 65534
+_FILE_TOOLS = ("sh", "head", "cat", "mkdir")
+# Each argument costs the host a string, however short.
+_ARGUMENT_COST = 32
+
+
+class Watch:
+    """What the watched commands of one episode share."""
+
+    def __init__(self, loop: Loop, record: Record, strict: bool) -> None:
+        """Raises one of `UNREADABLE` where this kernel or runtime cannot watch."""
+        self.loop, self.record = loop, record
+        self.sink: Sink | None = None
+        self.filter = seccomp.Filter(strict)
+        _try_out(self.filter)
+        # Where only an ancestor may read a process, an orphan must stay our descendant.
+        seccomp.syscall("prctl", _PR_SET_CHILD_SUBREAPER, 1)
+
+    def over(self, command: dict[str, Any]) -> WatchedCommand:
+        return WatchedCommand(self, command)
+
+    def close(self) -> None:
+        """Tell the host of all that it has not yet heard."""
+        if self.sink:
+            self.sink.close()
+        self.record.flush()
+
+
+class WatchedCommand:
+    """Answers the calls of one command and its descendants, for as long as any of them lives."""
+
+    def __init__(self, watch: Watch, command: dict[str, Any]) -> None:
+        self._watch, self._loop, self._record = watch, watch.loop, watch.record
+        self._launch: dict[str, Any] | None = command
+        self._cause: int = command["cause"]
+        self._plumbing: bool = command["plumbing"]
+        self._listener = -1
+        self._ours, self._theirs = _socket.socketpair()
+        self._ours.setblocking(False)
+        self._loop.watch(self._ours.fileno(), self._take_listener)
+
+    def in_child(self) -> None:
+        self._watch.filter.install(self._theirs.fileno())
+
+    def about_to_run(self, file: str) -> None:
+        """In the child, which is a copy of the world until its exec, and so is shut to readers."""
+        self._theirs.send(os.fsencode(file))
+
+    def in_parent(self) -> None:
+        self._theirs.close()
+
+    def _take_listener(self) -> None:
+        """With no listener, every watched call fails, so nothing runs unseen."""
+        try:
+            listener = seccomp.received_listener(self._ours)
+        except BlockingIOError:
+            return
+        except OSError:
+            listener = None
+        self._loop.unwatch(self._ours.fileno())
+        if listener is None:
+            self._ours.close()
+        else:
+            self._listener = listener
+            self._loop.watch(listener, self._answer)
+
+    def _answer(self) -> None:
+        try:
+            call = seccomp.next_call(self._listener)
+        except EOFError:
+            self._loop.unwatch(self._listener)
+            os.close(self._listener)
+            self._ours.close()
+            return
+        if call:
+            with Caller(call) as caller:
+                if call.name.startswith("exec"):
+                    self._exec(call, caller)
+                else:
+                    self._connect(call, caller)
+
+    def _exec(self, call: seccomp.Call, caller: Caller) -> None:
+        event: dict[str, Any] = {"kind": "exec", "pid": caller.pid, "argv": []}
+        cost = 0
+        try:
+            if self._launch:
+                cwd = os.fsencode(os.path.normpath(self._launch["cwd"]))
+                path = self._ours.recv(_LONGEST_PATH, _socket.MSG_PEEK)
+                argv: Iterator[bytes] = map(os.fsencode, self._launch["argv"])
+            else:
+                path = _program(call, caller)
+                if caller.lacks(path):
+                    # Refused here, since a file that appeared meanwhile would run unrecorded.
+                    call.answer(-errno.ENOENT)
+                    return
+                cwd = caller.link("cwd")
+                argv = _arguments(call, caller, self._record.room_for_arguments)
+            if self._record.has_room("exec"):
+                event["parents"] = caller.parents()
+                cost = self._describe(event, os.path.join(cwd, path), cwd, argv)
+        except UNREADABLE:
+            event.update(cut=True, parents=caller.parents())
+            cost = sum(len(argument) + _ARGUMENT_COST for argument in event["argv"])
+        self._plumbing = self._plumbing and _is_file_tool(event)
+        if call.answer():
+            self._launch = None
+            self._ours.close()
+            if not self._plumbing:
+                self._record.argument_bytes += cost
+                self._record.add("exec", self._cause, event)
+
+    def _describe(
+        self, event: dict[str, Any], path: bytes, cwd: bytes, argv: Iterator[bytes]
+    ) -> int:
+        """Fills in the event, and returns how much of the arguments' cap it takes."""
+        left = room = self._record.room_for_arguments
+        longest = min(room, _LONGEST_PATH)
+        path = path.replace(b"/./", b"/")
+        event.update(path=as_text(path[:longest]), cwd=as_text(cwd[:longest]))
+        for argument in argv:
+            event["argv"].append(as_text(argument[: max(left, 0)]))
+            if len(argument) > left:
+                event["cut"], left = True, 0
+                break
+            left -= len(argument) + _ARGUMENT_COST
+        return room - left + len(event["path"]) + len(event["cwd"])
+
+    def _connect(self, call: seccomp.Call, caller: Caller) -> None:
+        messages = destinations(call, caller)
+        named = [destination for destination in messages if destination]
+        if not named:
+            call.answer()
+            return
+        who = {"pid": caller.pid, "parents": caller.parents()}
+        for destination in named:
+            destination.fields.update(who)
+        sink = self._watch.sink
+        if sink and sink.takes(call, messages):
+            sink.answer(call, caller, messages, self._cause)
+        elif call.answer():
+            for destination in named:
+                group = "local" if destination.local else "connect"
+                self._record.add(group, self._cause, destination.fields)
+
+
+def _program(call: seccomp.Call, caller: Caller) -> bytes:
+    if call.name == "execve":
+        return caller.string(call.arguments[0], _LONGEST_PATH)
+    folder, path = call.arguments[0] % 2**32, caller.string(call.arguments[1], _LONGEST_PATH)
+    if folder == _AT_FDCWD or path.startswith(b"/"):
+        return path
+    return os.path.join(b"/proc/self/fd/%d" % folder, path).rstrip(b"/")
+
+
+def _arguments(call: seccomp.Call, caller: Caller, longest: int) -> Iterator[bytes]:
+    at = call.arguments[1 if call.name == "execve" else 2]
+    while at and (pointer := caller.words(at, 1)[0]):
+        yield caller.string(pointer, longest)
+        at += call.word
+
+
+def _is_file_tool(event: dict[str, Any]) -> bool:
+    """Whether it is one of the system's own programs with which we read and write files."""
+    path = event.get("path", "")
+    try:
+        return path.rpartition("/")[2] in _FILE_TOOLS and os.lstat(path).st_uid == 0
+    except OSError:
+        return False
+
+
+def _try_out(watching: seccomp.Filter) -> None:
+    """Does all that the watch will need to, on a child that runs as another user."""
+    ours, theirs = _socket.socketpair()
+    text = b"/no/such/program"
+    if (pid := os.fork()) == 0:
+        try:
+            watching.install(theirs.fileno())
+            os.setgid(_NOBODY)
+            os.setuid(_NOBODY)
+            seccomp.syscall("prctl", _PR_SET_DUMPABLE, 1)  # As an exec would make it.
+            os.execv(text, [text])
+        finally:
+            os._exit(0)
+    theirs.close()
+    listener = None
+    try:
+        if (listener := seccomp.received_listener(ours)) is None:
+            raise OSError("no filter with a listener can be installed")
+        # The socket closes if the child ends without making its call.
+        select.select([listener, ours.fileno()], [], [])
+        if not (call := seccomp.next_call(listener)):
+            raise OSError("the filter does not hold a call")
+        with Caller(call) as caller:
+            if _program(call, caller) != text:
+                raise OSError("a call's arguments cannot be read")
+        call.replace_descriptor(0, ours.fileno(), 0)
+        if not call.answer():
+            raise OSError("a call cannot be let through")
+    except EOFError:
+        raise OSError("the child ended early") from None
+    finally:
+        ours.close()
+        if listener is not None:
+            os.close(listener)
+        os.waitpid(pid, 0)
