@@ -1,12 +1,14 @@
 """The processes behind a record of what ran, and which of them started which."""
 
 import bisect
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from orchestrate_scorers.activity import Activity
 
 _NEIGHBOURS = 8
+_IN_BACKGROUND = re.compile(r"(?<![&<>|])&(?![&>])")
 
 
 @dataclass(eq=False)
@@ -42,25 +44,35 @@ class ProcessTree:
         self.of_event = [self._place(at, event) for at, event in enumerate(activity)]
 
     def adopt_orphans(self, launches: Sequence[Process]) -> None:
-        """Links each process with no known parent, but for the program's own starts.
+        """Links each process whose parent had ended, but for the program's own starts.
 
         Pids are handed out in turn, so its parent is among those just below its own.
         """
         seen: list[Process] = []
         for process in self.processes:
             place = bisect.bisect(seen, process.pid, key=lambda other: other.pid)
-            if not process.parent and process not in launches:
-                nearest = seen[max(0, place - _NEIGHBOURS) : place][::-1]
-                process.parent, process.orphaned = self._likeliest(process, nearest), True
+            if process not in launches and (not process.parent or process.parent in launches):
+                self._adopt(process, seen[max(0, place - _NEIGHBOURS) : place][::-1])
             seen.insert(place, process)
 
-    def _likeliest(self, orphan: Process, nearest: list[Process]) -> Process | None:
-        if command := " ".join(self._activity[orphan.first].argv):
-            for other in nearest:
-                scripts = [word for at in other.starts[-1:] for word in self._activity[at].argv[1:]]
-                if any(command in script for script in scripts):
-                    return other
-        return nearest[0] if nearest else None
+    def _adopt(self, process: Process, nearest: list[Process]) -> None:
+        """An orphan has its session's leader for a parent, and that may be the program.
+
+        It is told from the program's own children as a subshell, or as another's background job.
+        """
+        event = self._activity[process.first]
+        command = " ".join(event.argv)
+        candidates = [other for other in nearest if self._sends_to_background(other, command)]
+        if not process.parent or event.pid != process.pid:
+            candidates += nearest
+        if candidates and candidates[0] is not process.parent:
+            process.parent, process.orphaned = candidates[0], True
+
+    def _sends_to_background(self, process: Process, command: str) -> bool:
+        if not (command and process.starts):
+            return False
+        scripts = self._activity[process.starts[-1]].argv[1:]
+        return any(command in script and _IN_BACKGROUND.search(script) for script in scripts)
 
     def _place(self, at: int, event: Activity) -> Process:
         parent = None
@@ -74,8 +86,8 @@ class ProcessTree:
 
     def _process(self, pid: int, parent: Process | None, at: int) -> Process:
         process = self._by_pid.get(pid)
-        # A process can lose its parent, but one with another parent has only the same number.
-        if process is None or (parent and parent is not process.parent):
+        # A process can lose its parent, but one with a new ancestor has only the same number.
+        if process is None or (parent and parent not in process.ancestors()):
             process = self._by_pid[pid] = Process(pid, parent, first=at, last=at)
             self.processes.append(process)
         process.last = at

@@ -32,8 +32,8 @@ class Play:
         self._chains[pid] = (pid, *self._chains[by])
         return pid
 
-    def orphan(self, pid):
-        self._chains[pid] = (pid,)
+    def orphan(self, pid, session=()):
+        self._chains[pid] = (pid, *session)
 
     def connect(self, expected, pid, address="203.0.113.5", port=443):
         self._add(expected, pid, kind="connect", address=address, port=port)
@@ -163,7 +163,8 @@ def test_a_program_may_use_no_shell_one_that_stays_or_a_script_file():
     play.check()
 
 
-def test_a_background_job_keeps_its_step_though_its_parent_has_ended():
+@pytest.mark.parametrize("session", [(), (PROGRAM,)])
+def test_a_background_job_keeps_its_step_though_its_parent_has_ended(session):
     play = Play()
     asked = play.ask(command="./build.sh")
     job = play.fork(play.start(1, "sh", "-c", "./build.sh"))
@@ -175,10 +176,26 @@ def test_a_background_job_keeps_its_step_though_its_parent_has_ended():
     play.start(2, *evaluated("serve"))
     play.start(3, *evaluated("sleep 9"))
     for pid, expected in ((job, 1), (daemon, -3)):
-        play.orphan(pid)
+        play.orphan(pid, session)
         play.connect(expected, play.start(expected, "curl", by=pid))
     play.connect(1, job, "127.0.0.1", 13131)
     play.answer(asked)
+    play.check()
+
+
+def test_a_job_that_starts_as_its_shell_ends_is_told_from_the_programs_own_child():
+    play = Play()
+    asked = play.ask(command="git status 2>&1")
+    play.start(1, "sh", "-c", "git status 2>&1")
+    play.start(-1, "git", "status")
+    play.answer(asked)
+    asked = play.ask(command="nohup ./serve --quiet &")
+    job = play.fork(play.start(2, "sh", "-c", "nohup ./serve --quiet &"))
+    play.answer(asked)
+    play.orphan(job, [PROGRAM])
+    play.start(2, "nohup", "./serve", "--quiet", pid=job)
+    play.start(-3, "git", "status")
+    play.exit()
     play.check()
 
 
