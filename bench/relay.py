@@ -40,15 +40,15 @@ _REPLY = Reply("I will look at the files first. " * 5, [call("t1", a="ls -la")])
 
 def measure() -> Iterator[Row]:
     with ModelServer(lambda _: _REPLY) as server:
-        for title, model, target in (
-            ("passed through", "anthropic/m", 20),
-            ("translated to Chat Completions", "openai-api/local/m", None),
+        for title, model in (
+            ("passed through", "anthropic/m"),
+            ("translated to Chat Completions", "openai-api/local/m"),
         ):
             relayed = _in_a_container(server, model)
             command = [sys.executable, "-c", _CLIENT, str(server.server_port)]
             direct = float(subprocess.check_output(command))
             yield Row(f"A call {title}, against a direct one", "ms", relayed, direct)
-            yield Row("What the relay adds to it", "ms", relayed - direct, at_most=target)
+            yield Row("What the relay adds to it", "ms", relayed - direct, at_most=20)
 
 
 def _in_a_container(server: ModelServer, model: str) -> float:
