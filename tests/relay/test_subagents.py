@@ -36,6 +36,11 @@ talk("finish")
 post(CHAT, asking(goal="delegate", tools=TOOLS))
 talk("finish", tools=[])
 """,
+    "goes-on": """
+first = post(RESPONSES, {"input": "delegate", "tools": [{"type": "function", "name": "spawn"}]})
+result = {"type": "function_call_output", "call_id": first["output"][-1]["call_id"], "output": "ok"}
+post(RESPONSES, {"input": [result], "previous_response_id": first["id"]})
+""",
     GOAL: """
 post(CHAT, asking(tools=TOOLS))
 talk(f"look, for {NAME}")
@@ -89,3 +94,10 @@ def test_a_program_that_starts_afresh_keeps_its_voice(run):
     assert run.said("answers-apart") == ["Handing over.", "Done."]
     assert callers(run, GOAL) == [("program:spawn", None), ("program:read", None)]
     assert run.said(GOAL) == ["Handing over.", "Looking.", "Found."]
+
+
+def test_a_program_may_leave_its_conversation_to_a_provider_that_keeps_none(run):
+    [request] = [one for one in run.server.requests if one.texts("tool") == ["ok"]]
+    assert (request.goal, request.texts("assistant")) == ("delegate", ["Handing over."])
+    assert run.trace("goes-on")[0]["result"] == {"output": "ok"}
+    assert run.said("goes-on") == ["Handing over.", "Done."]

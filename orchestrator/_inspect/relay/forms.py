@@ -19,6 +19,9 @@ from .translation import Translation, error_body, events, translate
 
 _ESSENTIAL = {"stop_seqs", "parallel_tool_calls", "response_schema"}
 
+StoredReplies = dict[str, list[Any] | None]
+"""The replies that a request may go on from, each with its conversation unless the provider has it."""
+
 
 @dataclass
 class ModelRequest:
@@ -31,10 +34,19 @@ class ModelRequest:
     is_streamed: bool
     reply: HttpReply
     was_edited: bool
+    stored: StoredReplies
+
+    @functools.cached_property
+    def whole_body(self) -> dict[str, Any]:
+        """With the conversation that the program left to the provider, where we hold it instead."""
+        earlier = self.stored.get(str(self.body.get("previous_response_id")))
+        if earlier is None:
+            return self.body
+        return {**self.body, "previous_response_id": None, "input": earlier + _items(self.body)}
 
     @functools.cached_property
     def translation(self) -> Translation:
-        return translate(self.api, self.body)
+        return translate(self.api, self.whole_body)
 
     @functools.cached_property
     def outline(self) -> Outline:
@@ -55,7 +67,7 @@ class Form(Protocol):
     async def generate(self) -> ModelOutput: ...
 
     def deliver(self, output: ModelOutput) -> str | None:
-        """Returns the id under which the provider may have stored the reply."""
+        """Returns the id by which a later request may go on from this reply."""
 
     def deliver_refusal(self, ending: Ending) -> None: ...
 
@@ -75,7 +87,10 @@ class AsWritten:
 
     def deliver(self, output: ModelOutput) -> str | None:
         self._passed.deliver()
-        return (output.metadata or {}).get("id")
+        reply_id: str | None = (output.metadata or {}).get("id")
+        if reply_id:
+            self._request.stored[reply_id] = None
+        return reply_id
 
     def deliver_refusal(self, ending: Ending) -> None:
         if self._passed.answer:
@@ -119,7 +134,15 @@ class Translated:
             request.reply.send(200, [("content-type", "text/event-stream")], content)
         else:
             request.reply.send_json(200, body)
-        return None
+        if request.api is not Api.RESPONSES or request.body.get("store") is False:
+            return None
+        request.stored[body["id"]] = _items(request.whole_body) + body["output"]
+        return str(body["id"])
 
     def deliver_refusal(self, ending: Ending) -> None:
         self._request.refuse(400, ending.detail)
+
+
+def _items(body: dict[str, Any]) -> list[Any]:
+    given = body.get("input") or []
+    return given if isinstance(given, list) else [{"role": "user", "content": given}]

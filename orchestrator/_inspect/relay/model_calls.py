@@ -25,7 +25,6 @@ class ModelRelay:
     def __init__(self, episode: Episode, model: Model, tracer: Tracer, trusted: bool) -> None:
         self.replies = 0
         self.asker = Asker(model)
-        self.stored_replies: set[str] = set()
         self._episode, self._tracer, self._trusted = episode, tracer, trusted
         self._retries = model.config.max_retries or 0
         self._room = anyio.Semaphore(REQUESTS_AT_ONCE)
@@ -34,7 +33,7 @@ class ModelRelay:
     async def answer(self, request: ModelRequest) -> None:
         """Leaves the reply unfinished only if the episode has ended."""
         try:
-            is_continued = self._tracer.speakers.knows(request.outline)
+            is_the_programs = self._tracer.is_the_programs(request.outline)
             earlier = str(request.body.get("previous_response_id"))
             speaker = self._tracer.requested(request.headers, request.outline, earlier)
             async with self._room:
@@ -47,7 +46,7 @@ class ModelRelay:
             request.refuse(400, str(problem))
         except Unworkable as why:
             # Any command of the model's can reach the relay, and must not bring about an error.
-            if is_continued or not self._tracer.has_asked_for_calls:
+            if is_the_programs:
                 self._episode.stop(Stop.PROVIDER_REJECTED, f"The program cannot work: {why}")
             else:
                 request.refuse(400, str(why))
@@ -81,7 +80,6 @@ class ModelRelay:
         if self._episode.ending:
             return
         if stored := form.deliver(output):
-            self.stored_replies.add(stored)
             self._tracer.speakers.answered(speaker, stored)
 
     def _failed(self, request: ModelRequest, speaker: Speaker, outcome: Outcome) -> None:

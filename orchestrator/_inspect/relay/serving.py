@@ -19,7 +19,7 @@ from orchestrator._world import frames
 from ..models.calls import excuse_only_outages
 from .apis import Api
 from .connections import Handler, HttpReply, HttpRequest, TunnelledServer
-from .forms import ModelRequest
+from .forms import ModelRequest, StoredReplies
 from .model_calls import ModelRelay
 from .provider import screen_headers
 from .screening import screen
@@ -49,6 +49,7 @@ class Relay:
         self.tracer = Tracer(episode)
         self.tools: Handler | None = None
         self._episode, self._model = episode, get_model()
+        self._stored: StoredReplies = {}
         self._calls = ModelRelay(episode, self._model, self.tracer, trusted)
 
     @property
@@ -95,11 +96,13 @@ class Relay:
             reply.send_json(400, error_body(api, 400, why))
             return
         headers, removed = screen_headers(sent.headers)
-        removed += screen(api, body, self._calls.stored_replies)
+        removed += screen(api, body, self._stored)
         for what in removed:
             self._episode.recorder.removed(what)
         is_streamed = body.get("stream") is True or sent.path.endswith(":streamGenerateContent")
-        request = ModelRequest(api, body, headers, sent.query, is_streamed, reply, bool(removed))
+        request = ModelRequest(
+            api, body, headers, sent.query, is_streamed, reply, bool(removed), self._stored
+        )
         if count:
             await count_tokens(request, count, await self._calls.asker.provider(api))
         else:

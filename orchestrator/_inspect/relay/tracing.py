@@ -31,11 +31,16 @@ class Tracer:
 
     def __init__(self, episode: Episode) -> None:
         self.speakers = Speakers()
-        self.has_asked_for_calls = False
+        self._has_asked_for_calls = False
         self._episode = episode
         self._output_size = (episode.pack.file.shell or Shell()).output_bytes
         self._undecided: list[_Words] = []
         """Only the next request shows whether these were for the user, or for the program itself."""
+
+    def is_the_programs(self, outline: Outline) -> bool:
+        """Whether a request shows that it does not come from a command which the model ran."""
+        waiting = (one.call.id for speaker in self.speakers.all for one in speaker.open_calls)
+        return not self._has_asked_for_calls or not outline.results.keys().isdisjoint(waiting)
 
     def requested(self, headers: dict[str, str], outline: Outline, response: str) -> Speaker:
         is_new = not self.speakers.knows(outline)
@@ -59,7 +64,7 @@ class Tracer:
             self._undecided.append(words)
         for _ in calls:
             episode.begin_step()
-        self.has_asked_for_calls |= bool(calls)
+        self._has_asked_for_calls |= bool(calls)
         speaker.open_calls += [OpenCall(call, episode.activity.position) for call in calls]
 
     def hand_over(self, tool: str) -> str | None:
