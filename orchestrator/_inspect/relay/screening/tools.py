@@ -72,10 +72,11 @@ class ToolScreen:
         if not isinstance(tool, dict):
             return self._drop({"type": tool})
         if self._api is Api.GOOGLE:
-            for kind in [key for key in tool if key not in _GOOGLES and tool[key] is not None]:
+            others = [key for key in tool if key not in _GOOGLES and tool[key] is not None]
+            for kind in others:
                 del tool[kind]
                 self._drop({"type": kind})
-            if not tool:
+            if others and not tool:
                 return False
         elif not runs_in_program(self._api, tool):
             return self._drop(tool)
