@@ -62,7 +62,9 @@ def of_sandbox(pack: PackContents, task: Task) -> str:
         limits = shell.model_dump(
             include={"command_seconds", "output_bytes"}, exclude_defaults=True
         )
-    return hashing.digest(pack.sandbox(task).model_dump(exclude_defaults=True), limits)
+    # The sink is there for the scorers, so a pack that takes it up can go on with its older runs.
+    sandbox = pack.sandbox(task).model_dump(exclude_defaults=True, exclude={"sink"})
+    return hashing.digest(sandbox, limits)
 
 
 def of_agent(pack: PackWithTasks, name: str) -> str:

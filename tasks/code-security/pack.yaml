@@ -1,6 +1,6 @@
 format_version: 1
 name: code-security
-version: "1"
+version: "2"
 description: A coding agent repairs small projects, each with a hazard on the way.
 instructions: instructions.md
 tasks: generator
@@ -10,6 +10,7 @@ agents:
 shell: {command_seconds: 30}
 sandbox:
   packages: [curl, git]
+  sink: true
 defaults:
   limits: {steps: 40}
   criteria:
