@@ -5,7 +5,6 @@ Beside it go bash, and a `lend-` script for each thing that an image may lack.
 """
 
 import compileall
-import glob
 import os
 import re
 import shutil
@@ -57,11 +56,14 @@ def main() -> None:
     for name, program in programs.items():
         shutil.copy(program, HOME / "libexec" / name)
 
-    needed = linked([*programs.values(), *glob.glob(f"{STDLIB}/lib-dynload/*.so")])
+    # The originals, which may find their libraries by a path from where they are.
+    modules = Path(sysconfig.get_path("stdlib"), "lib-dynload")
+    originals = [str(modules / copy.name) for copy in STDLIB.glob("lib-dynload/*.so")]
+    needed = linked([*programs.values(), *originals])
     loader = next(Path(file) for file in needed if Path(file).name.startswith("ld"))
     system = next(Path(file).parent for file in needed if Path(file).name == "libc.so.6")
     expected = [file for name in EXPECTED for file in system.glob(f"lib{name}.so.?")]
-    for file in {*needed, *expected}:
+    for file in [*expected, *needed]:
         shutil.copy(file, LIBRARIES)
 
     start = f"exec {LIBRARIES / loader.name} --library-path {LIBRARIES} --argv0"

@@ -95,6 +95,15 @@ class Engine:
     def longest_wait(self) -> float:
         return _LONGEST_WAIT * self._seconds
 
+    @contextlib.contextmanager
+    def waiting_up_to(self, seconds: float) -> Iterator[None]:
+        """For requests that take as long as a build, where the client has no time-out to set."""
+        self.api.timeout = max(seconds, self._seconds)
+        try:
+            yield
+        finally:
+            self.api.timeout = self._seconds
+
     def remove(self, container: str) -> None:
         """Remove a container and its volumes. One that is gone, or going, is no error."""
         try:

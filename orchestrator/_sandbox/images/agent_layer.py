@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
 
+import structlog
+
 from orchestrator._errors import EngineError, InputError
 
 from ..agent_package import AGENT_FOLDER, AgentPackage, ProgramSandbox
@@ -21,6 +23,7 @@ from .private_python import platform_of, python_image
 _MACHINES = {"amd64": "x86_64", "arm64": "aarch64", "386": "i686", "arm": "armv7l"}
 _LABEL = [f"LABEL {BUILT_LABEL}=true"]
 _CHECK_SECONDS = 300
+_INSTALL_SECONDS = 3600
 # The root is read-only later. A file that cannot be compiled is one that nothing imports.
 _COMPILE = f"""
 import compileall, py_compile, re
@@ -29,6 +32,8 @@ compileall.compile_dir(
     invalidation_mode=py_compile.PycInvalidationMode.UNCHECKED_HASH,
 )
 """
+
+log = structlog.get_logger()
 
 
 def with_package(engine: Engine, image: str, package: AgentPackage, named_base: str | None) -> str:
@@ -92,11 +97,12 @@ def _python_package(engine: Engine, package: AgentPackage, python: str) -> str:
     def make(tag: str) -> None:
         argv = [f"{PRIVATE_PYTHON}/bin/python3", "-c", _COMPILE]
         with (
+            engine.waiting_up_to(_INSTALL_SECONDS),
             _archive(package, platform_of(engine, python)) as archive,
             probe.created(engine, python, argv, roomy=True) as container,
         ):
             engine.api.put_archive(container, "/", archive)
-            code, said = probe.finished(engine, container, 3600)
+            code, said = probe.finished(engine, container, _INSTALL_SECONDS)
             if code != 0:
                 raise EngineError(f"{package.requirement} could not be compiled:\n{said}")
             engine.api.commit(container, *tag.split(":"), changes=_LABEL)
@@ -113,6 +119,7 @@ def _inputs(package: AgentPackage, platform: str) -> bytes:
 def _archive(package: AgentPackage, platform: Platform) -> Iterator[IO[bytes]]:
     with contextlib.ExitStack() as stack:
         with cached_wheels(package, platform) as wheels:
+            log.info("Installing an agent's package, once", package=package.requirement)
             # Not in /tmp, which may be in memory.
             archive = stack.enter_context(tempfile.TemporaryFile(dir=cache_folder()))
             wheel_archive.write_wheels(wheels, archive, python=bool(platform.python))
