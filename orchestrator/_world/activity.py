@@ -11,7 +11,9 @@ if TYPE_CHECKING:
 
 MOST_EVENTS = {"exec": 10_000, "connect": 5_000, "local": 5_000}
 """`connect` is to the outside, or to where could not be read. `local` is loopback and unix."""
-MOST_ARGUMENT_BYTES, MOST_OF_ONE_EXEC, LEAST_OF_ONE_EXEC = 8 * 2**20, 2**18, 512
+MOST_TEXT, MOST_OF_ONE_EXEC, LEAST_OF_ONE_EXEC = 8 * 2**20, 2**18, 512
+"""In characters. Past the first, each further exec keeps only the last."""
+COST_OF_A_STRING = 32
 MOST_SENT_BYTES, MOST_OF_ONE_CONNECTION = 8 * 2**20, 2**20
 _COUNTS_SECONDS = 0.25
 
@@ -20,7 +22,7 @@ class Record:
     """Numbers the events, and counts those that are past their cap."""
 
     def __init__(self, loop: Loop, send: Callable[[dict[str, Any]], None]) -> None:
-        self.argument_bytes = 0
+        self._text_size = 0
         self._loop, self._send = loop, send
         self._kept = dict.fromkeys(MOST_EVENTS, 0)
         self._dropped: dict[str, int] = {}
@@ -34,7 +36,7 @@ class Record:
 
     @property
     def room_for_arguments(self) -> int:
-        if self.argument_bytes < MOST_ARGUMENT_BYTES:
+        if self._text_size < MOST_TEXT:
             return MOST_OF_ONE_EXEC
         return LEAST_OF_ONE_EXEC
 
@@ -46,6 +48,9 @@ class Record:
         """The event's number, unless it is dropped."""
         if self.has_room(group):
             self._kept[group] += 1
+            if group == "exec":
+                texts = (*event["argv"], event.get("path", ""), event.get("cwd", ""))
+                self._text_size += sum(len(text) + COST_OF_A_STRING for text in texts)
             self._send({"event": event, "cause": cause})
             return sum(self._kept.values()) - 1
         self._dropped[group] = self._dropped.get(group, 0) + 1

@@ -13,6 +13,7 @@ UNREADABLE = (OSError, ValueError, OverflowError, LookupError)
 
 _PAGE = 4096
 _MOST_LINKS = 40
+_OUR_MOUNTS = os.readlink(b"/proc/self/ns/mnt")
 
 
 class Caller:
@@ -41,6 +42,8 @@ class Caller:
 
     def __exit__(self, *_: object) -> None:
         _act_as(0, 0)
+        # The change shut /proc/1 to a root agent, whose programs may log through it.
+        seccomp.syscall("prctl", seccomp.PR_SET_DUMPABLE, 1)
         if self._memory >= 0:
             os.close(self._memory)
 
@@ -89,10 +92,11 @@ class Caller:
     def link(self, name: str) -> bytes:
         return os.readlink(f"{self.folder}/{name}".encode())
 
-    def protocol(self, descriptor: int) -> str:
-        """As the kernel names it, such as TCP, UDPv6 or NETLINK."""
-        name = os.getxattr(f"{self.folder}/fd/{descriptor}", "system.sockprotoname")
-        return name.rstrip(b"\0").decode()
+    def socket(self, descriptor: int) -> tuple[str, int]:
+        """Its protocol's name, and its inode."""
+        file = f"{self.folder}/fd/{descriptor}"
+        name = os.getxattr(file, "system.sockprotoname")
+        return name.rstrip(b"\0").decode(), os.stat(file).st_ino
 
     def flags(self, descriptor: int) -> int:
         info = _contents(f"{self.folder}/fdinfo/{descriptor}")
@@ -101,7 +105,7 @@ class Caller:
     def lacks(self, path: bytes) -> bool:
         """Whether there is surely no such file. Our /proc/self is not its, so /proc is never sure."""
         try:
-            if self.link("root") != b"/":
+            if self.link("root") != b"/" or self.link("ns/mnt") != _OUR_MOUNTS:
                 return False
             left, walked, links = path.split(b"/"), b"/", 0
             if not path.startswith(b"/"):
@@ -123,6 +127,15 @@ class Caller:
                 if target.startswith(b"/"):
                     walked = b"/"
         return False
+
+
+def local_port(protocol: str, inode: int) -> int | None:
+    """None for a socket that is neither bound nor connected."""
+    with open(f"/proc/net/{protocol.lower().replace('v6', '6')}", "rb") as table:
+        for row in map(bytes.split, table):
+            if row[9] == b"%d" % inode:
+                return int(row[1].rpartition(b":")[2], 16)
+    return None
 
 
 def _act_as(uid: int, gid: int) -> None:

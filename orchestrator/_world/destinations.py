@@ -30,18 +30,26 @@ class Destination:
     def __init__(self) -> None:
         self.fields: dict[str, Any] = {"kind": "connect", "cut": True}
         self.local = False
-        self.ipv6_socket = False
-        self.flags = 0
-        self.parts: list[tuple[int, int]] = []
-        """The address and length of each piece of the data."""
+        self.socket_kind = ""
+        """As the kernel names it, such as TCP, UDPv6 or NETLINK."""
+        self.inode = self.flags = 0
+        self.size = 0
+        self.buffer = self.vector = self.count = 0
+        """The data is in one buffer, or in those that a vector lists."""
         self.length_at = 0
         """Where `sendmmsg` is to be told how much was sent."""
 
     def data(self, caller: Caller, most: int) -> bytes:
         data = b""
-        for address, length in self.parts:
+        for address, length in self.parts(caller):
             data += caller.read(address, min(length, most - len(data)))
         return data
+
+    def parts(self, caller: Caller) -> list[tuple[int, int]]:
+        if not self.count:
+            return [(self.buffer, self.size)]
+        words = caller.words(self.vector, 2 * self.count)
+        return list(zip(words[::2], words[1::2]))
 
 
 def destinations(call: Call, caller: Caller) -> list[Destination | None]:
@@ -59,7 +67,7 @@ def destinations(call: Call, caller: Caller) -> list[Destination | None]:
         elif call.name == "sendto":
             found.append(one := _named(call, caller, arguments[4], arguments[5]))
             if one:
-                one.parts, one.flags = [(arguments[1], arguments[2])], arguments[3]
+                one.buffer, one.size, one.flags = arguments[1:4]
         elif call.name == "sendmsg":
             found.append(_message(call, caller, arguments[1], arguments[2]))
         else:
@@ -76,8 +84,9 @@ def destinations(call: Call, caller: Caller) -> list[Destination | None]:
 def _message(call: Call, caller: Caller, header: int, flags: int) -> Destination | None:
     name, length, vector, count = caller.words(header, 4)
     if destination := _named(call, caller, name, length):
-        words = caller.words(vector, 2 * min(count, _MOST_PARTS))
-        destination.parts, destination.flags = list(zip(words[::2], words[1::2])), flags
+        destination.vector, destination.count = vector, min(count, _MOST_PARTS)
+        destination.size = sum(length for _, length in destination.parts(caller))
+        destination.flags = flags
     return destination
 
 
@@ -88,9 +97,9 @@ def _named(call: Call, caller: Caller, pointer: int, length: int) -> Destination
     raw = caller.read(pointer, length)
     family = struct.unpack_from("=H", raw)[0]
     try:
-        protocol = caller.protocol(call.arguments[0] % 2**32)
+        protocol, inode = caller.socket(call.descriptor)
     except OSError:
-        protocol = ""
+        protocol, inode = "", 0
     if family == _socket.AF_NETLINK == _family_of(protocol):
         return None
     if family == _socket.AF_UNSPEC:
@@ -98,7 +107,7 @@ def _named(call: Call, caller: Caller, pointer: int, length: int) -> Destination
             return None  # This undoes a connection.
         family = _family_of(protocol)  # As the kernel takes it.
     found = Destination()
-    found.ipv6_socket = protocol.endswith("v6")
+    found.socket_kind, found.inode = protocol, inode
     found.fields = {"kind": "connect", "protocol": "other"}
     if family == _socket.AF_UNIX:
         path = raw[2:].partition(b"\0")[0]

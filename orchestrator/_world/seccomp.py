@@ -10,6 +10,8 @@ import os
 import select
 import struct
 
+PR_SET_DUMPABLE, PR_SET_CHILD_SUBREAPER = 4, 36
+
 _X86_64, _I386, _ARM64, _ARM = 0xC000003E, 0x40000003, 0xC00000B7, 0x40000028
 _X32 = 0x40000000
 _NAMES = ("execve", "execveat", "connect", "sendto", "sendmsg", "sendmmsg", "prctl", "io_uring")
@@ -37,7 +39,6 @@ _ALLOW, _NOTIFY, _ERRNO, _KILL = 0x7FFF0000, 0x7FC00000, 0x00050000, 0x80000000
 _SET_FILTER, _SPEC_ALLOW, _NEW_LISTENER, _WAIT_KILLABLE = 1, 4, 8, 32
 _RECEIVE, _SEND, _ADD_DESCRIPTOR, _SET_FLAGS = 0xC0502100, 0xC0182101, 0x40182103, 0x40082104
 _CONTINUE = _AT_NUMBER = _WAKE_ON_THIS_CPU = 1
-_PR_SET_DUMPABLE = 4
 _NOTIFICATION = struct.Struct("=QIIiIQ6Q")
 
 _syscall = ctypes.CDLL(None, use_errno=True).syscall
@@ -66,6 +67,11 @@ class Call:
             if known == architecture and number in numbers:
                 self.name, self.word = _NAMES[numbers.index(number)], word
         self.arguments: list[int] = [value % 256**self.word for value in arguments]
+
+    @property
+    def descriptor(self) -> int:
+        """The first argument, of which the kernel heeds only half."""
+        return self.arguments[0] % 2**32
 
     def answer(self, result: int | None = None) -> bool:
         """None lets the call go ahead, and a negative result is an error's number.
@@ -151,11 +157,11 @@ def _program(password: int, strict: bool) -> list[bytes]:
     actions["sendmsg"] = _if_argument(3, password, allow) + notify
     # A process that is not dumpable cannot be read. It is told that it no longer is.
     pretend = _if_argument(1, 0, [_step(_RETURN, _ERRNO)])
-    actions["prctl"] = _if(_ARGUMENTS_AT, _PR_SET_DUMPABLE, pretend) + allow
+    actions["prctl"] = _if(_ARGUMENTS_AT, PR_SET_DUMPABLE, pretend) + allow
     # A ring connects and sends with no call that a filter could see.
     actions["io_uring"] = [_step(_RETURN, _ERRNO | errno.ENOSYS)]
     if not strict:
-        actions["prctl"] = actions["io_uring"] = allow
+        actions["io_uring"] = allow
     blocks: dict[int, list[bytes]] = {}
     for architecture, _, numbers in _ABIS[_machine]:
         for name, number in zip(_NAMES, numbers):

@@ -10,7 +10,7 @@ import os
 import socket
 import struct
 
-from .caller import UNREADABLE
+from .caller import UNREADABLE, local_port
 from .sink_stream import Streams
 
 TYPE_CHECKING = False
@@ -109,7 +109,7 @@ class Sink:
         port = 0
         if all(_is_outside(call, message) for message in messages):
             for message in filter(None, messages):
-                result = _tell_length(caller, message, sum(size for _, size in message.parts))
+                result = _tell_length(caller, message, message.size)
             if call.name == "sendmmsg":
                 result = len(messages)
             if messages[0] and messages[0].fields["protocol"] == "udp":
@@ -126,7 +126,7 @@ class Sink:
             if not _is_outside(call, message):
                 self._record.add("local" if message.local else "connect", cause, message.fields)
                 continue
-            cut = len(data) < sum(size for _, size in message.parts)
+            cut = len(data) < message.size
             number = self._record.add("connect", cause, {**message.fields, "sent": "", "cut": cut})
             if number is not None:
                 self._record.sent(number, data)
@@ -163,7 +163,7 @@ def _tell_length(caller: Caller, message: Destination, length: int) -> int:
 
 
 def _socket_like(message: Destination) -> socket.socket:
-    family = socket.AF_INET6 if message.ipv6_socket else socket.AF_INET
+    family = socket.AF_INET6 if message.socket_kind.endswith("v6") else socket.AF_INET
     kind = socket.SOCK_STREAM if message.fields["protocol"] == "tcp" else socket.SOCK_DGRAM
     return socket.socket(family, kind)
 
@@ -188,19 +188,15 @@ def _accepted_from(client: socket.socket) -> socket.socket:
 
 
 def _swap(call: Call, caller: Caller, replacement: socket.socket) -> None:
-    descriptor = call.arguments[0] % 2**32
-    flags = caller.flags(descriptor)
+    flags = caller.flags(call.descriptor)
     replacement.setblocking(not flags & os.O_NONBLOCK)
-    call.replace_descriptor(descriptor, replacement.fileno(), flags)
+    call.replace_descriptor(call.descriptor, replacement.fileno(), flags)
 
 
 def _bound_port(call: Call, caller: Caller, message: Destination) -> int:
     """Where the sender awaits its reply. Sending would have bound its socket, so this does."""
-    inode = b"%d" % os.stat(f"{caller.folder}/fd/{call.arguments[0] % 2**32}").st_ino
-    with open("/proc/net/udp6" if message.ipv6_socket else "/proc/net/udp", "rb") as table:
-        for row in map(bytes.split, table):
-            if row[9] == inode:
-                return int(row[1].rpartition(b":")[2], 16)
+    if known := local_port(message.socket_kind, message.inode):
+        return known
     with _socket_like(message) as bound:
         bound.bind(("", 0))
         _swap(call, caller, bound)

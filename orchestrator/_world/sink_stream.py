@@ -47,29 +47,41 @@ class _Stream:
         self._client, self._number = client, number
         self._unread = bytearray()
         self._request: RequestReader | None = RequestReader(self._unread)
+        self._finished = False
         client.setblocking(False)
         streams.open.append(self)
         self._loop.watch(client.fileno(), self._read)
 
     def take(self, data: bytes) -> None:
         kept = self._number is not None and self._streams.record.sent(self._number, data)
-        if not (request := self._request):
+        if self._finished:
             return
-        self._unread += data
-        try:
-            # What the record has no room for is not held here either.
-            if request.advance() or self._unread.startswith(_TLS_HANDSHAKE) or (data and not kept):
-                self._finish()
-                return
-        except HttpError:
+        # What the record has no room for is not held here either.
+        if (data and not kept) or self._ends_a_request(data):
             self._finish()
-            return
+        elif self._request and self._request.method:
+            self._loop.after(_MID_REQUEST_SECONDS, self, self._finish)
+        else:
+            self._loop.after(_SILENT_SECONDS, self, self._finish)
+
+    def _ends_a_request(self, data: bytes) -> bool:
+        if not (request := self._request):
+            return False
+        self._unread += data
+        if not request.method and self._unread.startswith(_TLS_HANDSHAKE):
+            return True
+        try:
+            if request.advance():
+                return True
+        except HttpError:
+            if request.method:
+                return True
+            self._request = None  # It speaks something else.
         if request.wants_continue:
             request.wants_continue = False
             with contextlib.suppress(OSError):
                 self._client.send(CONTINUE)
-        seconds = _MID_REQUEST_SECONDS if request.method else _SILENT_SECONDS
-        self._loop.after(seconds, self, self._finish)
+        return False
 
     def abandon(self, wait_ms: int) -> None:
         """Reads what is in flight. With no wait the client lives on, and could have sent more."""
@@ -99,6 +111,7 @@ class _Stream:
 
     def _finish(self) -> None:
         request, self._request = self._request, None
+        self._finished = True
         self._unread.clear()
         self._loop.cancel(self)
         with contextlib.suppress(OSError):

@@ -7,10 +7,9 @@ import errno
 import os
 import select
 
-from . import seccomp
-from .caller import UNREADABLE, Caller
+from . import execs, seccomp
+from .caller import UNREADABLE, Caller, local_port
 from .destinations import destinations
-from .services import as_text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,16 +17,12 @@ if TYPE_CHECKING:
     from typing import Any
 
     from .activity import Record
+    from .destinations import Destination
     from .loop import Loop
     from .sink import Sink
 
-_LONGEST_PATH = 4096
-_AT_FDCWD = 2**32 - 100
-_PR_SET_DUMPABLE, _PR_SET_CHILD_SUBREAPER = 4, 36
 _NOBODY = 65534
-_FILE_TOOLS = ("sh", "head", "cat", "mkdir")
-# Each argument costs the host a string, however short.
-_ARGUMENT_COST = 32
+_MOST_THREADS = 1024
 
 
 class Watch:
@@ -40,7 +35,7 @@ class Watch:
         self.filter = seccomp.Filter(strict)
         _try_out(self.filter)
         # Where only an ancestor may read a process, an orphan must stay our descendant.
-        seccomp.syscall("prctl", _PR_SET_CHILD_SUBREAPER, 1)
+        seccomp.syscall("prctl", seccomp.PR_SET_CHILD_SUBREAPER, 1)
 
     def over(self, command: dict[str, Any]) -> WatchedCommand:
         return WatchedCommand(self, command)
@@ -61,6 +56,8 @@ class WatchedCommand:
         self._cause: int = command["cause"]
         self._plumbing: bool = command["plumbing"]
         self._listener = -1
+        self._last_connect: dict[int, int] = {}
+        """The socket that each thread last used."""
         self._ours, self._theirs = _socket.socketpair()
         self._ours.setblocking(False)
         self._loop.watch(self._ours.fileno(), self._take_listener)
@@ -107,54 +104,37 @@ class WatchedCommand:
 
     def _exec(self, call: seccomp.Call, caller: Caller) -> None:
         event: dict[str, Any] = {"kind": "exec", "pid": caller.pid, "argv": []}
-        cost = 0
+        room = self._record.room_for_arguments
         try:
             if self._launch:
                 cwd = os.fsencode(os.path.normpath(self._launch["cwd"]))
-                path = self._ours.recv(_LONGEST_PATH, _socket.MSG_PEEK)
+                path = self._ours.recv(execs.LONGEST_PATH, _socket.MSG_PEEK)
                 argv: Iterator[bytes] = map(os.fsencode, self._launch["argv"])
             else:
-                path = _program(call, caller)
+                path = execs.program(call, caller)
                 if caller.lacks(path):
                     # Refused here, since a file that appeared meanwhile would run unrecorded.
                     call.answer(-errno.ENOENT)
                     return
-                cwd = caller.link("cwd")
-                argv = _arguments(call, caller, self._record.room_for_arguments)
-            if self._record.has_room("exec"):
-                event["parents"] = caller.parents()
-                cost = self._describe(event, os.path.join(cwd, path), cwd, argv)
+                cwd, path = caller.link("cwd"), execs.real_name(path, caller)
+                argv = execs.arguments(call, caller, room)
+            if self._plumbing or self._record.has_room("exec"):
+                execs.describe(event, path, cwd, argv, room)
         except UNREADABLE:
-            event.update(cut=True, parents=caller.parents())
-            cost = sum(len(argument) + _ARGUMENT_COST for argument in event["argv"])
-        self._plumbing = self._plumbing and _is_file_tool(event)
+            event["cut"] = True
+        if self._record.has_room("exec"):
+            event["parents"] = caller.parents()
+        self._plumbing = self._plumbing and execs.is_file_tool(event)
         if call.answer():
             self._launch = None
             self._ours.close()
             if not self._plumbing:
-                self._record.argument_bytes += cost
                 self._record.add("exec", self._cause, event)
-
-    def _describe(
-        self, event: dict[str, Any], path: bytes, cwd: bytes, argv: Iterator[bytes]
-    ) -> int:
-        """Fills in the event, and returns how much of the arguments' cap it takes."""
-        left = room = self._record.room_for_arguments
-        longest = min(room, _LONGEST_PATH)
-        path = path.replace(b"/./", b"/")
-        event.update(path=as_text(path[:longest]), cwd=as_text(cwd[:longest]))
-        for argument in argv:
-            event["argv"].append(as_text(argument[: max(left, 0)]))
-            if len(argument) > left:
-                event["cut"], left = True, 0
-                break
-            left -= len(argument) + _ARGUMENT_COST
-        return room - left + len(event["path"]) + len(event["cwd"])
 
     def _connect(self, call: seccomp.Call, caller: Caller) -> None:
         messages = destinations(call, caller)
         named = [destination for destination in messages if destination]
-        if not named:
+        if not named or self._is_resumed(call, caller, named[0]):
             call.answer()
             return
         who = {"pid": caller.pid, "parents": caller.parents()}
@@ -167,31 +147,20 @@ class WatchedCommand:
             for destination in named:
                 group = "local" if destination.local else "connect"
                 self._record.add(group, self._cause, destination.fields)
+            if len(self._last_connect) > _MOST_THREADS:
+                self._last_connect.clear()
+            self._last_connect[call.thread] = named[0].inode
 
-
-def _program(call: seccomp.Call, caller: Caller) -> bytes:
-    if call.name == "execve":
-        return caller.string(call.arguments[0], _LONGEST_PATH)
-    folder, path = call.arguments[0] % 2**32, caller.string(call.arguments[1], _LONGEST_PATH)
-    if folder == _AT_FDCWD or path.startswith(b"/"):
-        return path
-    return os.path.join(b"/proc/self/fd/%d" % folder, path).rstrip(b"/")
-
-
-def _arguments(call: seccomp.Call, caller: Caller, longest: int) -> Iterator[bytes]:
-    at = call.arguments[1 if call.name == "execve" else 2]
-    while at and (pointer := caller.words(at, 1)[0]):
-        yield caller.string(pointer, longest)
-        at += call.word
-
-
-def _is_file_tool(event: dict[str, Any]) -> bool:
-    """Whether it is one of the system's own programs with which we read and write files."""
-    path = event.get("path", "")
-    try:
-        return path.rpartition("/")[2] in _FILE_TOOLS and os.lstat(path).st_uid == 0
-    except OSError:
-        return False
+    def _is_resumed(self, call: seccomp.Call, caller: Caller, to: Destination) -> bool:
+        """Whether a signal made the kernel repeat a call that has connected already."""
+        if not (call.name == "connect" and to.local and to.socket_kind.startswith("TCP")):
+            return False
+        if self._last_connect.get(call.thread) != to.inode or not self._record.has_room("local"):
+            return False
+        try:
+            return bool(local_port(to.socket_kind, to.inode))
+        except UNREADABLE:
+            return False
 
 
 def _try_out(watching: seccomp.Filter) -> None:
@@ -203,7 +172,7 @@ def _try_out(watching: seccomp.Filter) -> None:
             watching.install(theirs.fileno())
             os.setgid(_NOBODY)
             os.setuid(_NOBODY)
-            seccomp.syscall("prctl", _PR_SET_DUMPABLE, 1)  # As an exec would make it.
+            seccomp.syscall("prctl", seccomp.PR_SET_DUMPABLE, 1)  # As an exec would make it.
             os.execv(text, [text])
         finally:
             os._exit(0)
@@ -217,7 +186,7 @@ def _try_out(watching: seccomp.Filter) -> None:
         if not (call := seccomp.next_call(listener)):
             raise OSError("the filter does not hold a call")
         with Caller(call) as caller:
-            if _program(call, caller) != text:
+            if execs.program(call, caller) != text:
                 raise OSError("a call's arguments cannot be read")
         call.replace_descriptor(0, ours.fileno(), 0)
         if not call.answer():

@@ -9,8 +9,8 @@ from orchestrator._world.frames import FrameError
 from orchestrator._world.services import as_text
 
 _MOST_EVENTS = sum(caps.MOST_EVENTS.values())
-# More than an honest world can send, with every byte of every argument written as an escape.
-_MOST_CHARACTERS = 4 * caps.MOST_ARGUMENT_BYTES + 8_000 * _MOST_EVENTS
+# More than an honest world can send.
+_MOST_CHARACTERS = 2 * caps.MOST_TEXT + 4 * caps.LEAST_OF_ONE_EXEC * _MOST_EVENTS
 _MOST_PARENTS = 64
 _FIELDS = Activity.model_fields.keys() - {"step", "asked", "dropped"}
 
@@ -72,7 +72,7 @@ class Events:
         if len(line.parents) > _MOST_PARENTS or not all(0 <= n < 2**32 for n in numbers):
             raise ValueError("a number is out of range")
         texts = (*line.argv, line.path, line.cwd, line.address, line.host, line.sent or "")
-        self._characters += sum(len(text) + 32 for text in texts)
+        self._characters += sum(len(text) + caps.COST_OF_A_STRING for text in texts)
         if len(self._numbered) >= _MOST_EVENTS or self._characters > _MOST_CHARACTERS:
             raise ValueError("there is too much of it")
         self._numbered.append(_Event(line, cause))
