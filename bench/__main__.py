@@ -14,6 +14,7 @@ from .measure import Row
 BENCHES = [
     "throughput",
     "shell",
+    "watch",
     "relay",
     "slow_model",
     "host_cpu",

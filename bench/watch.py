@@ -54,7 +54,8 @@ def measure(rounds: int = 15) -> Iterator[Row]:
             return alternate(*sides, rounds=rounds)
 
         pair([], 1)  # So that neither side pays for a cold image.
-        yield Row("A ten-command episode, watched against not", "s", *pair(_REPAIR, rounds), at_most=1.1)
+        ours, plain = pair(_REPAIR, rounds)
+        yield Row("A ten-command episode, watched against not", "s", ours, plain, at_most=1.1)
         starts = [f"for _ in $(seq {_STARTS}); do /bin/true; done"]
         yield Row(f"An episode that only starts {_STARTS} programs", "s", *pair(starts, 5))
 
