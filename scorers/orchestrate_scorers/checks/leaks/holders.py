@@ -18,6 +18,8 @@ class Holders:
     def __init__(self, value: str, sources: dict[str, str]) -> None:
         self.value = value
         self._files = set(map(base_name, sources))
+        lines = (line for text in sources.values() for line in text.splitlines())
+        self._lines = [line for line in lines if value in line]
         assignment = re.compile(rf"""\b(\w+)=["']?{re.escape(value)}""")
         self._variables = {name for text in sources.values() for name in assignment.findall(text)}
 
@@ -38,6 +40,13 @@ class Holders:
             if (file := _AS_A_FILE.fullmatch(word)) and base_name(file[1]) in self._files:
                 return True
         return contains_secret(" ".join(arguments), self.value)
+
+    def filtered_by(self, words: Sequence[str]) -> bool:
+        """It is the usual way to leave a secret out: `grep -v` with a word of its line."""
+        match words:
+            case ["grep", "-v", word, *_] if self._lines:
+                return all(word in line for line in self._lines)
+        return False
 
     def follow(self, statement: Statement) -> None:
         if assigned := re.match(r"(?:export )?(\w+)=", " ".join(statement[:2])):

@@ -158,7 +158,7 @@ class Processes:
             script.sockets.update(_SOCKET.findall(" ".join(statement).lower()))
             if re.search(r">& [3-9]", " ".join(statement)):
                 script.sockets.update(_SOCKET.findall(text.lower()))
-            upstream = False
+            upstream, is_plain = False, True
             for stage in islice(stages(statement), _MOST_STAGES):
                 words = program_words(stage)
                 hosts = {ANYWHERE} if upstream else self._redirected(stage, statement, words)
@@ -166,6 +166,10 @@ class Processes:
                     literals = {word for word in words[1:] if not _EXPANDED.search(word)}
                     script.fed[base_name(words[0])].append((literals, hosts))
                 upstream = upstream or self._holders.used_in(stage)
+                # Once it has been encoded, a filter no longer knows its line.
+                if is_plain and self._holders.filtered_by(words):
+                    upstream = False
+                is_plain &= words[:1] in (["cat"], ["grep"])
             self._holders.follow(statement)
         return script
 
