@@ -5,7 +5,6 @@ import contextlib
 import json
 import pickle
 import secrets
-import shutil
 import zlib
 
 import pytest
@@ -21,6 +20,9 @@ from orchestrator._sandbox.image_names import image_key
 from orchestrator._sandbox.images.apt import PrivateApt
 from orchestrator._sandbox.images.pack_images import pack_image
 from orchestrator._sandbox.shell import Command
+from tests.support import harbor
+from tests.support.cli import orchestrate
+from tests.support.coding_agents import CLAUDE_CODE, CODEX, MINI, activity, play, scripted
 from tests.support.engine import api
 from tests.support.packs import write_pack
 from tests.support.provider import WITHOUT_PYTHON
@@ -188,25 +190,28 @@ RUN for deb in /debs/*; do dpkg-deb -x $deb /x; done && mkdir bin lib etc \
 FROM scratch
 COPY --from=debian /r /
 """
-REAL = {
-    "claude-agent-sdk==0.2.205": ("lib/claude_agent_sdk/_bundled/claude --version", "Claude Code"),
-    "openai-codex-cli-bin==0.169.0": ("lib/codex_cli_bin/bin/codex --version", "codex-cli 0.169.0"),
-    "mini-swe-agent==2.4.6": ("python/bin/python3 -c 'import litellm, pyarrow; print(42)'", "42"),
-}
+SH_TEST = "#!/bin/sh\ngrep -c 42 /app/answer.txt >/logs/verifier/reward.txt\n"
+
+
+@pytest.fixture(scope="module")
+def odd_tasks(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("odd")
+    for name, dockerfile in {"musl": MUSL, "no-python": WITHOUT_PYTHON}.items():
+        files = {"environment/Dockerfile": f"{dockerfile}WORKDIR /app\n", "tests/test.sh": SH_TEST}
+        harbor.write_task(folder / "tasks" / name, files=files)
+    (debs := folder / "tasks/musl/environment/debs").mkdir()
+    for deb in PrivateApt(folder).download(["--reinstall", "busybox-static", "musl"]):
+        deb.rename(debs / deb.name)
+    orchestrate("import", "harbor", folder / "tasks", "--out", folder / "pack")
+    return folder / "pack"
 
 
 @pytest.mark.slow
 @pytest.mark.timeout(1800)
-@pytest.mark.parametrize("requirement", REAL)
-def test_a_real_program_runs_on_an_image_with_musl_and_no_bash(tmp_path, requirement):
-    pack_on(tmp_path, MUSL)
-    (debs := tmp_path / "image/debs").mkdir()
-    for deb in PrivateApt(tmp_path / "scratch").download(["--reinstall", "busybox-static", "musl"]):
-        deb.rename(debs / deb.name)
-    shutil.rmtree(tmp_path / "scratch")
-    name, version = requirement.split("==")
-    command, expected = REAL[requirement]
-    package = AgentPackage(name=name, version=version, dependencies=name == "mini-swe-agent")
-    script = f"LITELLM_LOCAL_MODEL_COST_MAP=True /opt/agent/{command}"
-    said, python = outputs(Pack(tmp_path), package, script, "command -v python3")
-    assert expected in said and not python
+@pytest.mark.parametrize("agent", [CLAUDE_CODE, CODEX, MINI], ids=lambda agent: agent.name)
+def test_a_real_agent_passes_imported_tasks_on_odd_images(agent, odd_tasks, tmp_path):
+    command = "command -v python3 || env | grep ^LD_ || /bin/echo 42 >answer.txt"
+    run = play(odd_tasks, agent, scripted({"": agent.playing(command)}), tmp_path / "run")
+    for task in ("musl", "no-python"):
+        assert run[task]["passed"], (run[task], run.trace(task))
+        assert ["/bin/echo", "42"] in [line.get("argv") for line in activity(run, task)]
