@@ -37,7 +37,7 @@ files:
     relay="name='Orchestrate', base_url='$OPENAI_BASE_URL', env_key='OPENAI_API_KEY'"
     relay="$relay, wire_api='responses', stream_idle_timeout_ms=86400000"
     tools="url='$MCP_URL', required=true, default_tools_approval_mode='approve'"
-    tools="$tools, startup_timeout_sec=300, tool_timeout_sec=86400"
+    tools="$tools, startup_timeout_sec=300, tool_timeout_sec=86400, omit_tools_from=['deferred']"
     exec /opt/agent/lib/codex_cli_bin/bin/codex exec --profile orchestrate --model "$AGENT_MODEL" \
       --skip-git-repo-check --color never \
       --dangerously-bypass-approvals-and-sandbox --dangerously-bypass-hook-trust \
