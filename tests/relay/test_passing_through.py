@@ -36,6 +36,7 @@ WRITTEN = {
     "next_years_field": {"deep": [1, None]},
 }
 HEADERS = {"anthropic-beta": "a,b", "anthropic-version": "2031-01-01", "user-agent": "own/1"}
+HEADERS["x-stainless-raw-response"] = "true"  # Our own SDK would act on it.
 OVERLOADED = b'event: error\ndata: {"type":"error","error":{"type":"overloaded_error"}}\n\n'
 TOO_LONG = "prompt is too long: 250000 tokens > 200000 maximum"
 

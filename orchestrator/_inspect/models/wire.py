@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 import json
 from collections.abc import Awaitable, Callable
 from contextvars import ContextVar
@@ -56,7 +57,7 @@ def watch_wire(model: Model) -> None:
 async def _send(send: Callable[..., Awaitable[Any]], request: Any, **options: Any) -> Any:
     exchange = current_exchange.get()
     if exchange and exchange.edit_headers:
-        request.headers = type(request.headers)(exchange.edit_headers(dict(request.headers)))
+        send = functools.partial(_send_with, send, exchange.edit_headers(dict(request.headers)))
     # Inspect counts a reply's reasoning with a request of its own, which is not the reply.
     if exchange is None or request.url.path.endswith("/count_tokens"):
         return await send(request, **options)
@@ -85,6 +86,22 @@ async def _send(send: Callable[..., Awaitable[Any]], request: Any, **options: An
     else:
         # The SDK would ask again until a spent quota tired it, or until the model got lucky.
         response.headers["x-should-retry"] = "false"
+    return response
+
+
+async def _send_with(
+    send: Callable[..., Awaitable[Any]], headers: dict[str, str], request: Any, **options: Any
+) -> Any:
+    """The SDK reads options of its own back from its request, so it must not see these headers."""
+    edited = type(request)(
+        request.method,
+        request.url,
+        headers=headers,
+        content=request.content,
+        extensions=request.extensions,
+    )
+    response = await send(edited, **options)
+    response.request = request
     return response
 
 

@@ -1,6 +1,5 @@
 """Asks the run's model in the first form that its provider accepts, and finds whose a failure is."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 from inspect_ai.model import GenerateConfig, Model, ModelOutput
@@ -41,7 +40,7 @@ class Asker:
         self._model = model
         self._providers: dict[Api, Provider | None] = {}
         self._accepted_as_written: set[Api] = set()
-        self._takes_settings = True
+        self._left_out: frozenset[str] = frozenset()
 
     async def provider(self, api: Api) -> Provider | None:
         if api not in self._providers:
@@ -50,45 +49,39 @@ class Asker:
 
     async def ask(self, request: ModelRequest) -> Outcome:
         """Raises `Fault` where the provider refuses a plain request too."""
-        first: Outcome | None = None
-        for form in self._forms(request, await self.provider(request.api)):
-            outcome = await self._attempt(form, request)
-            overflows = outcome.output and outcome.output.stop_reason == "model_length"
-            # Some servers count the output cap that the program chose as part of the prompt.
-            may_be_settings = overflows and isinstance(form, Translated)
-            if not (outcome.is_refusal or may_be_settings):
-                if outcome.output:
-                    self._learn(request.api, form, first)
-                return outcome
-            first = first or outcome
-        assert first
-        return first
-
-    def _forms(self, request: ModelRequest, provider: Provider | None) -> Iterator[Form]:
-        if provider:
-            yield AsWritten(request, provider)
-            if request.api in self._accepted_as_written or request.reply.has_begun:
-                return
+        provider = await self.provider(request.api)
+        if not provider:
+            return await self._ask_translated(request)
+        as_written = await self._attempt(AsWritten(request, provider), request)
+        if as_written.output:
+            self._accepted_as_written.add(request.api)
+        is_settled = request.api in self._accepted_as_written or request.reply.has_begun
+        if is_settled or not as_written.is_refusal:
+            return as_written
         try:
-            if why := request.translation.unworkable:
-                raise Unworkable(why)
+            translated = await self._ask_translated(request)
         except (Unreadable, Unworkable):
-            if provider:
-                return
-            raise
-        translated = Translated(request, self._model, with_settings=self._takes_settings)
-        yield translated
-        if translated.settings and self._takes_settings:
-            yield Translated(request, self._model, with_settings=False)
+            return as_written
+        if translated.is_refusal:
+            return as_written
+        if translated.output:
+            self._providers[request.api] = None
+            translated.form.removed.append(_NOT_AS_WRITTEN)
+        return translated
 
-    def _learn(self, api: Api, form: Form, refused: Outcome | None) -> None:
-        if isinstance(form, AsWritten):
-            self._accepted_as_written.add(api)
-        elif isinstance(form, Translated):
-            self._takes_settings &= form.has_settings
-            if refused and isinstance(refused.form, AsWritten):
-                self._providers[api] = None
-                form.removed.append(_NOT_AS_WRITTEN)
+    async def _ask_translated(self, request: ModelRequest) -> Outcome:
+        if why := request.translation.unworkable:
+            raise Unworkable(why)
+        form = Translated(request, self._model, self._left_out)
+        outcome = await self._attempt(form, request)
+        # The cap goes first: it suits the program's own model, and some servers add it to the prompt.
+        for more in (form.dispensable & {"max_tokens"}, form.dispensable - {"max_tokens"}):
+            if more and (outcome.is_refusal or (_overflows(outcome) and "max_tokens" in more)):
+                form = Translated(request, self._model, form.left_out | more)
+                outcome = await self._attempt(form, request)
+        if outcome.output and not _overflows(outcome):
+            self._left_out |= form.left_out
+        return outcome
 
     async def _attempt(self, form: Form, request: ModelRequest) -> Outcome:
         for is_last in (False, True):
@@ -121,3 +114,7 @@ class Asker:
             ending: Ending = failure_in(error).ending
             if ending.stop.handling is not Handling.SCORE:
                 raise Fault(ending.stop, ending.detail) from None
+
+
+def _overflows(outcome: Outcome) -> bool:
+    return outcome.output is not None and outcome.output.stop_reason == "model_length"

@@ -18,6 +18,7 @@ from .provider import Provider
 from .translation import Translation, error_body, events, translate
 
 _ESSENTIAL = {"stop_seqs", "parallel_tool_calls", "response_schema"}
+_REASONING = {"reasoning_effort", "reasoning_tokens", "effort"}
 
 StoredReplies = dict[str, list[Any] | None]
 """The replies that a request may go on from, each with its conversation unless the provider has it."""
@@ -100,21 +101,20 @@ class AsWritten:
 
 
 class Translated:
-    """Through Inspect, with the program's own settings or with only those that it relies on."""
+    """Through Inspect, with the program's own settings but for those `left_out`."""
 
-    def __init__(self, request: ModelRequest, model: Model, *, with_settings: bool) -> None:
-        self.has_settings = with_settings
+    def __init__(self, request: ModelRequest, model: Model, left_out: frozenset[str]) -> None:
+        self.left_out = left_out
         self._request, self._model = request, model
         self._translation = request.translation
-        own = self._translation.config.model_dump(exclude_none=True)
-        runs = model.config.model_dump(exclude_none=True)
-        if "reasoning_effort" in runs:
-            runs["reasoning_tokens"] = None
-        self.settings = sorted(own.keys() - runs.keys() - _ESSENTIAL)
-        left_out = [] if with_settings else self.settings
+        own = self._translation.config.model_dump(exclude_none=True).keys()
+        runs = set(model.config.model_dump(exclude_none=True))
+        if runs & _REASONING:
+            runs |= _REASONING
+        kept = own - runs - left_out
+        self.dispensable = frozenset(kept - _ESSENTIAL)
         self.removed = [*self._translation.removed]
-        self.removed += [f"the setting {name}, as the provider refused one" for name in left_out]
-        kept = own.keys() - runs.keys() - set(left_out)
+        self.removed += [f"the setting {n}, after a refusal" for n in sorted(own & left_out)]
         self._config = GenerateConfig(**{n: getattr(self._translation.config, n) for n in kept})
 
     async def generate(self) -> ModelOutput:

@@ -1,10 +1,10 @@
-"""Whose words and calls are whose, in a program that holds several conversations."""
+"""A program's conversations with a model that speaks Chat Completions, and whose each one is."""
 
 import json
 
 import pytest
 
-from tests.support.model_server import Reply, call
+from tests.support.model_server import Reply, call, http_error
 from tests.support.puppets import play
 
 GOAL = "a-goal-that-is-long-enough-to-be-known-again"
@@ -36,6 +36,10 @@ talk("finish")
 post(CHAT, asking(goal="delegate", tools=TOOLS))
 talk("finish", tools=[])
 """,
+    "too-large-a-cap": """
+body = asking(goal="capped", max_tokens=99999, temperature=0.25)
+post(MESSAGES, body), post(MESSAGES, body)
+""",
     "goes-on": """
 first = post(RESPONSES, {"input": "delegate", "tools": [{"type": "function", "name": "spawn"}]})
 result = {"type": "function_call_output", "call_id": first["output"][-1]["call_id"], "output": "ok"}
@@ -51,6 +55,8 @@ talk(f"look, for {NAME}")
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
     def respond(request):
+        if request.body.get("max_tokens") == 99999:
+            return http_error(400, "max_tokens is too large.")
         if request.goal in ("delegate", GOAL) and request.turn == 0:
             return Reply("Handing over.", [call("spawn")])
         if request.goal.startswith("look") and request.turn == 0:
@@ -101,3 +107,11 @@ def test_a_program_may_leave_its_conversation_to_a_provider_that_keeps_none(run)
     assert (request.goal, request.texts("assistant")) == ("delegate", ["Handing over."])
     assert run.trace("goes-on")[0]["result"] == {"output": "ok"}
     assert run.said("goes-on") == ["Handing over.", "Done."]
+
+
+def test_only_the_setting_that_was_refused_is_left_out(run):
+    sent = [
+        (one.body.get("max_tokens"), one.body["temperature"]) for one in run.server.asked("capped")
+    ]
+    assert sent == [(99999, 0.25), (None, 0.25), (None, 0.25)]
+    assert "the setting max_tokens, after a refusal" in json.dumps(run["too-large-a-cap"])
