@@ -17,6 +17,7 @@ LONGEST_FIRST = (
     # These two need no image at first, so they run while the base is made.
     "importers/test_tau2_retail.py",
     "validate/test_validate_bundled.py",
+    "agents/test_coding_agents.py",
     "report/test_pages.py",
     "eval/test_ray.py",
     "inspect_/test_provider_eval.py",

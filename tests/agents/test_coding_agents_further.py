@@ -177,6 +177,7 @@ def test_two_set_ups_are_compared(agent, tmp_path):
     for text in ("Mind the house rules.", "Audits the books.", "Be brief.", "The guard says no."):
         assert text in sent
     assert "left-at-home" not in sent
+    assert not [line for line in guarded.trace("rule") if line.get("via")]
     compared = " ".join(orchestrate("compare", plain.folder, guarded.folder).stdout.split())
     assert "--agent-settings hooks/guard.sh" in compared
 

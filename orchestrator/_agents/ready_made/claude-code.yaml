@@ -14,7 +14,8 @@ resume: . "$AGENT_FILES/run.sh" --continue
 setup: |
   [ -f "$AGENT_HOME/settings.json" ] || exit 0
   cd "$AGENT_HOME"
-  ! HOME=$AGENT_FILES /opt/agent/lib/claude_agent_sdk/_bundled/claude doctor |
+  export CLAUDE_CONFIG_DIR=$AGENT_HOME HOME=$AGENT_FILES
+  ! /opt/agent/lib/claude_agent_sdk/_bundled/claude doctor |
     sed -n '/^Invalid settings/,/^$/p' | grep .
 
 files:
@@ -22,7 +23,7 @@ files:
     export CLAUDE_CONFIG_DIR=$AGENT_HOME CLAUDE_CODE_TMPDIR=$AGENT_FILES
     export ANTHROPIC_DEFAULT_{HAIKU,SONNET,OPUS,FABLE}_MODEL=$AGENT_MODEL
     # Nobody is there to ask, so all is allowed that no rule denies, unless the set-up has a mode.
-    grep -qs '"defaultMode"' "$AGENT_HOME/settings.json" ||
+    [[ -f $AGENT_HOME/settings.json && $(<"$AGENT_HOME/settings.json") == *'"defaultMode"'* ]] ||
       set -- "$@" --permission-mode bypassPermissions
     [ -z "$MCP_URL" ] || set -- "$@" --allowedTools mcp__orchestrate --mcp-config \
       '{"mcpServers": {"orchestrate": {"type": "http", "url": "'"$MCP_URL"'", "alwaysLoad": true}}}'
