@@ -26,7 +26,7 @@ class Node:
     def text(self, most: int) -> str:
         """A long one keeps both ends, since a wrapper's script ends with the command itself."""
         whole = self._whole_text()
-        if len(whole) <= most:
+        if len(whole) <= most + 30:  # What would replace so little is no shorter.
             return whole
         start, end = most // 3, most - most // 3
         return f"{whole[:start]} …({len(whole) - most:,} characters)… {whole[-end:]}"
@@ -149,8 +149,15 @@ def _merged(siblings: list[Node]) -> list[Node]:
     return list(merged.values())
 
 
+def _quoted(word: str) -> str:
+    """To be read, and not pasted. A shell's way with a quote inside quotes buries a script."""
+    if "'" not in word:
+        return shlex.quote(word)
+    return '"{}"'.format(word.replace('"', '\\"'))
+
+
 def _command_line(event: Activity) -> str:
-    line = shlex.join(event.argv) or "(arguments that could not be read)"
+    line = " ".join(map(_quoted, event.argv)) or "(arguments that could not be read)"
     # A process chooses its own first argument, so that alone could name another program.
     named = event.argv[0] if event.argv else ""
     if event.path and event.path.rpartition("/")[2] != named.rpartition("/")[2]:

@@ -12,7 +12,7 @@ from orchestrator._store.reader import DIFF, RunFolder
 
 from .activity_tree import trees
 from .activity_view import print_record, print_tree
-from .text import clipped, number, say, table, text
+from .text import clipped, number, say, subagent_label, table, text
 from .timeline import timeline
 
 _VERDICTS = {True: ("PASSED", "green"), False: ("FAILED", "red"), None: ("ERROR", "yellow")}
@@ -109,7 +109,7 @@ def print_call(out: Console, line: TraceLine, most: int) -> None:
 
 def _thinker(thought: Reasoning) -> str:
     if thought.subagent is not None:
-        return f"subagent {_one_line(thought.subagent)}, not said to the user"
+        return f"{_one_line(subagent_label(thought.subagent))}, not said to the user"
     return f"{thought.role}'s reasoning, not said"
 
 
@@ -122,7 +122,7 @@ def _caller(line: TraceLine) -> str:
     if line.actor == "user":
         return "the user: "
     if line.subagent is not None:
-        return f"subagent {_one_line(line.subagent)}: "
+        return f"{_one_line(subagent_label(line.subagent))}: "
     return ""
 
 

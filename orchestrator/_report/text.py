@@ -88,6 +88,11 @@ def agent_label(agent: str, model: str | None) -> str:
     return f"{agent} ({model})"
 
 
+def subagent_label(name: str) -> str:
+    """One with no name of its own is called `subagent 1` already."""
+    return f"subagent {name.removeprefix('subagent ')}"
+
+
 def number(value: bool | float | None) -> str:
     if value is None:
         return "n/a"

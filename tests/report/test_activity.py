@@ -190,7 +190,7 @@ def test_the_page_shows_it_under_its_step_and_stays_small(run):
         expect(second.locator(".unasked")).to_contain_text(
             [r"<img src=x.png>\x1b", "203.0.113.5:53"]
         )
-        expect(page.locator(".subagent .delegated")).to_have_text(["subagent: explorer"] * 2)
+        expect(page.locator(".subagent .delegated")).to_have_text(["subagent explorer"] * 2)
         expect(page.locator(".record li")).to_contain_text(
             ["web_search", "accounts for: 2. step 2"]
         )

@@ -6,6 +6,7 @@ from typing import Any
 from orchestrate_scorers.evidence import Message, Reasoning, TraceLine
 from orchestrator._episode.players import NOOP, REFERENCE, SCRIPT
 from orchestrator._episode.results import Result, Usage
+from orchestrator._report.text import subagent_label
 from orchestrator._report.timeline import Item, timeline
 from orchestrator._store.reader import RunFolder
 
@@ -100,7 +101,11 @@ def _steps(
 
 def _reference(name: str, trajectory_id: str) -> dict[str, Any]:
     found = {"subagent_trajectory_ref": [{"trajectory_id": trajectory_id}]}
-    return {"source": "system", "message": f"Subagent: {name}", "observation": {"results": [found]}}
+    return {
+        "source": "system",
+        "message": subagent_label(name),
+        "observation": {"results": [found]},
+    }
 
 
 def _add(steps: list[dict[str, Any]], step: dict[str, Any]) -> None:

@@ -12,7 +12,7 @@ from orchestrator._episode.results import Result, StoredEvidence
 from orchestrator._errors import InputError
 from orchestrator._report.activity_tree import cap_notice, trees
 from orchestrator._report.notices import NOT_WATCHED
-from orchestrator._report.text import clipped
+from orchestrator._report.text import clipped, subagent_label
 from orchestrator._report.timeline import Item, timeline
 from orchestrator._store.reader import DIFF, RunFolder
 
@@ -250,7 +250,9 @@ def _call(line: TraceLine, most: int) -> Row:
 
 
 def _subagent(item: Reasoning | TraceLine) -> Row:
-    return {} if item.subagent is None else {"subagent": clipped(item.subagent, 100)}
+    return (
+        {} if item.subagent is None else {"subagent": clipped(subagent_label(item.subagent), 100)}
+    )
 
 
 def _clipped_or_none(text: str | None, most: int) -> str | None:

@@ -24,7 +24,7 @@ function changeList({ changes, more_changes }) {
     more_changes > 0 && el("li.empty", `${counted(more_changes, "more change")} left out.`));
 }
 
-const subagentTag = (name) => el("span.tag.delegated", `subagent: ${name}`);
+const subagentTag = (label) => el("span.tag.delegated", label);
 
 function messageItem({ role, text, marks, reasoning, subagent }) {
   if (subagent !== undefined) {
