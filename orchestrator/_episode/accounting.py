@@ -14,7 +14,6 @@ from . import call_matching as rules
 from .call_matching import Call
 from .process_owners import RULES, Owners, Request
 from .processes import Process, ProcessTree
-from .unasked import is_to_relay
 
 _EXIT = "program:exit"
 _LATE_BY_CALLS = 3
@@ -76,8 +75,7 @@ def _launches(
     activity: Sequence[Activity], tree: ProcessTree, open_at: list[list[Request]]
 ) -> list[Process]:
     """The first process of each run of the program's command."""
-    pairs = zip(activity, tree.of_event, strict=True)
-    talking = {[p, *p.ancestors()][-1] for p in {p for event, p in pairs if is_to_relay(event)}}
+    talking = {[process, *process.ancestors()][-1] for process in tree.talkers}
     return [
         process
         for process in tree.processes

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 
 from orchestrate_scorers.activity import Activity
 
+from .unasked import is_to_relay
+
 _NEIGHBOURS = 8
 _IN_BACKGROUND = re.compile(r"(?<![&<>|])&(?![&>])")
 
@@ -42,6 +44,9 @@ class ProcessTree:
         # What started the program is not part of the record.
         self._outside = {0, 1, *(activity[0].parents if activity else ())}
         self.of_event = [self._place(at, event) for at, event in enumerate(activity)]
+        pairs = zip(activity, self.of_event, strict=True)
+        self.talkers = {process for event, process in pairs if is_to_relay(event)}
+        """Those that connected to the relay."""
 
     def adopt_orphans(self, launches: Sequence[Process]) -> None:
         """Links each process whose parent had ended, but for the program's own starts.
@@ -49,11 +54,18 @@ class ProcessTree:
         Pids are handed out in turn, so its parent is among those just below its own.
         """
         seen: list[Process] = []
+        leaders = [launch for launch in launches if not self._is_shell_script(launch)]
         for process in self.processes:
             place = bisect.bisect(seen, process.pid, key=lambda other: other.pid)
-            if process not in launches and (not process.parent or process.parent in launches):
+            if process not in launches and (not process.parent or process.parent in leaders):
                 self._adopt(process, seen[max(0, place - _NEIGHBOURS) : place][::-1])
             seen.insert(place, process)
+
+    def _is_shell_script(self, launch: Process) -> bool:
+        """Such a program has subshells of its own. Each request to the relay is another child's."""
+        lineages = [[process, *process.ancestors()] for process in self.talkers]
+        children = {line[-2] for line in lineages if line[-1] is launch and len(line) > 1}
+        return launch not in self.talkers and len(children) > 1
 
     def _adopt(self, process: Process, nearest: list[Process]) -> None:
         """An orphan has its session's leader for a parent, and that may be the program.

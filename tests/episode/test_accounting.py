@@ -199,6 +199,18 @@ def test_a_job_that_starts_as_its_shell_ends_is_told_from_the_programs_own_child
     play.check()
 
 
+def test_a_program_that_is_a_shell_script_keeps_its_own_subshells():
+    play = Play()
+    del play.events[1], play.expected[1]
+    for step in (1, 2):
+        play.connect(-step, play.start(-step, "curl", by=play.fork(PROGRAM)), "127.0.0.1", 13131)
+        asked = play.ask(command="ls")
+        play.start(step, "sh", "-c", "ls")
+        play.start(-step, "jq", by=play.fork(PROGRAM))
+        play.answer(asked)
+    play.check()
+
+
 def test_arguments_that_were_cut_and_a_pid_that_came_round_again():
     play, command = Play(), "echo " + "long " * 50
     asked = play.ask(command=command)
