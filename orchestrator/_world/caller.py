@@ -104,6 +104,9 @@ class Caller:
 
     def lacks(self, path: bytes) -> bool:
         """Whether there is surely no such file. Our /proc/self is not its, so /proc is never sure."""
+        start = b"/root/" if path.startswith(b"/") else b"/cwd/"
+        if os.path.lexists(self.folder.encode() + start + path):
+            return False
         try:
             if self.link("root") != b"/" or self.link("ns/mnt") != _OUR_MOUNTS:
                 return False

@@ -13,7 +13,6 @@ from .destinations import destinations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
     from typing import Any
 
     from .activity import Record
@@ -95,41 +94,50 @@ class WatchedCommand:
             os.close(self._listener)
             self._ours.close()
             return
-        if call:
+        if call and self._launch:
+            self._first_exec(call, self._launch)
+        elif call:
             with Caller(call) as caller:
                 if call.name.startswith("exec"):
                     self._exec(call, caller)
                 else:
                     self._connect(call, caller)
 
-    def _exec(self, call: seccomp.Call, caller: Caller) -> None:
-        event: dict[str, Any] = {"kind": "exec", "pid": caller.pid, "argv": []}
-        room = self._record.room_for_arguments
-        try:
-            if self._launch:
-                cwd = os.fsencode(os.path.normpath(self._launch["cwd"]))
-                path = self._ours.recv(execs.LONGEST_PATH, _socket.MSG_PEEK)
-                argv: Iterator[bytes] = map(os.fsencode, self._launch["argv"])
-            else:
-                path = execs.program(call, caller)
-                if caller.lacks(path):
-                    # Refused here, since a file that appeared meanwhile would run unrecorded.
-                    call.answer(-errno.ENOENT)
-                    return
-                cwd, path = caller.link("cwd"), execs.real_name(path, caller)
-                argv = execs.arguments(call, caller, room)
-            if self._plumbing or self._record.has_room("exec"):
-                execs.describe(event, path, cwd, argv, room)
-        except UNREADABLE:
-            event["cut"] = True
-        if self._record.has_room("exec"):
-            event["parents"] = caller.parents()
-        self._plumbing = self._plumbing and execs.is_file_tool(event)
-        if call.answer():
+    def _first_exec(self, call: seccomp.Call, command: dict[str, Any]) -> None:
+        event: dict[str, Any] = {"kind": "exec", "pid": call.thread, "argv": []}
+        path = self._ours.recv(execs.LONGEST_PATH, _socket.MSG_PEEK)
+        cwd = os.fsencode(os.path.normpath(command["cwd"]))
+        argv = map(os.fsencode, command["argv"])
+        execs.describe(event, path, cwd, argv, self._record.room_for_arguments)
+        if self._let_run(call, event):
             self._launch = None
             self._ours.close()
-            if not self._plumbing:
-                self._record.add("exec", self._cause, event)
+
+    def _exec(self, call: seccomp.Call, caller: Caller) -> None:
+        event: dict[str, Any] = {"kind": "exec", "pid": caller.pid, "argv": []}
+        wanted = self._plumbing or self._record.has_room("exec")
+        try:
+            path = execs.program(call, caller)
+            if caller.lacks(path):
+                # Refused here, since a file that appeared meanwhile would run unrecorded.
+                call.answer(-errno.ENOENT)
+                return
+            if wanted:
+                room = self._record.room_for_arguments
+                argv = execs.arguments(call, caller, room)
+                execs.describe(event, execs.real_name(path, caller), caller.link("cwd"), argv, room)
+        except UNREADABLE:
+            event["cut"] = True
+        if wanted:
+            event["parents"] = caller.parents()
+        self._let_run(call, event)
+
+    def _let_run(self, call: seccomp.Call, event: dict[str, Any]) -> bool:
+        self._plumbing = self._plumbing and execs.is_file_tool(event)
+        answered = call.answer()
+        if answered and not self._plumbing:
+            self._record.add("exec", self._cause, event)
+        return answered
 
     def _connect(self, call: seccomp.Call, caller: Caller) -> None:
         messages = destinations(call, caller)
