@@ -44,7 +44,8 @@ _NOTIFICATION = struct.Struct("=QIIiIQ6Q")
 _syscall = ctypes.CDLL(None, use_errno=True).syscall
 _syscall.restype = ctypes.c_long
 _syscall.argtypes = [ctypes.c_ulong] * 7
-_machine = os.uname().machine
+# A 32-bit Python numbers its calls another way, so it finds no entry above and cannot watch.
+_machine = os.uname().machine if struct.calcsize("P") == 8 else ""
 
 
 def syscall(name: str, *arguments: int) -> int:

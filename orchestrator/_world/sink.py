@@ -140,7 +140,7 @@ class Sink:
                 data, client = self._datagrams.recvfrom(_LARGEST_DATAGRAM)
                 if client[1] in self._by_port:
                     self._record.sent(self._by_port[client[1]], data)
-                self._datagrams.sendto(_REPLY, client)
+                    self._datagrams.sendto(_REPLY, client)
 
 
 def _is_outside(call: Call, message: Destination | None) -> bool:

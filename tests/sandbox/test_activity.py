@@ -1,9 +1,12 @@
 """What the kernel tells of the agent's processes, on real containers."""
 
+import json
 import platform
 
 import pytest
 
+from orchestrator._sandbox.docker import hardening
+from tests.support.cli import lines, orchestrate
 from tests.support.shell_packs import (
     FIX,
     bash,
@@ -105,6 +108,22 @@ import os, struct
 line = b'{"activity": {"event": {"kind": "exec", "pid": 1, "step": 9}, "cause": 0}}\\n'
 frame = struct.pack(">II?", len(line), 0, False) + line
 os.write(os.open(f"/proc/{os.getppid()}/fd/4", os.O_WRONLY), frame)
+"""
+SOLVER = """
+import anyio
+from inspect_ai.solver import solver
+from inspect_ai.util import sandbox
+
+@solver
+def both():
+    async def solve(state, generate):
+        await sandbox().write_file("note", "hello")
+        async with anyio.create_task_group() as group:
+            group.start_soon(sandbox().exec, ["sh", "-c", "until [ -e go ]; do :; done; id -u"])
+            await sandbox().exec(["uname"])
+            await sandbox().exec(["touch", "go"])
+        return state
+    return solve
 """
 
 
@@ -240,3 +259,37 @@ def test_the_loose_profile_is_watched_and_a_forged_report_is_no_fault_of_ours(tm
     assert events(played["honest"], "exec")[-1].argv == ("id", "-u")
     assert outcome(played["forger"]) == ("container_exhausted", False)
     assert all(event.step != 9 for event in played["forger"].evidence.activity)
+
+
+def test_commands_that_a_solver_runs_at_once_keep_their_own_steps(tmp_path):
+    folder = write_shell_pack(tmp_path / "pack", [repair_task()])
+    (tmp_path / "solver.py").write_text(SOLVER)
+    agent = f"{tmp_path / 'solver.py'}@both"
+    orchestrate(
+        "eval", folder, "--agent", agent, "--model", "mockllm/model", "--out", tmp_path / "run"
+    )
+    [episode] = (tmp_path / "run/episodes").iterdir()
+    commands = {
+        line["step"]: line["args"].get("command") for line in lines(episode / "trace.jsonl")
+    }
+    ran = {line["argv"][0]: commands[line["step"]] for line in lines(episode / "activity.jsonl")}
+    waiter = "sh -c 'until [ -e go ]; do :; done; id -u'"
+    assert ran == {"sh": waiter, "id": waiter, "uname": "uname", "touch": "touch go"}
+
+
+def test_where_the_runtime_cannot_watch_there_is_no_record(tmp_path, monkeypatch):
+    refusal = {"names": ["seccomp"], "action": "SCMP_ACT_ERRNO"}
+    profile = json.dumps({"defaultAction": "SCMP_ACT_ALLOW", "syscalls": [refusal]})
+    usual = hardening.container_config
+
+    def without_filters(*arguments):
+        config = usual(*arguments)
+        config["HostConfig"]["SecurityOpt"].append(f"seccomp={profile}")
+        return config
+
+    monkeypatch.setattr(hardening, "container_config", without_filters)
+    folder = write_shell_pack(tmp_path, [repair_task()], sandbox={"sink": True})
+    runner = runners_of(folder, {"blind": [bash("echo >/dev/tcp/192.0.2.1/80"), FIX]})["blind"]
+    assert "Network is unreachable" in outputs(runner)[0]
+    assert runner.evidence.activity is None
+    assert outcome(runner) == ("final_answer", True)
