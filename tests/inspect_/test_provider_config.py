@@ -114,6 +114,8 @@ def test_the_entry_point_loads_neither_docker_nor_packs():
 
 
 def test_a_disk_limit_that_the_loose_profile_cannot_enforce_is_refused(tmp_path):
+    with pytest.raises(ValueError, match="sink is for a pack"):
+        SandboxConfig(sink=True)
     with pytest.raises(ValueError, match="disk_mb cannot be enforced"):
         SandboxConfig(disk_mb=10)
     assert SandboxConfig(profile="strict", disk_mb=10).disk_mb == 10

@@ -24,6 +24,8 @@ class SandboxConfig(Sandbox):
             raise ValueError(
                 "disk_mb cannot be enforced on a writable system. Use the strict profile."
             )
+        if self.sink:
+            raise ValueError("sink is for a pack's episodes, which record activity. Drop it.")
         return self
 
     def __hash__(self) -> int:
