@@ -13,6 +13,7 @@ import structlog
 
 from orchestrator._agents.agent_file import file_and_name
 from orchestrator._agents.functions.calling import is_inspects, require_playable
+from orchestrator._agents.ready_made import ready_made
 from orchestrator._agents.services.address import TOKEN_VARIABLE, ServiceAddress, names_service
 from orchestrator._episode import players
 from orchestrator._episode.program import Program, SetUp
@@ -88,7 +89,7 @@ def chosen_agent(
     if choice.settings:
         raise InputError(
             "--agent-settings is for a coding agent. Add --agent with one of "
-            f"{', '.join(programs.ready_made())}, or drop it."
+            f"{', '.join(ready_made())}, or drop it."
         )
     if choice.function:
         return _function(choice, choice.function, model, pack, apart_from)

@@ -7,7 +7,7 @@ from typing import Any
 import structlog
 from pydantic import ValidationError
 
-from orchestrator import _agents
+from orchestrator._agents.ready_made import ready_made
 from orchestrator._agents.services.address import names_service
 from orchestrator._episode.program import Program, names_program, read_program, served_tools
 from orchestrator._errors import InputError, suggest
@@ -31,11 +31,6 @@ class NamedProgram:
     name: str
     file: Path
     program: Program
-
-
-def ready_made() -> dict[str, Path]:
-    folder = Path(_agents.__file__).parent / "ready_made"
-    return {file.stem: file for file in sorted(folder.glob("*.yaml"))}
 
 
 def named_program(agent: str, pack: Pack) -> NamedProgram | None:

@@ -6,11 +6,11 @@ import re
 
 import pytest
 
+from orchestrator._agents.ready_made import ready_made
 from orchestrator._episode.job import Job
 from orchestrator._errors import InputError
 from orchestrator._eval.agent_files import run_differences
 from orchestrator._eval.preparation import prepare
-from orchestrator._eval.programs import ready_made
 from orchestrator._settings.checking import settings_of
 from orchestrator._store.compatibility import TO_RESUME
 from orchestrator._suite.file import read_suite

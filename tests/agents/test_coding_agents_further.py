@@ -1,5 +1,6 @@
 """The real coding agents on other models, packs and set-ups. Each takes a run of its own."""
 
+import contextlib
 import dataclasses
 import json
 
@@ -7,7 +8,7 @@ import pytest
 
 from orchestrator._packs.pack import Pack
 from tests.support import harbor
-from tests.support.cli import orchestrate
+from tests.support.cli import orchestrate, results
 from tests.support.coding_agents import (
     CHAT_ONLY,
     CLAUDE_CODE,
@@ -19,8 +20,9 @@ from tests.support.coding_agents import (
     solution,
     writing,
 )
-from tests.support.model_server import Reply, call
+from tests.support.model_server import ModelServer, Reply, call
 from tests.support.packs import write_pack
+from tests.support.ray_cluster import RayCluster
 from tests.support.shell_packs import FIXED, repair_task, write_shell_pack
 
 pytestmark = pytest.mark.slow
@@ -208,3 +210,21 @@ def test_a_set_up_that_would_not_hold_is_an_error(agent, files, complaint, tmp_p
     assert run.outcome("repair")[:2] == ("error", "program_fault")
     assert complaint in run["repair"]["detail"]
     assert not run.server.requests
+
+
+def test_a_set_up_reaches_a_node_and_holds_for_a_resume(tmp_path):
+    pack = write_shell_pack(tmp_path / "pack", [repair_task()])
+    set_up = folder_of(tmp_path / "mine", {"AGENTS.md": "Mind the house rules."})
+    respond = scripted({"Mind the house rules.": CODEX.playing(FIX)})
+    with ModelServer(respond) as server, contextlib.closing(RayCluster()) as cluster:
+        cluster.start(workers=1)
+        command = ["eval", pack, *server.flags(CODEX.model), "--out", tmp_path / "run"]
+        command += ["--agent-settings", set_up, "--resume", "--agent"]
+        orchestrate(*command, "codex", "--ray", cluster.address, env=server.env | cluster.env)
+        orchestrate(*command, "codex==0.169.0", env=server.env)
+        (set_up / "AGENTS.md").write_text("Anything goes.")
+        refusal = orchestrate(*command, "codex==0.168.0", env=server.env, expect=2).stderr
+
+    assert [result["passed"] for result in results(tmp_path / "run").values()] == [True]
+    assert len(server.requests) == 2
+    assert "AGENTS.md" in refusal and "0.168.0" in refusal

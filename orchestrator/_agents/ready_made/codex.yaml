@@ -38,6 +38,8 @@ files:
     relay="$relay, wire_api='responses', stream_idle_timeout_ms=86400000"
     tools="url='$MCP_URL', required=true, default_tools_approval_mode='approve'"
     tools="$tools, startup_timeout_sec=300, tool_timeout_sec=86400, omit_tools_from=['deferred']"
+    # Its commands run in a login shell, which would lose the image's PATH.
+    set -- -c "shell_environment_policy.set.PATH='$PATH'" "$@"
     exec /opt/agent/lib/codex_cli_bin/bin/codex exec --profile orchestrate --model "$AGENT_MODEL" \
       --skip-git-repo-check --color never \
       --dangerously-bypass-approvals-and-sandbox --dangerously-bypass-hook-trust \

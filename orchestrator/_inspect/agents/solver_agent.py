@@ -18,6 +18,7 @@ from inspect_ai.tool import Tool, ToolDef, ToolError, ToolParams
 from inspect_ai.util import LimitExceededError, registry_create, registry_info
 
 from orchestrator._agents.agent_file import making
+from orchestrator._agents.ready_made import ready_made
 from orchestrator._episode.dialogue import Dialogue
 from orchestrator._episode.episode import Episode
 from orchestrator._episode.seat import reply_text
@@ -227,7 +228,7 @@ def _registered(name: str, pack: Pack) -> Callable[..., Any]:
             except LookupError:
                 continue
         return lambda made=made: made
-    known = ["reference", "noop", "model", "react", *pack.file.agents]
+    known = ["reference", "noop", "model", "react", *ready_made(), *pack.file.agents]
     raise InputError(
         f"--agent {name}: there is no such agent. {suggest(name, known)} "
         "For your own function, solver or agent, give file.py@name, and for a service its URL."
