@@ -42,6 +42,7 @@ LONGEST_FIRST = (
     "agents/test_evaluate.py",
     "agents/test_same_scores.py",
     "eval/test_shards.py",
+    "sandbox/test_agent_layer.py",
     "sandbox/test_containment.py",
     "inspect_/test_solver_agents.py",
     "validate/test_validate_shell.py",
