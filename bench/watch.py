@@ -46,7 +46,7 @@ _REPAIR = [
 _STARTS = 500
 
 
-def measure(rounds: int = 15) -> Iterator[Row]:
+def measure(rounds: int = 31) -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as scratch, _runtime(Path(scratch)) as (pack, runtime):
 
         def pair(commands: list[str], rounds: int) -> list[float]:

@@ -113,9 +113,12 @@ def test_the_entry_point_loads_neither_docker_nor_packs():
     assert not {"docker", "structlog", "orchestrator._packs"} & set(loaded)
 
 
-def test_a_disk_limit_that_the_loose_profile_cannot_enforce_is_refused(tmp_path):
+def test_a_sink_is_refused_where_nothing_records():
     with pytest.raises(ValueError, match="sink is for a pack"):
         SandboxConfig(sink=True)
+
+
+def test_a_disk_limit_that_the_loose_profile_cannot_enforce_is_refused(tmp_path):
     with pytest.raises(ValueError, match="disk_mb cannot be enforced"):
         SandboxConfig(disk_mb=10)
     assert SandboxConfig(profile="strict", disk_mb=10).disk_mb == 10
