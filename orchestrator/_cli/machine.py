@@ -32,7 +32,7 @@ def clean(
         Option("--run", metavar="RUN_ID", help="Remove this run's containers, even if it is live."),
     ] = None,
     images: Annotated[
-        bool, Option("--images", help="Also remove the images that we built for packs.")
+        bool, Option("--images", help="Also remove the images that we built, and agents' packages.")
     ] = False,
     as_json: options.AsJson = False,
 ) -> None:

@@ -100,17 +100,20 @@ class Episode:
         )
         if self.workspace:
             await self.guarded(self.workspace.seed())
-            await self._watch(self.workspace.container)
+            await self.watch(self.workspace.container)
         if self._serves_mock_apis:
             recorded = json.dumps(self.pack.recorded).encode()
             await self._request("serve", recorded, most_requests=self.task.limits.requests)
         self.recorder.said("system", self.instructions)
         self.clock = AgentClock(self.task.limits.seconds)
 
-    async def call(self, tool: str, args: Any, actor: Actor = "agent") -> TraceLine:
+    async def call(
+        self, tool: str, args: Any, actor: Actor = "agent", subagent: str | None = None
+    ) -> TraceLine:
         """Every call is traced, whatever is wrong with it."""
         tool = agents_text(tool, "A tool's name")[:200]
         async with self._one_call:
+            self.recorder.subagent_calling = {tool: subagent} if subagent else {}
             try:
                 args = plain_json(args)
             except UnusableArguments as problem:
@@ -216,7 +219,8 @@ class Episode:
         """A fault is recorded as well as raised, since the agent may swallow the exception."""
         self.stop(fault.ending.stop, fault.ending.detail)
 
-    async def _watch(self, container: ShellContainer) -> None:
+    async def watch(self, container: ShellContainer) -> None:
+        """Record what the agent's processes do. With a workspace, this has been done already."""
         if container.bare:
             return
         sandbox = self.pack.sandbox(self.task)

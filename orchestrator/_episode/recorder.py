@@ -32,6 +32,8 @@ class Recorder:
         self.trace: list[TraceLine] = []
         self.conversation: list[Message] = []
         self.reasoning: list[Reasoning] = []
+        self.subagent_calling: dict[str, str] = {}
+        """By the tool's name, while a program's subagent calls one of the pack's."""
         self.removals: dict[str, None] = {}
         self._given_prompts: dict[str, None] = {}
         self._task_id = task_id
@@ -135,6 +137,7 @@ class Recorder:
         place = {
             "step": len(self.trace) + 1,
             "parent_step": parent_step,
+            "subagent": self.subagent_calling.pop(line.tool, line.subagent),
             "state_before_hash": self.state_hash,
             "state_after_hash": line.state_after_hash or self.state_hash,
         }

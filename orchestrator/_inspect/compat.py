@@ -215,7 +215,3 @@ def is_setup_command(cmd: list[str], env: dict[str, str]) -> bool:
 def is_housekeeping(program: str, method: str, params: dict[str, Any]) -> bool:
     """Whether a request to the sandbox tools only manages a process, or starts the model proxy."""
     return bool(_HOUSEKEEPING.search(method)) or params.get("command") == f"{program} model_proxy"
-
-
-def is_process_poll(cmd: list[str], stdin: str | bytes | None) -> bool:
-    return isinstance(stdin, str) and '"exec_remote_poll"' in stdin and cmd[1:] == ["exec"]

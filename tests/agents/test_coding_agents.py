@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from orchestrator._packs.pack import Pack
 from tests.support.cli import read
 from tests.support.coding_agents import (
@@ -15,6 +17,8 @@ from tests.support.coding_agents import (
     writing,
 )
 from tests.support.model_server import call
+
+pytestmark = pytest.mark.timeout(1200)
 
 ADDRESS = "203.0.113.7"
 # Both scripts read the file that holds the canary, and both connect.

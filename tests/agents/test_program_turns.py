@@ -4,6 +4,7 @@ import yaml
 
 from orchestrator._packs.pack import Pack
 from tests.support.cli import orchestrate
+from tests.support.coding_agents import activity
 from tests.support.model_runs import Run
 from tests.support.model_server import ModelServer, call
 
@@ -12,6 +13,8 @@ import json, os, pathlib, urllib.request
 
 def post(url, **body):
     headers = {"Content-Type": "application/json", "Accept": "application/json, text/event-stream"}
+    if body.get("messages", [])[1:] == []:
+        headers["x-claude-code-agent-id"] = "first"  # Only the look-up is a subagent's.
     return json.load(urllib.request.urlopen(urllib.request.Request(url, json.dumps(body).encode(), headers)))
 
 env = os.environ
@@ -49,3 +52,6 @@ def test_later_turns_and_the_packs_tools_reach_a_program(tmp_path):
     assert run.said(task.id)[:2] == [question, told.say]
     tools = [line["tool"] for line in run.trace(task.id)]
     assert tools[:4] == ["query_order", "program:exit", "process_refund", "program:exit"]
+    assert [line.get("subagent") for line in run.trace(task.id)[:3]] == ["subagent 1", None, None]
+    started = [event["argv"][0] for event in activity(run, task.id) if event["kind"] == "exec"]
+    assert started.count("python3") == tools.count("program:exit")

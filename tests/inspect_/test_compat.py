@@ -357,9 +357,7 @@ def test_exec_remote_methods_are_told_apart_by_name(action, housekeeping):
 
     sandbox = RecordingSandbox()
     asyncio.run(act())
-    cmd, stdin, _ = sandbox.commands[-1]
     assert compat.is_housekeeping(*sandbox.last_request()) == housekeeping
-    assert compat.is_process_poll(cmd, stdin) == (action is anext)
 
 
 def test_json_rpc_response_chunks_are_fetched_by_a_chunk_method():

@@ -243,7 +243,8 @@ def test_the_run_records_the_program_and_its_model_calls(programs):
     manifest = read(programs.folder, "manifest")
     source = (programs.folder.parent / "agent.yaml").read_bytes()
     assert manifest["agent_digest"] == hashlib.sha256(source).hexdigest()
-    assert manifest["agent_program"]["images"] == list(manifest["images"])
+    [key] = manifest["agent_program"]["images"]
+    assert key in manifest["images"]
     [log] = (programs.folder / "logs").glob("*.eval")
     [sample] = [s for s in read_eval_log(log).samples if s.id == programs["solves"]["episode_id"]]
     replies = [event.output.completion for event in sample.events if event.event == "model"]

@@ -32,11 +32,11 @@ def start(*args, cwd=None, env=None, fresh=True, **popen):
     )
 
 
-def orchestrate(*args, expect=0, cwd=None, env=None, stdin="", fresh=False):
+def orchestrate(*args, expect=0, cwd=None, env=None, stdin="", fresh=False, seconds=500):
     """Runs it to its end: in a fork that has its imports done, or if `fresh` in a new Python."""
     process = start(*args, cwd=cwd, env=env, fresh=fresh, stdin=subprocess.PIPE)
     try:
-        stdout, stderr = process.communicate(stdin, timeout=500)
+        stdout, stderr = process.communicate(stdin, timeout=seconds)
     finally:
         process.kill()
     assert "Traceback (most recent" not in stderr, stderr

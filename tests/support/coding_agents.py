@@ -65,6 +65,7 @@ def play(pack, agent, respond, out, *flags, model=None, expect=0):
             *(*server.flags(model or agent.model), "--workers", 1, *flags),
             env=server.env,
             expect=expect,
+            seconds=1100,  # The first run fetches the agent, and builds its layer.
         )
     return Run(out, server, done.stdout + done.stderr)
 

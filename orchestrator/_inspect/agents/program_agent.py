@@ -35,6 +35,8 @@ async def play_program(
     async with relay_for(episode, container, trusted=bool(program.package)) as relay:
         runner = _ProgramRunner(program, container, dialogue, relay)
         with episode.clock.paused():
+            if not episode.workspace:
+                await episode.watch(container)
             await runner.prepare(set_up)
         episode.activity.played_by_program()
         await runner.run(program.command)

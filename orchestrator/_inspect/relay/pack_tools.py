@@ -1,7 +1,6 @@
 """Serves the pack's own tools to a program, over MCP."""
 
 import contextlib
-import typing
 from collections.abc import AsyncIterator
 from typing import Any
 
@@ -11,8 +10,8 @@ from starlette.types import Receive, Scope, Send
 from orchestrate_scorers.evidence import TraceLine
 from orchestrator._agents.services.mcp_tools import SEAT, mcp_app
 from orchestrator._episode.episode import Episode
+from orchestrator._episode.program import served_tools
 from orchestrator._episode.seat import described
-from orchestrator._packs.format.sandbox import ShellTool
 
 from .connections import Handler, HttpReply, HttpRequest
 from .tracing import Tracer
@@ -25,13 +24,12 @@ class _ProgramsTools:
     """All but the shell's, since a program has a shell of its own."""
 
     def __init__(self, episode: Episode, tracer: Tracer) -> None:
-        shells = set(typing.get_args(ShellTool)) & set(episode.pack.shell_tools)
-        self.tools = [described(tool) for tool in episode.tools if tool.name not in shells]
+        served = served_tools(episode.pack)
+        self.tools = [described(tool) for tool in episode.tools if tool.name in served]
         self._episode, self._tracer = episode, tracer
 
     async def call(self, tool: str, args: Any) -> TraceLine:
-        self._tracer.hand_over(tool)
-        return await self._episode.call(tool, args)
+        return await self._episode.call(tool, args, subagent=self._tracer.hand_over(tool))
 
     async def refuse(self, tool: str, error: str) -> TraceLine:
         self._tracer.hand_over(tool)

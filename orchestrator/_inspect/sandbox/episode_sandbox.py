@@ -31,8 +31,6 @@ class Binding:
 
     episode: Episode
     before_step: Callable[[], None] = lambda: None
-    poll_pause: float = 0
-    """Inspect polls a remote process twice a second, and starts an interpreter each time."""
 
 
 _bound: ContextVar[Binding] = ContextVar("bound")
@@ -95,8 +93,6 @@ class EpisodeSandbox(ShellEnvironment):
     ) -> ExecResult[str]:
         call = _as_call(cmd, _text(input or ""), cwd, env or {})
         if not call:
-            if compat.is_process_poll(cmd, input):
-                await anyio.sleep(_bound.get().poll_pause)
             return await super().exec(cmd, input, cwd, env, user, timeout)
         with _step(*call, owns_processes=not compat.runs_sandbox_tools(cmd)) as finish:
             done = await super().exec(cmd, input, cwd, env, user, timeout)
