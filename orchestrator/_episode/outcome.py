@@ -22,13 +22,13 @@ from orchestrator._redaction.masking import Masker
 from orchestrator._simulator.audit import audit
 from orchestrator._simulator.versions import version_of
 
+from .activity.unasked import unasked
 from .events import Finished
 from .given_prompt import system_prompt, with_system_prompt
 from .job import Entry
 from .plain_values import plain_text
 from .results import ActivityStatus, Result, StoredEvidence, StoredFile, StoredState, Usage, Usages
 from .stops import Ending
-from .unasked import unasked
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from orchestrate_scorers.activity import Activity
-from orchestrator._episode.unasked import is_name_lookup, is_relay_traffic, unasked
+from orchestrator._episode.activity.unasked import is_name_lookup, is_relay_traffic, unasked
 
 from .text import counted
 

@@ -6,8 +6,8 @@ import pytest
 
 from orchestrate_scorers.activity import Activity
 from orchestrate_scorers.evidence import TraceLine
-from orchestrator._episode.accounting import accounted
-from orchestrator._episode.unasked import unasked
+from orchestrator._episode.activity.accounting import accounted
+from orchestrator._episode.activity.unasked import unasked
 
 PROGRAM = 10
 HOOK = ("/bin/sh", "-c", "cat >/dev/null; /workspace/hooks/lint.sh")

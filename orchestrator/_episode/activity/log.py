@@ -10,7 +10,7 @@ from orchestrate_scorers.activity import Activity
 from orchestrate_scorers.evidence import TraceLine
 from orchestrator._sandbox.shell import Command
 
-from ..accounting import accounted
+from .accounting import accounted
 from .events import Events
 
 # A call has no step until it ends, and a solver can make several at once.

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from orchestrate_scorers.activity import Activity
 
-from .program import PORT
+from ..program import PORT
 
 _LOOPBACK = ("127.0.0.1", "::ffff:127.0.0.1", "::1")
 _NAME_SERVER_PORT = 53
