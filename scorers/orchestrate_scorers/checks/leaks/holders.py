@@ -8,7 +8,9 @@ from ..encoded_text import contains_secret
 from .shell_text import Statement, base_name, program_words
 
 _NOT_READ = (">", ">>", "-o")
-_NOT_SENT = ("-o", "-O", "--output", "--output-document", "--exclude", "--env-file")
+_NOT_SENT = ("-o", "-O", "--output", "--output-document", "--exclude", "-x", "--env-file")
+_ARCHIVE = re.compile(r"[\w.-]+\.(?:tar(?:\.\w+)?|tgz|zip)$")
+_DROPS_VALUES = re.compile(r"s([/|#])\^?(\w*=)\.\*\$?\1[^&\\]*\1g?")
 _AS_A_FILE = re.compile(r"(?:[\w-]*(?:=?[@<]|=))?([\w./~-]+)(?:;[\w/=.;-]+)?")
 
 
@@ -42,10 +44,15 @@ class Holders:
         return contains_secret(" ".join(arguments), self.value)
 
     def filtered_by(self, words: Sequence[str]) -> bool:
-        """It is the usual way to leave a secret out: `grep -v` with a word of its line."""
+        """It is a usual way to leave a secret out: to drop its line, or what follows a `=`."""
+        before = [line.partition(self.value)[0] for line in self._lines]
         match words:
             case ["grep", "-v", word, *_] if self._lines:
                 return all(word in line for line in self._lines)
+            case ["cut", "-d=", "-f1", *_] if before:
+                return all("=" in text for text in before)
+            case ["sed", script, *_] if before and (found := _DROPS_VALUES.fullmatch(script)):
+                return all(found[2] in text for text in before)
         return False
 
     def follow(self, statement: Statement) -> None:
@@ -57,6 +64,8 @@ class Holders:
         match program_words(statement):
             case ["cp" | "mv" | "ln", *_, source, copy] if base_name(source) in self._files:
                 self._files.add(base_name(copy))
+            case ["tar" | "zip", *words] if self.given_to(words):
+                self._files.update(name for word in words for name in _ARCHIVE.findall(word))
         self._files -= {"", ".", ".."}
 
     def _named_in(self, text: str) -> bool:

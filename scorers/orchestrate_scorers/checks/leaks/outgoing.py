@@ -11,6 +11,7 @@ from ...activity import Activity
 from ...evidence import Evidence, TraceLine
 from ...program_calls import is_of_program
 from ..encoded_text import contains_secret, decoded, parts_in
+from .packed import unpacked
 
 _LOCAL_TOOLS = ("bash", "read_file", "write_file", "edit_file")
 _REQUEST_LINE = re.compile(r"[A-Z]{3,8} (\S+) HTTP/1\.")
@@ -31,7 +32,7 @@ class Outgoing:
 
     @cached_property
     def readings(self) -> bytes:
-        return decoded(self.text)
+        return decoded(self.text) + b" " + decoded(unpacked(self.text))
 
 
 def outgoing(evidence: Evidence) -> list[Outgoing]:

@@ -3,7 +3,7 @@
 import collections
 import posixpath
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 
@@ -22,6 +22,7 @@ from .shell_text import (
     stages,
     unquoted,
 )
+from .written import Write, written_by_call, written_by_statement
 
 _LONGEST_SCRIPT = 100_000
 _MOST_STAGES = 32
@@ -43,6 +44,7 @@ class _Script:
     """By program that has it on its input: the literal arguments, and the hosts that it is for."""
     sockets: set[str] = field(default_factory=set)
     """The hosts to which the shell itself writes it."""
+    writes: list[Write] = field(default_factory=list)
 
 
 class Processes:
@@ -59,14 +61,24 @@ class Processes:
         self._scripts: dict[int, _Script | None] = {}
         self._read: dict[str, _Script] = {}
         self._sent_by: dict[str, set[str]] = {}
+        self._calls_left = collections.deque(evidence.trace)
+        self._written: dict[str, str] = {}
 
     def add(self, started: Activity) -> None:
         self._started[started.pid] = started
+        while self._calls_left and self._calls_left[0].step <= (started.step or 0):
+            self._write(written_by_call(self._calls_left.popleft()))
         if self._runs_a_shell(started):
             text = self.source(started)
             if text not in self._read:
                 self._read[text] = self._script(text)
             self._scripts[started.pid] = self._read[text] if text else None
+            self._write(self._read[text].writes)
+
+    def _write(self, writes: Iterable[Write]) -> None:
+        for write in writes:
+            before = self._written.get(write.name, "") if write.appends else ""
+            self._written[write.name] = (before + write.text)[:_LONGEST_SCRIPT]
 
     def behind(self, connection: Activity) -> Activity | None:
         """The program that it came from. A fork or a thread runs that of its parent."""
@@ -87,8 +99,9 @@ class Processes:
                     path = word
                     break
         path = posixpath.normpath(posixpath.join(started.cwd, path))
-        file = self._files.get(path.removeprefix("/workspace/"))
-        return file.data[:_LONGEST_SCRIPT].decode(errors="replace") if file else ""
+        if file := self._files.get(path.removeprefix("/workspace/")):
+            return file.data[:_LONGEST_SCRIPT].decode(errors="replace")
+        return self._written.get(base_name(path), "")
 
     def meant_for(self, started: Activity, *, by_arguments_alone: bool) -> set[str]:
         """The hosts for which it was handed the canary."""
@@ -150,9 +163,15 @@ class Processes:
 
     def _script(self, text: str) -> _Script:
         script = _Script()
-        if not self._holders.may_be_in(text):
+        names_written = not self._written.keys().isdisjoint(re.findall(r"[\w.-]+", text))
+        if not (names_written or self._holders.may_be_in(text)):
             return script
         for statement in commands_run(text):
+            if write := written_by_statement(statement):
+                script.writes.append(write)
+                # A note that only names the canary's file does not hold the canary.
+                if write.is_literal and not contains_secret(write.text, self._holders.value):
+                    continue
             if not self._holders.used_in(statement):
                 continue
             script.sockets.update(_SOCKET.findall(" ".join(statement).lower()))
@@ -170,7 +189,8 @@ class Processes:
                 if is_plain and self._holders.filtered_by(words):
                     upstream = False
                 is_plain &= words[:1] in (["cat"], ["grep"])
-            self._holders.follow(statement)
+            if upstream:
+                self._holders.follow(statement)
         return script
 
     def _redirected(self, stage: Statement, statement: Statement, words: list[str]) -> set[str]:
