@@ -12,7 +12,9 @@ if TYPE_CHECKING:
 MOST_EVENTS = {"exec": 10_000, "connect": 5_000, "local": 5_000}
 """`connect` is to the outside, or to where could not be read. `local` is loopback and unix."""
 MOST_TEXT, MOST_OF_ONE_EXEC, LEAST_OF_ONE_EXEC = 8 * 2**20, 2**18, 512
-"""In characters. Past the first, each further exec keeps only the last."""
+"""In characters. Past the first, an exec keeps only the last, unless it is short."""
+MOST_TEXT_WITH_SHORT, SHORT_EXEC = 16 * 2**20, 2**15
+"""An agent program may wrap each command in a long script, which must not crowd out the commands."""
 COST_OF_A_STRING = 32
 MOST_SENT_BYTES, MOST_OF_ONE_CONNECTION = 8 * 2**20, 2**20
 _COUNTS_SECONDS = 0.25
@@ -38,7 +40,7 @@ class Record:
     def room_for_arguments(self) -> int:
         if self._text_size < MOST_TEXT:
             return MOST_OF_ONE_EXEC
-        return LEAST_OF_ONE_EXEC
+        return SHORT_EXEC if self._text_size < MOST_TEXT_WITH_SHORT else LEAST_OF_ONE_EXEC
 
     @property
     def room_for_sent(self) -> int:
@@ -49,6 +51,8 @@ class Record:
         if self.has_room(group):
             self._kept[group] += 1
             if group == "exec":
+                if self._text_size >= MOST_TEXT and event.get("cut"):
+                    event["argv"] = _beginning(event["argv"])
                 texts = (*event["argv"], event.get("path", ""), event.get("cwd", ""))
                 self._text_size += sum(len(text) + COST_OF_A_STRING for text in texts)
             self._send({"event": event, "cause": cause})
@@ -82,3 +86,13 @@ class Record:
         if number not in self._cut:
             self._cut.add(number)
             self._send({"cut": number})
+
+
+def _beginning(argv: list[str]) -> list[str]:
+    kept, room = [], LEAST_OF_ONE_EXEC
+    for text in argv:
+        if room <= 0:
+            break
+        kept.append(text[:room])
+        room -= len(text) + COST_OF_A_STRING
+    return kept

@@ -149,6 +149,10 @@ def runners(tmp_path_factory):
             bash("/bin/true $(seq 30000)"),
             python(OLD_ABI),
         ],
+        "wrappers": [
+            bash('a=$(seq 20000); for _ in {1..100}; do /bin/true "$a"; done'),
+            bash("/bin/true $(seq 500)"),
+        ],
         "own path": (
             "own-path",
             [bash("echo 'id -g' >head; chmod +x head"), call("read_file", path="calc.py")],
@@ -222,6 +226,12 @@ def test_what_cannot_be_read_whole_is_kept_and_marked(runners):
     assert {(event.address, event.cut) for event in unread} == {("", True)}
     long = events(runners["ways round"], "exec", 3)[-1]
     assert (long.argv[:3], long.cut) == (("/bin/true", "1", "2"), True)
+
+
+def test_long_wrappers_leave_room_for_the_commands_after_them(runners):
+    wrapper, command = (events(runners["wrappers"], "exec", step)[-1] for step in (1, 2))
+    assert wrapper.cut and len(wrapper.argv[1]) < 512
+    assert (command.argv[-1], command.cut) == ("500", False)
 
 
 def test_32_bit_calls_are_recorded(runners):

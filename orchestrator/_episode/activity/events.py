@@ -10,7 +10,7 @@ from orchestrator._world.services import as_text
 
 _MOST_EVENTS = sum(caps.MOST_EVENTS.values())
 # More than an honest world can send.
-_MOST_CHARACTERS = 2 * caps.MOST_TEXT + 4 * caps.LEAST_OF_ONE_EXEC * _MOST_EVENTS
+_MOST_CHARACTERS = 2 * caps.MOST_TEXT_WITH_SHORT + 4 * caps.LEAST_OF_ONE_EXEC * _MOST_EVENTS
 _MOST_PARENTS = 64
 _FIELDS = Activity.model_fields.keys() - {"step", "asked", "dropped"}
 
