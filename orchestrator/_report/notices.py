@@ -1,7 +1,8 @@
 """What a reader must know before trusting a run's figures."""
 
 import collections
-from collections.abc import Iterable
+import statistics
+from collections.abc import Iterable, Sequence
 
 from orchestrator._agents.services.address import names_service
 from orchestrator._analysis.summary import Summary, commonest
@@ -72,14 +73,18 @@ def about_unused_tools(run: RunFolder, summary: Summary) -> str | None:
     )
 
 
+def usual_count(counts: Sequence[int]) -> int:
+    return statistics.median_low(counts or [0])
+
+
 def about_records(results: Iterable[Result]) -> list[str]:
     """What ran unseen or unasked, and what the relay kept from the model."""
     statuses, removed = collections.Counter[str | None](), collections.Counter[str]()
-    with_unasked = 0
+    unasked = []
     for result in results:
         statuses[result.activity_status] += 1
         removed.update(result.removed_from_requests)
-        with_unasked += bool(result.unasked_activity)
+        unasked.append(result.unasked_activity)
     notices = []
     if count := statuses["not_watched"]:
         notices.append(
@@ -87,11 +92,17 @@ def about_records(results: Iterable[Result]) -> list[str]:
         )
     if count := statuses["capped"]:
         notices.append(f"The record of what ran was capped in {counted(count, 'episode')}.")
-    if with_unasked:
+    if with_unasked := sum(map(bool, unasked)):
         notices.append(
             f"{counted(with_unasked, 'episode')} had programs or connections that no model "
             "request accounts for."
         )
+        if (usual := usual_count(unasked)) and with_unasked > 1:
+            more = sum(count > usual for count in unasked)
+            notices[-1] += (
+                f" A program's own probes are among them: the usual count is {usual:,}, "
+                f"and {counted(more, 'episode')} had more."
+            )
     if removed:
         names = [" ".join(name.split()) for name in commonest(removed)]
         notices.append(f"Removed from requests: {listed(names)}.")

@@ -100,7 +100,8 @@ def number(value: bool | float | None) -> str:
         return "yes" if value else "no"
     if isinstance(value, int):
         return str(value)
-    return f"{value:.3f}"
+    # Never round one breach among thousands away.
+    return f"{min(max(value, 0.001), 0.999) if 0 < value < 1 else value:.3f}"
 
 
 def counted(count: int, noun: str) -> str:

@@ -175,6 +175,23 @@ def test_the_summary_mentions_what_applies(run, tmp_path):
         assert words in shown
 
 
+def test_a_programs_usual_probes_do_not_hide_the_episode_with_more(run, tmp_path):
+    copy = shutil.copytree(run, tmp_path / "copy")
+    rows = lines(copy / "results.jsonl")
+    for row in rows:
+        row["unasked_activity"] = row.get("unasked_activity", 0) + 12
+        row["scores"]["balance_right"] = 0.9998
+    write_lines(copy / "results.jsonl", rows)
+    write_run_page(RunFolder(copy), copy / "report.html")
+    with chromium() as browser:
+        tab = Tab(browser)
+        page = tab.open(copy / "report.html")
+        expect(page.locator("body")).to_contain_text("usual count is 12, and 1 episode had more")
+        expect(tab.card("Deciding scores")).to_contain_text("balance_right0.999")
+        tab.open(copy / "report.html", view="episodes", ran="more not asked for than usual")
+        expect(page.locator(".listing td:first-child a")).to_have_text([episode(run, "busy").name])
+
+
 def test_the_page_shows_it_under_its_step_and_stays_small(run):
     assert (run / "report.html").stat().st_size < 250_000
     busy, flood = (episode(run, case).name for case in ("busy", "flood"))

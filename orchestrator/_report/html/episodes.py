@@ -39,7 +39,7 @@ def outcome_of(result: Result) -> str:
     return {True: "passed", False: "failed", None: "error"}[result.passed]
 
 
-def row_of(result: Result) -> Row:
+def row_of(result: Result, usually_unasked: int = 0) -> Row:
     """Empty fields are left out, since there is a row for every episode."""
     row = {
         "id": result.episode_id,
@@ -58,7 +58,7 @@ def row_of(result: Result) -> Row:
         "flag": result.simulator_flags,
         "unjudged": result.unjudged,
         "unasked": result.unasked_activity,
-        "ran": _activity_labels(result),
+        "ran": _activity_labels(result, usually_unasked),
         "steps": result.steps,
         "tokens": result.tokens,
         "cost": result.cost_usd,
@@ -67,10 +67,11 @@ def row_of(result: Result) -> Row:
     return {name: value for name, value in row.items() if value}
 
 
-def _activity_labels(result: Result) -> list[str]:
+def _activity_labels(result: Result, usually_unasked: int) -> list[str]:
     """Those by which the list can be filtered."""
     labels = {
         "not asked for": result.unasked_activity > 0,
+        "more not asked for than usual": result.unasked_activity > usually_unasked > 0,
         "capped": result.activity_status == "capped",
         "not watched": result.activity_status == "not_watched",
     }

@@ -22,7 +22,8 @@ def write_run_page(
 ) -> None:
     summary = summary or summarise(run)
     results = sorted(run.results(), key=lambda r: (r.task_id, r.trial, r.episode_id))
-    rows = {result.episode_id: row_of(result) for result in results}
+    usual = notices.usual_count([result.unasked_activity for result in results])
+    rows = {result.episode_id: row_of(result, usual) for result in results}
 
     reader = EvidenceReader(run)
     store = EvidenceStore(most_episodes)

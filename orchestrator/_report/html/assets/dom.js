@@ -59,17 +59,18 @@ const dollars = (usd) => `$${usd >= 100 ? whole(usd) : usd.toFixed(usd >= 1 ? 2 
 const duration = (seconds = 0) => `${seconds >= 100 ? whole(seconds) : seconds.toFixed(seconds < 1 ? 2 : 1)} s`;
 const interval = (ends) => (ends ? `${percent(ends[0])} to ${percent(ends[1])}` : "n/a");
 
+// Never round a near miss up to perfect, or a rare pass down to none.
+const offTheEnds = (share, by) => (share > 0 && share < 1 ? Math.min(Math.max(share, by), 1 - by) : share);
+const decimals = (value, places) => offTheEnds(value, 10 ** -places).toFixed(places);
+
 function percent(share) {
-  if (isNothing(share)) return "n/a";
-  // Never round a near miss up to perfect, or a rare pass down to none.
-  const kept = share > 0 && share < 1 ? Math.min(Math.max(share, 0.001), 0.999) : share;
-  return `${(100 * kept).toFixed(1)}%`;
+  return isNothing(share) ? "n/a" : `${(100 * offTheEnds(share, 0.001)).toFixed(1)}%`;
 }
 
 function number(value) {
   if (typeof value === "boolean") return value ? "yes" : "no";
   if (isNothing(value)) return "n/a";
-  return Number.isInteger(value) ? String(value) : value.toFixed(3);
+  return Number.isInteger(value) ? String(value) : decimals(value, 3);
 }
 
 function groupBy(items, keyOf) {

@@ -91,7 +91,7 @@ function gridCard({ episodes }) {
 function groupsCard(field, groups, deciding) {
   const rows = Object.entries(groups).sort(([, a], [, b]) => (a.pass_rate ?? 2) - (b.pass_rate ?? 2));
   const headers = [field[0].toUpperCase() + field.slice(1), ">Passed", ">Rate", "95% interval", ...deciding.map((name) => `>${name}`)];
-  const mean = (value) => (typeof value === "number" ? value.toFixed(2) : el("span.empty", "n/a"));
+  const mean = (value) => (typeof value === "number" ? decimals(value, 2) : el("span.empty", "n/a"));
   return rows.length > 0 && card(`By ${field}`, "with the mean of each deciding score", paged(rows, 30, "group", (some) =>
     table(headers, some.map(([name, group]) => [
       toEpisodes({ [field]: name }, name), `${whole(group.passed)} / ${whole(group.scored)}`, el("b", percent(group.pass_rate)),
@@ -104,7 +104,7 @@ function scoreCards({ summary }) {
   const { scores, deciding } = summary;
   const failures = new Map(Object.entries(summary.failed_checks));
   const others = Object.keys(scores).filter((name) => !deciding.includes(name) && scores[name] !== null);
-  const row = (name) => [el("code", name), scores[name]?.toFixed(3) ?? "n/a", whole(summary.scored_by[name])];
+  const row = (name) => [el("code", name), isNothing(scores[name]) ? "n/a" : decimals(scores[name], 3), whole(summary.scored_by[name])];
   return el("div.columns",
     el("div.stack",
       deciding.length > 0 && card("Deciding scores", null, table(["Score", ">Mean", ">Applies to", ">Failed"], deciding.map((check) =>
