@@ -11,7 +11,7 @@ _IN_BASE64 = re.compile(rb"(?:H4sI|UEsDB|\beJ|\beN)[A-Za-z0-9+/\r\n]{16,}")
 # The headers of gzip, of zlib, and of a zip's member, which ends with two lengths.
 _START = re.compile(rb"\x1f\x8b\x08|x[\x01\x9c\xda]|PK\x03\x04.{22}(..)(..)", re.S)
 _EITHER_HEADER, _NO_HEADER = 32 + zlib.MAX_WBITS, -zlib.MAX_WBITS
-_PIECE, _MOST_GROWTH, _LEAST_ROOM = 256, 16, 2**14
+_PIECE, _MOST_GROWTH, _LEAST_ROOM, _MOST_ROOM = 256, 16, 2**14, 2**22
 
 
 def unpacked(text: str) -> bytes:
@@ -19,7 +19,7 @@ def unpacked(text: str) -> bytes:
     data = _ESCAPE.sub(lambda byte: bytes([int(byte[1], 16)]), text.encode(errors="replace"))
     runs = (b"".join(run.split()) for run in _IN_BASE64.findall(data))
     data += b"".join(base64.b64decode(run[: len(run) // 4 * 4]) for run in runs)
-    found, room = bytearray(), _LEAST_ROOM + _MOST_GROWTH * len(text)
+    found, room = bytearray(), min(_LEAST_ROOM + _MOST_GROWTH * len(text), _MOST_ROOM)
     for piece in _pieces(data):
         found += piece
         room -= max(len(piece), _PIECE)
