@@ -149,7 +149,7 @@ class ProviderError:
             return Stop.PROVIDER_DENIED
         if self.status == 413:
             return Stop.CONTEXT_LIMIT
-        if self.status in (400, 422):
+        if self.status in (400, 406, 414, 415, 422, 431):
             return Stop.PROVIDER_REJECTED
         return Stop.PROVIDER_OUTAGE
 

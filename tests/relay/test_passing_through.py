@@ -2,6 +2,7 @@
 
 import json
 import threading
+from dataclasses import replace
 
 import pytest
 
@@ -87,6 +88,25 @@ ANTHROPIC = {
             send(MESSAGES, asking(user("wrong")))
     """,
     "stalls": 'post(MESSAGES, asking()); send(MESSAGES, asking(user("wrong"))); time.sleep(500)',
+    "throttled": "post(MESSAGES, asking())",
+    "impatient": """
+        threading.Thread(target=post, args=(MESSAGES, asking(user("down"))), daemon=True).start()
+        post(MESSAGES, asking(goal="saw-it-down"), {"x-claude-code-agent-id": "helper"})
+        sys.exit("It timed out.")
+    """,
+    "provokes": """
+        post(MESSAGES, asking())
+        show(send(MESSAGES, asking(), {"x-large": "a" * 40000}).status)
+        show(send(MESSAGES, asking(user("missing"))).status)
+    """,
+    "hears-the-key": """
+        post(MESSAGES, asking())
+        for stream in (False, True):
+            reply = send(MESSAGES, asking(user("quote"), stream=stream))
+            show([reply.read().decode()[::-1], reply.getheader("x-seen")])
+        show(post(RESPONSES, {"input": "quote"})["error"]["message"][::-1])
+        post(MESSAGES, asking())
+    """,
     "babbles": """
         deep = b'{"a":' * 500 + b"1" + b"}" * 500
         odd = {"messages": [1, {"role": [], "content": [{"text": 2}]}], "previous_response_id": []}
@@ -98,9 +118,19 @@ ANTHROPIC = {
 }
 
 
+def quoting_the_key(request):
+    """As a gateway does, which has sent its status before it hears of the error."""
+    error = {"type": "error", "error": {"message": f"Not for {KEY}.", "code": 400}}
+    if not request.body.get("stream"):
+        return Reply(body=error, headers={"x-seen": KEY})
+    event = f"event: error\ndata: {json.dumps(error)}\n\n".encode()
+    return Reply("Some words.", before_event=lambda number: event if number == 4 else None)
+
+
 @pytest.fixture(scope="module")
 def anthropic(tmp_path_factory):
     has_a_piece, gathered, tries = threading.Event(), threading.Barrier(12), {}
+    is_down = threading.Event()
 
     def rest_waits(number):
         assert number < 4 or has_a_piece.wait(120)
@@ -113,6 +143,21 @@ def anthropic(tmp_path_factory):
             return http_error(400, TOO_LONG)
         if b"wrong" in request.raw:
             return http_error(400, "That makes no sense.")
+        if "x-large" in request.headers:
+            return http_error(431)
+        if b"missing" in request.raw:
+            return http_error(404)
+        if goal == "quote":
+            return http_error(400, f"Not for {KEY}.")
+        if b"quote" in request.raw:
+            return quoting_the_key(request)
+        if goal == "throttled" and tries[goal] == 1:
+            return replace(http_error(429), headers={"Retry-After-Ms": "12000"})
+        if goal == "impatient":
+            is_down.set()
+            return replace(http_error(503), delay=1)
+        if goal == "saw-it-down":
+            is_down.wait(120)
         if goal == "has-a-piece":
             has_a_piece.set()
         if goal == "gathers":
@@ -132,6 +177,7 @@ def anthropic(tmp_path_factory):
         }.get(goal, "Done.")
 
     limits = {"oversteps": {"steps": 1}, "spends": {"tokens": 300}, "stalls": {"seconds": 3}}
+    limits["throttled"] = {"seconds": 10}
     folder = tmp_path_factory.mktemp("anthropic")
     return play(folder, ANTHROPIC, respond, "anthropic/tiny", limits=limits, expect=3)
 
@@ -181,6 +227,18 @@ def test_a_broken_stream_gives_the_program_no_call_to_make(anthropic):
     assert anthropic.calls("asks-again") == [("program:exit", True)]
 
 
+def test_a_key_that_the_provider_quotes_does_not_reach_the_program(anthropic):
+    """It prints them backwards, or the run folder's own masking would hide the key."""
+    (whole, header), (streamed, _), translated = shown(anthropic, "hears-the-key")
+    assert header is None
+    for backwards in (whole, streamed, translated):
+        assert "Not for [masked:" in backwards[::-1] and KEY not in backwards[::-1]
+
+
+def test_a_refusal_that_a_program_can_provoke_is_no_outage(anthropic):
+    assert shown(anthropic, "provokes") == [431, 404]
+
+
 def test_nonsense_gets_an_error_and_ends_nothing(anthropic):
     assert shown(anthropic, "babbles") == [[400] * 5, [404, 404]]
 
@@ -202,6 +260,8 @@ def test_an_overflow_reaches_the_program_in_the_providers_words(anthropic):
         ("spends", ("scored", "token_limit")),
         ("pesters", ("scored", "malformed_output")),
         ("stalls", ("scored", "time_limit")),
+        ("throttled", ("scored", "final_answer")),
+        ("impatient", ("error", "provider_outage")),
     ],
 )
 def test_whose_failure_it_is(anthropic, task, outcome):

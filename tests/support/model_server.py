@@ -239,8 +239,8 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _begin(self, reply, headers):
         self.send_response(reply.status)
-        self.send_header("Retry-After-Ms", "1")  # Spares tests the SDKs' own back-off.
-        for name, value in (headers | reply.headers).items():
+        no_wait = {"Retry-After-Ms": "1"}  # Spares tests the SDKs' own back-off.
+        for name, value in (no_wait | headers | reply.headers).items():
             self.send_header(name, value)
         self.end_headers()
 

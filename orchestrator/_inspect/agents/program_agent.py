@@ -104,7 +104,7 @@ class _ProgramRunner:
                 Stop.PROGRAM_FAULT, f"it ended before the model had replied, with {detail}"
             )
         elif ran.exit_code:
-            episode.stop(Stop.AGENT_CRASH, detail)
+            await self._relay.crashed(detail)
 
     async def _run_to_its_end(self, command: Command) -> CommandResult:
         running = asyncio.ensure_future(self._shell.run(command))

@@ -1,7 +1,7 @@
 """What a sample's transcript says of its model calls, whichever solver made them."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from inspect_ai.event import ModelEvent
 from inspect_ai.log import transcript
@@ -12,7 +12,7 @@ from orchestrator._episode.episode import Episode
 from orchestrator._episode.stops import Ending, EpisodeOver, Fault, Stop
 
 from .failures import failed, recorded_ending
-from .waiting import waited
+from .waiting import Span, waited
 
 STOPS = {"model_length": Stop.CONTEXT_LIMIT, "content_filter": Stop.CONTENT_FILTER}
 """The reasons of replies that nobody hears, and after which there is no going on."""
@@ -66,14 +66,14 @@ def model_rules(episode: Episode) -> Iterator[None]:
         _note_cut_reply(episode, calls)
 
 
-def excuse_only_outages(episode: Episode) -> None:
+def excuse_only_outages(episode: Episode, delays: Callable[[], list[Span]]) -> None:
     """For an agent that can make a call fail at will, and work on while it seems to wait."""
 
     def is_outage(call: ModelEvent) -> bool:
         return failed(call) and recorded_ending(call).stop is Stop.PROVIDER_OUTAGE
 
     calls = ModelCalls()
-    episode.clock.excused = lambda: waited(calls.events(), is_outage, episode.clock)
+    episode.clock.excused = lambda: waited(calls.events(), is_outage, episode.clock, delays())
 
 
 def unheard_ending(output: ModelOutput) -> Ending | None:

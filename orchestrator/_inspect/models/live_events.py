@@ -6,6 +6,8 @@ from contextvars import ContextVar
 from orchestrator._episode.events import Replied, RequestFailed
 from orchestrator._episode.runner import EpisodeRunner
 
+from .relayed import current_relayed
+
 _LONGEST_DETAIL = 300
 _runner: ContextVar[EpisodeRunner | None] = ContextVar("runner", default=None)
 
@@ -16,6 +18,8 @@ def report_calls(runner: EpisodeRunner) -> None:
 
 
 def request_failed(detail: str) -> None:
+    if relayed := current_relayed.get():
+        relayed.outage = detail
     if runner := _runner.get():
         # Raised inside a model call, a fault of ours would pass for the provider's or the agent's.
         with contextlib.suppress(Exception):

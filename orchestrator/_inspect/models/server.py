@@ -147,7 +147,10 @@ class Server:
     async def _result(self, request: Request, exchange: Exchange) -> Any:
         try:
             if request.verbatim:
-                return await request.verbatim.send(exchange)
+                output = await request.verbatim.send(exchange)
+                # Without this, Inspect would take the SDK's waits for the model's own time.
+                seconds = time.monotonic() - exchange.sent_at
+                return output, ModelCall(request={}, response={}, time=seconds)
             return await self._generate(
                 input=[sendable(message) for message in request.messages],
                 tools=request.tools,

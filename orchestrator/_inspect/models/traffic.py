@@ -16,6 +16,7 @@ from .bill import current_bill
 from .calls import role_of
 from .failures import UNSENDABLE, CallFailed
 from .live_events import replied
+from .relayed import current_relayed
 from .reply_cache import current_cache
 from .server import Answer, Request, Server
 from .silence import Silence
@@ -83,6 +84,8 @@ async def _answered(server: Server, identity: Any, request: Request) -> Any:
         unsent = answer.call is None and isinstance(answer.error, UNSENDABLE)
         failure = CallFailed(answer.failure, unsent=unsent, stray=answer.stray)
         failure.can_be_repeated = request.can_be_repeated
+        if answer.stray and (relayed := current_relayed.get()) and not relayed.retries_strays:
+            failure.can_be_repeated, relayed.outage = False, None
         raise failure from answer.error
     replied()
     return (answer.output, answer.call) if answer.call else answer.output

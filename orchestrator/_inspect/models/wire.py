@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import functools
 import json
+import time
 from collections.abc import Awaitable, Callable
 from contextvars import ContextVar
 from typing import Any
@@ -33,6 +34,8 @@ class Exchange:
     """The JSON of the last reply that came with a status of success."""
     failure_reported: bool = False
     """Whether the last request failed, and the live view has been told."""
+    sent_at: float = 0
+    """When the last request left, by `time.monotonic`. The SDK may have waited before it."""
     edit_headers: Callable[[dict[str, str]], dict[str, str]] | None = None
     """Set for a request that is sent verbatim. Its reply is left as it is."""
 
@@ -65,6 +68,7 @@ async def _send(send: Callable[..., Awaitable[Any]], request: Any, **options: An
     if exchange.has_deadline and timeouts.get("read") == _SDK_READ_SECONDS:
         timeouts["read"] = None  # Or a longer --model-timeout would have no effect.
     exchange.body, exchange.failure_reported = None, False
+    exchange.sent_at = time.monotonic()
     try:
         response = await send(request, **options)
     except Exception as lost:

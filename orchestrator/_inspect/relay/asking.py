@@ -9,12 +9,14 @@ from inspect_ai.util import LimitExceededError
 from orchestrator._episode.stops import Ending, Fault, Handling, Stop
 
 from ..models.failures import CallFailed, failure_in
+from ..models.relayed import current_relayed
 from .apis import Api
 from .forms import AsWritten, Form, ModelRequest, Translated
 from .provider import Provider, provider_speaking
 from .translation import Unreadable
 
 _REFUSALS = (Stop.PROVIDER_REJECTED, Stop.PROVIDER_DENIED)
+_TRIES_AFTER_STRAYS = 4
 _NOT_AS_WRITTEN = "the request's own form, which the provider refused, so it was translated"
 
 
@@ -84,7 +86,7 @@ class Asker:
         return outcome
 
     async def _attempt(self, form: Form, request: ModelRequest) -> Outcome:
-        for is_last in (False, True):
+        for _ in range(_TRIES_AFTER_STRAYS + 1):
             try:
                 return Outcome(form, await form.generate())
             except LimitExceededError:
@@ -97,7 +99,7 @@ class Asker:
                 return Outcome(form, failure=failure)
             await self._require_plain_request(request.outline.has_tools)
             # A gateway that had gone is back, so only now does a refusal tell of this request.
-            if is_last or not failure.stray or request.reply.has_begun:
+            if not failure.stray or request.reply.has_begun:
                 break
         return Outcome(form, failure=failure, is_refusal=True)
 
@@ -106,6 +108,9 @@ class Asker:
         config = GenerateConfig(max_tokens=16)
         if self._model.config.reasoning_effort or self._model.config.reasoning_tokens:
             config = GenerateConfig()  # A cap below the budget for reasoning would be refused.
+        relayed = current_relayed.get()
+        assert relayed
+        relayed.retries_strays = True
         try:
             await self._model.generate("Say OK.", tools, config=config)
         except LimitExceededError:
@@ -114,6 +119,8 @@ class Asker:
             ending: Ending = failure_in(error).ending
             if ending.stop.handling is not Handling.SCORE:
                 raise Fault(ending.stop, ending.detail) from None
+        finally:
+            relayed.retries_strays = False
 
 
 def _overflows(outcome: Outcome) -> bool:

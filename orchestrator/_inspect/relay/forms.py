@@ -7,6 +7,7 @@ from typing import Any, Protocol
 from inspect_ai.model import GenerateConfig, Model, ModelOutput
 
 from orchestrator._episode.stops import Ending, Stop
+from orchestrator._redaction.masking import Masker
 
 from ..models.calls import unheard_ending
 from ..models.verbatim import sent_as
@@ -56,6 +57,7 @@ class ModelRequest:
         return outline_of(self.api, self.body)
 
     def refuse(self, status: int, message: str, *, context_overflow: bool = False) -> None:
+        message = Masker().text(message)  # A provider's error may quote the key.
         body = error_body(self.api, status, message, context_overflow=context_overflow)
         self.reply.send_json(status, body)
 

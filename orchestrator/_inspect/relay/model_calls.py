@@ -1,5 +1,7 @@
 """Answers a program's model requests, under the episode's limits, and ends it when they fail."""
 
+import time
+
 import anyio
 from inspect_ai.model import Model, ModelOutput
 from inspect_ai.util import LimitExceededError
@@ -8,6 +10,8 @@ from orchestrator._episode.episode import Episode
 from orchestrator._episode.stops import Ending, Handling, Stop
 
 from ..models.calls import CUT, unheard_ending
+from ..models.relayed import RelayedCall, current_relayed
+from ..models.waiting import Span
 from .asking import Asker, Outcome, Unworkable
 from .forms import Form, ModelRequest
 from .speakers import Speaker
@@ -17,6 +21,7 @@ from .translation import Unreadable
 REQUESTS_AT_ONCE = 16
 """Those in flight all pass the token limit's check before any of them is counted."""
 _MOST_REFUSALS = 20
+_LOOK_SECONDS = 0.1
 
 
 class ModelRelay:
@@ -29,6 +34,10 @@ class ModelRelay:
         self._retries = model.config.max_retries or 0
         self._room = anyio.Semaphore(REQUESTS_AT_ONCE)
         self._refusals = 0
+        self._calls: list[RelayedCall] = []
+        self._main_call: RelayedCall | None = None
+        """The main agent's newest."""
+        self._has_crashed = False
 
     async def answer(self, request: ModelRequest) -> None:
         """Leaves the reply unfinished only if the episode has ended."""
@@ -39,7 +48,9 @@ class ModelRelay:
             async with self._room:
                 if self._episode.ending:
                     return
-                outcome = await self.asker.ask(request)
+                outcome = await self._ask(request, speaker)
+            if self._has_crashed:
+                return
         except LimitExceededError as limit:
             self._episode.stop(Stop.TOKEN_LIMIT, limit.message)
         except Unreadable as problem:
@@ -64,9 +75,35 @@ class ModelRelay:
         for ending in (speaker.ending for speaker in speakers.all):
             if ending and ending.stop is Stop.PROVIDER_OUTAGE:
                 return ending
+        if (call := self._main_call) and call.outage and not call.ended:
+            return Ending(Stop.PROVIDER_OUTAGE, call.outage)  # Its client's own time-out passed.
         if speakers.main.ending is CUT and not is_final:
             return None
         return speakers.main.ending
+
+    async def outage_behind_crash(self) -> str | None:
+        """Only the end of a call that the program gave up on shows whether it was slow or lost."""
+        self._has_crashed, call = True, self._main_call
+        if not call or call.ended:
+            return None
+        while not (call.ended or call.outage):
+            await anyio.sleep(_LOOK_SECONDS)
+        return call.outage
+
+    def delays(self) -> list[Span]:
+        """Where calls overlap, the end of one tells nothing of how long another was kept waiting."""
+        return [(call.began, call.ended or time.time()) for call in self._calls if call.outage]
+
+    async def _ask(self, request: ModelRequest, speaker: Speaker) -> Outcome:
+        call = RelayedCall()
+        self._calls.append(call)
+        if speaker is self._tracer.speakers.main:
+            self._main_call = call
+        current_relayed.set(call)  # Each request has a task of its own.
+        try:
+            return await self.asker.ask(request)
+        finally:
+            call.ended = time.time()
 
     def _replied(self, speaker: Speaker, form: Form, output: ModelOutput) -> None:
         speaker.broken_replies = 0

@@ -12,6 +12,7 @@ from inspect_ai.model import ModelOutput
 
 from orchestrator._redaction.masking import Masker
 
+from ..models.replies import Received
 from ..models.verbatim import RawReply
 from ..models.wire import Exchange
 from .connections import HttpReply
@@ -76,8 +77,11 @@ class PassedRequest:
                 exchange.body = _json_in(content)
         finally:
             await response.aclose()
+        output = output_of(self._provider.api, exchange.body)
+        if not output.choices or Received(body=exchange.body).refusal:
+            content = content[: self._forwarded] + _masked(content[self._forwarded :])
         self.answer = _raw(response, content)
-        return output_of(self._provider.api, exchange.body)
+        return output
 
     async def count_tokens(self, route: str, exchange: Exchange) -> RawReply:
         exchange.edit_headers = functools.partial(self._provider.headers, self._headers)
@@ -107,8 +111,7 @@ class PassedRequest:
             )
         except Exception as error:
             if isinstance(refusal := getattr(error, "response", None), httpx2.Response):
-                # A provider that refuses a key may quote it.
-                self.answer = _raw(refusal, Masker().text(refusal.text).encode())
+                self.answer = _raw(refusal, _masked(refusal.content))
             raise
         return response
 
@@ -158,6 +161,11 @@ def _json_in(content: bytes) -> Any:
         raise BrokenReply("the reply is not JSON") from None
 
 
+def _masked(error: bytes) -> bytes:
+    """A provider's error may quote the key."""
+    return Masker().text(error.decode(errors="replace")).encode()
+
+
 def _raw(response: httpx2.Response, content: bytes) -> RawReply:
     return RawReply(
         status=response.status_code,
@@ -169,5 +177,7 @@ def _raw(response: httpx2.Response, content: bytes) -> RawReply:
 def _headers_of(response: httpx2.Response) -> list[tuple[str, str]]:
     pairs = response.headers.multi_items()
     return [
-        (name, value) for name, value in pairs if value.isascii() and not _KEPT_BACK.fullmatch(name)
+        (name, value)
+        for name, value in pairs
+        if value.isascii() and not _KEPT_BACK.fullmatch(name) and Masker().text(value) == value
     ]

@@ -51,6 +51,7 @@ class Relay:
         self._episode, self._model = episode, get_model()
         self._stored: StoredReplies = {}
         self._calls = ModelRelay(episode, self._model, self.tracer, trusted)
+        excuse_only_outages(episode, self._calls.delays)
 
     @property
     def replies(self) -> int:
@@ -62,6 +63,11 @@ class Relay:
             self.tracer.finish_turn()
         if ending := self._calls.ending(is_final=is_final):
             self._episode.stop(ending.stop, ending.detail)
+
+    async def crashed(self, detail: str) -> None:
+        if not self._episode.ending and (outage := await self._calls.outage_behind_crash()):
+            self._episode.stop(Stop.PROVIDER_OUTAGE, outage)
+        self._episode.stop(Stop.AGENT_CRASH, detail)
 
     async def handle(self, request: HttpRequest, reply: HttpReply) -> None:
         try:
@@ -114,7 +120,6 @@ async def relay_for(episode: Episode, container: Container, trusted: bool) -> As
     """`trusted` is for a maker's own program, whose first request can only fail by our set-up."""
     relay = Relay(episode, trusted)
     server = TunnelledServer(container.channel, relay.handle)
-    excuse_only_outages(episode)
     failure: Exception | None = None
     async with contextlib.AsyncExitStack() as stack:
         with episode.clock.paused():
@@ -135,6 +140,8 @@ async def relay_for(episode: Episode, container: Container, trusted: bool) -> As
     if failure:
         raise failure
     await relay.settle(is_final=True)
+    if not episode.ending and episode.clock.remaining() <= 0:
+        episode.stop(Stop.TIME_LIMIT)  # It was not waiting for what is still in flight.
     episode.stop(Stop.FINAL_ANSWER)
 
 
