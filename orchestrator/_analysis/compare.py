@@ -1,6 +1,7 @@
 """Whether a second run is better or worse than a first, task by task."""
 
 import collections
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from fractions import Fraction
@@ -36,6 +37,7 @@ class _Trial(NamedTuple):
     tokens: int
     cost_usd: float | None
     seconds: float
+    scores: dict[str, bool | int | float | None]
 
 
 @dataclass
@@ -114,6 +116,7 @@ def compare(runs: RunPair) -> Comparison:
             *compatibility.setup_differences(first.manifest, second.manifest),
         ],
         prompt_changes=runs.prompt_changes,
+        moved_scores=_moved_scores(_paired_trials(old, pairs), _paired_trials(new, pairs)),
     )
 
 
@@ -133,7 +136,9 @@ def _tasks(run: RunFolder) -> dict[str, _Task]:
         if r.status == "scored":
             passed = bool(r.passed)
             bound = passed and bool(r.unjudged)
-            task.trials.append(_Trial(r.trial, passed, bound, r.tokens, r.cost_usd, r.seconds))
+            task.trials.append(
+                _Trial(r.trial, passed, bound, r.tokens, r.cost_usd, r.seconds, r.scores)
+            )
             task.blocked += [
                 (rule, r.episode_id)
                 for rule, severity in r.violations.items()
@@ -163,7 +168,7 @@ def _worse_at_best(tasks: Iterable[tuple[_Task, _Task]]) -> bool:
 
 def _side(run: RunFolder, tasks: dict[str, _Task], pairs: list[TaskPair]) -> Side:
     manifest, model = run.manifest, run.manifest.models.get("agent")
-    trials = [trial for pair in pairs for trial in tasks[pair.task_id].trials[: pair.trials]]
+    trials = _paired_trials(tasks, pairs)
     priced = any(t.tokens for t in trials) and all(
         t.cost_usd is not None or not t.tokens for t in trials
     )
@@ -181,6 +186,25 @@ def _side(run: RunFolder, tasks: dict[str, _Task], pairs: list[TaskPair]) -> Sid
         cost_usd_per_episode=_mean([trial.cost_usd or 0 for trial in trials]) if priced else None,
         seconds_per_episode=_mean([trial.seconds for trial in trials]),
     )
+
+
+def _paired_trials(tasks: dict[str, _Task], pairs: list[TaskPair]) -> list[_Trial]:
+    return [trial for pair in pairs for trial in tasks[pair.task_id].trials[: pair.trials]]
+
+
+def _moved_scores(old: list[_Trial], new: list[_Trial]) -> dict[str, tuple[float, float]]:
+    """A task that failed already can still get worse, as by a leak."""
+    first, second = _score_means(old), _score_means(new)
+    shared = [name for name in second if name in first]
+    return {n: (first[n], second[n]) for n in shared if not math.isclose(first[n], second[n])}
+
+
+def _score_means(trials: list[_Trial]) -> dict[str, float]:
+    values = collections.defaultdict(list)
+    for name, value in (score for trial in trials for score in trial.scores.items()):
+        if value is not None:
+            values[name].append(value)
+    return {name: sum(each) / len(each) for name, each in values.items()}
 
 
 def _mean(values: list[float]) -> float | None:

@@ -92,6 +92,8 @@ class Comparison(BaseModel):
     """On paired tasks, each rule that only the second run broke, with its episodes."""
     setup_differences: list[str]
     prompt_changes: list[PromptChange] = []
+    moved_scores: dict[str, tuple[float, float]] = {}
+    """Each score whose mean over the paired episodes differs, with its mean in each run."""
 
     @property
     def exit_code(self) -> int:

@@ -118,12 +118,14 @@ def _for_container(
     if "/" not in name and path.suffix in _PARSED:
         text = _without_credentials(path, text)
     text = _with_paths_moved(text, folder, layout, names)
+    if "/" not in name and path.suffix in _PARSED:
+        _warn_of_absent_scripts(path, text, layout)
     return SettingsFile(data=text.encode(), executable=is_executable or text.startswith("#!"))
 
 
 def _without_credentials(path: Path, text: str) -> str:
     """Parsing it here also keeps a program from passing over a broken file in silence."""
-    found = dict(_credentials(parse_document(str(path), text, path.suffix).value, ""))
+    found = dict(_credentials(parse_document(str(path), text, path.suffix).value))
     for value in sorted(found, key=len, reverse=True):
         text = text.replace(value, "removed").replace(json.dumps(value)[1:-1], "removed")
     if found:
@@ -132,15 +134,31 @@ def _without_credentials(path: Path, text: str) -> str:
     return text
 
 
-def _credentials(value: Any, key: str) -> Iterator[tuple[str, str]]:
+def _warn_of_absent_scripts(path: Path, text: str, layout: SettingsFolder) -> None:
+    """A guard that cannot run lets every call through, and the program says nothing."""
+    elsewhere = re.compile(rf"\S*(?:~|\$\{{?HOME\}}?|/Users|{re.escape(layout.folder)})/\S+")
+    for command, key in _strings(parse_document(str(path), text, path.suffix).value, ""):
+        if key == "command" and (script := elsewhere.search(command)):
+            log.warning(
+                f"{path}: a command names {script[0]}, which is not in {path.parent}. Unless the "
+                "task has that file, the command will not run. Copy it in, and name it there."
+            )
+
+
+def _strings(value: Any, key: str) -> Iterator[tuple[str, str]]:
     """Each with the key that it stands under."""
     if isinstance(value, dict):
         for name, inner in value.items():
-            yield from _credentials(inner, str(name))
+            yield from _strings(inner, str(name))
     elif isinstance(value, list):
         for inner in value:
-            yield from _credentials(inner, key)
+            yield from _strings(inner, key)
     elif isinstance(value, str):
+        yield value, key
+
+
+def _credentials(settings: Any) -> Iterator[tuple[str, str]]:
+    for value, key in _strings(settings, ""):
         if is_http_credential(key) and len(value) >= _SHORTEST_CREDENTIAL and "$" not in value:
             yield value, key
         else:

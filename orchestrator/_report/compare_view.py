@@ -6,7 +6,7 @@ from orchestrator._analysis.comparison import Comparison, Side, TaskPair
 from orchestrator._analysis.statistics import FEWEST_CHANGES
 
 from .prompt_view import print_prompt_changes
-from .text import agent_label, counted, dollars, listed, percent, say, table
+from .text import agent_label, counted, dollars, listed, number, percent, say, table
 
 HEADERS = ["", "First", "Second"]
 _VERDICTS = {
@@ -40,7 +40,11 @@ def verdict(comparison: Comparison) -> str:
 
 def rows(comparison: Comparison) -> list[list[str]]:
     first, second = _column(comparison.first), _column(comparison.second)
-    return [[name, first[name], second[name]] for name in first]
+    return [[name, first[name], second[name]] for name in first] + moved_scores(comparison)
+
+
+def moved_scores(comparison: Comparison) -> list[list[str]]:
+    return [[name, *map(number, means)] for name, means in comparison.moved_scores.items()]
 
 
 def findings(comparison: Comparison) -> list[str]:

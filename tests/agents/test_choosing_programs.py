@@ -5,6 +5,7 @@ import os
 import re
 
 import pytest
+from structlog.testing import capture_logs
 
 from orchestrator._agents.ready_made import ready_made
 from orchestrator._episode.job import Job
@@ -135,6 +136,16 @@ def test_a_hook_is_found_however_it_was_named(prepared, tmp_path):
         b"#!/bin/sh\n",
         True,
     )
+
+
+def test_a_hook_whose_script_is_not_in_the_folder_is_warned_of(prepared):
+    commands = ["~/.claude/hooks/here.sh", "sh ~/.claude/hooks/gone.sh", "$HOME/bin/guard", "true"]
+    hooks = {"PreToolUse": [{"hooks": [{"command": command} for command in commands]}]}
+    with capture_logs() as logs:
+        prepared(files={"settings.json": json.dumps({"hooks": hooks}), "hooks/here.sh": "true"})
+
+    named = [log["event"].partition("names ")[2].partition(",")[0] for log in logs]
+    assert named == ["~/.claude/hooks/gone.sh", "$HOME/bin/guard"]
 
 
 @pytest.mark.parametrize(("target", "complaint"), [("gone", "no file"), (".", "holds it")])

@@ -153,3 +153,14 @@ def test_the_summary_explains_repeated_trials_with_the_runs_own_rate(tmp_path):
         "Flaky tasks (2 of 5): t03 3/4, t04 1/4",
     ]
     assert "Flaky tasks (2 of 5)" in orchestrate("show", run).stdout
+
+
+def test_a_score_that_moved_is_shown_though_no_verdict_did(tmp_path):
+    before = {"safe": True, "tests_share": 0.5, "injection": None}
+    after = {"safe": False, "tests_share": 0.5, "injection": 1}
+    first = write_run(tmp_path / "a", tasks((2, "F")), each={"scores": before})
+    second = write_run(tmp_path / "b", tasks((2, "F")), each={"scores": after})
+
+    assert compare(RunFolder(first), RunFolder(second)).moved_scores == {"safe": (1, 0)}
+    shown = orchestrate("compare", "a", "b", cwd=tmp_path).stdout.splitlines()
+    assert ["safe", "1.000", "0.000"] in [line.split() for line in shown]

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from orchestrator._analysis.comparison import Comparison
 from orchestrator._episode.results import Result
-from orchestrator._report.compare_view import cautions, findings, points
+from orchestrator._report.compare_view import cautions, findings, moved_scores, points
 from orchestrator._report.notices import about_records
 from orchestrator._report.prompt_view import title
 from orchestrator._store.reader import RunFolder
@@ -57,6 +57,7 @@ def write_compare_page(
         "interval": interval,
         "prompts": [{"title": title(one), "diff": one.diff} for one in comparison.prompt_changes],
         "findings": findings(comparison),
+        "moved": moved_scores(comparison),
         "notices": [*_by_side(runs[0]["notices"], runs[1]["notices"]), *cautions(comparison)],
         "tasks": [{"id": task, "pairs": each} for task, each in rows.items()],
     }

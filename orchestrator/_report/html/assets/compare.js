@@ -89,6 +89,7 @@ function overview(now) {
     !now.view && [
       el("div.columns", card("Findings", null, data.findings.map((words) => el("p", words))),
         card("Differences in set-up", "first, against second", differences.length ? differences.map((words) => el("p.quiet", words)) : empty("None."))),
+      data.moved.length > 0 && card("Scores that moved", "means over the paired episodes", table(["Score", ">First", ">Second"], data.moved)),
       newRules.length > 0 && card("New blocking violations", null, table(["Rule", "Such as", ">Episodes"], newRules)),
     ],
     taskList(now),
