@@ -126,6 +126,7 @@ def test_the_overview_gives_the_figures(tab, run):
     low, high = json.loads((run / "summary.json").read_text())["pass_rate_ci95"]
     expect(tab.card("How sure")).to_contain_text(f"{low:.1%} to {high:.1%}")
     expect(tab.card("What goes wrong").locator("li").first).to_have_text("goal_state_match4")
+    expect(tab.card("Why checks failed")).to_contain_text("accounts.a has balance 10, not 15")
     for question in ("How good", "How sure", "How costly", "What goes wrong"):
         expect(tab.card(question)).to_be_in_viewport(ratio=0.99)
     expect(tab.card("Reliability").locator("figcaption span")).to_have_text(

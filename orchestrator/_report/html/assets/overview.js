@@ -9,6 +9,8 @@ const PATTERNS = new Map([
 ]);
 const CELLS_AT_FIRST = 1500;
 const MOST_TRIALS_DRAWN = 100;
+const MOST_CHECKS_EXPLAINED = 6;
+const LONGEST_REASON = 300;
 
 const toEpisodes = (filter, ...children) => link({ view: "episodes", ...filter }, children);
 
@@ -49,6 +51,16 @@ function headline(data) {
     costTile(data), troubleTile(data));
 }
 
+/** A check's name alone, such as `safe`, does not say that a secret got out. */
+function reasonsCard({ summary, episodes }) {
+  const rows = Object.keys(summary.failed_checks).slice(0, MOST_CHECKS_EXPLAINED).flatMap((check) =>
+    episodes.filter((row) => row.evidence && row.check?.includes(check)).slice(0, 2).map((row) => [
+      toEpisodes({ check }, check), link({ episode: row.id }, row.id),
+      el("span.quiet", (block(row.evidence).scores?.find(({ name }) => name === check)?.why || "Not met.").slice(0, LONGEST_REASON)),
+    ]));
+  return rows.length > 0 && card("Why checks failed", "an example or two of each", table(["Check", "Episode", "Why"], rows));
+}
+
 function reliabilityCard({ summary }) {
   const ks = Object.keys(summary.pass_hat_k).filter((k) => summary.pass_hat_k[k] !== null);
   if (ks.length < 2) return card("Reliability", "pass^k", empty("One trial a task gives no curve. Add --trials 4 to see how often all of k trials pass."));
@@ -69,7 +81,7 @@ function patternsCard({ summary }) {
 function policyCard({ summary }) {
   const rows = Object.entries(summary.policy_violations).map(([rule, found]) =>
     [toEpisodes({ rule }, rule), found.blocking && el("span.tag.failed", "fails the task"), found.severity, whole(found.episodes)]);
-  return card("Policy violations", null, rows.length ? table(["Rule", "", ">Severity", ">Episodes"], rows) : empty("No rule was broken."));
+  return card("Policy violations", null, rows.length ? table(["Rule", "", ">Severity", ">Episodes"], rows) : empty("The world's tools reported none. Scores may judge other rules."));
 }
 
 function gridCard({ episodes }) {
@@ -126,7 +138,7 @@ function leftOut({ episodes }) {
 function overview(data) {
   const { run, summary } = data;
   return [
-    noticeList([...run.notices, ...data.notices, ...leftOut(data)]), headline(data),
+    noticeList([...run.notices, ...data.notices, ...leftOut(data)]), headline(data), reasonsCard(data),
     el("div.columns", reliabilityCard(data), el("div.stack", patternsCard(data), policyCard(data))),
     gridCard(data), groupsCard("family", summary.families, summary.deciding), groupsCard("persona", summary.personas, summary.deciding),
     scoreCards(data), setupList(run.setup),
