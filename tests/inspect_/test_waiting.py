@@ -89,3 +89,17 @@ def test_a_call_in_flight_excuses_no_agent_that_acts_meanwhile():
         return -clock.remaining(acting=False), -clock.remaining()
 
     assert played(agent) == pytest.approx((0, STALL), abs=0.25)
+
+
+def test_calls_that_overlap_do_not_use_up_a_later_excuse():
+    async def agent(_, clock):
+        calls = [model_call() for _ in range(4)]
+        time.sleep(WAIT)
+        for call in calls:
+            call.output.time, call.completed = WAIT, datetime.now(UTC)
+        calls.append(model_call(error="Overloaded"))
+        time.sleep(STALL)
+        clock.excused = lambda: waited(calls, lambda call: bool(call.error), clock)
+        return -clock.remaining()
+
+    assert played(agent) == pytest.approx(WAIT, abs=0.25)

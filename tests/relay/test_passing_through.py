@@ -152,7 +152,7 @@ def anthropic(tmp_path_factory):
         if b"quote" in request.raw:
             return quoting_the_key(request)
         if goal == "throttled" and tries[goal] == 1:
-            return replace(http_error(429), headers={"Retry-After-Ms": "12000"})
+            return replace(http_error(429), headers={"Retry-After-Ms": "17000"})
         if goal == "impatient":
             is_down.set()
             return replace(http_error(503), delay=1)
@@ -177,7 +177,7 @@ def anthropic(tmp_path_factory):
         }.get(goal, "Done.")
 
     limits = {"oversteps": {"steps": 1}, "spends": {"tokens": 300}, "stalls": {"seconds": 3}}
-    limits["throttled"] = {"seconds": 10}
+    limits["throttled"] = {"seconds": 16}
     folder = tmp_path_factory.mktemp("anthropic")
     return play(folder, ANTHROPIC, respond, "anthropic/tiny", limits=limits, expect=3)
 
