@@ -98,5 +98,5 @@ def _seconds(runtime: DockerRuntime, pack: Pack, commands: list[str], watched: b
 
     with contextlib.ExitStack() as stack:
         if not watched:
-            stack.enter_context(mock.patch.object(Episode, "_watch", mock.AsyncMock()))
+            stack.enter_context(mock.patch.object(Episode, "watch", mock.AsyncMock()))
         return asyncio.run(play())

@@ -20,7 +20,6 @@ from orchestrator._sandbox.shell import Command, CommandResult
 from ..relay.serving import Relay, relay_for
 
 _START_SECONDS = 600
-_LOOK_SECONDS = 0.05
 # Hooks may look for their folder in its usual place. A workspace must not gain a link.
 _LINK = """
 link=$HOME/{folder}
@@ -123,15 +122,19 @@ class _ProgramRunner:
     async def _await_start(self, running: asyncio.Future[CommandResult]) -> None:
         """Until it first asks the model, neither its time nor its failure is the agent's."""
         began = time.monotonic()
-        with self._episode.clock.paused():
-            while not (self._relay.replies or self._relay.tracer.speakers.main.has_tools):
-                if running.done():
-                    running.result()
-                    return
-                if time.monotonic() - began > _START_SECONDS:
-                    why = f"it did not ask the model in {_START_SECONDS} s"
-                    raise Fault(Stop.PROGRAM_FAULT, why)
-                await asyncio.wait([running], timeout=_LOOK_SECONDS)
+        asking: asyncio.Future[Any] = asyncio.ensure_future(self._relay.first_request())
+        try:
+            with self._episode.clock.paused():
+                done, _ = await asyncio.wait(
+                    [running, asking], timeout=_START_SECONDS, return_when=asyncio.FIRST_COMPLETED
+                )
+        finally:
+            asking.cancel()
+        if not done:
+            raise Fault(Stop.PROGRAM_FAULT, f"it did not ask the model in {_START_SECONDS} s")
+        if asking not in done:
+            running.result()
+            return
         self._start_seconds = time.monotonic() - began
 
     def _command(self, script: str, seconds: float | None) -> Command:

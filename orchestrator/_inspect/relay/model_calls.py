@@ -1,5 +1,6 @@
 """Answers a program's model requests, under the episode's limits, and ends it when they fail."""
 
+import asyncio
 import time
 
 import anyio
@@ -29,6 +30,7 @@ class ModelRelay:
 
     def __init__(self, episode: Episode, model: Model, tracer: Tracer, trusted: bool) -> None:
         self.replies = 0
+        self.was_asked = asyncio.Event()
         self.asker = Asker(model)
         self._episode, self._tracer, self._trusted = episode, tracer, trusted
         self._retries = model.config.max_retries or 0
@@ -95,6 +97,7 @@ class ModelRelay:
         return [(call.began, call.ended or time.time()) for call in self._calls if call.outage]
 
     async def _ask(self, request: ModelRequest, speaker: Speaker) -> Outcome:
+        self.was_asked.set()
         call = RelayedCall()
         self._calls.append(call)
         if speaker is self._tracer.speakers.main:

@@ -11,7 +11,7 @@ import anyio
 from inspect_ai.model import get_model
 
 from orchestrator._episode.episode import Episode
-from orchestrator._episode.program import PORT
+from orchestrator._episode.program import PORT, served_tools
 from orchestrator._episode.stops import EpisodeOver, Fault, Stop
 from orchestrator._sandbox.container import Container
 from orchestrator._world import frames
@@ -56,6 +56,10 @@ class Relay:
     @property
     def replies(self) -> int:
         return self._calls.replies
+
+    async def first_request(self) -> None:
+        """Waits until the program has asked the model."""
+        await self._calls.was_asked.wait()
 
     async def settle(self, *, is_final: bool = False) -> None:
         """Once the program has exited. Stops the episode if that was for want of a reply."""
@@ -123,9 +127,7 @@ async def relay_for(episode: Episode, container: Container, trusted: bool) -> As
     failure: Exception | None = None
     async with contextlib.AsyncExitStack() as stack:
         with episode.clock.paused():
-            if episode.pack.world_path or (
-                episode.pack.file.shell and episode.pack.file.shell.commands
-            ):
+            if served_tools(episode.pack):
                 from .pack_tools import tools_over_mcp  # The SDK is slow to import.
 
                 relay.tools = await stack.enter_async_context(tools_over_mcp(episode, relay.tracer))
