@@ -50,8 +50,10 @@ def measure(rounds: int = 31) -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as scratch, _runtime(Path(scratch)) as (pack, runtime):
 
         def pair(commands: list[str], rounds: int) -> list[float]:
+            """Each side goes first as often, so that the order cannot favour one."""
             sides = [partial(_seconds, runtime, pack, commands, on) for on in (True, False)]
-            return alternate(*sides, rounds=rounds)
+            on, off, off_first, on_last = alternate(*sides, *sides[::-1], rounds=rounds)
+            return [(on + on_last) / 2, (off + off_first) / 2]
 
         pair([], 1)  # So that neither side pays for a cold image.
         ours, plain = pair(_REPAIR, rounds)

@@ -6,7 +6,7 @@ import _socket  # `socket` is slow to import
 import struct
 
 from .caller import UNREADABLE
-from .services import as_text
+from .text import as_text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from .activity import COST_OF_A_STRING
-from .services import as_text
+from .text import as_text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

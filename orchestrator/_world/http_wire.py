@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 from http import HTTPStatus
 
-from .services import HttpError, Request, as_text
+from .services import HttpError, Request
+from .text import as_text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

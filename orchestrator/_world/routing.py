@@ -7,8 +7,9 @@ import copy
 import json
 
 from .playback import Playback
-from .services import HttpError, Request, Response, Route, Service, as_text
+from .services import HttpError, Request, Response, Route, Service
 from .state import ToolError
+from .text import as_text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -7,6 +7,7 @@ import re
 from urllib.parse import quote, unquote, urlencode
 
 from .state import ToolError
+from .text import as_text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -175,11 +176,6 @@ class Service:
             return function
 
         return register
-
-
-def as_text(data: bytes) -> str:
-    """Bytes that are not UTF-8 become escapes, so that the trace loses none."""
-    return data.decode(errors="backslashreplace")
 
 
 def form_fields(encoded: str) -> dict[str, str]:

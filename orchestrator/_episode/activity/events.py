@@ -6,7 +6,7 @@ from typing import Any
 from orchestrate_scorers.activity import Activity
 from orchestrator._world import activity as caps
 from orchestrator._world.frames import FrameError
-from orchestrator._world.services import as_text
+from orchestrator._world.text import as_text
 
 _MOST_EVENTS = sum(caps.MOST_EVENTS.values())
 # More than an honest world can send.
