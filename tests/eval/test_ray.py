@@ -53,7 +53,7 @@ def test_a_lost_node_costs_no_episode_and_doubles_none(tmp_path):
             wait_for(
                 lambda: (
                     driver.poll() is not None
-                    or (len(stalled) == 2 and len(lines(done)) == EPISODES - 2)
+                    or (len(stalled) == 2 and done.read_bytes().count(b"\n") == EPISODES - 2)
                 ),
                 400,
             )

@@ -300,6 +300,10 @@ def test_a_refused_key_stops_the_run(tmp_path):
 def test_other_providers(tmp_path, model):
     names = ["plain", "name-with-spaces", "nan", "surrogate-escaped", "text-surrogate"]
     run = evaluate(tmp_path, lambda r: SCRIPTS[r.goal][r.turn], names, model=model)
+    if model.startswith("anthropic/"):
+        # Its SDK cannot read half a character in streamed arguments, which the model wrote.
+        names.remove("surrogate-escaped")
+        assert run.outcome("surrogate-escaped") == ("scored", "malformed_output", False, 1)
     assert {run.outcome(name) for name in names} == {("scored", "terminal_tool", True, 1)}
     assert run["plain"]["tokens"] == 220
 

@@ -52,7 +52,7 @@ def test_a_resumed_night_that_is_killed_leaves_nothing_of_its_first_try(tmp_path
         process = start("suite", "suite.yaml", "--night", "monday", cwd=tmp_path)
         try:
             wait_for((run / "episodes/pay-2.1").exists)
-            wait_for(lambda: len(lines(run / "results.jsonl")) == scored)
+            wait_for(lambda: (run / "results.jsonl").read_bytes().count(b"\n") == scored)
         finally:
             process.send_signal(how)
             process.communicate(timeout=120)
