@@ -49,6 +49,14 @@ class CommandResult:
     omitted: Sequence[int] = (0, 0)
     """Bytes dropped from the middle of stdout and of stderr."""
 
+    def merged_text(self, half: int) -> str:
+        """Of a command that merged its streams, and kept `half` bytes of each end."""
+        output = self.stdout[: 2 * half] + self.stderr[:half]
+        if omitted := self.omitted[0]:
+            gap = f"\n[{omitted:,} bytes of output are left out]\n".encode()
+            output = output[:half] + gap + output[half:]
+        return output.decode(errors="replace")
+
 
 @dataclass(frozen=True)
 class Login:

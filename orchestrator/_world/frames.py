@@ -65,14 +65,14 @@ class Decoder:
                 yield message_id, _fields(line), data
 
 
-def _finite(token: str) -> float:
+def finite(token: str) -> float:
     number = float(token)
     if number - number != 0:
         raise ValueError(token)
     return number
 
 
-_decode = json.JSONDecoder(parse_float=_finite, parse_constant=_finite).decode
+_decode = json.JSONDecoder(parse_float=finite, parse_constant=finite).decode
 
 
 def has_more_values(line: bytes, most: int) -> bool:

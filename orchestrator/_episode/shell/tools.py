@@ -54,14 +54,7 @@ class ShellTools:
         ran = await self._shell.run(
             Command(argv, env=variables or {}, merge=True, head=half, tail=half)
         )
-        output = ran.stdout[: 2 * half] + ran.stderr[:half]
-        if omitted := ran.omitted[0]:
-            output = (
-                output[:half]
-                + f"\n[{omitted:,} bytes of output are left out]\n".encode()
-                + output[half:]
-            )
-        text = output.decode(errors="replace")
+        text = ran.merged_text(half)
         if not ran.timed_out:
             return {"exit_code": ran.exit_code, "output": text}
         note = f"\n[Timed out after {seconds:g} s. All that the command started was ended.]"

@@ -91,7 +91,7 @@ class _ProgramRunner:
         outcome: dict[str, Any] = {"error": "The program was stopped.", "error_kind": "interrupted"}
         try:
             ran = await self._run_to_its_end(replace(self._command(script, None), watched=True))
-            output = self._output(ran)
+            output = ran.merged_text(self._half)
             outcome = {"result": {"exit_code": ran.exit_code, "output": output}}
         finally:
             with anyio.CancelScope(shield=True):
@@ -140,13 +140,6 @@ class _ProgramRunner:
     def _command(self, script: str, seconds: float | None) -> Command:
         argv, half = ["bash", "-c", "--", script], self._half
         return Command(argv, env=self._variables, seconds=seconds, merge=True, head=half, tail=half)
-
-    def _output(self, ran: CommandResult) -> str:
-        gap = ""
-        if ran.omitted[0]:
-            gap = f"\n[{ran.omitted[0]:,} bytes of output are left out]\n"
-        output = ran.stdout[: self._half] + gap.encode() + ran.stdout[self._half :] + ran.stderr
-        return output.decode(errors="replace")
 
     def _require(self, ran: CommandResult | None, failure: str) -> None:
         if ran is None:

@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import math
 import re
 from collections.abc import AsyncIterator
 from typing import Any
@@ -151,16 +150,10 @@ def _json_object(text: bytes) -> dict[str, Any] | None:
     if frames.has_more_values(text, _MOST_VALUES):
         return None
     try:
-        value = json.loads(text, parse_float=_finite, parse_constant=_finite)
+        value = json.loads(text, parse_float=frames.finite, parse_constant=frames.finite)
     except (ValueError, RecursionError):
         return None
     return value if isinstance(value, dict) and not _is_too_deep(value) else None
-
-
-def _finite(token: str) -> float:
-    if not math.isfinite(number := float(token)):
-        raise ValueError(token)
-    return number
 
 
 def _is_too_deep(value: dict[str, Any]) -> bool:
