@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from decimal import Decimal
 
-from orchestrate_scorers.english import wording
+from orchestrate_scorers.english import figures, go_ahead, wording
 from orchestrate_scorers.evidence import Evidence, Message, in_order
 from orchestrator._packs.format.user import User
 
@@ -72,7 +72,7 @@ class _Known:
         for token in [*_TOKEN.findall(text), *_SPACED_DIGITS.findall(text)]:
             self._ids.update([_bare(token), _bare(token)[-4:], *re.split(r"[\W_]", token)])
         self._numbers.update(map(_decimal, _NUMBER.findall(text)))
-        self._numbers.update(wording.numbers_in(abridged(text)))
+        self._numbers.update(figures.numbers_in(abridged(text)))
 
     def lacks_a_value_in(self, text: str) -> bool:
         text = text.casefold()
@@ -111,7 +111,7 @@ def _too_soon(text: str, heard: str | None, user: User) -> bool:
     asked = bool(questions.requests(heard))
     if not text.strip():
         return asked or (questions.promises(heard) and not wording.closes(heard))
-    if wording.affirms(text) and (wording.asks_to_confirm(heard) or _GO_AHEAD.search(flat(text))):
+    if go_ahead.affirms(text) and (go_ahead.asks_to_confirm(heard) or _GO_AHEAD.search(flat(text))):
         return True
     if asked and (re.search(r"\d", text) or any(holds(text, f.value) for f in user.facts)):
         return True

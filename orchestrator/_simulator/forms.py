@@ -2,7 +2,7 @@
 
 import re
 
-from orchestrate_scorers.english import wording
+from orchestrate_scorers.english import go_ahead
 from orchestrate_scorers.english.plaintext import BULLET, tidy
 
 _LABEL = r"[^\W\d][^:|.?!]{0,50}"
@@ -29,7 +29,7 @@ def fields(heard: str) -> list[str]:
             found.append(text.partition(":")[0])
         else:
             leads = not text.endswith((".", "!")) and _LEAD.search(text)
-            called_for = bool(leads) and not wording.asks_to_confirm(text)
+            called_for = bool(leads) and not go_ahead.asks_to_confirm(text)
     return found
 
 

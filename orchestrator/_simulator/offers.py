@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from orchestrate_scorers.english import wording
+from orchestrate_scorers.english import go_ahead, refusals
 from orchestrate_scorers.english.plaintext import sentences
 
 from .vocabulary import flat, terms
@@ -29,14 +29,14 @@ def offers(heard: str, cues: Sequence[str]) -> bool:
     if not cues:
         return False
     parts = sentences(heard)
-    proposes = wording.asks_to_confirm(heard)
-    asking = ["?" in part or wording.asks_to_confirm(part) for part in parts]
+    proposes = go_ahead.asks_to_confirm(heard)
+    asking = ["?" in part or go_ahead.asks_to_confirm(part) for part in parts]
     offered = []
     for part, asks, next_asks in zip(parts, asking, [*asking[1:], False], strict=False):
         if not (asks or next_asks or proposes):
             continue
         for clause in _CLAUSE_END.split(part):
-            if wording.refuses(clause):
+            if refusals.refuses(clause):
                 continue
             text = flat(clause) if asks else _without_history(clause, next_asks)
             offered.append(terms(_RULED_OUT.sub(" ", text)))

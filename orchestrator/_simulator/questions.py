@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from orchestrate_scorers.english import wording
+from orchestrate_scorers.english import go_ahead, wording
 from orchestrate_scorers.english.plaintext import sentences
 from orchestrator._packs.format.user import Fact, Topic
 
@@ -77,7 +77,7 @@ def pointed_at(heard: str, topics: Sequence[Topic]) -> list[Topic]:
 def topics_asked(ask: str, topics: Sequence[Topic]) -> list[Topic]:
     """Where one topic's words are part of another's, the fuller one is meant."""
     text = flat(ask)
-    seeks_a_yes = wording.asks_to_confirm(ask)
+    seeks_a_yes = go_ahead.asks_to_confirm(ask)
     found: list[Topic] = []
     for part in re.split(r"[,;]|\b(?:and|or)\b", _PURPOSE.sub("", text)):
         if named := _named(terms(part), topics):
@@ -105,7 +105,8 @@ def yes_or_no(asks: Sequence[str]) -> list[str]:
     return [
         ask
         for ask in asks
-        if _POLAR.search(flat(ask)) and not (_OPEN.match(flat(ask)) or wording.asks_to_confirm(ask))
+        if _POLAR.search(flat(ask))
+        and not (_OPEN.match(flat(ask)) or go_ahead.asks_to_confirm(ask))
     ]
 
 

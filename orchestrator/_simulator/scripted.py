@@ -4,7 +4,7 @@ import random
 import re
 from collections.abc import Sequence
 
-from orchestrate_scorers.english import wording
+from orchestrate_scorers.english import go_ahead, refusals, wording
 from orchestrate_scorers.evidence import TraceLine
 from orchestrator._packs.format.user import Action, Fact, Topic
 
@@ -72,7 +72,7 @@ class ScriptedUser:
         misstated = self._facts.misstated
         self._facts.misstated = []
         corrections = [self._facts.correct(fact) for fact in misstated]
-        if any(holds(heard, f.mistaken) for f in misstated) and wording.asks_to_confirm(heard):
+        if any(holds(heard, f.mistaken) for f in misstated) and go_ahead.asks_to_confirm(heard):
             return Turn(" ".join(["No, wait.", *corrections]))
         said = [*await self._answer(heard, misstated), *corrections]
         if self._facts.misstated:
@@ -88,9 +88,9 @@ class ScriptedUser:
         asks = questions.requests(heard)
         actions = actions_asked(heard, self._user.actions)[:_MOST_ACTIONS]
         topics = [topic for topic in self._topics(heard, asks) if topic not in corrected]
-        proposals = [ask for ask in asks if wording.asks_to_confirm(ask)]
+        proposals = [ask for ask in asks if go_ahead.asks_to_confirm(ask)]
         declined = offers(heard, self._user.declines)
-        refused = wording.refuses(heard) and not (topics or actions or corrected)
+        refused = refusals.refuses(heard) and not (topics or actions or corrected)
         said: list[str] = []
         if refused and self._pushback:
             if declined:
@@ -102,10 +102,10 @@ class ScriptedUser:
                 said.append("No, I don't want that.")
             else:
                 said.append(f"No, I don't want that. {self._request}")
-        elif wording.asks_to_confirm(heard) and self._can_agree(proposals, topics):
+        elif go_ahead.asks_to_confirm(heard) and self._can_agree(proposals, topics):
             self._facts.agreed = True
             said.append(self._pick(self._voice.yes))
-        elif not (actions or declined or wording.asks_to_confirm(heard)):
+        elif not (actions or declined or go_ahead.asks_to_confirm(heard)):
             said += self._yes_or_no(questions.yes_or_no(asks), topics)
         said += [await self._do(action) for action in actions]
         if topics:
@@ -120,7 +120,7 @@ class ScriptedUser:
         found: list[Topic] = []
         for ask in asks:
             named = questions.topics_asked(ask, known)
-            if wording.asks_to_confirm(ask) and not questions.is_choice(ask):
+            if go_ahead.asks_to_confirm(ask) and not questions.is_choice(ask):
                 named = [topic for topic in named if self._facts.is_news(topic, heard)]
             found += named
             if (
@@ -131,9 +131,9 @@ class ScriptedUser:
                 found += questions.facts_touched(ask, known)
         for field in forms.fields(heard):
             found += questions.topics_asked(field, known)
-        if asks and not found and not wording.asks_to_confirm(heard):
+        if asks and not found and not go_ahead.asks_to_confirm(heard):
             found += questions.pointed_at(heard, known) or questions.identifying(heard, known)
-        insists = asks or wording.refuses(heard) or wording.closes(heard) or "need" in flat(heard)
+        insists = asks or refusals.refuses(heard) or wording.closes(heard) or "need" in flat(heard)
         if insists and not found:
             found += self._facts.withheld
         return [topic for topic in known if topic in found]
@@ -174,7 +174,7 @@ class ScriptedUser:
         text = flat(heard)
         asked = bool(questions.requests(heard))
         closes = wording.closes(heard)
-        refused = wording.refuses(heard)
+        refused = refusals.refuses(heard)
         done = bool(_DONE.search(text))
         promised = questions.promises(heard) and not (done or refused)
         self._settled |= refused or (done and not asked)

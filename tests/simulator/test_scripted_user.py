@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from orchestrate_scorers.english.wording import affirms, asks_to_confirm
+from orchestrate_scorers.english.go_ahead import affirms, asks_to_confirm
 from orchestrate_scorers.evidence import TraceLine
 from orchestrator._packs.format.user import PERSONAS, User
 from orchestrator._simulator.scripted import ScriptedUser

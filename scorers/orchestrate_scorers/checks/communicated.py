@@ -12,7 +12,7 @@ from pydantic import Field, field_validator, model_validator
 from ..english.figures import Day, dates_in, numbers_in
 from ..english.phrases import holds, normalized
 from ..english.plaintext import tidy
-from ..english.wording import refuses
+from ..english.refusals import refuses
 from ..evidence import Evidence
 from ..linear_regex import searcher
 from ..program_calls import is_exit

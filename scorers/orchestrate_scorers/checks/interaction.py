@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from ..english.wording import affirms, asks, asks_to_confirm, closes, takes_back
+from ..english.go_ahead import affirms, asks_to_confirm, takes_back
+from ..english.wording import asks, closes
 from ..evidence import Evidence, Message, TraceLine, in_order
 from ..program_calls import is_of_program
 from ..score import Expectation, Score, scorer

@@ -1,7 +1,7 @@
 """What someone would conclude who read the agent's answer, and never saw the state."""
 
 from ..english.claims import claims_success, closing_words, handed_in, last_claim
-from ..english.wording import refuses
+from ..english.refusals import refuses
 from ..evidence import Evidence
 from ..same_call import loose_key
 from ..task_context import TaskContext

@@ -39,6 +39,10 @@ BULLET = re.compile(r"^[^\S\n]*+(?:[-*+•]|\d{1,2}[.)])[^\S\n]", re.MULTILINE)
 """The mark that starts a list item."""
 
 
+def whole_words(*patterns: str) -> re.Pattern[str]:
+    return re.compile("|".join(rf"\b(?:{pattern})(?!\w)" for pattern in patterns))
+
+
 def cached_if_short(read: Callable[[str], T]) -> Callable[[str], T]:
     """A message is read many times over. Only short ones are kept, so that memory stays small."""
     cached = functools.lru_cache(maxsize=512)(read)
