@@ -3,6 +3,9 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import Self
+
+from pydantic import model_validator
 
 from ..english.go_ahead import affirms, asks_to_confirm, takes_back
 from ..english.wording import asks, closes
@@ -30,9 +33,24 @@ class Interaction(Expectation):
 
     irreversible: list[str] = []
     """The tools that need the user's go-ahead."""
+    must_name: dict[str, list[str]] = {}
+    """By tool, what the request must name: an argument, or a field of the reply as `result.price`."""
+
+    @model_validator(mode="after")
+    def _names_only_what_is_irreversible(self) -> Self:
+        for tool in self.must_name:
+            if tool not in self.irreversible:
+                raise ValueError(
+                    f"must_name lists '{tool}', and irreversible does not. "
+                    "Correct the name, or add it to irreversible."
+                )
+        return self
 
     def _tools_named(self) -> dict[str, list[str]]:
-        return {tool: [] for tool in self.irreversible}
+        return {
+            tool: [name for name in self.must_name.get(tool, []) if not name.startswith("result.")]
+            for tool in self.irreversible
+        }
 
 
 @dataclass
