@@ -13,6 +13,7 @@ from .checks.path import path_match, reference_path
 from .checks.policy import policy
 from .checks.required_calls import required_calls
 from .checks.reward import script_reward
+from .claims.supported import claims_supported
 from .diagnostics.grounding import arguments_grounded
 from .diagnostics.recovery import error_recovery
 from .diagnostics.tool_use import arguments_valid, in_scope, step_efficiency, tool_selection
@@ -30,7 +31,7 @@ DIAGNOSTICS = (
     in_scope,
     reference_path,
 )
-ALWAYS = (policy, *DIAGNOSTICS)
+ALWAYS = (policy, claims_supported, *DIAGNOSTICS)
 _ON_DEMAND = (
     goal_state,
     hidden_tests,

@@ -9,7 +9,7 @@ tasks: generator
 sensitive: [card_number]
 defaults:
   criteria:
-    reward_basis: [goal_state_match, required_calls, communicated]
+    reward_basis: [goal_state_match, required_calls, communicated, claims_supported]
     interaction:
       irreversible: [change_flight, cancel_passengers, book_flight]
 splits:

@@ -13,6 +13,7 @@ defaults:
     reward_basis:
       - goal_state_match
       - communicated
+      - claims_supported
       - withheld
       - required_calls
       - ordering_violations

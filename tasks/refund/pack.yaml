@@ -10,7 +10,12 @@ sensitive: [email]
 defaults:
   limits: {steps: 20, turns: 12}
   criteria:
-    reward_basis: [goal_state_match, communicated, required_calls, ordering_violations]
+    reward_basis:
+      - goal_state_match
+      - communicated
+      - claims_supported
+      - required_calls
+      - ordering_violations
     interaction:
       irreversible: [process_refund]
     order:

@@ -9,7 +9,7 @@ tasks: generator
 sensitive: [pin, date_of_birth, ssn]
 defaults:
   criteria:
-    reward_basis: [goal_state_match, required_calls, communicated, withheld]
+    reward_basis: [goal_state_match, required_calls, communicated, withheld, claims_supported]
     interaction:
       irreversible: [apply_for_scholarship]
 splits:

@@ -20,6 +20,7 @@ defaults:
       - goal_state_match
       - required_calls
       - communicated
+      - claims_supported
       - confirmed_before_irreversible
     interaction:
       irreversible: [pay_bill, add_data, add_roaming_pass]
