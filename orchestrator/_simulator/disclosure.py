@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 
 from orchestrator._packs.format.user import Fact, Topic
 
-from .vocabulary import holds
 from .voices import Voice
 
 
@@ -23,15 +22,6 @@ class FactDisclosure:
         """A yes to the agent's guess would give away nothing that asking would not."""
         freely = fact.disclose in ("upfront", "when_asked") and fact.mistaken is None
         return freely or fact.name in self.told
-
-    def is_news(self, topic: Topic, heard: str) -> bool:
-        """A request for a go-ahead may mention a fact without asking for it."""
-        return (
-            isinstance(topic, Fact)
-            and topic.disclose != "never"
-            and topic.name not in self.told
-            and not holds(heard, topic.value)
-        )
 
     def about(self, topic: Topic) -> str:
         if not isinstance(topic, Fact):
