@@ -31,6 +31,8 @@ class Entry(Frozen):
     persona: Persona | None = None
     simulator: str | None = None
     """`scripted`, or the name of a user model."""
+    steps_only: bool = Field(False, exclude_if=lambda steps_only: not steps_only)
+    """Nobody but `steps` speaks for the user, not even to open."""
 
 
 class Models(Frozen):

@@ -72,7 +72,9 @@ def _charge_for_messages(episode: Episode) -> None:
     channel.on_message = charged
 
 
-async def supervise(player: Player, dialogue: Dialogue, on_crash: Stop = Stop.AGENT_CRASH) -> None:
+async def supervise(
+    player: Player, dialogue: Dialogue, on_crash: Stop = Stop.AGENT_CRASH, *, opens: bool = True
+) -> None:
     """Let the agent play until it returns, the episode ends or its time runs out."""
     episode = dialogue.episode
 
@@ -91,7 +93,8 @@ async def supervise(player: Player, dialogue: Dialogue, on_crash: Stop = Stop.AG
         _charge_for_messages(episode)
         group.start_soon(enforce)
         try:
-            await dialogue.open()
+            if opens:
+                await dialogue.open()
             await player(dialogue)
             # An agent that blocked the loop to its end gave `enforce` no turn.
             if not episode.ending and episode.clock.remaining() <= 0:

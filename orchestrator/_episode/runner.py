@@ -138,9 +138,9 @@ class EpisodeRunner:
             self._script = ScriptVerifier(self.pack, self.task)
             if episode.workspace:
                 await self._script.before_agent(episode.workspace.container)
-            await supervise(
-                player, Dialogue(episode, self.user_factory, entry.persona), self.on_crash
-            )
+            user_factory = None if entry.steps_only else self.user_factory
+            dialogue = Dialogue(episode, user_factory, entry.persona)
+            await supervise(player, dialogue, self.on_crash, opens=not entry.steps_only)
             evidence = await episode.freeze()
             if episode.workspace:
                 await self._script.after_agent(episode.workspace.container)

@@ -29,6 +29,7 @@ class ScriptLine(Strict, extra="ignore"):
     steps: list[Step]
     case: str | None = None
     seed: Seed | None = None
+    simulator: bool = True
 
 
 _LINE = TypeAdapter(ScriptLine)
@@ -101,12 +102,19 @@ def script_plan(pack: Pack, selection: Selection, script: Path, seed: int) -> li
                 seed=line_seed,
                 case=line.case or f"line {document.locate((number,)).rpartition(' ')[2]}",
                 steps=line.steps,
+                steps_only=not line.simulator,
             )
         )
     if not entries:
         raise InputError(f'{script}: is empty. Write a line like {{"task_id": "…", "steps": []}}.')
     chosen = set(choose(pack, played.values(), selection))
     return [entry for entry in entries if entry.task_id in chosen]
+
+
+def without_idle_users(plan: list[Entry]) -> list[Entry]:
+    """A result names no simulator or persona that took no part."""
+    nobody = {"simulator": None, "persona": None}
+    return [entry.model_copy(update=nobody) if entry.steps_only else entry for entry in plan]
 
 
 def choose(pack: Pack, tasks: Collection[Task], selection: Selection) -> list[str]:

@@ -23,7 +23,7 @@ from orchestrator._store.reader import MANIFEST, RunFolder
 from . import agent as agents
 from . import programs
 from .agent_files import names_beside
-from .plan import drafts_in, require_references, script_plan, task_plan
+from .plan import drafts_in, require_references, script_plan, task_plan, without_idle_users
 from .prices import read_prices, require_prices
 from .prompt_files import prompts_stamp, read_prompts
 from .rescorer import AtHand
@@ -123,6 +123,7 @@ def prepare(settings: Settings, *, with_drafts: bool = False) -> Prepared:
     if agent.program:
         programs.check_fit(agent.name, agent.program, settings, pack, _tasks(pack, plan))
     plan = assign_users(plan, pack, asked, [model.name for model in models.users], agent.name)
+    plan = without_idle_users(plan)
 
     # The manifest describes the whole plan, so that it is the same for every shard.
     manifest = _manifest(settings, pack, plan, agent, models)
