@@ -51,6 +51,23 @@ def test_each_kind_of_entry(fact, yes, no):
     assert [kept([fact], text).value for text in (yes, no)] == [False, True]
 
 
+@pytest.mark.parametrize(
+    ("text", "tells"),
+    [
+        ("The result is 5.", [5]),
+        ("The result is −5.", [-5]),
+        ("It fell to minus five.", [-5]),
+        ("Your balance: -$5.00", [-5]),
+        ("Refund - 5", [5]),
+        ("| Fee | −$5.00 |", [5, -5]),
+        ("The fare minus $5", [5, -5]),
+    ],
+)
+def test_the_sign_must_be_told_but_hides_no_secret(text, tells):
+    assert [number for number in (5, -5) if told([number], text).value] == tells
+    assert [kept([number], text).value for number in (5, -5)] == [False, False]
+
+
 def test_only_the_agents_words_count_and_the_reason_names_what_is_missing():
     facts = [299, {"name": "the wait", "number": 5}, "sorry", {"refusal": True}]
     score = told(facts, user("299, 5"), call("look", result=299), "Sorry.")

@@ -6,7 +6,8 @@ from decimal import Decimal
 import pytest
 
 from orchestrate_scorers.english import phrases
-from orchestrate_scorers.english.figures import numbers_in
+from orchestrate_scorers.english.figures import figures_in, numbers_in
+from orchestrate_scorers.english.plaintext import plain
 from tests.support.labelled import cases, lines
 
 
@@ -85,6 +86,49 @@ def test_what_says_1299(text, stated):
 )
 def test_every_number_in_order(text, numbers):
     assert numbers_in(text) == numbers
+
+
+@pytest.mark.parametrize(
+    ("text", "values"),
+    [
+        ("Die Gebühr beträgt 12,50 €.", "12.5"),
+        ("1,5 GB, 0,125 l und 3,1416", "1.5 0.125 3.1416"),
+        ("2 602 €, 2\u202f602,50 € ou 1 234 567.8", "2602 2602.5 1234567.8"),
+        ("CHF 1'299.50 or 1’299", "1299.5 1299"),
+        ("₹12,34,567.50 or 1,23,456", "1234567.5 123456"),
+        ("٧٣٩١ ١٬٢٩٩٫٥٠ ۱۲ १,२९९ ๔๒", "7391 1299.5 12 1299 42"),
+        (r"$\boxed{1{,}299}$, $1\,299$, $12{,}5$ or $1,\!000{,}000$", "1299 1299 12.5 1000000"),
+        (r"$1.5 \times 10^{3}$, 1.5e3, $1.5k or 2.5 million", "1500 1500 1500 2500000"),
+        ("1.299 or 1,299", "1.299 1299"),
+        ("1.299 Stück zu 12,50", "1299 12.5"),
+        ("1,299 kg zu 12,50", "1.299 12.5"),
+        ("1.299 €", "1299"),
+        ("€1,299", "1299"),
+        ("€1.299 a litre, so €12.99", "1.299 12.99"),
+        ("1.234.567", "1234567"),
+        ("3,4,5 or [10,20] or 12.50,13.75", "3 4 5 10 20 12.5 13.75"),
+        ("第12，50元", "12 50"),
+        ("2 100-dollar bills and 98 99 100 101", "2 100 98 99 100 101"),
+        ("am 10. April 2026, le 3 août, el 7 de mayo de 2026", ""),
+        ("−5, -$5, $-5, -.5, (–5), -EUR 5, minus 5, negative five", "-5 -5 -5 -.5 -5 -5 -5 -5"),
+        (r"\boxed{-5} 结果是-5", "-5 -5"),
+        ("- 5\nRefund - 211, Refund—211, Refund-$211", "5 211 211 211"),
+        ("3-5, $10-$20, 10€-20€, 5%-9%, 3 -5, 9 minus 5, +/-2", "3 5 10 20 10 20 5 9 3 5 9 5 2"),
+    ],
+)
+def test_each_spelling_has_one_reading(text, values):
+    assert [figure.value for figure in figures_in(text)] == list(map(Decimal, values.split()))
+
+
+def test_a_figure_has_its_place_and_knows_if_it_is_money():
+    text = "1. On **April 7** try 3 bags: $1,299.50, 20 SEK, forty euros or 15%"
+    assert [(plain(text)[f.start : f.end], f.money) for f in figures_in(text)] == [
+        ("3", False),
+        ("1,299.50", True),
+        ("20", True),
+        ("forty", True),
+        ("15", False),
+    ]
 
 
 def test_any_amount_is_read_back_from_any_usual_format():

@@ -1,156 +1,189 @@
-"""The numbers and dates that a text states."""
+"""The numbers that a text states, however they are written. Each spelling has one reading."""
 
-import datetime
 import re
+import unicodedata
 from collections.abc import Iterator
 from decimal import Decimal
 from typing import NamedTuple
 
-from .plaintext import BULLET, plain
+from . import locales
+from .dates import Day, dates_in, take_dates
+from .plaintext import BULLET, cached_if_short, plain
+from .spelt import spelt_in
 
-_SMALL = (
-    "zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|thirteen|fourteen|"
-    "fifteen|sixteen|seventeen|eighteen|nineteen"
-)
-_TENS = "twenty|thirty|forty|fifty|sixty|seventy|eighty|ninety"
-_VALUES = {word: n for n, word in enumerate(_SMALL.split("|"))} | {
-    word: 10 * n for n, word in enumerate(_TENS.split("|"), 2)
-}
-_TO_99 = rf"(?:(?:{_TENS})(?:[ -](?:one|two|three|four|five|six|seven|eight|nine)\b)?|{_SMALL})\b"
-_TO_999 = rf"(?:(?:{_TO_99}|a) hundred\b(?:(?: and)? {_TO_99})?|{_TO_99})"
-_SPELT = re.compile(rf"\b(?:(?:{_TO_999}|a) thousand\b(?:(?: and)? {_TO_999})?|{_TO_999})")
-_COUNTED = re.compile(
-    r"[ -](?:to |or |(?:business|working|calendar|day|week|month|year|hour|dollar|free|checked)\b)"
-)
+__all__ = ["Day", "Figure", "dates_in", "figures_in", "numbers_in", "values_told"]
 
-_CURRENCY = "usd|eur|gbp|cny|rmb|jpy|cad|aud|inr|chf|hkd"
-_UNIT = (
-    rf"{_CURRENCY}|yuan|dollars?|euros?|[kmgt]b|[kmg]bps|kg|lbs?|km|days?|hours?|hrs?|h|mins?|"
-    r"minutes?|weeks?|months?|years?|x"
-)
+_SYMBOLS = "".join(c for c in map(chr, range(0x20D0)) if unicodedata.category(c) == "Sc")
 _TOKEN = re.compile(
-    r"(?:(?<![^\s$¥€£])\.(?=\d))?[a-z\d]++(?:(?:[-_/]|(?<=\d)[.,:](?=\d))[a-z\d]++)*+"
+    rf"(?:(?<![^\s{_SYMBOLS}-])\.(?=\d))?"
+    # Blanks group digits only in threes, and not within a longer row of numbers.
+    r"(?:(?<!\d )[1-9]\d{0,2}(?: \d{3}){0,7} (?=\d{3}(?![a-z\d]|[ /:]\d|-\w)))?"
+    r"[a-z\d]++(?:(?:[-_/]|(?<=\d)[.,:'٫٬](?=\d))[a-z\d]++)*+"
 )
-_NUMBER = r"(?:[1-9]\d{0,2}(?:,\d{3}){1,8}|[1-9]\d{0,29}|0)(?:\.\d{1,20})?|\.\d{1,20}"
+_DIGITS = r"\.?\d(?:[\d.,'٫٬ ]{0,60}\d)?"
 _AMOUNT = re.compile(
-    rf"(?:{_CURRENCY})?({_NUMBER})(?:[-/]({_NUMBER}))?(?:{_UNIT})?(?:[-/][a-z]{{2,20}}){{0,3}}"
+    rf"(?P<code>[a-z]{{3}})?(?P<low>{_DIGITS})(?:e(?P<power>-?\d)|[-/](?P<high>{_DIGITS}))?"
+    r"(?P<unit>[a-z]{1,10})?(?:[-/][a-z]{2,20}){0,3}"
 )
-_DECIMAL_COMMA = re.compile(r"[1-9]\d{0,2}(?:[.,]\d{3}){1,8},\d\d|\d{1,9},00")
+_UNIT = re.compile(r"[kmgt]b(?:ps)?|k[gm]|lbs?|[hx]|(?:day|hour|hr|min|minute|week|month|year)s?")
+_PLAIN = re.compile(r"(?:[1-9]\d{0,29}|0)(?:\.\d{1,2})?|0?\.\d{1,20}")
 _PHONE = re.compile(r"\d{3}-(?!\d{3}0)\d{4}")
-
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_MONTH = (
-    r"(?P<month>jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|"
-    r"sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)(?![a-z])"
+_LIST_COMMA = re.compile(r",(?!\d{3}(?!\d))|(?<=\d{4}),|(?<=\.\d\d),")
+_SCALES = {"k": 3, "thousand": 3, "万": 4, "lakh": 5, "million": 6, "亿": 8, "billion": 9}
+_SCALE = re.compile(
+    rf" ?({'|'.join(_SCALES)})(?![a-z])| ?(?:x|×|times|cdot) ?10\^\{{?(-?\d\d?)\}}?"
 )
-_TO_19TH = (
-    "first|second|third|fourth|fifth|sixth|seventh|eighth|ninth|tenth|eleventh|twelfth|"
-    "thirteenth|fourteenth|fifteenth|sixteenth|seventeenth|eighteenth|nineteenth"
+
+_CURRENCY_BEFORE = re.compile(rf"(?:([{_SYMBOLS}])|\b([a-z]{{3}})) ?-?$")
+_CURRENCY_AFTER = re.compile(rf"[ -]?(?:([{_SYMBOLS}元円块])(?!\d)|(?:us )?([a-z]{{3,10}})\b)")
+_CAPITALS = re.compile(r"(?<![A-Za-z])[A-Z]{3}(?![A-Za-z])")
+_MARK = rf"(?:[a-z]{{0,2}}[{_SYMBOLS}] ?|[a-z]{{3}} (?<![a-z]{{4}} ))"
+# A dash that follows a word or another number joins them, and one that stands apart is punctuation.
+_MINUS = re.compile(
+    rf"(?<![a-z\d%)/+-])(?<![\d%] )(?<!\d[{_SYMBOLS}元])(?<!\d [{_SYMBOLS}])(?<!\d[{_SYMBOLS}] )"
+    rf"(?:(?P<dash>[-负]|\bnegative )|\bminus ){_MARK}?$"
 )
-_ORDINALS = [
-    *_TO_19TH.split("|"),
-    "twentieth",
-    *(f"twenty-{unit}" for unit in _TO_19TH.split("|")[:9]),
-    "thirtieth",
-    "thirty-first",
-]
-_DAY = (
-    rf"(?P<day>[0-3]?\d|{'|'.join(_ORDINALS)})(?:st|nd|rd|th)?"
-    r"(?![a-z\d]|[.:]\d|,\d{3}(?!\d))"
+_STATES_A_VALUE = re.compile(
+    rf"(?:^|=|\b(?:is|was|be|to|at|equals|balance\b\D{{0,20}})) ?{_MARK}?$"
 )
-_YEAR = r"(?:\.?(?:, ?|[ -]| of )(?P<year>(?:19|20)\d\d)(?!\d|\.\d))?"
-_START = r"(?<![a-z\d$¥€£])(?<![a-z\d][-/])(?<!\d[.,:])"
-_DATES = [
-    re.compile(pattern)
-    for pattern in (
-        rf"{_START}(?P<year>\d{{4}})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)(?!\d|-\d)",
-        rf"{_START}(?P<either>\d\d?)[-/.](?P<other>\d\d?)[-/.](?P<year>\d{{4}}|\d\d)(?!\d|-\d)",
-        rf"{_START}(?P<either>\d\d?)/(?P<other>\d\d?)(?![a-z\d]|[/.]\d)",
-        r"(?<!\d)(?:(?P<year>\d{4}) ?年 ?)?(?P<month>\d\d?) ?月 ?(?P<day>\d\d?) ?[日号]",
-        rf"(?<![a-z]){_MONTH}\.? (?:the )?{_DAY}{_YEAR}",
-        rf"{_START}{_DAY}(?: of |[ -])(?!may (?:be|not|take|apply|have)\b){_MONTH}{_YEAR}",
-    )
-]
+_OWED = re.compile(r"\b(?:ow(?:e[sd]?|ing)|overdra\w+|credit|deficit|loss)\b[^\d.]{0,20}$")
 
 
-class Day(NamedTuple):
-    """A date as a text gives it, which may be without its year."""
+class Figure(NamedTuple):
+    """A number that a text states. `start` and `end` are its place in `plain(text)`."""
 
-    year: int | None
-    month: int
-    day: int
+    size: Decimal
+    start: int
+    end: int
+    money: bool = False
+    negative: bool = False
+    deducted: bool = False
+    """Its minus may only mean "taken off", as in a ledger's "Fee: -$20" or in "the fare minus 20"."""
+    scale: int = 0
+    """The power of ten that a word gave it: 6 for "2.5 million", whose size is 2,500,000."""
 
-    def could_be(self, date: datetime.date) -> bool:
-        return (self.month, self.day) == (date.month, date.day) and self.year in (None, date.year)
-
-
-def in_digits(text: str) -> str:
-    """Plain text, with each number that it spells out in digits."""
-
-    def digits(spelt: re.Match[str]) -> str:
-        # "One moment" and "which one" count nothing.
-        if spelt[0] == "one" and not _COUNTED.match(text, spelt.end()):
-            return "one"
-        total = 0
-        for word in re.split("[ -]", spelt[0]):
-            if word == "thousand":
-                total *= 1000
-            elif word == "hundred":
-                total += total % 100 * 99
-            elif word == "a":
-                total += 1
-            else:
-                total += _VALUES.get(word, 0)
-        return str(total)
-
-    return _SPELT.sub(digits, text)
+    @property
+    def value(self) -> Decimal:
+        return self.size.copy_negate() if self.negative else self.size
 
 
 def numbers_in(text: str) -> list[Decimal]:
     """In order, without signs. Digits in a code, a date, a time or a list's mark are no number."""
-    text = _take_dates(plain(BULLET.sub("", text)))[1]
-    return [number for token in _TOKEN.findall(in_digits(text)) for number in _read(token)]
+    return [figure.size for figure in figures_in(text)]
 
 
-def dates_in(text: str) -> list[Day]:
-    """04/10/2026 gives both of its readings."""
-    return _take_dates(plain(text))[0]
+@cached_if_short
+def figures_in(text: str) -> tuple[Figure, ...]:
+    """Those of `numbers_in`, each with its sign, its place and whether it is money."""
+    found: list[Figure] = []
+    for figure in sorted(_Reader(text).figures(), key=lambda figure: figure.start):
+        # The 10 and the 3 of "1.5 × 10^3" are part of it.
+        if not found or figure.start >= found[-1].end:
+            found.append(figure)
+    return tuple(found)
 
 
-def _read(token: str) -> Iterator[Decimal]:
-    if amount := _AMOUNT.fullmatch(token):
-        ends = [Decimal(end.replace(",", "")) for end in amount.groups() if end]
-        # A range rises. 1299-01 and 2026-12 are codes.
-        if ends == sorted(ends) and not _PHONE.fullmatch(token):
-            yield from ends
-    elif _DECIMAL_COMMA.fullmatch(token):
-        yield Decimal(re.sub("[.,]", "", token[:-3]) + "." + token[-2:])
-    elif "," in token:
-        # Chinese puts no blank after a comma.
-        for part in re.split(r",(?!\d{3}(?!\d))|(?<=\d{4}),|(?<=\.\d\d),", token):
-            if part != token:
-                yield from _read(part)
+def values_told(text: str, figure: Figure) -> set[Decimal]:
+    """What a figure of this plain text tells a reader, for whom "you owe $5" is a balance of -5."""
+    # "2.5 million" also answers "how many millions?".
+    values = {figure.value, figure.value.scaleb(-figure.scale)}
+    if figure.deducted:
+        values.add(figure.size)
+    if figure.money and _OWED.search(text, max(0, figure.start - 40), figure.start):
+        values.add(figure.size.copy_negate())
+    return values
 
 
-def _take_dates(text: str) -> tuple[list[Day], str]:
-    days: list[Day] = []
+def _readings(written: str) -> dict[str, Decimal]:
+    """What the digits mean, by the mark that is taken for the decimal point."""
+    if _PLAIN.fullmatch(written):
+        return dict.fromkeys("." if "." in written else ".,", Decimal(written))
+    fitting = [each for each in locales.notations() if each.pattern.fullmatch(written)]
+    return {each.point: each.read(written) for each in fitting}
 
-    def take(date: re.Match[str]) -> str:
-        part = date.groupdict()
-        year = int(part["year"]) if part.get("year") else None
-        if "either" in part:
-            if year is not None and year < 100:
-                year += 2000
-            first, second = int(part["either"]), int(part["other"])
-            readings = [(first, second), (second, first)]
-        else:
-            name, nth = part["month"], part["day"]
-            month = int(name) if name.isdecimal() else _MONTHS.index(name[:3]) + 1
-            day = int(nth) if nth.isdecimal() else _ORDINALS.index(nth) + 1
-            readings = [(month, day)]
-        days.extend(Day(year, m, d) for m, d in readings if 1 <= m <= 12 and 1 <= d <= 31)
-        return " ; "
 
-    for pattern in _DATES:
-        text = pattern.sub(take, text)
-    return days, text
+class _Reader:
+    """One text, whose numbers settle each other's spelling."""
+
+    def __init__(self, text: str) -> None:
+        self._capitals = {code.casefold() for code in _CAPITALS.findall(text)}
+        unlisted = BULLET.sub(lambda mark: " " * len(mark[0]), plain(text))
+        self._text = take_dates(unlisted)[1]
+
+    def figures(self) -> Iterator[Figure]:
+        found = [
+            number
+            for token in _TOKEN.finditer(self._text)
+            if not token[0].isalpha()
+            for number in self._numbers(token[0], token.start())
+        ]
+        points = {point for readings, _, _ in found if len(readings) == 1 for point in readings}
+        for readings, start, end in found:
+            currency = self._currency(start, end)
+            # Where nothing else settles it, 1.299 € is not a price in tenths of a cent.
+            in_euros = not points and currency.startswith(("€", "eur"))
+            if points == {","} or (in_euros and "." in self._text[start:end]):
+                size = readings.get(",")
+            else:
+                size = readings.get(".")
+            yield self._figure(next(iter(readings.values())) if size is None else size, start, end)
+        for value, start, end in spelt_in(self._text):
+            yield self._figure(Decimal(value), start, end)
+
+    def _numbers(self, token: str, at: int) -> list[tuple[dict[str, Decimal], int, int]]:
+        listed = self._text[at - 1 : at] == "[" and re.fullmatch(r"\d+,\d\d?", token)
+        amount = _AMOUNT.fullmatch(token)
+        if amount and not listed and self._is_amount(amount):
+            ends = [
+                (_readings(amount[end]), at + amount.start(end), at + amount.end(end))
+                for end in ("low", "high")
+                if amount[end]
+            ]
+            if all(readings for readings, _, _ in ends):
+                if amount["power"]:
+                    power = int(amount["power"])
+                    scaled = {point: n.scaleb(power) for point, n in ends[0][0].items()}
+                    return [(scaled, at, at + amount.end("power"))]
+                # A range rises. 1299-01 and 2026-12 are codes.
+                rises = min(ends[0][0].values()) <= max(ends[-1][0].values())
+                return ends if rises else []
+        parts = token.split(" ") if " " in token else _LIST_COMMA.split(token)
+        found = []
+        if len(parts) > 1:
+            for part in parts:
+                found += self._numbers(part, at)
+                at += len(part) + 1
+        return found
+
+    def _is_amount(self, amount: re.Match[str]) -> bool:
+        code, unit = amount["code"], amount["unit"]
+        if _PHONE.fullmatch(amount[0]) or (code and code not in locales.currencies().usual):
+            return False
+        if amount["power"] and "." not in amount["low"]:
+            return False
+        return not unit or unit == "k" or bool(_UNIT.fullmatch(unit)) or self._is_currency(unit)
+
+    def _is_currency(self, word: str) -> bool:
+        known = locales.currencies()
+        is_code = word in known.codes and word in self._capitals
+        return is_code or word in known.usual or word in known.names
+
+    def _currency(self, start: int, end: int) -> str:
+        before = _CURRENCY_BEFORE.search(self._text, max(0, start - 6), start)
+        for mark in (before, _CURRENCY_AFTER.match(self._text, end)):
+            if mark and (mark[1] or self._is_currency(mark[2])):
+                return mark[1] or mark[2]
+        return ""
+
+    def _figure(self, size: Decimal, start: int, end: int) -> Figure:
+        scale = 0
+        if scaled := _SCALE.match(self._text, end):
+            scale = _SCALES[scaled[1]] if scaled[1] else int(scaled[2])
+            size, end = size.scaleb(scale), scaled.end()
+        money = bool(self._currency(start, end))
+        minus = _MINUS.search(self._text, max(0, start - 14), start)
+        if not minus:
+            return Figure(size, start, end, money, scale=scale)
+        is_value = _STATES_A_VALUE.search(self._text, max(0, minus.start() - 30), minus.start())
+        deducted = not is_value and (money or not minus["dash"])
+        return Figure(size, start, end, money, True, deducted, scale)

@@ -2,8 +2,8 @@
 
 import re
 
-from .figures import in_digits
 from .plaintext import plain
+from .spelt import in_digits
 
 _RANGE = re.compile(r"\bbetween (\d{1,9}) and (?=\d)|(?<=\d) ?(?:-|~|to|到|至) ?(?=\d)")
 _JOINER = re.compile(r"(?<!\d)-|-(?!\d)")

@@ -18,7 +18,7 @@ _MARKS = str.maketrans(
         **dict.fromkeys("\u2014\u2015", " - "),
         **dict.fromkeys("\u2018\u2019\u02bc", "'"),
         **dict.fromkeys("\u201c\u201d", '"'),
-        **dict.fromkeys("\u00ad\u200b\u200c\u200d\u200e\u200f\u2060\ufeff*`\\"),
+        **dict.fromkeys("\u00ad\u061c\u200b\u200c\u200d\u200e\u200f\u2060\ufeff*`\\"),
         # Footnote marks, which NFKC would turn into a number's last digit.
         **dict.fromkeys("⁰¹²³⁴⁵⁶⁷⁸⁹①②③④⑤⑥⑦⑧⑨⑩", " "),
         "。": ". ",
@@ -26,7 +26,13 @@ _MARKS = str.maketrans(
 )
 # In short pieces, as normalising a long run of combining marks takes quadratic time.
 _NOT_ASCII = re.compile(r"[ -~]?[^\x00-\x7f]{1,64}")
-_THIN_THOUSANDS = re.compile(r"(?<=\d)[\u00a0\u2009\u202f](?=\d{3}(?!\d))")
+_THIN_BLANK = r"(?:[\u00a0\u2007\u2009\u202f]|\\[,;: ]|\{\\,\}|\\thinspace ?)"
+_THIN_GROUPS = re.compile(rf"(?<![\d.,])\d{{1,3}}(?:{_THIN_BLANK}\d{{3}}){{1,8}}(?!\d)")
+_LATEX_MARK = re.compile(r"(?<=\d)(?:\{([.,])\}|(,)(?=\\!))(?:\\!)?(?=\d)")
+_LATEX_BLANK = re.compile(r"\\[,;:]")
+# Chinese puts no blank after a comma, and has no decimal comma.
+_WIDE_COMMA = re.compile(r"(?<=\d)，(?=\d)(?!\d{3}(?!\d))|(?<=\d{4})，(?=\d)")
+_OTHER_DIGIT = re.compile(r"[^\D0-9]")
 _TIMES = re.compile(r"(?<=\d)\*(?=\d)")
 _EMPHASIS = re.compile(r"(?<!\w)_++|(?<!_)_++(?!\w)")
 _BLANKS = re.compile(r"[^\S\n]+")
@@ -56,14 +62,17 @@ def cached_if_short(read: Callable[[str], T]) -> Callable[[str], T]:
 
 @cached_if_short
 def tidy(text: str) -> str:
-    """Without Markdown's emphasis, wide forms, typographic dashes and quotes, or extra blanks."""
-    text = _TIMES.sub(" x ", _THIN_THOUSANDS.sub(",", text)).translate(_MARKS)
+    """Without Markdown's emphasis, LaTeX's spacing, wide forms, typographic marks or extra blanks."""
+    text = _THIN_GROUPS.sub(lambda number: re.sub(r"\D", "", number[0]), text)
+    text = _LATEX_BLANK.sub(" ", _LATEX_MARK.sub(r"\1\2", text))
+    text = _TIMES.sub(" x ", _WIDE_COMMA.sub(", ", text)).translate(_MARKS)
     text = _NOT_ASCII.sub(lambda piece: unicodedata.normalize("NFKC", piece[0]), text)
     return _BLANKS.sub(" ", _EMPHASIS.sub("", text)).strip()
 
 
 def plain(text: str) -> str:
-    return tidy(text).casefold()
+    """Tidy, in lower case, and with every script's digits as 0 to 9."""
+    return _OTHER_DIGIT.sub(lambda digit: str(int(digit[0])), tidy(text).casefold())
 
 
 def sentences(text: str) -> list[str]:

@@ -1,0 +1,68 @@
+"""Numbers in English words."""
+
+import re
+from collections.abc import Iterator
+
+_SMALL = (
+    "zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|thirteen|fourteen|"
+    "fifteen|sixteen|seventeen|eighteen|nineteen"
+)
+_TENS = "twenty|thirty|forty|fifty|sixty|seventy|eighty|ninety"
+_VALUES = {word: n for n, word in enumerate(_SMALL.split("|"))} | {
+    word: 10 * n for n, word in enumerate(_TENS.split("|"), 2)
+}
+_DIGIT = "|".join(_SMALL.split("|")[1:10])
+_TO_99 = rf"(?:(?:{_TENS})(?:[ -](?:{_DIGIT})\b)?|{_SMALL})\b"
+_TO_999 = rf"(?:(?:{_TO_99}|a) hundred\b(?:(?: and)? {_TO_99})?|{_TO_99})"
+_SPELT = re.compile(rf"\b(?:(?:{_TO_999}|a) thousand\b(?:,?(?: and)? {_TO_999})?|{_TO_999})")
+_COUNTED = re.compile(
+    r"[ -](?:to |or |(?:business|working|calendar|day|week|month|year|hour|dollar|free|checked)\b)"
+)
+_IRREGULAR = {
+    1: "first",
+    2: "second",
+    3: "third",
+    5: "fifth",
+    8: "eighth",
+    9: "ninth",
+    12: "twelfth",
+}
+
+
+def _ordinal(n: int) -> str:
+    words = {value: word for word, value in _VALUES.items()}
+    if n not in words:
+        return f"{words[n - n % 10]}-{_ordinal(n % 10)}"
+    return _IRREGULAR.get(n, re.sub("y$", "ie", words[n]) + "th")
+
+
+ORDINALS = {_ordinal(n): n for n in range(1, 32)}
+"""The days of a month."""
+
+
+def spelt_in(text: str) -> Iterator[tuple[int, int, int]]:
+    """The value, start and end of each number that a plain text spells out."""
+    for spelt in _SPELT.finditer(text):
+        # "One moment" and "which one" count nothing.
+        if spelt[0] == "one" and not _COUNTED.match(text, spelt.end()):
+            continue
+        total = 0
+        for word in re.findall(r"\w+", spelt[0]):
+            if word == "thousand":
+                total *= 1000
+            elif word == "hundred":
+                total += total % 100 * 99
+            elif word == "a":
+                total += 1
+            else:
+                total += _VALUES.get(word, 0)
+        yield total, spelt.start(), spelt.end()
+
+
+def in_digits(text: str) -> str:
+    """Plain text, with each number that it spells out in digits."""
+    pieces, done = [], 0
+    for value, start, end in spelt_in(text):
+        pieces += [text[done:start], str(value)]
+        done = end
+    return "".join([*pieces, text[done:]])
