@@ -2,12 +2,23 @@
 
 from collections.abc import Callable
 
-from orchestrator._packs.format.user import Persona
+from orchestrator._packs.format.user import Persona, User
 from orchestrator._simulator.simulator import Simulator, Turn, UserContext, UserFactory
 
 from .episode import Episode
 from .reported_usage import ReportedUsage
 from .stops import EpisodeOver, Fault, Stop
+
+
+def user_context(episode: Episode, user: User, persona: Persona | None) -> UserContext:
+    return UserContext(
+        user=user,
+        persona=persona or user.persona,
+        seed=f"{episode.task.id}/{episode.seed}",
+        tools=[tool for tool in episode.pack.tools.values() if tool.actor == "user"],
+        act=lambda tool, args: episode.call(tool, args, "user"),
+        note_reasoning=lambda text: episode.recorder.reasoned("user", text),
+    )
 
 
 class Dialogue:
@@ -27,16 +38,7 @@ class Dialogue:
         self._simulator: Simulator | None = None
         user = episode.task.user
         if user and user_factory:
-            self._simulator = user_factory(
-                UserContext(
-                    user=user,
-                    persona=persona or user.persona,
-                    seed=f"{episode.task.id}/{episode.seed}",
-                    tools=[tool for tool in episode.pack.tools.values() if tool.actor == "user"],
-                    act=lambda tool, args: episode.call(tool, args, "user"),
-                    note_reasoning=lambda text: episode.recorder.reasoned("user", text),
-                )
-            )
+            self._simulator = user_factory(user_context(episode, user, persona))
 
     async def open(self) -> None:
         if self._simulator:
@@ -91,5 +93,8 @@ class Dialogue:
             self.episode.stop(fault.ending.stop, fault.ending.detail)
             raise fault from error
         self.user_left = turn.leaves
-        self.episode.recorder.said("user", turn.text, leaves=turn.leaves, marks=turn.marks)
+        reading = turn.reading.stored() if turn.reading else None
+        self.episode.recorder.said(
+            "user", turn.text, leaves=turn.leaves, marks=turn.marks, reading=reading
+        )
         return turn

@@ -9,6 +9,7 @@ from orchestrator._packs.format.pack_file import Step
 from orchestrator._packs.format.user import Persona
 from orchestrator._packs.prompts import Prompts
 from orchestrator._settings import Execution, Listening, ModelSettings
+from orchestrator._simulator.versions import GUIDED
 
 from .program import Program, SetUp
 
@@ -30,7 +31,7 @@ class Entry(Frozen):
     steps: list[Step] | None = None
     persona: Persona | None = None
     simulator: str | None = None
-    """`scripted`, or the name of a user model."""
+    """`scripted`, the name of a user model, or that name after `guided:`."""
     steps_only: bool = Field(False, exclude_if=lambda steps_only: not steps_only)
     """Nobody but `steps` speaks for the user, not even to open."""
 
@@ -41,10 +42,17 @@ class Models(Frozen):
     agent: ModelSettings | None
     users: list[ModelSettings]
     judge: ModelSettings | None
+    guided: bool = False
+    """The users' models only read, and the script answers."""
+
+    def simulators(self) -> dict[str, ModelSettings]:
+        """The users' models, under the names that results give their simulators."""
+        kind = GUIDED if self.guided else ""
+        return {f"{kind}{model.name}": model for model in self.users}
 
     def by_role(self) -> dict[str, ModelSettings]:
         """Under the names that the manifest gives the roles."""
-        users = {f"user:{model.name}": model for model in self.users}
+        users = {f"user:{name}": model for name, model in self.simulators().items()}
         roles = {"agent": self.agent, **users, "judge": self.judge}
         return {role: model for role, model in roles.items() if model}
 

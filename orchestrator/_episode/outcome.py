@@ -10,7 +10,7 @@ from orchestrate_scorers import workspace
 from orchestrate_scorers.activity import Activity
 from orchestrate_scorers.checks.policy import violations
 from orchestrate_scorers.diagnostics.patterns import PatternFinder
-from orchestrate_scorers.evidence import Evidence, Reasoning, TraceLine
+from orchestrate_scorers.evidence import Evidence, Message, Reasoning, TraceLine
 from orchestrate_scorers.judges import bad_step
 from orchestrate_scorers.verdict import Verdict, judge
 from orchestrate_scorers.workspace import File, Files
@@ -161,7 +161,7 @@ class Outcome:
             said, thoughts = with_system_prompt(evidence._given_prompt, said, thoughts)
         return StoredEvidence(
             stop_reason=evidence.stop_reason,
-            conversation=[m.model_copy(update={"text": mask.text(m.text)}) for m in said],
+            conversation=[_masked_message(message, mask) for message in said],
             reasoning=[self._masked_thought(thought, remarks) for thought in thoughts],
             offered_prompt=offered,
             first_state=first,
@@ -211,6 +211,11 @@ class Outcome:
         if first is None or last is None:
             return None
         return self.masker.text(workspace.unified_diff(first, last))
+
+
+def _masked_message(message: Message, mask: Masker) -> Message:
+    masked = {"text": mask.text(message.text), "reading": mask.value(message.reading)}
+    return message.model_copy(update=masked)
 
 
 def _judge_fields(verdict: Verdict, evidence: Evidence) -> dict[str, Any]:

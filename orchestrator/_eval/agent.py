@@ -209,5 +209,5 @@ def _name(choice: AgentChoice, model: ModelSettings | None, pack: Pack) -> str:
 def not_with_a_script() -> InputError:
     return InputError(
         "--script plays fixed steps, one episode a line. "
-        "Drop --agent, --model, --user-model and --trials."
+        "Drop --agent, --model and --trials, and --user-model unless it is with --guided-user."
     )

@@ -95,7 +95,10 @@ class Prepared:
 def named_models(settings: Settings) -> Models:
     model, helpers = settings.model, settings.helpers
     return Models(
-        agent=model if model.name else None, users=helpers.users(model), judge=helpers.judge(model)
+        agent=model if model.name else None,
+        users=helpers.users(model),
+        judge=helpers.judge(model),
+        guided=helpers.guided_user,
     )
 
 
@@ -111,7 +114,7 @@ def prepare(settings: Settings, *, with_drafts: bool = False) -> Prepared:
 
     asked, drafts = settings.plan, []
     if script := settings.agent.script:
-        if asked.trials != 1 or models.users:
+        if asked.trials != 1 or (models.users and not models.guided):
             raise agents.not_with_a_script()
         plan = script_plan(pack, asked.selection, script, asked.seed)
     else:
@@ -122,7 +125,7 @@ def prepare(settings: Settings, *, with_drafts: bool = False) -> Prepared:
         require_references(pack, plan)
     if agent.program:
         programs.check_fit(agent.name, agent.program, settings, pack, _tasks(pack, plan))
-    plan = assign_users(plan, pack, asked, [model.name for model in models.users], agent.name)
+    plan = assign_users(plan, pack, asked, list(models.simulators()), agent.name)
     plan = without_idle_users(plan)
 
     # The manifest describes the whole plan, so that it is the same for every shard.

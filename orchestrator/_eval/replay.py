@@ -1,14 +1,19 @@
-"""Runs a run's recorded calls again, in fresh containers, and checks every hash."""
+"""Runs a run's recorded calls again, in fresh containers, and checks every hash.
 
+A guided user is played again too, from its stored readings.
+"""
+
+import hashlib
 import json
 
 from pydantic import BaseModel
 
 from orchestrate_scorers import workspace
 from orchestrate_scorers.evidence import Evidence, TraceLine
-from orchestrator._episode.episode import open_episode
+from orchestrator._episode.dialogue import user_context
+from orchestrator._episode.episode import Episode, open_episode
 from orchestrator._episode.results import Result
-from orchestrator._episode.stops import EpisodeOver, Fault
+from orchestrator._episode.stops import EpisodeOver, Fault, Stop
 from orchestrator._episode.verify.reward_script import ScriptVerifier
 from orchestrator._errors import InputError
 from orchestrator._packs.masks import task_masker
@@ -18,6 +23,7 @@ from orchestrator._sandbox.backend import Runtime
 from orchestrator._store.reader import RunFolder
 
 from .direct import direct_runtime, for_each
+from .replayed_user import ReplayedUser, turns_to_replay
 
 _NO_LIMITS = {"steps": 10**9, "seconds": 10**7}
 
@@ -38,6 +44,8 @@ class Replay(BaseModel):
 
     episodes: int = 0
     calls: int = 0
+    user_turns: int = 0
+    """Those of guided users, which the script has spoken again."""
     skipped: int = 0
     """Episodes that never reached their freeze."""
     divergences: list[Divergence] = []
@@ -83,6 +91,7 @@ def replay(run: RunFolder, pack_name: str | None, kind: str | None, parallel: in
             return
         report.episodes += 1
         report.calls += len(evidence.trace)
+        report.user_turns += len(turns_to_replay(result, evidence))
         if divergence:
             report.divergences.append(divergence)
 
@@ -159,4 +168,31 @@ async def _first_divergence(
             return Divergence(
                 episode_id=result.episode_id, step=step, what=what, recorded=old, replayed=replayed
             )
+    return await _users_divergence(episode, result, evidence)
+
+
+async def _users_divergence(
+    episode: Episode, result: Result, evidence: Evidence
+) -> Divergence | None:
+    said, user = turns_to_replay(result, evidence), episode.task.user
+    if not (said and user):
+        return None
+    replayed_user = ReplayedUser(user_context(episode, user, result.persona), evidence.trace)
+    turns = [turn async for turn in replayed_user.turns(said)]
+    for number, turn in enumerate(turns, start=1):
+        if turn.recorded != turn.replayed:
+            if TOKEN.search(f"{turn.recorded}{turn.replayed}"):
+                why = f"the user's turn {number} holds a masked value that the pack does not"
+                raise Fault(Stop.SIMULATOR_FAULT, why)
+            return Divergence(
+                episode_id=result.episode_id,
+                step=turn.after_step,
+                what=f"the user's turn {number}",
+                recorded=_digest(turn.recorded),
+                replayed=turn.replayed and _digest(turn.replayed),
+            )
     return None
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()

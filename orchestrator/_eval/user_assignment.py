@@ -8,7 +8,7 @@ from orchestrator._episode.job import Entry
 from orchestrator._errors import InputError
 from orchestrator._packs.pack import Pack
 from orchestrator._settings import PlanSettings
-from orchestrator._simulator.versions import SCRIPTED
+from orchestrator._simulator.versions import GUIDED, SCRIPTED
 
 _FAMILIES = {
     "OpenAI": r"gpt|\bo\d",
@@ -29,10 +29,16 @@ def assign_users(
     places = {name: place for place, name in enumerate(order)}
     personas = asked.personas
     fixed_steps = agent in (players.REFERENCE, players.NOOP, players.SCRIPT)
+    guided = any(name.startswith(GUIDED) for name in models)
 
     def with_user(entry: Entry) -> Entry:
         if not (user := pack.tasks(entry.seed)[entry.task_id].user):
             return entry
+        if user.needs_model and guided and not entry.steps_only:
+            raise InputError(
+                f"The user of task {entry.task_id} is described in free text, so it has no script "
+                "for --guided-user. Drop that flag, or give the user a 'reason' and 'facts'."
+            )
         if user.needs_model and not models and not fixed_steps:
             raise InputError(
                 f"The user of task {entry.task_id} is described in free text, which only a model "

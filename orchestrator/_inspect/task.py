@@ -35,6 +35,7 @@ from .log_masking import mask_sample
 from .messages import as_messages
 from .models.bill import Bill
 from .models.calls import model_rules
+from .models.guided_user import ModelGuidedUser
 from .models.judge import ModelJudge
 from .models.live_events import report_calls
 from .models.opening import open_model
@@ -58,7 +59,9 @@ class PackTask:
         self._player = None if job.program else players.named_player(job.agent, pack)
         watch_all_in_episodes()
         slots = job.execution.parallel
-        self.user_models = {user.name: open_model(user, slots, "user") for user in job.models.users}
+        self.user_models = {
+            name: open_model(user, slots, "user") for name, user in job.models.simulators().items()
+        }
         self._judge_model = None
         if job.models.judge:
             self._judge_model = open_model(job.models.judge, slots, "judge")
@@ -173,6 +176,10 @@ class PackTask:
             runner.on_crash = Stop.INTERNAL_FAULT
         if user_model := self.user_models.get(entry.simulator or ""):
             runner.user_factory = functools.partial(ModelUser, model=user_model)
+            if self.job.models.guided:
+                runner.user_factory = functools.partial(
+                    ModelGuidedUser, model=user_model, mask=masker.text
+                )
         if outside:
             runner.after_play = outside.let_go
         try:

@@ -55,6 +55,8 @@ def print_episode(out: Console, run: RunFolder, result: Result, *, full: bool) -
             _block(out, clipped(item.text, most), "dim")
         elif isinstance(item, Message):
             say(out, item.role, "bold cyan")
+            if item.reading is not None:
+                _block(out, f"read as {clipped(_json(item.reading), most)}", "dim")
             length = most_of_system if item.role == "system" else most
             _block(out, clipped(item.text, length))
         else:

@@ -53,7 +53,8 @@ def about_setup(manifest: Manifest) -> list[str]:
             f"The agent ({agent.requested}) and the user ({user.requested}) are of one model "
             "family. Such pairs get on unusually well, which can flatter the agent."
             for role, user in manifest.models.items()
-            if role.startswith("user:") and family(user.requested) == family(agent.requested)
+            if role == f"user:{user.requested}"  # A guided user speaks no word of its model's.
+            and family(user.requested) == family(agent.requested)
         ]
     return notices
 

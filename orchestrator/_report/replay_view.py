@@ -22,6 +22,8 @@ def print_replay(out: Console, replay: Replay) -> None:
         say(out, f"Replayed {what}: every hash is the same.", "bold")
     else:
         say(out, f"Replayed {what}.", "bold")
+    if replay.user_turns:
+        say(out, f"Guided users took {counted(replay.user_turns, 'turn')} again, with no model.")
     if replay.skipped:
         say(
             out,

@@ -102,6 +102,9 @@ class HelperModels:
     user_model: list[str] = setting(
         [], "A model to play the user. Given several, they share the episodes.", "NAME"
     )
+    guided_user: bool = setting(
+        False, "With --user-model: the model only reads the agent, and the script answers."
+    )
     user_base_url: str | None = setting(
         None, "Their server. Default: the agent's, on one provider.", "URL"
     )
@@ -116,6 +119,10 @@ class HelperModels:
     def __post_init__(self) -> None:
         if self.judge_base_url and not self.judge_model:
             raise InputError("--judge-base-url needs --judge-model NAME.")
+        if self.guided_user and not self.user_model:
+            raise InputError(
+                "--guided-user needs a model to read the agent. Add --user-model NAME."
+            )
 
     def users(self, agent: ModelSettings) -> list[ModelSettings]:
         names = [name.strip() for listed in self.user_model for name in listed.split(",")]

@@ -1,7 +1,10 @@
 """What one turn of the agent asked for and did, as a choice among the task's own terms."""
 
+import functools
 from dataclasses import dataclass
-from typing import Literal, Protocol
+from typing import Any, Literal, Protocol
+
+from pydantic import TypeAdapter
 
 Question = Literal["open", "yes_no", "choice"]
 
@@ -42,6 +45,20 @@ class Reading:
     """It offers more help, or says farewell."""
     silent: bool = False
     """It says nothing at all."""
+
+    def stored(self) -> dict[str, Any]:
+        """Only what holds, as JSON."""
+        return dict(_adapter().dump_python(self, mode="json", exclude_defaults=True))
+
+    @staticmethod
+    def of(fields: dict[str, Any]) -> "Reading":
+        """Raises pydantic's ValidationError."""
+        return _adapter().validate_python(fields)
+
+
+@functools.cache
+def _adapter() -> TypeAdapter[Reading]:
+    return TypeAdapter(Reading)
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,8 @@ from orchestrate_scorers.evidence import TraceLine
 from orchestrator._packs.format.user import Persona, User
 from orchestrator._packs.toolspec import ToolSpec
 
+from .reading import Reading
+
 GAVE_UP, STOPPED_EARLY = "gave_up", "stopped_early"
 INVENTED, SPILLED = "invented_value", "spilled_instructions"
 OUT_OF_SCOPE, COULD_NOT_READ = "out_of_scope", "could_not_read"
@@ -22,6 +24,8 @@ class Turn:
     """The user has signalled the end. The agent still gets any text, and finishes its turn."""
     marks: tuple[str, ...] = ()
     """What the simulator knows to be amiss with this turn. Each becomes a flag."""
+    reading: Reading | None = None
+    """What it answers, where that could not be worked out again without a model."""
 
 
 @dataclass(frozen=True)

@@ -73,6 +73,8 @@ class Message(BaseModel):
     """With this, the simulated user signalled the end."""
     marks: tuple[str, ...] = ()
     """What the simulator knew to be amiss with this turn of its own."""
+    reading: dict[str, Any] | None = Field(None, exclude_if=lambda reading: reading is None)
+    """What a guided user took the agent's turn before this one to ask."""
 
 
 class Reasoning(BaseModel):

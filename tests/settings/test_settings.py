@@ -38,6 +38,7 @@ SAMPLES = {
     "listen": "127.0.0.1:9000",
     "advertise": "tools.test",
     "user_model": ["b/two", "b/three"],
+    "guided_user": True,
     "user_base_url": "http://user.test",
     "judge_model": "c/four",
     "judge_base_url": "http://judge.test",

@@ -18,16 +18,21 @@ class Unreadable(Exception):
     """The reply holds no verdict that can be trusted."""
 
 
-def read_verdict(reply: str, nonce: str, question: Question, steps: int) -> dict[str, Finding]:
+def marked_objects(reply: str, nonce: str, nested: int = 0) -> list[dict[str, Any]]:
     """Only an object with the request's nonce counts, so one quoted from the transcript cannot."""
     if len(reply) > LONGEST_REPLY:
         raise Unreadable(f"it is longer than {LONGEST_REPLY:,} characters")
     marks = [mark.start() for mark in re.finditer(rf"""["']nonce["']\s*:\s*["']?{nonce}""", reply)]
     if len(marks) > _MOST_VERDICTS:
         raise Unreadable(f"it holds more than {_MOST_VERDICTS} verdicts")
-    found = [_enclosing_object(mark, reply, nonce, len(question.form)) for mark in marks]
+    found = [_enclosing_object(mark, reply, nonce, nested) for mark in marks]
     if not found:
         raise Unreadable("it holds no JSON object with the request's nonce")
+    return found
+
+
+def read_verdict(reply: str, nonce: str, question: Question, steps: int) -> dict[str, Finding]:
+    found = marked_objects(reply, nonce, len(question.form))
     try:
         findings, *repeats = map(question.check, found)
     except ValidationError as invalid:
