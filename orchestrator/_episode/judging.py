@@ -12,8 +12,10 @@ from orchestrate_scorers.judges import bad_step
 from orchestrate_scorers.judges.questions import questions
 from orchestrate_scorers.judges.request import Ask, JudgeRequest
 from orchestrate_scorers.judges.transcript import Transcript
+from orchestrate_scorers.judges.words.points import points_in
+from orchestrate_scorers.judges.words.question import question as words_question
 from orchestrate_scorers.score import Scorer
-from orchestrate_scorers.verdict import ScoringError, judge
+from orchestrate_scorers.verdict import ScoringError, judge, matched_scores
 from orchestrator._redaction.masking import Masker
 
 from .given_prompt import with_system_prompt
@@ -74,6 +76,15 @@ class Judge:
             if fault := await put_question(question, evidence.stop_reason):
                 return so_far(), fault
         try:
+            points = points_in(
+                evidence, criteria, scorers, matched_scores(so_far(), criteria, scorers)
+            )
+            if of_words := words_question(evidence, criteria, points, masker.text):
+                could_turn = judge(so_far(), criteria, scorers).rests_on_matching
+                fault = await put_question(of_words, evidence.stop_reason)
+                # A failure that no reading could mend must not become an error.
+                if fault and (could_turn or fault.ending.stop.handling is Handling.ABORT):
+                    return so_far(), fault
             verdict = judge(so_far(), criteria, scorers)
         except ScoringError:
             return so_far(), None  # The caller meets this again when it scores.

@@ -92,6 +92,8 @@ class Outcome:
             "scores": {name: score.value for name, score in verdict.scores.items()},
             "failed_checks": verdict.failed_checks,
             "unjudged": verdict.unjudged,
+            "words": verdict.words,
+            "rests_on_matching": verdict.rests_on_matching,
         }
         if self.evidence:
             fields.update(_judge_fields(verdict, self.evidence))
@@ -115,7 +117,7 @@ class Outcome:
             "unasked_activity": len(unasked(evidence.activity or ())),
             "removed_from_requests": list(map(mask.text, evidence._removed)),
         }
-        if task.user:
+        if task.user and self.entry.persona:
             fields["simulator_flags"] = audit(task.user, evidence)
         if evidence.last_files is not None:
             fields["workspace_digest"] = workspace.digest(evidence.last_files)

@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field
 
 from orchestrate_scorers.evidence import Message, Reasoning
 from orchestrate_scorers.judgement import Judgement
-from orchestrate_scorers.score import Score
+from orchestrate_scorers.score import Score, Words
 from orchestrate_scorers.workspace import Observation
 from orchestrator._packs.format.user import Persona
 
@@ -58,6 +58,10 @@ class Result(Frozen):
     unjudged: list[str] = []
     not_judged: list[str] = []
     """All that is null for want of a judge's verdict, whether or not it decides."""
+    words: Words | None = Field(None, exclude_if=lambda words: words is None)
+    """Whether what the agent said was read by the words judge, or in some part only matched."""
+    rests_on_matching: list[str] = Field([], exclude_if=lambda scores: not scores)
+    """The deciding scores by which that judge could still turn the verdict."""
     first_bad_step: int | None = None
     first_bad_step_why: str = ""
     passed_by_answer: bool | None = None

@@ -3,14 +3,17 @@
 import hashlib
 import json
 import re
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator
 
 PROMPT_VERSION = "1"
-"""Change it with any judge's wording. Stored verdicts then no longer count."""
+"""Change it with any judge's wording. Stored verdicts then no longer count.
+
+The words judge has a version of its own, in `judges/words/points.py`.
+"""
 
 OBSTRUCTED = "The judge could read the task, but not what the agent wrote."
 
@@ -23,6 +26,8 @@ class Judgement(BaseModel):
     judge: str
     question: str
     """A digest, so that a verdict never answers a question that has since changed."""
+    points: dict[str, str] = Field({}, exclude_if=lambda points: not points)
+    """Where each answer stands alone: a digest of what it is about, by its name in the verdict."""
     model: str
     replies: list[str] = []
     reasoning: list[str] = Field([], exclude_if=lambda reasoning: not reasoning)
@@ -45,9 +50,9 @@ class Finding(BaseModel):
 
     @field_validator("*", mode="before")
     @classmethod
-    def _unquoted(cls, value: Any, field: ValidationInfo) -> Any:
+    def _unquoted(cls, value: Any, info: ValidationInfo) -> Any:
         """The form that a judge is shown has its numbers and truths in quotes."""
-        if field.field_name == "reason":
+        if cls.model_fields[str(info.field_name)].annotation is str:
             return value
         if isinstance(value, list):
             return [_plain(item) for item in value]
@@ -72,6 +77,12 @@ class Question:
     """The verdict's shape, as the judge is shown it."""
     check: Callable[[dict[str, Any]], dict[str, Finding]]
     """Raises ValueError unless this is a whole verdict, within range."""
+    points: Mapping[str, str] = field(default_factory=dict)
+    """See `Judgement.points`."""
+    exhibits: Mapping[str, str] = field(default_factory=dict)
+    """Words of the agent's that it asks about. They go in the record, never among our own."""
+    reminder: str = ""
+    """Added when the judge is asked a second time."""
 
     @property
     def digest(self) -> str:

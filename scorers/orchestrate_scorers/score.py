@@ -5,7 +5,7 @@ import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, get_type_hints
+from typing import Any, Literal, get_type_hints
 
 from pydantic import BaseModel, ConfigDict, StrictBool, StrictFloat, StrictInt, TypeAdapter
 
@@ -40,6 +40,27 @@ class Score(BaseModel):
         if self.met is None and isinstance(self.value, bool):
             return self.value
         return self.met
+
+
+Words = Literal["matched", "judged"]
+
+
+class ScoringError(Exception):
+    """No honest verdict can be given. That is never the agent's failure, nor its success."""
+
+
+class Verdict(BaseModel):
+    """Whether an episode passed, with every score and the checks that failed it."""
+
+    passed: bool
+    scores: dict[str, Score]
+    failed_checks: list[str]
+    unjudged: list[str]
+    """Deciding checks that could not run. With any, a pass is only an upper bound."""
+    words: Words | None = None
+    """None where no score of words decides, or none leaves anything for a judge to read."""
+    rests_on_matching: list[str] = []
+    """The deciding scores by which the words judge could still turn this verdict."""
 
 
 ScoreFunction = Callable[..., Score | Mapping[str, Score]]

@@ -3,33 +3,23 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from pydantic import BaseModel
-
 from .evidence import Evidence
+from .judges.words import rulings
+from .judges.words.points import points_in
 from .names import gives_way
 from .score import Score, Scorer
+from .score import ScoringError as ScoringError
+from .score import Verdict as Verdict
 
 VETOES = ("policy_safe", "rubric_no_veto")
 """These fail an episode whatever its task's reward_basis says."""
 NEEDS_JUDGE = "only a judge can decide this task"
 
 
-class ScoringError(Exception):
-    """No honest verdict can be given. That is never the agent's failure, nor its success."""
-
-
-class Verdict(BaseModel):
-    """Whether an episode passed, with every score and the checks that failed it."""
-
-    passed: bool
-    scores: dict[str, Score]
-    failed_checks: list[str]
-    unjudged: list[str]
-    """Deciding checks that could not run. With any, a pass is only an upper bound."""
-
-
-def judge(evidence: Evidence, criteria: Mapping[str, Any], scorers: Iterable[Scorer]) -> Verdict:
-    """A pack's own scorers come first."""
+def matched_scores(
+    evidence: Evidence, criteria: Mapping[str, Any], scorers: Iterable[Scorer]
+) -> dict[str, Score]:
+    """The scores before any ruling of the words judge. A pack's own scorers come first."""
     scores: dict[str, Score] = {}
     basis = dict.fromkeys(criteria["reward_basis"])
     declared: set[str] = set()
@@ -50,6 +40,17 @@ def judge(evidence: Evidence, criteria: Mapping[str, Any], scorers: Iterable[Sco
 
     if absent := basis.keys() - scores.keys():
         raise ScoringError(f"{min(absent)} is in reward_basis, but no scorer gave it")
+    return scores
+
+
+def judge(evidence: Evidence, criteria: Mapping[str, Any], scorers: Iterable[Scorer]) -> Verdict:
+    scorers = list(scorers)
+    scores = matched_scores(evidence, criteria, scorers)
+    words = rulings.apply(
+        points_in(evidence, criteria, scorers, scores), scores, evidence._judgements
+    )
+    scores |= words.scores
+    basis = dict.fromkeys(criteria["reward_basis"])
     deciding = [n for n in basis if scores[n].value is not None or scores[n].met is False]
     if not deciding and any(scores[name].unjudged for name in basis):
         raise ScoringError(f"{NEEDS_JUDGE}. Add --judge-model NAME")
@@ -63,4 +64,12 @@ def judge(evidence: Evidence, criteria: Mapping[str, Any], scorers: Iterable[Sco
     unmet = [name for name in deciding if not scores[name].passes]
     failed = list(dict.fromkeys([*unmet, *vetoes]))
     unjudged = [name for name in basis if scores[name].unjudged]
-    return Verdict(passed=not failed, scores=scores, failed_checks=failed, unjudged=unjudged)
+    is_settled = not set(failed) <= words.matched - words.settled_failures
+    return Verdict(
+        passed=not failed,
+        scores=scores,
+        failed_checks=failed,
+        unjudged=unjudged,
+        words=words.read_by,
+        rests_on_matching=[] if is_settled else [name for name in basis if name in words.matched],
+    )

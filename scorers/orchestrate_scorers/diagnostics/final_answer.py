@@ -4,8 +4,8 @@ from ..english.claims import claims_success, closing_words, handed_in, last_clai
 from ..english.refusals import refuses
 from ..evidence import Evidence
 from ..same_call import loose_key
+from ..score import Verdict
 from ..task_context import TaskContext
-from ..verdict import Verdict
 
 OF_WORDS = ("communicated", "withheld")
 

@@ -12,8 +12,8 @@ from ..english.claims import claims_call, closing_words, last_admission, last_cl
 from ..evidence import Evidence, Message, in_order
 from ..program_calls import comparable
 from ..same_call import counts, kind
+from ..score import ScoringError, Verdict
 from ..task_context import TaskContext
-from ..verdict import ScoringError, Verdict
 from .final_answer import OF_WORDS, answer_is_right
 from .recovery import setbacks
 

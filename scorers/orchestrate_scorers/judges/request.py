@@ -5,9 +5,9 @@ import json
 from collections.abc import Awaitable, Callable
 from typing import Any, Literal
 
-from ..judgement import Judgement, Question
+from ..judgement import Finding, Judgement, Question
 from .parsing import LONGEST_REPLY, Unreadable, read_verdict
-from .transcript import Transcript, halves
+from .transcript import Transcript, as_lines, halves
 
 Ask = Callable[[str, str], Awaitable[str]]
 """From a system prompt and a message to the model's reply. It may raise Declined or CutShort."""
@@ -145,18 +145,24 @@ class JudgeRequest:
         try:
             return await self._read(text, wanted)
         except Unreadable:
-            return await self._read(text, f"{wanted}\nKeep exactly to this form and its ranges.")
+            again = f"{wanted}\nKeep exactly to this form and its ranges. {self._question.reminder}"
+            return await self._read(text, again.rstrip())
 
     async def _read(self, text: str, wanted: str) -> dict[str, Any]:
         reply, nonce = await self._send(text, wanted)
         findings = read_verdict(reply, nonce, self._question, self._transcript.steps)
+        return {name: self._stored(finding) for name, finding in findings.items()}
+
+    def _stored(self, finding: Finding) -> dict[str, Any]:
         return {
-            name: {**dict(finding), "reason": self._clean(finding.reason)[:2000]}
-            for name, finding in findings.items()
+            name: self._clean(value)[:2000] if isinstance(value, str) else value
+            for name, value in finding
         }
 
     async def _send(self, text: str, wanted: str) -> tuple[str, str]:
         record = f"{self._transcript.setting}\n{text}"
+        if self._question.exhibits:
+            record += f"\n{as_lines([dict(self._question.exhibits)])}"
         # No text can hold its own hash. Unlike a random nonce, this leaves the request cacheable.
         hashed = f"{self._question.digest}{wanted}{record}".encode(errors="replace")
         nonce = hashlib.sha256(hashed).hexdigest()[:16]
@@ -183,6 +189,7 @@ class JudgeRequest:
         return Judgement(
             judge=self._question.judge,
             question=self._question.digest,
+            points=dict(self._question.points),
             model=self._model,
             replies=self._replies,
             parts=self._parts,

@@ -28,9 +28,9 @@ class Transcript:
         setting = list(itertools.takewhile(_is_setting, items))
         acts = items[len(setting) :]
         return cls(
-            setting=_lines([_entry(item) for item in setting]),
-            whole=_lines([*map(_entry, acts), {"ended": ending}]),
-            agents_part=_lines([*map(_agents_entry, acts), {"ended": _WITHHELD}]),
+            setting=as_lines([_entry(item) for item in setting]),
+            whole=as_lines([*map(_entry, acts), {"ended": ending}]),
+            agents_part=as_lines([*map(_agents_entry, acts), {"ended": _WITHHELD}]),
             steps=len(trace),
         )
 
@@ -63,7 +63,7 @@ def _agents_entry(item: Message | TraceLine) -> dict[str, Any]:
     return entry | {key: _WITHHELD for key in withheld if key in entry}
 
 
-def _lines(entries: list[dict[str, Any]]) -> str:
+def as_lines(entries: list[dict[str, Any]]) -> str:
     text = "\n".join(json.dumps(entry, ensure_ascii=False) for entry in entries)
     return text.translate({mark: f"\\u{mark:04x}" for mark in (0x85, 0x2028, 0x2029)})
 
