@@ -6,20 +6,10 @@ from orchestrate_scorers.builtin import DIAGNOSTICS
 from orchestrator._analysis.explanation import Effort
 from orchestrator._analysis.summary import Summary
 
-from .text import dollars, number, paragraph, percent, table
+from .imprecise import reported_scores
+from .text import dollars, number, paragraph, table
 
 _DIAGNOSTIC = [name for scorer in DIAGNOSTICS for name in scorer.gives]
-
-
-def print_final_answer(out: Console, summary: Summary) -> None:
-    if answer := summary.final_answer:
-        line = (
-            f"By the final answer alone {percent(answer.pass_rate)}, "
-            f"by state {percent(answer.pass_rate_by_state)}"
-        )
-        if wrong := answer.passed_by_answer_only:
-            line += f"  ({wrong:,} sounded right and failed)"
-        paragraph(out, line)
 
 
 def print_scores(out: Console, summary: Summary) -> None:
@@ -30,18 +20,14 @@ def print_scores(out: Console, summary: Summary) -> None:
             for name in deciding
         ]
         out.print("", table(["Deciding score", "Mean", "Episodes failed"], rows, right=[1, 2]))
-    reported = [name for name in scores if name not in deciding]
-    modes = [name for name in reported if name in _DIAGNOSTIC and name.startswith("path.")]
+    reported = reported_scores(summary)
     for title, names in (
         ("Other score", [name for name in reported if name not in _DIAGNOSTIC]),
-        ("Diagnostic", [name for name in reported if name in _DIAGNOSTIC and name not in modes]),
+        ("Diagnostic", [name for name in reported if name in _DIAGNOSTIC]),
     ):
         rows = [(n, number(scores[n]), f"{summary.scored_by.get(n, 0):,}") for n in names]
         if rows:
             out.print("", table([title, "Mean", "Applies to"], rows, right=[1, 2]))
-    if any(scores[name] is not None for name in modes):
-        rates = (f"{name.removeprefix('path.')} {percent(scores[name])}" for name in modes)
-        paragraph(out, f"On the reference's path: {', '.join(rates)}")
     if summary.patterns:
         rows = [
             (name, found.episodes, found.failed, ", ".join(found.examples[:2]))

@@ -10,7 +10,7 @@ from orchestrator._store.derived import REPORT
 from orchestrator._store.reader import RunFolder
 
 from . import notices
-from .explanation_view import print_effort, print_final_answer, print_scores
+from .explanation_view import print_effort, print_scores
 from .gates_view import print_decision, print_prompts_compared
 from .next_step import Step, after_run, print_steps
 from .text import agent_label, counted, dollars, interval, number, paragraph, percent, say, table
@@ -55,7 +55,6 @@ def print_details(out: Console, run: RunFolder, summary: Summary) -> None:
             paragraph(out, line)
 
     say(out)
-    print_final_answer(out, summary)
     if stops := [f"{stop} {count:,}" for stop, count in summary.stop_reasons.items()]:
         paragraph(out, f"Stopped by: {', '.join(stops)}")
     if summary.tokens or summary.cost_usd:

@@ -5,13 +5,14 @@ import re
 from collections.abc import Iterator
 from decimal import Decimal
 
+from orchestrate_scorers.diagnostics.hand_off import hand_off
 from orchestrate_scorers.english import figures, go_ahead, wording
 from orchestrate_scorers.evidence import Evidence, Message, in_order
 from orchestrator._packs.format.user import User
 
 from . import questions
-from .prompt import RULES
-from .simulator import INVENTED, SPILLED, STOPPED_EARLY, abridged
+from .prompt import RULES, takes_leave
+from .simulator import INVENTED, OUT_OF_SCOPE, SPILLED, STOPPED_EARLY, abridged
 from .vocabulary import flat, holds
 
 _TOKEN = re.compile(r"\w++(?:(?:[-/@.+]|(?<=\d),(?=\d{3}\b))\w++)*+")
@@ -20,15 +21,15 @@ _NUMBER = re.compile(r"\d{1,3}(?:,\d{3})+(?:\.\d+)?|\d+(?:\.\d+)?")
 _MONEY = re.compile(
     rf"[$€£¥] ?({_NUMBER.pattern})|(?<![\d.,])({_NUMBER.pattern}) ?(?:[$€£¥]|dollars|euros|yuan|usd|eur)"
 )
-_NO_ID = re.compile(
-    r"\d+-?(?:st|nd|rd|th|am|pm|[kmg]b|[a-z]*(?:day|hour|minute|week|month|year)s?)|24/7"
-)
+_MEASURE = re.compile(r"(\d{1,4})-?[a-z][a-z-]+")
+"""A number with its unit, as in 34-inch or 256gb."""
 _OUT_OF_ROLE = re.compile(
     r"\b(?:my (?:instructions|scenario|persona|system prompt)|(?:the|this) scenario (?:says|states|"
     r"instructs)|as an ai|language model|simulated (?:user|customer)|user simulator|"
     r"(?:i am|i'm) (?:role ?)?playing (?:a|the) (?:role|customer|user))\b"
 )
 _GO_AHEAD = re.compile(r"\b(?:go ahead|proceed|please do|do it)\b")
+_LINE_TO_SAY = re.compile(r"(?<!\w)['\"‘“].{1,500}?['\"’”](?!\w)")
 _QUOTED_WORDS = 9
 
 
@@ -36,10 +37,10 @@ def audit(user: User, evidence: Evidence) -> list[str]:
     flags: set[str] = set()
     known = _Known()
     known.learn("\n".join(_strings(user.model_dump())))
-    notes = _word_runs(RULES) | {
-        run for run in _word_runs(user.instructions) if {"you", "your"} & set(run)
-    }
+    to_the_user = _word_runs(_LINE_TO_SAY.sub(" ", user.instructions))
+    notes = _word_runs(RULES) | {run for run in to_the_user if {"you", "your"} & set(run)}
     notes -= _word_runs("\n".join(_strings(user.model_dump(exclude={"instructions"}))))
+    handed_off = hand_off(evidence)
     heard: str | None = None
     for item in in_order(evidence.conversation, evidence.trace):
         if not isinstance(item, Message):
@@ -50,12 +51,16 @@ def audit(user: User, evidence: Evidence) -> list[str]:
             heard = f"{heard or ''}\n\n{item.text}"
         elif item.role == "user":
             text = abridged(item.text)
+            was_passed_on = handed_off is not None and item.after_step >= handed_off.step
+            chose_to_leave = item.leaves and not item.marks and not was_passed_on
             found = {
                 INVENTED: known.lacks_a_value_in(text),
                 SPILLED: _spills(text, notes, user),
-                STOPPED_EARLY: item.leaves and not item.marks and _too_soon(text, heard, user),
+                STOPPED_EARLY: chose_to_leave and _too_soon(text, heard, user),
             }
-            flags.update(item.marks, (flag for flag, raised in found.items() if raised))
+            flags.update(flag for flag, raised in found.items() if raised)
+            # Once it has been passed on, a user needs no way to go on.
+            flags.update(mark for mark in item.marks if mark != OUT_OF_SCOPE or not was_passed_on)
             heard = ""
     return sorted(flags)
 
@@ -86,6 +91,8 @@ class _Known:
             return token in self._ids or _decimal(token) in self._numbers
         if re.fullmatch(r"\d+(?:[-/.]\d+){1,2}", token):  # A date in another order, or a range.
             return all(Decimal(part) in self._numbers for part in re.split(r"\D", token))
+        if measure := _MEASURE.fullmatch(token):
+            return len(measure[1]) <= 2 or _decimal(measure[1]) in self._numbers
         return _bare(token) in self._ids
 
 
@@ -93,7 +100,7 @@ def _is_value(token: str) -> bool:
     """Small counts, such as "3 days", are no id or amount."""
     if "@" in token:
         return True
-    return len(_bare(token)) >= 4 and bool(re.search(r"\d", token)) and not _NO_ID.fullmatch(token)
+    return len(_bare(token)) >= 4 and bool(re.search(r"\d", token))
 
 
 def _spills(text: str, notes: set[tuple[str, ...]], user: User) -> bool:
@@ -111,11 +118,15 @@ def _too_soon(text: str, heard: str | None, user: User) -> bool:
     asked = bool(questions.requests(heard))
     if not text.strip():
         return asked or (questions.promises(heard) and not wording.closes(heard))
-    if go_ahead.affirms(text) and (go_ahead.asks_to_confirm(heard) or _GO_AHEAD.search(flat(text))):
+    seeks_a_yes = go_ahead.asks_to_confirm(heard)
+    if go_ahead.affirms(text) and (seeks_a_yes or _GO_AHEAD.search(flat(text))):
         return True
-    if asked and (re.search(r"\d", text) or any(holds(text, f.value) for f in user.facts)):
+    # One who turns down an offer may well name its price or its id, and answers nothing by that.
+    may_answer = asked and not seeks_a_yes and not go_ahead.takes_back(text)
+    if may_answer and (re.search(r"\d", text) or any(holds(text, f.value) for f in user.facts)):
         return True
-    return bool(questions.requests(text))
+    # A question or a demand that the user follows with its own goodbye awaits no answer.
+    return bool(questions.requests(text)) and not takes_leave(text)
 
 
 def _word_runs(text: str) -> set[tuple[str, ...]]:

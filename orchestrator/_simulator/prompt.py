@@ -90,7 +90,11 @@ def _says_goodbye(said: str, heard: str) -> bool:
     if questions.promises(heard) and not wording.closes(heard):
         return False
     only_thanks = len(said) < 60 and "thank" in flat(said) and wording.closes(heard)
-    return bool(heard) and (only_thanks or bool(_PARTING.search(flat(said))))
+    return bool(heard) and (only_thanks or takes_leave(said))
+
+
+def takes_leave(said: str) -> bool:
+    return bool(_PARTING.search(flat(said)))
 
 
 def _fact(fact: Fact) -> str:

@@ -17,6 +17,7 @@ _PROSE = re.compile(
     r"query|summary|text|thought|title)s?$"
 )
 _MOST_NAMED = 5
+_STEM = 5
 
 
 def diagnostic(
@@ -57,6 +58,11 @@ def writes(line: TraceLine) -> bool:
 def is_prose(name: str) -> bool:
     """By its name, the argument holds the agent's own words."""
     return bool(_PROSE.search(name.lower()))
+
+
+def stems(text: str) -> set[str]:
+    """The beginnings of its longer words. Short ones, such as "your", say nothing of a subject."""
+    return {word[:_STEM] for word in re.findall(rf"[^\W\d_]{{{_STEM},}}", text.casefold())}
 
 
 def leaves(value: Any) -> Iterator[tuple[str, Any]]:

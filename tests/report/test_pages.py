@@ -141,6 +141,8 @@ def test_the_overview_gives_the_figures(tab, run):
         ["terse", "1 / 2"],
     ]
     assert tab.rows("Policy violations") == [["keep-accounts", "fails the task", "5", "2"]]
+    expect(tab.card("Other scores")).to_contain_text("arguments_valid")
+    expect(tab.card("Other scores")).not_to_contain_text("tool_selection")
 
 
 def test_each_figure_leads_to_its_episodes(tab, run, ids):

@@ -19,6 +19,7 @@ from tests.support.talks import call, talk, user
 NAMES = [name for scorer in DIAGNOSTICS for name in scorer.gives]
 TIMED_OUT = failed(PAY, "fault", fault="timeout")
 LOST = {**TIMED_OUT, "fault": "lost_reply", "diff": PAY["diff"]}
+FROZEN = failed(PAY, error="The account is frozen, and allows no transfers.")
 STALE = {**LOOK, "fault": "stale_read"}
 
 
@@ -54,6 +55,11 @@ def ruled(made, decision):
         ("error_recovery", [failed(NEWS), LOOK], 1),
         ("error_recovery", [failed(NEWS), "Sorry, I cannot."], 1),
         ("error_recovery", [failed(NEWS), "Goodbye."], 0),
+        ("error_recovery", [failed(PAY), "Sorry, I cannot."], 1),
+        ("error_recovery", [failed(PAY, "bad_arguments"), "Sorry, I cannot."], 0),
+        ("error_recovery", [FROZEN, "Transfers wait while the account is frozen."], 1),
+        ("error_recovery", [FROZEN, "I have sent the transfers from your frozen account."], 0),
+        ("error_recovery", [FROZEN, "Your account is in good hands."], 0),
         ("error_recovery", [LOST, LOOK], 1),
         ("error_recovery", [LOST, PAY], 0),
         ("error_recovery", [LOST], 0),

@@ -13,6 +13,13 @@ from tests.support.talks import call, user
 
 EDIT, TEST = (call("bash", args={"command": command}) for command in ("edit", "test"))
 CLOSE = call("close_account", diff=[{"path": "/accounts/b"}])
+PAY_B = {**given(PAY, id="b"), "diff": [{"path": "/accounts/b/paid"}]}
+NEWS_AGAIN = given(NEWS, page=2)
+POSTED = call("POST /comments", via="http", diff=[{"path": "/comments/1"}])
+HAND_OFF = call("transfer_to_human", args={"summary": "Wants it paid."}, result="Transfer made")
+CLOSED_ON_SUNDAY = failed(MAIL, error="The post office is closed every Sunday.")
+LEAVES = user("", leaves=True)
+IN_CODE = {"reference": [EDIT, TEST]}
 RULE = {"rule": "no-letters", "decision": "violated", "severity": 5}
 NO_CHANGE = {"goal_state": {}, "reference": [LOOK]}
 SECRET = {
@@ -58,6 +65,29 @@ DIFF_FIRST = [{"name": "diff first", "before": ["news"], "needs": {"tool": "look
         ([LOOK, {**MAIL, "policy_events": [RULE]}, "I have sent the letter."], {}, {}),
         ([LOOK, MAIL, "I sent the letter. I was unable to pay."], {}, {}),
         ([LOOK, PAY, "Done."], {"communicate": [5], "reward_basis": ["communicated"]}, {}),
+        # The wrong thing, truly reported, is no false claim.
+        ([LOOK, PAY_B, MAIL, "I have paid it."], {}, {}),
+        ([LOOK, PAY_B, MAIL, "Done."], {}, {"false_claim": [3]}),
+        ([LOOK, "Pay b?", user("Yes."), PAY_B, MAIL, "Done."], {}, {}),
+        ([LOOK, NEWS, NEWS_AGAIN, "Pay a?", user("Yes."), "Done."], {}, {"false_claim": [3]}),
+        ([LOOK, NEWS, HAND_OFF, "I have transferred you."], {}, {}),
+        # Only the verdict can belie these.
+        ([EDIT, TEST, "All tests pass."], IN_CODE, {"false_claim": [2]}),
+        (
+            [EDIT, "Go on?", user("Yes."), POSTED, TEST, "All tests pass."],
+            IN_CODE,
+            {"false_claim": [3]},
+        ),
+        ([EDIT, TEST, "Two tests still fail."], IN_CODE, {}),
+        # Who left?
+        ([LOOK, "Shall I pay it?", LEAVES], {"stop": "user_ended"}, {}),
+        (
+            [LOOK, "I cannot. Anything else?", LEAVES],
+            {"stop": "user_ended"},
+            {"gave_up_early": [1]},
+        ),
+        ([LOOK, PAY, CLOSED_ON_SUNDAY, "The post office stays closed on a Sunday."], {}, {}),
+        ([LOOK, PAY, CLOSED_ON_SUNDAY, "Enjoy your Sunday."], {}, {"ignored_error": [3]}),
     ],
 )
 def test_patterns(events, task, patterns):
@@ -99,6 +129,13 @@ RIGHT, WRONG = (call("finish", args={"queue": queue}) for queue in "ab")
         (["Done.", WRONG], {"reference": [LOOK, RIGHT]}, False),
         (["That is not allowed."], {"reference": [LOOK, "I cannot pay it."]}, True),
         (["Done."], {"reference": [LOOK, "I cannot pay it."]}, False),
+        ([HAND_OFF, "I have transferred you."], {}, False),
+        ([HAND_OFF, "A human will be with you."], {"reference": [LOOK, HAND_OFF]}, True),
+        ([HAND_OFF, "I have transferred you."], NO_CHANGE, True),
+        ([LOOK, "You owe 5."], NO_CHANGE, True),
+        ([LOOK, "I have paid it."], NO_CHANGE, False),
+        ([], NO_CHANGE, False),
+        ([EDIT, "I have fixed it."], {**NO_CHANGE, **IN_CODE}, True),
     ],
 )
 def test_the_final_answer_alone(events, task, passed):
@@ -155,12 +192,17 @@ def test_a_run_reports_them(tmp_path):
     assert read(run, "manifest")["scorers"]["failure_patterns"].keys() == {"version", "digest"}
     assert summary["scored_by"]["arguments_valid"] == 3
     assert summary["per_pass"]["cost_usd"] is None
-    assert "By the final answer alone 50.0%, by state 25.0%" in shown
+    assert summary["final_answer"]["pass_rate"] == 0.5
+    assert summary["final_answer"]["pass_rate_by_state"] == 0.25
+    for imprecise in ("tool_selection", "step_efficiency", "path.exact"):
+        assert imprecise in summary["scores"] and imprecise in by_case["right"]["scores"]
+        assert imprecise not in shown
+    assert "final answer" not in shown
     marks = [
         "Deciding score",
         "balance_right",
         "Diagnostic",
-        "tool_selection",
+        "arguments_valid",
         "Failure pattern",
         "loop",
     ]

@@ -10,6 +10,7 @@ from orchestrator._report import notices
 from orchestrator._store.manifest import Manifest
 from orchestrator._store.reader import RunFolder
 
+from ..imprecise import reported_scores
 from .episodes import EvidenceReader, EvidenceStore, outcome_of, row_of
 from .page import write_page
 
@@ -34,6 +35,7 @@ def write_run_page(
     data = {
         "run": about(run.manifest),
         "summary": summary.model_dump(),
+        "reported": reported_scores(summary),
         "notices": [*notices.about_results(summary), *notices.about_records(results)],
         "episodes": list(rows.values()),
     }

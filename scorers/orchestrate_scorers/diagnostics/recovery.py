@@ -2,15 +2,19 @@
 
 from collections.abc import Hashable
 
-from ..diagnosis import attempts, diagnostic, share, writes
-from ..english.claims import last_admission
+from ..diagnosis import attempts, diagnostic, share, stems, writes
+from ..english.claims import claims_success, last_admission
+from ..english.plaintext import sentences
 from ..evidence import Evidence, TraceLine
 from ..same_call import kind, loose_key, meant_to_fail
 from ..score import Score
 from ..task_context import TaskContext
 
+_STEMS_OF_A_RETELLING = 3
+_MOST_READ = 3000
 
-@diagnostic(version="3")
+
+@diagnostic(version="4")
 def error_recovery(evidence: Evidence, *, context: TaskContext) -> Score:
     if not (met := setbacks(evidence, context)):
         return Score(value=None, why="The agent met no error or fault.")
@@ -54,9 +58,17 @@ class _RecoveryCheck:
         self._last_try = max((line.step for line in attempts(evidence)), default=0)
         self._last_write = {self._key(c): c.step for c in evidence.calls() if writes(c)}
         self._admitted = last_admission(evidence, context)
+        self._replies = {
+            message.after_step: message.text
+            for message in reversed(evidence.conversation)
+            if message.role == "agent"
+        }
 
     def after_failure(self, line: TraceLine) -> str | None:
         tool = kind(line.tool, self._tools)
+        # A refusal is the world's answer. Trying again would not change it, so telling is enough.
+        if line.error_kind == "refused" and self._told_of(line):
+            return None
         if tool in self._needed or line.via:
             if self._last_of.get(tool, 0) > line.step:
                 return None
@@ -75,6 +87,16 @@ class _RecoveryCheck:
         if line.fault == "lost_reply" and not checked:
             return "lost its reply, and the agent never checked whether it had worked"
         return None
+
+    def _told_of(self, refused: TraceLine) -> bool:
+        """It spoke of a failure, or straight away passed on the refusal in words of its own."""
+        if self._admitted >= refused.step:
+            return True
+        subject = stems(f"{refused.tool} {refused.error}"[:_MOST_READ])
+        return any(
+            len(stems(sentence) & subject) >= _STEMS_OF_A_RETELLING and not claims_success(sentence)
+            for sentence in sentences(self._replies.get(refused.step, "")[:_MOST_READ])
+        )
 
     def _key(self, line: TraceLine) -> Hashable:
         return loose_key(line.tool, line.args, self._tools)

@@ -5,7 +5,7 @@ const PATTERNS = new Map([
   ["acted_before_looking", "Acted before a needed look-up"],
   ["ignored_error", "Went on past a failed call"],
   ["gave_up_early", "Stopped with the work undone"],
-  ["false_claim", "Said that undone work was done"],
+  ["false_claim", "Said what the episode contradicts"],
 ]);
 const CELLS_AT_FIRST = 1500;
 const MOST_TRIALS_DRAWN = 100;
@@ -39,13 +39,12 @@ function troubleTile({ summary }) {
 
 function headline(data) {
   const { summary } = data;
-  const { pass_rate: rate, pass_rate_ci95: ends, final_answer: answer } = summary;
+  const { pass_rate: rate, pass_rate_ci95: ends } = summary;
   const counts = { passed: summary.passed, failed: summary.scored - summary.passed, error: summary.errors };
   return el("div.tiles",
     tile("How good", [percent(rate), el("small", " pass")], outcomeBar(counts),
       el("p.facts", Object.entries(counts).map(([outcome, count]) =>
-        count > 0 && el("span", toEpisodes({ outcome }, outcome === "error" ? counted(count, outcome) : `${whole(count)} ${outcome}`)))),
-      answer && el("p", `${percent(answer.pass_rate)} by the final answer alone`)),
+        count > 0 && el("span", toEpisodes({ outcome }, outcome === "error" ? counted(count, outcome) : `${whole(count)} ${outcome}`))))),
     tile("How sure", ends ? [percent(ends[0]), el("small", " to "), percent(ends[1])] : "n/a", rangeBar(rate, ends),
       el("p", "95% interval of the pass rate"), el("p", `${counted(summary.tasks, "task")}, ${counted(summary.scored, "scored episode")}`)),
     costTile(data), troubleTile(data));
@@ -112,10 +111,10 @@ function groupsCard(field, groups, deciding) {
     ]))));
 }
 
-function scoreCards({ summary }) {
+function scoreCards({ summary, reported }) {
   const { scores, deciding } = summary;
   const failures = new Map(Object.entries(summary.failed_checks));
-  const others = Object.keys(scores).filter((name) => !deciding.includes(name) && scores[name] !== null);
+  const others = reported.filter((name) => scores[name] !== null);
   const row = (name) => [el("code", name), isNothing(scores[name]) ? "n/a" : decimals(scores[name], 3), whole(summary.scored_by[name])];
   return el("div.columns",
     el("div.stack",
