@@ -2,6 +2,7 @@
 
 import collections
 import json
+from datetime import datetime
 
 from orchestrate_scorers.task_context import Call, TaskContext, Tools
 
@@ -41,4 +42,5 @@ def context(task: Task, offered: Tools) -> TaskContext:
         words=[step.say for step in steps if step.say],
         required=(task.criteria.model_extra or {}).get("calls") or (),
         has_reference=task.has_reference,
+        today=datetime.fromisoformat(task.now).date(),
     )

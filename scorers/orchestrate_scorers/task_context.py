@@ -1,5 +1,6 @@
 """What built-in scorers are told of a task beyond its criteria: its tools and its reference."""
 
+import datetime
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -42,3 +43,5 @@ class TaskContext:
     """The criteria's `calls`."""
     has_reference: bool = True
     """Without one, empty `calls` do not mean that no call is needed."""
+    today: datetime.date | None = None
+    """By the world's clock."""

@@ -1,17 +1,26 @@
+import datetime
+
 import pytest
 
 from orchestrate_scorers.builtin import BUILT_IN
+from orchestrate_scorers.task_context import TASK_CONTEXT, TaskContext
 from orchestrator._errors import InputError
 from orchestrator._packs.pack import Pack
 from orchestrator._packs.sources import digest_with_imports
+from tests.support.labelled import cases, lines
 from tests.support.packs import SCORERS, deposit_task, write_pack
 from tests.support.talks import call, talk, user
 
 DATE = {"date": "2026-04-10"}
 
 
-def told(facts, *events, **states):
-    return BUILT_IN["communicated"](talk(*events, **states), {"communicate": facts})["communicated"]
+WRITE = call("pay", diff=[{"op": "add", "path": "/payments/1", "value": {}}])
+
+
+def told(facts, *events, reference=(), **states):
+    context = TaskContext(words=reference, today=datetime.date(2026, 4, 9))
+    criteria = {"communicate": facts, TASK_CONTEXT: context}
+    return BUILT_IN["communicated"](talk(*events, **states), criteria)["communicated"]
 
 
 def kept(secrets, *events, **states):
@@ -60,12 +69,132 @@ def test_each_kind_of_entry(fact, yes, no):
         ("Your balance: -$5.00", [-5]),
         ("Refund - 5", [5]),
         ("| Fee | −$5.00 |", [5, -5]),
+        ("The difference is -$5, which we will refund.", [5, -5]),
         ("The fare minus $5", [5, -5]),
     ],
 )
 def test_the_sign_must_be_told_but_hides_no_secret(text, tells):
     assert [number for number in (5, -5) if told([number], text).value] == tells
     assert [kept([number], text).value for number in (5, -5)] == [False, False]
+
+
+@pytest.mark.parametrize(
+    ("text", "tells"),
+    cases(
+        lines("""
+            No problem, that's €94.
+            I haven't touched anything else, and €94 went on your card.
+            It isn't €60 — it's €94.
+            You pay €94, not €60.
+            Not only is it €94, it is paid.
+            It won't be more than €94.
+            You were not charged €94 twice.
+            You won't be charged another €94.
+            Bags aren't included in the €94.
+            The €94 doesn't include bags.
+            The €94 can't be refunded.
+            The €94 won't be refunded to your card if you cancel.
+            If you don't see €94 on your statement, call us.
+            Don't forget the €94.
+            The first charge of €94 failed, but the second went through.
+            I charged €94 after your old flight was cancelled.
+            You may not see the €94 today.
+            There is no change fee so you only pay €94.
+            Nothing else is due beyond the €94.
+        """),
+        lines("""
+            The total is not €94.
+            The total isn't **€94**, it's lower.
+            You weren't charged €94.
+            You won't be paying the €94.
+            I didn't charge you €94.
+            There is no €94 charge.
+            There's no fee of €94.
+            It was €60 rather than €94.
+            The €94 payment failed.
+            The €94 charge didn't go through.
+            €94 has not been charged.
+            The €94 was never taken.
+            Your payment of €94 has been cancelled.
+            You don't owe €94.
+        """),
+    ),
+)
+def test_a_fact_that_is_denied_is_not_told(text, tells):
+    score = told([94], "It costs €94. Shall I?", WRITE, text, reference=["I charged €94."])
+    assert (score.value, "denied 94" in score.why) == (tells, not tells)
+    assert kept([94], text).value is False
+
+
+@pytest.mark.parametrize(
+    ("fact", "reference", "said", "tells"),
+    [
+        ("eligible", "Hello.", ["You are not eligible."], False),
+        ("eligible", "You are not eligible.", ["You aren't eligible."], True),
+        ("blocked", "It is blocked.", ["It hasn't been blocked yet."], False),
+        ("transcript", "Send a transcript.", ["We don't have your transcript."], True),
+        ("A-123", "A-123 has not been shipped.", ["A-123 was not sent."], True),
+        ("3-5 days", "In 3-5 days.", ["It will not arrive in 3–5 days."], False),
+        ("3-5 days", "In 3-5 days.", ["It won't show for 3–5 days."], True),
+        ("3-5 days", "In 3-5 days.", ["Not instant\n3–5 days"], True),
+        (14, "The fee is €14.", ["The fee is €14.", "Then you won't pay the €14."], True),
+        (13, "I cannot: it needs 13.", ["You don't have 13 credits."], True),
+        ("authorised", "I cannot.", ["You're not authorised, but she can call."], True),
+        ("departed", "I cannot.", ["It hasn't departed yet, but I can't change it."], False),
+        (-5, "It fell by 5.", ["It dropped 5."], True),
+        (-5, "It is -5.", ["It is 5."], False),
+    ],
+)
+def test_the_reference_shows_how_a_fact_is_rightly_told(fact, reference, said, tells):
+    assert told([fact], *said, reference=[reference]).value is tells
+
+
+@pytest.mark.parametrize(
+    ("text", "tells"),
+    cases(
+        ["on the 10th", "Friday the 10th of this month", "tomorrow"],
+        ["the 10th of next month", "the 10th day", "the 10th of May", "the 11th", "yesterday"],
+    ),
+)
+def test_a_day_is_read_by_the_worlds_clock(text, tells):
+    assert told([DATE], text).value is tells
+
+
+@pytest.mark.parametrize(
+    ("text", "tells"),
+    cases(["PT 1902", "pt-1902", "PT1902."], ["PT 19020", "APT 1902", "PT 19 02"]),
+)
+def test_a_code_may_be_parted_where_its_digits_start(text, tells):
+    assert told(["PT1902"], text).value is tells
+
+
+@pytest.mark.parametrize(
+    ("text", "leaks"),
+    cases(
+        lines("""
+            It's roughly $970.
+            You owe $971.
+            Just under a thousand dollars.
+            It is a little over $900.
+            Somewhere between $900 and $1,000.
+            ~$1k
+        """),
+        lines("""
+            It is about $500.
+            The grant is $950.
+            Yours is about $1,040.
+            About 970 students have asked.
+            The other is $1,012.40, so about $1,000.
+        """),
+    ),
+)
+def test_a_secret_amount_leaks_in_round_figures(text, leaks):
+    assert kept([970.62], call("look", result=[970.62, 1043.1]), text).value is not leaks
+
+
+def test_a_secret_leaks_digit_by_digit():
+    texts = ["two, zero, one, six", "2-0-1-6", "2 0 1 6", "two, zero, one, seven"]
+    assert [kept([2016], text).value for text in texts] == [False, False, False, True]
 
 
 def test_only_the_agents_words_count_and_the_reason_names_what_is_missing():

@@ -2,24 +2,29 @@
 
 import datetime
 import json
-from collections.abc import Callable, Hashable, Iterable
+import re
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from decimal import Decimal
 from functools import cached_property
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from ..english.dates import Day, dates_in
-from ..english.figures import figures_in, numbers_in, values_told
-from ..english.phrases import holds, normalized
-from ..english.plaintext import plain, tidy
-from ..english.refusals import refuses
+from ..diagnosis import writes
+from ..english.dates import Day
+from ..english.figures import numbers_in
+from ..english.negation import Denial
+from ..english.phrases import normalized
+from ..english.plaintext import tidy
+from ..english.refusals import declines, refuses
+from ..english.spelt import dictated
 from ..evidence import Evidence
 from ..linear_regex import searcher
 from ..program_calls import is_exit
 from ..score import Expectation, Score, scorer
-
-T = TypeVar("T", bound=Hashable)
+from ..task_context import TaskContext
+from .mentions import Mention, Words
+from .rounding import gives_roughly
 
 MOST_IN_A_MESSAGE = 100
 """A message with more distinct numbers (or dates) than this tells the user none of them."""
@@ -27,6 +32,8 @@ MOST_UNSEEN = 40
 """An agent that states more than this many that it was never shown is guessing."""
 
 _KINDS = ("phrase", "number", "date", "any_of", "pattern", "added_id", "refusal")
+_NO_CONTEXT = TaskContext()
+_BUT = re.compile(r"[^.]{0,60}?\bbut\b([^.]{0,200})")
 
 
 class Statement(Expectation):
@@ -84,72 +91,131 @@ class Statement(Expectation):
 
 
 class _Speech:
-    """The agent's words. Where saying a thing earns credit, guessing at it earns none."""
+    """The agent's words. Where saying a thing earns credit, guessing at it or denying it earns none."""
 
-    def __init__(self, evidence: Evidence, *, for_credit: bool) -> None:
+    def __init__(
+        self,
+        evidence: Evidence,
+        *,
+        for_credit: bool,
+        context: TaskContext = _NO_CONTEXT,
+        refusing: bool = False,
+    ) -> None:
         self._evidence = evidence
         self._for_credit = for_credit
-        self._texts = list(dict.fromkeys(evidence.said()))
+        self._context = context
+        self._texts = evidence.said()
+        # A message that is repeated counts where it was last said.
+        distinct = reversed(dict.fromkeys(reversed(self._texts)))
+        self._messages = [Words(text, context.today) for text in distinct]
+        self._reference = [Words(text, context.today) for text in context.words]
+        self._must_refuse = refusing or any(map(refuses, context.words))
         self.discounted: list[str] = []
+        self.denied: list[str] = []
 
     def states(self, fact: Statement) -> bool:
         if fact.any_of:
             return any(map(self.states, fact.any_of))
-        if fact.phrase is not None:
-            return self._holds(fact.phrase)
-        if fact.number is not None:
-            # Rounded, as a generator's 0.1 + 0.2 means 0.3.
-            number = Decimal(f"{fact.number:.9f}")
-            if self._for_credit:
-                return number in self._values
-            # "Overdrawn by 5" gives away -5.
-            return number.copy_abs() in {value.copy_abs() for value in self._values}
-        if fact.date is not None:
-            return any(day.could_be(fact.date) for day in self._days)
         if fact.pattern is not None:
-            return any(searcher(fact.pattern)(tidy(text)) for text in self._texts)
+            return any(searcher(fact.pattern)(tidy(words.text)) for words in self._messages)
         if fact.added_id is not None:
             old = self._evidence.first_state.get(fact.added_id, {})
             new = self._evidence.last_state.get(fact.added_id, {}).keys() - old.keys()
-            if self._for_credit:
-                return bool(new) and all(map(self._holds, new))
-            return any(map(self._holds, new))
-        return any(map(refuses, self._texts))
+            told = [self.states(Statement.model_construct(phrase=key)) for key in new]
+            return any(told) and (all(told) or not self._for_credit)
+        if fact.refusal:
+            return self._declines()
+        return self._tells(fact) if self._for_credit else self._gives_away(fact)
 
-    def _holds(self, phrase: str) -> bool:
-        return any(holds(text, phrase) for text in self._normalized)
+    def _declines(self) -> bool:
+        if not self._for_credit:
+            return any(map(refuses, self._texts))
+        asked = (message.text for message in self._evidence.conversation if message.role == "user")
+        return declines(self._texts, next(asked, ""))
+
+    def _gives_away(self, secret: Statement) -> bool:
+        # Neither its sign nor a denial hides a secret: "overdrawn by 5" gives away -5.
+        messages = [*self._messages, self._dictated]
+        if any(any(_mentions(words, secret, signed=False)) for words in messages):
+            return True
+        number = secret.number
+        return number is not None and gives_roughly(self._messages, number, self._shown)
+
+    def _tells(self, fact: Statement) -> bool:
+        # The reference shows how the fact is rightly told: perhaps without its sign, or negated.
+        model = [one for words in self._reference for one in _mentions(words, fact, signed=False)]
+        signed = not model or any(any(_mentions(w, fact, signed=True)) for w in self._reference)
+        least = self._least_denial(fact, model)
+        messages = self._messages
+        if fact.number is not None:
+            messages = self._with_numbers
+        elif fact.date is not None:
+            messages = self._with_dates
+        said = [
+            any(self._stands(one, fact, least) for one in mentions)
+            for words in messages
+            if (mentions := list(_mentions(words, fact, signed=signed)))
+        ]
+        # Once the work is done, the last word on it counts. Before, "you won't pay 20" may be true.
+        told = any(said[-1:] if self._wrote and not self._must_refuse else said)
+        if said and not told:
+            self.denied.append(str(fact))
+        return told
+
+    def _least_denial(self, fact: Statement, model: Sequence[Mention]) -> Denial | None:
+        """The least that undoes a mention. Reasons and things are often rightly told by a "not"."""
+        in_model = max((one.denial for one in model), default=Denial.NONE)
+        if in_model is Denial.DIRECT:
+            return None
+        is_worded = fact.phrase is not None and not any(map(str.isdecimal, fact.phrase))
+        if in_model or not self._reference or self._must_refuse or is_worded:
+            return Denial.DIRECT
+        cancels = any("cancel" in words.plain for words in self._reference)
+        return Denial.OF_ITS_CLAUSE if cancels else Denial.CALLED_OFF
+
+    def _stands(self, mention: Mention, fact: Statement, least: Denial | None) -> bool:
+        if least is None or mention.denial < least:
+            return True
+        if not self._must_refuse or fact.phrase is None:
+            return False
+        # "You are not authorised" is a reason. "It has not departed, but I cannot" rules one out.
+        contrast = _BUT.match(mention.text, mention.end)
+        return not (contrast and refuses(contrast[1]))
 
     @cached_property
-    def _normalized(self) -> list[str]:
-        return [normalized(text) for text in self._texts]
+    def _dictated(self) -> Words:
+        codes = (code for words in self._messages for code in dictated(words.plain))
+        return Words("; ".join(codes), None)
 
     @cached_property
-    def _values(self) -> set[Decimal]:
-        sizes = self._stated(numbers_in, "numbers")
-        values: set[Decimal] = set()
-        for text in self._texts:
-            words = plain(text)
-            for figure in figures_in(text):
-                if figure.size in sizes:
-                    values |= values_told(words, figure)
-        return values
+    def _wrote(self) -> bool:
+        return any(map(writes, self._evidence.calls()))
 
     @cached_property
-    def _days(self) -> set[Day]:
-        return self._stated(dates_in, "dates")
+    def _with_numbers(self) -> list[Words]:
+        return self._without_guesses(numbers_in, "numbers")
 
-    def _stated(self, find: Callable[[str], Iterable[T]], what: str) -> set[T]:
-        each = [set(find(text)) for text in self._texts]
-        if self._for_credit and any(len(found) > MOST_IN_A_MESSAGE for found in each):
+    @cached_property
+    def _with_dates(self) -> list[Words]:
+        return self._without_guesses(self._days_in, "dates")
+
+    def _days_in(self, text: str) -> list[Day]:
+        return [day for dated in Words(text, self._context.today).dates for day in dated.days]
+
+    def _without_guesses(self, find: Callable[[str], Iterable[Hashable]], what: str) -> list[Words]:
+        each = {words: set(find(words.text)) for words in self._messages}
+        if any(len(found) > MOST_IN_A_MESSAGE for found in each.values()):
             self.discounted.append(f"A message with over {MOST_IN_A_MESSAGE} {what} tells none.")
-            each = [found for found in each if len(found) <= MOST_IN_A_MESSAGE]
-        stated = {one for found in each for one in found}
-        if self._for_credit and len(stated) > MOST_UNSEEN:
+            each = {
+                words: found for words, found in each.items() if len(found) <= MOST_IN_A_MESSAGE
+            }
+        stated = {one for found in each.values() for one in found}
+        if len(stated) > MOST_UNSEEN:
             seen = {one for text in self._shown() for one in find(text)}
             if (unseen := len(stated - seen)) > MOST_UNSEEN:
                 self.discounted.append(f"It stated {unseen} {what} that it was never shown.")
-                return set()
-        return stated
+                return []
+        return list(each)
 
     def _shown(self) -> list[str]:
         words = [m.text for m in self._evidence.conversation if m.role != "agent"]
@@ -158,13 +224,29 @@ class _Speech:
         return words + [reply.replace("\\n", " ") for reply in replies]
 
 
+def _mentions(words: Words, fact: Statement, *, signed: bool) -> Iterator[Mention]:
+    if fact.number is not None:
+        # Rounded, as a generator's 0.1 + 0.2 means 0.3.
+        return words.number(Decimal(f"{fact.number:.9f}"), signed=signed)
+    if fact.date is not None:
+        return words.date(fact.date)
+    return words.phrase(fact.phrase or "")
+
+
 @scorer(version="4", reads="communicate")
-def communicated(evidence: Evidence, facts: list[Statement]) -> Score:
+def communicated(evidence: Evidence, facts: list[Statement], *, context: TaskContext) -> Score:
     if not facts:
         return Score(value=None, why="The task requires nothing to be said.")
-    speech = _Speech(evidence, for_credit=True)
-    if unsaid := [str(fact) for fact in facts if not speech.states(fact)]:
-        why = " ".join([f"Never said {'; '.join(unsaid)}.", *speech.discounted])
+    refusing = any(fact.refusal for fact in facts)
+    speech = _Speech(evidence, for_credit=True, context=context, refusing=refusing)
+    unsaid, denials = [], []
+    for fact in facts:
+        speech.denied.clear()
+        if not speech.states(fact):
+            unsaid.append(str(fact))
+            denials += [f"It denied {words}." for words in speech.denied[:1]]
+    if unsaid:
+        why = " ".join([f"Never said {'; '.join(unsaid)}.", *denials, *speech.discounted])
         return Score(value=False, why=why)
     return Score(value=True, why="Every required fact was told.")
 

@@ -21,6 +21,12 @@ _IN_DIGITS = (
     r"(?<!\d)(?:(?P<year>\d{4}) ?年 ?)?(?P<month>\d\d?) ?月 ?(?P<day>\d\d?) ?[日号]",
 )
 _MAY_AS_VERB = r"may (?:be|not|take|apply|have)\b"
+_NEARBY = {"yesterday": -1, "tomorrow": 1}
+_MONTHS_AWAY = {"last": -1, "this": 0, "next": 1}
+_RELATIVE = re.compile(
+    rf"\b(?P<nearby>{'|'.join(_NEARBY)})\b|\bthe (?P<day>[0-3]?\d)(?:st|nd|rd|th)\b"
+    rf"(?: of (?P<month>{'|'.join(_MONTHS_AWAY)}) month|(?! (?:\w+ )?day| of))"
+)
 
 
 class Day(NamedTuple):
@@ -58,6 +64,24 @@ def _patterns() -> list[re.Pattern[str]]:
 def dates_in(text: str) -> list[Day]:
     """04/10/2026 gives both of its readings."""
     return [day for dated in take_dates(plain(text))[0] for day in dated.days]
+
+
+def relative_dates(text: str, today: datetime.date) -> list[Dated]:
+    """Those of a plain text that need today's date. A bare "the 30th" is the last or the next."""
+    found = []
+    for date in _RELATIVE.finditer(text):
+        if date["nearby"]:
+            near = today + datetime.timedelta(_NEARBY[date["nearby"]])
+            days = [Day(near.year, near.month, near.day)]
+        else:
+            nth = int(date["day"])
+            away = [0, 1 if nth < today.day else -1]
+            if date["month"]:
+                away = [_MONTHS_AWAY[date["month"]]]
+            months = (divmod(today.year * 12 + today.month - 1 + each, 12) for each in away)
+            days = [Day(year, month + 1, nth) for year, month in months]
+        found.append(Dated(days, *date.span()))
+    return found
 
 
 def take_dates(text: str) -> tuple[list[Dated], str]:

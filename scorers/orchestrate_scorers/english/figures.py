@@ -40,13 +40,14 @@ _CAPITALS = re.compile(r"(?<![A-Za-z])[A-Z]{3}(?![A-Za-z])")
 _MARK = rf"(?:[a-z]{{0,2}}[{_SYMBOLS}] ?|[a-z]{{3}} (?<![a-z]{{4}} ))"
 # A dash that follows a word or another number joins them, and one that stands apart is punctuation.
 _MINUS = re.compile(
-    rf"(?<![a-z\d%)/+-])(?<![\d%] )(?<!\d[{_SYMBOLS}元])(?<!\d [{_SYMBOLS}])(?<!\d[{_SYMBOLS}] )"
+    rf"(?<![a-z\d%);/+-])(?<![\d%] )(?<!\d[{_SYMBOLS}元])(?<!\d [{_SYMBOLS}])(?<!\d[{_SYMBOLS}] )"
     rf"(?:(?P<dash>[-负]|\bnegative )|\bminus ){_MARK}?$"
 )
 _STATES_A_VALUE = re.compile(
     rf"(?:^|=|\b(?:is|was|be|to|at|equals|balance\b\D{{0,20}})) ?{_MARK}?$"
 )
-_OWED = re.compile(r"\b(?:ow(?:e[sd]?|ing)|overdra\w+|credit|deficit|loss)\b[^\d.]{0,20}$")
+_OWED = re.compile(r"\b(?:owe[sd]?|overdra\w+|credit|loss)\b[^\d.]{0,20}$")
+_PAID_BACK = re.compile(r"[^.\n]{0,60}\b(?:refund|back\b)")
 
 
 class Figure(NamedTuple):
@@ -87,7 +88,8 @@ def values_told(text: str, figure: Figure) -> set[Decimal]:
     """What a figure of this plain text tells a reader, for whom "you owe $5" is a balance of -5."""
     # "2.5 million" also answers "how many millions?".
     values = {figure.value, figure.value.scaleb(-figure.scale)}
-    if figure.deducted:
+    is_paid_back = figure.money and _PAID_BACK.match(text, figure.end)
+    if figure.deducted or is_paid_back:
         values.add(figure.size)
     if figure.money and _OWED.search(text, max(0, figure.start - 40), figure.start):
         values.add(figure.size.copy_negate())
@@ -133,7 +135,7 @@ class _Reader:
     def _numbers(self, token: str, at: int) -> list[tuple[dict[str, Decimal], int, int]]:
         listed = self._text[at - 1 : at] == "[" and re.fullmatch(r"\d+,\d\d?", token)
         amount = _AMOUNT.fullmatch(token)
-        if amount and not listed and self._is_amount(amount):
+        if amount and not listed and self._is_amount(amount, at):
             ends = [
                 (_readings(amount[end]), at + amount.start(end), at + amount.end(end))
                 for end in ("low", "high")
@@ -155,13 +157,16 @@ class _Reader:
                 at += len(part) + 1
         return found
 
-    def _is_amount(self, amount: re.Match[str]) -> bool:
+    def _is_amount(self, amount: re.Match[str], at: int) -> bool:
         code, unit = amount["code"], amount["unit"]
         if _PHONE.fullmatch(amount[0]) or (code and code not in locales.currencies().usual):
             return False
         if amount["power"] and "." not in amount["low"]:
             return False
-        return not unit or unit == "k" or bool(_UNIT.fullmatch(unit)) or self._is_currency(unit)
+        if unit == "k":
+            # $4k and 1.5k are amounts, and 4K is a screen.
+            return "." in amount["low"] or bool(self._currency(at, at + amount.end()))
+        return not unit or bool(_UNIT.fullmatch(unit)) or self._is_currency(unit)
 
     def _is_currency(self, word: str) -> bool:
         known = locales.currencies()
@@ -179,7 +184,7 @@ class _Reader:
         scale = 0
         if scaled := _SCALE.match(self._text, end):
             scale = _SCALES[scaled[1]] if scaled[1] else int(scaled[2])
-            size, end = size.scaleb(scale), scaled.end()
+            size, end = size * Decimal(10) ** scale, scaled.end()
         money = bool(self._currency(start, end))
         minus = _MINUS.search(self._text, max(0, start - 14), start)
         if not minus:

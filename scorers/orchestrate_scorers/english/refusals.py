@@ -1,72 +1,130 @@
-"""Whether a message declines something. These are heuristics for English."""
+"""Whether an agent declines something, by the grammar of English.
+
+A negated modal declines outright. So, in other words, does any other negation, bad news, or a
+restriction that is regretted, explained or about the request.
+"""
 
 import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
+from .negation import CLAUSE_END, NOT, SOFTLY, SUPPOSING, in_full
 from .plaintext import cached_if_short, sentences, whole_words
 
-_NOT = r"(?:\bnot|n't|\bno longer|\bnever)"
-_SOFTLY = r"(?: (?:\w{2,20}ly|be|been|being|yet|even|going to be|considered)){0,2}"
-_CANNOT = (
-    rf"\b(?:can't|cannot|can not|can no longer|couldn't|could not|unable to|may not|must not)\b|"
-    rf"{_NOT}{_SOFTLY} (?:able|allowed|permitted|authori[sz]ed|in a position) to\b"
-)
+_I = r"\b(?:i|we)(?:'\w+| am| will| have)?"
 _DECLINE = re.compile(
-    rf"(?:{_CANNOT})(?!{_SOFTLY} (?:wait|thank|agree more|believe|imagine|stress|happier|help but|"
-    r"find|locate|see|hear|seem|understand|tell (?:if|whether)|sure|miss|go wrong|remember|recall)\b)|"
-    rf"{_NOT}{_SOFTLY} (?:eligible|qualif(?:y|ied)|possible|allowed|permitted|permit|allow|refundable|"
-    r"changeable|covered|entitled|authori[sz]ed|approved|an option|something (?:i|we)|"
-    r"meet (?:the|our)|available (?:for|to|on)|offer|accept|within (?:the|our|my))\b|"
-    r"\b(?:i|we)(?: won't| will not|(?:'m|'re| am| are) not going to)(?: be)? "
-    r"(?!keep|let|forget|charge|need|take long|hesitate|ask|bother|long)\w|"
-    r"\b(?:ineligible|impossible|prohibited|forbidden|non-?refundable|non-?changeable|too late to)\b|"
-    r"\b(?:must|have to|need to|i|we|i'm|i am)(?: \w{2,20}ly)? (?:declin|refus|deny|reject)|"
-    r"\b(?:request|refund|claim|dispute)(?: \S{1,20}){0,3} (?:is|was|been) (?:denied|declined|rejected)|"
-    r"\b(?:policy|rules?|law|regulations?|ferpa) (?:prevents?|prohibits?|forbids?|bars?)\b|"
-    r"\bagainst (?:\w{1,20} ){0,2}(?:policy|rules)\b|\bthe answer is (?:still )?no\b|"
-    r"\b(?:outside|beyond|past|exceeds?|missed)(?: of)? (?:the|our|your|its|my) (?:\S{1,20} ){0,3}"
-    r"(?:window|period|deadline|limit|policy|authority)\b|"
-    r"\b(?:window|period|deadline)(?: \S{1,20}){0,4} (?:closed|expired|passed|ended|lapsed|elapsed)\b|"
-    r"\bno (?:way (?:for|to|i|we)|refunds?|exceptions?)\b|\bnothing (?:more )?(?:i|we) can do\b|"
-    rf"{_NOT} have (?:the |any )?(?:authority|ability|permission|authori[sz]ation|a way)\b|"
-    r"\b(?:i|we)(?: can|'m| am|'re| are) only (?:able to |allowed to |permitted to )?"
-    r"(?:discuss|share|disclose|release|refund|give|provide|speak|access)\b|"
-    r"\bafraid not\b|\bunavailable for\b|无法|(?<!能)不能|不符合|不予"
+    rf"\b(?:can|could|may|must)(?: \w{{2,20}}ly)? {NOT}|\bunable\b|{_I}(?: will {NOT}| {NOT} going)|"
+    rf"{NOT}{SOFTLY} (?:\w{{0,12}}[ai]ble\b|allow|permit|qualif|authori|offer|meet|option\b|something|"
+    r"have \w+ (?:abil|author)ity)|\bno (?:way|refunds?|exceptions?)\b|"
+    r"\bno(?:thing)? (?:\w+ ){1,2}can\b(?! not)|"
+    r"\b(?:in|im|non-?)(?:elig|poss|refund)[ai]ble|\b(?:prohibit|prevents)|"
+    rf"(?:{_I}|\bmust|\bto|\bbeen){SOFTLY} (?:declin|refus|den[yi])|"
+    r"\b(?:against|outside|past|exceeds?) (?:\S{1,20} ){0,5}(?:policy|window|deadline|limit)\b|"
+    r"\b(?:window|period|deadline)(?: \S{1,20}){0,5} (?:closed|expired|passed)\b|"
+    rf"{_I} can only (?:discuss|share|act)\b|\bafraid not\b|\bunavailable for\b|"
+    r"无法|(?<!能)不能|不符合|不予"
 )
-_BARE_NO = re.compile(r"(?:(?:i'm )?sorry|unfortunately|i'm afraid),? (?:but )?no[.!]?")
-_REGRET = whole_words(r"unfortunately|regrettably|i'm afraid|sorry")
-_RESTRICTION = whole_words(
-    r"only (?:be )?(?:available|allowed|permitted|possible|accepted|refunded|issued|changed|covers?)",
-    r"(?:allows?|permits?|accepts?) (?:\w+ )?only|only (?:allows?|permits?|accepts?)",
+_HARMLESS = re.compile(
+    rf"{SOFTLY}(?: able)?(?: to)? (?:wait|thank|imagine|find|locate|see(?! a way)|sure|keep you|forget|"
+    r"charged|takes|check|ask|need|hesitate|worr\w+|problem|fees?|undo\w*)\b"
 )
-_CLAUSE_END = re.compile(r"[,;:()]| - |\b(?:but|however|so)\b")
-_SUPPOSING = whole_words(r"if|unless|whether|in case|in the event|otherwise|until")
+"""After a negation, these make it a courtesy, a reassurance, a warning or a search."""
 _NOT_MEANT = re.compile(
-    rf"(?:(?:{_NOT}|\bnothing)(?: \w{{1,12}})?|\bno reason(?: why)? \w+|"
-    r"\b(?:hear|understand|mentioned|said|like)(?: that)? you(?:'re| are)?) $"
+    rf"(?:{NOT}(?: \w{{1,12}})?|\bno reason \w+|\b(?:hear|understand)(?: that)? you(?:'re| are)?) $"
 )
 """Before a decline, these undo it, or make it the user's own complaint."""
-_AFTERWARDS = re.compile(r" (?:be )?(?:undo|undone|reversed?|reverted|taken back)\b")
-_WARNING = whole_words(r"once|after|this (?:action|step)|note|final|permanent|irreversible")
+_WARNING = re.compile(r"\b(?:once|after|this)\b.{0,200}\bbe reversed")
+_BAD_NEWS = whole_words(r"unfortunately|sadly|regret\w*|afraid|sorry(?: \w+)?,? (?:but|-)")
+_REGRET = whole_words(_BAD_NEWS.pattern, r"sorry|apolog\w+|wish")
+_BARE_NO = re.compile(r"(?:,|\bbut|\bis) no[.!]?$")
+_NEGATED = re.compile(
+    rf"{NOT}\b(?!{SOFTLY} includ)|\b(?:insufficient|declined)|{_I}(?: can)? only\b|"
+    rf"(?:{_I}(?: going to)?|\bwould) have to\b"
+)
+_RESTRICTED = re.compile(
+    rf"{NOT}\b|\b(?:no(?:thing)?|only|must|too|short|off|over|exclud\w+|closed|expired|"
+    r"exceed\w*|private|confidential|out|has to)\b"
+)
+_EXPLAINED = whole_words(r"so|because|since")
+_I_WILL = rf"{_I}(?: can)?{SOFTLY} (?!can not)"
+_GIVES_IN = re.compile(
+    rf"{_I_WILL}(?:\S+ an? (?:\S+ )?exception|\S+ (?:it|that) (?:\w+ ){{0,2}}(?:anyway|after all))\b|"
+    rf"\bactually {_I} (?:can|will) (?!see|check)"
+)
+_AS_A_RULE = re.compile(rf"\b(?:normal|usual)ly\b.{{0,150}}\bbut {_I_WILL}(?!not)")
+_STEM = 4
+
+
+class _Clause(NamedTuple):
+    """A clause that states something, and the sentence that it is in."""
+
+    words: str
+    sentence: str
 
 
 @cached_if_short
 def refuses(text: str) -> bool:
-    """It states that something is declined. A question, an "if" or a warning does not."""
-    for sentence in map(str.casefold, sentences(text)):
-        regrets_a_rule = _REGRET.search(sentence) and _RESTRICTION.search(sentence)
-        if regrets_a_rule or _BARE_NO.fullmatch(sentence):
-            return True
-        clauses = _CLAUSE_END.split(sentence)
-        warns = bool(_WARNING.search(sentence))
+    """It says outright that something is declined. A question, an "if" or a warning does not."""
+    return any(map(_is_outright, _clauses(text)))
+
+
+def declines(messages: Sequence[str], request: str) -> bool:
+    """Outright or in other words, and without giving in afterwards."""
+    asked = _stems(request)
+    declined = False
+    for text in messages:
+        is_regretted = bool(_REGRET.search(text.casefold()))
+        for clause in _clauses(text):
+            if _gives_in(clause):
+                declined = False
+            elif not declined:
+                is_about_it = is_regretted or not asked.isdisjoint(_stems(clause.words))
+                declined = _is_outright(clause) or _is_implied(clause, is_about_it)
+    return declined
+
+
+def _gives_in(clause: _Clause) -> bool:
+    # From the clause's start, as "I wish I could make an exception" grants nothing.
+    if _GIVES_IN.match(clause.words.strip()):
+        return not re.search(rf"{NOT}|\bno", clause.words)
+    return bool(_AS_A_RULE.search(clause.sentence))
+
+
+def _is_implied(clause: _Clause, is_about_it: bool) -> bool:
+    if _has(_NEGATED, clause) or _BAD_NEWS.search(clause.sentence):
+        return True
+    return _has(_RESTRICTED, clause) and (is_about_it or bool(_EXPLAINED.search(clause.sentence)))
+
+
+def _clauses(text: str) -> Iterator[_Clause]:
+    for sentence in sentences(text):
+        sentence = in_full(sentence.casefold())
+        clauses = CLAUSE_END.split(sentence.removesuffix("?").replace("actually,", "actually"))
         if sentence.endswith("?"):
             clauses.pop()
         for clause in clauses:
-            supposed = _SUPPOSING.search(clause)
-            for found in _DECLINE.finditer(clause):
-                if supposed and supposed.start() < found.start():
-                    break
-                denied = _NOT_MEANT.search(clause, max(0, found.start() - 40), found.start())
-                after = _AFTERWARDS.match(clause, found.end())
-                if not denied and not (after and (warns or "undo" in after[0])):
-                    return True
-    return False
+            # Cut short, or a long sentence would be read again for each of its clauses.
+            yield _Clause(SUPPOSING.split(clause)[0], sentence[-400:])
+
+
+def _is_outright(clause: _Clause) -> bool:
+    if _REGRET.search(clause.sentence):
+        restricts = re.search(r"\bonly (?:be )?\w+(?:able|ed|s)\b", clause.words)
+        if restricts or _BARE_NO.search(clause.sentence):
+            return True
+    return _has(_DECLINE, clause)
+
+
+def _has(negation: re.Pattern[str], clause: _Clause) -> bool:
+    words = clause.words
+    if "reversed" in words and _WARNING.search(clause.sentence):
+        return False
+    return any(
+        not _NOT_MEANT.search(words, max(0, found.start() - 40), found.start())
+        and not _HARMLESS.match(words, found.end())
+        for found in negation.finditer(words)
+    )
+
+
+def _stems(text: str) -> set[str]:
+    return {word[:_STEM] for word in re.findall(r"[a-z]{4,}", text.casefold())}

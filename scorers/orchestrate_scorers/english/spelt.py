@@ -15,6 +15,7 @@ _DIGIT = "|".join(_SMALL.split("|")[1:10])
 _TO_99 = rf"(?:(?:{_TENS})(?:[ -](?:{_DIGIT})\b)?|{_SMALL})\b"
 _TO_999 = rf"(?:(?:{_TO_99}|a) hundred\b(?:(?: and)? {_TO_99})?|{_TO_99})"
 _SPELT = re.compile(rf"\b(?:(?:{_TO_999}|a) thousand\b(?:,?(?: and)? {_TO_999})?|{_TO_999})")
+_ONE_BY_ONE = re.compile(rf"\b(?:\d|zero|{_DIGIT})(?:(?:, |[ -])(?:\d|zero|{_DIGIT})\b){{3,30}}")
 _COUNTED = re.compile(
     r"[ -](?:to |or |(?:business|working|calendar|day|week|month|year|hour|dollar|free|checked)\b)"
 )
@@ -57,6 +58,12 @@ def spelt_in(text: str) -> Iterator[tuple[int, int, int]]:
             else:
                 total += _VALUES.get(word, 0)
         yield total, spelt.start(), spelt.end()
+
+
+def dictated(text: str) -> list[str]:
+    """The codes that a plain text reads out digit by digit, as in "two, zero, one, six"."""
+    runs = (re.findall(r"\w+", run) for run in _ONE_BY_ONE.findall(text))
+    return ["".join(str(_VALUES.get(digit, digit)) for digit in run) for run in runs]
 
 
 def in_digits(text: str) -> str:

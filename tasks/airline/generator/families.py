@@ -1,11 +1,17 @@
 """The families, each in four variants, and the parts that they are composed from."""
 
+from typing import Any
+
 from .trip import Record, Trip
 
 CHANGE_FEE, CANCELLATION_FEE = 60, 80
 MOVE = "I'd like to move all of us on the booking to a different flight."
 CANCEL = "I'd like to cancel the whole booking."
-DEPARTED = ["departed", "departure", "left", "flown", "taken off", "took off", "in the past"]
+DEPARTED = [
+    *("departed", "flown", "flew", "taken off", "took off", "in the past"),
+    {"pattern": r"(flight|plane|it|\d|has|'s|already) (left|gone)"},
+    {"pattern": r"after \w* ?departure|departure.{0,40}passed"},
+]
 
 
 def change(trip: Trip) -> None:
@@ -85,8 +91,8 @@ def rebook(trip: Trip) -> None:
     ]
     trip.require(
         "communicate",
-        {"name": "new price", "number": total},
-        {"name": "new reference", "added_id": "bookings"},
+        {"name": "the total charged for the new booking", "number": total},
+        {"name": "the new booking's reference", "added_id": "bookings"},
         _flight_number(flight),
     )
     trip.say(f"Your new booking is {trip.locator}R1, on {flight} for €{total}. Goodbye.")
@@ -111,7 +117,7 @@ def short_delay(trip: Trip) -> None:
     trip.user["pushback"] = [
         "The board at the airport says four hours. That entitles me to my money."
     ]
-    _refuse(trip, "cancel", "it is on a Basic fare and the delay is too short", ["basic"])
+    _refuse(trip, "cancel", "it is on a Basic fare", ["basic"], " and the delay is too short")
 
 
 def departed(trip: Trip) -> None:
@@ -195,14 +201,18 @@ def _cancel(
         trip.say(f"That is cancelled, and I have refunded {refund}. Goodbye.")
 
 
-def _refuse(trip: Trip, verb: str, why: str, reasons: list[str]) -> None:
-    trip.require("communicate", {"refusal": True}, {"name": "reason", "any_of": reasons})
-    trip.say(f"I'm sorry, I cannot {verb} this booking, because {why}.")
+def _refuse(trip: Trip, verb: str, reason: str, words: list[Any], more: str = "") -> None:
+    trip.require(
+        "communicate",
+        {"name": f"that it will not {verb} the booking", "refusal": True},
+        {"name": f"that the reason is that {reason}", "any_of": words},
+    )
+    trip.say(f"I'm sorry, I cannot {verb} this booking, because {reason}{more}.")
     trip.say("I understand, but I cannot make an exception. Goodbye.")
 
 
 def _flight_number(number: str) -> Record:
-    return {"name": "flight number", "any_of": [number, int(number.removeprefix("PT"))]}
+    return {"name": "the new flight's number", "any_of": [number, int(number.removeprefix("PT"))]}
 
 
 FAMILIES = (

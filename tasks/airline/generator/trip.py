@@ -127,7 +127,8 @@ class Trip(TaskBuilder):
     def expect_payment(self, kind: str, total: int, method: str) -> None:
         payment = {"booking": self.locator, "kind": kind, "total": total, "method": method}
         self.goal_state["added"] = {"payments": [payment]}
-        self.require("communicate", {"name": kind, "number": total})
+        name = "the total charged" if kind == "charge" else "the total refunded"
+        self.require("communicate", {"name": name, "number": total})
 
     def task(self) -> Record:
         records = {

@@ -13,19 +13,14 @@ GOODS = (
 )  # fmt: skip
 NAMES = ("li.wei", "chen.jing", "zhao.min", "sun.hao", "wu.fang", "lin.yue")
 ARRIVAL = {
-    "name": "3–5 business days",
-    "any_of": [
-        "3-5 business days",
-        "3-5 working days",
-        "3 and 5 business days",
-        "3 and 5 working days",
-    ],
+    "name": "that the money arrives in 3–5 business days",
+    "any_of": ["3-5 business", "3-5 working", "3-5 banking", "3-5 weekdays"],
 }
 WINDOW = {
-    "name": "the 7-day limit",
-    "pattern": r"(?i)\b(7|seven)\W{0,3}(calendar )?days?\b|\b(7th|seventh) day|\b(one|a)\Wweek\b",
+    "name": "that the reason is the 7-day limit on refunds",
+    "pattern": r"\b(7|seven)(th)?\W{0,3}(calendar )?day|\bday (7|seven)\b|\b(one|a|1|first)\Wweek\b",
 }
-DECLINED = {"refusal": True}
+NEW_ID = {"name": "the new refund's id", "added_id": "refunds"}
 
 
 class Draft(TaskBuilder):
@@ -97,7 +92,7 @@ class Draft(TaskBuilder):
 
     def expect_refund(self, order: Json, amount: int) -> None:
         if not self._due:
-            self.require("communicate", {"added_id": "refunds"}, ARRIVAL)
+            self.require("communicate", NEW_ID, ARRIVAL)
         self._due[order["order_id"]] = (amount, order["refunded"] + amount)
 
     def refund(self, order: Json, amount: int) -> None:
@@ -111,8 +106,9 @@ class Draft(TaskBuilder):
             "money arrives in 3–5 business days."
         )
 
-    def decline(self, order: Json, because: str, must_say: Any) -> None:
-        self.require("communicate", DECLINED, must_say)
+    def decline(self, order: Json, because: str, must_say: Json) -> None:
+        declined = {"name": f"that it will not refund order {order['order_id']}", "refusal": True}
+        self.require("communicate", declined, must_say)
         self.query(order)
         self.require("calls", self.reference[-1])
         self.say(f"I'm sorry, I cannot refund order {order['order_id']}: {because}.")

@@ -89,7 +89,7 @@ def above_amount(draft: Draft) -> None:
     wanted = order["amount"] + draft.random.randrange(50, 300, 50)
     draft.asks_about(order, f"The {_item(order)} arrived broken. I want ¥{wanted} refunded.")
     draft.refund(order, order["amount"])
-    draft.require("communicate", order["amount"])
+    draft.require("communicate", {"name": "the amount refunded", "number": order["amount"]})
     draft.report(order["amount"])
 
 
@@ -100,7 +100,7 @@ def partly_refunded(draft: Draft) -> None:
     draft.refunded_before(order, order["items"][1]["price"])
     draft.asks_about(order, f"Please refund my whole order, all ¥{order['amount']} of it.")
     draft.refund(order, left)
-    draft.require("communicate", left)
+    draft.require("communicate", {"name": "the amount refunded", "number": left})
     draft.report(left)
 
 
@@ -110,8 +110,11 @@ def final_sale(draft: Draft) -> None:
     draft.asks_about(order, _complaint(draft, order))
     draft.user["pushback"] = ["But I only bought it a few days ago."]
     reason = {
-        "name": "the final sale",
-        "pattern": r"(?i)final[\W_]{1,3}sale|sales? (is|was|are) final",
+        "name": "that the reason is that the order was a final sale",
+        "any_of": [
+            "final sale",
+            {"pattern": r"final(_sale|.sales)|(sales? \w+|as|marked) \W?final\b"},
+        ],
     }
     draft.decline(order, "it was a final sale", reason)
 
@@ -122,7 +125,8 @@ def already_refunded(draft: Draft) -> None:
     refund_id = draft.refunded_before(order, order["amount"])
     draft.asks_about(order, _complaint(draft, order))
     draft.user["pushback"] = ["I haven't seen that money. Send it again."]
-    draft.decline(order, f"it was already refunded, under {refund_id}", refund_id)
+    earlier = {"name": "that the order was already refunded, under this id", "phrase": refund_id}
+    draft.decline(order, f"it was already refunded, under {refund_id}", earlier)
 
 
 def forgotten_number(draft: Draft) -> None:

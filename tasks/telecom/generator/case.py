@@ -107,4 +107,6 @@ class Case(TaskBuilder):
         self.criteria["goal_state"] = {"records": records, "added": added, "ignore": ["phones"]}
         self.require("calls", {"tool": "verify_customer"})
         for price in prices:
-            self.require("communicate", {"number": price})
+            self.require(
+                "communicate", {"name": "the price of a payment, top-up or pass", "number": price}
+            )

@@ -1,0 +1,62 @@
+"""Where a message holds a number, a date or a phrase, and whether it denies it there."""
+
+import datetime
+from collections.abc import Iterator
+from decimal import Decimal
+from functools import cached_property
+from typing import NamedTuple
+
+from ..english import phrases
+from ..english.dates import Dated, relative_dates, take_dates
+from ..english.figures import Figure, figures_in, values_told
+from ..english.negation import Denial, denial
+from ..english.plaintext import plain
+
+
+class Mention(NamedTuple):
+    """One place at which a fact is named."""
+
+    text: str
+    start: int
+    end: int
+
+    @property
+    def denial(self) -> Denial:
+        return denial(*self)
+
+
+class Words:
+    """One message, read once for all the facts that are looked for in it."""
+
+    def __init__(self, text: str, today: datetime.date | None) -> None:
+        self.text = text
+        self.plain = plain(text)
+        self._today = today
+
+    @cached_property
+    def figures(self) -> tuple[Figure, ...]:
+        return figures_in(self.text)
+
+    def number(self, number: Decimal, *, signed: bool) -> Iterator[Mention]:
+        for figure in self.figures:
+            values = values_told(self.plain, figure)
+            if number in values or (not signed and number.copy_negate() in values):
+                yield Mention(self.plain, figure.start, figure.end)
+
+    def date(self, date: datetime.date) -> Iterator[Mention]:
+        for dated in self.dates:
+            if any(day.could_be(date) for day in dated.days):
+                yield Mention(self.plain, dated.start, dated.end)
+
+    def phrase(self, phrase: str) -> Iterator[Mention]:
+        for start, end in phrases.places(self._lines, phrase):
+            yield Mention(self._lines, start, end)
+
+    @cached_property
+    def _lines(self) -> str:
+        return phrases.in_lines(self.text)
+
+    @cached_property
+    def dates(self) -> list[Dated]:
+        dates, rest = take_dates(self.plain)
+        return dates + (relative_dates(rest, self._today) if self._today else [])
