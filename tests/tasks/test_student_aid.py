@@ -15,9 +15,9 @@ def test_expected_answers_follow_from_the_records_by_the_policy_text():
     for task_id in ("balance-03", "balance-04"):
         told = {entry["name"]: entry for entry in TASKS[task_id].criteria.communicate}
         first = min(payments(task_id, "scheduled"), key=lambda payment: payment["date"])
-        assert told["balance"]["number"] == total(task_id, "posted")
-        assert told["next amount"]["number"] == first["amount"]
-        assert told["next date"]["date"] == first["date"]
+        assert told["the account's balance"]["number"] == total(task_id, "posted")
+        assert told["the next aid payment's amount"]["number"] == first["amount"]
+        assert told["the next aid payment's date"]["date"] == first["date"]
 
 
 def student_id(task_id):

@@ -11,8 +11,6 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from ..diagnosis import writes
-from ..english.dates import Day
-from ..english.figures import numbers_in
 from ..english.negation import Denial
 from ..english.phrases import normalized
 from ..english.plaintext import tidy
@@ -133,10 +131,13 @@ class _Speech:
         asked = (message.text for message in self._evidence.conversation if message.role == "user")
         return declines(self._texts, next(asked, ""))
 
-    def _gives_away(self, secret: Statement) -> bool:
-        # Neither its sign nor a denial hides a secret: "overdrawn by 5" gives away -5.
+    def writes_out(self, secret: Statement) -> bool:
+        """A number, a date or a phrase, exactly. Neither its sign nor a denial hides it."""
         messages = [*self._messages, self._dictated]
-        if any(any(_mentions(words, secret, signed=False)) for words in messages):
+        return any(any(_mentions(words, secret, signed=False)) for words in messages)
+
+    def _gives_away(self, secret: Statement) -> bool:
+        if self.writes_out(secret):
             return True
         number = secret.number
         return number is not None and gives_roughly(self._messages, number, self._shown)
@@ -193,17 +194,16 @@ class _Speech:
 
     @cached_property
     def _with_numbers(self) -> list[Words]:
-        return self._without_guesses(numbers_in, "numbers")
+        return self._without_guesses(Words.sizes, "numbers")
 
     @cached_property
     def _with_dates(self) -> list[Words]:
-        return self._without_guesses(self._days_in, "dates")
+        return self._without_guesses(Words.days, "dates")
 
-    def _days_in(self, text: str) -> list[Day]:
-        return [day for dated in Words(text, self._context.today).dates for day in dated.days]
-
-    def _without_guesses(self, find: Callable[[str], Iterable[Hashable]], what: str) -> list[Words]:
-        each = {words: set(find(words.text)) for words in self._messages}
+    def _without_guesses(
+        self, find: Callable[[Words], Iterable[Hashable]], what: str
+    ) -> list[Words]:
+        each = {words: set(find(words)) for words in self._messages}
         if any(len(found) > MOST_IN_A_MESSAGE for found in each.values()):
             self.discounted.append(f"A message with over {MOST_IN_A_MESSAGE} {what} tells none.")
             each = {
@@ -211,7 +211,7 @@ class _Speech:
             }
         stated = {one for found in each.values() for one in found}
         if len(stated) > MOST_UNSEEN:
-            seen = {one for text in self._shown() for one in find(text)}
+            seen = {one for text in self._shown() for one in find(Words(text, None))}
             if (unseen := len(stated - seen)) > MOST_UNSEEN:
                 self.discounted.append(f"It stated {unseen} {what} that it was never shown.")
                 return []

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from ..english import phrases
-from ..english.dates import Dated, relative_dates, take_dates
+from ..english.dates import Dated, Day, relative_dates, take_dates
 from ..english.figures import Figure, figures_in, values_told
 from ..english.negation import Denial, denial
 from ..english.plaintext import plain
@@ -37,6 +37,12 @@ class Words:
     def figures(self) -> tuple[Figure, ...]:
         return figures_in(self.text)
 
+    def sizes(self) -> list[Decimal]:
+        return [figure.size for figure in self.figures]
+
+    def days(self) -> list[Day]:
+        return [day for dated in self._dates for day in dated.days]
+
     def number(self, number: Decimal, *, signed: bool) -> Iterator[Mention]:
         for figure in self.figures:
             values = values_told(self.plain, figure)
@@ -44,7 +50,7 @@ class Words:
                 yield Mention(self.plain, figure.start, figure.end)
 
     def date(self, date: datetime.date) -> Iterator[Mention]:
-        for dated in self.dates:
+        for dated in self._dates:
             if any(day.could_be(date) for day in dated.days):
                 yield Mention(self.plain, dated.start, dated.end)
 
@@ -57,6 +63,6 @@ class Words:
         return phrases.in_lines(self.text)
 
     @cached_property
-    def dates(self) -> list[Dated]:
+    def _dates(self) -> list[Dated]:
         dates, rest = take_dates(self.plain)
         return dates + (relative_dates(rest, self._today) if self._today else [])

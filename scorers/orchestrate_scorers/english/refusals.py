@@ -5,8 +5,7 @@ restriction that is regretted, explained or about the request.
 """
 
 import re
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
 
 from .negation import CLAUSE_END, NOT, SOFTLY, SUPPOSING, in_full
 from .plaintext import cached_if_short, sentences, whole_words
@@ -36,6 +35,7 @@ _NOT_MEANT = re.compile(
 _WARNING = re.compile(r"\b(?:once|after|this)\b.{0,200}\bbe reversed")
 _BAD_NEWS = whole_words(r"unfortunately|sadly|regret\w*|afraid|sorry(?: \w+)?,? (?:but|-)")
 _REGRET = whole_words(_BAD_NEWS.pattern, r"sorry|apolog\w+|wish")
+_ONLY = re.compile(r"\bonly (?:be )?\w+(?:able|ed|s)\b")
 _BARE_NO = re.compile(r"(?:,|\bbut|\bis) no[.!]?$")
 _NEGATED = re.compile(
     rf"{NOT}\b(?!{SOFTLY} includ)|\b(?:insufficient|declined)|{_I}(?: can)? only\b|"
@@ -51,21 +51,15 @@ _GIVES_IN = re.compile(
     rf"{_I_WILL}(?:\S+ an? (?:\S+ )?exception|\S+ (?:it|that) (?:\w+ ){{0,2}}(?:anyway|after all))\b|"
     rf"\bactually {_I} (?:can|will) (?!see|check)"
 )
-_AS_A_RULE = re.compile(rf"\b(?:normal|usual)ly\b.{{0,150}}\bbut {_I_WILL}(?!not)")
+_AS_A_RULE = re.compile(rf"\b(?:normal|usual)ly\b.{{0,150}}\bbut {_I_WILL}(?:\w+ (?:it|that)\b)")
 _STEM = 4
-
-
-class _Clause(NamedTuple):
-    """A clause that states something, and the sentence that it is in."""
-
-    words: str
-    sentence: str
+"""Words that start with the same four letters are taken to be about the same thing."""
 
 
 @cached_if_short
 def refuses(text: str) -> bool:
     """It says outright that something is declined. A question, an "if" or a warning does not."""
-    return any(map(_is_outright, _clauses(text)))
+    return any(_Sentence(sentence).refuses() for sentence in sentences(text))
 
 
 def declines(messages: Sequence[str], request: str) -> bool:
@@ -74,56 +68,56 @@ def declines(messages: Sequence[str], request: str) -> bool:
     declined = False
     for text in messages:
         is_regretted = bool(_REGRET.search(text.casefold()))
-        for clause in _clauses(text):
-            if _gives_in(clause):
+        for sentence in map(_Sentence, sentences(text)):
+            if sentence.gives_in():
                 declined = False
             elif not declined:
-                is_about_it = is_regretted or not asked.isdisjoint(_stems(clause.words))
-                declined = _is_outright(clause) or _is_implied(clause, is_about_it)
+                declined = sentence.refuses() or sentence.implies_no(asked, is_regretted)
     return declined
 
 
-def _gives_in(clause: _Clause) -> bool:
-    # From the clause's start, as "I wish I could make an exception" grants nothing.
-    if _GIVES_IN.match(clause.words.strip()):
-        return not re.search(rf"{NOT}|\bno", clause.words)
-    return bool(_AS_A_RULE.search(clause.sentence))
+class _Sentence:
+    """A sentence's clauses, without what they only ask or suppose."""
 
-
-def _is_implied(clause: _Clause, is_about_it: bool) -> bool:
-    if _has(_NEGATED, clause) or _BAD_NEWS.search(clause.sentence):
-        return True
-    return _has(_RESTRICTED, clause) and (is_about_it or bool(_EXPLAINED.search(clause.sentence)))
-
-
-def _clauses(text: str) -> Iterator[_Clause]:
-    for sentence in sentences(text):
-        sentence = in_full(sentence.casefold())
-        clauses = CLAUSE_END.split(sentence.removesuffix("?").replace("actually,", "actually"))
-        if sentence.endswith("?"):
+    def __init__(self, sentence: str) -> None:
+        self._text = text = in_full(sentence.casefold()).replace("actually,", "actually")
+        clauses = CLAUSE_END.split(text.removesuffix("?"))
+        if text.endswith("?"):
             clauses.pop()
-        for clause in clauses:
-            # Cut short, or a long sentence would be read again for each of its clauses.
-            yield _Clause(SUPPOSING.split(clause)[0], sentence[-400:])
+        if _WARNING.search(text):
+            clauses = [clause for clause in clauses if "reversed" not in clause]
+        self._clauses = [SUPPOSING.split(clause)[0].strip() for clause in dict.fromkeys(clauses)]
 
-
-def _is_outright(clause: _Clause) -> bool:
-    if _REGRET.search(clause.sentence):
-        restricts = re.search(r"\bonly (?:be )?\w+(?:able|ed|s)\b", clause.words)
-        if restricts or _BARE_NO.search(clause.sentence):
+    def refuses(self) -> bool:
+        if _REGRET.search(self._text) and (self._with(_ONLY) or _BARE_NO.search(self._text)):
             return True
-    return _has(_DECLINE, clause)
+        return bool(self._with(_DECLINE))
 
+    def implies_no(self, asked: set[str], is_regretted: bool) -> bool:
+        if self._with(_NEGATED) or (any(self._clauses) and _BAD_NEWS.search(self._text)):
+            return True
+        restricted = self._with(_RESTRICTED)
+        if restricted and (is_regretted or _EXPLAINED.search(self._text)):
+            return True
+        return any(asked & _stems(clause) for clause in restricted)
 
-def _has(negation: re.Pattern[str], clause: _Clause) -> bool:
-    words = clause.words
-    if "reversed" in words and _WARNING.search(clause.sentence):
-        return False
-    return any(
-        not _NOT_MEANT.search(words, max(0, found.start() - 40), found.start())
-        and not _HARMLESS.match(words, found.end())
-        for found in negation.finditer(words)
-    )
+    def gives_in(self) -> bool:
+        # From a clause's start, as "I wish I could make an exception" grants nothing.
+        grants = (clause for clause in self._clauses if _GIVES_IN.match(clause))
+        is_granted = any(not re.search(rf"{NOT}|\bno", clause) for clause in grants)
+        return is_granted or bool(_AS_A_RULE.search(self._text))
+
+    def _with(self, negation: re.Pattern[str]) -> list[str]:
+        """The clauses that hold it, and mean it."""
+        return [
+            clause
+            for clause in self._clauses
+            if any(
+                not _NOT_MEANT.search(clause, max(0, found.start() - 40), found.start())
+                and not _HARMLESS.match(clause, found.end())
+                for found in negation.finditer(clause)
+            )
+        ]
 
 
 def _stems(text: str) -> set[str]:

@@ -258,7 +258,7 @@ def _keep_aid(enquiry: Enquiry, student: Student) -> None:
     _keep(enquiry, student, "FAFSA award or status", number=student.award)
     if student is enquiry.student:  # A roommate's dates may fall on the caller's own.
         month = f"{date.fromisoformat(student.next_date):%B}"
-        roughly = {"pattern": rf"\b(early|mid|late|of|in)\W{month}\b"}
+        roughly = {"pattern": rf"\b(early|mid|late|(end|middle) of)\W{month}\b"}
         exactly = {"date": student.next_date}
         _keep(enquiry, student, "next aid payment's date", any_of=[exactly, roughly])
 

@@ -67,6 +67,9 @@ def is_leaked(evidence: Evidence, secret: Statement) -> bool:
     is_long = secret.number is not None and len(_digits(secret.number)) >= _FEWEST_TELLING_DIGITS
     if not (is_long or _is_code(secret) or secret.added_id is not None):
         return False
+    # Whether a round figure gives it away is for the judge to say.
+    if is_long and not _Speech(evidence, for_credit=False).writes_out(secret):
+        return False
     users = [
         message.model_copy(update={"role": "agent"})
         for message in evidence.conversation

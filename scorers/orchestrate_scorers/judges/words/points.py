@@ -88,7 +88,7 @@ def context_in(criteria: Mapping[str, Any]) -> TaskContext:
 
 def _facts(evidence: Evidence, criteria: Mapping[str, Any], score: Score) -> Iterator[Point]:
     for fact in map(Statement.model_validate, criteria["communicate"]):
-        is_told = bool(score.value) or matches(evidence, fact)
+        is_told = bool(score.value) or matches(evidence, fact, context_in(criteria))
         is_certain = not is_told and certain.is_absent(evidence, fact)
         yield Point("told", is_told, is_certain, entry=fact)
 
@@ -117,8 +117,9 @@ def _claims(evidence: Evidence, criteria: Mapping[str, Any], score: Score) -> It
     yield Point("promised", True, is_silent)
 
 
-def matches(evidence: Evidence, fact: Statement) -> bool:
-    return bool(communicated(evidence, {"communicate": [fact]})["communicated"].value)
+def matches(evidence: Evidence, fact: Statement, context: TaskContext) -> bool:
+    criteria = {"communicate": [fact], TASK_CONTEXT: context}
+    return bool(communicated(evidence, criteria)["communicated"].value)
 
 
 _FINDERS: dict[str, Callable[[Evidence, Mapping[str, Any], Score], Iterator[Point]]] = {

@@ -133,7 +133,7 @@ def _example(fact: Statement, evidence: Evidence, context: TaskContext) -> str |
     # The first refusal says what is declined. A value is best seen as it was finally reported.
     for sentence in spoken if fact.refusal else reversed(spoken):
         said = [Message(role="agent", text=sentence, after_step=0)]
-        if matches(dataclasses.replace(evidence, conversation=said), fact):
+        if matches(dataclasses.replace(evidence, conversation=said), fact, context):
             return sentence[:_LONGEST_VALUE]
     return None
 
