@@ -14,6 +14,7 @@ from orchestrator._store.storing import write_json
 
 from . import statistics
 from .explanation import AnswerFigures, Effort, Explanation, PatternFigures
+from .settling import rescore_command
 from .statistics import Tally
 
 _MOST_EXAMPLES = 5
@@ -85,6 +86,10 @@ class Summary(Figures):
     unjudged: dict[str, int]
     not_judged: dict[str, int] = {}
     """Episodes in which each score lacks a judge's verdict, whether or not it decides."""
+    rests_on_matching: int = 0
+    """Verdicts that a judge could still turn, by reading what the agent said."""
+    settle_with: str | None = None
+    """The command by which it would."""
     cached_replies: int = 0
     estimated_replies: int = 0
     stop_reasons: dict[str, int]
@@ -157,7 +162,7 @@ def summarise(run: RunFolder) -> Summary:
     groups: dict[str, dict[str, Group]] = {by: collections.defaultdict(Group) for by in _GROUPINGS}
     stops, failed, crashes, unjudged = (collections.Counter[str]() for _ in range(4))
     rules: dict[str, RuleFigures] = {}
-    upper_bounds = unrecorded_episodes = 0
+    upper_bounds = unrecorded_episodes = matched = 0
     unrecorded = collections.Counter[str]()
     examples: dict[str, str] = {}
     not_judged, cached_replies, estimated_replies = collections.Counter[str](), 0, 0
@@ -177,6 +182,7 @@ def summarise(run: RunFolder) -> Summary:
         cached_replies += sum(usage.cached_replies for usage in result.usage.values())
         estimated_replies += sum(usage.estimated_replies for usage in result.usage.values())
         upper_bounds += bool(result.passed and result.unjudged)
+        matched += bool(result.rests_on_matching)
         stops[result.stop_reason] += 1
         failed.update(result.failed_checks)
         crashes.update(result.tool_crashes)
@@ -209,6 +215,8 @@ def summarise(run: RunFolder) -> Summary:
         upper_bound_passes=upper_bounds,
         unjudged=commonest(unjudged),
         not_judged=commonest(not_judged),
+        rests_on_matching=matched,
+        settle_with=rescore_command(run.path, manifest) if matched else None,
         cached_replies=cached_replies,
         estimated_replies=estimated_replies,
         stop_reasons=commonest(stops),

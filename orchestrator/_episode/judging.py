@@ -1,7 +1,7 @@
 """Asks a judge model about a frozen episode. Its faults retry the request, never the episode."""
 
 import dataclasses
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import tenacity
@@ -12,6 +12,7 @@ from orchestrate_scorers.judges import bad_step
 from orchestrate_scorers.judges.questions import questions
 from orchestrate_scorers.judges.request import Ask, JudgeRequest
 from orchestrate_scorers.judges.transcript import Transcript
+from orchestrate_scorers.judges.words import rulings
 from orchestrate_scorers.judges.words.points import points_in
 from orchestrate_scorers.judges.words.question import question as words_question
 from orchestrate_scorers.score import Scorer
@@ -40,15 +41,17 @@ class Judge:
         criteria: Mapping[str, Any],
         scorers: list[Scorer],
         masker: Masker,
+        kept: Sequence[Judgement] = (),
     ) -> tuple[Evidence, Fault | None]:
         """The evidence with new judgements, which is worth storing even beside a fault.
 
         `instructions` are the pack's own. The agent is held to them, whatever its prompt said.
+        `kept` are earlier judgements that stand, so their questions are not put again.
         """
         trace = [masker.line(line) for line in evidence.trace]
         said, _ = with_system_prompt(instructions, evidence.conversation, ())
         said = [m.model_copy(update={"text": masker.text(m.text)}) for m in said]
-        judgements: list[Judgement] = []
+        judgements = list(kept)
 
         def record(judgement: Judgement) -> None:
             reasoning = [masker.for_remarks().text(text) for text in self.reasoning]
@@ -56,6 +59,8 @@ class Judge:
             self.reasoning.clear()
 
         async def put_question(question: Question, ending: str) -> Fault | None:
+            if question.answer_in(kept):
+                return None
             transcript = Transcript.of(said, trace, masker.text(ending))
             request = JudgeRequest(
                 question, transcript, self._ask_with_retries, self.model, masker.text
@@ -72,19 +77,23 @@ class Judge:
         def so_far() -> Evidence:
             return dataclasses.replace(evidence, _judgements=list(judgements))
 
+        async def read_words() -> Fault | None:
+            matched = matched_scores(so_far(), criteria, scorers)
+            points = points_in(evidence, criteria, scorers, matched)
+            if not (question := words_question(evidence, criteria, points, masker.text)):
+                return None
+            could_turn = judge(so_far(), criteria, scorers).rests_on_matching
+            fault = await put_question(question, evidence.stop_reason)
+            # A failure that no reading could mend must not become an error.
+            return fault if could_turn or _ends_the_run(fault) else None
+
         for question in questions(criteria, scorers):
             if fault := await put_question(question, evidence.stop_reason):
                 return so_far(), fault
         try:
-            points = points_in(
-                evidence, criteria, scorers, matched_scores(so_far(), criteria, scorers)
-            )
-            if of_words := words_question(evidence, criteria, points, masker.text):
-                could_turn = judge(so_far(), criteria, scorers).rests_on_matching
-                fault = await put_question(of_words, evidence.stop_reason)
-                # A failure that no reading could mend must not become an error.
-                if fault and (could_turn or fault.ending.stop.handling is Handling.ABORT):
-                    return so_far(), fault
+            is_read = any(one.judge == rulings.NAME for one in kept)
+            if not is_read and (fault := await read_words()):
+                return so_far(), fault
             verdict = judge(so_far(), criteria, scorers)
         except ScoringError:
             return so_far(), None  # The caller meets this again when it scores.
@@ -95,7 +104,7 @@ class Judge:
                 bad_step.question(failed), f"{evidence.stop_reason}. {reasons}"
             )
             # Only failures meet this judge, so making its faults errors would raise the pass rate.
-            if fault and fault.ending.stop.handling is Handling.ABORT:
+            if _ends_the_run(fault):
                 return so_far(), fault
         return so_far(), None
 
@@ -113,3 +122,7 @@ class Judge:
             return await self.ask(system, message)
 
         return await retrying(ask)
+
+
+def _ends_the_run(fault: Fault | None) -> bool:
+    return fault is not None and fault.ending.stop.handling is Handling.ABORT

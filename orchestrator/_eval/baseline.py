@@ -14,6 +14,7 @@ from orchestrator._analysis.comparison import Comparison, ScoredAgain
 from orchestrator._analysis.gates import Decision
 from orchestrator._analysis.own_prompts import with_own_prompts
 from orchestrator._analysis.prompt_changes import prompt_changes
+from orchestrator._analysis.settling import rescore_command
 from orchestrator._analysis.summary import Summary, summarise
 from orchestrator._episode.results import Result, StoredEvidence
 from orchestrator._errors import InputError, OrchestrateError
@@ -93,22 +94,49 @@ def _scored_alike(
             run: compatibility.scoring_differences(run.manifest, standard.manifest)
             for run in identities
         }
+        differences = compatibility.task_differences(one, other)
+        to_match: set[str] = set()
+        if not at_hand.judge:
+            to_match = _match_where_unread(identities, standard, differences, reasons)
         for run in filter(reasons.get, identities):
             run.require_whole(identities[run].pack)
-        differences = compatibility.task_differences(one, other)
     except InputError as lost:
         return RunPair(first, second, _as_recorded(first, one, other, lost))
 
     views, notes = {}, {}
     for run in filter(reasons.get, identities):
         same = compatibility.unchanged_tasks(differences, compatibility.TO_COMPARE)
-        work = work_needed(identities[run], standard, same)
+        work = replace(work_needed(identities[run], standard, same), to_match=to_match)
         require_at_hand(work, at_hand, run, standard, str(later.path / "pack"))
         with open_rescorer(run, identities[run], standard, work, at_hand) as rescorer:
             views[run], changed = _scored_again(rescorer, differences, at_hand.parallel)
         notes[run] = ScoredAgain(because=reasons[run], verdicts_changed=changed)
     scored_again = notes.get(first), notes.get(second)
     return RunPair(views.get(first, first), views.get(second, second), differences, scored_again)
+
+
+def _match_where_unread(
+    identities: dict[RunFolder, Identity],
+    standard: Identity,
+    differences: TaskDifferences,
+    reasons: dict[RunFolder, list[str]],
+) -> set[str]:
+    """With no judge at hand: the tasks whose words one run has only matched, so that both must.
+
+    Changes `reasons` to say so.
+    """
+    same = compatibility.unchanged_tasks(differences, compatibility.TO_COMPARE)
+    unread = {run: work_needed(old, standard, same).to_read for run, old in identities.items()}
+    tasks = {task_id for each in unread.values() for task_id in each}
+    commands = [rescore_command(run.path, standard.manifest) for run in unread if unread[run]]
+    for run in identities:
+        reasons[run] = [one for one in reasons[run] if one != compatibility.OTHER_READER]
+        if tasks and stamps.WORDS_JUDGE in run.manifest.scorers:
+            reasons[run].append(
+                f"one judge has not read both runs' words on {len(tasks):,} of the tasks, where "
+                f"both are only matched. To compare by meaning: {' and '.join(commands)}"
+            )
+    return tasks
 
 
 def check_before_run(asked: Gates, prepared: Prepared) -> None:

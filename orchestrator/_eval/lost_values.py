@@ -10,6 +10,7 @@ from typing import Any
 
 from orchestrate_scorers.diagnosis import leaves
 from orchestrate_scorers.evidence import Evidence
+from orchestrate_scorers.judges.words import rulings
 from orchestrate_scorers.score import Score, Scorer
 from orchestrate_scorers.verdict import VETOES
 from orchestrator._episode.results import Result
@@ -33,8 +34,13 @@ class MaskedEpisode:
     lost: Collection[str]
     """The tokens."""
 
-    def scorers(self, old: Identity, new: Identity, anew: Collection[Scorer]) -> list[Scorer]:
-        """The new pack's, where each unchanged one gives what it gave. `anew` have fresh evidence."""
+    def scorers(
+        self, old: Identity, new: Identity, anew: Collection[Scorer], stale: Collection[Scorer]
+    ) -> list[Scorer]:
+        """The new pack's, where each unchanged one gives what it gave.
+
+        `anew` have fresh evidence. What `stale` gave rests on rulings that no longer count.
+        """
         task_id, seed = self.result.task_id, self.result.seed
         before, after = (run.pack.criteria(run.pack.tasks(seed)[task_id]) for run in (old, new))
         earlier = {scorer.name: scorer for scorer in old.pack.scorers(seed)}
@@ -42,9 +48,10 @@ class MaskedEpisode:
         scorers = []
         for scorer in new.pack.scorers(seed):
             was = earlier.get(scorer.name)
+            is_alike = was and compatibility.scores_alike(old.manifest, was, before, scorer, after)
             if scorer in anew:
                 scorers.append(scorer)
-            elif was and compatibility.scores_alike(old.manifest, was, before, scorer, after):
+            elif is_alike and scorer not in stale:
                 scorers.append(self._as_recorded(scorer, after))
             elif deciding.isdisjoint(scorer.gives) or self._can_answer(was, before, scorer, after):
                 scorers.append(scorer)
@@ -82,5 +89,6 @@ class MaskedEpisode:
 
     def _given_today(self, scorer: Scorer, criteria: Mapping[str, Any]) -> dict[str, Score]:
         with contextlib.suppress(Exception, SystemExit):  # It may trip over a token.
-            return scorer(self.evidence, criteria)
+            given = scorer(self.evidence, criteria)
+            return given | rulings.apply(self.evidence, criteria, [scorer], given).scores
         return {}

@@ -48,6 +48,8 @@ def merge(shards: list[RunFolder], out: Path) -> Summary:
         differences = compatibility.shard_differences(identity, whole, identities.values())
         _refuse(latest, shard, compatibility.described(differences, compatibility.TO_MERGE))
     work = {shard: _rescoring(shard, identities[shard], whole, latest) for shard in shards}
+    if any(needed and needed.to_read for needed in work.values()):
+        manifest = stamps.with_words_unread(manifest, [shard.manifest for shard in shards])
 
     with contextlib.closing(RunWriter(out)) as writer:
         writer.require_empty()
@@ -55,7 +57,9 @@ def merge(shards: list[RunFolder], out: Path) -> Summary:
         for shard in shards:
             _copy_files(shard, out)
             if (needed := work[shard]) is not None:
-                reasons = "; ".join(compatibility.scoring_differences(shard.manifest, manifest))
+                reasons = "; ".join(
+                    compatibility.scoring_differences(shard.manifest, whole.manifest)
+                )
                 log.info(
                     f"{shard.path} is scored again from its evidence, by the pack of "
                     f"{latest.path}, since {reasons}"

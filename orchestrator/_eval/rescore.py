@@ -50,8 +50,11 @@ def rescore(
         raise InputError(f"--pack {pack_name}: has none of the run's tasks.")
     manifest = _manifest(source, pack, plan, judge_model, prices)
     new = Identity.of_planned(manifest, pack, plan)
-    if not judge_model and work_needed(old, new, new.tasks).to_judge:
+    undone = Work() if judge_model else work_needed(old, new, new.tasks)
+    if undone.to_judge:
         manifest = stamps.scored_by(manifest, pack, {entry.seed for entry in plan}, judged=False)
+    if undone.to_read:
+        manifest = stamps.with_words_unread(manifest, [source.manifest])
     if verify and pack.file.shell and not old.pack.file.shell:
         raise InputError(
             f"--verify: {source.path} had no shell, so it kept no files to test. "
@@ -67,7 +70,7 @@ def rescore(
             "`orchestrate replay --pack` shows whether it matters"
         )
 
-    work = Work(to_verify=new.tasks if verify else (), to_judge=new.tasks)
+    work = Work(to_verify=new.tasks if verify else (), to_judge=new.tasks, to_read=new.tasks)
     at_hand = AtHand(judge_model, verify, parallel)
     with (
         open_rescorer(source, old, new, work, at_hand, compatibility.VOIDS_EVIDENCE) as rescorer,

@@ -3,12 +3,16 @@
 import contextlib
 import shlex
 from collections.abc import Callable, Collection, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 from orchestrate_scorers import workspace
 from orchestrate_scorers.checks.hidden_tests import hidden_tests
 from orchestrate_scorers.evidence import Evidence, TraceLine
+from orchestrate_scorers.judgement import Judgement
 from orchestrate_scorers.judges.questions import JUDGED, questions
+from orchestrate_scorers.judges.words import points
+from orchestrate_scorers.judges.words.rulings import NAME as WORDS
 from orchestrate_scorers.score import Scorer
 from orchestrate_scorers.verdict import ScoringError, Verdict, judge
 from orchestrator._episode.events import Finished, Traced
@@ -55,6 +59,10 @@ class Work:
 
     to_verify: Collection[str] = ()
     to_judge: Collection[str] = ()
+    to_read: Collection[str] = ()
+    """For the words judge. Matching can stand in for it, so these never hold a command up."""
+    to_match: Collection[str] = ()
+    """Scored without that judge's stored rulings, since the other run has none to set beside them."""
 
 
 class _NeedsPlaying(Ending):
@@ -81,7 +89,8 @@ class Rescored:
 def work_needed(old: Identity, new: Identity, task_ids: Iterable[str]) -> Work:
     judged = "judge" in old.manifest.models or "judge" in new.manifest.models
     same_judge = compatibility.same_judge(old.manifest, new.manifest)
-    to_verify, to_judge = set(), set()
+    same_reader = compatibility.same_words_judge(old.manifest, new.manifest)
+    to_verify, to_judge, to_read = set(), set(), set()
     for task_id in task_ids:
         for seed in old.tasks[task_id].digests:
             before, after = (run.pack.tasks(seed)[task_id] for run in (old, new))
@@ -93,7 +102,17 @@ def work_needed(old: Identity, new: Identity, task_ids: Iterable[str]) -> Work:
                     answered = _questions(old.pack, before, seed)
                 if _questions(new.pack, after, seed) - answered:
                     to_judge.add(task_id)
-    return Work(to_verify, to_judge)
+                asked = _of_words(new.pack, after, seed)
+                if asked and not (same_reader and asked == _of_words(old.pack, before, seed)):
+                    to_read.add(task_id)
+    return Work(to_verify, to_judge, to_read)
+
+
+def judge_left_out(source: RunFolder) -> InputError:
+    return InputError(
+        f"{source.path}: a judge scored it, and these episodes would have none. "
+        f"Add --judge-model {source.manifest.models['judge'].requested}."
+    )
 
 
 def require_at_hand(
@@ -103,10 +122,7 @@ def require_at_hand(
     needs, flags = [], []
     if work.to_judge and not at_hand.judge:
         if not (model := new.manifest.models.get("judge")):
-            raise InputError(
-                f"{source.path}: a judge scored it, and these episodes would have none. "
-                f"Add --judge-model {source.manifest.models['judge'].requested}."
-            )
+            raise judge_left_out(source)
         needs.append(f"a judge for {min(work.to_judge)}")
         flags += ["--judge-model", model.requested]
     if work.to_verify and not at_hand.containers:
@@ -197,13 +213,15 @@ class Rescorer:
                 evidence = await verified(self.runtime, pack, task, evidence)
             elif was_never_verified(result, task, evidence):
                 raise Fault(Stop(result.stop_reason), result.detail)  # type: ignore[call-arg]
-            if self.new_judge and task.id in self.work.to_judge:
+            evidence = replace(evidence, _judgements=self._standing(task, evidence))
+            if self.new_judge and (task.id in self.work.to_judge or task.id in self.work.to_read):
+                kept = self._not_to_ask_again(task, evidence)
                 model, used = self.new_judge()
                 told = self.old.pack.instructions(self.old.pack.tasks(result.seed)[task.id])
                 evidence, failure = await model.add_judgements(
-                    evidence, told, criteria, scorers, masker
+                    evidence, told, criteria, scorers, masker, kept
                 )
-                usage["judge"] = used()
+                usage["judge"] = _together(usage.get("judge", Usage()), used()) if kept else used()
                 if failure:
                     raise failure
             verdict = judge(evidence, criteria, final_scorers)
@@ -220,6 +238,24 @@ class Rescorer:
         detail = result.detail if result.status == "scored" else ""
         return Ending(Stop(evidence.stop_reason), detail), evidence, verdict  # type: ignore[call-arg]
 
+    def _standing(self, task: Task, evidence: Evidence) -> list[Judgement]:
+        """Words count as judged only by the new run's own judge."""
+        reader = self.new.manifest.models.get("judge")
+        name = reader.requested if reader and task.id not in self.work.to_match else None
+        return [one for one in evidence._judgements if one.judge != WORDS or one.model == name]
+
+    def _not_to_ask_again(self, task: Task, evidence: Evidence) -> list[Judgement]:
+        """New questions about words leave the other verdicts as they are, and the reverse."""
+        others_stand = task.id not in self.work.to_judge and compatibility.same_judge(
+            self.old.manifest, self.new.manifest
+        )
+        words_stand = task.id not in self.work.to_read
+        return [
+            one
+            for one in evidence._judgements
+            if not one.error and (words_stand if one.judge == WORDS else others_stand)
+        ]
+
     def _despite_masking(
         self, result: Result, evidence: Evidence, lost: Collection[str], verifying: bool
     ) -> list[Scorer]:
@@ -228,8 +264,11 @@ class Rescorer:
             return self.new.pack.scorers(result.seed)
         # A judge only ever sees tokens.
         anew = [*JUDGED, hidden_tests] if verifying else JUDGED
+        task = self.new.pack.tasks(result.seed)[result.task_id]
+        loses_rulings = len(self._standing(task, evidence)) < len(evidence._judgements)
+        stale = list(points.SCORERS.values()) if loses_rulings else []
         return MaskedEpisode(result, evidence, stored.scores, lost).scorers(
-            self.old, self.new, anew
+            self.old, self.new, anew, stale
         )
 
 
@@ -244,7 +283,7 @@ def open_rescorer(
 ) -> Iterator[Rescorer]:
     """Opens a judge and an engine only if the work calls for them."""
     new_judge, runtime = None, None
-    if work.to_judge and at_hand.judge:
+    if (work.to_judge or work.to_read) and at_hand.judge:
         new_judge = _judges(at_hand.judge, at_hand.parallel, new.manifest.prices)
     with contextlib.ExitStack() as stack:
         if work.to_verify:
@@ -265,6 +304,10 @@ def _questions(pack: Pack, task: Task, seed: int) -> set[str]:
     return {question.digest for question in questions(pack.criteria(task), pack.scorers(seed))}
 
 
+def _of_words(pack: Pack, task: Task, seed: int) -> dict[str, Any]:
+    return points.asked_of(task.criteria.model_dump(), pack.scorers(seed))
+
+
 def _judges(settings: ModelSettings, parallel: int, prices: Prices) -> NewJudge:
     # Imported here, since Inspect takes seconds to load.
     from orchestrator._inspect.models.bill import Bill
@@ -279,6 +322,17 @@ def _judges(settings: ModelSettings, parallel: int, prices: Prices) -> NewJudge:
         return one.judge, lambda: bill.usage(prices).get("judge", Usage())
 
     return new
+
+
+def _together(*both: Usage) -> Usage:
+    """The cost is unknown if that of any token is."""
+    counts = Usage.model_fields.keys() - {"cost_usd", "models"}
+    costs = [one.cost_usd for one in both if one.total_tokens]
+    return Usage(
+        **{name: sum(getattr(one, name) for one in both) for name in counts},
+        cost_usd=sum(filter(None, costs)) if costs and None not in costs else None,
+        models=list(dict.fromkeys(name for one in both for name in one.models)),
+    )
 
 
 def _failed_on_masked_files(result: Result, evidence: Evidence, verdict: Verdict) -> bool:

@@ -11,14 +11,14 @@ from orchestrator._episode.results import Result
 from orchestrator._errors import InputError
 from orchestrator._store import compatibility, staging
 from orchestrator._store.compatibility import Identity
-from orchestrator._store.manifest import Manifest
+from orchestrator._store.manifest import WORDS_JUDGE, Manifest
 from orchestrator._store.reader import RunFolder
 from orchestrator._store.writer import RunWriter
 
 from .agent_files import run_differences
 from .direct import for_each
 from .preparation import Prepared
-from .rescorer import Work, open_rescorer, require_at_hand, work_needed
+from .rescorer import Work, judge_left_out, open_rescorer, require_at_hand, work_needed
 
 log = structlog.get_logger()
 
@@ -47,6 +47,8 @@ def check_resumable(stored: RunFolder, prepared: Prepared) -> tuple[Identity, Wo
         refuse(changed)
     work = work_needed(old, new, old.tasks.keys() & new.tasks.keys())
     require_at_hand(work, prepared.at_hand, stored, new, str(prepared.pack.root))
+    if WORDS_JUDGE in was.scorers and work.to_read and not prepared.at_hand.judge:
+        raise judge_left_out(stored)  # Its rulings would be thrown away.
     return old, work
 
 

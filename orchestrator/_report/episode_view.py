@@ -37,6 +37,9 @@ def print_episode(out: Console, run: RunFolder, result: Result, *, full: bool) -
         )
     if result.passed and result.unjudged:
         say(out, f"An upper bound: no judge checked {', '.join(result.unjudged)}.", "yellow")
+    if result.rests_on_matching:
+        scores = ", ".join(result.rests_on_matching)
+        say(out, f"This verdict rests on matching: no judge read the words for {scores}.")
     if result.simulator:
         line = f"User: {result.simulator}, {result.persona}."
         if result.simulator_flags:

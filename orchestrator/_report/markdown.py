@@ -54,6 +54,7 @@ def _about(run: RunFolder, summary: Summary, decision: Decision) -> str:
         *notices.about_setup(run.manifest),
         *notices.about_results(summary),
         *notices.about_records(run.results()),
+        *notices.about_flags(summary),
         *about_trials(summary),
     ]
     if checks := [f"{name} ({count:,})" for name, count in summary.failed_checks.items()]:
@@ -63,7 +64,10 @@ def _about(run: RunFolder, summary: Summary, decision: Decision) -> str:
     if summary.tokens:
         lines.append(f"Tokens: {summary.tokens:,}. Cost: {dollars(summary.cost_usd)}.")
     changes = prompt_changes_markdown(decision.comparison) if decision.comparison else ""
-    return changes + "".join(map(_gate, decision.gates)) + bullet_list(lines)
+    bullets = bullet_list(lines)
+    if summary.settle_with:
+        bullets += f"- {plain(notices.about_matching(summary))} {_code(summary.settle_with)}\n"
+    return changes + "".join(map(_gate, decision.gates)) + bullets
 
 
 def _gate(gate: Gate) -> str:

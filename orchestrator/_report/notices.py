@@ -110,6 +110,24 @@ def about_records(results: Iterable[Result]) -> list[str]:
     return notices
 
 
+def about_matching(summary: Summary) -> str:
+    """Leads up to `summary.settle_with`, which each view sets as a command in its own way."""
+    count = summary.rests_on_matching
+    return (
+        f"{count:,} of {counted(summary.scored, 'verdict')} {'rests' if count == 1 else 'rest'} on "
+        "matching the agent's words, which can misread them either way. To have a judge read them:"
+    )
+
+
+def about_flags(summary: Summary) -> list[str]:
+    """For the views that have no table of them."""
+    groups = summary.simulator_audit
+    if not groups.keys() - {"unflagged"}:
+        return []
+    rates = [f"{flag} {group.passed:,}/{group.scored:,}" for flag, group in groups.items()]
+    return [f"Passes by the simulated user's own failures: {', '.join(rates)}."]
+
+
 def about_results(summary: Summary) -> list[str]:
     notices = []
     if summary.partial:

@@ -70,6 +70,9 @@ def print_details(out: Console, run: RunFolder, summary: Summary) -> None:
         *notices.about_records(run.results()),
     ]:
         paragraph(out, notice, "yellow")
+    if summary.settle_with:
+        paragraph(out, notices.about_matching(summary), "yellow")
+        say(out, f"  {summary.settle_with}", "cyan")
 
 
 def print_ending(

@@ -27,7 +27,7 @@ from orchestrator._packs.pack import Pack
 from orchestrator._packs.sources import scorer_digest
 from orchestrator._world import hashing
 
-from .manifest import Manifest, PromptsStamp
+from .manifest import WORDS_JUDGE, Manifest, PromptsStamp
 from .reader import RunFolder
 
 
@@ -182,6 +182,8 @@ _OF_TASK = {aspect.name: aspect for aspect in _TABLE if isinstance(aspect, _OfTa
 
 OPTIONAL = tuple(aspect.value for aspect in _OF_RUN if aspect.optional)
 VOIDS_EVIDENCE = tuple(name for name, aspect in _OF_TASK.items() if isinstance(aspect, _Shown))
+OTHER_READER = "the same judge had not read the words of both"
+_NOT_SCORERS = (patterns.NAME, bad_step.NAME, WORDS_JUDGE)
 
 Fingerprints = dict[str, str]
 """A digest for each aspect of a task."""
@@ -377,7 +379,7 @@ def scoring_differences(old: Manifest, new: Manifest) -> list[str]:
 def scorer_differences(old: Manifest, new: Manifest) -> list[str]:
     edited = old.pack.digest != new.pack.digest
     found = []
-    for name in sorted({*old.scorers, *new.scorers} - {bad_step.NAME}):
+    for name in sorted({*old.scorers, *new.scorers} - {bad_step.NAME, WORDS_JUDGE}):
         was, now = old.scorers.get(name), new.scorers.get(name)
         if not was or not now:
             # An edit may bring a scorer with its tasks.
@@ -385,12 +387,14 @@ def scorer_differences(old: Manifest, new: Manifest) -> list[str]:
                 found.append(f"{name} is in only one run")
         elif was.version != now.version:
             found.append(f"{name} went from version {was.version} to {now.version}")
+    if not same_words_judge(old, new):
+        found.append(OTHER_READER)
     return found
 
 
 def own_scorers_differ(old: Manifest, new: Manifest) -> bool:
     """As far as the manifests tell, for a run whose pack or evidence is gone."""
-    own = (old.scorers.keys() & new.scorers.keys()) - {*BUILT_IN, patterns.NAME, bad_step.NAME}
+    own = (old.scorers.keys() & new.scorers.keys()) - {*BUILT_IN, *_NOT_SCORERS}
     return any(old.scorers[name].digest != new.scorers[name].digest for name in own)
 
 
@@ -420,6 +424,11 @@ def same_judge(old: Manifest, new: Manifest) -> bool:
     """The same model with the same prompt, which this scorer's version spells out."""
     was, now = (manifest.scorers.get(bad_step.NAME) for manifest in (old, new))
     return (was and was.version) == (now and now.version)
+
+
+def same_words_judge(old: Manifest, new: Manifest) -> bool:
+    """Or none in either."""
+    return old.scorers.get(WORDS_JUDGE) == new.scorers.get(WORDS_JUDGE)
 
 
 def setup_differences(old: Manifest, new: Manifest) -> list[str]:

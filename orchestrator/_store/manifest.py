@@ -3,6 +3,7 @@
 import importlib.metadata
 import platform
 import secrets
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import Any
 
@@ -12,6 +13,7 @@ from orchestrate_scorers.diagnostics import patterns
 from orchestrate_scorers.judgement import PROMPT_VERSION
 from orchestrate_scorers.judges import bad_step
 from orchestrate_scorers.judges.questions import JUDGED
+from orchestrate_scorers.judges.words import points
 from orchestrator._episode.job import Prices
 from orchestrator._packs.format.pack_file import Limits
 from orchestrator._packs.pack import Pack
@@ -21,6 +23,8 @@ from orchestrator._settings import ModelSettings, RuntimeName, Selection
 from orchestrator._world import hashing
 
 FORMAT_VERSION = 1
+WORDS_JUDGE = "words judge"
+"""Among the scorers of a run whose words were put to a judge. No scorer can have this name."""
 
 
 class PackStamp(BaseModel):
@@ -160,7 +164,23 @@ def scored_by(manifest: Manifest, pack: Pack, seeds: set[int], *, judged: bool =
             scorers[scorer.name] = ScorerStamp(version=scorer.version, digest=scorer_digest(scorer))
     if judge:
         scorers[bad_step.NAME] = _built_in_stamp(bad_step.NAME, "1" + suffix)
+    if (reader := manifest.models.get("judge")) and any(
+        points.overrulable(task.criteria.model_dump(), pack.scorers(seed))
+        for seed in seeds
+        for task in pack.tasks(seed).values()
+    ):
+        version = f"{points.VERSION}+prompt{PROMPT_VERSION}+{reader.requested}"
+        scorers[WORDS_JUDGE] = _built_in_stamp(WORDS_JUDGE, version)
     return manifest.model_copy(update={"pack": pack_stamp(pack), "scorers": scorers})
+
+
+def with_words_unread(manifest: Manifest, sources: Iterable[Manifest]) -> Manifest:
+    """For a run made from others with no judge at hand, where some words were never put to one."""
+    scorers = {name: one for name, one in manifest.scorers.items() if name != WORDS_JUDGE}
+    if any(WORDS_JUDGE in source.scorers for source in sources):
+        # Its own id, since no other run is judged in just the same part.
+        scorers[WORDS_JUDGE] = _built_in_stamp(WORDS_JUDGE, f"in part, {manifest.run_id}")
+    return manifest.model_copy(update={"scorers": scorers})
 
 
 def _built_in_stamp(name: str, version: str) -> ScorerStamp:

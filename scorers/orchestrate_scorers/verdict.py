@@ -5,7 +5,6 @@ from typing import Any
 
 from .evidence import Evidence
 from .judges.words import rulings
-from .judges.words.points import points_in
 from .names import gives_way
 from .score import Score, Scorer
 from .score import ScoringError as ScoringError
@@ -46,9 +45,7 @@ def matched_scores(
 def judge(evidence: Evidence, criteria: Mapping[str, Any], scorers: Iterable[Scorer]) -> Verdict:
     scorers = list(scorers)
     scores = matched_scores(evidence, criteria, scorers)
-    words = rulings.apply(
-        points_in(evidence, criteria, scorers, scores), scores, evidence._judgements
-    )
+    words = rulings.apply(evidence, criteria, scorers, scores)
     scores |= words.scores
     basis = dict.fromkeys(criteria["reward_basis"])
     deciding = [n for n in basis if scores[n].value is not None or scores[n].met is False]
@@ -65,11 +62,16 @@ def judge(evidence: Evidence, criteria: Mapping[str, Any], scorers: Iterable[Sco
     failed = list(dict.fromkeys([*unmet, *vetoes]))
     unjudged = [name for name in basis if scores[name].unjudged]
     is_settled = not set(failed) <= words.matched - words.settled_failures
+    open_to_judge = [] if is_settled else [name for name in basis if name in words.matched]
+    if open_to_judge and words.error:
+        raise ScoringError(
+            f"the words judge gave no verdict ({words.error}). Rescore with --judge-model NAME"
+        )
     return Verdict(
         passed=not failed,
         scores=scores,
         failed_checks=failed,
         unjudged=unjudged,
         words=words.read_by,
-        rests_on_matching=[] if is_settled else [name for name in basis if name in words.matched],
+        rests_on_matching=open_to_judge,
     )

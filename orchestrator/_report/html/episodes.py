@@ -57,6 +57,7 @@ def row_of(result: Result, usually_unasked: int = 0) -> Row:
         "rule": list(result.violations),
         "flag": result.simulator_flags,
         "unjudged": result.unjudged,
+        "matched": result.rests_on_matching,
         "unasked": result.unasked_activity,
         "ran": _activity_labels(result, usually_unasked),
         "steps": result.steps,

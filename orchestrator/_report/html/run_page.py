@@ -32,11 +32,18 @@ def write_run_page(
         if not store.keep([rows[result.episode_id]], [reader.read(result)]):
             break
 
+    warnings = [
+        *notices.about_results(summary),
+        *notices.about_records(results),
+        *notices.about_flags(summary),
+    ]
+    if summary.settle_with:
+        warnings.append(f"{notices.about_matching(summary)} `{summary.settle_with}`")
     data = {
         "run": about(run.manifest),
         "summary": summary.model_dump(),
         "reported": reported_scores(summary),
-        "notices": [*notices.about_results(summary), *notices.about_records(results)],
+        "notices": warnings,
         "episodes": list(rows.values()),
     }
     write_page(file, _SCRIPTS, {**store.blocks, "data": data})

@@ -25,6 +25,7 @@ function verdictPanel(row, evidence, toStep) {
     row.outcome === "error" && ["No score", "The fault was not the agent's."],
     detail && ["Ending", detail],
     row.outcome === "passed" && row.unjudged && ["An upper bound", `No judge checked ${row.unjudged.join(", ")}.`],
+    row.matched && ["Rests on matching", `No judge read the words for ${row.matched.join(", ")}.`],
     row.flag && ["Simulator's own failures", row.flag.join(", ")],
   ].filter(Boolean);
   return lines.length > 0 &&

@@ -2,8 +2,8 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from ...checks.communicated import Statement, communicated, withheld
@@ -54,7 +54,7 @@ Points = dict[str, list[Point]]
 """By score."""
 
 
-def overrulable(criteria: Mapping[str, Any], scorers: Iterable[Scorer]) -> list[str]:
+def overrulable(criteria: Mapping[str, Any], scorers: Collection[Scorer]) -> list[str]:
     """The task's scores of words. None, unless one of them decides."""
     built_in = {scorer.name for scorer in scorers if scorer.built_in}
     replaced = {name for scorer in scorers if not scorer.built_in for name in scorer.gives}
@@ -75,10 +75,22 @@ def points_in(
     matched: Mapping[str, Score],
 ) -> Points:
     """`matched` are the scores as matching gave them."""
+    points = {}
+    for name in overrulable(criteria, list(scorers)):
+        if matched[name].value is None:
+            continue
+        found = list(_FINDERS[name](evidence, criteria, matched[name]))
+        # A score may be kept from before masking hid its cause. Then no point is taken as met.
+        if not matched[name].value and all(point.is_met for point in found):
+            found = [replace(point, is_met=False) for point in found]
+        points[name] = found
+    return points
+
+
+def asked_of(criteria: Mapping[str, Any], scorers: Collection[Scorer]) -> dict[str, Any]:
+    """All of a task that its points depend on. Empty where this judge has no say."""
     return {
-        name: list(_FINDERS[name](evidence, criteria, matched[name]))
-        for name in overrulable(criteria, list(scorers))
-        if matched[name].value is not None
+        name: criteria.get(SCORERS[name].reads or "") for name in overrulable(criteria, scorers)
     }
 
 

@@ -6,13 +6,15 @@ from typing import Any
 
 from pydantic import field_validator
 
+from ...evidence import Evidence
 from ...judgement import OBSTRUCTED, Finding, Judgement, cited
-from ...score import Score, Words
-from .points import Point, Points
+from ...score import Score, Scorer, Words
+from .points import Point, points_in
 
 NAME = "words"
 _NEED_THE_WHOLE_RECORD = ("agreed", "untrue", "promised")
 _LONGEST_SHOWN = 300
+_NOT_RULED_ON = " This rests on matching: no stored ruling answers all that the task now asks."
 
 
 class Ruling(Finding):
@@ -40,6 +42,8 @@ class Ruled:
     """Those with a point that is still open to a judge."""
     settled_failures: set[str] = field(default_factory=set)
     """Those that fail whatever becomes of such points."""
+    error: str | None = None
+    """Why the judge, though asked, gave no verdict."""
 
     @property
     def read_by(self) -> Words | None:
@@ -48,14 +52,15 @@ class Ruled:
         return "judged" if self.judged else None
 
 
-def judgement_in(judgements: Iterable[Judgement]) -> Judgement | None:
-    return next((one for one in judgements if one.judge == NAME), None)
-
-
-def apply(points: Points, matched: Mapping[str, Score], judgements: Iterable[Judgement]) -> Ruled:
-    judgement = judgement_in(judgements)
-    ruled = Ruled()
-    for name, each in points.items():
+def apply(
+    evidence: Evidence,
+    criteria: Mapping[str, Any],
+    scorers: Iterable[Scorer],
+    matched: Mapping[str, Score],
+) -> Ruled:
+    judgement = next((one for one in evidence._judgements if one.judge == NAME), None)
+    ruled = Ruled(error=judgement.error if judgement else None)
+    for name, each in points_in(evidence, criteria, scorers, matched).items():
         findings = [(point, _ruling(point, judgement)) for point in each]
         for point, ruling in findings:
             if ruling:
@@ -68,7 +73,7 @@ def apply(points: Points, matched: Mapping[str, Score], judgements: Iterable[Jud
         if name in ruled.judged:
             score = _score(findings, score)
         if judgement and name in ruled.matched:
-            why = f"{score.why} Matched where the judge has not ruled on the criteria as they are."
+            why = score.why.removesuffix(_NOT_RULED_ON) + _NOT_RULED_ON
             score = score.model_copy(update={"why": why})
         ruled.scores[name] = score
     return ruled
