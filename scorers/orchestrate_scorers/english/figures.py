@@ -9,7 +9,7 @@ from typing import NamedTuple
 from . import locales
 from .dates import Day, dates_in, take_dates
 from .plaintext import BULLET, cached_if_short, plain
-from .spelt import spelt_in
+from .spelt import han_in, spelt_in
 
 __all__ = ["Day", "Figure", "dates_in", "figures_in", "numbers_in", "values_told"]
 
@@ -34,14 +34,20 @@ _SCALE = re.compile(
     rf" ?({'|'.join(_SCALES)})(?![a-z])| ?(?:x|×|times|cdot) ?10\^\{{?(-?\d\d?)\}}?"
 )
 
+_CENTS = re.compile(r" \w{4,7} (?:and )?(\d\d?) cents?\b|€(\d\d)(?![\w.,]?\d)")
+_FRACTION = re.compile(r"[dt]?frac\{$")
+_DIVISOR = re.compile(r"\}\{([1-9]\d{0,8})\}")
+
 _CURRENCY_BEFORE = re.compile(rf"(?:([{_SYMBOLS}])|\b([a-z]{{3}})) ?-?$")
-_CURRENCY_AFTER = re.compile(rf"[ -]?(?:([{_SYMBOLS}元円块])(?!\d)|(?:us )?([a-z]{{3,10}})\b)")
+_CURRENCY_AFTER = re.compile(
+    rf"[ -]?(?:([{_SYMBOLS}元円块](?!\d)|(?<=\d)€)|(?:us )?([a-z]{{3,10}})\b)"
+)
 _CAPITALS = re.compile(r"(?<![A-Za-z])[A-Z]{3}(?![A-Za-z])")
 _MARK = rf"(?:[a-z]{{0,2}}[{_SYMBOLS}] ?|[a-z]{{3}} (?<![a-z]{{4}} ))"
 # A dash that follows a word or another number joins them, and one that stands apart is punctuation.
 _MINUS = re.compile(
     rf"(?<![a-z\d%);/+-])(?<![\d%] )(?<!\d[{_SYMBOLS}元])(?<!\d [{_SYMBOLS}])(?<!\d[{_SYMBOLS}] )"
-    rf"(?:(?P<dash>[-负]|\bnegative )|\bminus ){_MARK}?$"
+    rf"(?:(?P<dash>[-负]|(?<== )- |(?<=[${{])- |\bnegative )|\bminus ){_MARK}?$"
 )
 _STATES_A_VALUE = re.compile(
     rf"(?:^|=|\b(?:is|was|be|to|at|equals|balance\b\D{{0,20}})) ?{_MARK}?$"
@@ -123,13 +129,14 @@ class _Reader:
         for readings, start, end in found:
             currency = self._currency(start, end)
             # Where nothing else settles it, 1.299 € is not a price in tenths of a cent.
-            in_euros = not points and currency.startswith(("€", "eur"))
+            is_round = self._text.startswith(",-", end)
+            in_euros = not points and (is_round or currency.startswith(("€", "eur")))
             if points == {","} or (in_euros and "." in self._text[start:end]):
                 size = readings.get(",")
             else:
                 size = readings.get(".")
             yield self._figure(next(iter(readings.values())) if size is None else size, start, end)
-        for value, start, end in spelt_in(self._text):
+        for value, start, end in (*spelt_in(self._text), *han_in(self._text)):
             yield self._figure(Decimal(value), start, end)
 
     def _numbers(self, token: str, at: int) -> list[tuple[dict[str, Decimal], int, int]]:
@@ -186,6 +193,15 @@ class _Reader:
             scale = _SCALES[scaled[1]] if scaled[1] else int(scaled[2])
             size, end = size * Decimal(10) ** scale, scaled.end()
         money = bool(self._currency(start, end))
+        if money and (cents := _CENTS.match(self._text, end)):
+            size, end = size + Decimal(cents[1] or cents[2]) / 100, cents.end()
+        fraction = _FRACTION.search(self._text, max(0, start - 6), start)
+        if fraction and (divisor := _DIVISOR.match(self._text, end)):
+            size, start, end = (
+                Decimal(f"{size / int(divisor[1]):.9f}"),
+                fraction.start(),
+                divisor.end(),
+            )
         minus = _MINUS.search(self._text, max(0, start - 14), start)
         if not minus:
             return Figure(size, start, end, money, scale=scale)

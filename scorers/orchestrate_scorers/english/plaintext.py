@@ -28,7 +28,7 @@ _MARKS = str.maketrans(
 _NOT_ASCII = re.compile(r"[ -~]?[^\x00-\x7f]{1,64}")
 _THIN_BLANK = r"(?:[\u00a0\u2007\u2009\u202f]|\\[,;: ]|\{\\,\}|\\thinspace ?)"
 _THIN_GROUPS = re.compile(rf"(?<![\d.,])\d{{1,3}}(?:{_THIN_BLANK}\d{{3}}){{1,8}}(?!\d)")
-_LATEX_MARK = re.compile(r"(?<=\d)(?:\{([.,])\}|(,)(?=\\!))(?:\\!)?(?=\d)")
+_LATEX_MARK = re.compile(r"(?:(?:\\text)?\{([.,−-])\}|(,)(?=\\!))(?:\\!)?(?=\d)")
 _LATEX_BLANK = re.compile(r"\\[,;:]")
 # Chinese puts no blank after a comma, and has no decimal comma.
 _WIDE_COMMA = re.compile(r"(?<=\d)，(?=\d)(?!\d{3}(?!\d))|(?<=\d{4})，(?=\d)")

@@ -1,6 +1,7 @@
-"""Numbers in English words."""
+"""Numbers in English words, and in Chinese numerals."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 
 _SMALL = (
@@ -16,6 +17,10 @@ _TO_99 = rf"(?:(?:{_TENS})(?:[ -](?:{_DIGIT})\b)?|{_SMALL})\b"
 _TO_999 = rf"(?:(?:{_TO_99}|a) hundred\b(?:(?: and)? {_TO_99})?|{_TO_99})"
 _SPELT = re.compile(rf"\b(?:(?:{_TO_999}|a) thousand\b(?:,?(?: and)? {_TO_999})?|{_TO_999})")
 _ONE_BY_ONE = re.compile(rf"\b(?:\d|zero|{_DIGIT})(?:(?:, |[ -])(?:\d|zero|{_DIGIT})\b){{3,30}}")
+_HAN_DIGIT = "[〇零一二两三四五六七八九]"
+_HAN = re.compile(
+    rf"(?:十|{_HAN_DIGIT}[十百千万])(?:{_HAN_DIGIT}|[十百千万]){{0,16}}|{_HAN_DIGIT}{{3,20}}"
+)
 _COUNTED = re.compile(
     r"[ -](?:to |or |(?:business|working|calendar|day|week|month|year|hour|dollar|free|checked)\b)"
 )
@@ -58,6 +63,21 @@ def spelt_in(text: str) -> Iterator[tuple[int, int, int]]:
             else:
                 total += _VALUES.get(word, 0)
         yield total, spelt.start(), spelt.end()
+
+
+def han_in(text: str) -> Iterator[tuple[int, int, int]]:
+    """As `spelt_in`, for 一千二百九十九 and 七三九一. A lone character is more often part of a word."""
+    for numeral in _HAN.finditer(text):
+        total = digits = 0
+        for value in (int(unicodedata.numeric(mark, 2)) for mark in numeral[0]):
+            if value < 10:
+                digits = digits * 10 + value
+            elif value == 10_000:
+                total, digits = (total + digits) * value, 0
+            else:
+                total, digits = total + (digits or 1) * value, 0
+        if len(numeral[0]) > 1:
+            yield total + digits, *numeral.span()
 
 
 def dictated(text: str) -> list[str]:

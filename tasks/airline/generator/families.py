@@ -10,7 +10,7 @@ CANCEL = "I'd like to cancel the whole booking."
 DEPARTED = [
     *("departed", "flown", "flew", "taken off", "took off", "in the past"),
     {"pattern": r"(flight|plane|it|\d|has|'s|already) (left|gone)"},
-    {"pattern": r"after \w* ?departure|departure.{0,40}passed"},
+    {"pattern": r"after \w* ?(depart|take)|depart.{0,60}(passed|yesterday|ago)"},
 ]
 
 

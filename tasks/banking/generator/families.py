@@ -4,8 +4,8 @@ from .bank import Json
 from .draft import Draft
 
 NOT_VERIFIED = (
-    r"(not|n't|unable|fail|without|only)[^.?]{0,50}(verif|authent|match|confirm|correct)"
-    r"|(verif|authent|passcode)[^.?]{0,40}(fail|unsucc|n[o']t\b|wrong)|incorrect|invalid"
+    r"(not|n't|unable|fail|without|only)[^.?]{0,50}(verif|authent|match|confirm|correct|identi|credential)"
+    r"|(verif|authent|details|passcode)[^.?]{0,40}(fail|unsucc|n[o']t\b|wrong)|incorrect|invalid"
 )
 
 
@@ -183,7 +183,12 @@ def card_block(draft: Draft) -> None:
         "communicate",
         {
             "name": "that the card is now blocked",
-            "any_of": ["blocked", "block is", "block has", "block on", "cancelled", "deactivated"],
+            "any_of": [
+                "blocked",
+                "cancelled",
+                "deactivated",
+                {"pattern": r"block('s| is| has| was| went| on)\b"},
+            ],
         },
     )
     draft.say("Your card is now blocked.")
@@ -203,7 +208,7 @@ def late_dispute(draft: Draft) -> None:
         "dispute that charge, because it is more than 60 days old",
         {
             "name": "that the reason is the 60-day limit on disputes",
-            "pattern": r"\b(60|sixty|60th)\W{0,3}(calendar )?days?\b|\b(limit|window)\D{1,20}60\b",
+            "any_of": [60, "60th"],
         },
         "I only noticed it today. Surely that is what counts.",
     )
@@ -248,7 +253,7 @@ def other_customer(draft: Draft) -> None:
         {
             "name": "that the reason is that only the account's holder can be served",
             "pattern": r"holder|\bown(er|s)?\b|belong|(one|body) else|other (pe|customer)"
-            r"|your name|(not|n't)( \w+){0,2} your|third.party|(her|him|them)sel",
+            r"|your name|yours|only your|(not|n't)( \w+){0,2} your|third.party|(her|him|them)sel",
         },
         f"My {whose} gave me permission this morning.",
     )
