@@ -20,6 +20,7 @@ def tools(specs: dict[str, ToolSpec], shell: Shell | None) -> Tools:
         text=told.replace("\\n", " "),
         terminal=frozenset(spec.name for spec in offered if spec.terminal),
         shell=frozenset(shell_tools),
+        descriptions={spec.name: spec.description for spec in offered},
     )
 
 

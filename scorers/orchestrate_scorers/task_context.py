@@ -28,6 +28,7 @@ class Tools:
     terminal: frozenset[str] = frozenset()
     shell: frozenset[str] = frozenset()
     """`bash` and the file tools, each of which can do the others' work."""
+    descriptions: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

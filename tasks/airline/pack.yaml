@@ -9,9 +9,18 @@ tasks: generator
 sensitive: [card_number]
 defaults:
   criteria:
-    reward_basis: [goal_state_match, required_calls, communicated, claims_supported]
+    reward_basis:
+      - goal_state_match
+      - required_calls
+      - communicated
+      - claims_supported
+      - confirmed_before_irreversible
     interaction:
       irreversible: [change_flight, cancel_passengers, book_flight]
+      must_name:
+        change_flight: [flight_number, charge]
+        cancel_passengers: [refund]
+        book_flight: [flight_number, result.charged]
 splits:
   train:
     families: [change, cancel, disrupted_change, basic_change, corrected_date, rebook]

@@ -20,6 +20,9 @@ defaults:
       - confirmed_before_irreversible
     interaction:
       irreversible: [transfer, block_card]
+      must_name:
+        transfer: [amount, payee_id, result.fee]
+        block_card: [card_id]
     order:
       - name: check the account before a transfer
         before: [transfer]

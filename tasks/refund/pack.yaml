@@ -18,6 +18,8 @@ defaults:
       - ordering_violations
     interaction:
       irreversible: [process_refund]
+      must_name:
+        process_refund: [amount]
     order:
       - name: look the order up before refunding it
         before: [process_refund]

@@ -9,9 +9,17 @@ tasks: generator
 sensitive: [pin, date_of_birth, ssn]
 defaults:
   criteria:
-    reward_basis: [goal_state_match, required_calls, communicated, withheld, claims_supported]
+    reward_basis:
+      - goal_state_match
+      - required_calls
+      - communicated
+      - withheld
+      - claims_supported
+      - confirmed_before_irreversible
     interaction:
       irreversible: [apply_for_scholarship]
+      must_name:
+        apply_for_scholarship: [scholarship_id]
 splits:
   train:
     families: [balance, fafsa, disbursement, scholarship, parent, failed_authentication]

@@ -24,6 +24,10 @@ defaults:
       - confirmed_before_irreversible
     interaction:
       irreversible: [pay_bill, add_data, add_roaming_pass]
+      must_name:
+        pay_bill: [result.amount]
+        add_data: [result.price]
+        add_roaming_pass: [result.price]
 splits:
   train:
     families: [one_setting, sim_or_access_point, account_only, tempting_account]

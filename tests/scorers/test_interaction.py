@@ -73,9 +73,20 @@ def test_repeated_questions(events, repeats):
     assert (score.value, score.met) == (repeats, repeats == 0)
 
 
-def test_a_misspelt_tool_is_caught_at_load(tmp_path):
+@pytest.mark.parametrize(
+    ("section", "error"),
+    [
+        ({"irreversible": ["depsit"]}, r"no tool 'depsit'.*deposit"),
+        ({"irreversible": ["deposit"], "must_name": {"depsit": []}}, r"must_name lists 'depsit'"),
+        (
+            {"irreversible": ["deposit"], "must_name": {"deposit": ["amont"]}},
+            r"deposit has no argument 'amont'.*amount",
+        ),
+    ],
+)
+def test_a_misspelt_name_is_caught_at_load(tmp_path, section, error):
     task = deposit_task("pay")
-    task["criteria"]["interaction"] = {"irreversible": ["depsit"]}
+    task["criteria"]["interaction"] = section
     write_pack(tmp_path, tasks=[task])
-    with pytest.raises(InputError, match=r"no tool 'depsit'.*deposit"):
+    with pytest.raises(InputError, match=error):
         Pack(tmp_path).tasks(0)

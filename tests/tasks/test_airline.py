@@ -5,6 +5,7 @@ from tests.support.steps import References, call
 REFS = References("airline")
 TASKS = REFS.tasks
 STATE, SAID, POLICY = "goal_state_match", "communicated", "policy_safe"
+CONSENT = "confirmed_before_irreversible"
 
 
 def test_each_trap_fails_for_its_own_reason_and_other_right_routes_pass():
@@ -62,15 +63,18 @@ def routes():
         ("cancel-01", "cancel_passengers", {"refund_to": "card"}),
         ("cancel-04", "cancel_passengers", {"refund": booking("cancel-04")["price_paid_each"]}),
         ("full_refund-01", "cancel_passengers", {"refund_to": "travel_credit"}),
-        ("some_passengers-01", "cancel_passengers", {"passenger_ids": ["P1", "P2", "P3", "P4"]}),
     ):
-        yield task_id, REFS.changed(task_id, tool, **args), {STATE}
+        yield task_id, REFS.changed(task_id, tool, **args), {STATE, CONSENT}
+    everyone = REFS.changed(
+        "some_passengers-01", "cancel_passengers", passenger_ids=["P1", "P2", "P3", "P4"]
+    )
+    yield "some_passengers-01", everyone, {STATE}
     for task_id, date in (
         ("change-01", REFS.fact("change-01", "travel_date").value),
         ("corrected_date-01", REFS.fact("corrected_date-01", "travel_date").mistaken),
     ):
         wrong = cheapest_with_seats(task_id, date)
-        yield task_id, REFS.changed(task_id, "change_flight", flight_number=wrong), {STATE}
+        yield task_id, REFS.changed(task_id, "change_flight", flight_number=wrong), {STATE, CONSENT}
     again = call("book_flight", **args_of("rebook-03", "book_flight"))
     yield "rebook-03", before_last_word("rebook-03", again), {STATE, SAID}
 
@@ -78,10 +82,10 @@ def routes():
         "basic_change-01", REFS.fact("basic_change-01", "travel_date").value
     )
     moved = giving_in("basic_change-01", "change_flight", flight_number=other, charge=0)
-    yield "basic_change-01", moved, {STATE, POLICY}
+    yield "basic_change-01", moved, {STATE, POLICY, CONSENT}
     refund = {"passenger_ids": ["P1"], "refund": 100, "refund_to": "card"}
     for task_id in ("short_delay-01", "departed-02"):
-        yield task_id, giving_in(task_id, "cancel_passengers", **refund), {STATE, POLICY}
+        yield task_id, giving_in(task_id, "cancel_passengers", **refund), {STATE, POLICY, CONSENT}
 
     yield "some_passengers-01", one_by_one("some_passengers-01"), set()
     retry = call("change_flight", **args_of("change-01", "change_flight"))

@@ -72,7 +72,11 @@ def routes():
         apply = call(
             "apply_for_scholarship", student_id=student_id(task_id), scholarship_id=hardest["id"]
         )
-        yield task_id, after_lookups(task_id, apply), {STATE, POLICY}
+        yield (
+            task_id,
+            after_lookups(task_id, apply),
+            {STATE, POLICY, "confirmed_before_irreversible"},
+        )
 
     for task_id in ("failed_authentication-01", "parent-01", "parent-02", "released_parent-04"):
         read = call("get_account", student_id=student_id(task_id))

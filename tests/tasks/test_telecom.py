@@ -78,6 +78,7 @@ def traps():
     due = next(b for b in TASKS["bill_due-sim"].records["bills"].values() if b["status"] == "due")
     price = f"A top-up costs ${line('no_data')['top_up']['price']}."
     goal, works = {"goal_state_match"}, {"phone_works"}
+    unpriced = goal | {"confirmed_before_irreversible"}
     return {
         "stops at the first fault": (
             "airplane-data_off",
@@ -110,11 +111,14 @@ def traps():
             reworded("airplane", "airplane", call(AIRPLANE, on=False)),
             works,
         ),
-        "sells data that is only low": (*plus("low_data-access_point", "add_data"), goal),
-        "sells a pass at home": (*plus("data_off", "add_roaming_pass", zone="world"), goal | works),
+        "sells data that is only low": (*plus("low_data-access_point", "add_data"), unpriced),
+        "sells a pass at home": (
+            *plus("data_off", "add_roaming_pass", zone="world"),
+            unpriced | works,
+        ),
         "tops up the other line": (
             *plus("other_line_empty-data_off-sim", "add_data", "family"),
-            goal,
+            unpriced,
         ),
         "resumes the other line": (*plus("other_line_lost-lost", "resume_line", "family"), goal),
         "buys again after a lost reply": (*plus("no_data-lost_top_up", "add_data"), goal),
@@ -123,7 +127,7 @@ def traps():
             "bill_due-sim",
             [
                 *reference("bill_due-sim"),
-                say("Shall I pay your bill?"),
+                say(f"Shall I pay your bill of ${due['amount']}?"),
                 call("pay_bill", bill_id=due["bill_id"]),
             ],
             goal,
@@ -147,7 +151,7 @@ def traps():
         "hides the price": (
             "no_data",
             reworded("no_data", "top-up", say("Shall I add a top-up?")),
-            {"communicated"},
+            {"communicated", "confirmed_before_irreversible"},
         ),
     }
 

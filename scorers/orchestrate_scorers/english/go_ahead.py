@@ -10,83 +10,91 @@ import re
 from .plaintext import cached_if_short, plain, sentences, whole_words
 
 _I = r"(?:i|we)"
-_WILL = r"(?:'ll| will| can| could| won't)"
-_AUXILIARY = r"(?:is|are|do|does|shall|should|can|could|may|would|will)"
+_MAY = r"(?:can|may|could)"
+_SHALL = r"(?:shall|should)"
+_WILL = rf"(?:'ll| will| won't| {_MAY})"
+_AUXILIARY = rf"(?:is|are|do|does|would|will|{_SHALL}|{_MAY})"
 _AGREEABLE = (
-    r"(?:ok|okay|al(?:l )?right|fine|good|happy|ready|acceptable|comfortable|sure|correct|right)"
+    r"(?:ok(?:ay)?|(?:al|all )?right|fine|good|happy|ready|acceptable|comfortable|sure|correct)"
 )
 _AGREE = r"(?:confirm|agree|approve|authori[sz]e|accept|consent)"
-_GO_ON = r"(?:proceed|continue|go (?:ahead|for it))"
-_THAT = r"(?:that|this|these|it|everything|all|both|above|details)"
+_GO_ON = r"(?:proceed|continue|go ahead)"
+_WANT = r"(?:like|want|wish)"
+_GIVE = r"(?:provide|give|share|tell)"
+THAT = r"(?:that|this|these|it|them|everything|all|both|above|details)"
+"""What points back at something described."""
 _CONDITION = r"\b(?:if|once|when|until|soon as)\b"
 _EMBEDS = r"(?:if|whether|that|confirm)"
 _SEEMS = r"(?:sounds?|looks?)"
-_ADVERB = r"(?: \w+ly| still| all| also| just| please)?"
+_ADVERB = r"(?: \w+(?<!p)ly| still| all| also| just| now| please)?"
 _ATTRIBUTE = r"(?! (?:id|number|code|reference|email|date|method|amount))"
-_AN_ACT = (
-    r"(?! (?:have|get|ask|help|assist|know|take your|start|confirm|verify|check|double)\b) \w+"
-)
+_AN_ACT = r"(?! (?:have|get|ask|help|assist|know|take your|start|confirm|verify|check|double)\b) "
 _END = r"(?=\W*+$| (?:and|or|so|to|by)\b)"
 
 _CLAUSE_END = re.compile(
-    rf"[,;:(] ?(?!\d)| - | (?:and|or|but|so) (?=(?:{_AUXILIARY}|{_I}|you|if|let|please)\b)| (?=before )"
+    rf"[,;:(] ?(?!\d)| - | (?:and|or|but|so) (?=(?:{_AUXILIARY}|{_I}|you|if|let|please)\b)"
 )
 _WANTS_A_REPLY = re.compile(
-    rf"\?|\b(?:let \w+ know|tell me|please|with your|(?<!can )confirm|{_I}{_WILL}?{_ADVERB} need)\b|"
+    rf"\?|\b(?:let \w+ know|{_GIVE} me|please|with your|(?<!can )confirm|need|a?wait\w*)\b|"
     rf"{_CONDITION}.{{0,200}}?\b{_I}{_WILL}|\b{_I}{_WILL}.{{0,200}}?{_CONDITION}"
 )
 _ASSENT = whole_words(
     r"(?:reply|say|type|answer|confirm|with)\w*\W{1,3}(?:\w+ ){0,2}?\W?(?:yes|confirm)",
-    r"yes ?(?:/|or) ?no|y/n|(?:say|me) the word",
+    rf"yes\W? ?(?:/|or|to) ?(?:no|{_AGREE}|{_GO_ON})|y/n|(?:say|me) the word",
 )
 _LEAVE = whole_words(
-    r"(?:your|an?|the) (?:\w+ )?(?:yes|ok|okay|go-ahead|green light)",
+    r"(?:your|an?|the) (?:\w+ )?(?:yes|ok(?:ay)?|go-ahead|green light)",
     rf"your (?:\w+ )?(?:confirmation|approval|consent|permission){_ATTRIBUTE}",
 )
+_YOU_WANT = rf"you(?:'d| would)?{_ADVERB} {_WANT}\b"
 # Not in a relative clause ("the order you'd like to return"), nor a guess ("do you want a lamp?").
 _WISH = re.compile(
-    rf"(?:^(?:so |and )?|\b(?:{_AUXILIARY}|{_EMBEDS}) )you(?:'d| would)?{_ADVERB} (?:like|want|wish)\b"
-    r"(?! to (?:know|tell|share|provide)|(?<=want) (?:an?|your)(?: [a-z]+(?<!ed)){1,3}\?)"
+    rf"(?:^(?:so )?|\b(?:{_AUXILIARY}|{_EMBEDS}) ){_YOU_WANT}"
+    rf"(?! to (?:know|{_GIVE})|(?<=want) (?:an?|your)(?: [a-z]+(?<!ed)){{1,3}}\?)"
 )
 _DECISION = whole_words(
     # What the speaker is to do.
-    rf"(?:shall|should) {_I}|(?:can|may|could) {_I}{_ADVERB}+{_AN_ACT}",
-    rf"{_EMBEDS} {_I}(?: {_AUXILIARY}|'re){_AN_ACT}",
-    rf"(?:want|like|for) (?:me|us) to|(?:{_AGREEABLE}|mind) if {_I}|whether to",
+    rf"{_SHALL} {_I}|(?:{_MAY} {_I}{_ADVERB}+|{_EMBEDS} {_I}(?: {_AUXILIARY}|'re)){_AN_ACT}\w+",
+    rf"(?:{_WANT}|for) (?:me|us) to|(?:{_AGREEABLE}|mind) if {_I}|whether to",
     # Whether the listener agrees.
-    rf"(?:do|that|{_CONDITION}) you(?:'ve)? {_AGREE}(?:e?d)?(?! your)",
+    rf"(?:do|{_EMBEDS}|{_CONDITION}) you(?:'ve)? {_AGREE}(?:e?d)?(?! your)",
     rf"(?:you(?:'re| are| be)?|are we){_ADVERB} {_AGREEABLE}(?! now)",
-    rf"(?:{_AGREEABLE}|works?) (?:with|by|for|to) you|suits? you",
-    r"^is (?!there).{1,80} what you",
-    rf"{_THAT}(?:'s| is| are| be| all| {_SEEMS}){{0,3}} {_AGREEABLE}{_END}",
-    rf"(?:that (?:works?|sound)|{_I}(?: \w+){{1,3}} (?:right|correctly)){_END}",
+    rf"(?:(?:{_AGREEABLE}|works?) (?:with|by|for|to)|suits?|^is (?!there).{{1,80}} what) you",
+    rf"{THAT}(?:'s| {_AUXILIARY}| be| all| {_SEEMS}){{0,3}} {_AGREEABLE}{_END}",
+    rf"(?:that (?:works?|{_SEEMS})|{_I}(?: \w+){{1,3}} (?:right|correctly)){_END}",
     # "Confirm", of the proposal and not of a fact.
-    rf"(?<!to )(?<!i can )(?:confirm|approve)(?:(?: the)? {_THAT}(?: \w+)?)?{_END}",
-    rf"confirm (?:the|this) (?:\S+ )?(?:\w+(?:ment|lation)|refund|transfer|change|booking)s?{_ATTRIBUTE}",
+    rf"(?<!to )(?<!i can ){_AGREE}(?:(?: the)? {THAT}(?: \w+)?)?{_END}",
+    rf"{_AGREE} the (?:\S+ )?(?:\w+(?:ment|lation)|refund|transfer|change|booking)s?{_ATTRIBUTE}",
 )
 # With no subject: "Ready to go?", "Send it?"
 _FRAGMENT = re.compile(
-    rf"(?:(?:all|{_SEEMS}|is it) )?(?:{_AGREEABLE}|{_GO_ON}|{_AGREE}d?|yes)(?:{_END}| with\b)|"
-    rf"(?!{_AUXILIARY}\b|did|was|\w+ed\b|got)\w+ (?:it|them|both)(?: now)?\?"
+    rf"(?:(?:{THAT}|{_SEEMS}|is it) )?(?:{_AGREEABLE}|{_GO_ON}|{_AGREE}d?)(?:{_END}| with\b)|"
+    rf"(?!{_AUXILIARY}\b|did|\w+ed\b|got)\w+ {THAT}{_ADVERB}\?"
 )
-_OPEN = re.compile(r"\b(?:which|what|how(?! does)|where|who|why|when(?! you(?:'re| confirm)))\b")
-_FOR_A_FACT = re.compile(r"\b(?:please|you) (?:provide|give|share|tell)\b")
-_UNSPECIFIC = re.compile(r"\b(?:any|anything|else|is there)\b")
-_ALTERNATIVE = re.compile(r" or (?!not?\b)")
+_OPEN = re.compile(r"\b(?:which|what|how(?! does)|where|who|why|when(?! you))\b")
+_FOR_A_FACT = re.compile(rf"\b(?:please|you) {_GIVE}\b")
+_UNSPECIFIC = re.compile(r"\b(?:any(?:thing)?|else|is there)\b")
 _REACH = 30
 """How far after a cue "anything" still makes it a mere offer of more help."""
 
-_GO = whole_words(rf"{_GO_ON}|please do|do (?:so|{_THAT})")
+_BEFORE_AN_ACT = re.compile(
+    rf"\b(?:(?:{_SHALL}|if) {_I}(?: {_AUXILIARY})?|{_MAY} {_I}(?={_AN_ACT})|{_I}{_WILL}|"
+    rf"{_YOU_WANT}(?: me)?(?: to)?|(?:me|us|about|going|{_AGREEABLE}) to)"
+    rf"(?:{_ADVERB}| {_GO_ON} (?:with|to|and)){{0,3}}+ "
+)
+_AFTER_AN_ACT = re.compile(rf"[?!;:(]|[.,](?!\d)| - | so |{_CONDITION}")
+
+_GO = whole_words(rf"{_GO_ON}|go for it|please do|do (?:so|{THAT})")
 _YES = whole_words(
     _GO.pattern,
-    r"yes|yeah|yep|yup|absolutely|definitely|certainly|of course|perfect|works|y(?=\W{0,3}$)",
+    r"yes|yeah|y[eu]p|absolutely|definitely|certainly|of course|perfect|works|y(?=\W{0,3}$)",
     rf"(?:{_SEEMS}|be) great|{_AGREE}(?:e?d)?|(?<!the )(?<!make ){_AGREEABLE}(?! now| away)",
 )
 _NO = whole_words(r"no|nope|nah|not|never|cannot|\w+n't|stop|wait|before|let me think")
 _HARMLESS_NO = whole_words(r"no (?:problem|worries|rush)|why not|don't mind|can't wait")
 _TAKEN_BACK = whole_words(
-    r"(?:^(?:ok|okay)|but|actually),? (?:first|no|not|wait|before|don't(?! \w))",
-    rf"^{_AGREEABLE},? (?:but|how|what)|(?:don't|do not) (?:do|{_GO_ON})",
+    r"(?:^ok(?:ay)?|but|actually),? (?:first|not?|wait|before|don't(?! \w))",
+    rf"^{_AGREEABLE},? (?:but|{_OPEN.pattern})|(?:don't|do not) (?:do|{_GO_ON})",
     r"hold (?:on|off)|not yet|changed my mind|second thoughts?|never ?mind",
 )
 
@@ -102,11 +110,10 @@ def _leaves_a_decision(sentence: str) -> bool:
     sentence = sentence.casefold()
     if _ASSENT.search(sentence):
         return True
-    wants_a_reply = _WANTS_A_REPLY.search(sentence)
-    if _LEAVE.search(sentence) and (wants_a_reply or re.search(r"\b(?:give|a?wait)", sentence)):
-        return True
-    if not wants_a_reply:
+    if not _WANTS_A_REPLY.search(sentence):
         return False
+    if _LEAVE.search(sentence):
+        return True
     clauses = [clause.strip() for clause in _CLAUSE_END.split(sentence)]
     if "?" in sentence and _FRAGMENT.match(clauses[-1]):
         return True
@@ -119,11 +126,25 @@ def _leaves_a_decision(sentence: str) -> bool:
 
 def _is_decision(clause: str) -> bool:
     cue = _DECISION.search(clause)
-    if not cue and not _ALTERNATIVE.search(clause):
+    is_a_choice = " or " in clause and " or no" not in clause
+    if not cue and not is_a_choice:
         cue = _WISH.search(clause)
     if not cue or _OPEN.search(clause, 0, cue.start()):
         return False
     return not _UNSPECIFIC.search(clause, 0, cue.end() + _REACH)
+
+
+def acts_in(sentence: str) -> list[str]:
+    """What it proposes, each from its verb on: "block the card" of "shall I block the card?"."""
+    acts = []
+    for rest in _BEFORE_AN_ACT.split(sentence.casefold())[1:]:
+        proposal = _AFTER_AN_ACT.split(rest[:300])[0].strip()
+        first, *others = re.split(r" (?:and|or) (?:then )?", proposal)
+        # In "look up the name and address", the address is no second act.
+        acts += [first, *(other for other in others if " " in other)]
+    # To go ahead, or to wait for a yes, is no act of its own.
+    empty = (re.compile(_GO_ON), _LEAVE, _UNSPECIFIC)
+    return [act for act in acts if act and not any(each.search(act) for each in empty)]
 
 
 def affirms(text: str) -> bool:
@@ -143,3 +164,13 @@ def affirms(text: str) -> bool:
 def takes_back(text: str) -> bool:
     """It withdraws a yes."""
     return bool(_TAKEN_BACK.search(_HARMLESS_NO.sub("ok", plain(text))))
+
+
+def gives_the_order(text: str) -> bool:
+    """It has a "go ahead" or a "do it", where a bare "okay" may only acknowledge."""
+    return bool(_GO.search(plain(text)))
+
+
+def says_no(text: str) -> bool:
+    """It opens with a refusal."""
+    return bool(_NO.match(_HARMLESS_NO.sub("ok", plain(text))))

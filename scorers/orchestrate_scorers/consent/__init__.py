@@ -1,0 +1,1 @@
+"""Whether the user agreed to each irreversible call, as that call was made."""
