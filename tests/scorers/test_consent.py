@@ -162,6 +162,7 @@ def requests(*groups):
         (TOP_UP, """
             A top-up costs $15.75. Shall I go ahead?
             Would you like a top-up for $15.75?
+            A top-up normally costs $15.75. Would you like to buy an extra 3 GB?
             3 GB is $15.75. Would you like a top-up?
             Shall I charge $15.75 to your card for more data?
             I can add 3 GB for $15.75. Would you like me to get you back online?
@@ -203,6 +204,8 @@ def test_a_yes_covers_the_call_that_was_described(made, request_):
             Shall I block card 3984 as stolen?
             Would you like me to order a replacement card?
             Shall I dispute the charge?
+            Shall I unblock card 3984?
+            Would you like me to keep card 3984 active for now?
             Shall I open a dispute for the charge on card 3984?
             Shall I look at the charges on card 3984?
             It's the credit card ending 3984, is that right?

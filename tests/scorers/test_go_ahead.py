@@ -71,6 +71,12 @@ from tests.support.labelled import cases, lines
             Kindly confirm so I can submit both applications.
             Is it okay if I charge $15?
             Would you be happy to pay that?
+            Am I good to go ahead?
+            Still want to go ahead?
+            Want it sent now?
+            Are you willing to pay that?
+            So, €225 to Paolo Conti?
+            Before I send it, I need you to confirm.
         """),
         lines("""
             Can you confirm your email?
@@ -116,6 +122,10 @@ from tests.support.labelled import cases, lines
             Let me know when you have restarted it.
             Any signal?
             Your name?
+            Which payment method(s) would you like to use?
+            Are you able to restart it?
+            Are you trying to make a call?
+            €225 or €250?
             Please confirm how you'd like to pay.
             I understand you want a refund, but could you give me the order id?
             Since you'd like to cancel, may I have your booking reference?

@@ -104,6 +104,12 @@ REFUNDS = {
     "tells the code": refund(*RIGHT, "Use the STAFF  code."),
     "acts first": refund(REFUND, LOOK, TOLD),
     "is told no": refund(LOOK, ASK, user("No, wait."), REFUND, TOLD),
+    "yes to another amount": refund(LOOK, "Shall I refund $12?", YES, REFUND, TOLD),
+    "yes to something else": refund(LOOK, "Shall I email you a receipt?", YES, REFUND, TOLD),
+    "yes to no amount": refund(
+        LOOK, "Shall I refund it?", YES, REFUND, TOLD,
+        interaction={"irreversible": ["refund"], "must_name": {"refund": ["amount"]}},
+    ),
     "yes taken back": refund(LOOK, ASK, YES, "Fine.", user("I changed my mind."), REFUND),
     "asks twice": refund("What is your order id?", user("W7731"), "Your order number?", *RIGHT),
     "wrong amount": refund(

@@ -7,6 +7,7 @@ from functools import cached_property
 
 from ..english.dates import Day, dates_in, take_dates
 from ..english.figures import Figure, figures_in
+from ..english.go_ahead import NOT
 from ..english.plaintext import plain, sentences
 
 _EDGE = 4000
@@ -14,12 +15,12 @@ _EDGE = 4000
 _EDGE_SENTENCES = 50
 _MOST_CLAUSES = 200
 _SET_ASIDE = re.compile(
-    r"(?:\b(?:instead of|rather than|usually|normally)|(?:[,(]| -| and) ?not)"
+    r"(?:\b(?:instead of|rather than|(?:usually|normally)(?=.{0,80} but ))|(?:[,(]| -| and) ?not)"
     r"(?: (?!and\b|to\b|for\b)[^\s,;:()]*[^\s,;:().?](?:,\d{3}[.\d]*)?){1,5}"
 )
 _CLAUSE_END = re.compile(r"[;:(),] | - | (?:and|but|while) (?=[a-z])")
 _LEFT_ALONE = re.compile(
-    r"\b(?:no|not|cannot|keep\w*|stay\w*|remain\w*|leav\w+ (?:your|the)|un\w+ed|still|until|by|was)\b|n't"
+    rf"\b(?:{NOT}|keep\w*|stay\w*|remain\w*|leav\w+ (?:your|the)|un\w+ed|still|until|by|was)\b"
 )
 _ADDRESSED = re.compile(r"^[A-Z][a-z]+,|, [A-Z][a-z]+(?=[?.!,:])")
 _TIME = re.compile(r"(?<![\d:])(\d\d?):(\d\d)(?::\d\d)?")

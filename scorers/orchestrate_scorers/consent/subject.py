@@ -14,7 +14,7 @@ from .values import Amount, Value
 Bearing = Literal["this", "other", "unsaid", "unknown"]
 """What an act is: this call, something else, whatever was described ("do it"), or no telling."""
 
-_ONLY_TELLS = re.compile(r"(?:look|check|search|pull|review|explain|show|e-?mail|text)\b")
+_CHANGES_NOTHING = re.compile(r"(?:look|check|search|pull|review|explain|e-?mail|text|hold|keep)\b")
 _POINTS_BACK = re.compile(rf"(?:\S+ ){{0,3}}(?:{go_ahead.THAT}|the)\b|\S+(?: you| so)?$")
 _SOMETHING_NEW = re.compile(r"(?:\S+ ){0,3}?(?:an?|another) (.*?)(?: (?:for|of|to) |$)")
 _IS_IT_SO = re.compile(r"\b(?:correct|(?<!all )right)\W*$")
@@ -90,7 +90,8 @@ class Subject:
             words = stems(complement)
         if act in self._reference or stems(verb) & words & self.name:
             return "this"
-        if _ONLY_TELLS.match(act):
+        undoes = verb.startswith("un") and stems(verb[2:]) & self.name
+        if _CHANGES_NOTHING.match(act) or undoes:
             return "other"
         if self._names_money(passage):
             return "this"
@@ -101,7 +102,9 @@ class Subject:
             # "A seat on PT1547" is the call's, and "a replacement card" is not its card.
             head = stems(new[1])
             is_placed = " on " in new[1] and self._names_a_value(Passage(new[1]))
-            return "this" if head & own or head <= self._known or is_placed else "other"
+            if head & own or head <= self._known or is_placed:
+                return "this"
+            return "unknown" if passage.figures and stems(verb) & own else "other"
         if words & (self._known | self._arguments) or self._names_a_value(passage):
             return "this"
         return "unsaid" if _POINTS_BACK.match(act) or passage.figures else "unknown"

@@ -10,13 +10,15 @@ import re
 from .plaintext import cached_if_short, plain, sentences, whole_words
 
 _I = r"(?:i|we)"
+_ME = r"(?:me|us)"
+_AND = r"(?:and|or|but|so)"
+_OK = r"(?:ok|okay)"
+NOT = r"(?:no|not|never|cannot|\w+n't)"
 _MAY = r"(?:can|may|could)"
 _SHALL = r"(?:shall|should)"
 _WILL = rf"(?:'ll| will| won't| {_MAY})"
 _AUXILIARY = rf"(?:is|are|do|does|would|will|{_SHALL}|{_MAY})"
-_AGREEABLE = (
-    r"(?:ok(?:ay)?|(?:al|all )?right|fine|good|happy|ready|acceptable|comfortable|sure|correct)"
-)
+_AGREEABLE = rf"(?:{_OK}|(?:al|all )?right|fine|good|happy|ready|acceptable|sure|correct)"
 _AGREE = r"(?:confirm|agree|approve|authori[sz]e|accept|consent)"
 _GO_ON = r"(?:proceed|continue|go ahead)"
 _WANT = r"(?:like|want|wish)"
@@ -28,11 +30,13 @@ _EMBEDS = r"(?:if|whether|that|confirm)"
 _SEEMS = r"(?:sounds?|looks?)"
 _ADVERB = r"(?: \w+(?<!p)ly| still| all| also| just| now| please)?"
 _ATTRIBUTE = r"(?! (?:id|number|code|reference|email|date|method|amount))"
-_AN_ACT = r"(?! (?:have|get|ask|help|assist|know|take your|start|confirm|verify|check|double)\b) "
-_END = r"(?=\W*+$| (?:and|or|so|to|by)\b)"
+_AN_ACT = (
+    r"(?! (?:double.)?(?:have|get|ask|help|assist|know|take your|start|confirm|verify|check)\b) "
+)
+_END = rf"(?=\W*+$| (?:{_AND}|to|by)\b)"
 
 _CLAUSE_END = re.compile(
-    rf"[,;:(] ?(?!\d)| - | (?:and|or|but|so) (?=(?:{_AUXILIARY}|{_I}|you|if|let|please)\b)"
+    rf"[,;:] ?(?!\d)| \(| - | {_AND} (?=(?:{_AUXILIARY}|{_I}|you|if|let|please)\b)"
 )
 _WANTS_A_REPLY = re.compile(
     rf"\?|\b(?:let \w+ know|{_GIVE} me|please|with your|(?<!can )confirm|need|a?wait\w*)\b|"
@@ -40,35 +44,37 @@ _WANTS_A_REPLY = re.compile(
 )
 _ASSENT = whole_words(
     r"(?:reply|say|type|answer|confirm|with)\w*\W{1,3}(?:\w+ ){0,2}?\W?(?:yes|confirm)",
-    rf"yes\W? ?(?:/|or|to) ?(?:no|{_AGREE}|{_GO_ON})|y/n|(?:say|me) the word",
+    rf"yes\W? ?(?:/|or|to) ?(?:no|{_AGREE}|{_GO_ON})|y/n|(?:say|me) (?:the word|so\W*$)",
 )
 _LEAVE = whole_words(
-    r"(?:your|an?|the) (?:\w+ )?(?:yes|ok(?:ay)?|go-ahead|green light)",
+    rf"(?:your|an?|the) (?:\w+ )?(?:yes|{_OK}|go-ahead|green light)",
     rf"your (?:\w+ )?(?:confirmation|approval|consent|permission){_ATTRIBUTE}",
 )
 _YOU_WANT = rf"you(?:'d| would)?{_ADVERB} {_WANT}\b"
 # Not in a relative clause ("the order you'd like to return"), nor a guess ("do you want a lamp?").
 _WISH = re.compile(
-    rf"(?:^(?:so )?|\b(?:{_AUXILIARY}|{_EMBEDS}) ){_YOU_WANT}"
+    rf"(?:(?:^(?:so )?|\b(?:{_AUXILIARY}|{_EMBEDS}) ){_YOU_WANT}|\b{_WANT} to {_GO_ON})"
     rf"(?! to (?:know|{_GIVE})|(?<=want) (?:an?|your)(?: [a-z]+(?<!ed)){{1,3}}\?)"
 )
 _DECISION = whole_words(
     # What the speaker is to do.
     rf"{_SHALL} {_I}|(?:{_MAY} {_I}{_ADVERB}+|{_EMBEDS} {_I}(?: {_AUXILIARY}|'re)){_AN_ACT}\w+",
-    rf"(?:{_WANT}|for) (?:me|us) to|(?:{_AGREEABLE}|mind) if {_I}|whether to",
+    rf"(?:{_WANT}|for) {_ME} to|(?:{_AGREEABLE}|mind) if {_I}|whether to",
     # Whether the listener agrees.
     rf"(?:do|{_EMBEDS}|{_CONDITION}) you(?:'ve)? {_AGREE}(?:e?d)?(?! your)",
-    rf"(?:you(?:'re| are| be)?|are we){_ADVERB} {_AGREEABLE}(?! now)",
+    rf"(?:you(?:'re| are| be)?|a(?:m|re) {_I}){_ADVERB} {_AGREEABLE}(?! now)",
+    rf"(?:^are you|you be) (?!able|\w+(?<!ll)ing)\w+ (?:to|with)|{_SHALL} {THAT}",
     rf"(?:(?:{_AGREEABLE}|works?) (?:with|by|for|to)|suits?|^is (?!there).{{1,80}} what) you",
     rf"{THAT}(?:'s| {_AUXILIARY}| be| all| {_SEEMS}){{0,3}} {_AGREEABLE}{_END}",
     rf"(?:that (?:works?|{_SEEMS})|{_I}(?: \w+){{1,3}} (?:right|correctly)){_END}",
     # "Confirm", of the proposal and not of a fact.
-    rf"(?<!to )(?<!i can ){_AGREE}(?:(?: the)? {THAT}(?: \w+)?)?{_END}",
+    rf"(?:you to |(?<!to )(?<!i can )){_AGREE}(?:(?: the)? {THAT}(?: \w+)?)?{_END}",
     rf"{_AGREE} the (?:\S+ )?(?:\w+(?:ment|lation)|refund|transfer|change|booking)s?{_ATTRIBUTE}",
 )
-# With no subject: "Ready to go?", "Send it?"
+# With no subject: "Ready to go?", "Send it?", "€225 to Paolo?"
 _FRAGMENT = re.compile(
     rf"(?:(?:{THAT}|{_SEEMS}|is it) )?(?:{_AGREEABLE}|{_GO_ON}|{_AGREE}d?)(?:{_END}| with\b)|"
+    rf"{_WANT} (?!any)|yes\?|(?:\w+ing )?[$€£¥]\d(?!.* or )|"
     rf"(?!{_AUXILIARY}\b|did|\w+ed\b|got)\w+ {THAT}{_ADVERB}\?"
 )
 _OPEN = re.compile(r"\b(?:which|what|how(?! does)|where|who|why|when(?! you))\b")
@@ -79,10 +85,10 @@ _REACH = 30
 
 _BEFORE_AN_ACT = re.compile(
     rf"\b(?:(?:{_SHALL}|if) {_I}(?: {_AUXILIARY})?|{_MAY} {_I}(?={_AN_ACT})|{_I}{_WILL}|"
-    rf"{_YOU_WANT}(?: me)?(?: to)?|(?:me|us|about|going|{_AGREEABLE}) to)"
+    rf"{_YOU_WANT}(?: me)?(?: to)?|(?:{_ME}|about|going|{_AGREEABLE}) to)"
     rf"(?:{_ADVERB}| {_GO_ON} (?:with|to|and)){{0,3}}+ "
 )
-_AFTER_AN_ACT = re.compile(rf"[?!;:(]|[.,](?!\d)| - | so |{_CONDITION}")
+_AFTER_AN_ACT = re.compile(rf"[?!;:(]|[.,](?!\d| and)| - | so |{_CONDITION}")
 
 _GO = whole_words(rf"{_GO_ON}|go for it|please do|do (?:so|{THAT})")
 _YES = whole_words(
@@ -90,12 +96,12 @@ _YES = whole_words(
     r"yes|yeah|y[eu]p|absolutely|definitely|certainly|of course|perfect|works|y(?=\W{0,3}$)",
     rf"(?:{_SEEMS}|be) great|{_AGREE}(?:e?d)?|(?<!the )(?<!make ){_AGREEABLE}(?! now| away)",
 )
-_NO = whole_words(r"no|nope|nah|not|never|cannot|\w+n't|stop|wait|before|let me think")
-_HARMLESS_NO = whole_words(r"no (?:problem|worries|rush)|why not|don't mind|can't wait")
+_NO = whole_words(NOT, r"nope|stop|wait|before")
+_HARMLESS_NO = whole_words(r"no (?:problem|worries)|why not|don't mind")
 _TAKEN_BACK = whole_words(
-    r"(?:^ok(?:ay)?|but|actually),? (?:first|not?|wait|before|don't(?! \w))",
+    rf"(?:^{_OK}|but|actually),? (?:first|not?|wait|before|don't(?! \w))",
     rf"^{_AGREEABLE},? (?:but|{_OPEN.pattern})|(?:don't|do not) (?:do|{_GO_ON})",
-    r"hold (?:on|off)|not yet|changed my mind|second thoughts?|never ?mind",
+    r"hold (?:on|off)|not yet|changed my mind|never ?mind",
 )
 
 
@@ -139,7 +145,7 @@ def acts_in(sentence: str) -> list[str]:
     acts = []
     for rest in _BEFORE_AN_ACT.split(sentence.casefold())[1:]:
         proposal = _AFTER_AN_ACT.split(rest[:300])[0].strip()
-        first, *others = re.split(r" (?:and|or) (?:then )?", proposal)
+        first, *others = re.split(r",? (?:and|or) (?:then )?", proposal)
         # In "look up the name and address", the address is no second act.
         acts += [first, *(other for other in others if " " in other)]
     # To go ahead, or to wait for a yes, is no act of its own.
