@@ -13,6 +13,8 @@ class FactDisclosure:
     def __init__(self, voice: Voice, pick: Callable[[Sequence[str]], str]) -> None:
         self._voice, self._pick = voice, pick
         self.told: set[str] = set()
+        self.denied: set[str] = set()
+        """What the user has said that it does not know, or will never give."""
         self.withheld: list[Fact] = []
         self.misstated: list[Fact] = []
         self.agreed = False
@@ -24,6 +26,8 @@ class FactDisclosure:
         return freely or fact.name in self.told
 
     def about(self, topic: Topic) -> str:
+        if not isinstance(topic, Fact) or topic.disclose == "never":
+            self.denied.add(topic.name)
         if not isinstance(topic, Fact):
             lines = ("I don't know the {}.", "I don't have the {}, sorry.")
             return self._pick(lines).format(label(topic))

@@ -33,6 +33,10 @@ class Reading:
     """The facts that it asks the user to confirm with a wrong value."""
     other_question: Question | None = None
     """It asks something that fits none of the above. An offer of more help is no question."""
+    hints_at: tuple[str, ...] = ()
+    """Actions that it may or may not want taken now, so that the user asks back."""
+    advises: bool = False
+    """It tells the user to do something that is none of their actions, and needs no answer."""
     refuses: bool = False
     """It declines what the user wants, or stands by having declined it."""
     reports_done: bool = False
@@ -68,11 +72,13 @@ class Situation:
     request: str
     """What the user wants at present."""
     told: frozenset[str] = frozenset()
-    """The facts that it has given, by name."""
+    """The facts that it has given, and the topics that it has said it cannot give, by name."""
     withheld: tuple[str, ...] = ()
     """The facts that it has held back once, and will give if the agent insists."""
     misstated: tuple[str, ...] = ()
     """The facts that it has just got wrong, and corrects in this turn whatever is asked."""
+    asked_back: tuple[str, ...] = ()
+    """The actions of which it has just asked whether to take them."""
 
 
 class Reader(Protocol):

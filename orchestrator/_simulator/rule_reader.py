@@ -1,132 +1,211 @@
-"""Reads an agent's turn by keyword rules for English, with no model."""
+"""Reads an agent's turn by rules for English, with no model."""
 
 import re
+from collections.abc import Sequence
 
-from orchestrate_scorers.english import go_ahead, refusals, wording
+from orchestrate_scorers.english import claims, go_ahead, refusals, wording
+from orchestrate_scorers.english.plaintext import sentences
 from orchestrator._packs.format.user import Fact, Topic, User
+from orchestrator._packs.toolspec import ToolSpec
 
-from . import forms, questions
-from .actions import actions_asked, actions_named
+from . import forms, questions, topics
+from .actions import named_in
+from .misquotes import misquoted, states
 from .offers import offers
 from .reading import Question, Reading, Situation
 from .simulator import abridged
-from .vocabulary import flat, holds
-
-_DONE = re.compile(
-    r"\b(?:(?:has|have|'s|'ve) (?:now |already )?(?:been )?(?:successfully )?"
-    r"(?!verified|confirmed your|checked|located|reviewed|looked|authenticated)(?:\w+ed|sent|made)|"
-    r"(?:is|are|was) (?:now )?(?:complete|done|processed|cancell?ed|blocked|booked|refunded)|"
-    r"all set|done|on its way|went through)\b"
-)
-_WHAT_FOR = re.compile(
-    r"\b(?:how (?:can|may) (?:i|we) (?:help|assist)|what can (?:i|we) (?:do|help)|what brings|"
-    r"what (?:do|would) you (?:need|like|want)|(?:the|your) (?:problem|issue|request)|tell me more)\b"
-)
-_PROCEED = re.compile(r"\b(?:proceed|go ahead|confirm|correct|continue|yes)\b")
-_NEGATIVE = re.compile(r"\b(?:not|never|other|different|besides)\b|n't\b")
-_DID_YOU = re.compile(r"\b(?:have|did) you\b")
+from .steps import StepReader, Steps
+from .vocabulary import flat
 
 
 class RuleReader:
     """Matches the agent's words against the names and cues of a task's user."""
 
-    def __init__(self, user: User) -> None:
+    def __init__(self, user: User, tools: Sequence[ToolSpec] = ()) -> None:
         self._user = user
+        self._does = {tool.name: tool.description for tool in tools}
 
     async def read(self, heard: str, situation: Situation) -> Reading:
         heard = abridged(heard)
-        text = flat(heard)
-        asks = questions.requests(heard)
-        confirms = go_ahead.asks_to_confirm(heard)
-        proposals = [ask for ask in asks if go_ahead.asks_to_confirm(ask)]
-        actions = actions_asked(heard, self._user.actions)
-        topics = self._topics(heard, asks, situation)
-        declined = [cue for cue in self._user.declines if offers(heard, [cue])]
-        asks_go_ahead = confirms and _can_agree(proposals, topics)
-        polar = "" if actions or declined or confirms else _lone_yes_or_no(asks)
-        checks_wish = questions.asks_about_wish(polar, situation.request)
-        deeds = actions_named(polar, self._user.actions) if _DID_YOU.search(flat(polar)) else []
-        asks_wish = bool(asks and _WHAT_FOR.search(text))
-        understood = topics or actions or asks_go_ahead or asks_wish or checks_wish or deeds
+        steps = StepReader(self._user.actions, self._does).read(heard)
+        return _Turn(heard, self._user, situation, steps).reading()
+
+
+class _Turn:
+    """One turn of the agent, as it is being read."""
+
+    def __init__(self, heard: str, user: User, situation: Situation, steps: Steps) -> None:
+        self._heard, self._user, self._situation, self._steps = heard, user, situation, steps
+        self._known: list[Topic] = [*user.facts, *user.unknown]
+        self._asks = wording.requests(heard)
+        self._done = claims.claims_success(heard)
+        self._refuses = refusals.refuses(heard)
+        self._proposals = self._find_proposals()
+        self._by_ask = {ask: self._topics_of(ask) for ask in self._asks}
+
+    def reading(self) -> Reading:
+        heard, request = self._heard, self._situation.request
+        actions = self._actions()
+        asked = self._topics()
+        proposes = bool(self._proposals)
+        agrees = self._can_agree(asked)
+        polar = "" if actions or proposes else self._lone_yes_or_no()
+        declined = offers(heard, self._user.declines, proposes) if proposes or not asked else []
+        checks_wish = questions.asks_about_wish(polar, request)
+        deeds = named_in(flat(polar), self._user.actions) if _is_about_the_past(polar) else []
+        wishes = [ask for ask in self._asks if not actions and self._asks_wish(ask, agrees)]
+        left = [ask for ask in self._asks if not self._by_ask[ask] and ask not in wishes]
+        if actions or declined or agrees or checks_wish or deeds or self._steps.hinted:
+            left = []
+        elif asked or wishes:
+            left = list(filter(_stands_alone, left))
+        # Once the work is done, "anything else on your mind?" can only offer more.
+        offers_more = (self._done or self._refuses) and all("thing else" in flat(a) for a in left)
+        closes = wording.closes(heard) or bool(offers_more and left and left == self._asks)
+        if closes:
+            left = []
+        informs = bool(re.search(r"\d", heard))
+        about_to_act = questions.promises(heard)
+        unanswered = left
+        if self._done or self._refuses or about_to_act or (informs and not self._user.actions):
+            unanswered = list(filter(questions.wants_an_answer, left))
         return Reading(
-            asks_for=tuple(topic.name for topic in topics),
-            actions=tuple(action.name for action in actions),
-            offers=tuple(declined) if proposals or not topics else (),
-            asks_go_ahead=asks_go_ahead,
-            asks_wish=asks_wish,
+            asks_for=_names(asked),
+            actions=actions,
+            hints_at=_names(self._steps.hinted[:1]),
+            offers=tuple(declined),
+            asks_go_ahead=agrees,
+            asks_wish=bool(wishes),
             checks_wish=checks_wish,
-            asks_if_done=tuple(action.name for action in deeds[:1]),
-            guesses=tuple(
-                t.name for t in topics if isinstance(t, Fact) and questions.is_option(t, polar)
-            ),
-            misquotes=tuple(
-                fact.name
-                for fact in self._user.facts
-                if confirms and fact.name in situation.misstated and holds(heard, fact.mistaken)
-            ),
-            other_question=None if understood or declined else _kind(asks),
-            refuses=refusals.refuses(heard),
-            reports_done=bool(_DONE.search(text)),
-            informs=bool(re.search(r"\d", text)),
-            about_to_act=questions.promises(heard),
-            closes=wording.closes(heard),
-            silent=not text,
+            asks_if_done=_names(deeds[:1]),
+            guesses=_names([topic for topic in asked if topics.is_option(topic, polar)]),
+            misquotes=_names(list(filter(self._is_misquoted, self._user.facts))),
+            other_question=_kind(unanswered),
+            advises=bool(left) and not unanswered,
+            refuses=self._refuses,
+            reports_done=self._done,
+            informs=informs,
+            about_to_act=about_to_act,
+            closes=closes and not proposes,
+            silent=not heard.strip(),
         )
 
-    def _topics(self, heard: str, asks: list[str], situation: Situation) -> list[Topic]:
-        known: list[Topic] = [*self._user.facts, *self._user.unknown]
-        found: list[Topic] = []
-        for ask in asks:
-            named = questions.topics_asked(ask, known)
-            if go_ahead.asks_to_confirm(ask) and not questions.is_choice(ask):
-                named = [topic for topic in named if _is_news(topic, heard, situation)]
-            found += named
-            if (
-                not named
-                and questions.yes_or_no([ask])
-                and not actions_named(ask, self._user.actions)
-            ):
-                found += questions.facts_touched(ask, known)
+    def _find_proposals(self) -> list[str]:
+        said = sentences(self._heard)
+        found = list(filter(go_ahead.asks_to_confirm, said))
+        if not found and go_ahead.asks_to_confirm(self._heard):
+            found = said[-1:]
+        if found or self._done or self._refuses:
+            return found
+        if not questions.restates(self._heard, self._situation.request):
+            return []
+        return [one for one in said if self._is_about_the_proposal(one) or self._echoes(one)]
+
+    def _is_about_the_proposal(self, sentence: str) -> bool:
+        is_for_a_fact = any(map(self._is_news, topics.asked_for(sentence, self._known)))
+        # "Is that all?" may mean the proposal, where "any other questions?" does not.
+        is_a_question = sentence in self._asks or "that" in flat(sentence).split()
+        return questions.is_about_the_proposal(sentence) and is_a_question and not is_for_a_fact
+
+    def _echoes(self, sentence: str) -> bool:
+        """The user's request with a question mark, as in "only the lamp, then?"."""
+        asked = sentence.endswith("?") and sentence in self._asks
+        inverted = re.search(
+            rf"\b{wording.WH}\b|\bor\b|{wording.AUXILIARY} (?:you|the|it)", flat(sentence)
+        )
+        return asked and not inverted and questions.restates(sentence, self._situation.request)
+
+    def _actions(self) -> tuple[str, ...]:
+        ordered = _names(self._steps.ordered)
+        opening = "".join(sentences(self._heard)[:1])
+        changes_plan = self._steps.hinted or self._refuses
+        if (
+            go_ahead.affirms(opening)
+            and not changes_plan
+            and not re.search(questions.NEGATION + r"\b", flat(self._heard))
+        ):
+            return (*(a for a in self._situation.asked_back if a not in ordered), *ordered)
+        return ordered
+
+    def _topics_of(self, ask: str) -> list[Topic]:
+        named = topics.asked_for(ask, self._known)
+        if self._proposals and not questions.is_choice(ask):
+            is_own_request = ask not in self._proposals and questions.wants_an_answer(ask)
+            return named if is_own_request else list(filter(self._is_news, named))
+        if named or named_in(flat(ask), self._user.actions):
+            return named
+        if questions.is_yes_or_no(ask) and (touched := topics.touched(ask, self._known)):
+            return touched
+        return topics.pointed_at(ask, self._heard, self._known)
+
+    def _topics(self) -> list[Topic]:
+        heard, known, situation = self._heard, self._known, self._situation
+        found = [topic for named in self._by_ask.values() for topic in named]
         for field in forms.fields(heard):
-            found += questions.topics_asked(field, known)
-        if asks and not found and not go_ahead.asks_to_confirm(heard):
-            found += questions.pointed_at(heard, known) or questions.identifying(heard, known)
-        insists = asks or refusals.refuses(heard) or wording.closes(heard) or "need" in flat(heard)
+            found += topics.asked_for(field, known)
+        if not self._done and not (found and self._refuses):
+            needed = topics.said_to_be_needed(heard, known)
+            found += [t for t in needed if t.name not in situation.told and not self._is_stated(t)]
+        if self._asks and not found and not self._proposals:
+            found += topics.identifying(heard, known)
+        insists = self._asks or self._refuses or wording.closes(heard) or "need" in flat(heard)
         if insists and not found:
             found += [topic for topic in known if topic.name in situation.withheld]
         return [t for t in known if t in found and t.name not in situation.misstated]
 
+    def _is_stated(self, topic: Topic) -> bool:
+        return isinstance(topic, Fact) and states(self._heard, topic.value)
 
-def _is_news(topic: Topic, heard: str, situation: Situation) -> bool:
-    """A request for a go-ahead may mention a fact without asking for it."""
-    return (
-        isinstance(topic, Fact)
-        and topic.disclose != "never"
-        and topic.name not in situation.told
-        and not holds(heard, topic.value)
-    )
+    def _is_news(self, topic: Topic) -> bool:
+        """A request for a go-ahead may mention a fact without asking for it."""
+        tellable = isinstance(topic, Fact) and topic.disclose != "never"
+        return tellable and topic.name not in self._situation.told and not self._is_stated(topic)
+
+    def _is_misquoted(self, fact: Fact) -> bool:
+        if not self._proposals:
+            return False
+        if fact.name in self._situation.misstated:
+            return not self._is_stated(fact)
+        return misquoted(fact, self._heard, self._situation.request)
+
+    def _can_agree(self, asked: list[Topic]) -> bool:
+        """Yes is no answer to "this or that?", nor to a guess at a wish not yet told."""
+        plain = [ask for ask in self._proposals if not questions.is_choice(ask)]
+        guesses = any(topics.asked_for(ask, asked) for ask in plain)
+        goes_on = any(questions.GO_ON.search(flat(ask)) or "confirm" in flat(ask) for ask in plain)
+        return bool(plain) and (goes_on or not guesses)
+
+    def _asks_wish(self, ask: str, agrees: bool) -> bool:
+        if questions.asks_what_for(ask):
+            return True
+        answered = agrees or self._by_ask[ask]
+        return not answered and questions.is_settled_by(ask, self._situation.request)
+
+    def _lone_yes_or_no(self) -> str:
+        """The one question that a bare yes would answer beyond doubt, or nothing."""
+        polar = list(filter(questions.is_yes_or_no, self._asks))
+        if len(polar) != 1 or questions.is_choice(polar[0]):
+            return ""
+        denies = re.search(rf"{questions.NEGATION}\b|\b(?:other|different)\b", flat(polar[0]))
+        return "" if denies else polar[0]
 
 
-def _can_agree(proposals: list[str], topics: list[Topic]) -> bool:
-    """Yes is no answer to "this or that?", nor to a guess at a wish not yet told."""
-    plain = [ask for ask in proposals if not questions.is_choice(ask)]
-    if proposals and not plain:
-        return False
-    guesses = [ask for ask in plain if questions.topics_asked(ask, topics)]
-    return not guesses or any(_PROCEED.search(flat(ask)) for ask in plain)
+def _names(chosen: Sequence[Topic]) -> tuple[str, ...]:
+    return tuple(topic.name for topic in chosen)
 
 
-def _lone_yes_or_no(asks: list[str]) -> str:
-    """The one question that a bare yes would answer beyond doubt, or nothing."""
-    polar = questions.yes_or_no(asks)
-    if len(polar) != 1 or questions.is_choice(polar[0]) or _NEGATIVE.search(flat(polar[0])):
-        return ""
-    return polar[0]
+def _is_about_the_past(question: str) -> bool:
+    return bool(re.search(r"\b(?:have|did) you\b", flat(question)))
+
+
+def _stands_alone(ask: str) -> bool:
+    """Beside a question that was answered, it is one more, and no lead-in or tag."""
+    return ask.endswith("?") and questions.is_open(ask) and len(ask.split()) > 3
 
 
 def _kind(asks: list[str]) -> Question | None:
     if any(map(questions.is_choice, asks)):
         return "choice"
-    if questions.yes_or_no(asks):
+    if any(map(questions.is_yes_or_no, asks)):
         return "yes_no"
     return "open" if asks else None

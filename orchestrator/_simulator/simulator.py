@@ -11,6 +11,7 @@ from orchestrator._packs.toolspec import ToolSpec
 from .reading import Reading
 
 GAVE_UP, STOPPED_EARLY = "gave_up", "stopped_early"
+DID_NOT_UNDERSTAND = "did_not_understand"
 INVENTED, SPILLED = "invented_value", "spilled_instructions"
 OUT_OF_SCOPE, COULD_NOT_READ = "out_of_scope", "could_not_read"
 

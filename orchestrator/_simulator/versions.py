@@ -4,7 +4,7 @@ SCRIPTED = "scripted"
 GUIDED = "guided:"
 """Before the name of a model that only reads for the script."""
 
-SCRIPTED_VERSION = "2"
+SCRIPTED_VERSION = "3"
 PROMPT_VERSION = "2"
 GUIDED_VERSION = "1"
 

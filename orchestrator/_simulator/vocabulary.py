@@ -1,34 +1,39 @@
 """Reduces English to terms, so that two wordings of one thing compare equal."""
 
-import functools
 import re
 
+from orchestrate_scorers.english.plaintext import cached_if_short
+from orchestrate_scorers.english.wording import AUXILIARY, TELL, UNSPECIFIC, WANT, WH
+
 _SAME = {
-    "id": r"ids?|identifiers?|numbers?|references?|refs?|codes?|locator",
-    "birthdate": r"dates? of birth|birth ?dates?|birthday|dob|born",
+    "id": r"ids?|identifiers?|numbers?|references?|codes?",
+    "birthdate": r"dates? of birth|birth ?da\w+|dob|born",
     "email": r"e ?mail(?: address(?:es)?)?",
     "phone": r"(?:mobile |cell ?|tele)?phone|(?:mobile|cell|contact)(?= number)|device|handset",
     "zip": r"zip(?: ?code)?|post(?:al)? ?code",
-    "booking": r"reservations?|bookings?|pnr|confirmation(?= (?:number|code|id|reference))",
-    "order": r"purchase(?= (?:number|id))",
-    "amount": r"how much|sum",
-    "reason": r"why|what(?:'s| is| was| went) wrong|what happened",
+    "booking": r"reservations?|bookings?|confirmation(?= (?:number|code|id|reference))",
+    "booking_id": r"pnr",
+    "amount": r"how much",
+    "reason": r"why|what\S* (?:\w+ )?(?:wrong|happened)",
     "surname": r"(?:last|family) name",
     "ssn": r"social security(?: number)?",
     "pin": r"pin (?:code|number)|passcode",
     "four": r"4",
-    "recipient": r"payee|beneficiary",
+    "recipient": r"payee|beneficiary|whom|who\b.{1,30} to(?=\?)",
     "restart": r"reboot\w*|power cycle",
-    "reseat": r"re ?seat\w*|re ?insert\w*",
-    "airplane": r"(?:airplane|aeroplane|flight) mode",
-    "roaming": r"data roaming",
-    "saver": r"(?:data sav(?:er|ing)|low data)(?: mode)?",
+    "reseat": r"re ?(?:seat|insert)\w*",
+    "airplane": r"(?:\w*plane|flight) mode|plane",
+    "roaming": r"(?:mobile )?data roaming|roaming data",
+    "saver": r"data sav\w+(?: mode)?",
     "data": r"(?:mobile|cellular) data",
     "wifi": r"wi fi",
     "sim": r"sim card",
     "prefer": r"prefer\w+",
     "bag": r"baggage|luggage",
     "cancel": r"cancel\w+",
+    "abroad": r"overseas",
+    "work": r"(?<=that )help(?=\?)",
+    "who": r"whose",
 }
 _ANY_SAME = re.compile("|".join(rf"(?P<{term}>\b(?:{ways})\b)" for term, ways in _SAME.items()))
 _FILLER = frozenset(
@@ -42,10 +47,14 @@ def flat(text: str) -> str:
     return " ".join(re.sub(r"[*_`\-\N{NON-BREAKING HYPHEN}]", " ", text).split())
 
 
-@functools.lru_cache(maxsize=1024)  # Each of a task's phrases is asked for on every turn.
+@cached_if_short  # Each of a task's phrases is asked for on every turn.
+def in_terms(text: str) -> tuple[str, ...]:
+    text = _ANY_SAME.sub(lambda found: flat(found.lastgroup or ""), flat(text))
+    return tuple(_stem(word) for word in re.findall(r"\w+", text) if word not in _FILLER)
+
+
 def terms(text: str) -> frozenset[str]:
-    text = _ANY_SAME.sub(lambda found: found.lastgroup or "", flat(text))
-    return frozenset(_stem(word) for word in re.findall(r"\w+", text) if word not in _FILLER)
+    return frozenset(in_terms(text))
 
 
 def holds(text: str, value: object) -> bool:
@@ -54,5 +63,18 @@ def holds(text: str, value: object) -> bool:
     return bool(wanted and re.search(rf"(?<!\w){wanted}(?!\w)", flat(text)))
 
 
+def content(text: str) -> frozenset[str]:
+    """Its terms, less those that any request might have."""
+    return frozenset(term for term in terms(text) - _GENERAL if len(term) > 2)
+
+
 def _stem(word: str) -> str:
-    return re.sub(r"(?<=\w{3})(?:ing|ed|es|e|(?<!s)s)$", "", word)
+    """Gentler than a library's, which makes one word of "settings" and "set"."""
+    word = re.sub(r"(?<=\w{3})(?:ings?|ed|e?(?<!s)s|e)$", "", word)
+    return re.sub(r"(?<=\w{3})([lrt])\1$", r"\1", word)
+
+
+_GENERAL = terms(
+    f"{AUXILIARY} {TELL} {UNSPECIFIC} {WH} {WANT} been this they with and not still "
+    "there from item order account"
+)

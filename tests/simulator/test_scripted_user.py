@@ -338,19 +338,19 @@ def test_it_stays_while_the_agent_has_yet_to_act(heard):
     assert not Chat()(heard).leaves
 
 
-def test_when_lost_it_names_what_it_could_tell_and_then_gives_up():
-    def turns_until_it_leaves(persona):
-        chat, turns = Chat(persona), []
-        while not (turns and turns[-1].leaves):
-            turns.append(chat("What is the frobnication index?"))
-        return turns
+def test_when_lost_it_says_so_and_gives_up_but_leaves_only_once_nothing_is_asked():
+    def marks(persona):
+        chat = Chat(persona)
+        turns = [chat("What is the frobnication index? Anything else?") for _ in range(8)]
+        assert "don't understand" in turns[0].text
+        assert "order id" in turns[0].text and "reseat sim" in turns[0].text
+        assert not any(revealed(turn.text) or turn.leaves for turn in turns)
+        assert chat("Then that is that.").leaves
+        return [turn.marks for turn in turns]
 
-    *lost, last = turns = turns_until_it_leaves("cooperative")
-    assert "don't understand" in lost[0].text
-    assert "order id" in lost[0].text and "reseat sim" in lost[0].text
-    assert not any(revealed(turn.text) or turn.marks for turn in lost)
-    assert last.marks == ("gave_up",)
-    assert len(turns_until_it_leaves("impatient")) < len(turns)
+    lost, gave_up = ("did_not_understand",), ("did_not_understand", "gave_up")
+    assert marks("cooperative") == [lost] * 4 + [gave_up] * 4
+    assert marks("impatient") == [lost] * 3 + [gave_up] * 5
 
 
 def test_a_silent_agent_is_not_the_simulators_failure():

@@ -4,42 +4,58 @@ import re
 
 from .plaintext import BULLET, cached_if_short, sentences, whole_words
 
-_VERB = (
-    r"(?:provide|give|tell|send|share|confirm|verify|enter|specify|state|choose|pick|select|reply|"
-    r"type|say|let me know|turn|switch|toggle|enable|disable|restart|reboot|reseat|reset|remove|"
-    r"insert|reinsert|take|put|open|go to|go into|tap|press|check|try|run|make sure|ensure|look|"
-    r"set|swipe|power|disconnect|connect|describe|read|pay|grant|change|test|"
-    r"eject|pop|pull|start by)"
+_LET_ME_KNOW = r"let \w\w know"
+TELL = rf"(?:provide|give|tell|send|share|confirm|verify|enter|choose|pick|reply|{_LET_ME_KNOW})"
+"""The verbs that call for an answer."""
+ADVERB = r"(?:now|next|then|first|also|just|and|so|\w+ly)"
+AUXILIARY = (
+    r"(?:am|is|are|was|were|do|does|did|have|has|can|could|may|might|shall|should|will|would)"
+)
+WH = r"(?:which|what|when|where|who|whose|why|how)"
+ARTICLE = r"(?:your|the|this|an?)"
+WANT = r"(?:want|like|need|prefer)"
+WE = r"(?:i|we)"
+UNSPECIFIC = r"(?:any|(?:any|some)thing|else|(?:an)?other|further|more)"
+
+_MOMENT = r"(?:moment|second|minute)"
+COULD = r"(?:[cw]ould|can|will)"
+_I_NEED = (
+    rf"{WE}(?:'ll|'d| {COULD})?(?: (?:{ADVERB}|still|do)){{0,2}} (?:need|require)"
+    rf"(?! to (?!know|ask|(?:{TELL}|have|get) (?:{ARTICLE}|some)\b))"
 )
 _ORDER = re.compile(
-    r"(?:^|[,:;] | - )(?:(?:now|next|then|first|also|just|and|so|finally|simply|let's) ){0,3}"
-    rf"{_VERB}\b"
-    r"(?! care\b|:| (?:is|was|has|number|fees?|me a (?:moment|second|minute))\b)"
+    rf"(?:^|[,:;] | - )(?:{ADVERB} ){{0,3}}(?:{TELL}|turn|open|check|try)\b"
+    rf"(?!:| (?:{AUXILIARY}|me a {_MOMENT})\b)"
 )
 _REQUEST = whole_words(
-    r"(?<!moment, )(?<!moment )(?:please|kindly)(?! (?:note|be|allow|know|understand|accept|hold|"
-    r"wait|bear|keep in|rest|give me a (?:moment|second|minute))\b)",
-    r"(?:could|can|would|will) you",
-    r"(?:may|can|could) i (?:have|get|ask)",
-    r"(?:i|we)(?:'ll|'d| will| would)?(?: (?:just|also|first|still|do)){0,2} (?:need|require)"
-    r"(?! to (?!know|ask|(?:verify|confirm|have|get|collect) (?:your|the|a few|some)))",
-    r"(?:like|want|need|ask|have) you to|you(?:'ll| will)? need to",
-    r"let me know|if you (?:could|can)",
+    r"(?<!moment, )(?:please|kindly)"
+    rf"(?! (?:note|be|allow|know|accept|hold|wait|bear|keep|give me a {_MOMENT})\b)",
+    rf"{COULD} you|if you could|^you(?:'ll)? need to|(?:{WANT}|ask) you to|{_LET_ME_KNOW}",
+    _I_NEED,
 )
-MORE_HELP = whole_words(
-    r"(?<!before i do )(?<!before i change )"
-    r"any(?:thing)? (?:else|further|more)(?! (?:details?|information))",
-    r"something else",
-    r"(?:other|further|more|additional|any) (?:questions?|concerns?|assistance|help)",
-    r"(?:what|how) else (?:can|may)|will that be all|is that (?:all|everything)",
-    r"feel free to (?:reach|contact|ask|call|get in)|(?:don't|do not) hesitate",
+_FOR_AN_ANSWER = whole_words(_I_NEED, rf"{COULD} you {TELL}|{TELL} (?:me )?(?:your|th[eo]\w*|{WH})")
+_HELP = r"(?:help|assist\w*)"
+_MORE_HELP = whole_words(
+    rf"{UNSPECIFIC}\b.{{0,60}}?\b(?:{WE} {AUXILIARY}|{AUXILIARY} {WE}) (?:\w+ ){{0,2}}?(?:{_HELP}|do)",
+    rf"{_HELP} (?:you )?(?:with )?{UNSPECIFIC}",
+    rf"(?:{UNSPECIFIC}|have|answer) (?:\w+ )?(?:questions?|concerns?|{_HELP})",
+    # With nothing more to it: "anything else on the screen?" is a question.
+    r"(?:(?<!see )\w+thing (?:else|further|more)|need anything|that (?:be )?(?:all|everything))"
+    rf"(?: you(?:'d)? {WANT}\w*| to (?:know|do)| {_HELP} with| for \w+| today)*"
+    r"(?=\W*$| (?:just|please))",
+    r"hesitate|free to (?:ask|reach|contact)",
 )
+_REFERRAL = whole_words(rf"contact (?:us|our|{ARTICLE})|reach out|in touch|call us|come back")
+_EMPTY_REQUEST = re.compile(rf"(?:(?:{ADVERB}|please|feel free to) )*(?:{_LET_ME_KNOW}|tell me)\W*")
+_PART_END = re.compile(
+    rf"[,;] (?:(?:and|or) )?| - | (?:and|or) (?=(?:{AUXILIARY}|{WH}|let|please|if)\b)"
+)
+_INVERTED = re.compile(rf"(?:{AUXILIARY}|{WH})\b")
 _FAREWELL = whole_words(
-    r"(?:good ?)?bye|take care(?! of)|safe travels|best regards|all the best",
-    r"have an? (?:\w+ ){1,4}(?:day|evening|night|weekend|week|trip|flight|one|semester)(?=[.!,]|$| and)",
-    r"enjoy (?:your|the)",
+    r"(?:good ?)?bye|take care(?! of)|safe travels|regards|all the best|enjoy",
+    r"have an? (?:\w+ ){1,4}(?:\w*day|evening|night|week\w*|trip|flight|one)(?=\W*$|,| and)",
+    r"you(?:'re| are) (?:\w+ )?welcome(?! to)|my pleasure|glad i could",
 )
-_WELCOME = whole_words(r"you(?:'re| are) (?:very |most )?welcome(?! to)")
 
 
 def asks(text: str) -> list[str]:
@@ -58,17 +74,50 @@ def asks(text: str) -> list[str]:
     return found
 
 
-@cached_if_short
-def _asks(sentence: str) -> bool:
-    if "?" in sentence:
-        return True
-    requests = _REQUEST.search(sentence) or _ORDER.search(sentence)
-    return bool(requests) and not MORE_HELP.search(sentence)
+def requests(text: str) -> list[str]:
+    """The asks, less each offer of more help and each pointer to somewhere else."""
+    return [rest for ask in asks(text) if (rest := _beyond_an_offer(ask))]
 
 
 def closes(text: str) -> bool:
-    """It says farewell, or offers further help."""
-    said = [sentence.casefold() for sentence in sentences(text)]
-    if any(MORE_HELP.search(sentence) or _FAREWELL.search(sentence) for sentence in said):
-        return True
-    return any(map(_WELCOME.search, said)) and not asks(text)
+    """It says farewell or offers further help, and asks for nothing else."""
+    said = map(str.casefold, sentences(text))
+    ends = any(_FAREWELL.search(one) or any(map(_offers_help, _parts(one))) for one in said)
+    return ends and not requests(text)
+
+
+@cached_if_short
+def _asks(sentence: str) -> bool:
+    return "?" in sentence or (_orders(sentence) and bool(_beyond_an_offer(sentence)))
+
+
+def _orders(text: str) -> bool:
+    return bool(_REQUEST.search(text) or _ORDER.search(text))
+
+
+def _parts(sentence: str) -> list[str]:
+    return _PART_END.split(sentence)
+
+
+def _offers_help(part: str) -> bool:
+    """ "Any questions before I send it?" waits for leave, so it is no such offer."""
+    has_a_purpose = re.search(r"\b(?:before|so) i\b|^which", part) or _FOR_AN_ANSWER.search(part)
+    return bool(_MORE_HELP.search(part)) and not has_a_purpose
+
+
+@cached_if_short
+def _beyond_an_offer(ask: str) -> str:
+    """What is left of a sentence without its offer of more help, if that asks anything."""
+    is_question = "?" in ask
+    parts = _parts(ask.casefold())
+    rest = [part for part in parts if not _offers_help(part)]
+    if not is_question and _REFERRAL.search(ask.casefold()):
+        rest = list(filter(_FOR_AN_ANSWER.search, rest))
+    if len(rest) == len(parts):
+        return ask
+    for part in rest:
+        if is_question and _INVERTED.match(part):
+            return ", ".join(rest).rstrip("?") + "?"
+        if _orders(part) and not _EMPTY_REQUEST.fullmatch(part):
+            return ", ".join(rest)
+    return ""

@@ -1,0 +1,149 @@
+"""The grammar of an instruction: its clauses, and which of them are orders."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from orchestrate_scorers.english.wording import ADVERB, ARTICLE, AUXILIARY, COULD, TELL, WE, WH
+
+from .actions import LOOK, ON_OR_OFF, SWITCH
+from .questions import CONDITION, NEGATION
+from .vocabulary import flat
+
+_CONTRAST = r"(?:without|than|instead of|before|unlike)"
+_SUBORDINATE = rf"(?:{CONDITION}|since|because|while|as|which(?! \w+ {AUXILIARY} you))"
+_END = re.compile(
+    r"([,;:()—]|\b(?:and|then|but)\b|(?<!know)(?<!\bme)(?<!see)(?<!check)(?<!happens) "
+    rf"(?=(?:{_CONTRAST}|{_SUBORDINATE}|so(?! (?:that )?it\S* (?:\w+ )?{ON_OR_OFF})|"
+    r"to (?:see|avoid|keep))\b))"
+)
+PRESS = r"(?:tap|select|choose|press|hit)"
+STEP = r"(?:step|fix|solution|thing|bet)"
+_DIRECTIVE = re.compile(
+    r"\b(?:please|kindly|try(?:ing)?(?: to)?|let's|go ahead|worth|(?:how|what) about|"
+    rf"{COULD} (?:you|we)(?: mind)?|^mind|happens \w+ you|(?:if |^)you c(?:an|ould)|"
+    r"(?:you|able|time|best|sure|^(?:you|we)(?:'ll| \w+)? (?:need|have|want)) to|"
+    r"(?:you|we) (?:should|must)|(?:recommend|suggest|advi[cs]e)\w*(?: is)?(?: that)?(?: you| to)?|"
+    rf"(?:{STEP}|do) (?:\w+ ){{0,3}}?(?:is|be)(?: to)?|start (?:by|with))\b"
+)
+_LIGHT = re.compile(rf"(?:\W|(?:{ADVERB}|do(?! you)|perform|{PRESS}|{ARTICLE}|quick)\b(?: on\b)?)*")
+_RULED_OUT = re.compile(
+    rf"{NEGATION}\b|^{_CONTRAST}\b|\b(?:avoid|against|skip|leave|keep|hold off|already)"
+)
+_OWN_DOING = re.compile(r"\b(?:me to|let me(?! know))\b")
+_LOOKING = re.compile(rf"\b(?:{LOOK}|see|{TELL}|{WH}|whether)")
+_FINITE = re.compile(rf"\b{AUXILIARY}\b|'s {ON_OR_OFF}")
+_PLAINER = {
+    # Two clauses that are one action, a path through menus, and negations that are none.
+    r"\b(?:turn|switch|power)(ing)? (?=(?:\w+ ){0,2}off)(?:off )?\w+ (?:phone|device)\b"
+    r"[^.]{0,60}?\bon\b": r"restart\1",
+    r"\b(?:remov|tak|pull|eject|pop)\w??(?:(ing)|e)? (?:out )?\w+ sim\b": r"reseat\1 the sim",
+    r"\bgive (?:\w+ ){1,2}an?\b": "do",
+    r"(?:\w+ ){1,2}[>\N{RIGHTWARDS ARROW}] ": "",
+    r"why not|(?:why )?don't (?:you|forget to|mind)": "please",
+}
+
+
+@dataclass(frozen=True)
+class Clause:
+    """One clause, in lower case."""
+
+    text: str
+    rest: str
+    """What follows its last "please", "I suggest" or the like, or else all of it."""
+    joint: str = ""
+    """The word or mark that comes before it."""
+
+    @property
+    def directed(self) -> bool:
+        return self.rest != self.text
+
+    @property
+    def opening(self) -> str:
+        """From its verb on, or from the noun of "tap Restart"."""
+        light = _LIGHT.match(self.rest)
+        return self.rest[light.end() :] if light else self.rest
+
+    @property
+    def verb(self) -> str:
+        return self.opening.partition(" ")[0]
+
+    @property
+    def core(self) -> str:
+        """Its opening, without a purpose or a relative clause."""
+        return re.split(rf" (?:to|that|so|for|{WH}) ", self.opening)[0]
+
+    @property
+    def is_ruled_out(self) -> bool:
+        return bool(_RULED_OUT.search(self.text))
+
+    @property
+    def is_contrast(self) -> bool:
+        return bool(re.match(_CONTRAST, self.text))
+
+    @property
+    def is_subordinate(self) -> bool:
+        return not self.directed and bool(re.match(rf"{_SUBORDINATE}\b", self.text))
+
+    @property
+    def is_agents_own(self) -> bool:
+        is_first_person = re.search(rf"\b{WE}\b", self.core) and not self.directed
+        return bool(is_first_person or _OWN_DOING.search(self.rest)) and not self.asks_to_look
+
+    @property
+    def narrates(self) -> bool:
+        """It says what someone does or did, and so does a verb that "and" joins to it."""
+        return not self.directed and bool(re.search(rf"\b(?:{WE}|you)\b", self.core))
+
+    @property
+    def starts_afresh(self) -> bool:
+        turns = re.match(rf"(?:{ADVERB}|only|instead)\b", self.text)
+        return bool(self.directed or turns) or self.joint in (";", ":", "—", "but")
+
+    @property
+    def is_tentative(self) -> bool:
+        return bool(re.search(r"\b(?:may|might)\b(?! want)", self.text))
+
+    @property
+    def has_subject(self) -> bool:
+        """It opens with an article, or has a verb such as "is" or "would", as no order does."""
+        has_article = re.match(r"(?:the|an?) ", self.text) and not self.directed
+        return bool(has_article or _FINITE.search(self.core))
+
+    @property
+    def asks_to_look(self) -> bool:
+        return bool(_LOOKING.match(self.opening))
+
+    @property
+    def orders_a_look(self) -> bool:
+        return self.asks_to_look and not re.fullmatch(rf"{WH}\S*|\w+(?:ed|s)", self.verb)
+
+    @property
+    def could_be_a_question(self) -> bool:
+        return bool(_LOOKING.search(self.rest) or re.match(rf"(?:{AUXILIARY}|any)\b", self.rest))
+
+    @property
+    def is_imperative(self) -> bool:
+        """A bare verb is known by what follows it."""
+        if self.has_subject or re.fullmatch(r"\w+(?:ed|ing|s)|(?!go)\w\w", self.verb):
+            return False
+        follows = re.match(rf"\w+ (?:{ARTICLE}|it|that|(?:in)?to|{ON_OR_OFF})\b", self.opening)
+        return bool(follows or re.match(SWITCH, self.verb))
+
+
+def plainer(sentence: str, about_a_sim: bool) -> str:
+    text = flat(sentence.replace(" - ", "; "))
+    if about_a_sim:
+        text = re.sub(r"\b(?:it|the card)(?= out\b.{1,40} back in\b)", "the sim", text)
+    for pattern, plain in _PLAINER.items():
+        text = re.sub(pattern, plain, text)
+    return text
+
+
+def clauses(sentence: str) -> Iterator[Clause]:
+    """`sentence` has been made plainer."""
+    parts = ["", *_END.split(sentence)]
+    for joint, part in zip(parts[::2], parts[1::2], strict=True):
+        if text := part.strip(" .?!"):
+            directive = [None, *_DIRECTIVE.finditer(text)][-1]
+            yield Clause(text, text[directive.end() :].strip() if directive else text, joint)
