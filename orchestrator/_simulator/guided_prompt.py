@@ -32,9 +32,10 @@ Fill it in for `latest_turn` alone. Earlier turns only explain what it refers to
 often hold at once. A request counts whatever its form: a question, an order, a recommendation, a \
 list or "I'll need...".
 
-- asks_for: names from `details` that the customer is asked to tell, repeat, check or choose. Not \
-those that the agent merely mentions, says that it does not need, or reads back for a go-ahead. For \
-"this or that", list both. A vague request, as to verify identity, asks for the details that would \
+- asks_for: names from `details` that the customer is asked to tell, repeat, check or choose, or \
+that would answer a yes-or-no question. Not those that the agent merely mentions, says that it does \
+not need, or reads back for a go-ahead. Where either of two would do, list both. \
+A vague request, as to verify identity, asks for the details that would \
 meet it. Include one of `held_back` if the agent insists on it or says that it is needed.
 - actions: names from `actions` that the customer is to do now, in order. Steps through menus are \
 the one action that they add up to. A question about what the customer sees, or whether something \
@@ -58,7 +59,8 @@ that rests on the value that the customer just gave for it.
 courses they want where no detail settles it. Not an offer of further help, nor the lead-in to \
 another request. If one of `details` is that very thing, list it in asks_for instead.
 - other_question: null, unless the agent awaits an answer that no field above covers. Then "open", \
-"yes_no" or "choice". Not for a rhetorical question, a courtesy, or an offer of further help.
+"yes_no" or "choice". Not for a rhetorical question, a courtesy, an offer of further help, or \
+a request to report how an action went.
 - refuses: the agent says that what the customer wants will not or cannot be done, or stands by \
 that, however gently. Not a step that must come first, and not a warning such as "it can't be undone".
 - reports_done: the agent says that the request has been carried out, answers what the customer \
