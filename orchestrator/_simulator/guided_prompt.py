@@ -51,8 +51,10 @@ would turn down is on offer: it is ruled out or past, or the word means somethin
 - asks_go_ahead: the agent waits for a yes, to do something or to confirm its summary of what it \
 will do. This includes "anything to change, or shall I go ahead?". Not a choice between options, \
 which yes would not settle, and not leave to ask a question.
-- misquotes: names from `about_to_correct`, where the agent asks the customer to confirm something \
-that rests on the value that the customer just gave for it.
+- misquotes: names from `details`, where the agent asks the customer to confirm something that \
+plainly misstates what the customer said of that detail. Not another spelling, a figure that the agent \
+worked out, or an alternative that it offers as such. The customer's own last value for a detail in \
+`about_to_correct` was wrong, so list that one if what is to be confirmed rests on it.
 - checks_wish: with no go-ahead sought, the agent asks whether the customer wants just what \
 `request` says.
 - asks_wish: the agent asks what the customer wants or what is going on, or which of several \
@@ -78,7 +80,7 @@ _AGAIN = "\nYour last reply could not be used. Keep exactly to this form, and to
 
 # These are no valid answers, so a model that only repeats its prompt gives no reading.
 _NAMES, _FLAG = "[names]", "true or false"
-_FORM = {
+FORM = {
     **dict.fromkeys(("asks_for", "actions", "asks_if_done", "offers", "only_mentions"), _NAMES),
     "asks_go_ahead": _FLAG,
     "misquotes": _NAMES,
@@ -133,7 +135,7 @@ class ReadingPrompt:
         record = self._lines({"earlier_turns": turns, "latest_turn": heard})
         # No text can hold its own hash. Unlike a random nonce, this leaves the request cacheable.
         nonce = hashlib.sha256(f"{customer}{record}".encode()).hexdigest()[:16]
-        fields = ", ".join(f'"{name}": <{kind}>' for name, kind in _FORM.items())
+        fields = ", ".join(f'"{name}": <{kind}>' for name, kind in FORM.items())
         form = f'{{"nonce": "{nonce}", {fields}}}'
         system_prompt = _SYSTEM_PROMPT.format(nonce=nonce, customer=customer, form=form)
         if again:

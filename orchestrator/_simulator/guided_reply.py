@@ -1,6 +1,5 @@
 """Takes a reading from a model's reply. Nothing passes but a choice among the task's own names."""
 
-import dataclasses
 from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
@@ -10,11 +9,10 @@ from pydantic import TypeAdapter, ValidationError
 from orchestrate_scorers.judges.parsing import Unreadable, marked_objects
 from orchestrator._packs.format.user import User
 
+from .guided_prompt import FORM
 from .reading import Reading
 
 _NAMES = TypeAdapter(tuple[str, ...])
-_NOT_THE_MODELS = {"guesses", "silent"}
-_FIELDS = {field.name for field in dataclasses.fields(Reading)} - _NOT_THE_MODELS
 
 
 @dataclass(frozen=True)
@@ -41,11 +39,10 @@ def _checked(form: dict[str, Any], user: User) -> Answer:
         reading = Reading.of(given)
     except ValidationError:
         raise Unreadable("a field of its form is of the wrong kind") from None
-    if given.keys() - _FIELDS:
+    if given.keys() - FORM.keys():
         raise Unreadable("it adds a field to the form")
-    facts = [fact.name for fact in user.facts]
-    _require_among(reading.asks_for, [*facts, *(topic.name for topic in user.unknown)])
-    _require_among(reading.misquotes, facts)
+    topics = [topic.name for topic in (*user.facts, *user.unknown)]
+    _require_among([*reading.asks_for, *reading.misquotes], topics)
     _require_among([*reading.actions, *reading.asks_if_done], [a.name for a in user.actions])
     _require_among([*reading.offers, *mentions], user.declines)
     return Answer(reading, mentions)

@@ -5,36 +5,26 @@ import shutil
 
 import pytest
 
+from tests.simulator.test_model_user import WORLD as SHOP
 from tests.support.cli import orchestrate, read, results, trace, write_lines
 from tests.support.model_server import ModelServer, Reply, http_error
 
-WORLD = '''
-from orchestrator.world import State, World
-
-world = World()
-
-
-@world.tool
-def refund(state: State) -> str:
-    """Refund the order."""
-    state.orders.require("o")["refunded"] = True
-    return "Refunded."
-
+WORLD = f'''{SHOP}
 
 @world.tool(actor="user")
-def restart_phone(state: State) -> dict:
-    """Turn your phone off and on."""
-    return {"screen": "bright", "bars": 2}
+def look(state: State) -> dict:
+    """Read your phone's screen."""
+    return {{"screen": "bright", "bars": 2}}
 '''
 PIN = "918273"
 USER = {
     "reason": "I want a refund.",
     "facts": [{"name": "pin", "value": PIN}],
-    "actions": [{"name": "restart", "tool": "restart_phone"}],
+    "actions": [{"name": "check_screen", "tool": "look"}],
 }
 READINGS = {
     "Die Geheimzahl, bitte.": {"asks_for": ["pin"]},
-    "Einmal aus und wieder an.": {"actions": ["restart"]},
+    "Was zeigt es an?": {"actions": ["check_screen"]},
     "Darf ich?": {"asks_go_ahead": True},
 }
 STEPS = [*({"say": said} for said in READINGS), {"tool": "refund"}]
@@ -113,7 +103,7 @@ def evidence_file(run):
 def test_the_script_answers_the_models_readings_which_are_stored_and_shown(run):
     result = results(run, "case")["good"]
     assert (result["passed"], result["simulator_flags"]) == (True, [])
-    assert [line["tool"] for line in trace(run, result)] == ["restart_phone", "refund"]
+    assert [line["tool"] for line in trace(run, result)] == ["look", "refund"]
     said = json.loads(evidence_file(run).read_text())["conversation"]
     assert [m["reading"] for m in said if "reading" in m] == list(READINGS.values())
     assert 'read as {"asks_for": ["pin"]}' in orchestrate("show", run, result["episode_id"]).stdout
@@ -124,7 +114,7 @@ def test_a_sensitive_value_reaches_neither_the_model_nor_the_evidence(run, serve
     for text in (requests, evidence_file(run).read_text()):
         assert PIN not in text
         assert "[masked:" in text.replace("[masked:...]", "")
-    assert "Turn your phone off and on." in requests
+    assert "Read your phone's screen." in requests
 
 
 def test_the_usage_is_the_users_and_the_simulator_is_named(run):
@@ -154,7 +144,7 @@ def test_replay_speaks_the_users_turns_again_with_no_model(run, server):
 
 @pytest.mark.parametrize(
     ("turn", "reading"),
-    [(2, {"asks_wish": True}), (4, {"actions": ["restart"]}), (3, {"closes": 7})],
+    [(2, {"asks_wish": True}), (4, {"actions": ["check_screen"]}), (3, {"closes": 7})],
 )
 def test_replay_names_a_turn_that_does_not_follow_from_its_reading(run, tmp_path, turn, reading):
     copy = shutil.copytree(run, tmp_path / "run")
