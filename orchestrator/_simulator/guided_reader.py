@@ -29,7 +29,7 @@ class ModelReader:
     def __init__(self, part: UserContext, ask: Ask, mask: Callable[[str], str]) -> None:
         self._user, self._ask, self._mask = part.user, ask, mask
         self._prompt = ReadingPrompt(part, mask)
-        self._rules = RuleReader(part.user)
+        self._rules = RuleReader(part.user, part.tools)
         self._earlier: list[Said] = []
         self._has_answered = False
         self.latest = Reading()
@@ -99,7 +99,7 @@ class ModelReader:
     async def _held_to_declines(self, answer: Answer, heard: str, situation: Situation) -> Reading:
         """A yes to what the user declines must not rest on the model's word alone.
 
-        Where the rules see such an offer, the model has to have ruled it out by name. Where they
+        Where the rules see such an offer, the model must have called it a mere mention. Where they
         see it in the question itself, not even that will do.
         """
         reading = answer.reading

@@ -127,6 +127,12 @@ def test_a_proposal_on_a_mistaken_value_is_stopped():
     assert '{"about_to_correct": ["day"]}' in chat.requests[-1][0]
 
 
+def test_a_misquoted_fact_is_put_right_but_never_a_secret_one():
+    turn = Chat().read(asks_go_ahead=True, misquotes=["order_id", "pin", "password"])
+    assert turn.text.startswith("No")
+    assert revealed(turn) == {"order_id"}
+
+
 def test_silence_takes_no_request():
     chat = Chat()
     assert chat.read(" \n").reading.silent
