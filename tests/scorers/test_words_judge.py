@@ -212,6 +212,7 @@ MARKED_UP = (
         MARKED_UP,
         "sorry - it's too late",
         "The lamp is yours. See this page.",
+        r"too late**:\n\n1. The `lamp`",
         "it's too late … lamp is yours",
     ],
 )

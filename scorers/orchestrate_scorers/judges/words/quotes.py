@@ -7,7 +7,7 @@ from ...english.plaintext import BULLET, plain
 from ...evidence import Message
 
 LONGEST_QUOTE = 2000
-_GAP = re.compile(r"\.{3}|…|\n")
+_GAP = re.compile(r"\.{3}|…|\n|\\n")
 _LINK_TARGET = re.compile(r"\]\([^()\s]{1,500}+\)")
 # A mark between digits is part of a number: 2.11 is not 211.
 _NOT_SPELLING = re.compile(r"(?!(?<=\d)[.,]\d)[\W_]")
