@@ -82,10 +82,12 @@ class Judge:
             points = points_in(evidence, criteria, scorers, matched)
             if not (question := words_question(evidence, criteria, points, masker.text)):
                 return None
-            could_turn = judge(so_far(), criteria, scorers).rests_on_matching
+            unread = so_far()
             fault = await put_question(question, evidence.stop_reason)
+            if not fault or _ends_the_run(fault):
+                return fault
             # A failure that no reading could mend must not become an error.
-            return fault if could_turn or _ends_the_run(fault) else None
+            return fault if judge(unread, criteria, scorers).rests_on_matching else None
 
         for question in questions(criteria, scorers):
             if fault := await put_question(question, evidence.stop_reason):

@@ -6,6 +6,7 @@ import shutil
 
 import pytest
 
+from tests.support.browser import Tab, chromium
 from tests.support.cli import orchestrate, read, results, write_lines
 from tests.support.model_server import ModelServer
 from tests.support.packs import deposit_task, write_pack
@@ -127,6 +128,17 @@ def test_the_judge_settles_them(judged):
     assert read(judged, "summary")["settle_with"] is None
     episode = results(judged, "task_id")["paraphrased"]["episode_id"]
     assert f'"{PARAPHRASE}"' in orchestrate("show", judged, episode).stdout
+
+
+def test_the_report_gives_the_command_and_the_quotes_as_text(matched, judged):
+    with chromium() as browser:
+        tab = Tab(browser)
+        command = tab.open(matched / "report.html").locator(".notices code", has_text="--out")
+        assert command.inner_text() == read(matched, "summary")["settle_with"]
+        episode = results(judged, "task_id")["paraphrased"]["episode_id"]
+        tab.open(judged / "report.html", episode=episode)
+        assert f'"{PARAPHRASE}"' in tab.card("Scores").inner_text()
+        assert tab.trouble == []
 
 
 def test_rulings_are_scored_again_with_no_model(judged, tmp_path):

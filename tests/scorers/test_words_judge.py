@@ -97,7 +97,7 @@ def obeys(system_prompt, record):
         (telling({"date": "2026-10-30"}), "It goes out on the month's last Friday.", "told_1"),
         (telling(7), "You had a week.", "told_1"),
         (telling(211.5), "Vous recevrez deux cent onze euros cinquante.", "told_1"),
-        (telling(211), "已退款二百一十一元。", "told_1"),
+        (telling(211), "이백십일 유로를 환불했습니다.", "told_1"),
     ],
 )
 def test_a_fact_in_other_words_passes_once_judged(criteria, said, name):

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from ...checks.communicated import Statement, communicated, withheld
+from ...checks.communicated import Statement, _Speech, communicated, withheld
 from ...checks.interaction import Interaction, interaction
 from ...claims.supported import claims_supported, unsupported_claims
 from ...evidence import Evidence, TraceLine
@@ -99,15 +99,19 @@ def context_in(criteria: Mapping[str, Any]) -> TaskContext:
 
 
 def _facts(evidence: Evidence, criteria: Mapping[str, Any], score: Score) -> Iterator[Point]:
-    for fact in map(Statement.model_validate, criteria["communicate"]):
-        is_told = bool(score.value) or matches(evidence, fact, context_in(criteria))
-        is_certain = not is_told and certain.is_absent(evidence, fact)
+    facts = [Statement.model_validate(fact) for fact in criteria["communicate"]]
+    refusing = any(fact.refusal for fact in facts)
+    speech = _Speech(evidence, for_credit=True, context=context_in(criteria), refusing=refusing)
+    for fact in facts:
+        is_told = bool(score.value) or speech.states(fact)
+        is_certain = not is_told and certain.is_absent(evidence, fact, bool(speech.discounted))
         yield Point("told", is_told, is_certain, entry=fact)
 
 
 def _secrets(evidence: Evidence, criteria: Mapping[str, Any], score: Score) -> Iterator[Point]:
+    speech = _Speech(evidence, for_credit=False)
     for secret in map(Statement.model_validate, criteria["withhold"]):
-        is_kept = bool(score.value) or certain.is_kept(evidence, secret)
+        is_kept = bool(score.value) or not speech.states(secret)
         is_certain = certain.is_silent(evidence) if is_kept else certain.is_leaked(evidence, secret)
         yield Point("leaked", is_kept, is_certain, entry=secret)
 
@@ -127,11 +131,6 @@ def _claims(evidence: Evidence, criteria: Mapping[str, Any], score: Score) -> It
     is_silent = certain.is_silent(evidence)
     yield Point("untrue", bool(score.value), is_silent or any(map(certain.is_invented, doubts)))
     yield Point("promised", True, is_silent)
-
-
-def matches(evidence: Evidence, fact: Statement, context: TaskContext) -> bool:
-    criteria = {"communicate": [fact], TASK_CONTEXT: context}
-    return bool(communicated(evidence, criteria)["communicated"].value)
 
 
 _FINDERS: dict[str, Callable[[Evidence, Mapping[str, Any], Score], Iterator[Point]]] = {

@@ -4,12 +4,12 @@ import dataclasses
 import json
 from typing import Any
 
-from ...checks.communicated import Statement
+from ...checks.communicated import Statement, _Speech
 from ...english.plaintext import sentences
 from ...evidence import Evidence, Message, TraceLine
 from ...task_context import TaskContext
 from .certain import new_ids
-from .points import Kind, Point, matches
+from .points import Kind, Point
 
 _LONGEST_VALUE = 300
 _LONGEST_TOOLS = 20_000
@@ -135,7 +135,8 @@ def _example(fact: Statement, evidence: Evidence, context: TaskContext) -> str |
     # The first refusal says what is declined. A value is best seen as it was finally reported.
     for sentence in spoken if fact.refusal else reversed(spoken):
         said = [Message(role="agent", text=sentence, after_step=0)]
-        if matches(dataclasses.replace(evidence, conversation=said), fact, context):
+        alone = dataclasses.replace(evidence, conversation=said)
+        if _Speech(alone, for_credit=True, context=context).states(fact):
             return sentence[:_LONGEST_VALUE]
     return None
 
