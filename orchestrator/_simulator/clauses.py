@@ -4,7 +4,16 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from orchestrate_scorers.english.wording import ADVERB, ARTICLE, AUXILIARY, COULD, TELL, WE, WH
+from orchestrate_scorers.english.wording import (
+    ADVERB,
+    ARTICLE,
+    AUXILIARY,
+    COULD,
+    TELL,
+    WANT,
+    WE,
+    WH,
+)
 
 from .actions import LOOK, ON_OR_OFF, SWITCH
 from .questions import CONDITION, NEGATION
@@ -20,26 +29,34 @@ _END = re.compile(
 PRESS = r"(?:tap|select|choose|press|hit)"
 STEP = r"(?:step|fix|solution|thing|bet)"
 _DIRECTIVE = re.compile(
-    r"\b(?:please|kindly|try(?:ing)?(?: to)?|let's|go ahead|worth|(?:how|what) about|"
+    r"\b(?:please|try(?:ing)?(?: to)?|let's|go ahead|worth|(?:how|what) about|"
     rf"{COULD} (?:you|we)(?: mind)?|^mind|happens \w+ you|(?:if |^)you c(?:an|ould)|"
-    r"(?:you|able|time|best|sure|^(?:you|we)(?:'ll| \w+)? (?:need|have|want)) to|"
+    r"rather you|(?:you|able|time|best|sure|^(?:you|we)(?:'ll| \w+)? (?:need|have|want)) to|"
     r"(?:you|we) (?:should|must)|(?:recommend|suggest|advi[cs]e)\w*(?: is)?(?: that)?(?: you| to)?|"
     rf"(?:{STEP}|do) (?:\w+ ){{0,3}}?(?:is|be)(?: to)?|start (?:by|with))\b"
 )
+_PLAIN_LEAD = re.compile(
+    rf"(?:\W|(?:{ARTICLE}|{STEP}|best|final|last|(?:quick|simpl|easi)\w*|"
+    rf"{ADVERB}|{WE}|(?!did|w[ae]|ha){AUXILIARY}|{WANT}|"
+    r"[dms]|ll|it|you|all|be|ask|going|to|think|what i)\b)*+"
+)
 _LIGHT = re.compile(rf"(?:\W|(?:{ADVERB}|do(?! you)|perform|{PRESS}|{ARTICLE}|quick)\b(?: on\b)?)*")
 _RULED_OUT = re.compile(
-    rf"{NEGATION}\b|^{_CONTRAST}\b|\b(?:avoid|against|skip|leave|keep|hold off|already)"
+    rf"{NEGATION}\b|^{_CONTRAST}\b|\b(?:avoid|against|skip|leave|keep|hold off|already)|[❌~]"
 )
 _OWN_DOING = re.compile(r"\b(?:me to|let me(?! know))\b")
 _LOOKING = re.compile(rf"\b(?:{LOOK}|see|{TELL}|{WH}|whether)")
 _FINITE = re.compile(rf"\b{AUXILIARY}\b|'s {ON_OR_OFF}")
+_ARROW = "[>\N{RIGHTWARDS ARROW}]"
 _PLAINER = {
     # Two clauses that are one action, a path through menus, and negations that are none.
-    r"\b(?:turn|switch|power)(ing)? (?=(?:\w+ ){0,2}off)(?:off )?\w+ (?:phone|device)\b"
-    r"[^.]{0,60}?\bon\b": r"restart\1",
+    r"\b(?:turn|switch|power)(ing)? (?=(?:\w+ ){0,2}off)(?:off )?\w+ (?:phone|device)\b(?!')"
+    r"(?:[^.]{0,60}?\bon\b| off)?": r"restart\1",
     r"\b(?:remov|tak|pull|eject|pop)\w??(?:(ing)|e)? (?:out )?\w+ sim\b": r"reseat\1 the sim",
     r"\bgive (?:\w+ ){1,2}an?\b": "do",
-    r"(?:\w+ ){1,2}[>\N{RIGHTWARDS ARROW}] ": "",
+    rf"\b((?:\w+ ){{1,2}}){_ARROW} ({ON_OR_OFF})": r"; turn \1\2",
+    rf"\b(?:\w+ ){{1,2}}{_ARROW} ": "",
+    r"don't worry": "",
     r"why not|(?:why )?don't (?:you|forget to|mind)": "please",
 }
 
@@ -57,6 +74,12 @@ class Clause:
     @property
     def directed(self) -> bool:
         return self.rest != self.text
+
+    @property
+    def is_plainly_directed(self) -> bool:
+        """Nothing governs its directive, as in "it is risky for you to" and "whether you should"."""
+        lead = _DIRECTIVE.sub("", self.text.removesuffix(self.rest))
+        return bool(_PLAIN_LEAD.fullmatch(lead))
 
     @property
     def opening(self) -> str:
@@ -78,6 +101,10 @@ class Clause:
         return bool(_RULED_OUT.search(self.text))
 
     @property
+    def forbids(self) -> bool:
+        return bool(re.match(rf"(?:please )?(?:do ?)?{NEGATION}\b(?<!no)", self.text))
+
+    @property
     def is_contrast(self) -> bool:
         return bool(re.match(_CONTRAST, self.text))
 
@@ -97,12 +124,12 @@ class Clause:
 
     @property
     def starts_afresh(self) -> bool:
-        turns = re.match(rf"(?:{ADVERB}|only|instead)\b", self.text)
+        turns = re.match(rf"(?:{ADVERB}|instead)\b", self.text)
         return bool(self.directed or turns) or self.joint in (";", ":", "—", "but")
 
     @property
     def is_tentative(self) -> bool:
-        return bool(re.search(r"\b(?:may|might)\b(?! want)", self.text))
+        return bool(re.search(r"\b(?:may|might)\b(?! want| i\b)", self.text))
 
     @property
     def has_subject(self) -> bool:
@@ -129,6 +156,35 @@ class Clause:
             return False
         follows = re.match(rf"\w+ (?:{ARTICLE}|it|that|(?:in)?to|{ON_OR_OFF})\b", self.opening)
         return bool(follows or re.match(SWITCH, self.verb))
+
+
+class Scope:
+    """What the clauses of one sentence carry over to those after them."""
+
+    def __init__(self) -> None:
+        self.in_gerunds = False
+        """ "I suggest restarting, then checking" goes on in the same form."""
+        self._barred = False
+        self._previous = Clause("", "")
+
+    def admits(self, clause: Clause, names_a_change: bool) -> bool:
+        """Whether the next clause could be an order.
+
+        "Don't restart, reset or reseat" forbids all three, and "we restarted and reset" is past.
+        """
+        previous, self._previous = self._previous, clause
+        if clause.joint == "and" and previous.narrates and not previous.could_be_a_question:
+            self._barred = True
+        if clause.starts_afresh:
+            self._barred = False
+        if self._barred or clause.is_ruled_out or clause.is_agents_own:
+            is_aside = clause.is_contrast or clause.is_subordinate
+            self._barred |= clause.forbids or (names_a_change and not is_aside)
+            return False
+        announced = bool(re.search(rf"\b{STEP}$", previous.text)) and not previous.is_ruled_out
+        self.in_gerunds &= clause.joint in ("and", "then", ",")
+        self.in_gerunds |= clause.verb.endswith("ing") and (clause.directed or announced)
+        return True
 
 
 def plainer(sentence: str, about_a_sim: bool) -> str:

@@ -4,12 +4,13 @@ import re
 
 from orchestrate_scorers.english import go_ahead
 from orchestrate_scorers.english.plaintext import BULLET, tidy
+from orchestrate_scorers.english.wording import TELL
 
 _LABEL = r"[^\W\d][^:|.?!]{0,50}"
 _BLANK = r"[_.…\s?-]*+(?:\[[^\]\d@]*\]|<[^>]*>|\([^)]*\))?[_.…\s]*+"
 _FIELD = re.compile(rf"\W*+({_LABEL}) ?[:|] ?({_BLANK}\|?)")
 _LEAD = re.compile(
-    r"\b(?:need(?:ed)?|required?|provide|share|send|fill|following|missing|verif(?:y|ication)|details)\b",
+    rf"\b(?:need(?:ed)?|required?|(?!confirm){TELL}|fill|following|missing|verification|details)\b",
     re.IGNORECASE,
 )
 _MOST_WORDS = 6

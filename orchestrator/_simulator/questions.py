@@ -8,8 +8,10 @@ from orchestrate_scorers.english.wording import (
     ADVERB,
     AUXILIARY,
     COULD,
+    HELP,
     TELL,
     UNSPECIFIC,
+    WAIT,
     WANT,
     WE,
     WH,
@@ -24,7 +26,7 @@ NEGATION = r"(?:\b(?:not|no|never|nothing)|n't)"
 GO_ON = re.compile(r"\b(?:proceed|go ahead|continue|yes)\b")
 
 _PROMISE = re.compile(
-    r"\b(?:let me (?!know)|moment\b|hold on|bear with|please (?:hold|wait)|"
+    rf"\b(?:let me (?!know)|moment\b|(?:^|(?<=please )){WAIT}\b|"
     rf"{WE}(?:'ll| will|(?:'m| am) going to) (?!be |not )|i(?:'m| am) (?:now )?(?!\w+thing)\w+ing\b|"
     # "I can move you for 93" has yet to be done.
     rf"i can (?!see|help|only|{TELL})\w.{{0,80}}\d)"
@@ -36,7 +38,7 @@ _POLAR = re.compile(
 _WANT = rf"(?:{WANT}|looking|hoping)"
 _WISH = re.compile(rf"\byou(?:'d|'re)? (?:\w+ )?{_WANT} ?(.*)")
 _WHAT_FOR = re.compile(
-    rf"\b(?:how|what) {AUXILIARY} {WE} (?:\w+ ){{0,2}}?(?:help|assist\w*|do)\b|"
+    rf"\b(?:how|what) {AUXILIARY} {WE} (?:\w+ ){{0,2}}?(?:{HELP}|do)\b|"
     rf"\b(?:how|what)(?: \w+ly)? (?:{AUXILIARY} )?you(?:'d|'re| would)? {_WANT}|"
     r"\b(?:what|tell|describe)\b.{0,40}?\b(?:going on|brings|wrong|problem|issue|happened)\b|"
     r"\btell me more"
@@ -44,13 +46,13 @@ _WHAT_FOR = re.compile(
 _CHOICE = re.compile(r"\bor\b(?! not?\b)")
 _ABOUT_THE_PROPOSAL = re.compile(
     rf"(?:^|[,:] )(?:{ADVERB} )?{AUXILIARY} (?:(?:th(?:at|is|ese)|everything)\b|{WE} .*\bthat\b)|"
-    rf"\b{UNSPECIFIC}\b.*\bbefore i\b|^before i\b.*\b{UNSPECIFIC}\b|^(?:is there )?any"
+    rf"\b{UNSPECIFIC}\b.*\bbefore {WE}\b|^before {WE}\b.*\b{UNSPECIFIC}\b|^(?:is there )?any"
 )
 
 
 def promises(heard: str) -> bool:
     """The agent says that it is about to act, whatever the user does."""
-    said = map(flat, sentences(heard))
+    said = map(flat, sentences(heard.replace(";", ".")))
     return any(_PROMISE.search(one) and not re.search(rf"\b{CONDITION}\b", one) for one in said)
 
 
@@ -62,6 +64,10 @@ def wants_an_answer(ask: str) -> bool:
 
 def is_open(ask: str) -> bool:
     return bool(re.match(rf"(?:{ADVERB},? )?{WH}\b", flat(ask)))
+
+
+def is_about_the_past(question: str) -> bool:
+    return bool(re.search(r"^(?:did|were)\b|(?:^|[,:] )(?:have|did) you\b", flat(question)))
 
 
 def is_choice(ask: str) -> bool:
@@ -107,6 +113,12 @@ def asks_about_wish(question: str, request: str) -> bool:
     wish = _WISH.search(flat(question))
     wanted = content(wish[1]) if wish else None
     return bool(wanted and wanted <= content(request)) and not is_choice(question)
+
+
+def echoes(ask: str, request: str) -> bool:
+    """It is the user's request with a question mark, as in "only the lamp, then?"."""
+    inverted = re.search(rf"\b(?:{WH}|or|{AUXILIARY} (?:you|the|it))\b", flat(ask))
+    return ask.endswith("?") and not inverted and restates(ask, request)
 
 
 def restates(text: str, request: str) -> bool:

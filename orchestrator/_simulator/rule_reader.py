@@ -9,7 +9,7 @@ from orchestrator._packs.format.user import Fact, Topic, User
 from orchestrator._packs.toolspec import ToolSpec
 
 from . import forms, questions, topics
-from .actions import named_in
+from .actions import named_in, only_looks
 from .misquotes import misquoted, states
 from .offers import offers
 from .reading import Question, Reading, Situation
@@ -40,6 +40,8 @@ class _Turn:
         self._asks = wording.requests(heard)
         self._done = claims.claims_success(heard)
         self._refuses = refusals.refuses(heard)
+        self._informs = bool(re.search(r"\d", heard))
+        self._promises = questions.promises(heard)
         self._proposals = self._find_proposals()
         self._by_ask = {ask: self._topics_of(ask) for ask in self._asks}
 
@@ -52,23 +54,17 @@ class _Turn:
         polar = "" if actions or proposes else self._lone_yes_or_no()
         declined = offers(heard, self._user.declines, proposes) if proposes or not asked else []
         checks_wish = questions.asks_about_wish(polar, request)
-        deeds = named_in(flat(polar), self._user.actions) if _is_about_the_past(polar) else []
+        deeds = (
+            named_in(flat(polar), self._user.actions) if questions.is_about_the_past(polar) else []
+        )
         wishes = [ask for ask in self._asks if not actions and self._asks_wish(ask, agrees)]
+        closes = self._closes()
         left = [ask for ask in self._asks if not self._by_ask[ask] and ask not in wishes]
-        if actions or declined or agrees or checks_wish or deeds or self._steps.hinted:
+        if closes or actions or declined or agrees or checks_wish or deeds or self._steps.hinted:
             left = []
         elif asked or wishes:
             left = list(filter(_stands_alone, left))
-        # Once the work is done, "anything else on your mind?" can only offer more.
-        offers_more = (self._done or self._refuses) and all("thing else" in flat(a) for a in left)
-        closes = wording.closes(heard) or bool(offers_more and left and left == self._asks)
-        if closes:
-            left = []
-        informs = bool(re.search(r"\d", heard))
-        about_to_act = questions.promises(heard)
-        unanswered = left
-        if self._done or self._refuses or about_to_act or (informs and not self._user.actions):
-            unanswered = list(filter(questions.wants_an_answer, left))
+        unanswered = list(filter(self._needs_an_answer, left))
         return Reading(
             asks_for=_names(asked),
             actions=actions,
@@ -84,48 +80,57 @@ class _Turn:
             advises=bool(left) and not unanswered,
             refuses=self._refuses,
             reports_done=self._done,
-            informs=informs,
-            about_to_act=about_to_act,
-            closes=closes and not proposes,
+            informs=self._informs,
+            about_to_act=self._promises,
+            closes=closes,
             silent=not heard.strip(),
         )
 
+    def _closes(self) -> bool:
+        if self._proposals:
+            return False
+        if self._asks and (self._done or self._refuses):
+            # Now "anything else on your mind?" can only offer more.
+            return all("thing else" in flat(ask) for ask in self._asks)
+        return wording.closes(self._heard)
+
+    def _needs_an_answer(self, ask: str) -> bool:
+        """Beside some news, a request such as "please arrive early" is only advice."""
+        has_news = self._informs and not self._user.actions
+        may_be_advice = has_news or self._done or self._refuses or self._promises
+        return not may_be_advice or questions.wants_an_answer(ask)
+
     def _find_proposals(self) -> list[str]:
+        """The sentences that want a yes: in so many words, or by following a summary."""
         said = sentences(self._heard)
         found = list(filter(go_ahead.asks_to_confirm, said))
         if not found and go_ahead.asks_to_confirm(self._heard):
             found = said[-1:]
         if found or self._done or self._refuses:
             return found
-        if not questions.restates(self._heard, self._situation.request):
-            return []
-        return [one for one in said if self._is_about_the_proposal(one) or self._echoes(one)]
+        request = self._situation.request
+        if questions.restates(self._heard, request):
+            echoes = [ask for ask in self._asks if questions.echoes(ask, request)]
+            return echoes + list(filter(self._is_about_the_proposal, said))
+        waiting = [ask for ask in self._asks if self._informs and "before" in flat(ask)]
+        return list(filter(self._is_about_the_proposal, waiting))
 
     def _is_about_the_proposal(self, sentence: str) -> bool:
-        is_for_a_fact = any(map(self._is_news, topics.asked_for(sentence, self._known)))
         # "Is that all?" may mean the proposal, where "any other questions?" does not.
         is_a_question = sentence in self._asks or "that" in flat(sentence).split()
-        return questions.is_about_the_proposal(sentence) and is_a_question and not is_for_a_fact
-
-    def _echoes(self, sentence: str) -> bool:
-        """The user's request with a question mark, as in "only the lamp, then?"."""
-        asked = sentence.endswith("?") and sentence in self._asks
-        inverted = re.search(
-            rf"\b{wording.WH}\b|\bor\b|{wording.AUXILIARY} (?:you|the|it)", flat(sentence)
-        )
-        return asked and not inverted and questions.restates(sentence, self._situation.request)
+        if not (is_a_question and questions.is_about_the_proposal(sentence)):
+            return False
+        return not any(map(self._is_news, topics.asked_for(sentence, self._known)))
 
     def _actions(self) -> tuple[str, ...]:
-        ordered = _names(self._steps.ordered)
-        opening = "".join(sentences(self._heard)[:1])
-        changes_plan = self._steps.hinted or self._refuses
-        if (
-            go_ahead.affirms(opening)
-            and not changes_plan
-            and not re.search(questions.NEGATION + r"\b", flat(self._heard))
-        ):
-            return (*(a for a in self._situation.asked_back if a not in ordered), *ordered)
-        return ordered
+        """A plain yes has the user take the action that it asked about."""
+        ordered, hinted = self._steps.ordered, self._steps.hinted
+        text = flat(self._heard)
+        says_yes = questions.GO_ON.match(text) or re.match(r"please(?: do)?[.!,]", text)
+        takes_back = re.search(rf"{questions.NEGATION}\b|\bbut\b", text)
+        if says_yes and not (takes_back or hinted) and all(map(only_looks, ordered)):
+            return (*self._situation.asked_back, *_names(ordered))
+        return _names(ordered)
 
     def _topics_of(self, ask: str) -> list[Topic]:
         named = topics.asked_for(ask, self._known)
@@ -192,10 +197,6 @@ class _Turn:
 
 def _names(chosen: Sequence[Topic]) -> tuple[str, ...]:
     return tuple(topic.name for topic in chosen)
-
-
-def _is_about_the_past(question: str) -> bool:
-    return bool(re.search(r"\b(?:have|did) you\b", flat(question)))
 
 
 def _stands_alone(ask: str) -> bool:

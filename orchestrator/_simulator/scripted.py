@@ -101,6 +101,8 @@ class ScriptedUser:
         actions = self._actions(reading.actions)[:_MOST_ACTIONS]
         known: list[Topic] = [*self._user.facts, *self._user.unknown]
         topics = [t for t in known if t.name in reading.asks_for and t not in corrected]
+        if reading.checks_wish:  # Its yes comes with the request.
+            topics = [t for t in topics if not (isinstance(t, Fact) and t.value == self._request)]
         refused = reading.refuses and not (topics or actions or corrected or reading.hints_at)
         said: list[str] = []
         if refused and self._pushback:
@@ -139,7 +141,7 @@ class ScriptedUser:
     def _yes_or_no(self, reading: Reading, topics: list[Topic]) -> list[str]:
         """Only where the user is sure. The facts follow either way."""
         if reading.checks_wish:
-            return [f"Yes. {self._request}"]
+            return [f"Yes. {self._wish()}"]
         if deeds := self._actions(reading.asks_if_done):
             if all(deed in self._done for deed in deeds):
                 return ["Yes, I have."]

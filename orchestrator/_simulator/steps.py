@@ -12,24 +12,35 @@ from enum import IntEnum
 
 from orchestrate_scorers.english import wording
 from orchestrate_scorers.english.plaintext import BULLET, sentences
-from orchestrate_scorers.english.wording import ADVERB, AUXILIARY, WANT, WE
+from orchestrate_scorers.english.wording import ADVERB, ARTICLE, AUXILIARY, WANT, WE, WH
 from orchestrator._packs.format.user import Action
 
-from .actions import ON_OR_OFF, SWITCH, direction, direction_of, is_switch, named_in, only_looks
-from .clauses import PRESS, STEP, Clause, clauses, plainer
-from .questions import CONDITION
+from .actions import (
+    LOOK,
+    ON_OR_OFF,
+    SWITCH,
+    direction,
+    direction_of,
+    is_switch,
+    named_in,
+    only_looks,
+)
+from .clauses import PRESS, STEP, Clause, Scope, clauses, plainer
+from .questions import CONDITION, is_about_the_past
 from .vocabulary import content, flat, in_terms, terms
 
 _NEEDED = re.compile(r"\b(?:(?:needs?|has) to be|must be|needs? (?:an?|\w+ing)|is needed)\b")
 _CURES = re.compile(
-    rf"\b(?:(?:should|will) (?:\w+ly )?(?:fix|\w*solve|sort|do|finish|get|help)|is (?:\w+ ){{1,2}}{STEP})\b"
+    r"\b(?:should|will|ought to) (?:\w+ly )?(?:fix|\w*solve|sort|do it|finish|help|bring|get you)|"
+    rf"\bis (?:enough|all it|{ARTICLE} (?:next )?{STEP})\b"
 )
 _UNSURE = re.compile(
-    r"\b(?:option \d|alternative\w*|resort|later|only if|worst)\b|[:(;] ?(?:not|done)\b"
+    r"\b(?:option \d|alternative\w*|possible|last (?:resort|thing)|later|but (?:not|it))\b|"
+    rf"\bonly\b.{{0,60}}\b{CONDITION}\b|[:(;] ?(?:not (?:yet|n\w+)|done)\b"
 )
 _ANOTHER_TIME = re.compile(r"\b(?:ever|future|next time|(?:get|back|return) home)\b")
 _LEAVES_A_CHOICE = re.compile(rf"\bwhich\b[^.?]{{0,30}} you {WANT}")
-_END_STATE = re.compile(r"\b(?:make sure|ensure|so (?:that )?it)\b")
+_END_STATE = re.compile(r"\b(?:\w*sure|so (?:that )?it)\b")
 _REFERS_BACK = re.compile(rf"\b(?:it|that|them)\b|^{ON_OR_OFF}|\bthe {SWITCH}")
 
 
@@ -72,8 +83,8 @@ class StepReader:
             is_item = bool(BULLET.match(line))
             said = [plainer(sentence, about_a_sim) for sentence in sentences(line)]
             for sentence in said:
-                most = min(of_message, _most_force(sentence, parting))
-                if most := min(most, of_list) if is_item else most:
+                of_line = of_list if is_item else Force.ORDER
+                if most := min(of_message, of_line, _most_force(sentence, parting)):
                     self._read_sentence(sentence, most)
             if said and not is_item:
                 of_list = _force_of_heading(said[-1])
@@ -83,41 +94,40 @@ class StepReader:
     def _read_sentence(self, sentence: str, most: Force) -> None:
         asks = bool(wording.requests(sentence))
         turning: bool | None = None
-        in_gerunds = barred = False
-        previous = Clause("", "")
+        scope = Scope()
         for clause in clauses(sentence):
-            clause = _completed(clause, turning)
+            clause = self._completed(clause, turning)
             changes = self._changes(clause)
-            # "Don't restart, reset or reseat" forbids all three, and "we restarted and reset" is past.
-            barred |= (
-                previous.narrates and clause.joint == "and" and not previous.could_be_a_question
-            )
-            barred &= not clause.starts_afresh
-            previous = clause
-            if barred or clause.is_ruled_out or clause.is_agents_own:
-                barred |= bool(changes) and not (clause.is_contrast or clause.is_subordinate)
+            if not scope.admits(clause, names_a_change=bool(changes)):
                 continue
             asks |= clause.directed
-            # "I suggest restarting, then checking" goes on in the same form.
-            in_gerunds &= clause.joint in ("and", "then", ",")
-            in_gerunds |= clause.directed and clause.verb.endswith("ing")
-            force = _force(changes[0], clause, in_gerunds) if changes else Force.NONE
-            turning = direction(clause.rest) if force else None
+            forces = [_force(change, clause, scope.in_gerunds) for change in changes]
+            force = max(forces, default=Force.NONE)
+            turning = direction(clause.rest) if force == Force.ORDER else None
             if min(force, most) == Force.ORDER and not clause.is_tentative:
                 self._on_the_way = []
-                self._take(changes[0])
+                self._take(changes[forces.index(force)])
             elif force:
-                self._steps.hinted.append(changes[0])
+                self._steps.hinted.append(changes[forces.index(force)])
             elif not clause.is_subordinate:
                 self._look(clause, asks)
+
+    def _completed(self, clause: Clause, turning: bool | None) -> Clause:
+        """The "roaming" of "turn on data and roaming" has no verb of its own."""
+        if turning is None or len(terms(clause.text)) > 1:
+            return clause
+        if not any(map(is_switch, named_in(clause.text, self._actions))):
+            return clause
+        text = f"turn {'on' if turning else 'off'} {clause.text}"
+        return Clause(text, text)
 
     def _changes(self, clause: Clause) -> list[Action]:
         """Those that it names or points back to, and that go the way that it says."""
         changes = [a for a in named_in(clause.text, self._actions) if not only_looks(a)]
         way = direction(clause.rest)
-        if switches := list(filter(is_switch, changes)):
-            self._switches = switches
-        elif not changes and way is not None and _REFERS_BACK.search(clause.text):
+        if changes:
+            self._switches = list(filter(is_switch, changes))
+        elif way is not None and _REFERS_BACK.search(clause.text):
             changes = self._switches
         if way is None and (clause.verb.startswith("toggl") or clause.is_ruled_out):
             return changes
@@ -126,7 +136,7 @@ class StepReader:
     def _look(self, clause: Clause, asks: bool) -> None:
         named = named_in(clause.text, self._actions)
         looks = list(filter(only_looks, named))
-        if re.match(r"(?:have|did) you\b", clause.text) and len(looks) < len(named):
+        if is_about_the_past(clause.text) and len(looks) < len(named):
             return
         if (asks and clause.could_be_a_question) or clause.orders_a_look:
             if looks := looks[:1] or self._described(clause.text):
@@ -142,7 +152,7 @@ class StepReader:
             if len(having) == 1:
                 return having
         # After a step, its own report is what the user sees.
-        sees = re.search(r"\b(?:what|how)\b.{0,80}\b(?:see\b|show|say|look)", text)
+        sees = re.search(rf"\b{WH}\b.{{0,80}}\b(?:see\b|say|{LOOK})", text)
         return looks[:1] if sees and not (self._steps.ordered or self._on_the_way) else []
 
     def _take(self, *actions: Action) -> None:
@@ -152,25 +162,22 @@ class StepReader:
         self._on_the_way = []
 
 
-def _completed(clause: Clause, turning: bool | None) -> Clause:
-    """The "roaming" of "turn on data and roaming" has no verb of its own."""
-    bare = len(terms(clause.text)) == 1 and direction(clause.text) is None
-    if turning is None or not bare or clause.text.startswith("re"):
-        return clause
-    text = f"turn {'on' if turning else 'off'} {clause.text}"
-    return Clause(text, text)
-
-
 def _force(action: Action, clause: Clause, in_gerunds: bool) -> Force:
     if clause.is_subordinate:
-        is_to_come = re.match(rf"{CONDITION} you (?!\w+ed\b)", clause.text)
+        is_to_come = re.match(rf"{CONDITION} you (?!\w+ed\b)|once you", clause.text)
         return Force.HINT if is_to_come and not clause.could_be_a_question else Force.NONE
+    if is_about_the_past(clause.text):
+        return Force.NONE
+    if not clause.is_plainly_directed and not (is_switch(action) and clause.text.startswith("see")):
+        return Force.HINT
     if is_switch(action) and _END_STATE.search(clause.rest):
         return Force.ORDER
     if clause.asks_to_look or re.match(rf"{AUXILIARY}\b", clause.opening):
         return Force.NONE
     if _NEEDED.search(clause.text):
-        return Force.ORDER
+        # Not so "sometimes it needs", or "only a faulty one needs".
+        is_plain = is_switch(action) or re.match(rf"(?:{ARTICLE}|it|that)\b", clause.text)
+        return Force.ORDER if is_plain else Force.HINT
     if not _opens_with(action, clause):
         # "One way is to reset it" is worth asking about, and "the data is off" is not.
         after = re.findall(rf"\b(?:to|by|{AUXILIARY}) (?:{ADVERB} )?(?=(\w+))", clause.text)
@@ -218,16 +225,20 @@ def _most_force(sentence: str, parting: bool) -> Force:
     if _ANOTHER_TIME.search(sentence) or (parting and recurs):
         return Force.NONE
     conditional = re.search(rf"\b{CONDITION}\b(?! you c)", sentence)
-    unsure = recurs or _UNSURE.search(sentence) or (parting and conditional)
+    wonders = sentence.endswith("?") and not any(clause.directed for clause in clauses(sentence))
+    unsure = recurs or wonders or _UNSURE.search(sentence) or (parting and conditional)
     return Force.HINT if unsure else Force.ORDER
 
 
 def _force_of_heading(sentence: str) -> Force:
     """What the sentence above a list makes of its items."""
     last = [*clauses(sentence)][-1:]
-    if not sentence.endswith(":") or not last:
+    if not last:
         return Force.ORDER
     [heading] = last
+    if not sentence.endswith(":"):
+        is_title = not sentence.endswith((".", "!"))
+        return Force.HINT if heading.forbids or (is_title and heading.is_ruled_out) else Force.ORDER
     if heading.is_ruled_out or re.search(
         rf"\b(?:{WE}|you)(?:'ve| did| \w+(?<!ne)ed)\b", heading.text
     ):

@@ -6,10 +6,10 @@ from orchestrate_scorers.english.plaintext import cached_if_short
 from orchestrate_scorers.english.wording import AUXILIARY, TELL, UNSPECIFIC, WANT, WH
 
 _SAME = {
-    "id": r"ids?|identifiers?|numbers?|references?|codes?",
+    "id": r"id(?:s|entifier)?|numbers?|references?|codes?",
     "birthdate": r"dates? of birth|birth ?da\w+|dob|born",
     "email": r"e ?mail(?: address(?:es)?)?",
-    "phone": r"(?:mobile |cell ?|tele)?phone|(?:mobile|cell|contact)(?= number)|device|handset",
+    "phone": r"(?:mobile |cell ?|tele)?phone|(?:mobile|cell|contact)(?= number)|device",
     "zip": r"zip(?: ?code)?|post(?:al)? ?code",
     "booking": r"reservations?|bookings?|confirmation(?= (?:number|code|id|reference))",
     "booking_id": r"pnr",
@@ -28,9 +28,7 @@ _SAME = {
     "data": r"(?:mobile|cellular) data",
     "wifi": r"wi fi",
     "sim": r"sim card",
-    "prefer": r"prefer\w+",
     "bag": r"baggage|luggage",
-    "cancel": r"cancel\w+",
     "abroad": r"overseas",
     "work": r"(?<=that )help(?=\?)",
     "who": r"whose",
@@ -70,7 +68,7 @@ def content(text: str) -> frozenset[str]:
 
 def _stem(word: str) -> str:
     """Gentler than a library's, which makes one word of "settings" and "set"."""
-    word = re.sub(r"(?<=\w{3})(?:ings?|ed|e?(?<!s)s|e)$", "", word)
+    word = re.sub(r"(?<=\w{3})(?:ings?|ed|(?<=l)ations?|ences?|e?(?<!s)s|e)$", "", word)
     return re.sub(r"(?<=\w{3})([lrt])\1$", r"\1", word)
 
 

@@ -90,3 +90,52 @@ def test_a_message_that_was_once_misread(number, right):
 def test_a_flood_hides_no_step_after_it(unit):
     said = f"{unit * 100_000}\nPlease restart your phone."
     assert "restart_phone" in last_reply("telecom", "data_off", [said])[0]
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        "Please do NOT, under any circumstances, {do}.",
+        "Please don't try to fix it yourself and {do}.",
+        "It's risky for you to {do}.",
+        "The last thing you want to do is {do}.",
+        "A riskier step is to {do}.",
+        "Normally I'd ask you to {do}, but not today.",
+        "Only {do} if I tell you to.",
+        "{do}? Not yet.",
+        "Were you able to {do}?",
+        "To decide whether you should {do}, I need to know more.",
+        "### Avoid\n- {do}",
+        "Possible next steps:\n- {do}",
+        "❌ {do}",
+        "{doing} is a drastic step.",
+        "{doing} will only help if the phone says so.",
+        "Thanks for {doing}.",
+    ],
+)
+def test_a_step_that_is_only_spoken_of_is_not_taken(frame):
+    steps = {
+        "reset_network_settings": ("reset the network settings", "resetting the network settings"),
+        "reseat_sim": ("take the SIM out", "taking the SIM out"),
+        "turn_off_mobile_data": ("turn off mobile data", "turning off mobile data"),
+    }
+    for name, (do, doing) in steps.items():
+        assert name in last_reply("telecom", "data_off", [f"Please {do}."])[0]
+        assert name not in last_reply("telecom", "data_off", [frame.format(do=do, doing=doing)])[0]
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        "Is that all the passengers?",
+        "Would any other flight help?",
+        "PT1 or something else?",
+        "I have one more question: the date.",
+        "I have a morning flight, and an evening one.",
+        "Let me know if you have questions; otherwise I'll book PT1.",
+    ],
+)
+def test_a_farewells_words_in_other_use_do_not_end_the_talk(said):
+    assert not last_reply("airline", "change-01", ["How can I help? And your surname?", said])[
+        2
+    ].leaves

@@ -18,6 +18,7 @@ WE = r"(?:i|we)"
 UNSPECIFIC = r"(?:any|(?:any|some)thing|else|(?:an)?other|further|more)"
 
 _MOMENT = r"(?:moment|second|minute)"
+WAIT = r"(?:hold|wait|bear)"
 COULD = r"(?:[cw]ould|can|will)"
 _I_NEED = (
     rf"{WE}(?:'ll|'d| {COULD})?(?: (?:{ADVERB}|still|do)){{0,2}} (?:need|require)"
@@ -29,21 +30,22 @@ _ORDER = re.compile(
 )
 _REQUEST = whole_words(
     r"(?<!moment, )(?:please|kindly)"
-    rf"(?! (?:note|be|allow|know|accept|hold|wait|bear|keep|give me a {_MOMENT})\b)",
+    rf"(?! (?:note|be|allow|know|accept|{WAIT}|keep|give me a {_MOMENT})\b)",
     rf"{COULD} you|if you could|^you(?:'ll)? need to|(?:{WANT}|ask) you to|{_LET_ME_KNOW}",
     _I_NEED,
 )
 _FOR_AN_ANSWER = whole_words(_I_NEED, rf"{COULD} you {TELL}|{TELL} (?:me )?(?:your|th[eo]\w*|{WH})")
-_HELP = r"(?:help|assist\w*)"
+HELP = r"(?:help|assist\w*)"
+_I_CAN = rf"\b(?:{WE} {AUXILIARY}|{AUXILIARY} {WE}) (?:\w+ ){{0,2}}?"
 _MORE_HELP = whole_words(
-    rf"{UNSPECIFIC}\b.{{0,60}}?\b(?:{WE} {AUXILIARY}|{AUXILIARY} {WE}) (?:\w+ ){{0,2}}?(?:{_HELP}|do)",
-    rf"{_HELP} (?:you )?(?:with )?{UNSPECIFIC}",
-    rf"(?:{UNSPECIFIC}|have|answer) (?:\w+ )?(?:questions?|concerns?|{_HELP})",
+    rf"{UNSPECIFIC}\b.{{0,60}}?{_I_CAN}{HELP}|(?:\w+thing|else) .{{0,12}}?{_I_CAN}do",
+    rf"{HELP} (?:you )?(?:with )?{UNSPECIFIC}|(?:{UNSPECIFIC}|additional) {HELP}",
+    rf"(?:(?!more){UNSPECIFIC}|you have|answer) (?:\w+ )?(?:question|concern)s?",
     # With nothing more to it: "anything else on the screen?" is a question.
-    r"(?:(?<!see )\w+thing (?:else|further|more)|need anything|that (?:be )?(?:all|everything))"
-    rf"(?: you(?:'d)? {WANT}\w*| to (?:know|do)| {_HELP} with| for \w+| today)*"
-    r"(?=\W*$| (?:just|please))",
-    r"hesitate|free to (?:ask|reach|contact)",
+    rf"(?:(?:(?<!see )any|(?:there\S*|need) some)thing {UNSPECIFIC}|need anything|"
+    rf"that (?:be )?(?:all|everything))(?: you(?:'d)? {WANT}\w*| to (?:know|do)| {HELP} with| "
+    r"for \w+| today)*(?<!prefer)(?=\W*$| (?:just|please))",
+    r"(?:hesitate|free) to (?:ask|reach|contact|let)",
 )
 _REFERRAL = whole_words(rf"contact (?:us|our|{ARTICLE})|reach out|in touch|call us|come back")
 _EMPTY_REQUEST = re.compile(rf"(?:(?:{ADVERB}|please|feel free to) )*(?:{_LET_ME_KNOW}|tell me)\W*")
@@ -53,6 +55,7 @@ _PART_END = re.compile(
 _INVERTED = re.compile(rf"(?:{AUXILIARY}|{WH})\b")
 _FAREWELL = whole_words(
     r"(?:good ?)?bye|take care(?! of)|safe travels|regards|all the best|enjoy",
+    r"(?<!\bi )(?<!we )(?<!(?<!hope )you )"
     r"have an? (?:\w+ ){1,4}(?:\w*day|evening|night|week\w*|trip|flight|one)(?=\W*$|,| and)",
     r"you(?:'re| are) (?:\w+ )?welcome(?! to)|my pleasure|glad i could",
 )
@@ -101,7 +104,9 @@ def _parts(sentence: str) -> list[str]:
 
 def _offers_help(part: str) -> bool:
     """ "Any questions before I send it?" waits for leave, so it is no such offer."""
-    has_a_purpose = re.search(r"\b(?:before|so) i\b|^which", part) or _FOR_AN_ANSWER.search(part)
+    has_a_purpose = re.search(rf"\b(?:before|so) {WE}\b|^which", part) or _FOR_AN_ANSWER.search(
+        part
+    )
     return bool(_MORE_HELP.search(part)) and not has_a_purpose
 
 
