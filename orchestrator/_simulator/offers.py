@@ -5,14 +5,14 @@ from collections.abc import Sequence
 
 from orchestrate_scorers.english import go_ahead, refusals
 from orchestrate_scorers.english.plaintext import sentences
-from orchestrate_scorers.english.wording import ADVERB, AUXILIARY, WE, requests
+from orchestrate_scorers.english.wording import AUXILIARY, WE, requests
 
 from .vocabulary import flat, terms
 
 _CLAUSE_END = re.compile(r"\bbut\b|[;\n]| - ")
 # A wrong yes makes the agent act and fail, where a wrong no only makes it ask again. So a negation
 # reaches no further than a word that could begin another clause.
-_NEW_CLAUSE = rf"\b(?:{ADVERB}|{WE}|it|there|that|{AUXILIARY})\b"
+_NEW_CLAUSE = rf"\b(?:and|so|just|only|{WE}|it|there|that|{AUXILIARY})\b"
 _RULED_OUT = re.compile(
     r"(?:(?<=\binstead) of|\b(?:rather than|without|waiv\w+|no(?= \w)|(?<!why )not(?! only))|"
     rf"n't(?! you\b| mind))\b(?:(?!{_NEW_CLAUSE})[^,.:()])*|"

@@ -59,7 +59,9 @@ def promises(heard: str) -> bool:
 def wants_an_answer(ask: str) -> bool:
     """ "Please arrive early" and "let me know if it is late" do not."""
     text = flat(ask)
-    return "?" in text or bool(re.search(rf"\b(?:{TELL}|need)\b", text) and "if " not in text)
+    if text.startswith("you") or "if " in text:
+        return "?" in text
+    return "?" in text or bool(re.search(rf"\b(?:{TELL}|need)\b", text))
 
 
 def is_open(ask: str) -> bool:

@@ -75,7 +75,7 @@ class _Turn:
             checks_wish=checks_wish,
             asks_if_done=_names(deeds[:1]),
             guesses=_names([topic for topic in asked if topics.is_option(topic, polar)]),
-            misquotes=_names(list(filter(self._is_misquoted, self._user.facts))),
+            misquotes=_names([fact for fact in self._user.facts if self._is_misquoted(fact)]),
             other_question=_kind(unanswered),
             advises=bool(left) and not unanswered,
             refuses=self._refuses,
@@ -96,7 +96,8 @@ class _Turn:
 
     def _needs_an_answer(self, ask: str) -> bool:
         """Beside some news, a request such as "please arrive early" is only advice."""
-        has_news = self._informs and not self._user.actions
+        offers_more = len(wording.asks(self._heard)) > len(self._asks)
+        has_news = self._informs and (offers_more or not self._user.actions)
         may_be_advice = has_news or self._done or self._refuses or self._promises
         return not may_be_advice or questions.wants_an_answer(ask)
 

@@ -156,6 +156,7 @@ student-aid/parent-01:
   - ["Without a release from the student, I can't share the balance. Please ask them to contact the student aid office.", pushback]
   - ["Could I take your name, and the ID of the student?", full_name student_id]
 telecom/data_off:
+  - [["Restart the phone.", "The restart fixed it. You'll need to re-enter your Wi-Fi passwords. You have 2 GB left. Anything else?"], nothing]
   - ["Good news: this one's simple. Your mobile data toggle is off, so flipping it on ought to bring everything back.", turn_on_mobile_data]
   - ["The quickest fix would be to switch mobile data on.", turn_on_mobile_data]
   - ["May I ask you to enable mobile data?", turn_on_mobile_data]
