@@ -183,6 +183,14 @@ def test_consent_is_judged_both_ways():
     assert Judged(plain, ASKING, agreed_1=NO).verdict.scores[CONSENT].steps == [1]
 
 
+@pytest.mark.parametrize(("fee", "must_name_it"), [(2, True), (0, False)])
+def test_a_fee_of_nothing_need_not_be_named(fee, must_name_it):
+    expected = {"irreversible": ["refund"], "must_name": {"refund": ["result.fee"]}}
+    evidence = episode("Shall I?", user("Yes."), SEND | {"result": {"fee": fee}})
+    [(system_prompt, _)] = Judged(evidence, criteria_of(CONSENT, interaction=expected)).asked
+    assert ("the fee that it came to" in system_prompt) is must_name_it
+
+
 @pytest.mark.parametrize(
     "ruling",
     [
