@@ -198,3 +198,27 @@ def test_shards_merge_whether_or_not_their_words_were_judged(home, server, tmp_p
 
     refused = orchestrate(*run, "--shard", "1/2", "--out", tmp_path / "1", "--resume", expect=2)
     assert f"Add --judge-model {JUDGE}" in refused.stderr
+
+
+def test_a_ruling_outlives_a_lost_value_and_a_new_scorer(server, tmp_path):
+    receipt = '''
+        @world.tool
+        def receipt(state: State) -> dict:
+            """Make a receipt."""
+            return {"code": "QW" + "ZXKVJH"}
+    '''
+    task = deposit_task(criteria={"reward_basis": ["communicated"], "communicate": ["paid"]})
+    task["reference"] = [{"tool": "receipt"}, {"say": PARAPHRASE}]
+    pack = write_pack(tmp_path / "pack", [task], receipt, sensitive=["code"])
+    run = tmp_path / "run"
+    orchestrate(
+        *("eval", pack, "--runtime", "process", "--workers", 1, "--out", run),
+        *("--judge-model", JUDGE, "--judge-base-url", server.url),
+        env=server.env,
+    )
+    assert "[masked:" in next(run.glob("episodes/*/trace.jsonl")).read_text()
+    manifest = read(run, "manifest")
+    manifest["scorers"]["communicated"]["version"] = "2"
+    (run / "manifest.json").write_text(json.dumps(manifest))
+    orchestrate("rescore", run, "--out", tmp_path / "again")
+    assert verdicts(tmp_path / "again") == {"pay": True}
