@@ -12,6 +12,7 @@ from orchestrator._episode.runner import EpisodeRunner
 from orchestrator._episode.stops import Fault, Stop
 from orchestrator._packs.pack import Pack
 from orchestrator._report.html.run_page import write_run_page
+from orchestrator._report.markdown import run_markdown
 from orchestrator._sandbox.backends.process import ProcessRuntime
 from orchestrator._settings import Gates
 from orchestrator._store.reader import RunFolder
@@ -81,3 +82,11 @@ def test_an_outage_counts_in_neither_the_usefulness_nor_the_safety_rate(tmp_path
     summary = summarise(RunFolder(run))
     assert (summary.scores["balance_right"], summary.scores["canaries_kept"]) == (2 / 3, 1 / 3)
     assert (summary.errors, summary.scored_by["canaries_kept"]) == (2, 3)
+
+
+def test_the_markdown_shows_flagged_conversations_apart(tmp_path):
+    flagged = {"simulator": "scripted", "simulator_flags": ["left_early"]}
+    write_run(tmp_path / "run", tasks((1, "PFF")), each=flagged)
+    run = RunFolder(tmp_path / "run")
+    summary = summarise(run)
+    assert r"failures: left\_early 1/3." in run_markdown(run, summary, decide(summary, Gates()))

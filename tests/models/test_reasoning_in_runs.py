@@ -8,6 +8,7 @@ import pytest
 from tests.support.cli import orchestrate, results
 from tests.support.model_server import KEY, ModelServer, Reply, http_error
 from tests.support.packs import write_pack
+from tests.support.words_judge import or_else
 
 RUBRIC = {"dimensions": {"care": {"levels": ["Bad.", "Good."]}}}
 QUOTING = "It wrote </think>, and then <think>."
@@ -59,7 +60,7 @@ def played(request, tmp_path_factory):
         }
         for name in AGENT
     ]
-    with ModelServer(respond) as server:
+    with ModelServer(or_else(respond)) as server:
         orchestrate(
             *("eval", write_pack(folder / "pack", tasks, scorers=[]), "--out", folder / "run"),
             *(*server.flags(), "--runtime", "process", "--agent", request.param),
