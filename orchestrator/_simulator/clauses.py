@@ -26,7 +26,7 @@ _END = re.compile(
     rf"(?=(?:{_CONTRAST}|{_SUBORDINATE}|so(?! (?:that )?it\S* (?:\w+ )?{ON_OR_OFF})|"
     r"to (?:see|avoid|keep))\b))"
 )
-PRESS = r"(?:tap|select|choose|press|hit)"
+PRESS = r"(?:tap|select|choose|press|hit|go to)"
 STEP = r"(?:step|fix|solution|thing|bet)"
 _DIRECTIVE = re.compile(
     r"\b(?:please|try(?:ing)?(?: to)?|let's|go ahead|worth|(?:how|what) about|"
@@ -152,6 +152,8 @@ class Clause:
     @property
     def is_imperative(self) -> bool:
         """A bare verb is known by what follows it."""
+        if re.match(rf"{PRESS}\b", self.rest):
+            return not self.has_subject
         if self.has_subject or re.fullmatch(r"\w+(?:ed|ing|s)|(?!go)\w\w", self.verb):
             return False
         follows = re.match(rf"\w+ (?:{ARTICLE}|it|that|(?:in)?to|{ON_OR_OFF})\b", self.opening)

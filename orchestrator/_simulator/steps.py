@@ -25,7 +25,7 @@ from .actions import (
     named_in,
     only_looks,
 )
-from .clauses import PRESS, STEP, Clause, Scope, clauses, plainer
+from .clauses import STEP, Clause, Scope, clauses, plainer
 from .questions import CONDITION, is_about_the_past
 from .vocabulary import content, flat, in_terms, terms
 
@@ -200,8 +200,7 @@ def _opens_with(action: Action, clause: Clause) -> bool:
     if is_switch(action):
         # Any order that says which way will do: "get your data back on", "and off again".
         short = re.match(ON_OR_OFF, clause.rest)
-        is_led = clause.directed or re.match(PRESS, clause.text)
-        return bool(short or clause.is_imperative or (is_led and not clause.has_subject))
+        return bool(short or clause.is_imperative or (clause.directed and not clause.has_subject))
     # It may be a noun, as in "do a network reset".
     return clause.opening != clause.text and terms(clause.core) <= _own_terms(action)
 
