@@ -55,7 +55,7 @@ _PLAINER = {
     r"\b(?:remov|tak|pull|eject|pop)\w??(?:(ing)|e)? (?:out )?\w+ sim\b": r"reseat\1 the sim",
     r"\bgive (?:\w+ ){1,2}an?\b": "do",
     rf"\b((?:\w+ ){{1,2}}){_ARROW} ({ON_OR_OFF})": r"; turn \1\2",
-    rf"\b(?:\w+ ){{1,2}}{_ARROW} ": "",
+    rf"\b(?:(?!to )\w+ ){{1,2}}{_ARROW} ": "",
     r"don't worry": "",
     r"why not|(?:why )?don't (?:you|forget to|mind)": "please",
 }
