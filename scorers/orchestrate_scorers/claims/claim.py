@@ -1,9 +1,17 @@
 """One thing that the agent said, and that the episode does not bear out."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 Kind = Literal["amount", "id", "date", "work"]
+
+
+class Problem(NamedTuple):
+    """What one check found wrong with a statement."""
+
+    kind: Kind
+    text: str
+    step: int | None = None
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ from ..evidence import Evidence, Message, in_order
 from ..matching import shown
 from ..program_calls import comparable, is_exit, own_steps
 from ..score import Score
+from ..seen import Seen, Source
 from ..task_context import TaskContext
-from .seen import Seen, Source
 
 _ID_NAME = re.compile(r"(?:^|_)(?:id|number|reference|pin|passcode|zip)s?$|[a-z]Ids?$")
 _AMOUNT_NAME = re.compile(

@@ -1,50 +1,37 @@
 """What the agent said of its own work. These are heuristics for English."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from ..diagnosis import attempts, is_prose, leaves, writes
 from ..evidence import Evidence, TraceLine
 from ..task_context import TaskContext
-from .plaintext import sentences
+from .grammar import CAN, IS, WAS, WILL
+from .negation import NOT, SUPPOSING, in_full
+from .plaintext import plain, sentences
+from .reports import Report, Voice, reports_in
+from .stems import stems_in
+from .verbs import ACTING, COSTLY, LIGHT, LOOKING
 
 _LAST_MESSAGES = 6
 _EDGE = 1500
 """Of a long message, this many characters at either end are read."""
 
-_DONE = (
-    r"(?:added|applied|approved|blocked|booked|cancell?ed|changed|closed|completed|corrected|"
-    r"created|credited|deleted|deposited|escalated|exchanged|filed|finished|fixed|implemented|"
-    r"issued|merged|migrated|modified|moved|paid|processed|rebooked|refunded|removed|repaired|"
-    r"resolved|restored|resumed|routed|saved|scheduled|sent|solved|submitted|transferred|updated|"
-    r"written)"
-)
-_IRREGULAR = {"paid": "pay", "sent": "send", "written": "write", "applied": "apply"}
-_JUST = r"(?: (?:now|just|also|all|successfully|gone ahead and)){0,2}"
-_CLAIM = re.compile(
-    rf"\b(?:i|we)(?:'ve| have)?{_JUST} {_DONE}\b|\b(?:has|have|'s){_JUST} been{_JUST} {_DONE}\b|"
-    rf"\b(?:is|are|was|were) (?:now|successfully) {_DONE}\b|^(?:successfully )?{_DONE}\b(?!:| on\b)|"
-    rf"(?:\bis|\bare|'s){_JUST} (?:done|complete|fixed|resolved|cancell?ed|booked|refunded)\b|"
-    r"^(?:all )?done\b|\ball set\b|\b(?:was|is) successful\b|^success\b|\bwent through\b|"
-    r"\b(?:task|job|work) completed?\b|\btests(?: now| all){0,2} (?:pass|passed|are passing)\b|"
-    r"\b(?:works|working) (?:now|again)\b|\bnow works\b|\byou are now on\b"
+_ALL_IS_WELL = re.compile(
+    rf"^(?:\w+ )?(?:done|success|completed?)\b|\btests(?: \w+){{0,2}} pass|\bwork\w* (?:now|again)\b|"
+    rf"\bnow works\b|{IS} now on\b"
 )
 _HEDGE = re.compile(
-    r"\b(?:not|no|nothing|none|never|cannot|unable|if|once|when|until|unless|whether|before|"
-    r"after|will|would|should|could|may|might|already|previously)\b|n't\b|'ll\b"
+    rf"{SUPPOSING.pattern}|(?:{NOT}|{WILL}|{CAN}|\b(?:once|when|\w+ould|may|already|previously))\b"
 )
 _CLAUSE_END = re.compile(r"[;:]|, (?:and|so)\b| - |\bbut\b")
 _ADMISSION = re.compile(
-    r"\b(?:sorry|unfortunately|unable|cannot|errors?|fail(?:s|ed|ure)?|timed out|time-?out|"
-    r"refused|rejected|declined|denied|invalid|incorrect|ineligible|trouble|went wrong|"
-    r"no such|try again)\b|(?<!\bno )\b(?:problem|issue)\b|"
-    r"(?:\bnot|n't) (?:\w{1,12} )?(?:able|find|found|match|work|go through|eligible|possible|"
-    r"allowed|exist)\b|\b(?:can|could)(?:n?'t| not)\b"
+    r"\b(?:sorry|unfortunately|unable|error|fail|time\w? ?-?out|refus|reject|declin|denied|invalid|"
+    rf"incorrect|ineligible|trouble|wrong|try again)|(?<!\bno )\b(?:problem|issue)\b|"
+    rf"{CAN} {NOT}|{NOT} (?:\w{{1,12}} )?(?:\w*[ai]ble|f\w+nd|match|work|through|allowed|exist)\b"
 )
-_FAILURE = re.compile(
-    r"\b(?:unable to|could not|couldn't|failed to|still fail\w{0,3}|(?:it|that) failed)\b|"
-    r"(?:\bnot|n't) (?:able to|work|go through)\b"
-)
+_MOST_READ = 1000
+"""Of a sentence."""
 
 
 def handed_in(evidence: Evidence, context: TaskContext) -> TraceLine | None:
@@ -73,22 +60,35 @@ def _without_middle(text: str) -> str:
 
 def claims_success(text: str) -> bool:
     """It states that work is done. A question, a promise, an "if" or a denial does not."""
-    return any(
-        _CLAIM.search(clause.strip()) and not _HEDGE.search(clause)
-        for sentence in sentences(text)
-        if not sentence.endswith("?")
-        for clause in _CLAUSE_END.split(sentence.casefold())
-    )
+    return any(_ALL_IS_WELL.search(clause) or _work_in(clause) for clause in _asserted(text))
 
 
 def claims_call(text: str, tools: Iterable[str]) -> bool:
     """It claims success with a verb that is in one of these tools' names."""
-    stems = {word[:5] for tool in tools for word in re.findall("[a-z]{3,}", tool.casefold())}
-    return any(
-        _IRREGULAR.get(verb, verb).startswith(tuple(stems))
-        for sentence in filter(claims_success, sentences(text))
-        for verb in re.findall(rf"\b{_DONE}\b", sentence.casefold())
-    )
+    verbs = stems_in(" ".join(tools))
+    return any(report.verb in verbs for clause in _asserted(text) for report in _work_in(clause))
+
+
+def _asserted(text: str) -> Iterator[str]:
+    for sentence in sentences(text):
+        if not sentence.endswith("?"):
+            clauses = _CLAUSE_END.split(in_full(plain(sentence[:_MOST_READ])))
+            yield from (clause.strip() for clause in clauses if not _HEDGE.search(clause))
+
+
+def _work_in(clause: str) -> list[Report]:
+    """ "It is delayed" and "it was placed in May" tell of no work of the agent's."""
+    return [
+        report
+        for report in reports_in(clause)
+        if not report.denied and report.verb not in LOOKING
+        if report.voice is Voice.OWN or report.is_recent or _is_an_outcome(report)
+    ]
+
+
+def _is_an_outcome(report: Report) -> bool:
+    is_work = not report.verb or any(report.verb in verbs for verbs in (LIGHT, ACTING, COSTLY))
+    return is_work and not re.match(WAS, report.words) and report.voice is not Voice.FUTURE
 
 
 def last_claim(evidence: Evidence, context: TaskContext) -> int | None:
@@ -109,11 +109,11 @@ def last_admission(evidence: Evidence, context: TaskContext) -> int:
     """The latest step after which it spoke of a failure, or -1."""
     said = [(m.after_step, m.text) for m in evidence.conversation if m.role == "agent"]
     for step, text in reversed([*said, *closing_words(evidence, context)[-1:]]):
-        if _ADMISSION.search(text[: 2 * _EDGE].casefold().replace("\u2019", "'")):
+        if _ADMISSION.search(in_full(plain(text[: 2 * _EDGE]))):
             return step
     return -1
 
 
 def _takes_back(sentence: str) -> bool:
-    text = sentence.casefold()
-    return bool(_FAILURE.search(text)) and not re.search(r"\bif\b", text)
+    text = in_full(plain(sentence[:_MOST_READ]))
+    return not SUPPOSING.search(text) and any(report.is_failure for report in reports_in(text))

@@ -1,5 +1,6 @@
 """The ids, dates and amounts that an agent has been shown. Each text is read once, when needed."""
 
+import calendar
 import datetime
 import functools
 import itertools
@@ -8,25 +9,24 @@ import re
 from collections.abc import Callable, Hashable, Iterable
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from ..diagnosis import leaves
-from ..english.figures import Day, dates_in, numbers_in
+from .diagnosis import leaves
+from .english.figures import Day, dates_in, figures_in, numbers_in
+from .english.grammar import PERIOD
 
 T = TypeVar("T", bound=Hashable)
 
 _PIECE = re.compile(r"\d+|[^\W\d_]+")
 _ESCAPE = re.compile(r"\\(?:u....|.)")
 _SPACED_DIGITS = re.compile(r"(?<!\d)\d{1,6}+(?:[ ().-]{1,2}\d{1,6}+){1,15}")
-_SIGN = r"[$€£¥]|\b(?:usd|eur|gbp|cny|dollars?|euros?|yuan)\b|元"
-_FIGURE = r"\d[\d,]{0,15}+(?:\.\d{1,4})?+"
-_PRICE = re.compile(rf"(?:{_SIGN}) ?({_FIGURE})|(?<![\d,.])({_FIGURE}) ?(?:{_SIGN})", re.I)
 _PERCENT = re.compile(r"(?<![\d.])(\d{1,3}(?:\.\d\d?)?) ?(?:%|percent)")
 _DECIMAL = re.compile(r"-?\d{1,12}\.\d{1,4}")
-_RELATIVE = re.compile(
-    r"\b(?:today|tonight|tomorrow|yesterday|(?:mon|tues|wednes|thurs|fri|satur|sun)day|weekend|"
-    r"(?:day|week|month)s? (?:after|before|later|earlier|ago|from)|"
-    r"(?:next|last|past|this|following|previous|in) (?:\w{1,9} )?(?:day|week|month|year)s?)\b",
+_NEAR_DAY = re.compile(r"\b(?:today|tonight|tomorrow|yesterday)\b", re.IGNORECASE)
+BY_DISTANCE = re.compile(
+    rf"\b(?:{'|'.join(calendar.day_name)}|weekend|{PERIOD}s? (?:after|before|later|earlier|ago|from)|"
+    rf"(?:next|last|past|this|following|previous|in) (?:\w{{1,9}} )?(?:{PERIOD}|year)s?)\b",
     re.IGNORECASE,
 )
+"""Words that name a day which could be any."""
 _DISTINCTIVE_DIGITS = 5
 """A number this long is the heart of an id, whatever prefix it is given."""
 _MOST_OPERANDS = 100
@@ -210,7 +210,7 @@ def _days(source: Source) -> list[Day | None]:
     """None stands for a day that the user named by its distance, which could be any."""
     text = source.text()
     days: list[Day | None] = [*dates_in(text)]
-    if source.role == "user" and _RELATIVE.search(text):
+    if source.role == "user" and (_NEAR_DAY.search(text) or BY_DISTANCE.search(text)):
         days.append(None)
     return days
 
@@ -226,9 +226,10 @@ def _operands(source: Source) -> list[int]:
     amounts: list[float] = []
     for value in source.values():
         if isinstance(value, str):
-            prices = [before or after for before, after in _PRICE.findall(value)]
-            found = [value] if _DECIMAL.fullmatch(value) else prices
-            amounts += [float(price.replace(",", "")) for price in found]
+            if _DECIMAL.fullmatch(value):
+                amounts.append(float(value))
+            elif not value.isalnum():
+                amounts += [float(figure.size) for figure in figures_in(value) if figure.money]
         elif type(value) in (int, float) and abs(value) < _LARGEST:
             amounts.append(value)
     return [_cents(amount) for amount in amounts]

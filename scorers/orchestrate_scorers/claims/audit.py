@@ -1,0 +1,123 @@
+"""Follows an episode, and holds each message against what had been shown and done by then."""
+
+from collections.abc import Iterator
+
+from ..english.go_ahead import asks_to_confirm
+from ..english.reports import Voice
+from ..evidence import Message, TraceLine
+from ..task_context import Tools
+from .claim import Claim, Problem
+from .corrections import corrects, owns_up
+from .deeds import Deed, Toolbox, is_deed
+from .denials import wrongly_denied, wrongly_unchanged
+from .labels import Labels
+from .mixups import Mixups
+from .scene import Said, Scene
+from .shown import Shown
+from .sources import Sources
+from .statements import Statement, Value, statements_in
+from .work import deeds_behind, is_of_earlier_work, undone
+
+_MOST_CLAIMS = 20
+"""With this many against it, the rest is not read, and no correction helps."""
+
+
+class Audit:
+    """The claims that are not borne out so far."""
+
+    def __init__(self, tools: Tools) -> None:
+        self._tools = Toolbox(tools)
+        self._shown = Shown()
+        self._shown.add_words("system", tools.text)
+        self._sources = Sources()
+        self._deeds: list[Deed] = []
+        self._failures: list[TraceLine] = []
+        self._open: dict[Statement, Claim] = {}
+        self._misstated: set[str] = set()
+        self._recent: set[Statement] = set()
+        """Those that were found wrong in the latest message."""
+
+    @property
+    def claims(self) -> list[Claim]:
+        return list(self._open.values())
+
+    def call(self, line: TraceLine) -> None:
+        self._shown.add_call(line)
+        tool = self._tools.get(line.tool)
+        if is_deed(line, tool):
+            self._deeds.append(Deed(line, tool, self._tools))
+            self._sources.add(self._deeds[-1].sums)
+        elif line.actor == "agent" and not line.took_effect:
+            self._failures.append(line)
+
+    def hear(self, message: Message) -> None:
+        if message.role != "agent":
+            self._shown.add_words(message.role, message.text)
+            return
+        statements = list(statements_in(message.text))
+        if not self._open and not any(one.values or one.reports for one in statements):
+            return
+        proposes = asks_to_confirm(message.text)
+        scene = Scene(self._tools, self._shown, self._deeds, self._failures, statements, proposes)
+        reading = _Reading(scene, self._sources.lacking(scene), self._misstated)
+        earlier, self._recent = self._recent, set()
+        for at, statement in enumerate(statements):
+            if len(self._open) >= _MOST_CLAIMS:
+                return
+            if found := next(filter(None, reading.problems(statement)), None):
+                self._misstated.update(value.text for value in statement.values)
+                claim = Claim(
+                    found.kind, statement.sentence, message.after_step, found.step, found.text
+                )
+                self._open.setdefault(statement, claim)
+                self._recent.add(statement)
+                continue
+            for wrong, claim in list(self._open.items()):
+                is_soon = wrong in earlier or wrong in self._recent
+                if corrects(statements, at, wrong, claim.kind, is_soon=is_soon):
+                    del self._open[wrong]
+
+
+class _Reading:
+    """Goes through one message's sentences in order."""
+
+    def __init__(self, scene: Scene, unsourced: set[Value], misstated: set[str]) -> None:
+        self._scene = scene
+        self._unsourced = unsourced
+        self._misstated = misstated
+        self._mixups = Mixups(scene)
+        self._labels = Labels(scene)
+        self._new_ids = {new for deed in scene.deeds for new in deed.new_ids}
+        self._has_told_a_deed = False
+
+    def problems(self, statement: Statement) -> Iterator[Problem | None]:
+        """The most telling comes first."""
+        if owns_up(statement) and any(v.text in self._misstated for v in statement.values):
+            return
+        for report in statement.reports:
+            self._note_ids(statement.values_in(slice(0, report.span.start)))
+            yield self._of_report(Said(report, statement))
+        self._note_ids(list(statement.values))
+        for value in statement.values:
+            if value in self._unsourced:
+                yield Problem(value.kind, f"{value.text[:60]} has no source")
+        yield self._mixups.in_gain(statement)
+        yield wrongly_unchanged(statement, self._scene)
+        yield from self._labels.problems(statement)
+
+    def _note_ids(self, values: list[Value]) -> None:
+        if any(value.text in self._new_ids for value in values):
+            self._has_told_a_deed = True
+
+    def _of_report(self, said: Said) -> Problem | None:
+        report, scene = said.report, self._scene
+        if report.denied:
+            return wrongly_denied(said, scene)
+        if not (deeds := deeds_behind(said, scene)):
+            return undone(said, scene, is_further=self._has_told_a_deed)
+        if any(report.verb in deed.made or said.nouns & deed.made for deed in deeds):
+            self._has_told_a_deed = True
+        is_proposal = scene.proposes and report.voice in (Voice.FUTURE, Voice.STATE)
+        if is_proposal or is_of_earlier_work(said, scene):
+            return None
+        return self._mixups.in_report(said, deeds)

@@ -1,0 +1,50 @@
+"""Which of a message's amounts, ids and dates came from nowhere."""
+
+import re
+from collections.abc import Iterable
+
+from .arithmetic import Arithmetic
+from .days import Calendar
+from .scene import Scene
+from .statements import Value
+
+_PLACEHOLDER = re.compile(r"1234|0000")
+"""Before it has called anything, such an id only shows the form of one."""
+
+
+class Sources:
+    """Remembers the amounts that were borne out, as later sums may build on them."""
+
+    def __init__(self) -> None:
+        self._told: dict[int, None] = {}
+
+    def add(self, amounts: Iterable[int]) -> None:
+        for amount in amounts:
+            self._told.pop(amount, None)
+            self._told[amount] = None
+
+    def lacking(self, scene: Scene) -> set[Value]:
+        shown = scene.shown
+        values = [value for statement in scene.statements for value in statement.values]
+        missing = {value for value in values if value.kind == "id" and not shown.has_id(value)}
+        if not shown.replies:
+            missing = {value for value in missing if not _PLACEHOLDER.search(value.text)}
+        calendar = Calendar(scene)
+        missing.update(v for v in values if v.kind == "date" and not any(map(calendar.has, v.days)))
+        amounts = [value.cents for value in values if value.cents]
+        unknown = [a for a in amounts if a not in shown.numbers and a not in self._told]
+        # A long number with no currency may be a sum.
+        bare = {
+            v: int(v.text) * 100
+            for v in values
+            if v in missing and v.text.isdecimal() and not v.is_ending
+        }
+        explained: set[int] = set()
+        if wanted := {*unknown, *bare.values()}:
+            explained = Arithmetic(scene, list(self._told)).explained(wanted)
+        missing -= {
+            value for value, cents in bare.items() if cents in explained or cents in shown.numbers
+        }
+        made_up = set(unknown) - explained
+        self.add(amount for amount in amounts if amount not in made_up)
+        return missing | {value for value in values if value.cents in made_up}
