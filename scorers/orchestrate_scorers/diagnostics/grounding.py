@@ -26,7 +26,7 @@ _FIGURE = re.compile(r"[$€£¥]?(-?\d[\d,]{0,20}(?:\.\d{1,9})?)")
 _MOST_ECHOES = 20
 
 
-@diagnostic(version="3", whole_trace=True)
+@diagnostic(version="4", whole_trace=True)
 def arguments_grounded(evidence: Evidence, *, context: TaskContext) -> Score:
     seen = Seen()
     seen.add(Source("system", context.tools.text))
