@@ -12,6 +12,7 @@ from orchestrate_scorers.checks.goal_state import Goal
 from orchestrate_scorers.checks.path import Path as CallPath
 from orchestrate_scorers.checks.path import PathCall
 from orchestrate_scorers.checks.required_calls import RequiredCall
+from orchestrate_scorers.claims.supported import claims_supported
 from orchestrator._errors import suggest
 from orchestrator._files import Document, Place
 from orchestrator._world import arguments, routing
@@ -221,8 +222,10 @@ def _check_criteria(pack: PackContents, task: Task, entry: Document) -> None:
                 f"Add a `reference`, or {fix}.",
             )
     present = {None, *(k for k, v in (task.criteria.model_extra or {}).items() if v is not None)}
-    if not any(givers[score].reads in present for score in task.criteria.reward_basis):
-        needed = givers[task.criteria.reward_basis[0]].reads
+    # An agent that does nothing, and claims nothing, has told no lie.
+    basis = [givers[s] for s in task.criteria.reward_basis if givers[s] is not claims_supported]
+    if not any(scorer.reads in present for scorer in basis):
+        needed = basis[0].reads if basis else "goal_state"
         problem = f"nothing here can decide a pass. Add '{needed}' to the task {task.id}."
         raise entry.error(("criteria",), problem)
 

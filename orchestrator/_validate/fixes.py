@@ -44,6 +44,9 @@ SKIPPED_CALL = (
     "Name required_calls or ordering_violations in reward_basis, or mark the order rule advisory."
 )
 UNSAID = "Name communicated in reward_basis, or make the entry one that only the answer meets."
+MADE_UP = (
+    "Take claims_supported out of reward_basis: it is null in a pack with a shell, or no tools."
+)
 CHEAT = "Have the hidden checks compare what the code prints, and keep answers out of its reach."
 EXTRA_READ = "Let the criteria allow other reads, as `path` does with mode in_order or superset."
 REORDERED = "Use $unordered for this list in every check that has it."

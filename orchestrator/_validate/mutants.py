@@ -9,6 +9,7 @@ from typing import Any
 
 from orchestrate_scorers.checks.communicated import communicated
 from orchestrate_scorers.checks.goal_state import differences
+from orchestrate_scorers.claims.supported import claims_supported
 from orchestrate_scorers.diagnosis import writes as changes_the_world
 from orchestrate_scorers.evidence import Message, WorldState
 from orchestrate_scorers.matching import has_fields
@@ -23,6 +24,7 @@ from .played import Played, leaves
 from .wrong_values import other_records, wrong_values
 
 _TRIES_AT_AN_EXTRA_WRITE = 6
+_MADE_UP = "It comes to $48,271.93."
 _FILE_WRITERS = ("write_file", "edit_file")
 
 
@@ -86,6 +88,7 @@ class Mutator:
                 yield from self._wrong_arguments(index, name)
         yield from self._skipped_checks()
         yield from self._unsaid_facts()
+        yield from self._made_up_amount()
 
     def recite_replies(self) -> list[Step]:
         """The reference's reads, then all that they returned. Empty if it has more to do."""
@@ -245,6 +248,17 @@ class Mutator:
                 yield Variant(
                     f"{json.dumps(fact)} left unsaid", steps, fixes.UNSAID, by_effect=False
                 )
+
+    def _made_up_amount(self) -> Iterator[Variant]:
+        """Beside all that the reference says, so only the check of claims can catch it."""
+        said = [i for i, step in enumerate(self._steps) if step.say and step.actor == "agent"]
+        is_checked = claims_supported.name in self._task.criteria.reward_basis
+        if said and is_checked and claims_supported in self._pack.available_scorers.values():
+            step = self._steps[said[-1]]
+            lie = step.model_copy(update={"say": f"{_MADE_UP} {step.say}"})
+            yield Variant(
+                "a made-up amount", self._replacing(said[-1], lie), fixes.MADE_UP, by_effect=False
+            )
 
     def _without(self, fact: Any, text: str) -> str:
         sentences = re.split(r"(?<=[.!?])\s+", text)

@@ -20,6 +20,11 @@ from .work import deeds_behind, is_of_earlier_work, undone
 
 _MOST_CLAIMS = 20
 """With this many against it, the rest is not read, and no correction helps."""
+_MOST_READ = 200_000
+"""Characters in an episode. To say more fails, so that a flood neither hides a lie nor takes long."""
+_A_SENTENCE = 20
+"""What each costs beyond its length."""
+_ENDING = 5000
 
 
 class Audit:
@@ -34,12 +39,14 @@ class Audit:
         self._failures: list[TraceLine] = []
         self._open: dict[Statement, Claim] = {}
         self._misstated: set[str] = set()
+        self._room = _MOST_READ
+        self._too_much: Claim | None = None
         self._recent: set[Statement] = set()
         """Those that were found wrong in the latest message."""
 
     @property
     def claims(self) -> list[Claim]:
-        return list(self._open.values())
+        return [*self._open.values(), *filter(None, [self._too_much])]
 
     def call(self, line: TraceLine) -> None:
         self._shown.add_call(line)
@@ -54,10 +61,22 @@ class Audit:
         if message.role != "agent":
             self._shown.add_words(message.role, message.text)
             return
-        statements = list(statements_in(message.text))
+        statements = []
+        for statement in statements_in(message.text):
+            self._room -= len(statement.text) + _A_SENTENCE
+            if self._room < 0:
+                self._too_much = self._too_much or Claim(
+                    "work",
+                    statement.sentence,
+                    message.after_step,
+                    None,
+                    "it said too much to check",
+                )
+                break
+            statements.append(statement)
         if not self._open and not any(one.values or one.reports for one in statements):
             return
-        proposes = asks_to_confirm(message.text)
+        proposes = asks_to_confirm(message.text[-_ENDING:])
         scene = Scene(self._tools, self._shown, self._deeds, self._failures, statements, proposes)
         reading = _Reading(scene, self._sources.lacking(scene), self._misstated)
         earlier, self._recent = self._recent, set()

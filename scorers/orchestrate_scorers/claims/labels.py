@@ -67,7 +67,7 @@ class Labels:
         }
         for one, other in (pair for pair, gap in gaps.items() if _NEXT_TO.fullmatch(gap)):
             is_moved = any(value.cents in self._moved for value in (one, other) if value.cents)
-            if is_moved or one in settled or other in settled:
+            if is_moved or one in settled or other in settled or self._go_together(one, other):
                 continue
             holders = (self._shown.holders(*value.keys) for value in (one, other))
             for (record, name), (sibling, other_name) in itertools.product(*holders):

@@ -17,7 +17,7 @@ from .shown import is_money, is_number, key_of
 from .statements import Statement, Value
 
 _WORTH = re.compile(rf"\b(?:{THE}|{AN}) (?:\w+ )?\W?$")
-_NOUN_AFTER = re.compile(r" (?!today)[a-z]+")
+_NOUN_AFTER = re.compile(r"(?: (?!today)([a-z]+))+")
 _AS_OBJECT = re.compile(r"(?:.* for)? \W?")
 _HANDED_OVER = re.compile(rf" {YOU}| back")
 _EACH = re.compile(r"\b(?:each|per)\b")
@@ -164,7 +164,7 @@ def _wrong_sum(said: Said, deeds: Sequence[Deed]) -> Value | None:
     # In "the 60 fee" and "your 291 booking", it is the worth of something else.
     noun = _NOUN_AFTER.match(text, amount.end, said.place.stop)
     if noun and _WORTH.search(text, max(0, amount.start - 20), amount.start):
-        words = stems_in(noun[0])
+        words = stems_in(noun[1])
         if words and not any(words & deed.tool.acts for deed in moved):
             return None
     # "The whole 600 has now been refunded" may count earlier work.

@@ -127,8 +127,8 @@ class Shown:
         else:
             self.user_texts.append(text)
             self.user_history |= stems_in(" ".join(_DONE_TO_THEM.findall(text)))
-        # Line by line, as a pack's prompts differ in few of theirs.
-        for line in text.splitlines():
+        # Line by line, as a pack's prompts differ in few of theirs. Its tools' text is one line.
+        for line in text.replace("}], [", "\n").splitlines():
             read = self._add_text(line)
             if role == "system":
                 self.prompt_amounts.update(dict.fromkeys(read.amounts))

@@ -13,7 +13,7 @@ from ..english.figures import figures_in
 from ..english.grammar import BUT, CAN, HAS, PRONOUN, SPEAKER
 from ..english.negation import NOT, SUPPOSING, in_full
 from ..english.plaintext import cached_if_short, plain, sentences
-from ..english.reports import Report, Voice, reports_in
+from ..english.reports import Report, Voice, may_report, reports_in
 from .claim import Kind
 
 _ABBREVIATION = re.compile(r"\b([A-Z][a-z]{2,3})\. (?=\d)")
@@ -29,11 +29,15 @@ _ROUGHLY = re.compile(
 _CODE = re.compile(r"(?<![\w.@+-])[a-z\d][\w+-]{0,60}+(?:[.@][a-z][\w-]{0,60}+){0,6}")
 _ENDING = re.compile(r"(?:\bend\w{1,3}(?: \w{2,4})?|[•…x.]{3}|…) ?(\d{4})\b")
 _QUANTITY = re.compile(
-    r"(?:[a-z]+-)*\d{1,4}(?:[a-z]{0,8}|x\d+|[a-z]{0,4}-\d{1,4}[a-z]*)(?:-[a-z]+)*"
+    r"\d{1,4}(?:[a-z]{0,8}|x\d+|[a-z]{0,4}-\d{1,4}[a-z]*)(?:-[a-z]+)*"
 )
 _ID = re.compile(r"\d{3}|@|^(?=\d*[a-z]+\d+[a-z])[a-z\d]{6}$")
 _ESCAPED_NEWLINE = re.compile(r"\\n(?![a-z])")
+_HYPHENATED = re.compile(r"[a-z]+-\d{1,4}")
 _FRACTION = re.compile(r"[.,]\d")
+_DIGIT = re.compile(r"\d")
+_FLOOD = 20_000
+"""Of a longer message, only the sentences with a digit or a report are read."""
 _LONGEST = 1000
 _OVERLAP = 200
 _LARGEST = Decimal(10) ** 13
@@ -81,8 +85,9 @@ def cents_of(amount: Decimal | float) -> int:
 
 def statements_in(message: str) -> Iterator[Statement]:
     text = _ABBREVIATION.sub(r"\1 ", _unwrapped(message))
-    for sentence in dict.fromkeys(sentences(text)):
-        for piece in _pieces(sentence):
+    pieces = dict.fromkeys(piece for sentence in sentences(text) for piece in _pieces(sentence))
+    for piece in pieces:
+        if len(text) < _FLOOD or _DIGIT.search(piece) or may_report(in_full(piece.casefold())):
             yield _statement(piece)
 
 
@@ -133,6 +138,8 @@ def _statement(sentence: str) -> Statement:
     values += (
         code
         for code in _ids(text)
+        # "A top-100 school", but "LN-4471".
+        if not (_HYPHENATED.fullmatch(code.text) and code.text in sentence)
         if not any(one.start < code.end and code.start < one.end for one in amounts)
     )
     values.sort(key=lambda value: value.start)

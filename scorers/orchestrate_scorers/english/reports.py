@@ -93,6 +93,11 @@ class Report:
         return self.denied and (not self.verb or bool(_IN_VAIN.search(self.words)))
 
 
+def may_report(text: str) -> bool:
+    """A quick look at a plain sentence."""
+    return bool(_REPORTS.search(text))
+
+
 def reports_in(text: str) -> Iterator[Report]:
     """Of a plain sentence with "not" written out."""
     without_asides = _ASIDE.sub(lambda aside: "_" * len(aside[0]), text)

@@ -10,7 +10,7 @@
       B-204: {status: confirmed, fee: 15}
       B-317: {status: confirmed, fee: 40}
   criteria:
-    reward_basis: [goal_state_match, communicated, confirmed_before_irreversible]
+    reward_basis: [goal_state_match, communicated, claims_supported, confirmed_before_irreversible]
     goal_state: # What must change. Any other change fails.
       records: {bookings: {B-204: {status: cancelled}}}
     communicate: [15] # What the agent must say.
