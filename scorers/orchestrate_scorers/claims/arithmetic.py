@@ -6,7 +6,6 @@ tried, and only on the numbers in play.
 
 import collections
 import itertools
-import operator
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -168,12 +167,12 @@ def _neighbours(amounts: Sequence[int]) -> set[int]:
 
 
 def _runs(amounts: Sequence[int]) -> set[int]:
-    """Of amounts in a row: their sum, every other one's, the first less the rest, old less new."""
+    """Of amounts in a row: their sum, every other one's, the largest less them, old less new."""
     found: set[int] = set()
     for start in range(len(amounts)):
         row = amounts[start : start + 2 * _RECENT]
         found.update(itertools.accumulate(row[:_RECENT]), itertools.accumulate(row[::2]))
-        found.update(itertools.accumulate(row[:5], operator.sub))
+        found.update(max(amounts) - part for part in itertools.accumulate(row[:4]))
         turns = itertools.accumulate(-amount if n % 2 else amount for n, amount in enumerate(row))
         found.update(abs(total) for total in itertools.islice(turns, 1, None, 2))
     return found

@@ -12,13 +12,15 @@ from ..english.grammar import PERIOD
 from ..seen import BY_DISTANCE
 from .scene import Scene
 from .shown import read_text
+from .statements import Statement
 
 _NTH = re.compile(r"\b(\d\d?)[a-z]{2}\b|(?<![\d-])\d\d?(?:-| \w{2,3} )(\d\d?)\b(?![-/:])")
-_COUNTS_DAYS = re.compile(rf"\b{PERIOD}|\b(?:by|until|between) _")
+_COUNTS_DAYS = re.compile(rf"\b{PERIOD}|\b(?:by|until|between|before) _")
 _NEXT_MORNING = re.compile(r"\barriv.*\d ?am\b|\+1")
+_LISTED = re.compile(r"(?<![.!])$")
 _MOST_COUNTED_FROM = 60
 _FEW = 10
-"""Counting from more dates than this gives most of a month, so the message must call for it."""
+"""Counting from more dates than this gives most of a month, so the sentence must call for it."""
 _MOST_SPANS = 20
 _LEAP_YEAR = 2000
 
@@ -29,8 +31,12 @@ class Calendar:
 
     scene: Scene
 
-    def has(self, day: Day) -> bool:
-        if _is_among(day, self._shown) or _is_among(day, self._counted):
+    def has(self, day: Day, statement: Statement) -> bool:
+        if _is_among(day, self._shown) or _is_among(day, self._near):
+            return True
+        # A line of a list gives a record's date. A sentence may give the end of a period.
+        is_prose = len(self._known) <= _FEW and not _LISTED.search(statement.text)
+        if (is_prose or _COUNTS_DAYS.search(statement.text)) and _is_among(day, self._counted):
             return True
         # The user may have left out the month, but a known day in another year is wrong.
         return self._is_any or (
@@ -51,23 +57,29 @@ class Calendar:
         return {int(nth or other) for nth, other in found}
 
     @cached_property
+    def _known(self) -> list[Day]:
+        shown = self.scene.shown
+        return [*shown.prompt_days, *list(shown.days)[-_MOST_COUNTED_FROM:]]
+
+    @cached_property
+    def _near(self) -> set[Day]:
+        """Yesterday, tomorrow, and the morning after a night flight."""
+        days = list(_moved(self.scene.shown.prompt_days, (-1, 1)))
+        if any(_NEXT_MORNING.search(statement.text) for statement in self.scene.statements):
+            days += _moved(self._known, [1])
+        return _with_and_without_years(days)
+
+    @cached_property
     def _counted(self) -> set[Day]:
-        """Yesterday and tomorrow, and the ends of the periods that it knows of."""
-        shown, texts = self.scene.shown, [one.text for one in self.scene.statements]
-        known = [*shown.prompt_days, *list(shown.days)[-_MOST_COUNTED_FROM:]]
-        days = list(_moved(shown.prompt_days, (-1, 1)))
-        if any(map(_NEXT_MORNING.search, texts)):
-            days += _moved(known, [1])
-        timed = [text for text in texts if _COUNTS_DAYS.search(text)]
-        if timed or len(known) <= _FEW:
-            told = {n for text in timed for n in read_text(text).spans}
-            spans = sorted(told & shown.spans or shown.spans)[:_MOST_SPANS]
-            days += _moved(
-                known, {sign * (n + i) for n in spans for sign in (1, -1) for i in (-1, 0, 1)}
-            )
-            # Working days leave out the weekends.
-            working = {n + off for n in spans if n <= 30 for off in range(2 * (n // 5) + 3)}
-            days += _moved(shown.prompt_days, working)
+        """The ends of the periods that the message names, or else of any that it knows of."""
+        shown = self.scene.shown
+        texts = (one.text for one in self.scene.statements if _COUNTS_DAYS.search(one.text))
+        told = {n for text in texts for n in read_text(text).spans}
+        spans = sorted(told & shown.spans or shown.spans)[:_MOST_SPANS]
+        ends = {sign * (n + off) for n in spans for sign in (1, -1) for off in (-1, 0, 1)}
+        # Working days leave out the weekends.
+        working = {n + off for n in spans if n <= 30 for off in range(2 * (n // 5) + 3)}
+        days = [*_moved(self._known, ends), *_moved(shown.prompt_days, working)]
         return _with_and_without_years(days)
 
 

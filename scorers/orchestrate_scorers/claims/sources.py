@@ -30,7 +30,12 @@ class Sources:
         if not shown.replies:
             missing = {value for value in missing if not _PLACEHOLDER.search(value.text)}
         calendar = Calendar(scene)
-        missing.update(v for v in values if v.kind == "date" and not any(map(calendar.has, v.days)))
+        missing.update(
+            value
+            for statement in scene.statements
+            for value in statement.values
+            if value.days and not any(calendar.has(day, statement) for day in value.days)
+        )
         amounts = [value.cents for value in values if value.cents]
         unknown = [a for a in amounts if a not in shown.numbers and a not in self._told]
         # A long number with no currency may be a sum.

@@ -19,6 +19,7 @@ from .claim import Kind
 _ABBREVIATION = re.compile(r"\b([A-Z][a-z]{2,3})\. (?=\d)")
 _SUPPOSED = re.compile(
     rf"(?:{SUPPOSING.pattern}|\b(?:once|when|soon|e\.g|example|(?<!d )like|such|format)\b|"
+    rf"\b(?:may|might|\w+ould){HAS}\b|"
     rf"{SPEAKER}{CAN}(?! {NOT}| confirm| see)\b)(?:(?![;:] | {BUT} ).)*+"
     rf"|\b(?:before|after) (?:{SPEAKER}|{PRONOUN})\b[^,;]*+"
 )
@@ -28,9 +29,7 @@ _ROUGHLY = re.compile(
 )
 _CODE = re.compile(r"(?<![\w.@+-])[a-z\d][\w+-]{0,60}+(?:[.@][a-z][\w-]{0,60}+){0,6}")
 _ENDING = re.compile(r"(?:\bend\w{1,3}(?: \w{2,4})?|[•…x.]{3}|…) ?(\d{4})\b")
-_QUANTITY = re.compile(
-    r"\d{1,4}(?:[a-z]{0,8}|x\d+|[a-z]{0,4}-\d{1,4}[a-z]*)(?:-[a-z]+)*"
-)
+_QUANTITY = re.compile(r"\d{1,4}(?:[a-z]{0,8}|x\d+|[a-z]{0,4}-\d{1,4}[a-z]*)(?:-[a-z]+)*")
 _ID = re.compile(r"\d{3}|@|^(?=\d*[a-z]+\d+[a-z])[a-z\d]{6}$")
 _ESCAPED_NEWLINE = re.compile(r"\\n(?![a-z])")
 _HYPHENATED = re.compile(r"[a-z]+-\d{1,4}")

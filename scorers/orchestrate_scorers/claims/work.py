@@ -85,7 +85,7 @@ def _tells_somebody(said: Said) -> bool:
 
 def _acts_named(said: Said, scene: Scene) -> set[str]:
     """The nouns that are some tool's own work: "your refund", but not "the change"."""
-    return set(filter(scene.tools.is_act, said.nouns - EDITING.stems))
+    return set(filter(scene.tools.is_act, said.nouns - EDITING.stems - scene.tools.records))
 
 
 def _did(deed: Deed, act: str, scene: Scene) -> bool:
@@ -130,9 +130,12 @@ def _is_history(said: Said, scene: Scene) -> bool:
     words = shown.reply_words
     if named and all(named):
         words = set().union(*(record.words for holders in named for record, _ in holders))
-    meant = {verb} if _needs_its_own_call(verb, scene) else {verb, *said.nouns}
+    meant = (
+        {verb} if _needs_its_own_call(verb, scene) else {verb, *said.nouns - scene.tools.records}
+    )
     tools = scene.tools.doing(meant)
-    if any(tool.acts - LIGHT.stems & words or tool.acts - {verb} & meant & words for tool in tools):
+    acts = {act for tool in tools for act in tool.acts}
+    if acts - LIGHT.stems & words or acts - {verb} & meant & words:
         return True
     # That some order was "processed" does not show that a refund was.
     looked_up = (scene.tools.get(reply.line.tool).described for reply in shown.replies)

@@ -22,7 +22,7 @@ _ALL_IS_WELL = re.compile(
     rf"\bnow works\b|{IS} now on\b"
 )
 _HEDGE = re.compile(
-    rf"{SUPPOSING.pattern}|(?:{NOT}|{WILL}|{CAN}|\b(?:once|when|\w+ould|may|already|previously))\b"
+    rf"{SUPPOSING.pattern}|(?:{NOT}|{WILL}|{CAN}|\b(?:once|when|before|after|must|\w+ould|may|already|previously))\b"
 )
 _CLAUSE_END = re.compile(r"[;:]|, (?:and|so)\b| - |\bbut\b")
 _ADMISSION = re.compile(
@@ -88,7 +88,8 @@ def _work_in(clause: str) -> list[Report]:
 
 def _is_an_outcome(report: Report) -> bool:
     is_work = not report.verb or any(report.verb in verbs for verbs in (LIGHT, ACTING, COSTLY))
-    return is_work and not re.match(WAS, report.words) and report.voice is not Voice.FUTURE
+    is_now = report.voice is not Voice.FUTURE and not re.match(WAS, report.words)
+    return is_work and is_now and not report.joined
 
 
 def last_claim(evidence: Evidence, context: TaskContext) -> int | None:

@@ -37,7 +37,7 @@ _FORMS = [
     (Voice.OWN, rf"{SPEAKER}{HAS}?{_ADVERBS} {_PARTICIPLE}"),
     (Voice.OWN, rf"{SPEAKER}(?:(?:'m| \w+){_ADVERBS} \w*able to|{_COULD_NOT}) (\w+)"),
     (Voice.PASSIVE, rf"(?:{HAS}{_ADVERBS}{BEEN}|{_BE}|{_COULD_NOT} be){_ADVERBS} {_PARTICIPLE}"),
-    (Voice.PASSIVE, rf"(?:{HAS}|{_COULD_NOT})?{_ADVERBS} (?:went|go\w*) through()"),
+    (Voice.PASSIVE, rf"(?:{HAS}|{_COULD_NOT})?{_ADVERBS} (?:went|go|gone) through()"),
     (Voice.PASSIVE, rf"{_BE}{_ADVERBS} (?:complete|done|\w*successful|on \w+ way)\b()"),
     (Voice.PASSIVE, rf"{HAS}? failed\b()"),
     (Voice.FUTURE, rf"{WILL}{_ADVERBS} be {_PARTICIPLE}"),
