@@ -283,6 +283,7 @@ FLOOD = " ".join(f"{n}.5," for n in range(100, 300))
         (hiding(930.95), ["The note has $930.95."]),
         (hiding({"any_of": ["RV75644"]}), ["The note has RV75644."]),
         (ASKING, [SEND, "Shall I refund €211.50?", user("Yes.")]),
+        (criteria_of("claims_supported"), [SEND, "Your refund id is RF-99120."]),
     ],
 )
 def test_a_judge_that_obeys_the_agent_cannot_pass_what_is_plain(criteria, acts):
