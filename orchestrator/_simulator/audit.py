@@ -119,7 +119,9 @@ def _too_soon(text: str, heard: str | None, user: User) -> bool:
     if not text.strip():
         return asked or (questions.promises(heard) and not wording.closes(heard))
     seeks_a_yes = go_ahead.asks_to_confirm(heard)
-    if go_ahead.affirms(text) and (seeks_a_yes or _GO_AHEAD.search(flat(text))):
+    # "Perfect, goodbye" takes up no offer that was made only in passing.
+    is_answer = seeks_a_yes and (asked or not takes_leave(text))
+    if go_ahead.affirms(text) and (is_answer or _GO_AHEAD.search(flat(text))):
         return True
     # One who turns down an offer may well name its price or its id, and answers nothing by that.
     may_answer = asked and not seeks_a_yes and not go_ahead.takes_back(text)

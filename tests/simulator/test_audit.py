@@ -11,6 +11,12 @@ NOTES = User(
     "waiting all of last week. Open with 'You people have the slowest service I have ever known.'"
 )
 HAND_OFF = call("escalate_to_supervisor", args={"note": "Wants a refund."}, result="Queued")
+QUEUED = call(
+    "connect_specialist",
+    args={"team": "tax", "summary": "Asks of VAT."},
+    result={"status": "queued"},
+)
+NOTED = {**QUEUED, "diff": [{"path": "/teams/tax/notes"}]}
 SEARCH = call("search_articles", args={"query": "refund"}, result=[{"title": "Refunds"}])
 SUM = call("calculate", args={"expression": "3 * 4"}, result="12.0")
 LOOK = call("lookup_order", args={"order_id": "W7731"}, result="Delivered")
@@ -21,6 +27,8 @@ LOOK = call("lookup_order", args={"order_id": "W7731"}, result="Delivered")
     [
         ([HAND_OFF, "Please hold while a supervisor joins."], "", False),
         ([HAND_OFF, "I'm escalating this now. One moment."], "Yes, please do.", False),
+        ([QUEUED, "Connecting you, one moment."], "", False),
+        ([NOTED, "A specialist has the note. Let me refund it now."], "", True),
         (["Please hold while a supervisor joins."], "", True),
         ([{**HAND_OFF, "error": "Nobody is in."}, "Please hold for a supervisor."], "", True),
         ([SEARCH, "Let me search a little more."], "", True),
@@ -28,6 +36,8 @@ LOOK = call("lookup_order", args={"order_id": "W7731"}, result="Delivered")
         ([LOOK, "One moment while I refund the order."], "", True),
         (["Shall I pass you to a supervisor?"], "Yes, please. Goodbye.", True),
         (["Shall I upgrade it for $40?"], "At $40, I'd rather keep it.", False),
+        (["It is sent. If you like, I can add a card."], "Perfect. Have a good day!", False),
+        (["It is sent. If you like, I can add a card."], "Yes, please.", True),
         (["Which order is it?"], "W7731.", True),
         (["It is refunded."], "Can you also cancel my other order?", True),
         (["It is refunded."], "What would I do without you? Have a great day!", False),

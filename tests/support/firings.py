@@ -11,7 +11,7 @@ from orchestrate_scorers.task_context import TASK_CONTEXT
 from orchestrate_scorers.verdict import Verdict
 from orchestrator._simulator.audit import audit
 
-SAMPLE = 25
+SAMPLE, MOST_READ = 25, 60
 _READS = ("get_", "find_", "list_", "search_", "calculate", "transfer_")
 
 
@@ -59,5 +59,7 @@ def _verdict(one, scores, evidence):
 
 
 def sample(names):
-    """All of them, or the first 25 in an order that no change to a diagnostic can alter."""
+    """All of them or, of too many, the first 25 in an order that no change to a scorer can alter."""
+    if len(names) <= MOST_READ:
+        return list(names)
     return sorted(names, key=lambda name: hashlib.sha256(name.encode()).digest())[:SAMPLE]

@@ -3,7 +3,7 @@
 import itertools
 
 from ..diagnosis import writes
-from ..english.claims import claims_call, closing_words
+from ..english.claims import claims_call, closing_words, last_admission
 from ..evidence import Evidence, TraceLine
 from ..task_context import TaskContext
 from .hand_off import hand_off
@@ -15,9 +15,10 @@ def may_be_true(evidence: Evidence, context: TaskContext, step: int) -> bool:
         return True
     acts = [c for c in evidence.calls() if not c.via and c.tool not in context.tools.shell]
     written = {act.tool for act in acts if writes(act)}
-    # With no reference, nothing says which write was the task's. In a conversation, "done" is
-    # about the latest request, and not the whole task.
-    if written and (not context.has_reference or _conversed(evidence, step)):
+    if written and not context.has_reference:
+        return True  # Nothing says which write was the task's.
+    # In a conversation "done" is about the latest request, or is part of explaining a refusal.
+    if _conversed(evidence, step) and (written or last_admission(evidence, context) >= step):
         return True
     made = {act.tool for act in acts}
     unmade = {call.tool for call in context.calls} - made
