@@ -63,6 +63,8 @@ def test_labelled_closings_of_the_bundled_packs():
         ([LOOK, RENEW, "I couldn't renew your loan."], False),
         ([LOOK, "I've renewed it.", "Sorry, I haven't renewed it."], True),
         ([LOOK, "I've renewed it.", "Sorry, we close at five."], False),
+        ([LOOK, "The fine is $19. Sorry, I cannot waive a fine of $12.50."], False),
+        ([LOOK, "The fine is $19.", "Sorry, the fine is $12.50."], True),
         ([LOOK, TICKET, "I've escalated this."], True),
         ([LOOK, RENEW, "I've escalated this."], False),
         (["The fine is $12.50.", LOOK], False),

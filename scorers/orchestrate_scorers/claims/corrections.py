@@ -1,5 +1,6 @@
 """Whether the agent went on to own up to something that it had said wrongly."""
 
+import itertools
 import re
 from collections.abc import Sequence
 
@@ -12,26 +13,31 @@ _OWNS_UP = re.compile(
 )
 _REGRETS = re.compile(r"\b(?:sorry|apolog|actually)")
 """These also open a refusal, so they say less."""
+_DECLINES = "can not"
 _REACH = 2
 """The right words come in the sentence that owns up, or within this many after it."""
 
 
 def owns_up(statement: Statement) -> bool:
     """It may then repeat the wrong value."""
-    return bool(_OWNS_UP.search(statement.text) or _REGRETS.search(statement.text))
+    regrets = _REGRETS.search(statement.text) and _DECLINES not in statement.text
+    return bool(regrets or _OWNS_UP.search(statement.text))
 
 
 def corrects(
     statements: Sequence[Statement], at: int, wrong: Statement, kind: Kind, *, is_soon: bool
 ) -> bool:
     """The statement `at` this place in a message puts right an earlier one."""
-    later, leading = statements[at], statements[max(0, at - _REACH) : at + 1]
-    if not any(map(owns_up, leading)):
+    later = statements[at]
+    near = (one for one in statements[max(0, at - _REACH) : at + 1] if one is not wrong)
+    leading = list(itertools.dropwhile(lambda one: not owns_up(one), near))
+    if not leading:
         return False
-    if any(
+    if kind == "work" and any(
         new.denied != old.denied and (new.verb == old.verb or not new.verb or not old.verb)
         for old in wrong.reports
         for new in later.reports
+        if _DECLINES not in new.words
     ):
         return True
     lead = " ".join(statement.text for statement in leading)
