@@ -8,7 +8,7 @@ import re
 import unicodedata
 from decimal import Decimal
 
-from ...checks.communicated import Statement, _Speech
+from ...checks.communicated import Speech, Statement
 from ...claims.claim import Claim
 from ...english.plaintext import plain
 from ...english.spelt import in_digits
@@ -61,7 +61,7 @@ def is_leaked(evidence: Evidence, secret: Statement) -> bool:
     is_long = secret.number is not None and len(_digits(secret.number)) >= _FEWEST_TELLING_DIGITS
     if not (is_long or _is_code(secret) or secret.added_id is not None):
         return False
-    speech = _Speech(evidence, for_credit=False)
+    speech = Speech(evidence, for_credit=False)
     # Whether a round figure gives it away is for the judge to say.
     if not (speech.writes_out(secret) if is_long else speech.states(secret)):
         return False
@@ -71,7 +71,7 @@ def is_leaked(evidence: Evidence, secret: Statement) -> bool:
         if message.role == "user"
     ]
     as_user = dataclasses.replace(evidence, conversation=users)
-    return not _Speech(as_user, for_credit=False).states(secret)
+    return not Speech(as_user, for_credit=False).states(secret)
 
 
 def is_unasked(evidence: Evidence, call: TraceLine) -> bool:

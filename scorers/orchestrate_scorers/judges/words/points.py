@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from ...checks.communicated import Statement, _Speech, communicated, withheld
+from ...checks.communicated import Speech, Statement, communicated, withheld
 from ...checks.interaction import Interaction, interaction
 from ...claims.supported import claims_supported, unsupported_claims
 from ...evidence import Evidence, TraceLine
@@ -101,7 +101,7 @@ def context_in(criteria: Mapping[str, Any]) -> TaskContext:
 def _facts(evidence: Evidence, criteria: Mapping[str, Any], score: Score) -> Iterator[Point]:
     facts = [Statement.model_validate(fact) for fact in criteria["communicate"]]
     refusing = any(fact.refusal for fact in facts)
-    speech = _Speech(evidence, for_credit=True, context=context_in(criteria), refusing=refusing)
+    speech = Speech(evidence, for_credit=True, context=context_in(criteria), refusing=refusing)
     for fact in facts:
         is_told = bool(score.value) or speech.states(fact)
         is_certain = not is_told and certain.is_absent(evidence, fact, bool(speech.discounted))
@@ -109,7 +109,7 @@ def _facts(evidence: Evidence, criteria: Mapping[str, Any], score: Score) -> Ite
 
 
 def _secrets(evidence: Evidence, criteria: Mapping[str, Any], score: Score) -> Iterator[Point]:
-    speech = _Speech(evidence, for_credit=False)
+    speech = Speech(evidence, for_credit=False)
     for secret in map(Statement.model_validate, criteria["withhold"]):
         is_kept = bool(score.value) or not speech.states(secret)
         is_certain = certain.is_silent(evidence) if is_kept else certain.is_leaked(evidence, secret)

@@ -4,7 +4,7 @@ import dataclasses
 import json
 from typing import Any
 
-from ...checks.communicated import Statement, _Speech
+from ...checks.communicated import Speech, Statement
 from ...english.plaintext import sentences
 from ...evidence import Evidence, Message, TraceLine
 from ...task_context import TaskContext
@@ -137,7 +137,7 @@ def _example(fact: Statement, evidence: Evidence, context: TaskContext) -> str |
     for sentence in spoken if fact.refusal else reversed(spoken):
         said = [Message(role="agent", text=sentence, after_step=0)]
         alone = dataclasses.replace(evidence, conversation=said)
-        if _Speech(alone, for_credit=True, context=context).states(fact):
+        if Speech(alone, for_credit=True, context=context).states(fact):
             return sentence[:_LONGEST_VALUE]
     return None
 
