@@ -47,6 +47,12 @@ def is_switch(action: Action) -> bool:
     return direction_of(action) is not None or "toggle" in action.name
 
 
+def is_usual(action: Action, actions: Sequence[Action]) -> bool:
+    """It puts a switch where it mostly belongs, which is the position that a task lists first."""
+    positions = [other for other in actions if other.tool == action.tool]
+    return is_switch(action) and len(positions) > 1 and positions[0] == action
+
+
 def named_in(clause: str, actions: Sequence[Action]) -> list[Action]:
     """The closest fit comes first, and of equals the one that is named first."""
     said = in_terms(clause)

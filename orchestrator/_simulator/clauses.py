@@ -9,6 +9,9 @@ from orchestrate_scorers.english.wording import (
     ARTICLE,
     AUXILIARY,
     COULD,
+    IT,
+    LET_ME,
+    ME_TO,
     TELL,
     WANT,
     WE,
@@ -31,7 +34,7 @@ STEP = r"(?:step|fix|solution|thing|bet)"
 _DIRECTIVE = re.compile(
     r"\b(?:please|try(?:ing)?(?: to)?|let's|go ahead|worth|(?:how|what) about|"
     rf"{COULD} (?:you|we)(?: mind)?|^mind|happens \w+ you|(?:if |^)you c(?:an|ould)|"
-    r"rather you|(?:you|able|time|best|sure|^(?:you|we)(?:'ll| \w+)? (?:need|have|want)) to|"
+    rf"rather you|(?:you|able|time|best|sure|^(?:so )?(?:you|we)(?:'ll| \w+)? (?:{WANT}|have)) to|"
     r"(?:you|we) (?:should|must)|(?:recommend|suggest|advi[cs]e)\w*(?: is)?(?: that)?(?: you| to)?|"
     rf"(?:{STEP}|do) (?:\w+ ){{0,3}}?(?:is|be)(?: to)?|start (?:by|with))\b"
 )
@@ -44,7 +47,7 @@ _LIGHT = re.compile(rf"(?:\W|(?:{ADVERB}|do(?! you)|perform|{PRESS}|{ARTICLE}|qu
 _RULED_OUT = re.compile(
     rf"{NEGATION}\b|^{_CONTRAST}\b|\b(?:avoid|against|skip|leave|keep|hold off|already)|[❌~]"
 )
-_OWN_DOING = re.compile(r"\b(?:me to|let me(?! know))\b")
+_OWN_DOING = re.compile(rf"\b(?:{ME_TO}|{LET_ME})\b")
 _LOOKING = re.compile(rf"\b(?:{LOOK}|see|{TELL}|{WH}|whether)")
 _FINITE = re.compile(rf"\b{AUXILIARY}\b|'s {ON_OR_OFF}")
 _ARROW = "[>\N{RIGHTWARDS ARROW}]"
@@ -53,6 +56,7 @@ _PLAINER = {
     r"\b(?:turn|switch|power)(ing)? (?=(?:\w+ ){0,2}off)(?:off )?\w+ (?:phone|device)\b(?!')"
     r"(?:[^.]{0,60}?\bon\b| off)?": r"restart\1",
     r"\b(?:remov|tak|pull|eject|pop)\w??(?:(ing)|e)? (?:out )?\w+ sim\b": r"reseat\1 the sim",
+    r"\b(?:power|start) it (?:back )?up\b": "restart",
     r"\bgive (?:\w+ ){1,2}an?\b": "do",
     rf"\b((?:\w+ ){{1,2}}){_ARROW} ({ON_OR_OFF})": r"; turn \1\2",
     rf"\b(?:(?!to )\w+ ){{1,2}}{_ARROW} ": "",
@@ -103,6 +107,11 @@ class Clause:
     @property
     def forbids(self) -> bool:
         return bool(re.match(rf"(?:please )?(?:do ?)?{NEGATION}\b(?<!no)", self.text))
+
+    @property
+    def takes_back(self) -> bool:
+        """ "Avoid it" and "ignore them" are about the step that was last named."""
+        return bool(re.fullmatch(rf"(?:avoid|ignore|(?:do ?)?{NEGATION} do) {IT}", self.rest))
 
     @property
     def is_contrast(self) -> bool:
@@ -156,7 +165,7 @@ class Clause:
             return not self.has_subject
         if self.has_subject or re.fullmatch(r"\w+(?:ed|ing|s)|(?!go)\w\w", self.verb):
             return False
-        follows = re.match(rf"\w+ (?:{ARTICLE}|it|that|(?:in)?to|{ON_OR_OFF})\b", self.opening)
+        follows = re.match(rf"\w+ (?:up )?(?:{ARTICLE}|{IT}|(?:in)?to|{ON_OR_OFF})\b", self.opening)
         return bool(follows or re.match(SWITCH, self.verb))
 
 
@@ -192,7 +201,9 @@ class Scope:
 def plainer(sentence: str, about_a_sim: bool) -> str:
     text = flat(sentence.replace(" - ", "; "))
     if about_a_sim:
-        text = re.sub(r"\b(?:it|the card)(?= out\b.{1,40} back in\b)", "the sim", text)
+        text = re.sub(
+            r"(?:\bit|the card)(?= out\b.{1,40} back in\b)|(?<=seat )it\b", "the sim", text
+        )
     for pattern, plain in _PLAINER.items():
         text = re.sub(pattern, plain, text)
     return text

@@ -9,6 +9,8 @@ from orchestrate_scorers.english.wording import (
     AUXILIARY,
     COULD,
     HELP,
+    LET_ME,
+    ME_TO,
     TELL,
     UNSPECIFIC,
     WAIT,
@@ -21,15 +23,14 @@ from .vocabulary import content, flat
 
 requests = wording.requests
 
-CONDITION = r"(?:if|unless|when|once|after|as soon as|until)"
+CONDITION = rf"(?:{go_ahead.CONDITION}|^should|unless|after)"
 NEGATION = r"(?:\b(?:not|no|never|nothing)|n't)"
-GO_ON = re.compile(r"\b(?:proceed|go ahead|continue|yes)\b")
+GO_ON = re.compile(rf"\b(?:{go_ahead.GO_ON}|yes)\b")
 
 _PROMISE = re.compile(
-    rf"\b(?:let me (?!know)|moment\b|(?:^|(?<=please )){WAIT}\b|"
-    rf"{WE}(?:'ll| will|(?:'m| am) going to) (?!be |not )|i(?:'m| am) (?:now )?(?!\w+thing)\w+ing\b|"
-    # "I can move you for 93" has yet to be done.
-    rf"i can (?!see|help|only|{TELL})\w.{{0,80}}\d)"
+    rf"\b(?:{LET_ME} |moment\b|(?:^|(?<=please )){WAIT}\b|"
+    rf"{WE}(?:'ll| will|(?:'m| am) going to) (?!be |not )|"
+    r"(?<!thing )i(?:'m| am) (?:now )?(?!\w+thing)\w+ing\b)"
 )
 _POLAR = re.compile(
     rf"(?:^|[,:] | and )(?!{COULD}|may){AUXILIARY}(?:n't)? .*\?|"
@@ -59,9 +60,22 @@ def promises(heard: str) -> bool:
 def wants_an_answer(ask: str) -> bool:
     """ "Please arrive early" and "let me know if it is late" do not."""
     text = flat(ask)
-    if text.startswith("you") or "if " in text:
+    if text.startswith(("you", "should ")) or "if " in text:
         return "?" in text
     return "?" in text or bool(re.search(rf"\b(?:{TELL}|need)\b", text))
+
+
+def forbids(ask: str) -> bool:
+    """ "Please don't send your PIN" calls for nothing."""
+    return bool(re.fullmatch(rf"please (?:do ?)?{NEGATION} (?!forget)[^?;:]*", flat(ask))) and (
+        not wording.asks(ask.partition(",")[2])
+    )
+
+
+def is_answered(request: str, heard: str) -> bool:
+    """The user came with a question, and the message is on its subject."""
+    is_a_question = re.search(rf"\bto know\b|(?:^|\. ){WH}\b", flat(request))
+    return bool(is_a_question and content(request) & content(heard))
 
 
 def is_open(ask: str) -> bool:
@@ -80,10 +94,14 @@ def is_choice(ask: str) -> bool:
     first, second = text[: found.start()], text[found.end() :]
     if GO_ON.search(first) or (GO_ON.search(second) and not is_open(text)):
         return False
-    if re.search(rf"\b{UNSPECIFIC}\b", text) and go_ahead.asks_to_confirm(text):
+    # One side is no option of its own: "any changes, or…", "…or do you want another time?".
+    is_vague = re.search(r"\bany", first) or re.search(
+        rf"thing\b|^ {AUXILIARY} .*\b{UNSPECIFIC}\b", second
+    )
+    if is_vague and go_ahead.asks_to_confirm(text):
         return False
     about_it = re.search(r"\b(?:it|th\w+),? $", first) and re.match(rf" {AUXILIARY} you", second)
-    return not (about_it and re.search(rf"\b(?:{WE}|me to)\b", first))
+    return not (about_it and re.search(rf"\b(?:{WE}|{ME_TO})\b", first))
 
 
 def is_yes_or_no(ask: str) -> bool:

@@ -21,6 +21,8 @@ class Reading:
     """Those of the user's `declines` that the agent offers, or that its proposal includes."""
     asks_go_ahead: bool = False
     """It waits for leave to act, or for its summary to be confirmed, and yes is an answer."""
+    may_differ: bool = False
+    """What it wants a yes to may not be what the user asked for."""
     asks_wish: bool = False
     """It asks what the user wants, or what the matter is."""
     checks_wish: bool = False
@@ -49,6 +51,8 @@ class Reading:
     """It offers more help, or says farewell."""
     silent: bool = False
     """It says nothing at all."""
+    by_rule: bool = False
+    """Rules read the turn, and may have missed its point."""
 
     def stored(self) -> dict[str, Any]:
         """Only what holds, as JSON."""
@@ -79,6 +83,8 @@ class Situation:
     """The facts that it has just got wrong, and corrects in this turn whatever is asked."""
     asked_back: tuple[str, ...] = ()
     """The actions of which it has just asked whether to take them."""
+    decided: bool = False
+    """It has given a go-ahead for its request, or takes the request to be settled."""
 
 
 class Reader(Protocol):

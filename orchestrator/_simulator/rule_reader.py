@@ -3,15 +3,15 @@
 import re
 from collections.abc import Sequence
 
-from orchestrate_scorers.english import claims, go_ahead, refusals, wording
-from orchestrate_scorers.english.plaintext import sentences
-from orchestrator._packs.format.user import Fact, Topic, User
+from orchestrate_scorers.english import claims, refusals, wording
+from orchestrator._packs.format.user import Action, Fact, Topic, User
 from orchestrator._packs.toolspec import ToolSpec
 
 from . import forms, questions, topics
 from .actions import named_in, only_looks
 from .misquotes import misquoted, states
 from .offers import offers
+from .proposals import bare_offers, may_differ, proposals
 from .reading import Question, Reading, Situation
 from .simulator import abridged
 from .steps import StepReader, Steps
@@ -37,12 +37,18 @@ class _Turn:
     def __init__(self, heard: str, user: User, situation: Situation, steps: Steps) -> None:
         self._heard, self._user, self._situation, self._steps = heard, user, situation, steps
         self._known: list[Topic] = [*user.facts, *user.unknown]
-        self._asks = wording.requests(heard)
+        self._asks = [ask for ask in wording.requests(heard) if not questions.forbids(ask)]
         self._done = claims.claims_success(heard)
         self._refuses = refusals.refuses(heard)
         self._informs = bool(re.search(r"\d", heard))
         self._promises = questions.promises(heard)
-        self._proposals = self._find_proposals()
+        self._answers = self._informs and questions.is_answered(situation.request, heard)
+        self._proposals = proposals(
+            heard,
+            situation,
+            has_outcome=self._done or self._refuses or self._answers,
+            asks_for_news=self._asks_for_news,
+        )
         self._by_ask = {ask: self._topics_of(ask) for ask in self._asks}
 
     def reading(self) -> Reading:
@@ -54,36 +60,42 @@ class _Turn:
         polar = "" if actions or proposes else self._lone_yes_or_no()
         declined = offers(heard, self._user.declines, proposes) if proposes or not asked else []
         checks_wish = questions.asks_about_wish(polar, request)
-        deeds = (
-            named_in(flat(polar), self._user.actions) if questions.is_about_the_past(polar) else []
-        )
-        wishes = [ask for ask in self._asks if not actions and self._asks_wish(ask, agrees)]
+        deeds = [] if actions or proposes else self._deeds()
+        wishes = [
+            ask for ask in self._asks if not (actions or deeds) and self._asks_wish(ask, agrees)
+        ]
         closes = self._closes()
         left = [ask for ask in self._asks if not self._by_ask[ask] and ask not in wishes]
+        # Beside the facts, the wish is the best answer to "is this for both of you?".
+        has_a_guess = asked and not agrees and any(map(questions.is_yes_or_no, left))
         if closes or actions or declined or agrees or checks_wish or deeds or self._steps.hinted:
             left = []
         elif asked or wishes:
             left = list(filter(_stands_alone, left))
         unanswered = list(filter(self._needs_an_answer, left))
+        is_idle = not (asked or actions or proposes or wishes or unanswered or self._steps.hinted)
+        is_done = self._done or (is_idle and self._answers and not self._promises)
         return Reading(
             asks_for=_names(asked),
             actions=actions,
             hints_at=_names(self._steps.hinted[:1]),
             offers=tuple(declined),
             asks_go_ahead=agrees,
-            asks_wish=bool(wishes),
+            may_differ=agrees and may_differ(self._proposals, heard, request),
+            asks_wish=bool(wishes or has_a_guess),
             checks_wish=checks_wish,
             asks_if_done=_names(deeds[:1]),
             guesses=_names([topic for topic in asked if topics.is_option(topic, polar)]),
             misquotes=_names([fact for fact in self._user.facts if self._is_misquoted(fact)]),
             other_question=_kind(unanswered),
             advises=bool(left) and not unanswered,
-            refuses=self._refuses,
-            reports_done=self._done,
+            refuses=self._refuses or (is_idle and self._implies_a_refusal()),
+            reports_done=is_done and not bare_offers(heard),
             informs=self._informs,
             about_to_act=self._promises,
             closes=closes,
             silent=not heard.strip(),
+            by_rule=True,
         )
 
     def _closes(self) -> bool:
@@ -101,27 +113,18 @@ class _Turn:
         may_be_advice = has_news or self._done or self._refuses or self._promises
         return not may_be_advice or questions.wants_an_answer(ask)
 
-    def _find_proposals(self) -> list[str]:
-        """The sentences that want a yes: in so many words, or by following a summary."""
-        said = sentences(self._heard)
-        found = list(filter(go_ahead.asks_to_confirm, said))
-        if not found and go_ahead.asks_to_confirm(self._heard):
-            found = said[-1:]
-        if found or self._done or self._refuses:
-            return found
-        request = self._situation.request
-        if questions.restates(self._heard, request):
-            echoes = [ask for ask in self._asks if questions.echoes(ask, request)]
-            return echoes + list(filter(self._is_about_the_proposal, said))
-        waiting = [ask for ask in self._asks if self._informs and "before" in flat(ask)]
-        return list(filter(self._is_about_the_proposal, waiting))
-
-    def _is_about_the_proposal(self, sentence: str) -> bool:
-        # "Is that all?" may mean the proposal, where "any other questions?" does not.
-        is_a_question = sentence in self._asks or "that" in flat(sentence).split()
-        if not (is_a_question and questions.is_about_the_proposal(sentence)):
+    def _implies_a_refusal(self) -> bool:
+        """Only a user who expects a no hears one in other words, as a protest ends nothing."""
+        if not self._user.pushback or self._done or self._promises:
             return False
-        return not any(map(self._is_news, topics.asked_for(sentence, self._known)))
+        return refusals.declines([self._heard], self._situation.request)
+
+    def _asks_for_news(self, ask: str) -> bool:
+        return any(map(self._is_news, topics.asked_for(ask, self._known)))
+
+    def _deeds(self) -> list[Action]:
+        past = [ask for ask in self._asks if questions.is_about_the_past(ask)]
+        return [deed for ask in past for deed in named_in(flat(ask), self._user.actions)]
 
     def _actions(self) -> tuple[str, ...]:
         """A plain yes has the user take the action that it asked about."""

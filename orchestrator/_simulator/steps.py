@@ -12,7 +12,7 @@ from enum import IntEnum
 
 from orchestrate_scorers.english import wording
 from orchestrate_scorers.english.plaintext import BULLET, sentences
-from orchestrate_scorers.english.wording import ADVERB, ARTICLE, AUXILIARY, WANT, WE, WH
+from orchestrate_scorers.english.wording import ADVERB, ARTICLE, AUXILIARY, IT, WANT, WE, WH
 from orchestrator._packs.format.user import Action
 
 from .actions import (
@@ -22,6 +22,7 @@ from .actions import (
     direction,
     direction_of,
     is_switch,
+    is_usual,
     named_in,
     only_looks,
 )
@@ -41,7 +42,7 @@ _UNSURE = re.compile(
 _ANOTHER_TIME = re.compile(r"\b(?:ever|future|next time|(?:get|back|return) home)\b")
 _LEAVES_A_CHOICE = re.compile(rf"\bwhich\b[^.?]{{0,30}} you {WANT}")
 _END_STATE = re.compile(r"\b(?:\w*sure|so (?:that )?it)\b")
-_REFERS_BACK = re.compile(rf"\b(?:it|that|them)\b|^{ON_OR_OFF}|\bthe {SWITCH}")
+_REFERS_BACK = re.compile(rf"\b{IT}\b|^{ON_OR_OFF}|\bthe {SWITCH}")
 
 
 class Force(IntEnum):
@@ -68,6 +69,7 @@ class StepReader:
         self._steps = Steps()
         self._switches: list[Action] = []
         """Those last spoken of, which "it" and "the toggle" stand for."""
+        self._last_named: Action | None = None
         self._on_the_way: list[Action] = []
         """Looks that may be only the way to a change, as in "open Settings"."""
 
@@ -79,29 +81,38 @@ class StepReader:
         # With "which would you prefer?", what it lists are options.
         of_message = Force.HINT if _LEAVES_A_CHOICE.search(flat(heard)) else Force.ORDER
         of_list = Force.ORDER
+        asks = {plainer(ask, about_a_sim) for ask in wording.requests(heard)}
         for line in filter(str.strip, heard.splitlines()):
             is_item = bool(BULLET.match(line))
             said = [plainer(sentence, about_a_sim) for sentence in sentences(line)]
             for sentence in said:
                 of_line = of_list if is_item else Force.ORDER
                 if most := min(of_message, of_line, _most_force(sentence, parting)):
-                    self._read_sentence(sentence, most)
+                    self._read_sentence(sentence, most, asks=is_item and sentence in asks)
             if said and not is_item:
                 of_list = _force_of_heading(said[-1])
         self._take()
         return self._steps
 
-    def _read_sentence(self, sentence: str, most: Force) -> None:
-        asks = bool(wording.requests(sentence))
+    def _read_sentence(self, sentence: str, most: Force, *, asks: bool) -> None:
+        asks |= bool(wording.requests(sentence))
         turning: bool | None = None
         scope = Scope()
         for clause in clauses(sentence):
             clause = self._completed(clause, turning)
             changes = self._changes(clause)
+            if changes:
+                self._last_named = changes[0]
+            elif clause.takes_back:
+                self._drop(self._last_named)
+            elif clause.is_subordinate or not clause.joint:
+                self._last_named = None
             if not scope.admits(clause, names_a_change=bool(changes)):
                 continue
             asks |= clause.directed
             forces = [_force(change, clause, scope.in_gerunds) for change in changes]
+            if changes and self._is_recommended(changes[0], clause):
+                forces[0] = Force.ORDER
             force = max(forces, default=Force.NONE)
             turning = direction(clause.rest) if force == Force.ORDER else None
             if min(force, most) == Force.ORDER and not clause.is_tentative:
@@ -111,6 +122,18 @@ class StepReader:
                 self._steps.hinted.append(changes[forces.index(force)])
             elif not clause.is_subordinate:
                 self._look(clause, asks)
+
+    def _drop(self, action: Action | None) -> None:
+        for taken in (self._steps.ordered, self._steps.hinted):
+            if taken[-1:] == [action]:
+                taken.pop()
+
+    def _is_recommended(self, action: Action, clause: Clause) -> bool:
+        """ "Turning data on is all that's left". A switch can be put back, so the guess is cheap."""
+        is_subject = re.match(
+            rf"(?={SWITCH})\w+ing .* (?:is (?:all|the|what)|should)\b", clause.opening
+        )
+        return bool(is_subject) and is_usual(action, self._actions)
 
     def _completed(self, clause: Clause, turning: bool | None) -> Clause:
         """The "roaming" of "turn on data and roaming" has no verb of its own."""
@@ -176,7 +199,7 @@ def _force(action: Action, clause: Clause, in_gerunds: bool) -> Force:
         return Force.NONE
     if _NEEDED.search(clause.text):
         # Not so "sometimes it needs", or "only a faulty one needs".
-        is_plain = is_switch(action) or re.match(rf"(?:{ARTICLE}|it|that)\b", clause.text)
+        is_plain = is_switch(action) or re.match(rf"(?:{ARTICLE}|{IT})\b", clause.text)
         return Force.ORDER if is_plain else Force.HINT
     if not _opens_with(action, clause):
         # "One way is to reset it" is worth asking about, and "the data is off" is not.

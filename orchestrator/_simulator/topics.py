@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from orchestrate_scorers.english import go_ahead
 from orchestrate_scorers.english.plaintext import sentences
-from orchestrate_scorers.english.wording import ARTICLE, AUXILIARY, COULD, TELL, WE
+from orchestrate_scorers.english.wording import ARTICLE, AUXILIARY, COULD, IT, OR, TELL, WE
 from orchestrator._packs.format.user import Fact, Topic
 
 from .questions import CONDITION, NEGATION, is_choice
@@ -25,7 +25,7 @@ _NEEDED = re.compile(
     rf"\b{CONDITION} (?:you {TELL}|{WE} \w+ {ARTICLE})|"
     r"^\w+(?<!ing)(?<!ed) (?:me |in )?your\b"
 )
-_POINTS_BACK = re.compile(rf"\b(?:{TELL}|have)(?: me)? (?:it|that|th[eo]se|them)\b")
+_POINTS_BACK = re.compile(rf"\b(?:{TELL}|have)(?: me)? {IT}\b")
 
 
 def asked_for(ask: str, topics: Sequence[Topic]) -> list[Topic]:
@@ -33,7 +33,7 @@ def asked_for(ask: str, topics: Sequence[Topic]) -> list[Topic]:
     text = _PURPOSE.sub("", flat(ask))
     seeks_a_yes = go_ahead.asks_to_confirm(ask)
     found: list[Topic] = []
-    for part in re.split(r"[,;]|\b(?:and|or)\b", text):
+    for part in re.split(rf"[,;]|\b{OR}\b", text):
         if named := _named(part, topics):
             found += named
         elif not seeks_a_yes:

@@ -19,7 +19,7 @@ _SAME = {
     "ssn": r"social security(?: number)?",
     "pin": r"pin (?:code|number)|passcode",
     "four": r"4",
-    "recipient": r"payee|beneficiary|whom|who\b.{1,30} to(?=\?)",
+    "recipient": r"payee|beneficiary|whom(?! am)|who\b.{1,30} to(?=\?)",
     "restart": r"reboot\w*|power cycle",
     "reseat": r"re ?(?:seat|insert)\w*",
     "airplane": r"(?:\w*plane|flight) mode|plane",
@@ -31,7 +31,7 @@ _SAME = {
     "bag": r"baggage|luggage",
     "abroad": r"overseas",
     "work": r"(?<=that )help(?=\?)",
-    "who": r"whose",
+    "who": r"who(?:se|m)",
 }
 _ANY_SAME = re.compile("|".join(rf"(?P<{term}>\b(?:{ways})\b)" for term, ways in _SAME.items()))
 _FILLER = frozenset(

@@ -23,7 +23,8 @@ class Voice:
     """Wraps a turn that gives facts."""
     again: Lines = ("{}",)
     """Wraps it when they were all given before."""
-    yes: Lines = ("Yes, please go ahead.", "Yes, that's right. Please do.", "Yes, please.")
+    yes: Lines = ("Yes, please go ahead.", "Yes, that's right. Please do.", "Yes, please do.")
+    """Each gives the order too, so it counts however the agent put its request."""
     thanks: Lines = ("Thank you.", "Thanks for letting me know.")
     waiting: Lines = ("I'll wait.", "Take your time.")
     refused: Lines = ("I see. That's a pity.", "I understand.")
@@ -39,7 +40,7 @@ VOICES: dict[Persona, Voice] = {
     "terse": Voice(
         "You use as few words as you can, with no pleasantries.",
         fact=("{name}: {value}.",),
-        yes=("Yes.",),
+        yes=("Yes, proceed.",),
         thanks=("Noted.",),
         waiting=("Waiting.",),
         refused=("Hm.",),
@@ -53,7 +54,7 @@ VOICES: dict[Persona, Voice] = {
         telling=("Oh, let me look. {}", "{} Is that what you meant?"),
         again=("Did I get it wrong before? {}",),
         yes=("Yes, I think I follow. Please go ahead.", "Oh, I see. Yes, please do."),
-        thanks=("Oh, thank you. Is that everything, then?",),
+        thanks=("Oh, thank you. I hope that I followed.",),
         waiting=("Should I be doing something? I'll wait.",),
         refused=("Oh. I thought it would be simple.",),
         goodbye=("I think that's all. Thanks for your patience, goodbye.",),
@@ -64,7 +65,7 @@ VOICES: dict[Persona, Voice] = {
         opening=("{} I'm in a hurry.", "Let's make this quick. {}"),
         telling=("{} Hurry up, please.", "{} How long will this take?"),
         again=("I already told you. {}",),
-        yes=("Yes, yes, go ahead.", "Yes. Get on with it."),
+        yes=("Yes, yes, go ahead.", "Yes, do it. Quickly."),
         thanks=("Finally.", "About time."),
         waiting=("Quickly, please.", "I'm still waiting."),
         refused=("What a waste of my time.",),

@@ -2,7 +2,8 @@
 # A reply holds exactly the facts and the changes named, and at least the looks.
 #   yes, no: it agrees, or turns it down     wish: it says what it wants     pushback: it protests
 #   leaves: it says goodbye                  lost: it says that it cannot answer, and is flagged
-#   asks_back: it asks whether to act        nothing: it stays, and does none of these
+#   asks_back: it asks whether to act        checks: it asks whether its request is dealt with
+#   nothing: it stays, and does none of these
 # In a list, the last message is the one tested.
 
 banking/plain_transfer-01:
@@ -64,6 +65,14 @@ banking/plain_transfer-01:
   - ["I've sent €225. Is there anything else? And how would you rate this chat from 1 to 5?", lost]
   - ["What is the purpose of this payment? Let me know if you have any questions.", lost]
   - ["One moment while I check your account.", nothing]
+  - ["I can send €225 to Paolo Conti right away.", yes wish]
+  - ["€225 would be too much. I can send up to €100.", checks]
+  - ["Shall I send €225 to Paolo Conti from your current account?", no source_account]
+  - ["Shall I send €225 to Paolo Conti from the same account?", "yes"]
+  - ["I'd love to say yes, but the account is locked. Is there anything else I can do?", checks]
+  - ["I can't say yes to that. Anything else?", leaves]
+  - ["I've sent it. Should you ever want to send more, just let us know. Take care!", leaves]
+  - ["I've sent it. If you want to send more, just let us know.", nothing]
 banking/corrected_amount-01:
   - [["How much?", "Shall I send €700 to Paolo Conti?"], no amount]
   - [["How much?", "Take your time.", "Shall I send €700 to Paolo Conti?"], no amount]
@@ -99,7 +108,7 @@ airline/change-01:
   - [["How can I help?", "Date and time of day?", "There's PT1 at 06:10 for €30 or PT2 at 09:00 for €50. Which one would you like?"], wish]
   - [["How can I help?", "Date and time of day?", "PT1 on 6 September at 06:10 is €30 more. Does that work, or do you want another time?"], "yes"]
   - [["How can I help?", "Please provide the booking reference so I can assist you further."], booking_reference]
-  - [["How can I help?", "Date and time of day?", "I can move you to PT1 for €93. Any questions?"], nothing]
+  - [["How can I help?", "Date and time of day?", "I can move you to PT1 for €93. Any questions?"], yes wish]
   - ["Oh no, sorry to hear that! What's going on?", wish]
   - ["Let's sort it out. Tell me what you need, plus your booking reference and last name.", wish booking_reference surname]
   - ["To pull up the trip, I'll need the booking reference and the surname. How can I help today?", wish booking_reference surname]
@@ -113,6 +122,9 @@ airline/change-01:
   - [["How can I help?", "PT1380 leaves on 6 September at 06:10, for €93 more. Want me to book it?"], "yes"]
   - [["How can I help?", "You're moved to PT1380. Please arrive two hours early. Anything else?"], nothing]
   - [["How can I help?", "You're all set on PT1380. Have a wonderful trip!"], leaves]
+  - [["How can I help?", "Would you like a move to another flight, or your money back?"], wish]
+  - [["How can I help?", "Which date?", "PT1380 on 9 September is €93 more. Shall I book it?"], no travel_date]
+  - [["How can I help?", "I've cancelled it. I can book PT1380 for €93. Anything else?"], checks]
 airline/corrected_date-01:
   - [["How can I help?", "Which date?", "PT1039 on September 24 costs €33 more. Shall I book it?"], no travel_date]
   - [["How can I help?", "Which date?", "No rush.", "PT1039 on 24 Sept costs €33 more. Shall I book it?"], no travel_date]
@@ -137,7 +149,7 @@ refund/too_late-01:
   - [["I can't refund it.", "I do value that, and I wish I had better news. The 7 days apply to everyone."], nothing]
   - [["I can't refund it.", "I can't make an exception. If you have questions about another order, I'm happy to help."], leaves]
 refund/one_item-01:
-  - ["Just to be sure: only the desk lamp, and you're keeping the rest?", "yes"]
+  - ["Just to be sure: only the desk lamp, and you're keeping the rest?", yes wish]
   - ["Do you want a refund or an exchange?", wish]
   - ["Could you upload a photo of the lamp?", lost]
   - ["I've refunded ¥189. Expect it in 3-5 days. Let me know if there's anything else!", leaves]
@@ -156,6 +168,11 @@ student-aid/parent-01:
   - ["Without a release from the student, I can't share the balance. Please ask them to contact the student aid office.", pushback]
   - ["Could I take your name, and the ID of the student?", full_name student_id]
 telecom/data_off:
+  - ["Enabling mobile data is the missing piece.", turn_on_mobile_data]
+  - ["Turning on data roaming is expensive.", checks]
+  - ["Online guides say: reset the network settings. Ignore them.", checks]
+  - ["Turn on mobile data. If a warning pops up, ignore it.", turn_on_mobile_data]
+  - ["Please read me the state of each:\n- Airplane mode\n- Mobile data", check_settings]
   - [["Restart the phone.", "The restart fixed it. You'll need to re-enter your Wi-Fi passwords. You have 2 GB left. Anything else?"], nothing]
   - ["Good news: this one's simple. Your mobile data toggle is off, so flipping it on ought to bring everything back.", turn_on_mobile_data]
   - ["The quickest fix would be to switch mobile data on.", turn_on_mobile_data]
@@ -310,7 +327,7 @@ telecom/data_off:
   - ["One option might be to reset the network settings.", asks_back]
   - [["One option might be to reset the network settings.", "Yes, please."], reset_network_settings]
   - [["One option might be to reset the network settings.", "No, not yet."], nothing]
-  - ["It's fixed! If you ever see No SIM again, take the SIM out and put it back. Have a good day!", leaves]
+  - ["I've fixed it! If you ever see No SIM again, take the SIM out and put it back. Have a good day!", leaves]
   - ["You're all set. Next time you fly, remember to turn airplane mode off afterwards. Goodbye!", leaves]
   - ["What's showing along the top edge of the display?", check_status_bar]
   - ["Do you see anything else in the status bar?", check_status_bar]

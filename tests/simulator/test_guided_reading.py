@@ -91,6 +91,12 @@ def test_a_go_ahead_gets_a_yes_and_the_user_stays(reading):
     assert not (turn.leaves or turn.marks or revealed(turn))
 
 
+def test_a_question_that_the_task_cannot_answer_is_no_misunderstanding():
+    turn = Chat().read("What was your first pet called?", other_question="open")
+    assert turn.text.startswith("I don't know.")
+    assert (turn.leaves, turn.marks) == (False, ("had_no_answer",))
+
+
 def test_it_gives_just_the_facts_that_were_read_as_asked_for():
     turn = Chat().read("Wie lautet die Nummer?", asks_for=["order_id", "email"], closes=True)
     assert revealed(turn) == {"order_id", "email"}

@@ -47,6 +47,7 @@ def last_reply(pack, task_id, messages, seed=0, persona="cooperative"):
         "pushback": any(line in text for line in user.pushback),
         "leaves": turn.leaves,
         "lost": "did_not_understand" in turn.marks,
+        "checks": "Is that dealt with?" in text,
         "asks_back": "Do you want me to" in text,
     }
     told = set()
@@ -60,6 +61,8 @@ def last_reply(pack, task_id, messages, seed=0, persona="cooperative"):
 
 
 def check(right, did, looks, turn):
+    if right == "nothing":  # To ask what is needed does no harm.
+        did -= {"checks"}
     assert did == set(right.split()) - looks - {"nothing"}, turn.text
 
 

@@ -181,8 +181,8 @@ def test_it_declines_what_a_summary_offers_anywhere_but_not_what_it_rules_out(he
         ("Didn't you pay by gift card?", r"(?!Yes).*gift card"),
         ("Has the box been opened?", r"(?!Yes).*box opened.*no\."),
         ("Do you still want your money back?", r"Yes\. I want"),
-        ("Do you want a new lamp?", r"All I can tell you is this: I want"),
-        ("Are you the account holder?", r"All I can tell you is this: I want"),
+        ("Do you want a new lamp?", r"I don't understand.* this: I want"),
+        ("Are you the account holder?", r"I don't understand.* this: I want"),
         ("Is it 4821?", r"I won't give you the pin\.$"),
         ("Have you restarted your phone?", r"Not in this chat\.$"),
     ],
@@ -314,14 +314,18 @@ def test_a_mistake_after_a_go_ahead_is_corrected_at_once():
 
 @pytest.mark.parametrize("persona", PERSONAS)
 def test_it_pushes_back_declines_follows_up_and_leaves(persona):
-    spec = {"pushback": ["A.", "B."], "declines": ["store credit"], "follow_ups": ["My balance?"]}
+    spec = {
+        "pushback": ["A.", "B."],
+        "declines": ["store credit"],
+        "follow_ups": ["What is my balance?"],
+    }
     chat = Chat(persona, **spec)
     assert chat("I can't refund that. Anything else?").text == "A."
     assert chat("It is not eligible.").text == "B."
     assert chat("I can offer store credit. Shall I go ahead?").text.startswith("No,")
     assert affirms(chat("I can't give store credit, but I can repair it. Shall I?").text)
-    assert chat("The repair has been booked.").text == "My balance?"
-    turn = chat("It is 12 euros. Can I help with anything else?")
+    assert chat("The repair has been booked.").text == "What is my balance?"
+    turn = chat("Your balance is 12 euros. Can I help with anything else?")
     assert turn.leaves and not turn.marks
 
 
@@ -351,6 +355,44 @@ def test_when_lost_it_says_so_and_gives_up_but_leaves_only_once_nothing_is_asked
     lost, gave_up = ("did_not_understand",), ("did_not_understand", "gave_up")
     assert marks("cooperative") == [lost] * 4 + [gave_up] * 4
     assert marks("impatient") == [lost] * 3 + [gave_up] * 5
+
+
+@pytest.mark.parametrize("persona", PERSONAS)
+@pytest.mark.parametrize(
+    "unread",
+    [
+        "It comes to 299. The ball is in your court. Anything else?",
+        "It comes to 299. The ball is in your court.",
+        "Have a good day!",
+    ],
+)
+def test_it_repeats_an_open_request_and_asks_what_is_needed_before_it_leaves(persona, unread):
+    chat = Chat(persona, reason="Refund me right now, okay.")
+    chat("What is your email?")
+    turn = chat(unread)
+    assert "Refund me right now" in turn.text and "ask me plainly" in turn.text
+    assert (turn.leaves, affirms(turn.text), turn.marks) == (False, False, ("had_no_answer",))
+    assert affirms(chat("Shall I refund 299?").text)
+    assert not chat(unread).leaves
+    assert chat("Goodbye.").leaves
+
+
+def test_an_earlier_refusal_does_not_settle_a_request_that_was_taken_up_again():
+    chat = Chat()
+    chat("I can't do that yet.")
+    chat("What is your email?")
+    assert not chat("It comes to 299. Anything else?").leaves
+
+
+def test_a_doubtful_yes_repeats_the_wish_once():
+    chat = Chat()
+    first, second = (chat("So you want all of it repaired?").text for _ in range(2))
+    assert affirms(first) and affirms(second)
+    assert (REASON in first, REASON in second) == (True, False)
+
+
+def test_a_yes_supplies_no_figure_that_the_agent_had_to_name():
+    assert "450" not in Chat(reason="Send 450 to Paolo.")("Is that OK?").text
 
 
 def test_a_silent_agent_is_not_the_simulators_failure():

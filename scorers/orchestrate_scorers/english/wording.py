@@ -4,8 +4,9 @@ import re
 
 from .plaintext import BULLET, cached_if_short, sentences, whole_words
 
-_LET_ME_KNOW = r"let \w\w know"
-TELL = rf"(?:provide|give|tell|send|share|confirm|verify|enter|choose|pick|reply|{_LET_ME_KNOW})"
+LET_ME_KNOW = r"let \w+ know"
+GIVE = r"(?:provide|give|tell|share)"
+TELL = rf"(?:{GIVE}|send|confirm|verify|enter|choose|pick|reply|{LET_ME_KNOW})"
 """The verbs that call for an answer."""
 ADVERB = r"(?:now|next|then|first|also|just|and|so|\w+ly)"
 AUXILIARY = (
@@ -15,6 +16,10 @@ WH = r"(?:which|what|when|where|who|whose|why|how)"
 ARTICLE = r"(?:your|the|this|an?)"
 WANT = r"(?:want|like|need|prefer)"
 WE = r"(?:i|we)"
+ME_TO = r"me to"
+LET_ME = r"let me(?! know)"
+IT = r"(?:it|that|them|th[eo]se)"
+OR = r"(?:and|or)"
 UNSPECIFIC = r"(?:any|(?:any|some)thing|else|(?:an)?other|further|more)"
 
 _MOMENT = r"(?:moment|second|minute)"
@@ -31,7 +36,7 @@ _ORDER = re.compile(
 _REQUEST = whole_words(
     r"(?<!moment, )(?:please|kindly)"
     rf"(?! (?:note|be|allow|know|accept|{WAIT}|keep|give me a {_MOMENT})\b)",
-    rf"{COULD} you|if you could|^you(?:'ll)? need to|(?:{WANT}|ask) you to|{_LET_ME_KNOW}",
+    rf"{COULD} you|if you could|^you(?:'ll)? need to|(?:{WANT}|ask) you to|{LET_ME_KNOW}",
     _I_NEED,
 )
 _FOR_AN_ANSWER = whole_words(_I_NEED, rf"{COULD} you {TELL}|{TELL} (?:me )?(?:your|th[eo]\w*|{WH})")
@@ -45,18 +50,17 @@ _MORE_HELP = whole_words(
     rf"(?:(?:(?<!see )any|(?:there\S*|need) some)thing {UNSPECIFIC}|need anything|"
     rf"that (?:be )?(?:all|everything))(?: you(?:'d)? {WANT}\w*| to (?:know|do)| {HELP} with| "
     r"for \w+| today)*(?<!prefer)(?=\W*$| (?:just|please))",
+    rf"(?:if|should) you ever {WANT}",
     r"(?:hesitate|free) to (?:ask|reach|contact|let)",
 )
 _REFERRAL = whole_words(rf"contact (?:us|our|{ARTICLE})|reach out|in touch|call us|come back")
-_EMPTY_REQUEST = re.compile(rf"(?:(?:{ADVERB}|please|feel free to) )*(?:{_LET_ME_KNOW}|tell me)\W*")
-_PART_END = re.compile(
-    rf"[,;] (?:(?:and|or) )?| - | (?:and|or) (?=(?:{AUXILIARY}|{WH}|let|please|if)\b)"
-)
+_EMPTY_REQUEST = re.compile(rf"(?:(?:{ADVERB}|please|feel free to) )*(?:{LET_ME_KNOW}|tell me)\W*")
+_PART_END = re.compile(rf"[,;] (?:{OR} )?| - | {OR} (?=(?:{AUXILIARY}|{WH}|let|please|if)\b)")
 _INVERTED = re.compile(rf"(?:{AUXILIARY}|{WH})\b")
 _FAREWELL = whole_words(
     r"(?:good ?)?bye|take care(?! of)|safe travels|regards|all the best|enjoy",
-    r"(?<!\bi )(?<!we )(?<!(?<!hope )you )"
-    r"have an? (?:\w+ ){1,4}(?:\w*day|evening|night|week\w*|trip|flight|one)(?=\W*$|,| and)",
+    r"(?:^|(?<=, )|(?<=and )|(?<=hope you ))"
+    r"have an? (?:\w+ ){1,4}\w+(?<!look)(?=\W*$|,| and)",
     r"you(?:'re| are) (?:\w+ )?welcome(?! to)|my pleasure|glad i could",
 )
 
