@@ -4,7 +4,7 @@ import re
 
 from .plaintext import BULLET, cached_if_short, sentences, whole_words
 
-LET_ME_KNOW = r"let \w+ know"
+LET_ME_KNOW = r"let \w\w know"
 GIVE = r"(?:provide|give|tell|share)"
 TELL = rf"(?:{GIVE}|send|confirm|verify|enter|choose|pick|reply|{LET_ME_KNOW})"
 """The verbs that call for an answer."""
