@@ -24,6 +24,7 @@ class Course:
         self.request = user.reason or ""
         self.settled = False
         """The request has been carried out, answered or refused, as far as the user can tell."""
+        self._has_answered = False
         self._idle = 0
         """The turns in a row in which it had nothing to answer."""
         self._has_checked = False
@@ -34,6 +35,7 @@ class Course:
         return bool(self._follow_ups)
 
     def note_an_answer(self) -> None:
+        self._has_answered = True
         self._idle = 0
         self._has_checked = False
 
@@ -107,7 +109,7 @@ class Course:
         if self._follow_ups:
             return self._follow_up()
         if reading.closes:
-            return self._leave(_doubt(reading))
+            return self._leave(self._doubt(reading))
         if is_patient:
             return self._check(reading)
         return Turn("We're getting nowhere. Goodbye.", leaves=True, marks=(GAVE_UP,))
@@ -120,7 +122,12 @@ class Course:
             f'I\'m not sure where that leaves us. What I asked was: "{self.wish()}" '
             f"Is that dealt with? If you need an answer or a step from me, ask me plainly. {menu}"
         )
-        return Turn(text.strip(), marks=_doubt(reading))
+        return Turn(text.strip(), marks=self._doubt(reading))
+
+    def _doubt(self, reading: Reading) -> tuple[str, ...]:
+        """Where rules find nothing, something may still have been asked. Not in a bare brush-off."""
+        is_a_brush_off = reading.closes and not (reading.informs or self._has_answered)
+        return (HAD_NO_ANSWER,) if reading.by_rule and not is_a_brush_off else ()
 
     def _follow_up(self) -> Turn:
         self.request = self._follow_ups.pop(0)
@@ -143,8 +150,3 @@ class Course:
 def no_answer(reading: Reading) -> tuple[str, ...]:
     """The mark for an `other_question`. A model has understood it, and the task has no answer."""
     return (DID_NOT_UNDERSTAND if reading.by_rule else HAD_NO_ANSWER,)
-
-
-def _doubt(reading: Reading) -> tuple[str, ...]:
-    """Where rules find nothing, something may still have been asked."""
-    return (HAD_NO_ANSWER,) if reading.by_rule else ()

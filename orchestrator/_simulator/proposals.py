@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from orchestrate_scorers.english import go_ahead, refusals, wording
 from orchestrate_scorers.english.plaintext import sentences
-from orchestrate_scorers.english.wording import HELP, ME_TO, WANT, WE
+from orchestrate_scorers.english.wording import HELP, IT, ME_TO, WANT, WE
 
 from . import questions
 from .misquotes import MONEY, states
@@ -49,10 +49,10 @@ def proposals(
 def _is_for_another_day(sentence: str) -> bool:
     """After an outcome, "if you want to book again, let us know" proposes nothing."""
     text = flat(sentence)
-    is_concrete = "?" in text or _OWN_ACT.search(text) or re.search(MONEY, text)
-    return (
-        bool(re.match(rf"{questions.CONDITION} you\S* (?:\w+ )?{WANT}", text)) and not is_concrete
-    )
+    if "?" in text or _OWN_ACT.search(text) or questions.GO_ON.search(text):
+        return False
+    is_a_supposed_wish = re.match(rf"{questions.CONDITION} you\S* (?:\w+ )?{WANT} to", text)
+    return bool(is_a_supposed_wish) and not re.search(rf"{MONEY}|\b{IT}\b", text)
 
 
 def bare_offers(heard: str) -> list[str]:

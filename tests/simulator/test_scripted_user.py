@@ -395,6 +395,12 @@ def test_a_yes_supplies_no_figure_that_the_agent_had_to_name():
     assert "450" not in Chat(reason="Send 450 to Paolo.")("Is that OK?").text
 
 
+def test_a_brush_off_is_not_the_simulators_failure():
+    chat = Chat()
+    turns = [chat("Anything else?") for _ in range(2)]
+    assert [(turn.leaves, turn.marks) for turn in turns] == [(False, ()), (True, ())]
+
+
 def test_a_silent_agent_is_not_the_simulators_failure():
     chat = Chat()
     turns = [chat("") for _ in range(5)]
