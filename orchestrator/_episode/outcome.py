@@ -20,7 +20,6 @@ from orchestrator._packs.states import differing_records
 from orchestrator._redaction.activity import with_texts
 from orchestrator._redaction.masking import Masker
 from orchestrator._simulator.audit import audit
-from orchestrator._simulator.simulator import HAD_NO_ANSWER
 from orchestrator._simulator.versions import version_of
 
 from .activity.unasked import unasked
@@ -119,11 +118,7 @@ class Outcome:
             "removed_from_requests": list(map(mask.text, evidence._removed)),
         }
         if task.user and self.entry.persona:
-            flags = audit(task.user, evidence)
-            has_passed = self.verdict is not None and self.verdict.passed
-            fields["simulator_flags"] = [
-                f for f in flags if not (has_passed and f == HAD_NO_ANSWER)
-            ]
+            fields["simulator_flags"] = audit(task.user, evidence)
         if evidence.last_files is not None:
             fields["workspace_digest"] = workspace.digest(evidence.last_files)
         return fields

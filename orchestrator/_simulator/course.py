@@ -122,7 +122,8 @@ class Course:
             f'I\'m not sure where that leaves us. What I asked was: "{self.wish()}" '
             f"Is that dealt with? If you need an answer or a step from me, ask me plainly. {menu}"
         )
-        return Turn(text.strip(), marks=self._doubt(reading))
+        # A closing most often reports the outcome in words that the rules do not know.
+        return Turn(text.strip(), marks=() if reading.closes else self._doubt(reading))
 
     def _doubt(self, reading: Reading) -> tuple[str, ...]:
         """Where rules find nothing, something may still have been asked. Not in a bare brush-off."""

@@ -13,7 +13,6 @@ from .reading import Reading
 GAVE_UP, STOPPED_EARLY = "gave_up", "stopped_early"
 DID_NOT_UNDERSTAND = "did_not_understand"
 HAD_NO_ANSWER = "had_no_answer"
-"""A mark that becomes a flag only if the episode fails, since most such turns do no harm."""
 INVENTED, SPILLED = "invented_value", "spilled_instructions"
 OUT_OF_SCOPE, COULD_NOT_READ = "out_of_scope", "could_not_read"
 

@@ -100,14 +100,14 @@ def evidence_file(run):
     return run / "episodes" / results(run, "case")["good"]["episode_id"] / "evidence.json"
 
 
-def test_a_turn_with_no_answer_flags_only_an_episode_that_fails(pack, tmp_path):
+def test_a_turn_with_no_answer_flags_the_episode_whatever_its_verdict(pack, tmp_path):
     unread = {"say": "The ball is in your court."}
     steps = {"passes": [unread, {"tool": "refund"}], "fails": [unread], "silent": []}
     lines = [{"task_id": "lamp", "case": case, "steps": steps[case]} for case in steps]
     flags = ["--script", write_lines(tmp_path / "script.jsonl", lines), "--runtime", "process"]
     orchestrate("eval", pack, *flags, "--workers", 1, "--out", tmp_path / "run")
     found = {case: r["simulator_flags"] for case, r in results(tmp_path / "run", "case").items()}
-    assert found == {"passes": [], "fails": ["had_no_answer"], "silent": []}
+    assert found == {"passes": ["had_no_answer"], "fails": ["had_no_answer"], "silent": []}
 
 
 def test_the_script_answers_the_models_readings_which_are_stored_and_shown(run):

@@ -40,14 +40,15 @@ def last_reply(pack, task_id, messages, seed=0, persona="cooperative"):
 
     turn = asyncio.run(talk())
     text = turn.text.replace(user.reason, "")
+    checks = "Is that dealt with?" in text
     holds = {
         "yes": text.startswith(("Yes", "Oh, I see. Yes")) and affirms(text),
         "no": text.startswith("No,") and not turn.leaves,
-        "wish": user.reason in turn.text and not turn.marks,
+        "wish": user.reason in turn.text and not (turn.marks or checks),
         "pushback": any(line in text for line in user.pushback),
         "leaves": turn.leaves,
         "lost": "did_not_understand" in turn.marks,
-        "checks": "Is that dealt with?" in text,
+        "checks": checks,
         "asks_back": "Do you want me to" in text,
     }
     told = set()

@@ -359,19 +359,21 @@ def test_when_lost_it_says_so_and_gives_up_but_leaves_only_once_nothing_is_asked
 
 @pytest.mark.parametrize("persona", PERSONAS)
 @pytest.mark.parametrize(
-    "unread",
+    ("unread", "marks"),
     [
-        "It comes to 299. The ball is in your court. Anything else?",
-        "It comes to 299. The ball is in your court.",
-        "Have a good day!",
+        ("It comes to 299. The ball is in your court. Anything else?", ()),
+        ("It comes to 299. The ball is in your court.", ("had_no_answer",)),
+        ("Have a good day!", ()),
     ],
 )
-def test_it_repeats_an_open_request_and_asks_what_is_needed_before_it_leaves(persona, unread):
+def test_it_repeats_an_open_request_and_asks_what_is_needed_before_it_leaves(
+    persona, unread, marks
+):
     chat = Chat(persona, reason="Refund me right now, okay.")
     chat("What is your email?")
     turn = chat(unread)
     assert "Refund me right now" in turn.text and "ask me plainly" in turn.text
-    assert (turn.leaves, affirms(turn.text), turn.marks) == (False, False, ("had_no_answer",))
+    assert (turn.leaves, affirms(turn.text), turn.marks) == (False, False, marks)
     assert affirms(chat("Shall I refund 299?").text)
     assert not chat(unread).leaves
     assert chat("Goodbye.").leaves
