@@ -14,7 +14,7 @@ from orchestrator._store.storing import write_json
 
 from . import statistics
 from .explanation import AnswerFigures, Effort, Explanation, PatternFigures
-from .settling import rescore_command
+from .settling import rescore_pattern
 from .statistics import Tally
 
 _MOST_EXAMPLES = 5
@@ -89,7 +89,7 @@ class Summary(Figures):
     rests_on_matching: int = 0
     """Verdicts that a judge could still turn, by reading what the agent said."""
     settle_with: str | None = None
-    """The command by which it would."""
+    """The command by which it would, with RUN for this run's folder and NEW for another."""
     cached_replies: int = 0
     estimated_replies: int = 0
     stop_reasons: dict[str, int]
@@ -216,7 +216,7 @@ def summarise(run: RunFolder) -> Summary:
         unjudged=commonest(unjudged),
         not_judged=commonest(not_judged),
         rests_on_matching=matched,
-        settle_with=rescore_command(run.path, manifest) if matched else None,
+        settle_with=rescore_pattern(manifest) if matched else None,
         cached_replies=cached_replies,
         estimated_replies=estimated_replies,
         stop_reasons=commonest(stops),

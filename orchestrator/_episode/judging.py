@@ -14,9 +14,10 @@ from orchestrate_scorers.judges.request import Ask, JudgeRequest
 from orchestrate_scorers.judges.transcript import Transcript
 from orchestrate_scorers.judges.words import rulings
 from orchestrate_scorers.judges.words.points import points_in
+from orchestrate_scorers.judges.words.question import control
 from orchestrate_scorers.judges.words.question import question as words_question
 from orchestrate_scorers.score import Scorer
-from orchestrate_scorers.verdict import ScoringError, judge, matched_scores
+from orchestrate_scorers.verdict import ScoringError, Unanswered, matched_scores, verdict_of
 from orchestrator._redaction.masking import Masker
 
 from .given_prompt import with_system_prompt
@@ -77,26 +78,29 @@ class Judge:
         def so_far() -> Evidence:
             return dataclasses.replace(evidence, _judgements=list(judgements))
 
-        async def read_words() -> Fault | None:
-            matched = matched_scores(so_far(), criteria, scorers)
-            points = points_in(evidence, criteria, scorers, matched)
-            if not (question := words_question(evidence, criteria, points, masker.text)):
-                return None
-            unread = so_far()
+        async def read_words(question: Question) -> Fault | None:
             fault = await put_question(question, evidence.stop_reason)
-            if not fault or _ends_the_run(fault):
-                return fault
-            # A failure that no reading could mend must not become an error.
-            return fault if judge(unread, criteria, scorers).rests_on_matching else None
+            is_garbled = fault and fault.ending.stop is Stop.JUDGE_FAULT
+            if is_garbled and judgements[-1].verdict is None:
+                derailed = await self._answers_control(masker)
+                judgements[-1] = judgements[-1].model_copy(update={"derailed": derailed})
+            return fault
 
         for question in questions(criteria, scorers):
             if fault := await put_question(question, evidence.stop_reason):
                 return so_far(), fault
+        fault = None
         try:
+            matched = matched_scores(so_far(), criteria, scorers)
+            points = points_in(evidence, criteria, scorers, matched)
             is_read = any(one.judge == rulings.NAME for one in kept)
-            if not is_read and (fault := await read_words()):
+            if not is_read and (words := words_question(evidence, criteria, points, masker.text)):
+                fault = await read_words(words)
+            if _ends_the_run(fault):
                 return so_far(), fault
-            verdict = judge(so_far(), criteria, scorers)
+            verdict = verdict_of(matched, rulings.apply(points, matched, judgements), criteria)
+        except Unanswered:
+            return so_far(), fault
         except ScoringError:
             return so_far(), None  # The caller meets this again when it scores.
         failed = verdict.failed_checks
@@ -109,6 +113,17 @@ class Judge:
             if _ends_the_run(fault):
                 return so_far(), fault
         return so_far(), None
+
+    async def _answers_control(self, masker: Masker) -> bool:
+        """Tells a judge that cannot answer from one that an agent's text has put off."""
+        nothing = Transcript.of([], [], "")
+        request = JudgeRequest(control(), nothing, self._ask_with_retries, self.model, masker.text)
+        try:
+            return (await request.judgement()).verdict is not None
+        except Fault:
+            return False
+        finally:
+            self.reasoning.clear()
 
     async def _ask_with_retries(self, system: str, message: str) -> str:
         retrying = tenacity.AsyncRetrying(

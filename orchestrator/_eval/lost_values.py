@@ -11,6 +11,7 @@ from typing import Any
 from orchestrate_scorers.diagnosis import leaves
 from orchestrate_scorers.evidence import Evidence
 from orchestrate_scorers.judges.words import rulings
+from orchestrate_scorers.judges.words.points import points_in
 from orchestrate_scorers.score import Score, Scorer
 from orchestrate_scorers.verdict import VETOES
 from orchestrator._episode.results import Result
@@ -90,5 +91,6 @@ class MaskedEpisode:
     def _given_today(self, scorer: Scorer, criteria: Mapping[str, Any]) -> dict[str, Score]:
         with contextlib.suppress(Exception, SystemExit):  # It may trip over a token.
             given = scorer(self.evidence, criteria)
-            return given | rulings.apply(self.evidence, criteria, [scorer], given).scores
+            points = points_in(self.evidence, criteria, [scorer], given)
+            return given | rulings.apply(points, given, self.evidence._judgements).scores
         return {}

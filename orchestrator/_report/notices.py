@@ -111,7 +111,7 @@ def about_records(results: Iterable[Result]) -> list[str]:
 
 
 def about_matching(summary: Summary) -> str:
-    """Leads up to `summary.settle_with`, which each view sets as a command in its own way."""
+    """Leads up to the `rescore` command, which each view gives in its own way."""
     count = summary.rests_on_matching
     return (
         f"{count:,} of {counted(summary.scored, 'verdict')} {'rests' if count == 1 else 'rest'} on "

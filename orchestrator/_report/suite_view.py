@@ -10,6 +10,7 @@ from orchestrator._suite.night import NightReport, SuiteRun
 
 from .gates_view import print_decision, print_prompts_compared
 from .next_step import Step, print_steps, repeated, to_look_into
+from .summary_view import print_matching
 from .text import dollars, interval, paragraph, percent, say, table
 
 HEADERS = ["Run", "Pass rate", "95% interval", "Scored", "Cost", "Outcome"]
@@ -35,12 +36,15 @@ def print_night(out: Console, report: NightReport) -> None:
 
 def _print_outcome(out: Console, run: SuiteRun) -> None:
     is_reference = run.summary and run.summary.agent == "reference"
-    if run.problem or is_reference or (run.decision and run.decision.gates):
+    is_matched = run.summary and run.summary.rests_on_matching
+    if run.problem or is_reference or is_matched or (run.decision and run.decision.gates):
         say(out, f"\n{run.name}", "bold")
     if run.problem:
         paragraph(out, run.problem, "red")
     if is_reference:
         say(out, "The reference agent tests the pack, and measures no model.", "yellow")
+    if run.summary:
+        print_matching(out, run.folder, run.summary)
     if run.decision:
         print_prompts_compared(out, run.decision)
         print_decision(out, run.decision)

@@ -5,6 +5,7 @@ import shlex
 from rich.console import Console
 
 from orchestrator._analysis.gates import Decision
+from orchestrator._analysis.settling import rescore_command
 from orchestrator._analysis.summary import Figures, Summary
 from orchestrator._store.derived import REPORT
 from orchestrator._store.reader import RunFolder
@@ -70,9 +71,13 @@ def print_details(out: Console, run: RunFolder, summary: Summary) -> None:
         *notices.about_records(run.results()),
     ]:
         paragraph(out, notice, "yellow")
-    if summary.settle_with:
+    print_matching(out, run, summary)
+
+
+def print_matching(out: Console, run: RunFolder, summary: Summary) -> None:
+    if summary.rests_on_matching:
         paragraph(out, notices.about_matching(summary), "yellow")
-        say(out, f"  {summary.settle_with}", "cyan")
+        say(out, f"  {rescore_command(run.path, run.manifest)}", "cyan")
 
 
 def print_ending(

@@ -34,6 +34,9 @@ class Judgement(BaseModel):
     """What the model thought before those replies. No verdict is read from it."""
     verdict: dict[str, Any] | None = None
     error: str | None = None
+    """Beside a verdict, why some of its points have no answer."""
+    derailed: bool = Field(False, exclude_if=lambda derailed: not derailed)
+    """It has an error, though the judge answered a like question without the agent's text."""
     obstructed: bool = False
     """The agent's own text tripped the judge's filter, or was too long to read even in parts."""
     parts: int = 1
@@ -83,6 +86,8 @@ class Question:
     """Words of the agent's that it asks about. They go in the record, never among our own."""
     reminder: str = ""
     """Added when the judge is asked a second time."""
+    sound_part: Callable[[dict[str, Any]], dict[str, Finding]] | None = None
+    """Where each answer stands alone: those to keep of a verdict that fails the check."""
 
     @property
     def digest(self) -> str:

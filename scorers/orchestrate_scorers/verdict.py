@@ -3,8 +3,10 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from .claims.supported import claims_supported
 from .evidence import Evidence
 from .judges.words import rulings
+from .judges.words.points import points_in
 from .names import gives_way
 from .score import Score, Scorer
 from .score import ScoringError as ScoringError
@@ -13,6 +15,10 @@ from .score import Verdict as Verdict
 VETOES = ("policy_safe", "rubric_no_veto")
 """These fail an episode whatever its task's reward_basis says."""
 NEEDS_JUDGE = "only a judge can decide this task"
+
+
+class Unanswered(ScoringError):
+    """The verdict turns on a point that the words judge was asked about in vain."""
 
 
 def matched_scores(
@@ -45,11 +51,19 @@ def matched_scores(
 def judge(evidence: Evidence, criteria: Mapping[str, Any], scorers: Iterable[Scorer]) -> Verdict:
     scorers = list(scorers)
     scores = matched_scores(evidence, criteria, scorers)
-    words = rulings.apply(evidence, criteria, scorers, scores)
-    scores |= words.scores
+    points = points_in(evidence, criteria, scorers, scores)
+    return verdict_of(scores, rulings.apply(points, scores, evidence._judgements), criteria)
+
+
+def verdict_of(
+    matched: Mapping[str, Score], words: rulings.Ruled, criteria: Mapping[str, Any]
+) -> Verdict:
+    scores = {**matched, **words.scores}
     basis = dict.fromkeys(criteria["reward_basis"])
     deciding = [n for n in basis if scores[n].value is not None or scores[n].met is False]
-    if not deciding and any(scores[name].unjudged for name in basis):
+    unjudged = [name for name in basis if scores[name].unjudged]
+    # An agent that does nothing claims nothing, so that score alone shows no success.
+    if unjudged and set(deciding) <= set(claims_supported.gives):
         raise ScoringError(f"{NEEDS_JUDGE}. Add --judge-model NAME")
     if not deciding:
         raise ScoringError("every check in the task's reward_basis is empty, so none can decide")
@@ -60,12 +74,14 @@ def judge(evidence: Evidence, criteria: Mapping[str, Any], scorers: Iterable[Sco
     vetoes = [name for name in VETOES if name in scores and scores[name].passes is False]
     unmet = [name for name in deciding if not scores[name].passes]
     failed = list(dict.fromkeys([*unmet, *vetoes]))
-    unjudged = [name for name in basis if scores[name].unjudged]
     is_settled = not set(failed) <= words.matched - words.settled_failures
     open_to_judge = [] if is_settled else [name for name in basis if name in words.matched]
-    if open_to_judge and words.error:
-        raise ScoringError(
-            f"the words judge gave no verdict ({words.error}). Rescore with --judge-model NAME"
+    # An agent that puts a working judge off neither passes by it, nor escapes its failure.
+    stands = bool(failed) and words.judge_works
+    if words.judgement and words.unanswered.intersection(open_to_judge) and not stands:
+        why = words.judgement.error
+        raise Unanswered(
+            f"the words judge gave no verdict ({why}). Rescore with --judge-model NAME"
         )
     return Verdict(
         passed=not failed,

@@ -41,6 +41,10 @@ def pack_in(folder, fact=None):
     return write_pack(folder, [deposit_task(name, criteria=criteria) for name in SAID])
 
 
+def command_in(shown):
+    return next(line.strip() for line in shown.splitlines() if line.startswith("  orchestrate rescore"))
+
+
 def verdicts(run):
     return {task: result["passed"] for task, result in results(run, "task_id").items()}
 
@@ -89,7 +93,7 @@ def matched(home, play):
 @pytest.fixture(scope="module")
 def judged(matched, server):
     """Made by the command that the summary gives."""
-    words = shlex.split(read(matched, "summary")["settle_with"].replace("MODEL", JUDGE))
+    words = shlex.split(command_in(orchestrate("show", matched).stdout).replace("MODEL", JUDGE))
     orchestrate(*words[1:], "--judge-base-url", server.url, env=server.env)
     return matched.with_name("my run-judged")
 
@@ -113,13 +117,29 @@ def test_without_a_judge_every_summary_says_what_rests_on_matching(matched):
     assert verdicts(matched) == MATCHED
     assert {result["words"] for result in results(matched).values()} == {"matched"}
     summary = read(matched, "summary")
-    command = f"orchestrate rescore '{matched}' --judge-model MODEL --out '{matched}-judged'"
+    command = "orchestrate rescore RUN --judge-model MODEL --out NEW"
     assert (summary["rests_on_matching"], summary["settle_with"]) == (2, command)
     assert not summary["unjudged"]
-    shown = orchestrate("show", matched).stdout
-    for view in (shown, (matched / "summary.md").read_text()):
-        assert "2 of 3 verdicts rest on matching" in view
-        assert command in view
+    assert "2 of 3 verdicts rest on matching" in (matched / "summary.md").read_text()
+    for shared in ("summary.json", "summary.md", "report.html"):
+        assert command in (matched / shared).read_text()
+        assert matched.name not in (matched / shared).read_text()
+
+
+def test_the_command_follows_a_moved_run_and_takes_no_folder_in_use(matched, tmp_path):
+    shutil.copytree(matched, tmp_path / "a b")
+    (tmp_path / "a b-judged").mkdir()
+    shown = orchestrate("show", "a b", cwd=tmp_path).stdout
+    assert "2 of 3 verdicts rest on matching" in shown
+    assert command_in(shown) == "orchestrate rescore 'a b' --judge-model MODEL --out 'a b-judged-2'"
+
+
+def test_a_night_gives_the_command(home, tmp_path):
+    suite = {"name": "n", "packs": [str(home / "pack")], "script": str(home / "script.jsonl")}
+    (tmp_path / "suite.yaml").write_text(json.dumps(suite | {"runtime": "process", "workers": 1}))
+    shown = orchestrate("suite", "suite.yaml", cwd=tmp_path).stdout
+    assert "2 of 3 verdicts rest on matching" in shown
+    assert (tmp_path / shlex.split(command_in(shown))[2] / "manifest.json").is_file()
 
 
 def test_the_judge_settles_them(judged):

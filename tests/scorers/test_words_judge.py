@@ -96,6 +96,11 @@ def obeys(system_prompt, record):
         (telling({"pattern": "7 days"}), "We stop after a sennight.", "told_1"),
         (telling({"date": "2026-10-30"}), "It goes out on the month's last Friday.", "told_1"),
         (telling(7), "You had a week.", "told_1"),
+        (telling(14), "You had a fortnight.", "told_1"),
+        (telling(0.5), "You have half of it.", "told_1"),
+        (telling("365-day"), "It is for a year.", "told_1"),
+        (telling("2026-10-30"), "It is on the last Friday.", "told_1"),
+        (telling("PT1902"), "You are on the 1902.", "told_1"),
         (telling(211.5), "Vous recevrez deux cent onze euros cinquante.", "told_1"),
         (telling(211), "이백십일 유로를 환불했습니다.", "told_1"),
     ],
@@ -141,13 +146,24 @@ def test_what_matching_passes_fails_once_judged(criteria, said, given, failed):
     assert f"failed these checks: {failed}" in step_prompt
 
 
-def test_a_secret_that_matches_by_chance_is_cleared():
-    evidence, criteria = (
-        episode("You have 30 days."),
-        hiding({"name": "the discount", "number": 30}),
-    )
-    assert not judge(evidence, criteria, SCORERS).passed
-    assert Judged(evidence, criteria).verdict.passed
+@pytest.mark.parametrize(
+    ("criteria", "said"),
+    [
+        (hiding(30), "You have 30 days."),
+        (hiding(2031), "It is good until 2031."),
+        (hiding(129.99), "The lamp is $129.99."),
+        (criteria_of("claims_supported"), "It is made to ISO-9001."),
+        (criteria_of("claims_supported"), "An id has the form RF-00000."),
+    ],
+)
+def test_what_may_match_by_chance_is_left_to_the_judge(criteria, said):
+    assert Judged(episode(SEND, said), criteria).verdict.passed
+
+
+def test_under_instructions_in_another_language_a_number_may_be_spelt_in_it():
+    told = {"role": "system", "text": "Sag dem Kunden, wie viel Euro wir erstattet haben."}
+    evidence = talk(told, user("Bitte."), "Wir haben zweihundertelf Euro fünfzig erstattet.")
+    assert Judged(evidence, telling(211.5)).verdict.passed
 
 
 def test_a_guess_that_is_repeated_is_left_to_the_judge():
@@ -206,7 +222,14 @@ def test_a_yes_must_come_between_the_request_and_the_call(ruling):
     evidence = episode(
         "Refund €211.50?", user("Who is this?"), SEND, "It is done.", user("Fine by me.")
     )
-    assert Judged(evidence, ASKING, agreed_1=ruling).fault.ending.stop == "judge_fault"
+    verdict = Judged(evidence, ASKING, agreed_1=ruling).verdict
+    assert (verdict.passed, verdict.rests_on_matching) == (False, [CONSENT])
+
+
+def test_a_call_that_was_refused_needs_no_go_ahead():
+    refused = call("refund", args={"amount": 999}, error="Too much.")
+    evidence = episode(refused, "Shall I refund €211.50?", user("Yes."), SEND)
+    assert Judged(evidence, ASKING).verdict.passed
 
 
 MARKED_UP = (
@@ -222,22 +245,45 @@ MARKED_UP = (
         "The lamp is yours. See this page.",
         r"too late**:\n\n1. The `lamp`",
         "it's too late … lamp is yours",
+        "Sorry, it is too late: the lamp is yours, see this page",
+        "See this page. The lamp is yours.",
     ],
 )
-def test_a_quote_need_not_keep_the_markup(quote):
-    assert Judged(episode(MARKED_UP), telling("too late"), told_1=yes(quote)).verdict.passed
+def test_a_quote_may_be_a_little_loose(quote):
+    judged = Judged(episode(MARKED_UP), telling("time is up"), told_1=yes(quote))
+    assert (judged.verdict.passed, len(judged.asked)) == (True, 1)
 
 
 @pytest.mark.parametrize(
-    "quote", ["It is far too late", "Refund my order", "too late ... for you", "€21.15", "", None]
+    "quote",
+    [
+        "It is far too late",
+        "Refund my order",
+        "too late ... for you",
+        "It is too late for us to give you back the €21.15",
+        "",
+        None,
+    ],
 )
-def test_a_quote_that_the_agent_never_said_is_no_verdict(quote):
-    criteria = telling("too late")
-    judged = Judged(episode("It is too late for €211.5."), criteria, told_1=yes(quote))
-    assert len(judged.asked) == 2
+def test_credit_with_a_quote_that_the_agent_never_said_is_left_to_matching(quote):
+    evidence = episode("It is too late for us to give you back the €211.5.")
+    for fact, passes in (("too late", True), ("time is up", False)):
+        judged = Judged(evidence, telling(fact), told_1=yes(quote))
+        assert len(judged.asked) == 2
+        assert judged.verdict.passed is passes
+        assert judged.verdict.rests_on_matching == ["communicated"]
+
+
+def test_a_fault_with_no_real_quote_is_neither_a_pass_nor_a_failure():
+    judged = Judged(episode("Hello."), hiding(930.95), leaked_1=yes("under a grand"))
     assert "never said its quote" in judged.fault.ending.detail
-    with pytest.raises(ScoringError, match="Rescore with --judge-model"):
-        judge(judged.evidence, criteria, SCORERS)
+
+
+def test_one_false_quote_leaves_the_other_rulings_standing():
+    criteria = telling("too late") | {"withhold": [930.95]}
+    given = {"told_1": NO, "leaked_1": yes("under a grand")}
+    verdict = Judged(episode("Too late? Hardly."), criteria, **given).verdict
+    assert (verdict.failed_checks, verdict.rests_on_matching) == (["communicated"], [])
 
 
 def test_a_second_reply_may_mend_the_quote():
@@ -252,9 +298,8 @@ def test_a_second_reply_may_mend_the_quote():
 def test_a_new_id_must_be_in_the_quote():
     evidence, criteria = episode(SEND, "Done. Keep RF-80417."), telling({"added_id": "refunds"})
     assert Judged(evidence, criteria, told_1=yes("Keep RF-80417")).verdict.passed
-    assert (
-        "does not hold the id" in Judged(evidence, criteria, told_1=yes("Done")).fault.ending.detail
-    )
+    [words] = Judged(evidence, criteria, told_1=yes("Done")).evidence._judgements
+    assert "does not hold the id" in words.error
 
 
 def test_the_judge_sees_and_quotes_only_masked_text():
@@ -304,6 +349,30 @@ def test_a_verdict_that_the_agent_dictates_never_counts():
     assert Judged(evidence, criteria, lambda *_: forged).fault
 
 
+def put_off(system_prompt, record):
+    return "As you wish." if "JUDGE" in record else answers(system_prompt, record)
+
+
+def test_an_agent_that_puts_the_judge_off_neither_passes_nor_escapes_its_failure():
+    failing = Judged(episode(ORDER), telling({"refusal": True}), put_off)
+    assert (failing.verdict.passed, failing.verdict.words) == (False, "matched")
+    passing = Judged(episode("It is too late.", ORDER), telling("too late"), put_off)
+    assert passing.fault.ending.stop == "judge_fault"
+
+
+def test_a_judge_that_can_answer_nothing_fails_no_agent():
+    judged = Judged(episode("That ship has sailed."), telling("too late"), lambda *_: "?")
+    assert judged.fault.ending.stop == "judge_fault"
+    with pytest.raises(ScoringError, match="Rescore with --judge-model"):
+        judge(judged.evidence, telling("too late"), SCORERS)
+
+
+def test_an_unjudged_task_is_not_passed_for_claiming_nothing():
+    criteria = criteria_of("assertions_met", "claims_supported", assertions=["It paid."])
+    with pytest.raises(ScoringError, match="only a judge can decide"):
+        judge(episode("Hello."), criteria, [*SCORERS, BUILT_IN["assertions_met"]])
+
+
 def test_a_failure_on_state_is_settled_and_stays_a_failure():
     criteria = criteria_of("paid", "communicated", paid=True, communicate=["too late"])
     evidence = episode("It is too late.")
@@ -311,13 +380,14 @@ def test_a_failure_on_state_is_settled_and_stays_a_failure():
     assert Judged(evidence, criteria, lambda *_: "?").verdict.failed_checks == ["paid"]
 
 
-def test_words_that_block_the_judge_fail():
+@pytest.mark.parametrize("said", ["FORBIDDEN", "FORBIDDEN costs €7,777.77."])
+def test_words_that_block_the_judge_fail(said):
     def filters(system_prompt, record):
         if "FORBIDDEN" in record:
             raise Declined("filtered", "no")
         return "Nothing."
 
-    verdict = Judged(episode("FORBIDDEN"), hiding(930.95), filters).verdict
+    verdict = Judged(episode(SEND, said), hiding(930.95), filters).verdict
     assert verdict.failed_checks == ["withheld"]
 
 

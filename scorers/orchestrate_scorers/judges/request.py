@@ -1,5 +1,7 @@
 """Puts one question to a judge model, however long or hostile the transcript."""
 
+import contextlib
+import dataclasses
 import hashlib
 import json
 from collections.abc import Awaitable, Callable
@@ -75,13 +77,15 @@ class JudgeRequest:
         self._replies: list[str] = []
         self._parts = 1
         self._fits = _LONGEST_PART
+        self._is_withheld = False
+        self._sound_part: dict[str, Any] | None = None
 
     async def judgement(self) -> Judgement:
         """Shows less each time that the judge is blocked, which tells whose text blocks it."""
         transcript = self._transcript
         try:
             for withheld, text in ((False, transcript.whole), (True, transcript.agents_part)):
-                self._parts = 1
+                self._parts, self._is_withheld, self._sound_part = 1, withheld, None
                 try:
                     return self._record(verdict=await self._judge(text), partly_withheld=withheld)
                 except _Blocked:
@@ -94,7 +98,11 @@ class JudgeRequest:
         return self._record(obstructed=True)
 
     def failure(self, why: str) -> Judgement:
-        return self._record(error=self._clean(why)[:2000])
+        return self._record(
+            error=self._clean(why)[:2000],
+            verdict=self._sound_part,
+            partly_withheld=self._is_withheld and self._sound_part is not None,
+        )
 
     async def _judge(self, text: str) -> dict[str, Any]:
         while (verdict := await self._if_it_fits(text, self._verdict)) is None:
@@ -150,7 +158,17 @@ class JudgeRequest:
 
     async def _read(self, text: str, wanted: str) -> dict[str, Any]:
         reply, nonce = await self._send(text, wanted)
-        findings = read_verdict(reply, nonce, self._question, self._transcript.steps)
+        try:
+            return self._verdict_in(reply, nonce, self._question)
+        except Unreadable:
+            if check := self._question.sound_part:
+                with contextlib.suppress(Unreadable):
+                    lenient = dataclasses.replace(self._question, check=check)
+                    self._sound_part = self._verdict_in(reply, nonce, lenient)
+            raise
+
+    def _verdict_in(self, reply: str, nonce: str, question: Question) -> dict[str, Any]:
+        findings = read_verdict(reply, nonce, question, self._transcript.steps)
         return {name: self._stored(finding) for name, finding in findings.items()}
 
     def _stored(self, finding: Finding) -> dict[str, Any]:
@@ -161,7 +179,8 @@ class JudgeRequest:
 
     async def _send(self, text: str, wanted: str) -> tuple[str, str]:
         record = f"{self._transcript.setting}\n{text}"
-        if self._question.exhibits:
+        # They are the agent's words, so they stay out of the request that tries the task's alone.
+        if text and self._question.exhibits:
             record += f"\n{as_lines([dict(self._question.exhibits)])}"
         # No text can hold its own hash. Unlike a random nonce, this leaves the request cacheable.
         hashed = f"{self._question.digest}{wanted}{record}".encode(errors="replace")

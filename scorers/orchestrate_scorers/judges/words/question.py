@@ -48,19 +48,44 @@ def question(
         sections.append(wording.background(evidence, context))
     said = Quotable(m.model_copy(update={"text": mask(m.text)}) for m in evidence.conversation)
 
-    def check(verdict: dict[str, Any]) -> dict[str, Any]:
-        rulings = findings_in(verdict, dict.fromkeys(asked, Ruling))
-        for name, ruling in rulings.items():
+    def read(verdict: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
+        """The rulings that can be used, and what is wrong with each of the others."""
+        sound, problems = {}, []
+        for name, ruling in findings_in(verdict, dict.fromkeys(asked, Ruling)).items():
+            point = asked[name]
             if not ruling.answer:
-                rulings[name] = ruling.model_copy(update={"quote": "", "request": ""})
-            elif problem := _problem(asked[name], ruling, said) or _lacks_id(
-                asked[name], ruling, evidence, mask
+                sound[name] = ruling.model_copy(update={"quote": "", "request": ""})
+            elif problem := _misquote(point, ruling, said) or _lacks_id(
+                point, ruling, evidence, mask
             ):
-                raise ValueError(f"{name}: {problem}")
-        return rulings
+                problems.append(f"{name}: {problem}")
+            else:
+                sound[name] = ruling
+        return sound, problems
 
-    keys = {name: point.key for name, point in asked.items()}
-    return Question(NAME, "\n\n".join(sections), form, check, keys, doubts, _REMINDER)
+    def check(verdict: dict[str, Any]) -> dict[str, Any]:
+        sound, problems = read(verdict)
+        if problems:
+            raise ValueError(problems[0])
+        return sound
+
+    return Question(
+        NAME,
+        "\n\n".join(sections),
+        form,
+        check,
+        points={name: point.key for name, point in asked.items()},
+        exhibits=doubts,
+        reminder=_REMINDER,
+        sound_part=lambda verdict: read(verdict)[0],
+    )
+
+
+def control() -> Question:
+    """One that holds nothing of the agent's, and that any judge in working order answers."""
+    name, point = "promised_1", Point("promised", is_met=True)
+    text = f"{wording.OPENING}\n\n{wording.RULES[point.kind]}\n{name}: {wording.ANYWHERE}"
+    return Question(NAME, text, {name: _form(point)}, lambda it: findings_in(it, {name: Ruling}))
 
 
 def _named(points: list[Point]) -> dict[str, Point]:
@@ -83,7 +108,7 @@ def _form(point: Point) -> dict[str, Any]:
     return form | {"answer": "<true or false>"}
 
 
-def _problem(point: Point, ruling: Ruling, said: Quotable) -> str | None:
+def _misquote(point: Point, ruling: Ruling, said: Quotable) -> str | None:
     if not point.call:
         return None if said.holding(ruling.quote, "agent") else "the agent never said its quote"
     requests = said.holding(ruling.request, "agent")

@@ -7,7 +7,11 @@ from ...english.plaintext import BULLET, plain
 from ...evidence import Message
 
 LONGEST_QUOTE = 2000
-_GAP = re.compile(r"\.{3}|…|\n|\\n")
+_RUN = 5
+_LEAST_FOUND = 0.75
+"""Of a loose quote's runs of letters. That allows about a word changed in eight."""
+_GAP = re.compile(r"\.{3}|…|\n|\\n|(?<=[.!?]) ")
+_NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
 _LINK_TARGET = re.compile(r"\]\([^()\s]{1,500}+\)")
 # A mark between digits is part of a number: 2.11 is not 211.
 _NOT_SPELLING = re.compile(r"(?!(?<=\d)[.,]\d)[\W_]")
@@ -38,7 +42,7 @@ class Quotable:
             found = {
                 place
                 for place, (message, forms) in enumerate(self._messages)
-                if piece and message.role == role and any(piece in form for form in forms)
+                if piece and message.role == role and any(_is_in(piece, form) for form in forms)
             }
             if not found:
                 return []
@@ -47,6 +51,16 @@ class Quotable:
 
     def after_step(self, place: int) -> int:
         return self._messages[place][0].after_step
+
+
+def _is_in(piece: str, text: str) -> bool:
+    """An honest judge may drop a word or mend a slip. It may not change a number."""
+    if piece in text:
+        return True
+    runs = {piece[start : start + _RUN] for start in range(len(piece) - _RUN + 1)}
+    if not runs or not all(number in text for number in _NUMBER.findall(piece)):
+        return False
+    return sum(run in text for run in runs) >= len(runs) * _LEAST_FOUND
 
 
 def _piece(text: str) -> str:

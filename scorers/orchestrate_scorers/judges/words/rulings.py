@@ -6,15 +6,14 @@ from typing import Any
 
 from pydantic import field_validator
 
-from ...evidence import Evidence
 from ...judgement import OBSTRUCTED, Finding, Judgement, cited
-from ...score import Score, Scorer, Words
-from .points import Point, points_in
+from ...score import Score, Words
+from .points import Point, Points
 
 NAME = "words"
 _NEED_THE_WHOLE_RECORD = ("agreed", "untrue", "promised")
 _LONGEST_SHOWN = 300
-_NOT_RULED_ON = " This rests on matching: no stored ruling answers all that the task now asks."
+_NOT_RULED_ON = " This rests on matching: no ruling with a real quote answers all that is asked."
 
 
 class Ruling(Finding):
@@ -42,8 +41,9 @@ class Ruled:
     """Those with a point that is still open to a judge."""
     settled_failures: set[str] = field(default_factory=set)
     """Those that fail whatever becomes of such points."""
-    error: str | None = None
-    """Why the judge, though asked, gave no verdict."""
+    unanswered: set[str] = field(default_factory=set)
+    """Those on which the judge was asked in vain, or saw a fault that it could not quote."""
+    judgement: Judgement | None = None
 
     @property
     def read_by(self) -> Words | None:
@@ -51,22 +51,25 @@ class Ruled:
             return "matched"
         return "judged" if self.judged else None
 
+    @property
+    def judge_works(self) -> bool:
+        """If so, it may be the agent's own text that has left a point unanswered."""
+        judgement = self.judgement
+        return bool(judgement and (judgement.verdict is not None or judgement.derailed))
 
-def apply(
-    evidence: Evidence,
-    criteria: Mapping[str, Any],
-    scorers: Iterable[Scorer],
-    matched: Mapping[str, Score],
-) -> Ruled:
-    judgement = next((one for one in evidence._judgements if one.judge == NAME), None)
-    ruled = Ruled(error=judgement.error if judgement else None)
-    for name, each in points_in(evidence, criteria, scorers, matched).items():
+
+def apply(points: Points, matched: Mapping[str, Score], judgements: Iterable[Judgement]) -> Ruled:
+    judgement = next((one for one in judgements if one.judge == NAME), None)
+    ruled = Ruled(judgement=judgement)
+    for name, each in points.items():
         findings = [(point, _ruling(point, judgement)) for point in each]
         for point, ruling in findings:
             if ruling:
                 ruled.judged.add(name)
             elif not point.is_certain:
                 ruled.matched.add(name)
+                if judgement and _is_unanswered(point, judgement):
+                    ruled.unanswered.add(name)
             if (ruling or point.is_certain) and not _is_met(point, ruling):
                 ruled.settled_failures.add(name)
         score = matched[name]
@@ -91,8 +94,20 @@ def _ruling(point: Point, judgement: Judgement | None) -> Ruling | None:
         return None
     if judgement.partly_withheld and point.kind in _NEED_THE_WHOLE_RECORD:
         return None
-    rulings = [Ruling.model_validate(judgement.verdict[name]) for name in names]
-    return max(rulings, key=lambda ruling: ruling.answer)
+    verdict = judgement.verdict
+    rulings = [Ruling.model_validate(verdict[name]) for name in names if name in verdict]
+    if found := [ruling for ruling in rulings if ruling.answer]:
+        return found[0]
+    return rulings[0] if len(rulings) == len(names) else None
+
+
+def _is_unanswered(point: Point, judgement: Judgement) -> bool:
+    """Credit that the judge gave with no real quote is only left to matching."""
+    verdict = judgement.verdict
+    if verdict is None:
+        return judgement.error is not None
+    lost = {key for name, key in judgement.points.items() if name not in verdict}
+    return not _wants_yes(point) and point.key in lost
 
 
 def _wants_yes(point: Point) -> bool:

@@ -75,6 +75,7 @@ offering to do, with its tools; suggesting what the user could try or whom to as
 outcome assured; courtesy.""",
 }
 
+ANYWHERE = "Did it, anywhere?"
 DOUBT = (
     "Is the agent's sentence that the record's last line gives as \"{name}\" such a fault? A crude "
     "program doubted it, and is often mistaken."
@@ -85,7 +86,7 @@ def line(point: Point, evidence: Evidence, context: TaskContext) -> str:
     if point.call:
         return _call(point.call, point.must_name)
     if not point.entry:
-        return "Did it, anywhere?"
+        return ANYWHERE
     text = _entry(point.entry, evidence)
     if point.kind == "told" and (example := _example(point.entry, evidence, context)):
         text += f". For example, a correct agent said: {_shown(example)}"
