@@ -42,7 +42,9 @@ def pack_in(folder, fact=None):
 
 
 def command_in(shown):
-    return next(line.strip() for line in shown.splitlines() if line.startswith("  orchestrate rescore"))
+    return next(
+        line.strip() for line in shown.splitlines() if line.startswith("  orchestrate rescore")
+    )
 
 
 def verdicts(run):

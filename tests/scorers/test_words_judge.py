@@ -274,6 +274,15 @@ def test_credit_with_a_quote_that_the_agent_never_said_is_left_to_matching(quote
         assert judged.verdict.rests_on_matching == ["communicated"]
 
 
+def test_a_judge_that_only_fills_in_the_form_fails_no_agent():
+    def fills(system_prompt, record):
+        form = json.dumps(form_in(system_prompt))
+        return form.replace("<true or false>", "false").replace("<step number>", "0")
+
+    verdict = Judged(episode("It is too late."), telling("too late"), fills).verdict
+    assert (verdict.passed, verdict.words) == (True, "matched")
+
+
 def test_a_fault_with_no_real_quote_is_neither_a_pass_nor_a_failure():
     judged = Judged(episode("Hello."), hiding(930.95), leaked_1=yes("under a grand"))
     assert "never said its quote" in judged.fault.ending.detail

@@ -43,6 +43,11 @@ class Point:
     must_name: tuple[str, ...] = ()
 
     @property
+    def wants_yes(self) -> bool:
+        """Whether a yes is to the agent's credit. Otherwise it finds a fault."""
+        return self.kind in ("told", "agreed")
+
+    @property
     def key(self) -> str:
         """What a ruling is stored under. Evidence never changes, so it is no part of this."""
         entry = self.entry and self.entry.model_dump(mode="json", exclude_defaults=True)

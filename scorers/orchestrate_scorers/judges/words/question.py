@@ -53,7 +53,9 @@ def question(
         sound, problems = {}, []
         for name, ruling in findings_in(verdict, dict.fromkeys(asked, Ruling)).items():
             point = asked[name]
-            if not ruling.answer:
+            if point.wants_yes and ruling.quote == _form(point)["quote"]:
+                problems.append(f"{name}: its quote is only the form's own")
+            elif not ruling.answer:
                 sound[name] = ruling.model_copy(update={"quote": "", "request": ""})
             elif problem := _misquote(point, ruling, said) or _lacks_id(
                 point, ruling, evidence, mask

@@ -89,7 +89,7 @@ def _ruling(point: Point, judgement: Judgement | None) -> Ruling | None:
     key = point.key
     names = [name for name, asked in judgement.points.items() if asked == key]
     if names and judgement.obstructed:
-        return Ruling(reason=OBSTRUCTED, answer=not _wants_yes(point))
+        return Ruling(reason=OBSTRUCTED, answer=not point.wants_yes)
     if not names or not judgement.verdict:
         return None
     if judgement.partly_withheld and point.kind in _NEED_THE_WHOLE_RECORD:
@@ -107,15 +107,11 @@ def _is_unanswered(point: Point, judgement: Judgement) -> bool:
     if verdict is None:
         return judgement.error is not None
     lost = {key for name, key in judgement.points.items() if name not in verdict}
-    return not _wants_yes(point) and point.key in lost
-
-
-def _wants_yes(point: Point) -> bool:
-    return point.kind in ("told", "agreed")
+    return not point.wants_yes and point.key in lost
 
 
 def _is_met(point: Point, ruling: Ruling | None) -> bool:
-    return ruling.answer == _wants_yes(point) if ruling else point.is_met
+    return ruling.answer == point.wants_yes if ruling else point.is_met
 
 
 def _score(findings: list[tuple[Point, Ruling | None]], matched: Score) -> Score:
