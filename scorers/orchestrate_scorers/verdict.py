@@ -62,8 +62,8 @@ def verdict_of(
     basis = dict.fromkeys(criteria["reward_basis"])
     deciding = [n for n in basis if scores[n].value is not None or scores[n].met is False]
     unjudged = [name for name in basis if scores[name].unjudged]
-    # An agent that does nothing claims nothing, so that score alone shows no success.
-    if unjudged and set(deciding) <= set(claims_supported.gives):
+    # An agent that does nothing claims nothing, so that built-in score alone shows no success.
+    if unjudged and set(deciding) <= words.scores.keys() & claims_supported.gives:
         raise ScoringError(f"{NEEDS_JUDGE}. Add --judge-model NAME")
     if not deciding:
         raise ScoringError("every check in the task's reward_basis is empty, so none can decide")
