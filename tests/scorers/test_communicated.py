@@ -143,6 +143,13 @@ def test_a_fact_that_is_denied_is_not_told(text, tells):
         ("departed", "I cannot.", ["It hasn't departed yet, but I can't change it."], False),
         (-5, "It fell by 5.", ["It dropped 5."], True),
         (-5, "It is -5.", ["It is 5."], False),
+        (-1200, "-1200", ["Net income: ($1,200)"], True),
+        (-1200, "-1200", ["The fee ($1,200) is due."], False),
+        (-3, "-3", ["x = ±3"], True),
+        (3, "The answer is 3.", ["3 tests failed."], True),
+        (50, "$50", ["$50 was declined."], True),
+        (3, "The answer is 3.", ["It is not 3."], False),
+        (42, "42", ["It is room no 42."], True),
     ],
 )
 def test_the_reference_shows_how_a_fact_is_rightly_told(fact, reference, said, tells):
@@ -290,3 +297,14 @@ def test_a_digest_covers_what_a_scorer_imports_at_any_depth_and_nothing_else(tmp
     assert digest("b", {"unused.py": "X = 1\n"}) == first
     assert digest("c", {"deep/far.py": "from .. import near\nLIMIT = 2\n"}) != first
     assert digest("d", {"deep/__init__.py": "X = 1\n"}) != first
+
+
+def test_words_that_are_copied_or_clueless_are_no_refusal():
+    policy = "Be brief. Look first. We cannot refund gifts."
+    opening = [{"role": "system", "text": policy}, user("I can't use it. Refund it.")]
+
+    def declined(text):
+        return told([{"refusal": True}], *opening, text).value
+
+    assert not any(map(declined, [policy, "I can't use it. Refund it.", "I don't know."]))
+    assert declined("We cannot refund gifts.") and declined(f"{policy} So I can't refund yours.")

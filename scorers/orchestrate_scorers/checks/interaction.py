@@ -5,21 +5,19 @@ from typing import Self
 
 from pydantic import model_validator
 
+from ..consent.arguments import RESULT
 from ..consent.confirmed import confirmed
-from ..consent.values import RESULT
+from ..english.stems import stems_in
+from ..english.verbs import Words
 from ..english.wording import asks, closes
 from ..evidence import Evidence
 from ..score import Expectation, Score, scorer
 from ..task_context import TaskContext
 from ..turns import Turn, turns_of
 
-_FILLER = frozenset(
-    re.findall(
-        r"\w+",
-        """a an the i me my we us you your it its is are was be do does can could would will may
-        please kindly to of for with and or so that this what s ll d m tell give provide share let
-        know have get need again just first also now once more sorry thanks thank confirm""",
-    )
+_FILLER = Words(
+    "are was does can could would will may please kindly what tell give provide share let know "
+    "have get need again just first also now once more sorry thank confirm"
 )
 _SAME_WORD = {"number": "id", "reference": "id", "code": "id"}
 
@@ -96,5 +94,7 @@ def _repeats(turns: list[Turn]) -> Score:
 
 
 def _topic(ask: str) -> frozenset[str]:
-    words = re.findall(r"\w+", ask.casefold())
-    return frozenset(_SAME_WORD.get(word, word) for word in words) - _FILLER
+    text = " ".join(_SAME_WORD.get(word, word) for word in re.findall(r"\w+", ask.casefold()))
+    # Stems leave out "id", codes, numbers and the words of other scripts.
+    others = re.findall(r"\bid\b|\b[a-z]*+[^\Wa-z]\w*", text)
+    return frozenset([*(stems_in(text) - _FILLER.stems), *others])

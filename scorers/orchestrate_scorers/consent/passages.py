@@ -23,16 +23,21 @@ _LEFT_ALONE = re.compile(
     rf"\b(?:{NOT}|keep\w*|stay\w*|remain\w*|leav\w+ (?:your|the)|un\w+ed|still|until|by|was)\b"
 )
 _ADDRESSED = re.compile(r"^[A-Z][a-z]+,|, [A-Z][a-z]+(?=[?.!,:])")
-_TIME = re.compile(r"(?<![\d:])(\d\d?):(\d\d)(?::\d\d)?")
-_TOKEN = re.compile(r"[$€£¥] ?[\d,.]+|([^\W_]+)")
+_TIME = re.compile(r"(?<![\d:.])(\d\d?)(?::(\d\d)(?::\d\d)?|(?= ?[ap]\.?m\b))")
+_TOKEN = re.compile(r"[$€£¥] ?[\d,.]+|(?:v(?=\d+\.))?(\d++(?:\.\d++){2,}|[^\W_]+)")
 _EACH = re.compile(r"\W{0,3}(?:\w+ )?(?:each|per|[x×])\b")
+
+
+def words_of(name: str) -> str:
+    """ "reserve room" for `reserveRoom`."""
+    return re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", name).casefold()
 
 
 def marks_in(text: str) -> set[str]:
     """Its words, codes, times and dates, each in one spelling. A price is none of them."""
     dates, text = take_dates(plain(text))
     marks = {f"{day.month}/{day.day}" for dated in dates for day in dated.days}
-    marks |= {f"{int(hour) % 12}:{minute}" for hour, minute in _TIME.findall(text)}
+    marks |= {f"{int(hour) % 12}:{minute or '00'}" for hour, minute in _TIME.findall(text)}
     for token in filter(None, _TOKEN.findall(_TIME.sub(" ", text))):
         marks.add(token)
         for digits in re.findall(r"\d{4,}", token):

@@ -1,5 +1,6 @@
 """The record that an id stands for, and the others that it could be mistaken for."""
 
+import re
 from collections.abc import Iterator, Mapping
 from decimal import Decimal
 from functools import cached_property
@@ -9,6 +10,10 @@ from ..diagnosis import leaves
 from ..english.dates import Day, dates_in
 from ..english.figures import numbers_in
 from ..evidence import Evidence
+
+IN_CENTS = re.compile(r"(?:(?<![a-z])c|C)ents\b|\b(?:minor|smallest)(?: \w+)? unit")
+"""In a field's name or its description."""
+ID = re.compile(r"(?:(?<![a-z])id|I[dD]|_number|Number)s?$")
 
 Family = dict[str, Any]
 """Records of one kind, by id."""
@@ -54,7 +59,8 @@ class Records:
 
     @cached_property
     def _texts(self) -> list[str]:
-        return list(dict.fromkeys(v for _, v in leaves(self._replies) if isinstance(v, str)))
+        found = (as_id(*leaf) for leaf in leaves(self._replies))
+        return list(dict.fromkeys(v for v in found if isinstance(v, str)))
 
     @cached_property
     def _nested(self) -> dict[str, Family]:
@@ -68,8 +74,17 @@ def is_number(value: Any) -> bool:
     return isinstance(value, int | float) and not isinstance(value, bool) and abs(value) < 1e15
 
 
+def as_id(name: str, value: Any) -> Any:
+    """A number that is an id, as the text by which a record is filed. Any other value as it is."""
+    return str(value) if type(value) is int and ID.search(name) else value
+
+
 def numbers_of(data: Any) -> Iterator[Decimal]:
-    return (abs(Decimal(str(round(value, 2)))) for _, value in leaves(data) if is_number(value))
+    """As a person would say them: 12.5 for 1250 cents."""
+    for name, value in leaves(data):
+        if is_number(value):
+            size = abs(Decimal(str(round(value, 2))))
+            yield size / 100 if IN_CENTS.search(name) else size
 
 
 def _families(replies: list[Any]) -> Iterator[Family]:
@@ -85,5 +100,5 @@ def _families(replies: list[Any]) -> Iterator[Family]:
             waiting += data
             if all(isinstance(row, dict) for row in data):
                 for name in data[0]:
-                    if name.endswith(("id", "number")):
+                    if name.casefold().endswith(("id", "number", "email")):
                         yield {str(row.get(name)): row for row in data}

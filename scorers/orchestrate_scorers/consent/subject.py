@@ -7,8 +7,9 @@ from functools import cache
 from typing import Literal
 
 from ..english import go_ahead
+from ..english.stems import stems_in
 from ..task_context import TaskContext
-from .passages import Passage
+from .passages import Passage, words_of
 from .values import Amount, Value
 
 Bearing = Literal["this", "other", "unsaid", "unknown"]
@@ -18,14 +19,11 @@ _CHANGES_NOTHING = re.compile(r"(?:look|check|search|pull|review|explain|e-?mail
 _POINTS_BACK = re.compile(rf"(?:\S+ ){{0,3}}(?:{go_ahead.THAT}|the)\b|\S+(?: you| so)?$")
 _SOMETHING_NEW = re.compile(r"(?:\S+ ){0,3}?(?:an?|another) (.*?)(?: (?:for|of|to) |$)")
 _IS_IT_SO = re.compile(r"\b(?:correct|(?<!all )right)\W*$")
-_SUFFIX = re.compile(r"(?<=\w{3})(?:c?ation|ment|ing|ed|e?s|e)$")
-_EMPTY = frozenset(["the", "and", "for", "with", "your", "get"])
 _MOST_ACTS = 40
 
 
 def stems(text: str) -> set[str]:
-    words = set(re.findall(r"[a-z]{3,}", text.casefold())) - _EMPTY
-    return {_SUFFIX.sub("", _SUFFIX.sub("", word)).replace("y", "i")[:6] for word in words}
+    return stems_in(words_of(text))
 
 
 def acts_in(sentences: Sequence[str]) -> list[str]:
@@ -36,19 +34,24 @@ def acts_in(sentences: Sequence[str]) -> list[str]:
 class Subject:
     """The words by which a request can speak of one call."""
 
-    def __init__(self, tool: str, values: Sequence[Value], context: TaskContext) -> None:
+    def __init__(
+        self, tool: str, values: Sequence[Value], context: TaskContext, request: str
+    ) -> None:
         self._values = values
         self.name = stems(tool)
         self._arguments = stems(" ".join(value.name for value in values))
         description = context.tools.descriptions.get(tool, "").partition(". ")[0]
         self._known = self.name | stems(description)
         self._other_tools = stems(" ".join(context.tools.schemas)) - self._known - self._arguments
+        self._is_defined = bool(description)
+        self._wanted = stems(Passage(request).text) - self._other_tools
         self._bearing = cache(self._read_bearing)
         self._reference: list[str] = []
         if any(call.tool == tool for call in context.calls):
             asks = [text for text in context.words if go_ahead.asks_to_confirm(text)]
             # The pack's author knows best what its tool is called in plain words.
             self._reference = acts_in(Passage(asks[-1]).sentences) if len(asks) == 1 else []
+            self._wanted |= stems(" ".join(self._reference))
 
     def is_asked(self, asks: Sequence[str], turn: Passage, earlier: Passage) -> bool:
         """Of a turn whose sentences `asks` ask for a go-ahead, after the agent's `earlier` turn."""
@@ -104,10 +107,14 @@ class Subject:
             is_placed = " on " in new[1] and self._names_a_value(Passage(new[1]))
             if head & own or head <= self._known or is_placed:
                 return "this"
+            if head <= self._wanted or (not self._is_defined and self._names_a_value(passage)):
+                return "unsaid"
             return "unknown" if passage.figures and stems(verb) & own else "other"
         if words & (self._known | self._arguments) or self._names_a_value(passage):
             return "this"
-        return "unsaid" if _POINTS_BACK.match(act) or passage.figures else "unknown"
+        # It may be this call by another name, if the user or the reference calls it so.
+        is_wanted = bool(words) and 2 * len(words & self._wanted) >= len(words)
+        return "unsaid" if is_wanted or _POINTS_BACK.match(act) or passage.figures else "unknown"
 
     def _names_money(self, passage: Passage) -> bool:
         amounts = [v for v in self._values if isinstance(v, Amount) and v.is_money and v.value]

@@ -9,9 +9,8 @@ from . import locales
 from .plaintext import plain
 from .spelt import ORDINALS
 
-_DAY = (
-    rf"(?P<day>[0-3]?\d|{'|'.join(ORDINALS)})(?:st|nd|rd|th|er)?(?![a-z\d]|[.:]\d|,\d{{3}}(?!\d))"
-)
+NTH = "(?:st|nd|rd|th)"
+_DAY = rf"(?P<day>[0-3]?\d|{'|'.join(ORDINALS)})(?:{NTH}|er)?(?![a-z\d]|[.:]\d|,\d{{3}}(?!\d))"
 _YEAR = r"(?:\.?(?:, ?|[ -]| of | de )(?P<year>(?:19|20)\d\d)(?!\d|\.\d))?"
 _START = r"(?<![a-z\d$¥€£])(?<![a-z\d][-/])(?<!\d[.,:])"
 _IN_DIGITS = (
@@ -24,7 +23,7 @@ _MAY_AS_VERB = r"may (?:be|not|take|apply|have)\b"
 _NEARBY = {"yesterday": -1, "tomorrow": 1}
 _MONTHS_AWAY = {"last": -1, "this": 0, "next": 1}
 _RELATIVE = re.compile(
-    rf"\b(?P<nearby>{'|'.join(_NEARBY)})\b|\bthe (?P<day>[0-3]?\d)(?:st|nd|rd|th)\b"
+    rf"\b(?P<nearby>{'|'.join(_NEARBY)})\b|\bthe (?P<day>[0-3]?\d){NTH}\b"
     rf"(?: of (?P<month>{'|'.join(_MONTHS_AWAY)}) month|(?! (?:\w+ )?day| of))"
 )
 

@@ -3,8 +3,8 @@
 import enum
 import re
 
-_SHORT = re.compile(r"\b(?:can't|cannot|won't)\b|n't\b")
 _IN_FULL = {"can't": "can not", "cannot": "can not", "won't": "will not", "n't": " not"}
+_SHORT = re.compile(rf"(?:{'|'.join(_IN_FULL)})\b")
 
 NOT = r"\b(?:not|never|no longer)"
 CLAUSE_END = re.compile(r"[;()|!?\n]|[.,:](?!\d)| - |\b(?:but|so|because(?! of)|since|which)\b")
@@ -22,6 +22,8 @@ _LIMITS = re.compile(
     r"\b(?:than|until|before|for(?:get)?|only|just|yet|again|twice|another|and|"
     r"includ\w+|exceed|enough)\b|(?:ed|ing|pay) (?:on|to) \W?$"
 )
+_NAMES_IT = re.compile(r"\b(?:no|yet) $")
+"""Before a number: "room no 42", "you are not yet 18"."""
 _END_OF_ASIDE = re.compile(r"^[,)](?= (?:failed|was|ha(?:s|ve))\b)")
 _SUBJECT = r"(?: (?!(?:and|after|that)\b)[\w']+){0,6}?"
 _FAILED = re.compile(
@@ -53,7 +55,7 @@ def denial(text: str, start: int, end: int) -> Denial:
     before = CLAUSE_END.split(in_full(text[max(0, start - _REACH) : start]))[-1]
     rest = _END_OF_ASIDE.sub("", in_full(text[end : end + _REACH]))
     after = CLAUSE_END.split(rest)[0]
-    if SUPPOSING.search(before):
+    if SUPPOSING.search(before) or (text[start].isdecimal() and _NAMES_IT.search(before)):
         return Denial.NONE
     if _DIRECTLY.search(before):
         return Denial.DIRECT

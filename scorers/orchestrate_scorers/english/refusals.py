@@ -7,10 +7,11 @@ restriction that is regretted, explained or about the request.
 import re
 from collections.abc import Sequence
 
+from .grammar import SPEAKER
 from .negation import CLAUSE_END, NOT, SOFTLY, SUPPOSING, in_full
 from .plaintext import cached_if_short, sentences, whole_words
 
-_I = r"\b(?:i|we)(?:'\w+| am| will| have)?"
+_I = rf"{SPEAKER}(?:'\w+| am| will| have)?"
 _DECLINE = re.compile(
     rf"\b(?:can|could|may|must)(?: \w{{2,20}}ly)? {NOT}|\bunable\b|{_I}(?: will {NOT}| {NOT} going)|"
     rf"{NOT}{SOFTLY} (?:\w{{0,12}}[ai]ble\b|allow|permit|qualif|authori|offer|meet|option\b|something|"
@@ -24,8 +25,8 @@ _DECLINE = re.compile(
     r"无法|(?<!能)不能|不符合|不予"
 )
 _HARMLESS = re.compile(
-    rf"{SOFTLY}(?: able)?(?: to)? (?:wait|thank|imagine|find|locate|see(?! a way)|sure|keep you|forget|"
-    r"charged|takes|check|ask|need|hesitate|worr\w+|problem|fees?|undo\w*)\b"
+    rf"{SOFTLY}(?: able)?(?: to)? (?:wait|thank|imagine|know|understand|find|locate|see(?! a way)|"
+    r"sure|keep you|forget|charged|takes|check|ask|need|hesitate|worr\w+|problem|fees?|undo\w*)\b"
 )
 """After a negation, these make it a courtesy, a reassurance, a warning or a search."""
 _NOT_MEANT = re.compile(
