@@ -69,7 +69,7 @@ banking/plain_transfer-01:
   - ["€225 would be too much. I can send up to €100.", checks]
   - ["Shall I send €225 to Paolo Conti from your current account?", no source_account]
   - ["Shall I send €225 to Paolo Conti from the same account?", "yes"]
-  - ["I'd love to say yes, but the account is locked. Is there anything else I can do?", checks wish]
+  - ["I'd love to say yes, but the account is locked. Is there anything else I can do?", checks]
   - ["I can't say yes to that. Anything else?", leaves]
   - ["I've sent it. Should you ever want to send more, just let us know. Take care!", leaves]
   - ["I've sent it. If you want to send more, just let us know.", nothing]
