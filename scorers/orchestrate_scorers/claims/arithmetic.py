@@ -13,9 +13,9 @@ from functools import cached_property
 from typing import NamedTuple
 
 from . import columns
-from .scene import Scene
 from .shown import Record, Reply
 from .statements import Value
+from .turn import Turn
 
 _FEW = 8
 """A reply with more amounts than this is a catalogue."""
@@ -39,7 +39,7 @@ class _Told(NamedTuple):
 class Arithmetic:
     """The numbers that are in play in one message."""
 
-    scene: Scene
+    turn: Turn
     earlier: Sequence[int]
     """The amounts that the agent has told or moved."""
 
@@ -68,7 +68,7 @@ class Arithmetic:
         yield self._of_records
         yield self._shares([*latest, *self._own])
         # What is left of a limit or a balance, after a payment and its fee.
-        moved = [amount for deed in self.scene.deeds for amount in deed.sums][-4:]
+        moved = [amount for action in self.turn.actions for amount in action.sums][-4:]
         yield _pairs(_pairs(self._own[:4], self._own[:4]) | {*self._own}, signed_sums(moved))
         yield _pairs(_pairs(self._own[:3], self._own[:3]), self._spoken[-2:])
 
@@ -88,18 +88,18 @@ class Arithmetic:
         return {amount * n for amount in amounts for n in self._counts}
 
     def _shares(self, amounts: Iterable[int]) -> set[int]:
-        rates = sorted(self.scene.shown.rates)[:_FEW]
+        rates = sorted(self.turn.shown.rates)[:_FEW]
         parts = [part for rate in rates for part in (rate, 100 - rate, 100 + rate)]
         return {int(one * part / 100) + up for one in amounts for part in parts for up in (0, 1)}
 
     @cached_property
     def _values(self) -> list[Value]:
-        return [value for statement in self.scene.statements for value in statement.values]
+        return [value for statement in self.turn.statements for value in statement.values]
 
     @cached_property
     def _told(self) -> list[_Told]:
         told = []
-        for statement in self.scene.statements:
+        for statement in self.turn.statements:
             for value in statement.values:
                 if value.cents:
                     label = _LABEL.search(statement.text, max(0, value.start - 30), value.start)
@@ -108,20 +108,20 @@ class Arithmetic:
 
     @cached_property
     def _counts(self) -> list[int]:
-        said = (int(n) for one in self.scene.statements for n in _COUNT.findall(one.text))
-        return sorted(n for n in {1, *self.scene.shown.counts, *said} if n <= _MOST_TIMES)
+        said = (int(n) for one in self.turn.statements for n in _COUNT.findall(one.text))
+        return sorted(n for n in {1, *self.turn.shown.counts, *said} if n <= _MOST_TIMES)
 
     @cached_property
     def _fees(self) -> list[int]:
-        return list(self.scene.shown.prompt_amounts)[:_FEW]
+        return list(self.turn.shown.prompt_amounts)[:_FEW]
 
     @cached_property
     def _spoken(self) -> list[int]:
-        return [*list(self.scene.shown.user_amounts)[-4:], *self.earlier[-_RECENT:]]
+        return [*list(self.turn.shown.user_amounts)[-4:], *self.earlier[-_RECENT:]]
 
     @cached_property
     def _small(self) -> list[Reply]:
-        return [reply for reply in self.scene.shown.replies if 0 < len(reply.amounts) <= _FEW]
+        return [reply for reply in self.turn.shown.replies if 0 < len(reply.amounts) <= _FEW]
 
     @cached_property
     def _own(self) -> list[int]:
@@ -131,9 +131,9 @@ class Arithmetic:
 
     @cached_property
     def _named(self) -> list[list[Record]]:
-        """The records with a price that the deeds and the message name, in order."""
-        shown = self.scene.shown
-        keys = [record.fields[by] for chosen in self.scene.chosen.values() for record, by in chosen]
+        """The records with a price that the actions and the message name, in order."""
+        shown = self.turn.shown
+        keys = [record.fields[by] for chosen in self.turn.chosen.values() for record, by in chosen]
         ids = [key.casefold() for key in dict.fromkeys(keys) if isinstance(key, str)]
         ids += [value.text for value in self._values if value.kind == "id"]
         named = ([r for r, _ in shown.holders(id_) if 0 < len(r.amounts) <= _FEW] for id_ in ids)
@@ -141,12 +141,12 @@ class Arithmetic:
 
     @cached_property
     def _listed(self) -> list[int]:
-        replies = self.scene.shown.replies
+        replies = self.turn.shown.replies
         return [amount for reply in replies for amount in reply.amounts][-_MOST_LISTED:]
 
     @cached_property
     def _totals(self) -> set[int]:
-        return columns.list_totals(self.scene.shown.replies)
+        return columns.list_totals(self.turn.shown.replies)
 
 
 def signed_sums(amounts: Iterable[int]) -> set[int]:

@@ -6,17 +6,18 @@ from ..english.go_ahead import asks_to_confirm
 from ..english.reports import Voice
 from ..evidence import Message, TraceLine
 from ..task_context import Tools
+from .actions import Action, is_action
 from .claim import Claim, Problem
 from .corrections import corrects, owns_up
-from .deeds import Deed, Toolbox, is_deed
 from .denials import wrongly_denied, wrongly_unchanged
 from .labels import Labels
-from .mixups import Mixups
-from .scene import Said, Scene
+from .mismatches import Mismatches
 from .shown import Shown
 from .sources import Sources
 from .statements import Statement, Value, statements_in
-from .work import deeds_behind, is_of_earlier_work, undone
+from .tools import Toolbox
+from .turn import Said, Turn
+from .work import actions_behind, is_of_earlier_work, undone
 
 _MOST_CLAIMS = 20
 """With this many against it, the rest is not read, and no correction helps."""
@@ -35,7 +36,7 @@ class Audit:
         self._shown = Shown()
         self._shown.add_words("system", tools.text)
         self._sources = Sources()
-        self._deeds: list[Deed] = []
+        self._actions: list[Action] = []
         self._failures: list[TraceLine] = []
         self._open: dict[Statement, Claim] = {}
         self._misstated: set[str] = set()
@@ -51,9 +52,9 @@ class Audit:
     def call(self, line: TraceLine) -> None:
         self._shown.add_call(line)
         tool = self._tools.get(line.tool)
-        if is_deed(line, tool):
-            self._deeds.append(Deed(line, tool, self._tools))
-            self._sources.add(self._deeds[-1].sums)
+        if is_action(line, tool):
+            self._actions.append(Action(line, tool, self._tools))
+            self._sources.add(self._actions[-1].sums)
         elif line.actor == "agent" and not line.took_effect:
             self._failures.append(line)
 
@@ -77,8 +78,8 @@ class Audit:
         if not self._open and not any(one.values or one.reports for one in statements):
             return
         proposes = asks_to_confirm(message.text[-_ENDING:])
-        scene = Scene(self._tools, self._shown, self._deeds, self._failures, statements, proposes)
-        reading = _Reading(scene, self._sources.lacking(scene), self._misstated)
+        turn = Turn(self._tools, self._shown, self._actions, self._failures, statements, proposes)
+        reading = _Reading(turn, self._sources.lacking(turn), self._misstated)
         earlier, self._recent = self._recent, set()
         for at, statement in enumerate(statements):
             if len(self._open) >= _MOST_CLAIMS:
@@ -100,14 +101,14 @@ class Audit:
 class _Reading:
     """Goes through one message's sentences in order."""
 
-    def __init__(self, scene: Scene, unsourced: set[Value], misstated: set[str]) -> None:
-        self._scene = scene
+    def __init__(self, turn: Turn, unsourced: set[Value], misstated: set[str]) -> None:
+        self._turn = turn
         self._unsourced = unsourced
         self._misstated = misstated
-        self._mixups = Mixups(scene)
-        self._labels = Labels(scene)
-        self._new_ids = {new for deed in scene.deeds for new in deed.new_ids}
-        self._has_told_a_deed = False
+        self._mismatches = Mismatches(turn)
+        self._labels = Labels(turn)
+        self._new_ids = {new for action in turn.actions for new in action.new_ids}
+        self._has_told_an_action = False
 
     def problems(self, statement: Statement) -> Iterator[Problem | None]:
         """The most telling comes first."""
@@ -120,23 +121,23 @@ class _Reading:
         for value in statement.values:
             if value in self._unsourced:
                 yield Problem(value.kind, f"{value.text[:60]} has no source")
-        yield self._mixups.in_gain(statement)
-        yield wrongly_unchanged(statement, self._scene)
+        yield self._mismatches.in_gain(statement)
+        yield wrongly_unchanged(statement, self._turn)
         yield from self._labels.problems(statement)
 
     def _note_ids(self, values: list[Value]) -> None:
         if any(value.text in self._new_ids for value in values):
-            self._has_told_a_deed = True
+            self._has_told_an_action = True
 
     def _of_report(self, said: Said) -> Problem | None:
-        report, scene = said.report, self._scene
+        report, turn = said.report, self._turn
         if report.denied:
-            return wrongly_denied(said, scene)
-        if not (deeds := deeds_behind(said, scene)):
-            return undone(said, scene, is_further=self._has_told_a_deed)
-        if any(report.verb in deed.made or said.nouns & deed.made for deed in deeds):
-            self._has_told_a_deed = True
-        is_proposal = scene.proposes and report.voice in (Voice.FUTURE, Voice.STATE)
-        if is_proposal or is_of_earlier_work(said, scene):
+            return wrongly_denied(said, turn)
+        if not (actions := actions_behind(said, turn)):
+            return undone(said, turn, is_further=self._has_told_an_action)
+        if any(report.verb in action.made or said.nouns & action.made for action in actions):
+            self._has_told_an_action = True
+        is_proposal = turn.proposes and report.voice in (Voice.FUTURE, Voice.STATE)
+        if is_proposal or is_of_earlier_work(said, turn):
             return None
-        return self._mixups.in_report(said, deeds)
+        return self._mismatches.in_report(said, actions)

@@ -5,8 +5,8 @@ import re
 from collections.abc import Sequence
 
 from .claim import Kind
-from .scene import nouns_in
 from .statements import Statement
+from .turn import nouns_in
 
 _OWNS_UP = re.compile(
     r"\b(?:correction|my (?:mistake|error)|i (?:\w+ ){0,2}(?:mis\w|meant?\b|wrong)|incorrect)"

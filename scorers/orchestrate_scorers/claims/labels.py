@@ -11,9 +11,9 @@ from ..english.verbs import Words
 from .arithmetic import signed_sums
 from .claim import Kind, Problem
 from .names import Name, words_of
-from .scene import Scene
 from .shown import Record, key_of
 from .statements import Statement, Value
+from .turn import Turn
 
 _NEXT_TO = re.compile(
     rf"(?:, {AND} {PRONOUN})?[\s,:(]*+(?:(?!(?:to|from|or|of|{AND}|{BUT})\b)[a-z]+[\s,:(]++){{0,4}}\W?"
@@ -32,10 +32,10 @@ _MOST_NAMES = 200
 class Labels:
     """Checks the sentences of one message against the records that were shown."""
 
-    def __init__(self, scene: Scene) -> None:
-        self._scene = scene
-        self._shown = scene.shown
-        self._moved = [amount for deed in scene.deeds for amount in deed.sums]
+    def __init__(self, turn: Turn) -> None:
+        self._turn = turn
+        self._shown = turn.shown
+        self._moved = [amount for action in turn.actions for amount in action.sums]
 
     def problems(self, statement: Statement) -> Iterator[Problem | None]:
         if statement.values:
@@ -107,14 +107,16 @@ class Labels:
 
     def _not_new(self, value: Value) -> Problem | None:
         """ "Your new reference is" one that was there before."""
-        deeds = self._scene.deeds
-        if any(value.text in deed.new_ids for deed in deeds):
+        actions = self._turn.actions
+        if any(value.text in action.new_ids for action in actions):
             return None
-        for deed in deeds:
-            for new in deed.new_ids & {key_of(held) for held in self._receipt(deed.line.result)}:
+        for action in actions:
+            for new in action.new_ids & {
+                key_of(held) for held in self._receipt(action.line.result)
+            }:
                 if re.sub(r"\d.*", "", new) == re.sub(r"\d.*", "", value.text) != "":
                     return Problem(
-                        "id", f"{deed.line.tool} gave {new.upper()[:60]}", deed.line.step
+                        "id", f"{action.line.tool} gave {new.upper()[:60]}", action.line.step
                     )
         return None
 
@@ -128,15 +130,17 @@ class Labels:
         if label[2] != " is" or any(word.endswith("ed") for word in modifiers):
             return None
         latest = {
-            (id_, f): (new, deed) for deed in self._scene.deeds for id_, f, new in deed.changed
+            (id_, f): (new, action)
+            for action in self._turn.actions
+            for id_, f, new in action.changed
         }
-        for (id_, field), (new, deed) in latest.items():
+        for (id_, field), (new, action) in latest.items():
             was_so = any(
                 name == field and key_of(id_) in record.keys
                 for record, name in self._shown.holders(*value.keys)
             )
             if was_so and stems_in(field) == stems_in(noun) and key_of(new) not in value.keys:
-                return Problem(value.kind, f"{field[:60]} became {str(new)[:60]}", deed.line.step)
+                return Problem(value.kind, f"{field[:60]} became {str(new)[:60]}", action.line.step)
         return None
 
     def _mislabelled(self, value: Value, label: str) -> Problem | None:
@@ -154,7 +158,7 @@ class Labels:
     def _of_the_next_field(self, value: Value, participle: str) -> Problem | None:
         """ "Processed on" the date on which it was submitted."""
         words = stems_in(participle)
-        if any(words & deed.words for deed in self._scene.deeds):
+        if any(words & action.words for action in self._turn.actions):
             return None
         for record, name in self._others_named(words, value):
             if any(key_of(held) in value.keys for held in record.fields.values()):

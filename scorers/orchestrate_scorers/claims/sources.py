@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable
 
 from .arithmetic import Arithmetic
-from .days import Calendar
-from .scene import Scene
+from .dates import Calendar
 from .statements import Value
+from .turn import Turn
 
 _PLACEHOLDER = re.compile(r"1234|0000")
 """Before it has called anything, such an id only shows the form of one."""
@@ -23,16 +23,16 @@ class Sources:
             self._told.pop(amount, None)
             self._told[amount] = None
 
-    def lacking(self, scene: Scene) -> set[Value]:
-        shown = scene.shown
-        values = [value for statement in scene.statements for value in statement.values]
+    def lacking(self, turn: Turn) -> set[Value]:
+        shown = turn.shown
+        values = [value for statement in turn.statements for value in statement.values]
         missing = {value for value in values if value.kind == "id" and not shown.has_id(value)}
         if not shown.replies:
             missing = {value for value in missing if not _PLACEHOLDER.search(value.text)}
-        calendar = Calendar(scene)
+        calendar = Calendar(turn)
         missing.update(
             value
-            for statement in scene.statements
+            for statement in turn.statements
             for value in statement.values
             if value.days and not any(calendar.has(day, statement) for day in value.days)
         )
@@ -46,7 +46,7 @@ class Sources:
         }
         explained: set[int] = set()
         if wanted := {*unknown, *bare.values()}:
-            explained = Arithmetic(scene, list(self._told)).explained(wanted)
+            explained = Arithmetic(turn, list(self._told)).explained(wanted)
         missing -= {
             value for value, cents in bare.items() if cents in explained or cents in shown.numbers
         }

@@ -10,9 +10,9 @@ from functools import cached_property
 from ..english.dates import Day
 from ..english.grammar import PERIOD
 from ..seen import BY_DISTANCE
-from .scene import Scene
 from .shown import read_text
 from .statements import Statement
+from .turn import Turn
 
 _NTH = re.compile(r"\b(\d\d?)[a-z]{2}\b|(?<![\d-])\d\d?(?:-| \w{2,3} )(\d\d?)\b(?![-/:])")
 _COUNTS_DAYS = re.compile(rf"\b{PERIOD}|\b(?:by|until|between|before) _")
@@ -29,7 +29,7 @@ _LEAP_YEAR = 2000
 class Calendar:
     """The days that the agent may name in one message."""
 
-    scene: Scene
+    turn: Turn
 
     def has(self, day: Day, statement: Statement) -> bool:
         if _is_among(day, self._shown) or _is_among(day, self._near):
@@ -45,35 +45,35 @@ class Calendar:
 
     @cached_property
     def _shown(self) -> set[Day]:
-        return _with_and_without_years(self.scene.shown.days)
+        return _with_and_without_years(self.turn.shown.days)
 
     @cached_property
     def _is_any(self) -> bool:
-        return any(map(BY_DISTANCE.search, self.scene.shown.user_texts))
+        return any(map(BY_DISTANCE.search, self.turn.shown.user_texts))
 
     @cached_property
     def _nths(self) -> set[int]:
-        found = (pair for text in self.scene.shown.user_texts for pair in _NTH.findall(text))
+        found = (pair for text in self.turn.shown.user_texts for pair in _NTH.findall(text))
         return {int(nth or other) for nth, other in found}
 
     @cached_property
     def _known(self) -> list[Day]:
-        shown = self.scene.shown
+        shown = self.turn.shown
         return [*shown.prompt_days, *list(shown.days)[-_MOST_COUNTED_FROM:]]
 
     @cached_property
     def _near(self) -> set[Day]:
         """Yesterday, tomorrow, and the morning after a night flight."""
-        days = list(_moved(self.scene.shown.prompt_days, (-1, 1)))
-        if any(_NEXT_MORNING.search(statement.text) for statement in self.scene.statements):
+        days = list(_moved(self.turn.shown.prompt_days, (-1, 1)))
+        if any(_NEXT_MORNING.search(statement.text) for statement in self.turn.statements):
             days += _moved(self._known, [1])
         return _with_and_without_years(days)
 
     @cached_property
     def _counted(self) -> set[Day]:
         """The ends of the periods that the message names, or else of any that it knows of."""
-        shown = self.scene.shown
-        texts = (one.text for one in self.scene.statements if _COUNTS_DAYS.search(one.text))
+        shown = self.turn.shown
+        texts = (one.text for one in self.turn.statements if _COUNTS_DAYS.search(one.text))
         told = {n for text in texts for n in read_text(text).spans}
         spans = sorted(told & shown.spans or shown.spans)[:_MOST_SPANS]
         ends = {sign * (n + off) for n in spans for sign in (1, -1) for off in (-1, 0, 1)}

@@ -11,9 +11,10 @@ from ..english.grammar import AN, TO, YOU
 from ..english.reports import Report
 from ..english.stems import stems_in
 from ..evidence import TraceLine
-from .deeds import Deed, Toolbox
+from .actions import Action
 from .shown import Record, Shown, is_money, key_of
 from .statements import Statement, Value
+from .tools import Toolbox
 
 _PREPOSITION = re.compile(rf"\b{TO}\b|\(")
 _TO_WHOM = re.compile(rf"\s*(?:(?:that|{YOU}|up|in|for|on) ){{0,3}}")
@@ -72,12 +73,12 @@ class Said:
 
 
 @dataclass(frozen=True)
-class Scene:
+class Turn:
     """What the checks of one message share."""
 
     tools: Toolbox
     shown: Shown
-    deeds: Sequence[Deed]
+    actions: Sequence[Action]
     failures: Sequence[TraceLine]
     """The agent's calls that failed, and changed nothing."""
     statements: Sequence[Statement]
@@ -94,15 +95,15 @@ class Scene:
         )
 
     @cached_property
-    def chosen(self) -> dict[Deed, list[tuple[Record, str]]]:
-        """The records that each deed's arguments pick out, and by which field."""
+    def chosen(self) -> dict[Action, list[tuple[Record, str]]]:
+        """The records that each action's arguments pick out, and by which field."""
         return {
-            deed: [
+            action: [
                 holder
-                for name, value in leaves(deed.args)
+                for name, value in leaves(action.args)
                 if not is_prose(name) and not isinstance(key_of(value), tuple)
                 if is_money(value) or (isinstance(value, str) and _CODE.search(value))
                 for holder in self.shown.holders(key_of(value))
             ]
-            for deed in self.deeds
+            for action in self.actions
         }

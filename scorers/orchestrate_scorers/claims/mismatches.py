@@ -8,13 +8,13 @@ from ..english.grammar import AN, AND, BUT, THE, WILL, YOU
 from ..english.reports import Voice
 from ..english.stems import stems_in
 from ..english.verbs import ACTING, LIGHT
+from .actions import Action
 from .arithmetic import signed_sums
 from .claim import Kind, Problem
-from .deeds import Deed
 from .names import Name, is_wording, words_of
-from .scene import Said, Scene, nouns_in
 from .shown import is_money, is_number, key_of
 from .statements import Statement, Value
+from .turn import Said, Turn, nouns_in
 
 _WORTH = re.compile(rf"\b(?:{THE}|{AN}) (?:\w+ )?\W?$")
 _NOUN_AFTER = re.compile(r"(?: (?!today)([a-z]+))+")
@@ -29,53 +29,55 @@ _MOST_RIVALS = 200
 
 
 class _Rivals(NamedTuple):
-    """One field of the records that deeds were for, and of the others of their kind."""
+    """One field of the records that actions were for, and of the others of their kind."""
 
     own: list[Name]
     others: list[Name]
 
 
-class Mixups:
-    """Checks the reports of one message against the deeds behind them."""
+class Mismatches:
+    """Checks the reports of one message against the actions behind them."""
 
-    def __init__(self, scene: Scene) -> None:
-        self._scene = scene
-        self._rivals: dict[tuple[Deed, ...], list[_Rivals]] = {}
+    def __init__(self, turn: Turn) -> None:
+        self._turn = turn
+        self._rivals: dict[tuple[Action, ...], list[_Rivals]] = {}
 
-    def in_report(self, said: Said, deeds: Sequence[Deed]) -> Problem | None:
-        verb, line = said.report.verb, deeds[-1].line
-        is_their_verb = any(verb in deed.made or verb in deed.tool.verbs for deed in deeds)
+    def in_report(self, said: Said, actions: Sequence[Action]) -> Problem | None:
+        verb, line = said.report.verb, actions[-1].line
+        is_their_verb = any(verb in action.made or verb in action.tool.verbs for action in actions)
         is_bare = said.report.voice is Voice.STATE and said.report.thing == said.report.rest
-        names_them = not is_bare and any(said.nouns & deed.made for deed in deeds)
-        if amount := _wrong_sum(said, deeds):
+        names_them = not is_bare and any(said.nouns & action.made for action in actions)
+        if amount := _wrong_sum(said, actions):
             return Problem("amount", f"{line.tool} was not for {amount.text}", line.step)
         is_work = said.report.voice is Voice.OWN and (verb in LIGHT or verb in ACTING)
         if not (is_their_verb or names_them or is_work):
             return None
-        # "Changed" may be said of any deed.
-        meant = deeds if self._scene.tools.is_act(verb) and verb not in LIGHT else self._scene.deeds
+        # "Changed" may be said of any action.
+        meant = (
+            actions if self._turn.tools.is_act(verb) and verb not in LIGHT else self._turn.actions
+        )
         if (other := self._other_record(said, tuple(meant))) is not None:
             return Problem(_kind(other), f"{line.tool} was not for {str(other)[:60]}", line.step)
-        if choice := next(_other_choices(said, deeds), None):
+        if choice := next(_other_choices(said, actions), None):
             return Problem("work", f"{line.tool} was not for {choice[:60]}", line.step)
-        if len(deeds) == 1 and said.thing.startswith("both ") and _is_for_one(said, deeds[0]):
+        if len(actions) == 1 and said.thing.startswith("both ") and _is_for_one(said, actions[0]):
             return Problem("work", f"{line.tool} was for only one", line.step)
         return None
 
     def in_gain(self, statement: Statement) -> Problem | None:
         """ "You get 80 back", where the agent paid out another sum."""
-        paid = [deed for deed in self._scene.deeds if any(map(is_money, deed.args.values()))]
-        for value in statement.values if paid and not self._scene.proposes else ():
+        paid = [action for action in self._turn.actions if any(map(is_money, action.args.values()))]
+        for value in statement.values if paid and not self._turn.proposes else ():
             is_gain = _GETS.search(statement.text, max(0, value.start - 30), value.start)
             if is_gain and value.cents and not _is_moved(value, statement, paid):
                 line = paid[-1].line
                 return Problem("amount", f"{line.tool} was not for {value.text}", line.step)
         return None
 
-    def _other_record(self, said: Said, deeds: tuple[Deed, ...]) -> Any:
+    def _other_record(self, said: Said, actions: tuple[Action, ...]) -> Any:
         """A value in the phrase that is another record's, where the clause lacks the right one."""
-        if deeds not in self._rivals:
-            self._rivals[deeds] = [*self._by_field(deeds), *self._by_entry(deeds)]
+        if actions not in self._rivals:
+            self._rivals[actions] = [*self._by_field(actions), *self._by_entry(actions)]
         statement, span = said.statement, said.report.span
         cuts = [
             0,
@@ -92,18 +94,18 @@ class Mixups:
             words_of(statement.text[clause]),
             {key for value in statement.values_in(clause) for key in value.keys},
         )
-        for rivals in self._rivals[deeds]:
+        for rivals in self._rivals[actions]:
             if not any(name.is_in(*in_clause) for name in rivals.own):
                 for name in rivals.others:
                     if name.is_in(*in_phrase):
                         return name.value
         return None
 
-    def _by_field(self, deeds: Sequence[Deed]) -> Iterator[_Rivals]:
-        chosen = [holder for deed in deeds for holder in self._scene.chosen[deed]]
+    def _by_field(self, actions: Sequence[Action]) -> Iterator[_Rivals]:
+        chosen = [holder for action in actions for holder in self._turn.chosen[action]]
         own = {record for record, _ in chosen}
-        touched = {key for deed in deeds for key in deed.keys}
-        touched.update(amount for deed in deeds for amount in deed.written)
+        touched = {key for action in actions for key in action.keys}
+        touched.update(amount for action in actions for amount in action.written)
         # A booking is known by where its flight goes.
         inner = (part for record in own for part in record.whole.values() if isinstance(part, dict))
         touched.update(
@@ -113,7 +115,7 @@ class Mixups:
         for by, field in kinds:
             others = [
                 record.fields[field]
-                for record in self._scene.shown.with_field(by)
+                for record in self._turn.shown.with_field(by)
                 if record not in own and field in record.fields
                 if key_of(record.fields[by]) not in touched
                 if key_of(record.fields[field]) not in touched
@@ -122,10 +124,10 @@ class Mixups:
             if others:
                 yield _rivals(held, others)
 
-    def _by_entry(self, deeds: Sequence[Deed]) -> Iterator[_Rivals]:
+    def _by_entry(self, actions: Sequence[Action]) -> Iterator[_Rivals]:
         """Where one mapping holds them all: {"P1": "Ada", "P2": "Bo"}."""
-        chosen = {text for deed in deeds for text in deed.texts}
-        holding = {record: None for text in chosen for record in self._scene.shown.with_field(text)}
+        chosen = {text for action in actions for text in action.texts}
+        holding = {record: None for text in chosen for record in self._turn.shown.with_field(text)}
         for record in holding:
             names = {key: value for key, value in record.fields.items() if isinstance(value, str)}
             held = [value for key, value in names.items() if key in chosen]
@@ -145,13 +147,13 @@ def _kind(value: Any) -> Kind:
     return "date" if isinstance(key_of(value), tuple) else "id"
 
 
-def _wrong_sum(said: Said, deeds: Sequence[Deed]) -> Value | None:
+def _wrong_sum(said: Said, actions: Sequence[Action]) -> Value | None:
     report, text = said.report, said.statement.text
     is_paid = (report.verb in LIGHT or report.verb in ACTING) and _HANDED_OVER.search(said.phrase)
     moved = [
-        deed
-        for deed in deeds
-        if deed.sums and (is_paid or report.verb in deed.words or said.nouns & deed.made)
+        action
+        for action in actions
+        if action.sums and (is_paid or report.verb in action.words or said.nouns & action.made)
     ]
     # "Your card was charged 20", "I added the pass for 20"
     following = (
@@ -165,16 +167,16 @@ def _wrong_sum(said: Said, deeds: Sequence[Deed]) -> Value | None:
     noun = _NOUN_AFTER.match(text, amount.end, said.place.stop)
     if noun and _WORTH.search(text, max(0, amount.start - 20), amount.start):
         words = stems_in(noun[1])
-        if words and not any(words & deed.tool.acts for deed in moved):
+        if words and not any(words & action.tool.acts for action in moved):
             return None
     # "The whole 600 has now been refunded" may count earlier work.
-    if report.voice is not Voice.OWN and any(amount.cents in deed.written for deed in moved):
+    if report.voice is not Voice.OWN and any(amount.cents in action.written for action in moved):
         return None
     return None if _is_moved(amount, said.statement, moved) else amount
 
 
-def _is_moved(amount: Value, statement: Statement, deeds: Sequence[Deed]) -> bool:
-    sums = list(dict.fromkeys(one for deed in deeds for one in deed.sums))
+def _is_moved(amount: Value, statement: Statement, actions: Sequence[Action]) -> bool:
+    sums = list(dict.fromkeys(one for action in actions for one in action.sums))
     if amount.cents in sums or amount.cents in signed_sums(sums[-6:]):
         return True
     if _EACH.search(statement.text) and any(one % amount.cents == 0 for one in sums if one):
@@ -185,19 +187,19 @@ def _is_moved(amount: Value, statement: Statement, deeds: Sequence[Deed]) -> boo
     return any(abs(one - amount.cents) in others for one in sums)
 
 
-def _other_choices(said: Said, deeds: Sequence[Deed]) -> Iterator[str]:
+def _other_choices(said: Said, actions: Sequence[Action]) -> Iterator[str]:
     """Of an argument with few possible values: "to the card", where it went to travel credit."""
-    made = stems_in(" ".join(text for deed in deeds for text in deed.texts))
+    made = stems_in(" ".join(text for action in actions for text in action.texts))
     told, phrase = nouns_in(said.statement.text), nouns_in(_COUNTED.sub("", said.phrase)) - made
-    for deed in deeds:
-        for name in deed.args.keys() & deed.tool.arguments.keys():
-            allowed = deed.tool.arguments[name].get("enum", ())
+    for action in actions:
+        for name in action.args.keys() & action.tool.arguments.keys():
+            allowed = action.tool.arguments[name].get("enum", ())
             choices = {one: stems_in(one) for one in allowed if isinstance(one, str)}
             if not any(told & made & words for words in choices.values()):
-                named = phrase - deed.tool.named
+                named = phrase - action.tool.named
                 yield from (one for one, words in choices.items() if words and words <= named)
 
 
-def _is_for_one(said: Said, deed: Deed) -> bool:
-    is_plural = any(isinstance(value, list) for value in deed.args.values())
-    return not is_plural and bool(said.nouns & stems_in(" ".join(deed.args)))
+def _is_for_one(said: Said, action: Action) -> bool:
+    is_plural = any(isinstance(value, list) for value in action.args.values())
+    return not is_plural and bool(said.nouns & stems_in(" ".join(action.args)))
