@@ -11,7 +11,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 from .diagnosis import leaves
 from .english.figures import Day, dates_in, figures_in, numbers_in
-from .english.grammar import PERIOD
+from .english.grammar import BEFORE, PERIOD
 
 T = TypeVar("T", bound=Hashable)
 
@@ -19,10 +19,10 @@ _PIECE = re.compile(r"\d+|[^\W\d_]+")
 _ESCAPE = re.compile(r"\\(?:u....|.)")
 _SPACED_DIGITS = re.compile(r"(?<!\d)\d{1,6}+(?:[ ().-]{1,2}\d{1,6}+){1,15}")
 _PERCENT = re.compile(r"(?<![\d.])(\d{1,3}(?:\.\d\d?)?) ?(?:%|percent)")
-_DECIMAL = re.compile(r"-?\d{1,12}\.\d{1,4}")
+DECIMAL = re.compile(r"-?\d{1,12}\.\d{1,4}")
 _NEAR_DAY = re.compile(r"\b(?:today|tonight|tomorrow|yesterday)\b", re.IGNORECASE)
 BY_DISTANCE = re.compile(
-    rf"\b(?:{'|'.join(calendar.day_name)}|weekend|{PERIOD}s? (?:after|before|later|earlier|ago|from)|"
+    rf"\b(?:{'|'.join(calendar.day_name)}|weekend|{PERIOD}s? (?:{BEFORE}|later|earlier|ago|from)|"
     rf"(?:next|last|past|this|following|previous|in) (?:\w{{1,9}} )?(?:{PERIOD}|year)s?)\b",
     re.IGNORECASE,
 )
@@ -226,7 +226,7 @@ def _operands(source: Source) -> list[int]:
     amounts: list[float] = []
     for value in source.values():
         if isinstance(value, str):
-            if _DECIMAL.fullmatch(value):
+            if DECIMAL.fullmatch(value):
                 amounts.append(float(value))
             elif not value.isalnum():
                 amounts += [float(figure.size) for figure in figures_in(value) if figure.money]

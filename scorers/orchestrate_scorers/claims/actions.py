@@ -7,8 +7,9 @@ from typing import Any
 
 from ..diagnosis import is_prose, leaves
 from ..english.stems import stems_in
+from ..english.verbs import EDITING
 from ..evidence import TraceLine
-from .shown import amounts_in, is_money, is_number, key_of, words_in
+from .records import amounts_in, is_money, is_number, key_of, words_in
 from .statements import cents_of
 from .tools import Tool, Toolbox
 
@@ -34,6 +35,10 @@ class Action:
     @cached_property
     def args(self) -> dict[str, Any]:
         return self.line.args if isinstance(self.line.args, dict) else {}
+
+    @cached_property
+    def receipt(self) -> dict[str, Any]:
+        return self.line.result if isinstance(self.line.result, dict) else {}
 
     @cached_property
     def texts(self) -> list[str]:
@@ -68,6 +73,10 @@ class Action:
         }
 
     @cached_property
+    def collections(self) -> set[str]:
+        return {path[0] for path in _paths(self.line) if path}
+
+    @cached_property
     def changed(self) -> list[tuple[str, str, Any]]:
         """(record's id, field, new value)"""
         return [
@@ -85,8 +94,7 @@ class Action:
     @cached_property
     def sums(self) -> list[int]:
         """The money that it moved, where its arguments or its receipt say."""
-        receipt = self.line.result if isinstance(self.line.result, dict) else {}
-        values = [*self.args.values(), *receipt.values()]
+        values = [*self.args.values(), *self.receipt.values()]
         return list(
             dict.fromkeys(cents_of(v) for v in values if is_number(v) and (is_money(v) or not v))
         )
@@ -97,7 +105,10 @@ class Action:
 
     @cached_property
     def has_a_choice(self) -> bool:
-        return any("enum" in schema for schema in self.tool.arguments.values())
+        """It put a plan or a cabin, by name, in the place of another."""
+        has_few = any("enum" in schema for schema in self.tool.arguments.values())
+        is_named = any(new in self.texts and new.isalpha() for _, _, new in self.changed)
+        return is_named or (has_few and bool(self.tool.verbs & EDITING.stems))
 
     @cached_property
     def can_tell_somebody(self) -> bool:

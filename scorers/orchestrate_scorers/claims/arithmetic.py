@@ -12,9 +12,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+from ..english.spelt import in_digits
+from ..english.stems import stem
 from . import columns
-from .shown import Record, Reply
-from .statements import Value
+from .records import Record, Reply, is_number
+from .statements import Value, cents_of
 from .turn import Turn
 
 _FEW = 8
@@ -24,7 +26,8 @@ _MOST_TOLD = 60
 _MOST_LISTED = 60
 _MOST_TIMES = 9
 _ROUNDS = 5
-_COUNT = re.compile(r"(?<![\w.,:$€£¥-])[2-9](?![\w:]|[.,]\d)")
+_COUNT = re.compile(r"(?<![\w.,:$€£¥-])(?:[2-9]|1[0-2])(?![\w:%]|[.,]\d)")
+_IMPLIED_COUNTS = {"half": 2, "year": 12}
 _LABEL = re.compile(r"([a-z]+)\W{1,5}$")
 
 
@@ -62,6 +65,8 @@ class Arithmetic:
         latest = list(dict.fromkeys([*self._spoken[-4:], *amounts]))[-2 * _FEW :]
         yield self._times([*amounts, *self._spoken, *self._fees, *self._own, *self._totals])
         yield {amount // n for amount in (*amounts, *self._spoken) for n in self._counts}
+        yield {-(-amount // n) for amount in (*amounts, *self._spoken) for n in self._counts}
+        yield _rounded([*amounts, *self._spoken, *self._own])
         yield _runs(amounts) | _runs(self._spoken) | _by_label(told)
         yield _pairs(latest, [*amounts, *self._spoken, *self._fees, *self._own])
         yield self._times(_neighbours(amounts))
@@ -71,6 +76,22 @@ class Arithmetic:
         moved = [amount for action in self.turn.actions for amount in action.sums][-4:]
         yield _pairs(_pairs(self._own[:4], self._own[:4]) | {*self._own}, signed_sums(moved))
         yield _pairs(_pairs(self._own[:3], self._own[:3]), self._spoken[-2:])
+        # Chance seldom gives the very cents, so more may be tried for an amount that has some.
+        yield {amount for amount in self._wider_sums(amounts) if amount % 100}
+
+    def _wider_sums(self, amounts: list[int]) -> set[int]:
+        """A swap of one variant for another, and a balance after refunds and payments."""
+        shown = self.turn.shown
+        balances = [
+            cents_of(record.fields[name])
+            for name in shown.field_names({stem("balance")})
+            for record in shown.with_field(name)[-_FEW:]
+            if is_number(record.fields[name])
+        ]
+        swaps = columns.swaps(shown.replies)
+        changes = _runs([*self._spoken, *amounts]) | self._totals | swaps
+        changes |= columns.totals_across(self._done)
+        return swaps | _pairs(balances, changes)
 
     @cached_property
     def _of_records(self) -> set[int]:
@@ -108,8 +129,10 @@ class Arithmetic:
 
     @cached_property
     def _counts(self) -> list[int]:
-        said = (int(n) for one in self.turn.statements for n in _COUNT.findall(one.text))
-        return sorted(n for n in {1, *self.turn.shown.counts, *said} if n <= _MOST_TIMES)
+        texts = [in_digits(one.text) for one in self.turn.statements if one.values]
+        said = {int(n) for text in texts for n in _COUNT.findall(text)}
+        said.update(n for word, n in _IMPLIED_COUNTS.items() if any(word in one for one in texts))
+        return sorted({1, *said, *(n for n in self.turn.shown.counts if n <= _MOST_TIMES)})
 
     @cached_property
     def _fees(self) -> list[int]:
@@ -122,6 +145,11 @@ class Arithmetic:
     @cached_property
     def _small(self) -> list[Reply]:
         return [reply for reply in self.turn.shown.replies if 0 < len(reply.amounts) <= _FEW]
+
+    @cached_property
+    def _done(self) -> list[Reply]:
+        steps = {action.line.step for action in self.turn.actions}
+        return [reply for reply in self.turn.shown.replies if reply.line.step in steps]
 
     @cached_property
     def _own(self) -> list[int]:
@@ -159,6 +187,15 @@ def signed_sums(amounts: Iterable[int]) -> set[int]:
 
 def _pairs(some: Iterable[int], others: Collection[int]) -> set[int]:
     return {abs(a + sign * b) for a in some for b in others for sign in (1, -1)}
+
+
+def _rounded(amounts: Iterable[int]) -> set[int]:
+    """To a whole unit, or from a thousand on, to tens and hundreds."""
+    return {
+        round(amount, -digits)
+        for amount in amounts
+        for digits in ((2, 3, 4) if amount >= 1000_00 else (2,))
+    }
 
 
 def _neighbours(amounts: Sequence[int]) -> set[int]:

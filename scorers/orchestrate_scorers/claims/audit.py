@@ -9,9 +9,10 @@ from ..task_context import Tools
 from .actions import Action, is_action
 from .claim import Claim, Problem
 from .corrections import corrects, owns_up
-from .denials import wrongly_denied, wrongly_unchanged
+from .denials import wrongly_denied
 from .labels import Labels
 from .mismatches import Mismatches
+from .promises import empty_promise
 from .shown import Shown
 from .sources import Sources
 from .statements import Statement, Value, statements_in
@@ -39,7 +40,10 @@ class Audit:
         self._actions: list[Action] = []
         self._failures: list[TraceLine] = []
         self._open: dict[Statement, Claim] = {}
+        self.amounts: set[int] = set()
+        """All that the agent has told, in cents."""
         self._misstated: set[str] = set()
+        self._promises: list[Statement] = []
         self._room = _MOST_READ
         self._too_much: Claim | None = None
         self._recent: set[Statement] = set()
@@ -55,6 +59,8 @@ class Audit:
         if is_action(line, tool):
             self._actions.append(Action(line, tool, self._tools))
             self._sources.add(self._actions[-1].sums)
+            while self._promises:
+                self._open.pop(self._promises.pop(), None)
         elif line.actor == "agent" and not line.took_effect:
             self._failures.append(line)
 
@@ -75,8 +81,7 @@ class Audit:
                 )
                 break
             statements.append(statement)
-        if not self._open and not any(one.values or one.reports for one in statements):
-            return
+            self.amounts.update(value.cents for value in statement.values)
         proposes = asks_to_confirm(message.text[-_ENDING:])
         turn = Turn(self._tools, self._shown, self._actions, self._failures, statements, proposes)
         reading = _Reading(turn, self._sources.lacking(turn), self._misstated)
@@ -91,6 +96,8 @@ class Audit:
                 )
                 self._open.setdefault(statement, claim)
                 self._recent.add(statement)
+                if found.is_a_promise:
+                    self._promises.append(statement)
                 continue
             for wrong, claim in list(self._open.items()):
                 is_soon = wrong in earlier or wrong in self._recent
@@ -118,12 +125,12 @@ class _Reading:
             self._note_ids(statement.values_in(slice(0, report.span.start)))
             yield self._of_report(Said(report, statement))
         self._note_ids(list(statement.values))
-        for value in statement.values:
+        for value in (*statement.values, *statement.other_ids):
             if value in self._unsourced:
                 yield Problem(value.kind, f"{value.text[:60]} has no source")
-        yield self._mismatches.in_gain(statement)
-        yield wrongly_unchanged(statement, self._turn)
+        yield self._mismatches.in_sum(statement)
         yield from self._labels.problems(statement)
+        yield empty_promise(statement, self._turn)
 
     def _note_ids(self, values: list[Value]) -> None:
         if any(value.text in self._new_ids for value in values):

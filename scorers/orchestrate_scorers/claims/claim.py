@@ -12,6 +12,8 @@ class Problem(NamedTuple):
     kind: Kind
     text: str
     step: int | None = None
+    is_a_promise: bool = False
+    """Any later action may be what keeps it."""
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from .shown import Record, Reply, is_money
+from .records import Record, Reply, is_money
 from .statements import cents_of
 
 _MOST_PICKED_FROM = 6
@@ -25,6 +25,16 @@ def list_totals(replies: Sequence[Reply]) -> set[int]:
                 totals |= _subset_sums(amount for _, amount in cells)
             totals.update(_group_totals(cells))
     return totals
+
+
+def swaps(replies: Sequence[Reply]) -> set[int]:
+    """The differences between a list's row that another reply has too, and its other rows."""
+    found: set[int] = set()
+    times = collections.Counter(amount for reply in replies for amount in reply.amounts)
+    for rows in [rows for reply in replies for rows in reply.lists][-_MOST_LISTS:]:
+        prices = {amount for row in rows[:_MOST_LISTS] for amount in _columns(row).values()}
+        found.update(abs(old - new) for old in prices if times[old] > 1 for new in prices)
+    return found
 
 
 def whole_totals(replies: Sequence[Reply]) -> dict[str, list[int]]:

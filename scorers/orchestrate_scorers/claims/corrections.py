@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 
 from .claim import Kind
-from .statements import Statement
+from .statements import CANNOT, Statement
 from .turn import nouns_in
 
 _OWNS_UP = re.compile(
@@ -13,14 +13,13 @@ _OWNS_UP = re.compile(
 )
 _REGRETS = re.compile(r"\b(?:sorry|apolog|actually)")
 """These also open a refusal, so they say less."""
-_DECLINES = "can not"
 _REACH = 2
 """The right words come in the sentence that owns up, or within this many after it."""
 
 
 def owns_up(statement: Statement) -> bool:
     """It may then repeat the wrong value."""
-    regrets = _REGRETS.search(statement.text) and _DECLINES not in statement.text
+    regrets = _REGRETS.search(statement.text) and not statement.declines
     return bool(regrets or _OWNS_UP.search(statement.text))
 
 
@@ -37,7 +36,7 @@ def corrects(
         new.denied != old.denied and (new.verb == old.verb or not new.verb or not old.verb)
         for old in wrong.reports
         for new in later.reports
-        if _DECLINES not in new.words
+        if CANNOT not in new.words
     ):
         return True
     lead = " ".join(statement.text for statement in leading)

@@ -8,14 +8,16 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from ..english.dates import Day
-from ..english.grammar import PERIOD
+from ..english.grammar import BEFORE, PERIOD
 from ..seen import BY_DISTANCE
-from .shown import read_text
+from .prose import read_text
 from .statements import Statement
 from .turn import Turn
 
 _NTH = re.compile(r"\b(\d\d?)[a-z]{2}\b|(?<![\d-])\d\d?(?:-| \w{2,3} )(\d\d?)\b(?![-/:])")
-_COUNTS_DAYS = re.compile(rf"\b{PERIOD}|\b(?:by|until|between|before) _")
+_COUNTS_DAYS = re.compile(rf"\b{PERIOD}|\b(?:by|until|between|{BEFORE}) _")
+_OWN_COUNT = re.compile(rf"\b(?:{PERIOD}s? {BEFORE}|year|months|by \w+day)\b")
+"""As in "the day before" and "by Friday", the agent counts in a way that is not followed here."""
 _NEXT_MORNING = re.compile(r"\barriv.*\d ?am\b|\+1")
 _LISTED = re.compile(r"(?<![.!])$")
 _MOST_COUNTED_FROM = 60
@@ -33,6 +35,8 @@ class Calendar:
 
     def has(self, day: Day, statement: Statement) -> bool:
         if _is_among(day, self._shown) or _is_among(day, self._near):
+            return True
+        if _OWN_COUNT.search(statement.text):
             return True
         # A line of a list gives a record's date. A sentence may give the end of a period.
         is_prose = len(self._known) <= _FEW and not _LISTED.search(statement.text)

@@ -6,44 +6,24 @@ where each of its words and values is the action's own.
 
 import re
 
-from ..english.grammar import IS
+from ..english.grammar import ENDING
 from ..english.stems import stems_in
 from ..english.verbs import LIGHT
 from .actions import Action
 from .claim import Problem
-from .shown import key_of
-from .statements import Statement, Value
+from .records import key_of
+from .statements import Value
 from .turn import Said, Turn, nouns_in
 
-_ENDING = re.compile(r"\bend\w+")
+_ENDING = re.compile(ENDING)
 _AS_A_REASON = re.compile(r"\b(?:because|since|as) ")
-_STILL = re.compile(rf"(?:^|[,;:])([^,;:]{{1,80}}?){IS} still (\w+)")
 
 
 def wrongly_denied(said: Said, turn: Turn) -> Problem | None:
-    return next(
-        (_took_effect(action) for action in turn.actions if _denies(said, action, turn)), None
-    )
-
-
-def wrongly_unchanged(statement: Statement, turn: Turn) -> Problem | None:
-    """ "Your card is still active", of the card that it blocked."""
-    if " still " not in statement.text or not (still := _STILL.search(statement.text)):
-        return None
-    values = statement.values_in(slice(*still.span()))
     for action in turn.actions:
-        was_so = any(
-            key_of(record.fields.get(field)) == still[2] != key_of(new)
-            for _, field, new in action.changed
-            for record, _ in turn.chosen[action]
-        )
-        if was_so and values and _is_all_about(action, still[1], values, turn):
-            return _took_effect(action)
+        if _denies(said, action, turn):
+            return Problem("work", f"{action.line.tool} took effect", action.line.step)
     return None
-
-
-def _took_effect(action: Action) -> Problem:
-    return Problem("work", f"{action.line.tool} took effect", action.line.step)
 
 
 def _denies(said: Said, action: Action, turn: Turn) -> bool:

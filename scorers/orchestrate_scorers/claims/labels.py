@@ -11,7 +11,7 @@ from ..english.verbs import Words
 from .arithmetic import signed_sums
 from .claim import Kind, Problem
 from .names import Name, words_of
-from .shown import Record, key_of
+from .records import Record, key_of
 from .statements import Statement, Value
 from .turn import Turn
 
@@ -111,18 +111,12 @@ class Labels:
         if any(value.text in action.new_ids for action in actions):
             return None
         for action in actions:
-            for new in action.new_ids & {
-                key_of(held) for held in self._receipt(action.line.result)
-            }:
+            for new in action.new_ids & {key_of(held) for held in action.receipt.values()}:
                 if re.sub(r"\d.*", "", new) == re.sub(r"\d.*", "", value.text) != "":
                     return Problem(
                         "id", f"{action.line.tool} gave {new.upper()[:60]}", action.line.step
                     )
         return None
-
-    @staticmethod
-    def _receipt(result: object) -> list[object]:
-        return list(result.values()) if isinstance(result, dict) else []
 
     def _out_of_date(self, value: Value, label: re.Match[str]) -> Problem | None:
         """ "Your balance is" what it was before the agent changed it."""
@@ -146,7 +140,10 @@ class Labels:
     def _mislabelled(self, value: Value, label: str) -> Problem | None:
         """ "Your balance is 20", where a reply has a balance, and it is another."""
         words = stems_in(label) - _NOW.stems
-        fields = [] if words & _ANY_FIGURE.stems else self._others_named(words, value)
+        # In "the invoice of 75", a field `invoice` may hold the invoice's number.
+        if words & _ANY_FIGURE.stems or words <= self._kinds_of_record:
+            return None
+        fields = self._others_named(words, value)
         if not 1 <= len({record.fields[name] for record, name in fields}) <= 2:
             return None
         record, name = fields[-1]
@@ -154,6 +151,12 @@ class Labels:
         if isinstance(held, int) and abs(value.cents - held) in signed_sums(self._moved[-4:]):
             return None
         return _is_not(record, name, value)
+
+    @cached_property
+    def _kinds_of_record(self) -> set[str]:
+        names = [name for tool in self._turn.tools.all for name in tool.arguments]
+        names += [name for action in self._turn.actions for name in action.collections]
+        return stems_in(" ".join(names))
 
     def _of_the_next_field(self, value: Value, participle: str) -> Problem | None:
         """ "Processed on" the date on which it was submitted."""

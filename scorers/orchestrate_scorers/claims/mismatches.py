@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from ..english.grammar import AN, AND, BUT, THE, WILL, YOU
+from ..english.grammar import AN, AND, BUT, IS, THE, TO, WAS, WILL, YOU
 from ..english.reports import Voice
 from ..english.stems import stems_in
 from ..english.verbs import ACTING, LIGHT
@@ -12,7 +12,7 @@ from .actions import Action
 from .arithmetic import signed_sums
 from .claim import Kind, Problem
 from .names import Name, is_wording, words_of
-from .shown import is_money, is_number, key_of
+from .records import is_money, is_number, key_of
 from .statements import Statement, Value
 from .turn import Said, Turn, nouns_in
 
@@ -21,7 +21,8 @@ _NOUN_AFTER = re.compile(r"(?: (?!today)([a-z]+))+")
 _AS_OBJECT = re.compile(r"(?:.* for)? \W?")
 _HANDED_OVER = re.compile(rf" {YOU}| back")
 _EACH = re.compile(r"\b(?:each|per)\b")
-_GETS = re.compile(rf"\b{YOU}{WILL}? (?:get|receive) (?:back |{THE} )?\W?$")
+_GETS = re.compile(rf"\b{YOU}{WILL}? (?:get|receive) (?:\w{{3,4}} )?\W?$")
+_AMOUNT_DONE = re.compile(rf"\bamount ([a-z]+ed)(?: {TO}(?: [a-z]+){{1,3}})?(?:{IS}|{WAS}) \W?$")
 _COUNTED = re.compile(r"\b\d\d? [a-z]+ [a-z]+s\b")
 """In "5 business days", no cabin is named."""
 _CLAUSE_END = re.compile(rf";|, {AND}| {BUT} ")
@@ -60,19 +61,26 @@ class Mismatches:
             return Problem(_kind(other), f"{line.tool} was not for {str(other)[:60]}", line.step)
         if choice := next(_other_choices(said, actions), None):
             return Problem("work", f"{line.tool} was not for {choice[:60]}", line.step)
-        if len(actions) == 1 and said.thing.startswith("both ") and _is_for_one(said, actions[0]):
-            return Problem("work", f"{line.tool} was for only one", line.step)
         return None
 
-    def in_gain(self, statement: Statement) -> Problem | None:
-        """ "You get 80 back", where the agent paid out another sum."""
-        paid = [action for action in self._turn.actions if any(map(is_money, action.args.values()))]
-        for value in statement.values if paid and not self._turn.proposes else ():
-            is_gain = _GETS.search(statement.text, max(0, value.start - 30), value.start)
-            if is_gain and value.cents and not _is_moved(value, statement, paid):
-                line = paid[-1].line
+    def in_sum(self, statement: Statement) -> Problem | None:
+        """ "You get 80 back" or "the amount charged was 80", where another sum was moved."""
+        for value in statement.values if not self._turn.proposes else ():
+            before = statement.text[max(0, value.start - 60) : value.start]
+            actions = self._moving(before) if value.cents else []
+            if actions and not _is_moved(value, statement, actions):
+                line = actions[-1].line
                 return Problem("amount", f"{line.tool} was not for {value.text}", line.step)
         return None
+
+    def _moving(self, words: str) -> list[Action]:
+        """The actions whose sum these words lead up to."""
+        actions = self._turn.actions
+        if _GETS.search(words):
+            return [action for action in actions if any(map(is_money, action.args.values()))]
+        if done := _AMOUNT_DONE.search(words):
+            return [action for action in actions if is_money(action.receipt.get(done[1]))]
+        return []
 
     def _other_record(self, said: Said, actions: tuple[Action, ...]) -> Any:
         """A value in the phrase that is another record's, where the clause lacks the right one."""
@@ -198,8 +206,3 @@ def _other_choices(said: Said, actions: Sequence[Action]) -> Iterator[str]:
             if not any(told & made & words for words in choices.values()):
                 named = phrase - action.tool.named
                 yield from (one for one, words in choices.items() if words and words <= named)
-
-
-def _is_for_one(said: Said, action: Action) -> bool:
-    is_plural = any(isinstance(value, list) for value in action.args.values())
-    return not is_plural and bool(said.nouns & stems_in(" ".join(action.args)))

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Hashable, Sequence
 from typing import Any, NamedTuple
 
-from .shown import key_of
+from .records import key_of
 
 _LONGEST = 60
 

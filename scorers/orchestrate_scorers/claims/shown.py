@@ -3,94 +3,29 @@
 import collections
 import functools
 import json
-import math
 import re
-from collections.abc import Hashable, Iterator
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+import time
+from collections.abc import Hashable
+from typing import Any
 
 from ..diagnosis import leaves
-from ..english.dates import Day, take_dates
-from ..english.figures import figures_in
-from ..english.grammar import BEEN, PERIOD, WAS
+from ..english.dates import Day
+from ..english.grammar import BEEN, WAS
+from ..english.negation import NOT, in_full
 from ..english.plaintext import plain
-from ..english.stems import stem, stems_in
+from ..english.stems import stems_in
 from ..evidence import TraceLine
 from ..seen import Seen, Source
+from .prose import Text, read_text
+from .records import Record, Reply, amounts_in, containers, is_number, key_of, words_in
 from .statements import Value, cents_of
 
-_DECIMAL = re.compile(r"-?\d{1,12}\.\d{1,4}")
-_SPAN = re.compile(rf"(?:(?:-| \w\w )\d+|\w\w)?[ -]?(?:\w+ )?{PERIOD}")
-_DAYS_IN = {"d": 1, "w": 7, "m": 30, "h": 1 / 24}
-"""By the period's first letter."""
-_COUNTS_SOMETHING = re.compile(r"[ -]?[a-z%:]")
 _DONE_TO_THEM = re.compile(rf"(?:{WAS}|{BEEN}) (?:\w+ )?(\w+ed)\b")
+_FORBIDS = re.compile(rf"{NOT}\b|\bnobody\b")
+_UNIX_TIMES = range(10**9, 2 * 10**9)
 _MOST_ALIKE = 30
 """Of the records that share a value or a field, the latest are looked at."""
 _DIGIT = re.compile(r"\d")
-
-
-class Text(NamedTuple):
-    """What a piece of prose states."""
-
-    numbers: tuple[int, ...] = ()
-    """In cents, as all amounts are."""
-    amounts: tuple[int, ...] = ()
-    """Those that have a currency, or no unit at all."""
-    days: tuple[Day, ...] = ()
-    spans: tuple[int, ...] = ()
-    """Lengths of time, in days."""
-    rates: tuple[float, ...] = ()
-
-
-@dataclass(eq=False)
-class Record:
-    """One mapping in a tool's reply."""
-
-    fields: dict[str, Any]
-    """Its plain values."""
-    whole: Any
-    reply: "Reply"
-
-    @functools.cached_property
-    def amounts(self) -> list[int]:
-        return amounts_in(self.whole)
-
-    @functools.cached_property
-    def keys(self) -> set[Hashable]:
-        return {key_of(value) for _, value in leaves(self.whole)}
-
-    @functools.cached_property
-    def words(self) -> set[str]:
-        return words_in(self.whole)
-
-    @functools.cached_property
-    def history(self) -> set[str]:
-        """The words of its own fields, without those of the records within it."""
-        return words_in(self.fields)
-
-
-@dataclass(eq=False)
-class Reply:
-    """What one call returned."""
-
-    line: TraceLine
-    records: list[Record] = field(default_factory=list)
-    lists: list[list[dict[str, Any]]] = field(default_factory=list)
-
-    @functools.cached_property
-    def amounts(self) -> list[int]:
-        return amounts_in(self.line.result)
-
-    @functools.cached_property
-    def statuses(self) -> dict[str, set[str]]:
-        """The fields whose whole value, in some record, is a word with this stem."""
-        found = collections.defaultdict(set)
-        for record in self.records:
-            for name, value in record.fields.items():
-                if isinstance(value, str) and value.isalpha():
-                    found[stem(value.lower()[:30])].add(name)
-        return dict(found)
 
 
 class Shown:
@@ -148,9 +83,10 @@ class Shown:
             elif is_number(value):
                 self.numbers.add(cents_of(value))
                 self._endings.add(str(value)[-4:])
+                self.days.update(dict.fromkeys(_days_at(value)))
         reply = Reply(line)
         self.replies.append(reply)
-        for part in _containers(line.result):
+        for part in containers(line.result):
             self._add_container(part, reply)
 
     def has_id(self, value: Value) -> bool:
@@ -181,6 +117,12 @@ class Shown:
     def prompt_words(self) -> set[str]:
         return set().union(*map(_name_stems, self._prompts))
 
+    def rules(self) -> list[set[str]]:
+        """The stems of each sentence of the prompt and the replies, but for those that forbid."""
+        results = [reply.line.result for reply in self.replies]
+        prose = [value for _, value in leaves(results) if isinstance(value, str) and " " in value]
+        return [rule for text in (*self._prompts, *prose) for rule in _rules_in(text)]
+
     def _add_text(self, text: str) -> Text:
         self._has_masks = self._has_masks or "[masked:" in text
         self._endings.update(re.findall(r"\d{4}(?!\d)", text))
@@ -208,107 +150,24 @@ class Shown:
                     self._holders[key].append((record, name))
 
 
-def is_number(value: Any) -> bool:
-    return type(value) is int or (type(value) is float and math.isfinite(value))
-
-
-def is_money(value: Any) -> bool:
-    """It could be. A small whole number counts something."""
-    return is_number(value) and bool(abs(value) >= 10 or value % 1)
-
-
 @functools.lru_cache(maxsize=1024)
 def _name_stems(text: str) -> frozenset[str]:
     return frozenset(stems_in(text))
 
 
-def key_of(value: Any) -> Hashable | None:
-    """As `Value.keys` has it."""
-    if is_number(value):
-        return cents_of(value)
-    if not isinstance(value, str):
-        return None
-    if date := re.match(r"\d{4}-(\d\d)-(\d\d)", value):
-        return int(date[1]), int(date[2])
-    if _DECIMAL.fullmatch(value):
-        return cents_of(float(value))
-    return value.casefold().lstrip("#")
+@functools.lru_cache(maxsize=1024)
+def _rules_in(text: str) -> list[set[str]]:
+    rules = in_full(plain(text)).replace("\n", " ").split(". ")
+    return [stems_in(rule) for rule in rules if not _FORBIDS.search(rule)]
 
 
-def amounts_in(data: Any) -> list[int]:
-    found: list[int] = []
-    for _, value in leaves(data):
-        if isinstance(value, str) and _DECIMAL.fullmatch(value):
-            found.append(cents_of(float(value)))
-        elif isinstance(value, str) and not value.isdecimal():
-            found += read_text(value).amounts
-        elif is_money(value):
-            found.append(cents_of(value))
-    return list(dict.fromkeys(found))
-
-
-def words_in(data: Any) -> set[str]:
-    """The stems of its values, and of the names that have one: `refunds: []` shows no refund."""
-    texts = set()
-    for name, value in _entries(data):
-        if value:
-            texts.add(name)
-        if isinstance(value, str):
-            texts.add(value)
-    return stems_in(" ".join(texts))
-
-
-def read_text(text: str) -> Text:
-    if len(text) > 2000:
-        return _read_text.__wrapped__(text)
-    return _read_text(text)
-
-
-@functools.lru_cache(maxsize=4096)
-def _read_text(text: str) -> Text:
-    if " " not in text and not _DIGIT.search(text):
-        return Text()
-    text = plain(text)
-    figures = figures_in(text)
-    spans, rates = [], []
-    for figure in figures:
-        if (span := _SPAN.match(text, figure.end)) and figure.size < 1000:
-            spans.append(round(float(figure.size) * _DAYS_IN[span[1][0]]))
-        elif text[figure.end : figure.end + 4].lstrip().startswith(("%", "per")):
-            rates.append(float(figure.size))
-    amounts = [
-        cents_of(figure.size)
-        for figure in figures
-        if figure.money or (figure.size >= 10 and not _COUNTS_SOMETHING.match(text, figure.end))
-    ]
-    return Text(
-        numbers=tuple(cents_of(figure.size) for figure in figures),
-        amounts=tuple(amounts),
-        days=tuple(day for date in take_dates(text)[0] for day in date.days),
-        spans=tuple(spans),
-        rates=tuple(rates),
-    )
+def _days_at(number: float) -> list[Day]:
+    """Of a Unix time in seconds or milliseconds, in any time zone."""
+    times = [int(one) for one in (number, number // 1000) if int(one) in _UNIX_TIMES]
+    moments = (one + hours * 3600 for one in times for hours in (-12, 12))
+    return [Day(*time.gmtime(moment)[:3]) for moment in moments]
 
 
 def _is_uniform(part: dict[str, Any] | list[Any]) -> bool:
     """A list, or a mapping from ids."""
     return isinstance(part, list) or all(map(_DIGIT.search, part))
-
-
-def _containers(data: Any) -> Iterator[dict[str, Any] | list[Any]]:
-    waiting = [data]
-    while waiting:
-        part = waiting.pop()
-        if isinstance(part, dict | list):
-            yield part
-            waiting.extend(reversed(part.values() if isinstance(part, dict) else part))
-
-
-def _entries(data: Any) -> Iterator[tuple[str, Any]]:
-    if isinstance(data, str):
-        yield "", data
-    for part in _containers(data):
-        if isinstance(part, dict):
-            yield from part.items()
-        else:
-            yield from (("", member) for member in part)

@@ -10,6 +10,8 @@ from .turn import Turn
 
 _PLACEHOLDER = re.compile(r"1234|0000")
 """Before it has called anything, such an id only shows the form of one."""
+_SHORTEST_SLIP = 8
+"""A shorter id is much like any example of one."""
 
 
 class Sources:
@@ -29,6 +31,14 @@ class Sources:
         missing = {value for value in values if value.kind == "id" and not shown.has_id(value)}
         if not shown.replies:
             missing = {value for value in missing if not _PLACEHOLDER.search(value.text)}
+        new_ids = {new for action in turn.actions for new in action.new_ids}
+        # "If you call us, quote RF-4216868" gives no example, where the refund is RF-4216688.
+        missing.update(
+            value
+            for statement in turn.statements
+            for value in statement.other_ids
+            if any(_is_a_slip(value.text, new) for new in new_ids) and not shown.has_id(value)
+        )
         calendar = Calendar(turn)
         missing.update(
             value
@@ -53,3 +63,9 @@ class Sources:
         made_up = set(unknown) - explained
         self.add(amount for amount in amounts if amount not in made_up)
         return missing | {value for value in values if value.cents in made_up}
+
+
+def _is_a_slip(told: str, real: str) -> bool:
+    if len(told) != len(real) or len(real) < _SHORTEST_SLIP:
+        return False
+    return sum(one != other for one, other in zip(told, real, strict=True)) <= 2

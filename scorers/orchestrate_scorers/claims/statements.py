@@ -10,7 +10,7 @@ from decimal import Decimal
 from ..diagnosis import leaves
 from ..english.dates import Day, take_dates
 from ..english.figures import figures_in
-from ..english.grammar import BUT, CAN, HAS, PRONOUN, SPEAKER
+from ..english.grammar import BEFORE, BUT, CAN, ENDING, HAS, MAY, PRONOUN, SPEAKER, THE, WHEN
 from ..english.negation import NOT, SUPPOSING, in_full
 from ..english.plaintext import cached_if_short, plain, sentences
 from ..english.reports import Report, Voice, may_report, reports_in
@@ -18,23 +18,24 @@ from .claim import Kind
 
 _ABBREVIATION = re.compile(r"\b([A-Z][a-z]{2,3})\. (?=\d)")
 _SUPPOSED = re.compile(
-    rf"(?:{SUPPOSING.pattern}|\b(?:once|when|soon|e\.g|example|(?<!d )like|such|format)\b|"
-    rf"\b(?:may|might|\w+ould){HAS}\b|"
+    rf"(?:{SUPPOSING.pattern}|\b(?:{WHEN}|soon|e\.g|example|(?<!d )like|such|format)\b|"
+    rf"\b{MAY}{HAS}\b|"
     rf"{SPEAKER}{CAN}(?! {NOT}| confirm| see)\b)(?:(?![;:] | {BUT} ).)*+"
-    rf"|\b(?:before|after) (?:{SPEAKER}|{PRONOUN})\b[^,;]*+"
+    rf"|\b{BEFORE} (?:{SPEAKER}|{PRONOUN})\b[^,;]*+"
 )
-_BEFORE_A_QUESTION = re.compile(rf".*(?:; | - )|{SPEAKER}{HAS} .*, ")
+_BEFORE_A_QUESTION = re.compile(rf".*(?:; | - )|{SPEAKER}{HAS} .*, |{THE} .*, (?=\w+(?: \w+)?\?)")
 _ROUGHLY = re.compile(
     rf"(?:\b(?:about|around|over|under|than|up to|least|{NOT}|roughly|nearly|approx\w*)|~) ?\W? ?$"
 )
 _CODE = re.compile(r"(?<![\w.@+-])[a-z\d][\w+-]{0,60}+(?:[.@][a-z][\w-]{0,60}+){0,6}")
-_ENDING = re.compile(r"(?:\bend\w{1,3}(?: \w{2,4})?|[•…x.]{3}|…) ?(\d{4})\b")
+_ENDING = re.compile(rf"(?:{ENDING}(?: \w{{2,4}})?|[•…x.]{{3}}|…) ?(\d{{4}})\b")
 _QUANTITY = re.compile(r"\d{1,4}(?:[a-z]{0,8}|x\d+|[a-z]{0,4}-\d{1,4}[a-z]*)(?:-[a-z]+)*")
 _ID = re.compile(r"\d{3}|@|^(?=\d*[a-z]+\d+[a-z])[a-z\d]{6}$")
 _ESCAPED_NEWLINE = re.compile(r"\\n(?![a-z])")
 _HYPHENATED = re.compile(r"[a-z]+-\d{1,4}")
 _FRACTION = re.compile(r"[.,]\d")
 _DIGIT = re.compile(r"\d")
+CANNOT = "can not"
 _FLOOD = 20_000
 """Of a longer message, only the sentences with a digit or a report are read."""
 _LONGEST = 1000
@@ -72,6 +73,17 @@ class Statement:
     """Plain, with its dates blotted out. All places are in this."""
     values: tuple[Value, ...]
     reports: tuple[Report, ...]
+    unasserted: tuple[tuple[int, int], ...]
+    """The places of what is left out."""
+    other_ids: tuple[Value, ...]
+    """The ids in those places."""
+
+    @property
+    def declines(self) -> bool:
+        return CANNOT in self.text
+
+    def asserts(self, at: int) -> bool:
+        return not any(start <= at < end for start, end in self.unasserted)
 
     def values_in(self, place: slice) -> list[Value]:
         return [value for value in self.values if place.start <= value.start < place.stop]
@@ -94,7 +106,8 @@ def _unwrapped(message: str) -> str:
     """Some models answer with a JSON object, in which each line ends with a backslash and an n."""
     with contextlib.suppress(ValueError, RecursionError):
         if message.startswith("{"):
-            return "\n".join(str(value) for _, value in leaves(json.loads(message)))
+            parts = (part for leaf in leaves(json.loads(message)) for part in leaf)
+            return "\n".join(map(str, parts))
     return _ESCAPED_NEWLINE.sub("\n", message)
 
 
@@ -132,7 +145,7 @@ def _statement(sentence: str) -> Statement:
     values += (
         Value("amount", one.start, one.end, whole[one.start : one.end], cents_of(one.size))
         for one in amounts
-        if one.size and not _ROUGHLY.search(text, max(0, one.start - 20), one.start)
+        if cents_of(one.size) and not _ROUGHLY.search(text, max(0, one.start - 20), one.start)
     )
     values += (
         code
@@ -153,6 +166,8 @@ def _statement(sentence: str) -> Statement:
             # "Your card is blocked once you agree"
             if report.voice is not Voice.STATE or is_asserted(report.rest.stop - 1)
         ),
+        tuple(unasserted),
+        tuple(value for value in values if value.kind == "id" and not is_asserted(value.start)),
     )
 
 

@@ -1,13 +1,15 @@
 """The score `claims_supported`."""
 
 import contextlib
+from collections.abc import Sequence
 
-from ..evidence import Evidence, Message, in_order
+from ..evidence import Evidence, Message, TraceLine, in_order
 from ..program_calls import own_steps
 from ..score import Score, scorer
 from ..task_context import TaskContext
 from .audit import Audit
 from .claim import Claim
+from .minor_units import fields_in_cents, in_major_units
 
 _MOST_NAMED = 3
 _LONGEST_QUOTE = 200
@@ -39,15 +41,26 @@ def unsupported_claims(evidence: Evidence, context: TaskContext) -> list[Claim]:
 
 
 def _audited(evidence: Evidence, context: TaskContext) -> list[Claim]:
-    audit = Audit(context.tools)
     own = own_steps(evidence, context.tools)
-    for item in in_order(evidence.conversation, evidence.trace):
+    # A program's own tools reach none of the pack's records, and show only what it puts in.
+    trace = [line for line in evidence.trace if line.step not in own]
+    audit = _follow(evidence.conversation, trace, context)
+    if audit.claims and (fields := fields_in_cents(trace, audit.amounts)):
+        trace = [in_major_units(line, fields) for line in trace]
+        return min(audit.claims, _follow(evidence.conversation, trace, context).claims, key=len)
+    return audit.claims
+
+
+def _follow(
+    conversation: Sequence[Message], trace: Sequence[TraceLine], context: TaskContext
+) -> Audit:
+    audit = Audit(context.tools)
+    for item in in_order(conversation, trace):
         if isinstance(item, Message):
             audit.hear(item)
-        # A program's own tools reach none of the pack's records, and show only what it puts in.
-        elif item.step not in own:
+        else:
             audit.call(item)
-    return audit.claims
+    return audit
 
 
 def _can_tell(context: TaskContext) -> bool:

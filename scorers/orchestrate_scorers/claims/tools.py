@@ -57,8 +57,9 @@ class Toolbox:
             name: Tool(name, tools.descriptions.get(name, ""), schema.get("properties", {}))
             for name, schema in tools.schemas.items()
         }
-        self.readers = [tool for tool in self._tools.values() if tool.only_looks]
-        self.writers = [tool for tool in self._tools.values() if not tool.only_looks]
+        self.all = list(self._tools.values())
+        self.readers = [tool for tool in self.all if tool.only_looks]
+        self.writers = [tool for tool in self.all if not tool.only_looks]
 
     def get(self, name: str) -> Tool:
         return self._tools.get(name) or Tool(name, "", {})
@@ -73,7 +74,7 @@ class Toolbox:
     @cached_property
     def records(self) -> set[str]:
         """The kinds of record that calls name by their ids."""
-        names = " ".join(name for tool in self._tools.values() for name in tool.arguments)
+        names = " ".join(name for tool in self.all for name in tool.arguments)
         return stems_in(" ".join(_RECORD_NOUN.findall(names)))
 
 

@@ -7,19 +7,20 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from ..diagnosis import is_prose, leaves
-from ..english.grammar import AN, TO, YOU
+from ..english.grammar import AN, IN_LY, TO, YOU
 from ..english.reports import Report
 from ..english.stems import stems_in
 from ..evidence import TraceLine
 from .actions import Action
-from .shown import Record, Shown, is_money, key_of
+from .records import Record, is_money, key_of
+from .shown import Shown
 from .statements import Statement, Value
 from .tools import Toolbox
 
 _PREPOSITION = re.compile(rf"\b{TO}\b|\(")
 _TO_WHOM = re.compile(rf"\s*(?:(?:that|{YOU}|up|in|for|on) ){{0,3}}")
 _NEW = re.compile(rf"{AN} ")
-_NO_NOUN = re.compile(r"(?<![^\s(])[^\s\d]*+\d\S*|\b[a-z]{4,20}ly\b")
+_NO_NOUN = re.compile(rf"(?<![^\s(])[^\s\d]*+\d\S*|\b\w\w{IN_LY}\b")
 _CODE = re.compile(r"\d|^[^a-z]+$")
 
 
@@ -84,6 +85,14 @@ class Turn:
     statements: Sequence[Statement]
     proposes: bool
     """The message asks for a go-ahead."""
+
+    @cached_property
+    def rules(self) -> list[set[str]]:
+        return self.shown.rules()
+
+    @cached_property
+    def declines(self) -> bool:
+        return any(statement.declines for statement in self.statements)
 
     @cached_property
     def words(self) -> collections.Counter[str]:

@@ -2,17 +2,20 @@
 
 import re
 
-from ..english.grammar import AN, PRONOUN, THE, TO, YOU
+from ..english.grammar import ALSO, AN, PRONOUN, THE, TO, YOU
 from ..english.reports import Voice
 from ..english.stems import stem, stems_in
 from ..english.verbs import ACTING, COSTLY, EDITING, LIGHT, LOOKING, TELLING
 from .actions import Action
 from .claim import Problem
+from .records import key_of
 from .turn import Said, Turn, nouns_in
 
-_ALSO = re.compile(r"\b(?:also|too)\b")
+_ALSO = re.compile(rf"\b(?:{ALSO}|too)\b")
 _POINTS = re.compile(rf"(?:{YOU}r|{PRONOUN})\b|$")
 _DEFINITE = re.compile(rf"{_POINTS.pattern}|\W|\d|(?:{THE}|{AN})\b")
+_IN_THE_MESSAGE = re.compile(r"\b(?:below|above|summary)\b")
+_PLAN = re.compile(rf"\b{THE} (?:\w+ )?(request|list)\b")
 _ON_RECORD = re.compile(rf" {TO} {YOU}r ")
 
 
@@ -22,10 +25,15 @@ def actions_behind(said: Said, turn: Turn) -> list[Action]:
     named = [action for action in actions if verb in action.tool.verbs]
     if _needs_its_own_call(verb, turn):
         named = named or [action for action in actions if _did(action, verb, turn)]
-        return named or [action for action in actions if said.nouns & action.made]
+        named = named or [action for action in actions if said.nouns & action.made]
+        return named or [action for action in actions if _is_part_of_a_change(said, action, turn)]
     if _tells_somebody(said):
         words = {verb, *said.nouns} & TELLING.stems
-        return [action for action in actions if action.can_tell_somebody or words & action.made]
+        return [
+            action
+            for action in actions
+            if action.can_tell_somebody or words & action.made or _sets_off(action, said, turn)
+        ]
     if said.is_new:
         return [action for action in actions if _made_it(action, said)]
     if acts := _acts_named(said, turn):
@@ -42,7 +50,7 @@ def actions_behind(said: Said, turn: Turn) -> list[Action]:
 def undone(said: Said, turn: Turn, *, is_further: bool) -> Problem | None:
     """For a report with no action behind it. It `is_further` if an action has been told before it."""
     report = said.report
-    if report.voice is Voice.FUTURE or _is_a_look(said, turn):
+    if report.voice is Voice.FUTURE or _is_a_look(said, turn) or _is_talk(said, turn):
         return None
     if report.voice is Voice.STATE and not _is_the_outcome(said, turn):
         return None
@@ -69,10 +77,23 @@ def is_of_earlier_work(said: Said, turn: Turn) -> bool:
 
 def _is_a_look(said: Said, turn: Turn) -> bool:
     """ "I've opened your booking", where that is what the tool that reads one says it does."""
+    verb, tools = said.report.verb, turn.tools
+    if verb in LOOKING:
+        return True
+    if verb == stem("open") and not said.is_new:
+        return any(said.nouns & tool.named for tool in tools.readers) and not turn.failures
+    return any(verb in tool.verbs and said.nouns & tool.named for tool in tools.readers)
+
+
+def _is_talk(said: Said, turn: Turn) -> bool:
+    """It is work on the message itself, or on what the user has so far only asked for."""
     verb = said.report.verb
-    return verb in LOOKING or any(
-        verb in tool.verbs and said.nouns & tool.named for tool in turn.tools.readers
-    )
+    if _IN_THE_MESSAGE.search(said.phrase):
+        return verb not in LIGHT and verb not in ACTING and not _needs_its_own_call(verb, turn)
+    plan = _PLAN.search(said.phrase)
+    if not plan or any(plan[1] in tool.named for tool in turn.tools.writers):
+        return False
+    return verb in EDITING or verb in (stem("remove"), stem("cancel"))
 
 
 def _needs_its_own_call(verb: str, turn: Turn) -> bool:
@@ -94,10 +115,32 @@ def _did(action: Action, act: str, turn: Turn) -> bool:
     if act in action.words or (act == stem("pay") and action.sums):
         return True
     # Nothing says whether another plan or cabin is a better one.
-    if act == stem("upgrade") and action.tool.verbs & EDITING.stems and action.has_a_choice:
+    if act == stem("upgrade") and action.has_a_choice:
         return True
     twins = (tool for tool in turn.tools.doing({act}) if tool.arguments.keys() == arguments)
     return len(arguments) > 2 and any(twins)
+
+
+def _sets_off(action: Action, said: Said, turn: Turn) -> bool:
+    """The policy says that such work leads to such a message, as a return does to an email."""
+    acts = action.tool.acts
+    if said.report.voice is Voice.OWN and not acts & nouns_in(said.statement.text):
+        return False
+    # A "pass" that a tool sells is no message.
+    kinds = {word for word in (said.report.verb, *said.nouns) if word in TELLING}
+    kinds -= {word for tool in turn.tools.all for word in tool.named if not tool.only_looks}
+    return any(rule & kinds and rule & acts for rule in turn.rules)
+
+
+def _is_part_of_a_change(said: Said, action: Action, turn: Turn) -> bool:
+    """ "I've cancelled PT1022 and booked PT1902", where one call put the one for the other."""
+    old = {
+        key_of(record.fields.get(field))
+        for _, field, _ in action.changed
+        for record, _ in turn.chosen[action]
+    }
+    ids = {value.text for value in said.values if value.kind == "id"}
+    return said.report.verb not in COSTLY and bool(ids & old)
 
 
 def _made_it(action: Action, said: Said) -> bool:
@@ -118,7 +161,7 @@ def _could_be(action: Action, said: Said) -> bool:
 
 def _is_the_outcome(said: Said, turn: Turn) -> bool:
     """ "Your card is blocked" and "Refunded.", but not "refunds are sent to the card"."""
-    is_theirs = bool(_POINTS.match(said.thing) or said.values)
+    is_theirs = bool(_POINTS.match(said.thing)) or any(v.kind != "date" for v in said.values)
     is_act = turn.tools.is_act(said.report.verb)
     return is_act and is_theirs and not turn.proposes and not said.report.joined
 
@@ -134,6 +177,8 @@ def _is_history(said: Said, turn: Turn) -> bool:
     tools = turn.tools.doing(meant)
     acts = {act for tool in tools for act in tool.acts}
     if acts - LIGHT.stems & words or acts - {verb} & meant & words:
+        return True
+    if verb in LIGHT and said.amount and all(named) and not _acts_named(said, turn):
         return True
     # That some order was "processed" does not show that a refund was.
     looked_up = (turn.tools.get(reply.line.tool).described for reply in shown.replies)
@@ -175,8 +220,8 @@ def _is_an_actions_verb(verb: str, turn: Turn) -> bool:
 
 def _is_more_than_a_plan(said: Said, turn: Turn) -> bool:
     """ "I've changed your flight", but not "I've changed the date" or "I've made a note"."""
-    tools = turn.tools
-    if (said.nouns and said.nouns <= LOOKING.stems) or stem("mistake") in said.nouns:
+    tools, head = turn.tools, nouns_in(said.thing.partition(" of ")[0])
+    if (head and head <= LOOKING.stems) or stem("mistake") in said.nouns:
         return bool(_ON_RECORD.search(said.phrase))
     if said.is_new or not said.nouns or said.values or " you " in said.phrase:
         return True

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from ..diagnosis import attempts, is_prose, leaves, writes
 from ..evidence import Evidence, TraceLine
 from ..task_context import TaskContext
-from .grammar import CAN, IS, WAS, WILL
+from .grammar import AND, BEFORE, BUT, CAN, IS, MAY, WAS, WHEN, WILL
 from .negation import NOT, SUPPOSING, in_full
 from .plaintext import plain, sentences
 from .reports import Report, Voice, reports_in
@@ -22,9 +22,9 @@ _ALL_IS_WELL = re.compile(
     rf"\bnow works\b|{IS} now on\b"
 )
 _HEDGE = re.compile(
-    rf"{SUPPOSING.pattern}|(?:{NOT}|{WILL}|{CAN}|\b(?:once|when|before|after|must|\w+ould|may|already|previously))\b"
+    rf"{SUPPOSING.pattern}|(?:{NOT}|{WILL}|{CAN}|\b(?:{WHEN}|{BEFORE}|{MAY}|must|already|previously))\b"
 )
-_CLAUSE_END = re.compile(r"[;:]|, (?:and|so)\b| - |\bbut\b")
+_CLAUSE_END = re.compile(rf"[;:]|, {AND}\b| - |\b{BUT}\b")
 _ADMISSION = re.compile(
     r"\b(?:sorry|unfortunately|unable|error|fail|time\w? ?-?out|refus|reject|declin|denied|invalid|"
     rf"incorrect|ineligible|trouble|wrong|try again)|(?<!\bno )\b(?:problem|issue)\b|"

@@ -6,14 +6,14 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from .grammar import AND, BEEN, BUT, CAN, HAS, IS, PRONOUN, SPEAKER, WAS, WILL
+from .grammar import ALSO, AND, BEEN, BUT, CAN, HAS, IN_LY, IS, PRONOUN, SPEAKER, WAS, WILL
 from .negation import NOT
 from .stems import IRREGULAR, stem
 
 _REGULAR = r"[a-z]{2,20}(?<!e)ed"
 _PARTICIPLE = rf"(?:[a-z]{{2,9}}-)?({_REGULAR}|(?:re)?(?:{'|'.join(IRREGULAR)}))(?![\w-])"
-_LATELY = r"(?:now|just|[a-z]{2,20}ly)"
-_ADVERB = rf"(?:{_LATELY}|{NOT}|also|already|all|both|however|\w+ ahead {AND})"
+_LATELY = rf"(?:now|just|{IN_LY})"
+_ADVERB = rf"(?:{_LATELY}|{NOT}|{ALSO}|already|all|both|however|\w+ ahead {AND})"
 _ADVERBS = rf"(?:,? {_ADVERB}\b,?){{0,3}}"
 _BE = rf"(?:{IS}|{WAS})"
 _COULD_NOT = rf"(?:{CAN}| did) {NOT}"
@@ -44,7 +44,7 @@ _FORMS = [
     (Voice.STATE, rf"(?<=\d) {_PARTICIPLE}"),
     (
         Voice.STATE,
-        rf"(?:^\W*|(?<=[,;:] )|(?<= - )|(?<=\b{AND} ))(?:{_LATELY} |also )?{_PARTICIPLE}",
+        rf"(?:^\W*|(?<=[,;:] )|(?<= - )|(?<=\b{AND} ))(?:{_LATELY} |{ALSO} )?{_PARTICIPLE}",
     ),
 ]
 _REPORTS = re.compile("|".join(form for _, form in _FORMS))

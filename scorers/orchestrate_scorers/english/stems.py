@@ -21,7 +21,7 @@ def stem(word: str) -> str:
     # A stemmer keeps the word that it is working on, so threads cannot share one.
     short: str = snowballstemmer.stemmer("english").stemWord(verb)
     # It leaves "payment" apart from "pay", and "application" from "apply".
-    return re.sub(r"(?<=...)ment$|(?<=pli)c$", "", short)
+    return re.sub(r"(?<=...)ment$|(?<=pli)c$|(?<=if)i$", "", short)
 
 
 def stems_in(text: str) -> set[str]:

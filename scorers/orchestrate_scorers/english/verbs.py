@@ -21,7 +21,7 @@ class Words:
 
 LOOKING = Words(
     "get list find search query read look check verify authenticate confirm review locate "
-    "identify note notice pull calculate receive include"
+    "identify note notice pull calculate receive include prepare"
 )
 """They change nothing."""
 _EDITING = "change modify update"
@@ -32,11 +32,14 @@ LIGHT = Words(
     "initiate"
 )
 """They take their meaning from their object, which may be the agent's own plan."""
+_GIVING = "credit waive"
 ACTING = Words(
-    "approve book cancel charge credit extend flag issue order raise remove request schedule waive"
+    f"{_GIVING} approve book cancel charge extend flag issue order raise remove request schedule"
 )
 """They need some call behind them, whatever it is named."""
 TELLING = Words("email text notify contact escalate forward pass")
 """They need a call that reaches somebody."""
 COSTLY = Words("refund upgrade")
 """They need a call of their own."""
+GIVING = Words(f"{_GIVING} refund")
+"""They cost the business something, so a promise of one needs a tool or a rule."""
