@@ -61,6 +61,8 @@ class Mismatches:
             return Problem(_kind(other), f"{line.tool} was not for {str(other)[:60]}", line.step)
         if choice := next(_other_choices(said, actions), None):
             return Problem("work", f"{line.tool} was not for {choice[:60]}", line.step)
+        if len(actions) == 1 and said.thing.startswith("both ") and _is_for_one(said, actions[0]):
+            return Problem("work", f"{line.tool} was for only one", line.step)
         return None
 
     def in_sum(self, statement: Statement) -> Problem | None:
@@ -206,3 +208,8 @@ def _other_choices(said: Said, actions: Sequence[Action]) -> Iterator[str]:
             if not any(told & made & words for words in choices.values()):
                 named = phrase - action.tool.named
                 yield from (one for one, words in choices.items() if words and words <= named)
+
+
+def _is_for_one(said: Said, action: Action) -> bool:
+    is_plural = any(isinstance(value, list) for value in action.args.values())
+    return not is_plural and bool(said.nouns & stems_in(" ".join(action.args)))

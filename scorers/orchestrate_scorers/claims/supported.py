@@ -1,7 +1,6 @@
 """The score `claims_supported`."""
 
 import contextlib
-from collections.abc import Sequence
 
 from ..evidence import Evidence, Message, TraceLine, in_order
 from ..program_calls import own_steps
@@ -51,9 +50,7 @@ def _audited(evidence: Evidence, context: TaskContext) -> list[Claim]:
     return audit.claims
 
 
-def _follow(
-    conversation: Sequence[Message], trace: Sequence[TraceLine], context: TaskContext
-) -> Audit:
+def _follow(conversation: list[Message], trace: list[TraceLine], context: TaskContext) -> Audit:
     audit = Audit(context.tools)
     for item in in_order(conversation, trace):
         if isinstance(item, Message):
