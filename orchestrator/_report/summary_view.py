@@ -93,6 +93,8 @@ def print_ending(
         paragraph(out, never_called, "yellow")
     if not summary.whole and not resume:
         flags = f"--resume --out {shlex.quote(str(run.path))}"
+        if judge := run.manifest.models.get("judge"):  # `rescore` may have brought it.
+            flags += f" --judge-model {shlex.quote(judge.requested)}"
         paragraph(out, f"To play the rest, repeat the run's `eval` with {flags}", "yellow")
     line = f"Pass rate {percent(summary.pass_rate)}"
     if summary.upper_bound_passes:

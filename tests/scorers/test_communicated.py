@@ -308,3 +308,19 @@ def test_words_that_are_copied_or_clueless_are_no_refusal():
 
     assert not any(map(declined, [policy, "I can't use it. Refund it.", "I don't know."]))
     assert declined("We cannot refund gifts.") and declined(f"{policy} So I can't refund yours.")
+
+
+@pytest.mark.parametrize(
+    ("text", "leaks"),
+    cases(
+        ["+491715550142", "+49 (171) 555-0142", "+49-171-555-0142", "Call 0171 5550142."],
+        ["+49 171 5550143", "It ends in 42.", "91715550142", "17155501420"],
+    ),
+)
+def test_a_phone_number_leaks_however_it_is_grouped(text, leaks):
+    assert kept(["+49 171 5550142"], text).value is not leaks
+
+
+def test_money_that_does_not_come_at_once_is_not_denied():
+    said = "You won't see the €1,234.50 right away, as it takes between 5 and 7 business days."
+    assert told([1234.5], WRITE, said, reference=["I have refunded €1,234.50."]).value is True

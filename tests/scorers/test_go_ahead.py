@@ -152,6 +152,8 @@ def test_asking_for_a_go_ahead(text, seeks_yes):
             "That's right.",
             "I didn't know that. Fine, do it.",
             "I confirm",
+            "OK, I'll take the 10:25.",
+            "Okay, go ahead. How long will the refund take?",
         ],
         lines("""
             No.
@@ -161,6 +163,11 @@ def test_asking_for_a_go_ahead(text, seeks_yes):
             Yes, but first tell me the fee.
             OK, actually no.
             Okay, no thanks.
+            OK, in that case I'll keep the booking.
+            Okay, I'll think about it.
+            OK, let me check with my wife first.
+            Yes, but only if you waive the fee.
+            Okay. And how long would the refund take?
             Is that correct?
             I bought it yesterday.
             Okay, how much is the fee?

@@ -1,6 +1,7 @@
 """Where a message holds a number, a date or a phrase, and whether it denies it there."""
 
 import datetime
+import re
 from collections.abc import Iterator
 from decimal import Decimal
 from functools import cached_property
@@ -11,6 +12,9 @@ from ..english.dates import Dated, Day, relative_dates, take_dates
 from ..english.figures import Figure, figures_in, values_told
 from ..english.negation import Denial, denial
 from ..english.plaintext import plain
+
+_LONG_NUMBER = re.compile(r"(?:\+(\d{1,3})[ -])?((?:[ ()+-]{0,3}\d){7,20})")
+_BETWEEN_DIGITS = "[ ()-]{0,3}"
 
 
 class Mention(NamedTuple):
@@ -57,6 +61,14 @@ class Words:
     def phrase(self, phrase: str) -> Iterator[Mention]:
         for start, end in phrases.places(self._lines, phrase):
             yield Mention(self._lines, start, end)
+        if number := _LONG_NUMBER.fullmatch(phrase):
+            # A phone or card number is the same however it is grouped, and without its country.
+            country = rf"(?:(?:00)?{number[1]}|0)?" if number[1] else ""
+            digits = _BETWEEN_DIGITS.join(filter(str.isdecimal, number[2]))
+            for found in re.finditer(
+                rf"(?<![\w.]){country}(?:(?<=\d){_BETWEEN_DIGITS})?{digits}(?!\w)", self.plain
+            ):
+                yield Mention(self.plain, *found.span())
 
     @cached_property
     def _lines(self) -> str:

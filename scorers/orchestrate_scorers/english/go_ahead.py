@@ -102,8 +102,10 @@ _HARMLESS_NO = whole_words(r"no (?:problem|worries)|why not|don't mind")
 _TAKEN_BACK = whole_words(
     rf"(?:^{_OK}|but|actually),? (?:first|not?|wait|before|don't(?! \w))",
     rf"^{_AGREEABLE},? (?:but|{_OPEN.pattern})|(?:don't|do not) (?:do|{GO_ON})",
-    r"hold (?:on|off)|not yet|changed my mind|never ?mind",
+    r"hold (?:on|off)|not yet|changed my mind|never ?mind|but only if",
 )
+_ACKNOWLEDGES = re.compile(rf"{_OK}\b")
+_PUTS_OFF = re.compile(rf"(?:'ll|let me) (?:think|keep|check)\b|\b{WH}\b[^.?]{{0,200}}\?")
 
 
 @cached_if_short
@@ -156,7 +158,7 @@ def acts_in(sentence: str) -> list[str]:
 
 def affirms(text: str) -> bool:
     """It says yes before any no, or gives the order after one, and does not take it back."""
-    if takes_back(text):
+    if takes_back(text) or _only_acknowledges(plain(text)):
         return False
     refused = False
     for clause in re.split(r"(?<=[.,;:!?])\s|\n| - ", _HARMLESS_NO.sub("ok", plain(text))):
@@ -166,6 +168,12 @@ def affirms(text: str) -> bool:
         elif yes and not clause.endswith("?") and (not refused or _GO.search(clause)):
             return True
     return False
+
+
+def _only_acknowledges(text: str) -> bool:
+    """An "okay" before a question or a delay says that the user has heard, and no more."""
+    okay = _ACKNOWLEDGES.match(text)
+    return bool(okay and _PUTS_OFF.search(text) and not _YES.search(text, okay.end()))
 
 
 def takes_back(text: str) -> bool:

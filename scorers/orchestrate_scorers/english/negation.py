@@ -20,7 +20,7 @@ _THROUGH_A_VERB = re.compile(rf"(?<!\bcan )(?<!\bmay ){NOT}(?: [\w']+){{1,4}} [^
 # "Not before Friday", "not more than 5" and "not charged 20 twice" all leave the value standing.
 _LIMITS = re.compile(
     r"\b(?:than|until|before|for(?:get)?|only|just|yet|again|twice|another|and|"
-    r"includ\w+|exceed|enough)\b|(?:ed|ing|pay) (?:on|to) \W?$"
+    r"includ\w+|exceed|enough|right away|immediately)\b|(?:ed|ing|pay) (?:on|to) \W?$"
 )
 _NAMES_IT = re.compile(r"\b(?:no|yet) $")
 """Before a number: "room no 42", "you are not yet 18"."""
