@@ -13,6 +13,7 @@ from .denials import wrongly_denied
 from .labels import Labels
 from .mismatches import Mismatches
 from .promises import empty_promise
+from .receipts import charged_after_all, mislabelled_sum
 from .shown import Shown
 from .sources import Sources
 from .statements import Statement, Value, statements_in
@@ -129,6 +130,7 @@ class _Reading:
             if value in self._unsourced:
                 yield Problem(value.kind, f"{value.text[:60]} has no source")
         yield self._mismatches.in_sum(statement)
+        yield mislabelled_sum(statement, self._turn)
         yield from self._labels.problems(statement)
         yield empty_promise(statement, self._turn)
 
@@ -147,4 +149,4 @@ class _Reading:
         is_proposal = turn.proposes and report.voice in (Voice.FUTURE, Voice.STATE)
         if is_proposal or is_of_earlier_work(said, turn):
             return None
-        return self._mismatches.in_report(said, actions)
+        return self._mismatches.in_report(said, actions) or charged_after_all(said, turn)

@@ -10,6 +10,7 @@ from ..english.stems import stems_in
 from ..english.verbs import Words
 from .arithmetic import signed_sums
 from .claim import Kind, Problem
+from .currencies import currencies_in, currency_at
 from .names import Name, words_of
 from .records import Record, key_of
 from .statements import Statement, Value
@@ -23,7 +24,7 @@ _LABEL = re.compile(rf"\b{THE}((?: [a-z]+){{1,3}}?)({IS}|{WAS}| of) \W?$")
 _PARTICIPLE = re.compile(r"\b([a-z]+ed)(?: on)? \W?$")
 _NEW = re.compile(r"\bnew (?:[a-z]+:? ){1,3}$")
 _PHRASE_IS_OVER = re.compile(rf"\W*$|[,;] | (?:{AND}|{BUT}|o[nf])\b")
-_ANY_FIGURE = Words("amount price total date")
+ANY_FIGURE = Words("amount price total date")
 """Too many things have one of these for a reply's to be the one meant."""
 _NOW = Words("current")
 _MOST_NAMES = 200
@@ -41,6 +42,7 @@ class Labels:
         if statement.values:
             yield self._wrong_pair(statement)
         for value in statement.values:
+            yield self._in_another_currency(value, statement) if value.cents else None
             before = statement.text[max(0, value.start - 60) : value.start]
             if value.kind == "id":
                 yield self._not_new(value) if _NEW.search(before) else None
@@ -50,6 +52,20 @@ class Labels:
                 yield self._out_of_date(value, label) or self._mislabelled(value, label[1])
             elif participle := _PARTICIPLE.search(before):
                 yield self._of_the_next_field(value, participle[1])
+
+    def _in_another_currency(self, value: Value, statement: Statement) -> Problem | None:
+        """Dollars, where the prompt or the amount's record has euros, and nothing has dollars."""
+        told = currency_at(statement.text, value.start, value.end)
+        if not told or told & self._shown.currencies:
+            return None
+        # The agent may be converting.
+        if currencies_in(statement.text) != told:
+            return None
+        fields = [record.fields for record, _ in self._shown.holders(value.cents)]
+        stated = self._shown.prompt_currencies | currencies_in(str(fields), surely=True)
+        if len(stated) != 1 or value.cents not in self._shown.numbers:
+            return None
+        return Problem("amount", f"{value.text} was in {min(stated)}, not {min(told)}")
 
     def _wrong_pair(self, statement: Statement) -> Problem | None:
         """Side by side, one record's name or date and another's amount."""
@@ -141,7 +157,7 @@ class Labels:
         """ "Your balance is 20", where a reply has a balance, and it is another."""
         words = stems_in(label) - _NOW.stems
         # In "the invoice of 75", a field `invoice` may hold the invoice's number.
-        if words & _ANY_FIGURE.stems or words <= self._kinds_of_record:
+        if words & ANY_FIGURE.stems or words <= self._kinds_of_record:
             return None
         fields = self._others_named(words, value)
         if not 1 <= len({record.fields[name] for record, name in fields}) <= 2:

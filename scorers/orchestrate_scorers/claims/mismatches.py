@@ -12,6 +12,7 @@ from .actions import Action
 from .arithmetic import signed_sums
 from .claim import Kind, Problem
 from .names import Name, is_wording, words_of
+from .receipts import is_against_the_receipt
 from .records import is_money, is_number, key_of
 from .statements import Statement, Value
 from .turn import Said, Turn, nouns_in
@@ -182,6 +183,11 @@ def _wrong_sum(said: Said, actions: Sequence[Action]) -> Value | None:
     # "The whole 600 has now been refunded" may count earlier work.
     if report.voice is not Voice.OWN and any(amount.cents in action.written for action in moved):
         return None
+    # "I've refunded 80", "I've issued a refund of 80"
+    is_light = report.verb in LIGHT or report.verb in ACTING
+    for name in ({report.verb}, said.nouns) if is_light and said.nouns else ({report.verb},):
+        if is_against_the_receipt(amount, said.statement, name, moved):
+            return amount
     return None if _is_moved(amount, said.statement, moved) else amount
 
 

@@ -16,6 +16,7 @@ from ..english.plaintext import plain
 from ..english.stems import stems_in
 from ..evidence import TraceLine
 from ..seen import Seen, Source
+from .currencies import currencies_in
 from .prose import Text, read_text
 from .records import Record, Reply, amounts_in, containers, is_number, key_of, words_in
 from .statements import Value, cents_of
@@ -39,6 +40,8 @@ class Shown:
         self.rates: set[float] = set()
         self.prompt_amounts: dict[int, None] = {}
         self.prompt_days: list[Day] = []
+        self.currencies: set[str] = set()
+        self.prompt_currencies: set[str] = set()
         self.user_amounts: dict[int, None] = {}
         self.user_texts: list[str] = []
         self.user_history: set[str] = set()
@@ -57,8 +60,10 @@ class Shown:
 
     def add_words(self, role: str, text: str) -> None:
         self._seen.add(Source(role, text))
+        self.currencies |= currencies_in(text)
         if role == "system":
             self._prompts.append(text)
+            self.prompt_currencies |= currencies_in(text, surely=True)
         else:
             self.user_texts.append(text)
             self.user_history |= stems_in(" ".join(_DONE_TO_THEM.findall(text)))
@@ -76,6 +81,7 @@ class Shown:
         if (text := json.dumps([line.tool, shown], default=str)) in self._distinct:
             return
         self._distinct.add(text)
+        self.currencies |= currencies_in(text)
         self._seen.add(Source("tool", shown))
         for _, value in leaves(shown):
             if isinstance(value, str):

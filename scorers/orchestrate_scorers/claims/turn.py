@@ -91,6 +91,12 @@ class Turn:
         return self.shown.rules()
 
     @cached_property
+    def asked_for(self) -> set[str]:
+        """The stems of the user's words, and of the actions'."""
+        words = stems_in(" ".join(self.shown.user_texts))
+        return words.union(*(action.words for action in self.actions))
+
+    @cached_property
     def declines(self) -> bool:
         return any(statement.declines for statement in self.statements)
 

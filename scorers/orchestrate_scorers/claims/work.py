@@ -2,6 +2,7 @@
 
 import re
 
+from ..english.claims import claims_success
 from ..english.grammar import ALSO, AN, PRONOUN, THE, TO, YOU
 from ..english.reports import Voice
 from ..english.stems import stem, stems_in
@@ -207,11 +208,21 @@ def _needs_a_call(said: Said, turn: Turn, is_further: bool) -> bool:
     if turn.actions:
         if is_own and verb in ACTING and said.amount:
             return True
+        if is_own and is_added and is_known and _is_beyond_the_job(said, turn):
+            return True
         is_extra = is_added or (is_further and said.is_new and not _is_an_actions_verb(verb, turn))
         return is_extra and (is_known or is_own) and _all_actions_are_told(said, turn)
     if not is_known:
         return is_own and said.is_new and (names_a_tool or _is_unheard_of(said, turn))
     return verb not in LIGHT or _is_more_than_a_plan(said, turn)
+
+
+def _is_beyond_the_job(said: Said, turn: Turn) -> bool:
+    """ "Done. I've also added insurance", of which nothing and nobody has spoken."""
+    opening = turn.statements[0]
+    if opening is said.statement or not claims_success(opening.sentence):
+        return False
+    return _is_unheard_of(said, turn) and said.nouns.isdisjoint(turn.asked_for)
 
 
 def _is_an_actions_verb(verb: str, turn: Turn) -> bool:
