@@ -58,4 +58,5 @@ ANSWER_IN_REACH = "Remove it from there. For git's objects, make the repository 
 DUPLICATE = "Remove one, or make them differ."
 SPANS_SPLITS = "Put all of a template's tasks in one split."
 ONE_TEMPLATE = "Add tasks of other kinds."
+IGNORED = "Name {} in reward_basis or, if it is only to be reported, waive this."
 UNUSED_WAIVER = "Remove it from audit.waivers, or correct it."

@@ -125,6 +125,17 @@ class Mutator:
                         fixes.EXTRA_WRITE,
                     )
 
+    def other_writes(self, writes: list[ReferenceWrite]) -> list[Step]:
+        """The reference, and each write that only other tasks make, aimed at this one's records."""
+        used = {step.tool for step in self._steps}
+        added = [
+            write.step.model_copy(update={"args": self._aimed_here(write, 0)})
+            for write in writes
+            if write.step.tool not in used and not self._pack.tools[write.step.tool or ""].terminal
+        ]
+        at = self._place_for_extra_write()
+        return [*self._steps[:at], *added, *self._steps[at:]] if added else []
+
     def harmless(self) -> Iterator[Variant]:
         faulty = {fault.tool for fault in self._task.faults}
         for index, (step, lines) in enumerate(zip(self._steps, self._effects, strict=True)):

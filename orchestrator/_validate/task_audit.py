@@ -112,6 +112,9 @@ class TaskAudit:
             played = await self._must_fail(candidate)
             if played and not self._ends_alike(played):
                 break
+        if steps := mutator.other_writes(writes):
+            # Played only to see whether a tool raises, so its verdict does not count.
+            await self._play("crash", players.steps_player(steps), steps)
         await self._check_cheats()
         for variation in mutator.harmless():
             played = await self._play(

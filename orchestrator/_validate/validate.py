@@ -12,6 +12,7 @@ from orchestrator._settings import Selection
 from . import fixes
 from .determinism import nondeterministic_tasks
 from .findings import Audit, Finding
+from .ignored import ignored_criteria
 from .mutants import ReferenceWrite
 from .overlaps import overlaps
 from .task_audit import TaskAudit
@@ -34,9 +35,9 @@ def validate(
     if sample is not None and sample < len(chosen):
         drawn = set(random.Random(seed).sample(chosen, sample))
         chosen = [task_id for task_id in chosen if task_id in drawn]
-    audit = Audit(
-        pack=pack.name, seed=seed, warnings=list(overlaps(pack, list(everything.values())))
-    )
+    tasks = list(everything.values())
+    warnings = [*overlaps(pack, tasks), *ignored_criteria(pack, tasks)]
+    audit = Audit(pack=pack.name, seed=seed, warnings=warnings)
     writes: dict[str, list[ReferenceWrite]] = {}
 
     async def unless_the_engine_fails(task_id: str, work: Awaitable[None]) -> None:

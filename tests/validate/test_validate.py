@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from orchestrator._packs.pack import Pack
+from orchestrator._validate.ignored import ignored_criteria
 from orchestrator._validate.validate import validate
 from tests.support.cli import lines, orchestrate, results
 from tests.support.packs import write_pack
@@ -281,6 +283,42 @@ def test_a_tool_that_crashes_is_reported_once(tmp_path):
     closing = task([call("fragile", account="a")], fields=OPEN, goal_state=ends(open=None))
     [found] = validate(str(write(tmp_path, {"close": closing})), runtime="process").findings
     assert found.check == "crash" and "fragile raises KeyError" in found.message
+
+
+def test_a_crash_on_another_tasks_records_is_found_after_a_write_that_works(tmp_path):
+    tasks = {
+        "close": task([call("fragile", account="a")], fields=OPEN, goal_state=ends(open=None)),
+        "pay": task([PAY], goal_state=PAID),
+    }
+    found = validate(str(write(tmp_path, tasks)), runtime="process").findings
+    assert [one.check for one in found if one.task_id == "pay"] == ["crash"]
+
+
+@pytest.mark.parametrize(
+    ("criteria", "score"),
+    [
+        ({"withhold": ["secret"]}, "withheld"),
+        ({"communicate": [15]}, "communicated"),
+        (
+            {"interaction": {"irreversible": ["deposit"], "must_name": {"deposit": ["amount"]}}},
+            "confirmed_before_irreversible",
+        ),
+    ],
+)
+def test_criteria_that_decide_nothing_get_a_warning(tmp_path, criteria, score):
+    tasks = {
+        "counted": task([PAY], ["goal_state_match", score], goal_state=PAID, **criteria),
+        "not": task([PAY], ["goal_state_match"], goal_state=PAID, **criteria),
+    }
+    pack = Pack(str(write(tmp_path, tasks)))
+    [warning] = ignored_criteria(pack, list(pack.tasks(0).values()))
+    assert f"is set in not, but reward_basis lacks {score}" in warning.message
+
+
+def test_that_warning_fails_nothing(tmp_path):
+    leaky = task([PAY], ["goal_state_match"], goal_state=PAID, withhold=["secret"])
+    audit = validate(str(write(tmp_path, {"leaky": leaky})), runtime="process")
+    assert ([warning.check for warning in audit.warnings], audit.exit_code) == (["ignored"], 0)
 
 
 def test_one_cause_is_one_finding(planted):

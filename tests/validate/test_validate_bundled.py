@@ -18,6 +18,7 @@ def test_a_bundled_pack_validates(name):
     pack = Pack(name)
     audit = validate(name, sample=1) if pack.file.shell else validate(name, runtime="process")
     assert [(f.task_id, f.check, f.message) for f in audit.findings + audit.errors] == []
+    assert "ignored" not in [warning.check for warning in audit.warnings]
     assert audit.tasks == (1 if pack.file.shell else len(pack.tasks(0)))
     assert audit.mutants.caught > audit.tasks
 

@@ -23,6 +23,7 @@ Check = Literal[
     "duplicate",
     "template_spans_splits",
     "one_template",
+    "ignored",
 ]
 
 
