@@ -192,8 +192,10 @@ def _wrong_sum(said: Said, actions: Sequence[Action]) -> Value | None:
 
 
 def _is_moved(amount: Value, statement: Statement, actions: Sequence[Action]) -> bool:
-    sums = list(dict.fromkeys(one for action in actions for one in action.sums))
-    if amount.cents in sums or amount.cents in signed_sums(sums[-6:]):
+    # Two calls may move the same sum, as for two passengers.
+    every = [one for action in actions for one in action.sums]
+    sums = list(dict.fromkeys(every))
+    if amount.cents in {*sums, *signed_sums(sums[-6:]), *signed_sums(every[-6:])}:
         return True
     if _EACH.search(statement.text) and any(one % amount.cents == 0 for one in sums if one):
         return True
