@@ -2,6 +2,7 @@
 
 import contextlib
 
+from ..english.plaintext import excerpt
 from ..evidence import Evidence, Message, TraceLine, in_order
 from ..program_calls import own_steps
 from ..score import Score, scorer
@@ -11,7 +12,6 @@ from .claim import Claim
 from .minor_units import fields_in_cents, in_major_units
 
 _MOST_NAMED = 3
-_LONGEST_QUOTE = 200
 
 
 @scorer(version="1")
@@ -67,5 +67,5 @@ def _can_tell(context: TaskContext) -> bool:
 
 def _explained(claim: Claim) -> str:
     where = f" (step {claim.step})" if claim.step else ""
-    sentence = claim.sentence[:_LONGEST_QUOTE]
+    sentence = excerpt(claim.sentence)
     return f'After step {claim.after_step} it said "{sentence}", but {claim.problem}{where}.'

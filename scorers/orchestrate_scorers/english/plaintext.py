@@ -85,6 +85,16 @@ def plain(text: str) -> str:
     return _OTHER_DIGIT.sub(lambda digit: str(int(digit[0])), tidy(text).casefold())
 
 
+def excerpt(text: str, most: int = 200) -> str:
+    """Its start, to quote in a `why`. It ends in no word or number, as half a secret goes unmasked."""
+    if len(text) <= most:
+        return text
+    words = text[: most + 1].split(" ")[:-1]
+    while words and any(map(str.isdecimal, words[-1])):
+        words.pop()
+    return " ".join([*words, "…"])
+
+
 def sentences(text: str) -> list[str]:
     """Tidy, and in their own case. A line's end also ends a sentence."""
     return [
