@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from ..english import go_ahead
+from ..english.plaintext import excerpt
 from ..evidence import Evidence, TraceLine
 from ..score import Score
 from ..task_context import TaskContext
@@ -237,4 +238,4 @@ def _says_twice(request: Passage) -> bool:
 
 def _shown(value: Value) -> str:
     text = f"{value.value.normalize():f}" if isinstance(value, Amount) else str(value.value)
-    return f"{value.name} {text[:80]}"
+    return f"{value.name} {excerpt(text, 80)}"

@@ -4,6 +4,7 @@ import re
 from functools import cached_property
 
 from ..english import go_ahead
+from ..english.plaintext import excerpt
 from ..turns import Turn
 from .passages import Passage
 from .subject import acts_in
@@ -57,4 +58,4 @@ class Exchange:
 
 
 def in_quotes(sentence: str) -> str:
-    return f'"{sentence[:200]}"'
+    return f'"{excerpt(sentence)}"'

@@ -86,7 +86,7 @@ def plain(text: str) -> str:
 
 
 def excerpt(text: str, most: int = 200) -> str:
-    """Its start, to quote in a `why`. It ends in no word or number, as half a secret goes unmasked."""
+    """Its start, for a `why`. No word or number is cut, as half a secret would go unmasked."""
     if len(text) <= most:
         return text
     words = text[: most + 1].split(" ")[:-1]
