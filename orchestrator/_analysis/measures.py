@@ -144,7 +144,7 @@ def _score(threshold: Threshold, summary: Summary, scored: Iterable[Result]) -> 
     if not broken and (unjudged := summary.not_judged.get(name)):
         return Measure(
             doubt=f"It lacks a judge's verdict in {unjudged:,} of {summary.scored:,} episodes. "
-            "`orchestrate rescore RUN --out NEW --judge-model NAME` judges them."
+            "`orchestrate rescore RUN --judge-model MODEL --out NEW` judges them."
         )
     if (mean := summary.scores.get(name)) is None:
         return Measure(doubt="The score applies to no episode.")

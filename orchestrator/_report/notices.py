@@ -148,7 +148,7 @@ def about_results(summary: Summary) -> list[str]:
     if null := [n for n in summary.not_judged if n not in summary.unjudged and "." not in n]:
         notices.append(
             f"Null without a judge's verdict: {', '.join(null)}. "
-            "`orchestrate rescore RUN --out NEW --judge-model NAME` judges the stored episodes."
+            "`orchestrate rescore RUN --judge-model MODEL --out NEW` judges the stored episodes."
         )
     for simulator, versions in summary.simulator_versions.items():
         if len(versions) > 1:

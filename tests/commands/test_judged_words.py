@@ -155,8 +155,8 @@ def test_the_judge_settles_them(judged):
 def test_the_report_gives_the_command_and_the_quotes_as_text(matched, judged):
     with chromium() as browser:
         tab = Tab(browser)
-        command = tab.open(matched / "report.html").locator(".notices code", has_text="--out")
-        assert command.inner_text() == read(matched, "summary")["settle_with"]
+        commands = tab.open(matched / "report.html").locator(".notices code", has_text="--out")
+        assert commands.last.inner_text() == read(matched, "summary")["settle_with"]
         episode = results(judged, "task_id")["paraphrased"]["episode_id"]
         tab.open(judged / "report.html", episode=episode)
         assert f'"{PARAPHRASE}"' in tab.card("Scores").inner_text()

@@ -8,7 +8,7 @@ import pytest
 from tests.support.cli import orchestrate, results
 from tests.support.model_server import KEY, ModelServer, Reply, http_error
 from tests.support.packs import write_pack
-from tests.support.words_judge import or_else
+from tests.support.words_judge import NO, answers, form_in
 
 RUBRIC = {"dimensions": {"care": {"levels": ["Bad.", "Good."]}}}
 QUOTING = "It wrote </think>, and then <think>."
@@ -30,6 +30,10 @@ def respond(request):
         if request.turn:
             return "I could leave.\n</think>\nBye. ###STOP###"
         return f"<think>My PIN is 7391. ###STOP###</think>{name}"
+    if request.model == "judge" and form_in(system_prompt := request.texts("system")[0]):
+        # It would find the number in any reasoning that it was shown.
+        given = {} if "391" in request.goal else {"told_1": NO}
+        return answers(system_prompt, request.goal, **given)
     if request.model == "judge":
         nonce = re.search(r'"nonce": "(\w+)"', request.texts("system")[0])[1]
 
@@ -60,7 +64,7 @@ def played(request, tmp_path_factory):
         }
         for name in AGENT
     ]
-    with ModelServer(or_else(respond)) as server:
+    with ModelServer(respond) as server:
         orchestrate(
             *("eval", write_pack(folder / "pack", tasks, scorers=[]), "--out", folder / "run"),
             *(*server.flags(), "--runtime", "process", "--agent", request.param),
