@@ -107,7 +107,7 @@ class PackContents:
     def sandbox(self, task: Task) -> Sandbox:
         own = {}
         if task.sandbox:
-            own = task.sandbox.model_dump(exclude_unset=True)
+            own = {name: getattr(task.sandbox, name) for name in task.sandbox.model_fields_set}
         return self.file.sandbox.model_copy(update=own)
 
     def sandboxes(self, task: Task) -> list[Sandbox]:

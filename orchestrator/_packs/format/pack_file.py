@@ -8,7 +8,8 @@ from pydantic import AfterValidator, ConfigDict, Field, field_validator, model_v
 from orchestrate_scorers.evidence import FaultKind
 
 from .audit import AuditSettings
-from .sandbox import PackPath, Sandbox, Shell, Workspace
+from .images import PackPath
+from .sandbox import Sandbox, Shell, Workspace
 from .strict import Strict
 from .user import User
 

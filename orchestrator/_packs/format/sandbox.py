@@ -5,7 +5,9 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from .strict import Strict
+from .images import Build, PackPath
+from .services import Service, ServiceName
+from .strict import Strict, added_later
 
 ShellTool = Literal["bash", "read_file", "write_file", "edit_file"]
 Identifier = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]{0,63}$")]
@@ -19,7 +21,6 @@ def _inside(path: str) -> str:
 
 
 WorkspacePath = Annotated[str, AfterValidator(_inside)]
-PackPath = Annotated[str, AfterValidator(lambda path: path.replace("\\", "/"))]
 
 
 class Sandbox(Strict):
@@ -39,6 +40,7 @@ class Sandbox(Strict):
     dockerfile: PackPath | None = Field(
         None, description="A Dockerfile in the pack, to the same end."
     )
+    build: Build = added_later(Build(), "How that Dockerfile is built.")
     oci_runtime: str | None = Field(None, description="Such as runsc, for gVisor.")
     profile: Literal["strict", "loose"] = Field(
         "strict", description="loose gives the agent root and a writable system."
@@ -52,6 +54,11 @@ class Sandbox(Strict):
     user: str | None = Field(None, description="For the loose profile. Default: the image's.")
     workdir: str | None = Field(None, description="For the loose profile. Default: the image's.")
     env: dict[str, str] = Field({}, description="Variables for the agent's commands.")
+    allow_hosts: list[str] = added_later([], "Hosts that the agent needs. The user must agree.")
+    services: dict[ServiceName, Service] = added_later({}, "Containers beside the agent's.")
+    networks: list[ServiceName] = added_later(
+        ["default"], "The agent reaches the services on these."
+    )
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -88,6 +95,7 @@ class Shell(Strict):
     commands: dict[Identifier, CommandTool] = {}
     command_seconds: float = Field(120, gt=0)
     output_bytes: int = Field(16_384, ge=256, le=2**20)
+    login: bool = added_later(False, "Commands get what the image's profile and ~/.bashrc set up.")
 
 
 class Workspace(Strict):

@@ -54,6 +54,8 @@ class Reward(Expectation):
     user: str | None = None
     """Default: the image's."""
     env: dict[str, str] = {}
+    allow_hosts: list[str] = Field([], exclude_if=lambda hosts: not hosts)
+    """Hosts that the script needs, and the agent does not get. The user must agree."""
     collect: list[Collect] = []
     """Run in the agent's container, while its processes still live."""
     keep_processes: bool = False

@@ -1,0 +1,41 @@
+"""The part of the pack format that describes a task's own services, such as its database."""
+
+from typing import Annotated, Self
+
+from pydantic import Field, model_validator
+
+from .images import Build, PackPath
+from .strict import Strict
+
+ServiceName = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,62}$")]
+CommandLine = str | list[str]
+"""A line for `sh -c`, or a program and its arguments."""
+
+
+class Service(Strict):
+    """A container that runs beside the agent's, for one episode. Its name is its host name."""
+
+    image: str | None = None
+    dockerfile: PackPath | None = None
+    build: Build = Build()
+    entrypoint: list[str] | None = Field(None, description="Default: the image's.")
+    command: CommandLine | None = Field(None, description="Default: the image's.")
+    env: dict[str, str] = {}
+    user: str | None = Field(None, description="Default: the image's.")
+    workdir: str | None = Field(None, description="Default: the image's.")
+    ready: CommandLine | None = Field(None, description="Succeeds in it once it is up.")
+    ready_seconds: float = Field(120, gt=0)
+    after: list[ServiceName] = Field([], description="Services that must be ready first.")
+    networks: list[ServiceName] = Field(
+        ["default"], description="It reaches only what shares one of these."
+    )
+    aliases: list[ServiceName] = Field([], description="Its other host names.")
+    memory_mb: int = Field(512, ge=32)
+    cpus: float = Field(1, ge=0.01)
+    processes: int = Field(256, ge=8)
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if bool(self.image) == bool(self.dockerfile):
+            raise ValueError("needs either an image or a dockerfile. Give one of them.")
+        return self
