@@ -9,7 +9,7 @@ from orchestrator._episode.episode import open_episode
 from orchestrator._episode.job import Entry
 from orchestrator._episode.runner import EpisodeRunner
 from orchestrator._packs.pack import Pack
-from orchestrator._sandbox.docker.containers import DockerContainer
+from orchestrator._sandbox.docker.docker_container import DockerContainer
 from tests.support.engine import api, containers_of, docker_runtime
 from tests.support.shell_packs import (
     ANSWER,

@@ -10,7 +10,8 @@ from orchestrator import _logs
 from orchestrator._errors import InputError
 from orchestrator._sandbox import payload
 from orchestrator._sandbox.docker import cleanup, hardening
-from orchestrator._sandbox.docker.containers import DockerContainer, DockerRuntime
+from orchestrator._sandbox.docker.containers import DockerRuntime
+from orchestrator._sandbox.docker.docker_container import DockerContainer
 from orchestrator._sandbox.docker.engine import Engine, engine_errors
 from orchestrator._sandbox.docker.hardening import ContainerSpec
 from orchestrator._sandbox.images import pack_images
