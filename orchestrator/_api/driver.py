@@ -50,6 +50,7 @@ class Driver:
         self.manifest = prepared.manifest.model_copy(update={"agent": agent})
         self.episode: DrivenEpisode | None = None
         self.run: GrowingRun | None = None
+        self._settings = prepared.sandbox_settings
         self._stack = contextlib.ExitStack()
         self._runtime: Runtime | None = None
         self._trials = collections.Counter[str]()
@@ -128,12 +129,12 @@ class Driver:
     def _start(self) -> Runtime:
         manifest, stack = self.manifest, self._stack
         backend = BACKENDS[manifest.runtime]
-        self._host = stack.enter_context(backend.open_host(manifest.run_id))
+        self._host = stack.enter_context(backend.open_host(manifest.run_id, self._settings))
         stack.callback(self._host.sweep)
         manifest.versions.update(self._host.versions())
         if not backend.isolates:
             log.warning(f"The {manifest.runtime} runtime isolates nothing")
-        runtime = backend.runtime(self.pack, manifest.images, manifest.run_id)
+        runtime = backend.runtime(self.pack, manifest.images, manifest.run_id, self._settings)
         stack.callback(runtime.close)
         self._loop = stack.enter_context(_background_loop())
         return runtime

@@ -26,5 +26,5 @@ def standalone_task(
     # Each container ends with its episode. Inspect tells a task nothing of the eval's own end.
     stack = contextlib.ExitStack()
     atexit.register(stack.close)
-    launcher = stack.enter_context(direct_runtime(prepared.pack, tasks, runtime, job.run_id))
+    launcher = stack.enter_context(direct_runtime(prepared.pack, tasks, job.sandbox, job.run_id))
     return StandaloneTask(job, prepared.pack, launcher, prepared.plan)

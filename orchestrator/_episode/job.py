@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat
 from orchestrator._packs.format.pack_file import Step
 from orchestrator._packs.format.user import Persona
 from orchestrator._packs.prompts import Prompts
-from orchestrator._settings import Execution, Listening, ModelSettings
+from orchestrator._settings import Execution, Listening, ModelSettings, SandboxSettings
 from orchestrator._simulator.versions import GUIDED
 
 from .program import Program, SetUp
@@ -104,8 +104,7 @@ class Job(Frozen):
     run_id: str
     pack_folder: str
     log_folder: str
-    runtime: str
-    base_image: str | None
+    sandbox: SandboxSettings
     images: dict[str, str]
     agent: str
     foreign_agent: bool

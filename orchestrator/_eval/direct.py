@@ -10,6 +10,7 @@ from orchestrator._packs.format.pack_file import Task
 from orchestrator._packs.pack import Pack
 from orchestrator._sandbox.backend import Runtime
 from orchestrator._sandbox.backends import BACKENDS
+from orchestrator._settings import SandboxSettings
 from orchestrator._stalls.loops import plain_loops
 
 T = TypeVar("T")
@@ -17,20 +18,15 @@ T = TypeVar("T")
 
 @contextlib.contextmanager
 def direct_runtime(
-    pack: Pack,
-    tasks: Iterable[Task],
-    kind: str,
-    run_id: str | None = None,
-    *,
-    base_image: str | None = None,
+    pack: Pack, tasks: Iterable[Task], settings: SandboxSettings, run_id: str | None = None
 ) -> Iterator[Runtime]:
     run_id = run_id or f"{pack.name}-{secrets.token_hex(4)}"
-    backend = BACKENDS[kind]
+    backend = BACKENDS[settings.runtime]
     backend.require_playable(pack)
-    with backend.open_host(run_id) as host:
+    with backend.open_host(run_id, settings) as host:
         sandboxes = [one for task in tasks for one in pack.sandboxes(task)]
-        images = host.images(pack, sandboxes, base_image)
-        with contextlib.closing(backend.runtime(pack, images, run_id)) as runtime:
+        images = host.images(pack, sandboxes, settings.base_image)
+        with contextlib.closing(backend.runtime(pack, images, run_id, settings)) as runtime:
             yield runtime
         host.sweep()
 

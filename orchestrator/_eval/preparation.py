@@ -1,7 +1,7 @@
 """Everything that is checked and decided before the first container starts."""
 
 import functools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from orchestrator._agents.services.address import ServiceAddress
@@ -13,7 +13,7 @@ from orchestrator._packs.format.sandbox import Sandbox
 from orchestrator._packs.pack import Pack
 from orchestrator._packs.prompts import Prompts
 from orchestrator._sandbox.backends import BACKENDS
-from orchestrator._settings import Settings
+from orchestrator._settings import SandboxSettings, Settings
 from orchestrator._simulator.versions import version_of
 from orchestrator._store import manifest as stamps
 from orchestrator._store.compatibility import Identity
@@ -55,6 +55,11 @@ class Prepared:
         containers = not self.settings.placement.ray
         return AtHand(self.models.judge, containers, self.settings.execution.parallel)
 
+    @property
+    def sandbox_settings(self) -> SandboxSettings:
+        """A resumed run keeps its base image."""
+        return replace(self.settings.sandbox, base_image=self.manifest.base_image)
+
     def sandboxes(self) -> list[Sandbox]:
         """The pack's own, then the agent program's."""
         tasks = _tasks(self.pack, self.plan)
@@ -68,8 +73,7 @@ class Prepared:
             run_id=self.manifest.run_id,
             pack_folder=str((folder / "pack").resolve()),
             log_folder=str((folder / "logs").resolve()),
-            runtime=self.manifest.runtime,
-            base_image=self.manifest.base_image,
+            sandbox=self.sandbox_settings,
             images=self.manifest.images,
             agent=self.manifest.agent,
             foreign_agent=players.is_foreign(self.manifest.agent, self.pack) and not self.service,
@@ -170,6 +174,9 @@ def _manifest(
         image=None,
         base_image=_base_image(settings),
         runtime=settings.sandbox.runtime,
+        oci_runtime=settings.sandbox.oci_runtime,
+        allow_host=list(settings.sandbox.allow_host),
+        allow_verifier_host=list(settings.sandbox.allow_verifier_host),
         agent=agent.name,
         agent_digest=agent.digest,
         agent_files=agent.files,

@@ -3,6 +3,7 @@
 A guided user is played again too, from its stored readings.
 """
 
+import dataclasses
 import hashlib
 import json
 
@@ -20,6 +21,7 @@ from orchestrator._packs.masks import task_masker
 from orchestrator._packs.pack import Pack
 from orchestrator._redaction.tokens import TOKEN
 from orchestrator._sandbox.backend import Runtime
+from orchestrator._settings import RuntimeName
 from orchestrator._store.reader import RunFolder
 
 from .direct import direct_runtime, for_each
@@ -58,7 +60,9 @@ class Replay(BaseModel):
         return 3 if self.errors or not self.episodes else 0
 
 
-def replay(run: RunFolder, pack_name: str | None, kind: str | None, parallel: int) -> Replay:
+def replay(
+    run: RunFolder, pack_name: str | None, kind: RuntimeName | None, parallel: int
+) -> Replay:
     if run.manifest.agent_program:
         raise InputError(
             f"{run.path}: its agent is a program in the container, whose work is not in the "
@@ -95,8 +99,10 @@ def replay(run: RunFolder, pack_name: str | None, kind: str | None, parallel: in
         if divergence:
             report.divergences.append(divergence)
 
-    kind = kind or run.manifest.runtime
-    with direct_runtime(pack, tasks, kind, base_image=run.manifest.base_image) as runtime:
+    settings = dataclasses.replace(
+        run.manifest.sandbox_settings, runtime=kind or run.manifest.runtime
+    )
+    with direct_runtime(pack, tasks, settings) as runtime:
         for_each(run.results(), check, parallel)
     report.divergences.sort(key=lambda divergence: divergence.episode_id)
     return report

@@ -293,9 +293,7 @@ def open_rescorer(
                 for seed in old.tasks[task_id].digests
             ]
             runtime = stack.enter_context(
-                direct_runtime(
-                    new.pack, tasks, new.manifest.runtime, base_image=new.manifest.base_image
-                )
+                direct_runtime(new.pack, tasks, new.manifest.sandbox_settings)
             )
         yield Rescorer(source, old, new, work, runtime, new_judge, voided_by)
 

@@ -91,7 +91,10 @@ def _run(prepared: Prepared, local: LocalWorkers, watcher: Watcher) -> Outcome:
             files = manifest.agent_files or ()
             host, workers = IdleHost(), RayWorkers(ray, prepared.sandboxes(), files, function)
         else:
-            host = stack.enter_context(BACKENDS[manifest.runtime].open_host(manifest.run_id))
+            backend = BACKENDS[manifest.runtime]
+            host = stack.enter_context(
+                backend.open_host(manifest.run_id, prepared.sandbox_settings)
+            )
             workers = local
         stack.callback(workers.close)  # Before the host is swept, or they could start more.
         _build_images(host, prepared)

@@ -25,7 +25,9 @@ Take = Callable[[int], Awaitable[list[Entry]]]
 def evaluate(job: Job, take: Take, emit: Callable[[Event], None]) -> None:
     """Play the entries that `take` hands out, until it has no more."""
     pack = Pack(job.pack_folder, limits=job.limits, prompts=job.prompts)
-    runtime = BACKENDS[job.runtime].runtime(pack, job.images, job.run_id, var_tmp=job.foreign_agent)
+    runtime = BACKENDS[job.sandbox.runtime].runtime(
+        pack, job.images, job.run_id, job.sandbox, var_tmp=job.foreign_agent
+    )
     with contextlib.closing(runtime), contextlib.ExitStack() as stack:
         if job.expected:
             runtime.expect(pack.file.sandbox, job.expected, job.execution.parallel)

@@ -5,6 +5,7 @@ from typing import Protocol
 
 from orchestrator._packs.format.sandbox import Sandbox
 from orchestrator._packs.pack import Pack
+from orchestrator._settings import SandboxSettings
 
 from .container import Container, ShellContainer
 
@@ -54,10 +55,20 @@ class Backend(Protocol):
     def default_base_image(self) -> str | None:
         """The one that this machine's environment names."""
 
-    def open_host(self, run_id: str, *, shared: bool = False) -> AbstractContextManager[Host]:
+    def open_host(
+        self, run_id: str, settings: SandboxSettings, *, shared: bool = False
+    ) -> AbstractContextManager[Host]:
         """`shared`: other processes play the same run on this machine, so sweep only our own."""
 
-    def runtime(self, pack: Pack, images: Images, run_id: str, *, var_tmp: bool = False) -> Runtime:
+    def runtime(
+        self,
+        pack: Pack,
+        images: Images,
+        run_id: str,
+        settings: SandboxSettings,
+        *,
+        var_tmp: bool = False,
+    ) -> Runtime:
         """`var_tmp`: the agent needs a writable /var/tmp, as Inspect's own tools do."""
 
 

@@ -199,6 +199,15 @@ class SandboxSettings:
 
     runtime: RuntimeName = setting("docker", "`process` needs no engine, and isolates nothing.")
     base_image: str | None = setting(None, "Build on this image. It needs Python 3.9+.", "IMAGE")
+    oci_runtime: str | None = setting(
+        None, "Such as runsc, for gVisor. Replaces the pack's.", "NAME"
+    )
+    allow_host: list[str] = setting(
+        [], "A host that episodes may reach. Can be repeated.", "NAME[=HOST:PORT]"
+    )
+    allow_verifier_host: list[str] = setting(
+        [], "The same, for a task's tests alone.", "NAME[=HOST:PORT]"
+    )
 
 
 @dataclass(frozen=True, kw_only=True)

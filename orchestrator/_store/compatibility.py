@@ -89,6 +89,11 @@ def _models(role: str) -> Callable[[Manifest], Any]:
     }
 
 
+def _names(hosts: list[str]) -> list[str]:
+    # Each machine may reach the same host at another address.
+    return sorted({host.partition("=")[0] for host in hosts})
+
+
 def _agent(manifest: Manifest) -> Any:
     # A file is the same agent wherever it lies.
     name = Path(manifest.agent).name if manifest.agent_digest else manifest.agent
@@ -155,6 +160,9 @@ _TABLE: tuple[_OfRun | _OfTask, ...] = (
     _OfRun("limit flags",   Part.CONDITIONS, lambda m: m.limit_flags),
     _OfRun("runtime",       Part.CONDITIONS, lambda m: m.runtime),
     _OfRun("base image",    Part.CONDITIONS, lambda m: m.base_image, optional=True),
+    _OfRun("--oci-runtime", Part.CONDITIONS, lambda m: m.oci_runtime),
+    _OfRun("--allow-host",  Part.CONDITIONS, lambda m: _names(m.allow_host)),
+    _OfRun("--allow-verifier-host", Part.CONDITIONS, lambda m: _names(m.allow_verifier_host)),
     _OfRun("models",        Part.CONDITIONS, _models("user")),
     _OfRun("personas",      Part.CONDITIONS, lambda m: m.personas),
     _OfTask("limits",       Part.CONDITIONS, _fields("limits")),

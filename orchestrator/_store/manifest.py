@@ -19,7 +19,7 @@ from orchestrator._packs.format.pack_file import Limits
 from orchestrator._packs.pack import Pack
 from orchestrator._packs.sources import scorer_digest
 from orchestrator._redaction.model_settings import recorded_settings
-from orchestrator._settings import ModelSettings, RuntimeName, Selection
+from orchestrator._settings import ModelSettings, RuntimeName, SandboxSettings, Selection
 from orchestrator._world import hashing
 
 FORMAT_VERSION = 1
@@ -83,6 +83,10 @@ class Manifest(BaseModel):
     base_image: str | None = None
     """The one that the user named."""
     runtime: RuntimeName
+    oci_runtime: str | None = None
+    """The one that replaced the pack's."""
+    allow_host: list[str] = []
+    allow_verifier_host: list[str] = []
     agent: str
     agent_digest: str | None = None
     """Of the script, or of the file that holds the agent."""
@@ -124,6 +128,13 @@ class Manifest(BaseModel):
     def pack_date(self) -> str:
         """Of two runs, the one with the later date has the pack by which both are scored."""
         return self.pack_since or self.created
+
+    @property
+    def sandbox_settings(self) -> SandboxSettings:
+        """For playing its episodes again. A stored run is no consent to reach the hosts it names."""
+        return SandboxSettings(
+            runtime=self.runtime, base_image=self.base_image, oci_runtime=self.oci_runtime
+        )
 
     @field_validator("limits")
     @classmethod

@@ -7,7 +7,7 @@ from orchestrator._episode.stops import Fault
 from orchestrator._eval.direct import direct_runtime, for_each
 from orchestrator._eval.plan import choose
 from orchestrator._packs.pack import Pack
-from orchestrator._settings import Selection
+from orchestrator._settings import RuntimeName, SandboxSettings, Selection
 
 from . import fixes
 from .determinism import nondeterministic_tasks
@@ -25,7 +25,7 @@ def validate(
     selection: Selection | None = None,
     sample: int | None = None,
     seed: int = 0,
-    runtime: str = "docker",
+    runtime: RuntimeName = "docker",
     parallel: int = 8,
     on_task: Callable[[int, int], None] = lambda done, total: None,
 ) -> Audit:
@@ -56,7 +56,8 @@ def validate(
         audit.tasks += 1
         on_task(audit.tasks, len(chosen))
 
-    with direct_runtime(pack, [everything[task_id] for task_id in chosen], runtime) as opened:
+    settings = SandboxSettings(runtime=runtime)
+    with direct_runtime(pack, [everything[task_id] for task_id in chosen], settings) as opened:
         audits = {name: TaskAudit(opened, pack, everything[name], audit) for name in chosen}
         for_each(chosen, lambda name: unless_the_engine_fails(name, reference(name)), parallel)
         one_a_tool = {w.step.tool: w for name in reversed(chosen) for w in writes.get(name, [])}

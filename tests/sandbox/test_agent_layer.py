@@ -20,6 +20,7 @@ from orchestrator._sandbox.image_names import image_key
 from orchestrator._sandbox.images.apt import PrivateApt
 from orchestrator._sandbox.images.pack_images import pack_image
 from orchestrator._sandbox.shell import Command
+from orchestrator._settings import SandboxSettings
 from tests.support import harbor
 from tests.support.cli import orchestrate
 from tests.support.coding_agents import CLAUDE_CODE, CODEX, MINI, activity, play, scripted
@@ -156,7 +157,7 @@ def test_a_python_agent_and_the_world_run_on_an_image_without_python(tmp_path, t
 
 def test_the_process_runtime_refuses_a_program_before_any_episode(tmp_path):
     pack = Pack(write_pack(tmp_path))
-    with BACKENDS["process"].open_host("run") as host:
+    with BACKENDS["process"].open_host("run", SandboxSettings()) as host:
         assert host.images(pack, [pack.file.sandbox], None) == {}
         with pytest.raises(InputError, match=r"agent program.*Use --runtime docker"):
             host.images(pack, [for_program(pack.file.sandbox, None)], None)

@@ -14,7 +14,7 @@ from orchestrator._packs.pack import Pack
 from orchestrator._sandbox.archives import ArchiveTooLarge
 from orchestrator._sandbox.backends import BACKENDS
 from orchestrator._sandbox.shell import Command
-from orchestrator._settings import RuntimeName
+from orchestrator._settings import RuntimeName, SandboxSettings
 from orchestrator._world import hashing
 from tests.support.packs import write_pack
 from tests.support.shell_packs import repair_task, write_shell_pack
@@ -50,10 +50,12 @@ def backend(request):
 @contextlib.contextmanager
 def runtime_for(backend, pack):
     run_id = f"test-{secrets.token_hex(4)}"
-    with backend.open_host(run_id) as host:
+    with backend.open_host(run_id, SandboxSettings()) as host:
         assert all(isinstance(version, str) for version in host.versions().values())
         images = host.images(pack, [pack.file.sandbox], None)
-        with contextlib.closing(backend.runtime(pack, images, run_id)) as runtime:
+        with contextlib.closing(
+            backend.runtime(pack, images, run_id, SandboxSettings())
+        ) as runtime:
             yield runtime
         host.sweep()
 
@@ -112,7 +114,10 @@ def test_a_world_that_dies_is_no_failure_of_the_agent(runtime, pack):
 def test_the_agents_code_runs_isolated_or_not_at_all(backend, tmp_path):
     pack = Pack(write_shell_pack(tmp_path / "pack", [repair_task()]))
     if not backend.isolates:
-        for attempt in (backend.require_playable, lambda pack: backend.runtime(pack, {}, "test")):
+        for attempt in (
+            backend.require_playable,
+            lambda pack: backend.runtime(pack, {}, "test", SandboxSettings()),
+        ):
             with pytest.raises(InputError, match="runs the agent's code"):
                 attempt(pack)
         return

@@ -64,6 +64,6 @@ def play_batch(bundle: JobBundle, entries: list[Entry], slots: int, mailbox: Any
 
 @contextlib.contextmanager
 def _host_readied(bundle: JobBundle, job: Job) -> Iterator[dict[str, str]]:
-    with BACKENDS[job.runtime].open_host(job.run_id, shared=True) as host:
-        yield host.images(Pack(job.pack_folder), bundle.sandboxes, job.base_image)
+    with BACKENDS[job.sandbox.runtime].open_host(job.run_id, job.sandbox, shared=True) as host:
+        yield host.images(Pack(job.pack_folder), bundle.sandboxes, job.sandbox.base_image)
         host.sweep()

@@ -9,6 +9,7 @@ import structlog
 from orchestrator._errors import EngineError
 from orchestrator._packs.format.sandbox import Sandbox
 from orchestrator._packs.pack import Pack
+from orchestrator._settings import SandboxSettings
 
 from ..backend import Host, Images, Runtime
 from ..docker import cleanup, hardening
@@ -31,7 +32,9 @@ class DockerBackend:
         return os.environ.get(BASE_VARIABLE) or None
 
     @contextlib.contextmanager
-    def open_host(self, run_id: str, *, shared: bool = False) -> Iterator[Host]:
+    def open_host(
+        self, run_id: str, settings: SandboxSettings, *, shared: bool = False
+    ) -> Iterator[Host]:
         with contextlib.closing(Engine()) as engine:
             hardening.require_limits(engine.info)
             if removed := cleanup.remove_orphans(engine):
@@ -44,8 +47,18 @@ class DockerBackend:
                 host.sweep()
                 raise
 
-    def runtime(self, pack: Pack, images: Images, run_id: str, *, var_tmp: bool = False) -> Runtime:
-        return DockerRuntime(images, run_id, shell=bool(pack.file.shell), var_tmp=var_tmp)
+    def runtime(
+        self,
+        pack: Pack,
+        images: Images,
+        run_id: str,
+        settings: SandboxSettings,
+        *,
+        var_tmp: bool = False,
+    ) -> Runtime:
+        return DockerRuntime(
+            images, run_id, shell=bool(pack.file.shell), var_tmp=var_tmp, settings=settings
+        )
 
 
 class _DockerHost:

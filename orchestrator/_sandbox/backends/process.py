@@ -15,6 +15,7 @@ import anyio
 from orchestrator._errors import EngineError, InputError
 from orchestrator._packs.format.sandbox import Sandbox
 from orchestrator._packs.pack import Pack
+from orchestrator._settings import SandboxSettings
 
 from .. import payload
 from ..agent_package import ProgramSandbox
@@ -37,10 +38,20 @@ class ProcessBackend:
     def default_base_image(self) -> None:
         return None
 
-    def open_host(self, run_id: str, *, shared: bool = False) -> contextlib.nullcontext[Host]:
+    def open_host(
+        self, run_id: str, settings: SandboxSettings, *, shared: bool = False
+    ) -> contextlib.nullcontext[Host]:
         return contextlib.nullcontext(_ThisMachine())
 
-    def runtime(self, pack: Pack, images: Images, run_id: str, *, var_tmp: bool = False) -> Runtime:
+    def runtime(
+        self,
+        pack: Pack,
+        images: Images,
+        run_id: str,
+        settings: SandboxSettings,
+        *,
+        var_tmp: bool = False,
+    ) -> Runtime:
         self.require_playable(pack)
         return ProcessRuntime(pack)
 

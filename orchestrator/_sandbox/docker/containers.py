@@ -7,6 +7,7 @@ from typing import Any
 import anyio
 
 from orchestrator._packs.format.sandbox import Sandbox
+from orchestrator._settings import SandboxSettings
 
 from ..agent_package import ProgramSandbox
 from ..container import HostOutOfMemory
@@ -28,10 +29,17 @@ class DockerRuntime:
     """Launches a run's containers on the engine, some of them ahead of need."""
 
     def __init__(
-        self, images: Mapping[str, str], run_id: str, *, shell: bool = False, var_tmp: bool = False
+        self,
+        images: Mapping[str, str],
+        run_id: str,
+        *,
+        shell: bool = False,
+        var_tmp: bool = False,
+        settings: SandboxSettings | None = None,
     ) -> None:
         """`images` holds a tag for each sandbox's `image_key`."""
         self.engine = Engine()
+        self.settings = settings or SandboxSettings()
         self._info = self.engine.info  # Asked for now, since it blocks.
         self._images, self._shell, self._var_tmp = images, shell, var_tmp
         self._labels = cleanup.labels(run_id)
