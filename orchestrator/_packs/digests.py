@@ -14,7 +14,7 @@ from orchestrator._world import hashing
 from .contents import PackContents
 from .folder import PACK_FILE, files_of
 from .format.pack_file import Task
-from .format.sandbox import Shell, build_context
+from .format.sandbox import Sandbox, Shell, build_context, service_contexts
 from .reward_script import reward_folders
 from .tasklist import PackWithTasks
 
@@ -88,7 +88,23 @@ def of_files(
 
 
 def dockerfiles_of(pack: PackContents, task: Task) -> set[Path]:
-    return {pack.root / one.dockerfile for one in pack.sandboxes(task) if one.dockerfile}
+    sources = [one for box in pack.sandboxes(task) for one in (box, *box.services.values())]
+    return {pack.root / one.dockerfile for one in sources if one.dockerfile}
+
+
+def of_other_build_files(pack: PackContents, sandbox: Sandbox) -> list[str]:
+    """What its images are built from besides its own context: nothing, in most packs."""
+    found = [pack.root / folder for folder in service_contexts(sandbox)]
+    for source in (sandbox, *(sandbox.services[name] for name in sorted(sandbox.services))):
+        if source.dockerfile and source.build.context:
+            files = [pack.root / f"{source.dockerfile}{end}" for end in ("", ".dockerignore")]
+            found += filter(Path.is_file, files)
+    dockerfiles = {
+        pack.root / one.dockerfile
+        for one in (sandbox, *sandbox.services.values())
+        if one.dockerfile
+    }
+    return [of_files(path, hidden=True, is_text=dockerfiles.__contains__) for path in found]
 
 
 def _of_shell(pack: PackContents, shell: Shell, task: Task) -> str:
@@ -98,9 +114,12 @@ def _of_shell(pack: PackContents, shell: Shell, task: Task) -> str:
         pack.sandbox(task).model_dump(exclude_defaults=True),
         [of_files(path, hidden=True, is_text=is_text) for path in _copied_folders(pack, task)],
         *pack.recorded,
+        *(part for one in pack.sandboxes(task) for part in of_other_build_files(pack, one)),
     )
 
 
 def _copied_folders(pack: PackContents, task: Task) -> list[Path]:
-    names = (task.workspace.folder, build_context(pack.sandbox(task)), *reward_folders(task))
+    sandbox = pack.sandbox(task)
+    names = [task.workspace.folder, build_context(sandbox), *reward_folders(task)]
+    names += service_contexts(sandbox)
     return [pack.root / name for name in names if name]

@@ -9,11 +9,12 @@ from orchestrator._files import text_digest
 from orchestrator._world import hashing
 
 from .contents import PackContents
-from .digests import dockerfiles_of, named_paths, of_files
+from .digests import dockerfiles_of, named_paths, of_files, of_other_build_files
 from .folder import files_of
 from .format.pack_file import Task
+from .format.sandbox import build_context
 from .format.sections import reward_of
-from .reward_script import reward_folders
+from .reward_script import reward_folders, verifier_sandbox
 from .sources import behaviour_digest, digest_with_imports, scorer_digest, with_imports
 from .tasklist import PackWithTasks
 
@@ -38,13 +39,14 @@ def of_workspace(pack: PackWithTasks, task: Task) -> str:
         executable = [file for file in files_of(root, hidden=True) if file.stat().st_mode & 0o100]
         seeded = [of_files(root, hidden=True), [f.relative_to(root).as_posix() for f in executable]]
     built_from = None
-    if dockerfile := pack.sandbox(task).dockerfile:
-        context = (pack.root / dockerfile).parent
+    if folder := build_context(sandbox := pack.sandbox(task)):
+        context = pack.root / folder
         # An image may be built from the pack's own folder, whose criteria are not the workspace.
         apart = named_paths(pack) if context == pack.root else set()
         is_text = dockerfiles_of(pack, task).__contains__
         built_from = of_files(context, hidden=True, is_text=is_text, apart_from=apart)
-    return hashing.digest(task.workspace.files, task.workspace.setup, seeded, built_from)
+    others = of_other_build_files(pack, sandbox)
+    return hashing.digest(task.workspace.files, task.workspace.setup, seeded, built_from, *others)
 
 
 def of_reward(pack: PackContents, task: Task) -> str | None:
@@ -53,6 +55,8 @@ def of_reward(pack: PackContents, task: Task) -> str | None:
         return None
     is_text = dockerfiles_of(pack, task).__contains__
     folders = [of_files(pack.root / n, hidden=True, is_text=is_text) for n in reward_folders(task)]
+    if sandbox := verifier_sandbox(task):
+        folders += of_other_build_files(pack, sandbox)
     return hashing.digest(reward.model_dump(exclude={"at_least"}, exclude_defaults=True), folders)
 
 

@@ -17,10 +17,11 @@ from orchestrator._errors import suggest
 from orchestrator._files import Document, Place
 from orchestrator._world import arguments, routing
 
+from .build_checks import check_builds
 from .contents import PackContents
 from .expected_arguments import impossible
 from .format.pack_file import Task
-from .format.sandbox import Sandbox, build_context
+from .format.sandbox import Sandbox, build_context, service_contexts
 from .format.sections import reward_of
 from .reward_script import reward_folders
 from .states import MAX_STATE_BYTES, json_size
@@ -84,23 +85,18 @@ def _check_world(pack: PackContents, task: Task, entry: Document) -> None:
 def _check_body_files(pack: PackContents, task: Task) -> None:
     if pack.body_files:
         folders = [task.workspace.folder, build_context(pack.sandbox(task)), *reward_folders(task)]
+        folders += service_contexts(pack.sandbox(task))
         pack.refuse_bodies_in([task.initial_state_ref, *folders])
 
 
 def _check_shell(pack: PackContents, task: Task, entry: Document) -> None:
     sandbox = pack.sandbox(task)
     source = entry if task.sandbox else pack.document
-    if sandbox.dockerfile:
-        dockerfile = pack.path(sandbox.dockerfile, ("sandbox", "dockerfile"), source)
-        if dockerfile.parent == pack.root:
-            problem = (
-                "would be built with the pack's answers beside it. Give it a folder of its own."
-            )
-            raise source.error(("sandbox", "dockerfile"), problem)
+    check_builds(pack, sandbox, ("sandbox",), source)
     at = ("workspace", "folder")
     if task.workspace.folder and not pack.path(task.workspace.folder, at, entry).is_dir():
         raise entry.error(at, "is a file. Name the folder that holds it.")
-    for copied in filter(None, (task.workspace.folder, build_context(sandbox))):
+    for copied in filter(None, (task.workspace.folder, *_contexts(sandbox))):
         for path in pack.stripped_files:
             if path.resolve().is_relative_to((pack.root / copied).resolve()):
                 problem = (
@@ -126,6 +122,11 @@ def _check_shell(pack: PackContents, task: Task, entry: Document) -> None:
         raise source.error(("sandbox",), problem)
 
 
+def _contexts(sandbox: Sandbox) -> list[str | None]:
+    """A service may serve the agent whatever it was built from."""
+    return [build_context(sandbox), *service_contexts(sandbox)]
+
+
 def _check_reward(pack: PackContents, task: Task, entry: Document) -> None:
     if (reward := reward_of(task)) is None:
         return
@@ -137,8 +138,7 @@ def _check_reward(pack: PackContents, task: Task, entry: Document) -> None:
         own = Document(
             {**reward.separate.sandbox, "profile": "loose"}, lambda at: entry.locate((*place, *at))
         ).read_as(_SANDBOX)
-        if own.dockerfile:
-            pack.path(own.dockerfile, (*place, "dockerfile"), entry)
+        check_builds(pack, own, place, entry, agent_sees=False)
     elif reward.folder is None:
         raise entry.error(_REWARD, "has no tests. Name their `folder`.")
     if reward.folder is not None:
@@ -146,7 +146,7 @@ def _check_reward(pack: PackContents, task: Task, entry: Document) -> None:
         if "\\" in reward.folder:
             raise entry.error(at_folder, "has a backslash. Write the path with /.")
         pack.path(f"{reward.folder}/test.sh", at_folder, entry)
-        for shown in filter(None, (build_context(sandbox), task.workspace.folder)):
+        for shown in filter(None, (*_contexts(sandbox), task.workspace.folder)):
             if Path(reward.folder).is_relative_to(shown):
                 raise entry.error(
                     at_folder, f"the agent's container gets {shown}. Move the tests out."

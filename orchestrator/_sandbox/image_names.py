@@ -1,9 +1,12 @@
 """How the builder of images and the launcher of containers agree on an image."""
 
 import hashlib
+from collections.abc import Mapping
 from typing import Any
 
+from orchestrator._errors import EngineError
 from orchestrator._packs.format.sandbox import Sandbox
+from orchestrator._packs.format.services import Service
 
 from .agent_package import AGENT_FOLDER
 
@@ -13,13 +16,46 @@ PRIVATE_WORLD_PYTHON = f"{PRIVATE_PYTHON}/bin/world"
 PRIVATE_WORLD = "private-world"
 """The kind of image whose world runs on it."""
 
+_SOURCE = {"image", "dockerfile", "build"}
+_LAYERS = {"packages", "python_packages", "profile"}
+_BROKEN = "broken: "  # No tag has a space.
+
+
+class BrokenImage(EngineError):
+    """One image could not be built, pulled or used, though the engine is well."""
+
 
 def image_key(sandbox: Sandbox) -> str:
-    # Only a program's sandbox has the last of these.
-    inputs = sandbox.model_dump_json(
-        include={"image", "dockerfile", "packages", "python_packages", "profile", "agent_package"}
-    )
+    # Only a program's sandbox has the last of these, and `build` is left out until it is used.
+    return _key(sandbox.model_dump_json(include={*_SOURCE, *_LAYERS, "agent_package"}))
+
+
+def service_key(service: Service) -> str:
+    return _key(service.model_dump_json(include=_SOURCE))
+
+
+def image_keys(sandbox: Sandbox) -> list[str]:
+    """Of every image that an episode in it needs."""
+    return [image_key(sandbox), *map(service_key, sandbox.services.values())]
+
+
+def _key(inputs: str) -> str:
     return hashlib.sha256(inputs.encode()).hexdigest()[:16]
+
+
+def broken(why: str) -> str:
+    """What stands in the place of a tag for an image that could not be had."""
+    return _BROKEN + why
+
+
+def why_broken(image: str) -> str | None:
+    return image.removeprefix(_BROKEN) if image.startswith(_BROKEN) else None
+
+
+def image_of(images: Mapping[str, str], key: str) -> str:
+    if why := why_broken(images[key]):
+        raise BrokenImage(why)
+    return images[key]
 
 
 def is_bare(image: str) -> bool:

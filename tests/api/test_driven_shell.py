@@ -11,7 +11,7 @@ from orchestrator._api.playing import play
 from orchestrator._eval.replay import replay
 from orchestrator._eval.rescore import rescore
 from orchestrator._sandbox.docker.engine import Engine
-from orchestrator._sandbox.images import pack_images
+from orchestrator._sandbox.images import sources
 from orchestrator._sandbox.images.base_image import base_image
 from orchestrator._store.reader import RunFolder
 from tests.support.cli import ORCHESTRATE, environment, read, results
@@ -40,7 +40,7 @@ def test_an_environment_runs_commands_and_its_run_keeps_its_base(pack, tmp_path,
     assert leftovers(read(run, "manifest")["run_id"]) == []
 
     asked = []
-    monkeypatch.setattr(pack_images, "base_image", lambda engine, name: asked.append(name) or base)
+    monkeypatch.setattr(sources, "base_image", lambda engine, name: asked.append(name) or base)
     assert replay(RunFolder(run), None, None, 1).exit_code == 0
     assert rescore(RunFolder(run), tmp_path / "again", verify=True).passed == 1
     assert asked == [base, base]

@@ -71,11 +71,19 @@ class Sandbox(Strict):
         return self
 
 
-def build_context(sandbox: Sandbox) -> str | None:
+def build_context(source: Sandbox | Service) -> str | None:
     """The pack's folder that the image is built from, if there is a Dockerfile."""
-    if not sandbox.dockerfile:
+    if not source.dockerfile:
         return None
-    return str(Path(sandbox.dockerfile).parent)
+    return str(Path(source.build.context or Path(source.dockerfile).parent))
+
+
+def service_contexts(sandbox: Sandbox) -> list[str]:
+    return [
+        folder
+        for name in sorted(sandbox.services)
+        if (folder := build_context(sandbox.services[name]))
+    ]
 
 
 class CommandTool(Strict):

@@ -66,6 +66,7 @@ def build_once(
     network: bool,
     dockerfile: str = "Dockerfile",
     labelled: bool = False,
+    target: str | None = None,
 ) -> str:
     def build(tag: str) -> None:
         log.info("Building an image", tag=tag)
@@ -75,6 +76,7 @@ def build_once(
             custom_context=True,
             dockerfile=dockerfile,
             tag=tag,
+            target=target,
             buildargs=dict(arguments),
             labels=None if labelled else {BUILT_LABEL: "true"},
             network_mode=None if network else "none",

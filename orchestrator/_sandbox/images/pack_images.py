@@ -1,32 +1,26 @@
 """A pack's image: a base, the pack's packages, then its world."""
 
-import json
 from collections.abc import Callable, Mapping
-from pathlib import Path
 
-import docker
-
-from orchestrate_scorers.workspace import File
 from orchestrator._errors import InputError
-from orchestrator._files import read_text
-from orchestrator._packs.folder import MAX_PACK_BYTES
 from orchestrator._packs.format.sandbox import Sandbox
 from orchestrator._packs.pack import Pack
 
 from .. import payload
 from ..agent_package import ProgramSandbox
-from ..archives import pack_files
 from ..docker.engine import Engine, engine_errors
 from ..docker.hardening import require_runtime
 from ..docker.probe import succeeds
-from ..image_names import PRIVATE_WORLD, image_key, is_bare
+from ..image_names import PRIVATE_WORLD, image_key, is_bare, service_key
 from .agent_layer import check_program, with_package
 from .agent_wheels import clear_cache
-from .base_image import BOOTSTRAPPED, PULLED, base_image
-from .building import BUILT_LABEL, build_layer, build_once
+from .base_image import BOOTSTRAPPED, PULLED
+from .building import BUILT_LABEL, build_layer
+from .dockerfiles import dockerfile_image  # noqa: F401
 from .lending import HAS_PYTHON, lent, what_it_lacks
 from .packages import with_debian_packages, with_python_packages
 from .private_python import python_image
+from .sources import source_image
 
 
 def pack_images(
@@ -36,17 +30,18 @@ def pack_images(
     for sandbox in sandboxes:
         require_runtime(engine.info, sandbox)
     distinct = {image_key(sandbox): sandbox for sandbox in sandboxes}
-    return {key: pack_image(engine, pack, named_base, one) for key, one in distinct.items()}
+    images = {key: pack_image(engine, pack, named_base, one) for key, one in distinct.items()}
+    services = {service_key(one): one for box in sandboxes for one in box.services.values()}
+    for key, service in services.items():
+        images[key] = source_image(engine, pack.root, service, named_base)
+    return images
 
 
 def pack_image(
     engine: Engine, pack: Pack, named_base: str | None = None, sandbox: Sandbox | None = None
 ) -> str:
     sandbox = sandbox or pack.file.sandbox
-    if sandbox.dockerfile:
-        base = dockerfile_image(engine, pack.root / sandbox.dockerfile, named_base=named_base)
-    else:
-        base = base_image(engine, sandbox.image or named_base)
+    base = source_image(engine, pack.root, sandbox, named_base)
     if isinstance(sandbox, ProgramSandbox):
         known_as = str(pack.root / sandbox.dockerfile) if sandbox.dockerfile else base
         world = payload.world_files(pack)
@@ -116,44 +111,6 @@ def _with_world(
 ) -> str:
     files = {f"world/{name}": data for name, data in world.items()}
     return build_layer(engine, "world", base, files, kind=kind)
-
-
-def dockerfile_image(
-    engine: Engine,
-    dockerfile: Path,
-    context: Path | None = None,
-    arguments: Mapping[str, str] | None = None,
-    named_base: str | None = None,
-) -> str:
-    """A user's Dockerfile, which may use the network. `ARG ORCHESTRATE_BASE` is given our base."""
-    context = context or dockerfile.parent
-    text = read_text(dockerfile)
-    arguments = dict(arguments or {})
-    ignore_file = context / ".dockerignore"
-    ignored = read_text(ignore_file).splitlines() if ignore_file.exists() else []
-    patterns = [line.strip() for line in ignored if line.strip() and not line.startswith("#")]
-    files = {".orchestrate.Dockerfile": File(text.encode())}
-    names = docker.utils.exclude_paths(str(context), patterns)
-    if sum((context / name).lstat().st_size for name in names) > MAX_PACK_BYTES:
-        raise InputError(
-            f"{context}: the build context of {dockerfile.name} holds over 1 GiB. "
-            "List what it does not need in .dockerignore."
-        )
-    for name in names:
-        path = context / name
-        if path.is_symlink():
-            files[name] = File(bytes(path.readlink()), link=True)
-        elif path.is_file():
-            files[name] = File(path.read_bytes(), executable=bool(path.stat().st_mode & 0o100))
-    base_id = ""
-    if "ORCHESTRATE_BASE" in text:
-        arguments["ORCHESTRATE_BASE"] = base_image(engine, named_base)
-        with engine_errors("inspect an image"):
-            base_id = engine.api.inspect_image(arguments["ORCHESTRATE_BASE"])["Id"]
-    inputs = json.dumps([arguments, base_id], sort_keys=True).encode() + pack_files(files)
-    return build_once(
-        engine, "custom", inputs, lambda: files, arguments, True, ".orchestrate.Dockerfile"
-    )
 
 
 def remove_built(engine: Engine) -> int:
