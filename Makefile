@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-fast pytest test-slow harbor-env lint docs bench cluster pins
+.PHONY: demo test test-fast pytest test-slow test-engine harbor-env lint docs bench cluster pins
 
 demo: .venv/installed
 	$(BIN)/orchestrate eval tasks/intake --parallel 32
@@ -21,6 +21,11 @@ test-slow: .venv/installed harbor-env
 	$(BIN)/pytest -m slow
 	EVERY_TASK=1 $(BIN)/pytest tests/tasks/test_code_review.py tests/tasks/test_code_security.py
 	ORCHESTRATE_HARBOR_PYTHON=$(HARBOR_ENV)/bin/python $(BIN)/pytest tests/report/test_export_review.py -k harbor
+
+# The containment tests, on the engine that DOCKER_HOST or the Docker context names.
+# OCI_RUNTIME=runsc asks for that runtime in each of their containers.
+test-engine: .venv/installed
+	OCI_RUNTIME=$(OCI_RUNTIME) $(BIN)/pytest -m containment
 
 # Harbor checks our ATIF. It needs Python 3.12 or later, so it gets an environment of its own.
 HARBOR_BASE ?= python3.12

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from orchestrator._collector import collect_rarely
 from tests.support.cli import environment
+from tests.support.engine import engine_summary
 from tests.support.forks import fork_servers
 from tests.support.quick_tier import QuickTier
 
@@ -74,6 +75,10 @@ def pytest_configure(config):
     stack.enter_context(fork_servers(environment()))
     if config.getoption("quick"):
         config.pluginmanager.register(QuickTier())
+
+
+def pytest_report_header(config):
+    return f"engine: {engine_summary()}" if config.getoption("markexpr") == "containment" else []
 
 
 def pytest_collection_modifyitems(items):

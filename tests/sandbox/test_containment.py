@@ -10,7 +10,8 @@ from orchestrator._episode.job import Entry
 from orchestrator._episode.runner import EpisodeRunner
 from orchestrator._packs.pack import Pack
 from orchestrator._sandbox.docker.docker_container import DockerContainer
-from tests.support.engine import api, containers_of, docker_runtime
+from tests.support.cli import OCI_RUNTIME
+from tests.support.engine import api, containers_of, docker_runtime, runtime_of
 from tests.support.shell_packs import (
     ANSWER,
     FIX,
@@ -24,6 +25,8 @@ from tests.support.shell_packs import (
     runners_of,
     write_shell_pack,
 )
+
+pytestmark = pytest.mark.containment
 
 CANARY = "canary-5d41402abc4b"
 SANDBOX = {"memory_mb": 96, "disk_mb": 16, "processes": 24}
@@ -202,6 +205,17 @@ def test_links_are_captured_as_links_and_special_files_not_at_all(runners, host_
     assert not {"pipe", "socket"} & files.keys()
     assert not any(CANARY in file.text for file in files.values())
     assert host_file.read_text() == CANARY
+
+
+def test_these_containers_have_the_runtime_that_was_asked_for(folder):
+    pack = Pack(folder)
+
+    async def play(runtime):
+        async with open_episode(runtime, pack, "repair", 0) as episode:
+            return runtime_of(episode.workspace.container.name)
+
+    with docker_runtime(pack) as (runtime, _):
+        assert asyncio.run(play(runtime)) == (OCI_RUNTIME or api().info()["DefaultRuntime"])
 
 
 def test_nothing_changes_after_the_freeze(folder):

@@ -13,6 +13,8 @@ from .forks import forked
 
 REPO = Path(__file__).parents[2]
 ORCHESTRATE = str(Path(sys.executable).with_name("orchestrate"))
+OCI_RUNTIME = os.environ.get("OCI_RUNTIME") or None
+"""Set by `make test-engine`. Every `eval`, and every `docker_runtime`, then asks for it."""
 
 
 def environment(**extra):
@@ -24,6 +26,8 @@ def environment(**extra):
 def start(*args, cwd=None, env=None, fresh=True, **popen):
     """The command's own process, for a test that signals it or watches it."""
     command = [ORCHESTRATE, *map(str, args)]
+    if OCI_RUNTIME and args[:1] == ("eval",) and "--oci-runtime" not in args:
+        command += ["--oci-runtime", OCI_RUNTIME]
     return subprocess.Popen(
         command if fresh else forked(command),
         cwd=cwd,

@@ -1,20 +1,39 @@
 """The real engine. Where there is none, these raise: tests fail, they do not skip."""
 
 import contextlib
+import dataclasses
 import functools
 import secrets
-
-import docker
 
 from orchestrator._sandbox.docker import cleanup
 from orchestrator._sandbox.docker.containers import DockerRuntime
 from orchestrator._sandbox.docker.engine import Engine
 from orchestrator._sandbox.images import pack_images
+from orchestrator._settings import SandboxSettings
+from tests.support.cli import OCI_RUNTIME
 
 
 @functools.cache
 def api():
-    return docker.from_env(timeout=120).api
+    return Engine().api
+
+
+def engine_summary():
+    info = api().info()
+    name = api().version()["Components"][0]["Name"].removesuffix("Engine").strip() or "Docker"
+    return (
+        f"{name} {info['ServerVersion']}, storage {info['Driver']}, "
+        f"cgroup v{info.get('CgroupVersion')}, runtime {OCI_RUNTIME or info['DefaultRuntime']}"
+    )
+
+
+def runtime_of(container):
+    """By the engine's word. Podman's Docker API calls every runtime `oci`."""
+    runtime = api().inspect_container(container)["HostConfig"]["Runtime"]
+    if runtime == "oci":
+        url = f"{api().base_url}/v4.0.0/libpod/containers/{container}/json"
+        return api().get(url).json()["OCIRuntime"]
+    return runtime
 
 
 def containers_of(run_id, **filters):
@@ -27,14 +46,18 @@ def leftovers(run_id):
 
 
 @contextlib.contextmanager
-def docker_runtime(pack, **options):
+def docker_runtime(pack, settings=None, **options):
     """(runtime, run id)"""
+    settings = settings or SandboxSettings()
+    settings = dataclasses.replace(settings, oci_runtime=settings.oci_runtime or OCI_RUNTIME)
     run_id = f"test-{secrets.token_hex(4)}"
     with contextlib.closing(Engine()) as engine:
         tags = pack_images.pack_images(
             engine, pack, [s for t in pack.tasks(0).values() for s in pack.sandboxes(t)]
         )
-        runtime = DockerRuntime(tags, run_id, shell=bool(pack.file.shell), **options)
+        runtime = DockerRuntime(
+            tags, run_id, shell=bool(pack.file.shell), settings=settings, **options
+        )
         try:
             yield runtime, run_id
         finally:
