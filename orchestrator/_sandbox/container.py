@@ -1,10 +1,14 @@
 """What an episode needs from the container in which its world runs."""
 
 import enum
+from collections.abc import Mapping
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass
 from typing import Protocol
 
 from orchestrate_scorers.workspace import Files
-from orchestrator._errors import OrchestrateError
+from orchestrator._errors import EngineError, OrchestrateError
+from orchestrator._packs.format.sandbox import Sandbox
 
 from .channel import Channel
 from .shell import Shell
@@ -31,6 +35,42 @@ class HostOutOfMemory(OrchestrateError):
         )
 
 
+class ServiceFailed(EngineError):
+    """One of a task's services did not come up. The message ends with its last output."""
+
+
+@dataclass(frozen=True)
+class ServiceState:
+    """What has become of a service."""
+
+    log: bytes
+    """The end of its output."""
+    ended: str | None = None
+    """How, as words that follow "the service". None while it runs, or if it was meant to end."""
+    from_outside: bool = False
+    """It was ended through the engine, which no agent can reach."""
+
+
+class Services(Protocol):
+    """The services that run beside one container."""
+
+    @property
+    def hosts(self) -> Mapping[str, str]:
+        """The address of each name that the container can reach, its own included."""
+
+    async def require_running(self) -> None:
+        """Raises `ServiceFailed`."""
+
+    async def states(self) -> dict[str, ServiceState]: ...
+
+    async def pause(self) -> None: ...
+
+    async def resume(self) -> None: ...
+
+    def launch_beside(self, sandbox: Sandbox) -> AbstractAsyncContextManager["ShellContainer"]:
+        """A fresh container that reaches these services, and has none of its own."""
+
+
 class Container(Protocol):
     """A running world, reached by its channel."""
 
@@ -50,6 +90,9 @@ class ShellContainer(Container, Protocol):
     image_user: str
     bare: bool
     """There is no world: the channel answers nothing, and only closes with the container."""
+
+    @property
+    def services(self) -> Services | None: ...
 
     async def pause(self) -> None:
         """Stop every process, so that the files stand still."""

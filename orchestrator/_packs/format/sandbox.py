@@ -30,6 +30,7 @@ class Sandbox(Strict):
     cpus: float = Field(1, ge=0.01)
     processes: int = Field(128, ge=8)
     disk_mb: int = Field(64, ge=1, description="For the workspace, and again for /tmp.")
+    shm_mb: Annotated[int, Field(ge=1)] | None = added_later(None, "The size of /dev/shm.")
     packages: list[Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9+.=:~-]+$")]] = Field(
         [], description="Debian packages."
     )
@@ -59,6 +60,7 @@ class Sandbox(Strict):
     networks: list[ServiceName] = added_later(
         ["default"], "The agent reaches the services on these."
     )
+    aliases: list[ServiceName] = added_later([], "Host names by which services reach the agent.")
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -25,14 +25,17 @@ class Service(Strict):
     workdir: str | None = Field(None, description="Default: the image's.")
     ready: CommandLine | None = Field(None, description="Succeeds in it once it is up.")
     ready_seconds: float = Field(120, gt=0)
+    once: bool = Field(False, description="It runs to its end, and is ready when it exits with 0.")
     after: list[ServiceName] = Field([], description="Services that must be ready first.")
     networks: list[ServiceName] = Field(
         ["default"], description="It reaches only what shares one of these."
     )
     aliases: list[ServiceName] = Field([], description="Its other host names.")
+    network: bool = Field(False, description="A way out. For the loose profile only.")
     memory_mb: int = Field(512, ge=32)
     cpus: float = Field(1, ge=0.01)
     processes: int = Field(256, ge=8)
+    shm_mb: int | None = Field(None, ge=1, description="The size of /dev/shm. Default: 64.")
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:

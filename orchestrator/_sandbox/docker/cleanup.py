@@ -7,6 +7,7 @@ import os
 import socket
 import time
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import docker
 import psutil
@@ -17,34 +18,57 @@ RUN_LABEL = "orchestrate.run"
 OWNER_LABEL = "orchestrate.owner"
 
 
+class _Found(NamedTuple):
+    """Things on the engine, each with its owner."""
+
+    containers: dict[str, str]
+    volumes: dict[str, str]
+    networks: dict[str, str]
+
+    @property
+    def names(self) -> set[str]:
+        return {name for kind in self for name in kind}
+
+
+def this_owner() -> str:
+    return f"{_machine_id()}:{_boot_and_namespace()}:{os.getpid()}:{_start_time(os.getpid())}"
+
+
 def labels(run_id: str) -> dict[str, str]:
-    owner = f"{_machine_id()}:{_boot_and_namespace()}:{os.getpid()}:{_start_time(os.getpid())}"
-    return {RUN_LABEL: run_id, OWNER_LABEL: owner}
+    return {RUN_LABEL: run_id, OWNER_LABEL: this_owner()}
 
 
 def remove_orphans(engine: Engine) -> int:
-    """Remove what dead owners left. Returns the number of containers and volumes."""
+    """Remove what dead owners left. Returns the number of containers, volumes and networks."""
     with engine_errors("remove leftover containers"):
-        containers, volumes = (
-            [name for name, owner in found.items() if _is_dead(owner)]
-            for found in _labelled(engine, RUN_LABEL)
+        kinds = _labelled(engine, [RUN_LABEL])
+        dead = _Found(
+            *({n: owner for n, owner in kind.items() if _is_dead(owner)} for kind in kinds)
         )
-        _remove(engine, containers, volumes)
-    return len(containers) + len(volumes)
+        _remove(engine, dead)
+    return len(dead.names)
 
 
 def sweep(engine: Engine, run_id: str, seconds: float = 60, *, own_only: bool = False) -> int:
     """Remove all that is left of one run, even a container whose id we never learned."""
+    return _sweep(engine, labels(run_id) if own_only else {RUN_LABEL: run_id}, seconds)
+
+
+def remove_owned(engine: Engine, owner: str) -> int:
+    """Remove all that one process made, whatever the run."""
+    return _sweep(engine, {OWNER_LABEL: owner}, 60)
+
+
+def _sweep(engine: Engine, wanted: dict[str, str], seconds: float) -> int:
     deadline = time.monotonic() + seconds
     seen: set[str] = set()
-    wanted = labels(run_id) if own_only else {RUN_LABEL: run_id}
     with engine_errors("remove the run's containers"):
         while time.monotonic() < deadline:
-            containers, volumes = _labelled(engine, [f"{k}={v}" for k, v in wanted.items()])
-            if not containers and not volumes:
+            found = _labelled(engine, [f"{name}={value}" for name, value in wanted.items()])
+            if not found.names:
                 break
-            _remove(engine, list(containers), list(volumes))
-            seen.update(containers, volumes)
+            _remove(engine, found)
+            seen |= found.names
             time.sleep(0.05)
     return len(seen)
 
@@ -56,22 +80,28 @@ def live_runs(engine: Engine) -> set[str]:
     return {c["Labels"][RUN_LABEL] for c in found if not _is_dead(c["Labels"].get(OWNER_LABEL, ""))}
 
 
-def _labelled(engine: Engine, label: str | list[str]) -> tuple[dict[str, str], dict[str, str]]:
-    containers = engine.api.containers(all=True, filters={"label": label})
-    volumes = engine.api.volumes(filters={"label": label}).get("Volumes") or []
-    return (
-        {found["Id"]: found["Labels"].get(OWNER_LABEL, "") for found in containers},
-        {found["Name"]: found["Labels"].get(OWNER_LABEL, "") for found in volumes},
+def _labelled(engine: Engine, labels: list[str]) -> _Found:
+    def owners(listed: list[dict[str, Any]] | None, key: str) -> dict[str, str]:
+        return {found[key]: found["Labels"].get(OWNER_LABEL, "") for found in listed or []}
+
+    return _Found(
+        owners(engine.api.containers(all=True, filters={"label": labels}), "Id"),
+        owners(engine.api.volumes(filters={"label": labels}).get("Volumes"), "Name"),
+        owners(engine.api.networks(filters={"label": labels}), "Name"),
     )
 
 
-def _remove(engine: Engine, containers: list[str], volumes: list[str]) -> None:
-    for container in containers:
+def _remove(engine: Engine, found: _Found) -> None:
+    for container in found.containers:
         engine.remove(container)
-    for volume in volumes:
+    for volume in found.volumes:
         # It may have gone with its container, or be about to.
         with contextlib.suppress(docker.errors.APIError):
             engine.api.remove_volume(volume)
+    for network in found.networks:
+        # A container that removes itself may not have left it yet.
+        with contextlib.suppress(docker.errors.APIError):
+            engine.api.remove_network(network)
 
 
 def _is_dead(owner: str) -> bool:

@@ -1,6 +1,7 @@
 """The `docker` runtime: one fresh, locked-down container an episode."""
 
 import contextlib
+import dataclasses
 from collections.abc import AsyncIterator, Mapping
 from typing import Any
 
@@ -11,7 +12,7 @@ from orchestrator._settings import SandboxSettings
 
 from ..agent_package import ProgramSandbox
 from ..container import HostOutOfMemory
-from ..image_names import image_key, image_user, is_bare
+from ..image_names import image_key, image_of, image_user, is_bare, service_key
 from ..shell import ChannelShell
 from . import cleanup, hardening, host_memory
 from .docker_container import DockerContainer
@@ -19,6 +20,8 @@ from .engine import Engine
 from .engine_shell import EngineShell
 from .exit_watch import ExitWatch
 from .hardening import ContainerSpec
+from .networks import episode_networks
+from .services import DockerServices
 from .warm_pool import WarmPool
 
 # Lasts until stdin closes. The read is in a child, so that process 1 waits, and so reaps orphans.
@@ -50,28 +53,59 @@ class DockerRuntime:
 
     @contextlib.asynccontextmanager
     async def launch(self, sandbox: Sandbox) -> AsyncIterator[DockerContainer]:
-        async with self.launch_from(self._spec(sandbox)) as container:
+        async with self._checked(self.launch_from(self._spec(sandbox))) as container:
             yield container
-            if await container.host_killed_a_process():
-                raise HostOutOfMemory
 
     launch_with_shell = launch
 
     def expect(self, sandbox: Sandbox, episodes: int, at_once: int) -> None:
         """Keep containers of this kind ready."""
-        if not sandbox.workdir:
+        if not sandbox.workdir and not sandbox.services:
             self._warm_spec = spec = self._spec(sandbox)
             self._warm_pool = WarmPool(lambda: self._start_container(spec, "/"), episodes, at_once)
 
     @contextlib.asynccontextmanager
     async def launch_from(self, spec: ContainerSpec) -> AsyncIterator[DockerContainer]:
+        """A container, once the services of its sandbox are ready."""
+        async with contextlib.AsyncExitStack() as stack:
+            services = None
+            if spec.sandbox.services:
+                networks = await stack.enter_async_context(
+                    episode_networks(self.engine, self._labels)
+                )
+                services = DockerServices(
+                    self.engine, self._exit_watch, self._labels, spec, self._launch_beside
+                )
+                stack.push_async_callback(services.remove)
+                await services.start(networks, self._image_config)
+            yield await stack.enter_async_context(self._launch(spec, services))
+
+    def _launch_beside(
+        self, services: DockerServices, sandbox: Sandbox
+    ) -> contextlib.AbstractAsyncContextManager[DockerContainer]:
+        return self._checked(self._launch(self._spec(sandbox), services))
+
+    @contextlib.asynccontextmanager
+    async def _checked(
+        self, launching: contextlib.AbstractAsyncContextManager[DockerContainer]
+    ) -> AsyncIterator[DockerContainer]:
+        async with launching as container:
+            yield container
+            if await container.host_killed_a_process():
+                raise HostOutOfMemory
+
+    @contextlib.asynccontextmanager
+    async def _launch(
+        self, spec: ContainerSpec, services: DockerServices | None
+    ) -> AsyncIterator[DockerContainer]:
         image_config = await self._image_config(spec.image)
         login = hardening.login(spec.sandbox, image_config)
         container = None
         if self._warm_pool and spec == self._warm_spec:
             container = self._warm_pool.take()
         if container is None:
-            container = self._start_container(spec, login.cwd)
+            container = self._start_container(spec, login.cwd, services)
+        container.services = services
         container.image_user = image_user(image_config)
         try:
             await container.started()
@@ -96,13 +130,22 @@ class DockerRuntime:
 
     def _spec(self, sandbox: Sandbox) -> ContainerSpec:
         image = self._images[image_key(sandbox)]
+        service_images = {
+            name: image_of(self._images, service_key(service))
+            for name, service in sandbox.services.items()
+        }
+        spec = ContainerSpec(image, sandbox, self._shell, self._var_tmp, service_images)
         if isinstance(sandbox, ProgramSandbox):
             # It runs commands whatever the pack, and none of Inspect's tools.
-            return ContainerSpec(image, sandbox, shell=True)
-        return ContainerSpec(image, sandbox, self._shell, self._var_tmp)
+            return dataclasses.replace(spec, shell=True, var_tmp=False)
+        return spec
 
-    def _start_container(self, spec: ContainerSpec, cwd: str) -> DockerContainer:
+    def _start_container(
+        self, spec: ContainerSpec, cwd: str, services: DockerServices | None = None
+    ) -> DockerContainer:
         config = hardening.container_config(spec, self._labels)
+        if services:
+            config = services.joined_by(config)
         if spec.sandbox.workdir:
             config["WorkingDir"] = cwd  # The engine creates it.
         bare = is_bare(spec.image)

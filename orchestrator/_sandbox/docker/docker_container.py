@@ -19,6 +19,8 @@ from . import host_memory
 from .attach import AttachedSocket, Attachment, attached_socket
 from .engine import Engine
 from .exit_watch import ExitWatch
+from .networks import create_container
+from .services import DockerServices
 
 _PAUSE_TRIES = 5
 _NOT_FROZEN = re.compile(r"unable to freeze|waiting for the cgroup to freeze")
@@ -32,6 +34,7 @@ class DockerContainer:
     image_user: str
     shell: Shell
     engine_shell: Shell
+    services: DockerServices | None = None
 
     def __init__(
         self,
@@ -183,7 +186,7 @@ class DockerContainer:
             raise EngineError("The episode was cancelled before its container started.")
         api = self._engine.api
         self._exit_watch.watch(self.name)
-        api.create_container_from_config(config, name=self.name)
+        create_container(api, config, self.name)
         attached = attached_socket(api.attach_socket(self.name, params=dict(_STREAMS)))
         try:
             api.start(self.name)

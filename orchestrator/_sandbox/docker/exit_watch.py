@@ -56,10 +56,7 @@ class ExitWatch:
 
         `lone_world` says that the container held a watcher and a world, and ran no commands.
         """
-        seen = self._seen[name]
-        deadline = time.monotonic() + seconds
-        while "die" not in seen and time.monotonic() < deadline and self._listening():
-            await asyncio.sleep(0.02)
+        seen = await self._until_exit(name, seconds)
         if "die" not in seen:
             return None
         exit_code = seen["die"]["Actor"]["Attributes"].get("exitCode")
@@ -81,10 +78,21 @@ class ExitWatch:
             return ExitCause.UNKNOWN
         return ExitCause.CRASHED
 
+    async def was_signalled(self, name: str, seconds: float = 10) -> bool:
+        """Whether a container that has ended was sent a signal through the engine."""
+        return "kill" in await self._until_exit(name, seconds)
+
     def close(self) -> None:
         if self._listening():
             with contextlib.suppress(Exception):
                 self._events.close()
+
+    async def _until_exit(self, name: str, seconds: float) -> dict[str, dict[str, Any]]:
+        seen = self._seen[name]
+        deadline = time.monotonic() + seconds
+        while "die" not in seen and time.monotonic() < deadline and self._listening():
+            await asyncio.sleep(0.02)
+        return seen
 
     def _listening(self) -> bool:
         return self._listener is not None and self._listener.is_alive()

@@ -1,11 +1,13 @@
 """How a container is locked down. docs/design/threat-model.md says what that stops, and what not."""
 
 import os
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 from orchestrator._errors import EngineError
 from orchestrator._packs.format.sandbox import Sandbox
+from orchestrator._packs.format.services import Service
 
 from .. import payload
 from ..agent_package import PROGRAM_HOME_MB, ProgramSandbox
@@ -21,7 +23,7 @@ _PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 # To start and stop the agent's processes, and to serve mock APIs on their usual ports.
 _SHELL_CAPABILITIES = ["SETUID", "SETGID", "KILL", "NET_BIND_SERVICE"]
 # To act as root on files too, as a package manager does.
-_LOOSE_CAPABILITIES = [
+LOOSE_CAPABILITIES = [
     *_SHELL_CAPABILITIES,
     "CHOWN",
     "DAC_OVERRIDE",
@@ -42,6 +44,8 @@ class ContainerSpec:
     """Whether the agent's code will run in it."""
     var_tmp: bool = False
     """A writable /var/tmp too, which Inspect's own tools need."""
+    service_images: Mapping[str, str] = field(default_factory=dict)
+    """The image of each of the sandbox's services, by name."""
 
     @property
     def allows_root(self) -> bool:
@@ -81,27 +85,37 @@ def login(sandbox: Sandbox, image_config: dict[str, Any]) -> Login:
     )
 
 
-def container_config(spec: ContainerSpec, labels: dict[str, str]) -> dict[str, Any]:
-    sandbox = spec.sandbox
-    memory = sandbox.memory_mb * 2**20
+def confined(limits: Sandbox | Service, oci_runtime: str | None) -> dict[str, Any]:
+    """The part of a host configuration that every container of an episode has."""
+    memory = limits.memory_mb * 2**20
     host: dict[str, Any] = {
-        "AutoRemove": True,
-        "NetworkMode": "bridge" if sandbox.network else "none",
-        "IpcMode": "none",
-        "ReadonlyRootfs": True,
         "CapDrop": ["ALL"],
         "SecurityOpt": ["no-new-privileges"],
         "Memory": memory,
         "MemorySwap": memory,
         "CpuPeriod": 100_000,
-        "CpuQuota": round(sandbox.cpus * 100_000),
-        "PidsLimit": sandbox.processes,
+        "CpuQuota": round(limits.cpus * 100_000),
+        "PidsLimit": limits.processes,
         "Ulimits": [{"Name": "core", "Soft": 0, "Hard": 0}],
+        "Runtime": oci_runtime or "",
+    }
+    if limits.shm_mb:
+        host.update(IpcMode="private", ShmSize=limits.shm_mb * 2**20)
+    return host
+
+
+def container_config(spec: ContainerSpec, labels: dict[str, str]) -> dict[str, Any]:
+    sandbox = spec.sandbox
+    host: dict[str, Any] = {
+        "AutoRemove": True,
+        "NetworkMode": "bridge" if sandbox.network else "none",
+        "IpcMode": "none",
+        "ReadonlyRootfs": True,
         "LogConfig": {"Type": "none"},
-        "Runtime": sandbox.oci_runtime or "",
+        **confined(sandbox, sandbox.oci_runtime),
     }
     if sandbox.profile == "loose":
-        host.update(ReadonlyRootfs=False, CapAdd=_LOOSE_CAPABILITIES, IpcMode="private")
+        host.update(ReadonlyRootfs=False, CapAdd=LOOSE_CAPABILITIES, IpcMode="private")
     elif spec.shell:
         host.update(CapAdd=_SHELL_CAPABILITIES, **_scratch_space(spec, labels))
     return {
