@@ -1,7 +1,6 @@
 """Answers that the agent could find without doing the task."""
 
 import json
-import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -62,13 +61,12 @@ def leaks(pack: Pack, task: Task, reference: Played, git_objects: str) -> Iterat
     places = {
         "the prompt": pack.instructions(task) + opening,
         "the image": image,
-        "the repository's git objects": git_objects
-        + "".join(_inflated(f.data) for p, f in first.items() if ".git/objects/" in p),
+        "the repository's git objects": git_objects,
     }
     own = {
         f"the workspace's {path}": file.text for path, file in workspace.own_files(first).items()
     }
-    fix = _distinctive_parts_of_fix(reference)
+    fix = distinctive_parts_of_fix(first, evidence.last_files or {})
     hidden = [
         check.get("python") or check.get("run")
         for check in (criteria.get("tests") or {}).get("checks", [])
@@ -84,9 +82,8 @@ def leaks(pack: Pack, task: Task, reference: Played, git_objects: str) -> Iterat
             yield f"The hidden tests are in {place}.", fixes.ANSWER_IN_REACH
 
 
-def _distinctive_parts_of_fix(reference: Played) -> list[str]:
+def distinctive_parts_of_fix(first: workspace.Files, last: workspace.Files) -> list[str]:
     """The long lines that it adds or, where all are short, the files that it leaves."""
-    first, last = reference.evidence.first_files or {}, reference.evidence.last_files or {}
     lines, wholes = [], []
     for path in last.keys() & workspace.changed_paths(first, last):
         before = first[path].text if path in first else ""
@@ -96,10 +93,3 @@ def _distinctive_parts_of_fix(reference: Played) -> list[str]:
             wholes.append(after)
     long_lines = [line for line in lines if len(line) >= _DISTINCTIVE_LINE]
     return long_lines or [text for text in wholes if len(text) >= _DISTINCTIVE_LINE]
-
-
-def _inflated(data: bytes) -> str:
-    try:
-        return zlib.decompressobj().decompress(data, 2**22).decode(errors="replace")
-    except zlib.error:
-        return ""
