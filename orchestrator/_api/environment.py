@@ -21,12 +21,18 @@ class Environment:
         pack: A folder, or a bundled pack's name.
         runtime: `docker`, or `process`, which needs no engine and isolates nothing.
         out: A new or empty folder in which to record the episodes as a run.
+        oci_runtime: Such as `runsc`, for gVisor. Replaces the pack's.
     """
 
     def __init__(
-        self, pack: str | Path, *, runtime: str = "docker", out: str | Path | None = None
+        self,
+        pack: str | Path,
+        *,
+        runtime: str = "docker",
+        out: str | Path | None = None,
+        oci_runtime: str | None = None,
     ) -> None:
-        self._driver = Driver(pack, runtime, agent="python")
+        self._driver = Driver(pack, runtime, agent="python", oci_runtime=oci_runtime)
         self.tasks: list[str] = list(self._driver.pack.tasks(0))
         """The tasks' ids, which are the same for every seed."""
         if out is not None:

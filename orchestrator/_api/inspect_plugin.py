@@ -9,6 +9,7 @@ def _pack(
     split: str | None = None,
     seed: int = 0,
     runtime: str = "docker",
+    oci_runtime: str | None = None,
 ) -> Task:
     """A pack, played by the eval's model. The arguments are those of `orchestrate eval`."""
     from .inspect_task import standalone_task
@@ -16,7 +17,9 @@ def _pack(
     if not isinstance(tasks, list):
         tasks = [] if tasks is None else [tasks]
     # Inspect reads an id such as 7 as a number.
-    return standalone_task(str(pack), list(map(str, tasks)), split, seed, runtime).whole()
+    return standalone_task(
+        str(pack), list(map(str, tasks)), split, seed, runtime, oci_runtime
+    ).whole()
 
 
 register_task("orchestrator", "pack", _pack)

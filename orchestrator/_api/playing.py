@@ -34,11 +34,17 @@ class _Quit(Exception):
 
 
 def play(
-    pack: str, task_id: str, seed: int, runtime: str, out: Path | None, save: Path | None
+    pack: str,
+    task_id: str,
+    seed: int,
+    runtime: str,
+    out: Path | None,
+    save: Path | None,
+    oci_runtime: str | None,
 ) -> None:
     if save:
         _require_writable(save)
-    driver = Driver(pack, runtime, agent="person", time_limit=_NO_HURRY)
+    driver = Driver(pack, runtime, agent="person", time_limit=_NO_HURRY, oci_runtime=oci_runtime)
     try:
         if out:
             driver.record_in(out)

@@ -19,9 +19,15 @@ _EPISODE_OVER, _CLIENT_LEFT = object(), object()
 
 
 def serve(
-    transport: Transport, pack: str, task_id: str, seed: int, runtime: str, out: Path | None
+    transport: Transport,
+    pack: str,
+    task_id: str,
+    seed: int,
+    runtime: str,
+    out: Path | None,
+    oci_runtime: str | None,
 ) -> None:
-    driver = Driver(pack, runtime, agent="mcp")
+    driver = Driver(pack, runtime, agent="mcp", oci_runtime=oci_runtime)
     driver.task(task_id, seed)
     driver.record_in(out or Path("runs", driver.manifest.run_id))
     news: queue.SimpleQueue[object] = queue.SimpleQueue()  # Safe in a signal handler.

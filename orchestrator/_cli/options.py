@@ -14,6 +14,7 @@ PackArgument = Annotated[str, Argument(metavar="PACK", help="A folder, or a bund
 RunArgument = Annotated[Path, Argument(metavar="RUN", help="A run folder.")]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON document.")]
 Runtime = Annotated[RuntimeName, flag("runtime")]
+OciRuntime = Annotated[str | None, flag("oci_runtime")]
 Parallel = Annotated[int, flag("parallel")]
 Seed = Annotated[int, flag("seed")]
 

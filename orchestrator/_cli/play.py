@@ -19,8 +19,9 @@ def play(
         Path | None, Option(metavar="DIR", help="Keep the episode in this run folder.")
     ] = None,
     runtime: options.Runtime = "docker",
+    oci_runtime: options.OciRuntime = None,
 ) -> None:
     """Play a task yourself, in the agent's seat."""
     from orchestrator._api import playing
 
-    playing.play(pack, task, seed, runtime, out, save)
+    playing.play(pack, task, seed, runtime, out, save, oci_runtime)

@@ -54,6 +54,7 @@ def replay(
     run: options.RunArgument,
     pack: OtherPack = None,
     runtime: Annotated[RuntimeName | None, Option(help="Default: the run's.")] = None,
+    oci_runtime: Annotated[str | None, Option(metavar="NAME", help="Default: the run's.")] = None,
     parallel: options.Parallel = 8,
     as_json: options.AsJson = False,
 ) -> None:
@@ -63,7 +64,7 @@ def replay(
     from orchestrator._report.text import console
     from orchestrator._store.reader import RunFolder
 
-    report = replay(RunFolder(run), pack, runtime, parallel)
+    report = replay(RunFolder(run), pack, runtime, parallel, oci_runtime)
     if as_json:
         options.print_json(report.model_dump())
     else:

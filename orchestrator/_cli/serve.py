@@ -23,6 +23,7 @@ def serve(
         Path | None, Option(metavar="DIR", help="The run folder. Default: a new one under runs/.")
     ] = None,
     runtime: options.Runtime = "docker",
+    oci_runtime: options.OciRuntime = None,
 ) -> None:
     """Offer one episode's tools over MCP, and score it."""
     if port and not http:
@@ -33,4 +34,4 @@ def serve(
     from orchestrator._api import mcp_transports, serving
 
     transport = mcp_transports.Http(port or 0) if http else mcp_transports.Stdio()
-    serving.serve(transport, pack, task, seed, runtime, out)
+    serving.serve(transport, pack, task, seed, runtime, out, oci_runtime)

@@ -22,6 +22,7 @@ def validate(
     ] = None,
     seed: options.Seed = 0,
     runtime: options.Runtime = "docker",
+    oci_runtime: options.OciRuntime = None,
     parallel: options.Parallel = 8,
     survivors: Annotated[
         Path | None,
@@ -48,6 +49,7 @@ def validate(
         sample=sample,
         seed=seed,
         runtime=runtime,
+        oci_runtime=oci_runtime,
         parallel=parallel,
         on_task=progress,
     )

@@ -61,7 +61,11 @@ class Replay(BaseModel):
 
 
 def replay(
-    run: RunFolder, pack_name: str | None, kind: RuntimeName | None, parallel: int
+    run: RunFolder,
+    pack_name: str | None,
+    kind: RuntimeName | None,
+    parallel: int,
+    oci_runtime: str | None = None,
 ) -> Replay:
     if run.manifest.agent_program:
         raise InputError(
@@ -102,6 +106,8 @@ def replay(
     settings = dataclasses.replace(
         run.manifest.sandbox_settings, runtime=kind or run.manifest.runtime
     )
+    if oci_runtime or settings.runtime == "process":
+        settings = dataclasses.replace(settings, oci_runtime=oci_runtime)
     with direct_runtime(pack, tasks, settings) as runtime:
         for_each(run.results(), check, parallel)
     report.divergences.sort(key=lambda divergence: divergence.episode_id)

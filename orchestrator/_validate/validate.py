@@ -26,6 +26,7 @@ def validate(
     sample: int | None = None,
     seed: int = 0,
     runtime: RuntimeName = "docker",
+    oci_runtime: str | None = None,
     parallel: int = 8,
     on_task: Callable[[int, int], None] = lambda done, total: None,
 ) -> Audit:
@@ -56,7 +57,7 @@ def validate(
         audit.tasks += 1
         on_task(audit.tasks, len(chosen))
 
-    settings = SandboxSettings(runtime=runtime)
+    settings = SandboxSettings(runtime=runtime, oci_runtime=oci_runtime)
     with direct_runtime(pack, [everything[task_id] for task_id in chosen], settings) as opened:
         audits = {name: TaskAudit(opened, pack, everything[name], audit) for name in chosen}
         for_each(chosen, lambda name: unless_the_engine_fails(name, reference(name)), parallel)

@@ -41,6 +41,11 @@ class ProcessBackend:
     def open_host(
         self, run_id: str, settings: SandboxSettings, *, shared: bool = False
     ) -> contextlib.nullcontext[Host]:
+        if settings.oci_runtime:
+            raise InputError(
+                f"--oci-runtime {settings.oci_runtime} needs containers, and --runtime process has "
+                "none. Drop one of the two."
+            )
         return contextlib.nullcontext(_ThisMachine())
 
     def runtime(
