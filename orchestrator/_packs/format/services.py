@@ -23,6 +23,10 @@ class Service(Strict):
     env: dict[str, str] = {}
     user: str | None = Field(None, description="Default: the image's.")
     workdir: str | None = Field(None, description="Default: the image's.")
+    init: bool = Field(False, description="The engine's init is process 1, and reaps orphans.")
+    volumes: list[Annotated[str, Field(pattern=r"^/.")]] = Field(
+        [], description="Folders that are made anew for each episode, as by a VOLUME line."
+    )
     ready: CommandLine | None = Field(None, description="Succeeds in it once it is up.")
     ready_seconds: float = Field(120, gt=0)
     once: bool = Field(False, description="It runs to its end, and is ready when it exits with 0.")

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import posixpath
 import re
 import secrets
 import shlex
@@ -40,10 +41,11 @@ def service_config(
     oci_runtime: str | None,
     labels: dict[str, str],
 ) -> dict[str, Any]:
+    folders = [*(image_config.get("Volumes") or {}), *service.volumes]
     # The engine would make these volumes itself, without our labels.
     volumes = [
         {"Type": "volume", "Target": path, "VolumeOptions": {"Labels": labels}}
-        for path in image_config.get("Volumes") or {}
+        for path in sorted(set(map(posixpath.normpath, folders)))
     ]
     return {
         "Image": image,
@@ -58,6 +60,7 @@ def service_config(
         "HostConfig": {
             "NetworkMode": "none",
             "IpcMode": "private",
+            "Init": service.init,
             "CapAdd": _CAPABILITIES,
             "LogConfig": _LOG,
             "Mounts": volumes,
