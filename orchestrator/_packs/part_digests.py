@@ -64,7 +64,7 @@ def of_sandbox(pack: PackContents, task: Task) -> str:
     limits = None
     if shell := pack.file.shell:
         limits = shell.model_dump(
-            include={"command_seconds", "output_bytes"}, exclude_defaults=True
+            include={"command_seconds", "output_bytes", "login"}, exclude_defaults=True
         )
     # The sink is there for the scorers, so a pack that takes it up can go on with its older runs.
     sandbox = pack.sandbox(task).model_dump(exclude_defaults=True, exclude={"sink"})

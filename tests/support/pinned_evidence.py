@@ -207,6 +207,8 @@ FIXES = {
     "full reward": rewarded(printed(SCRIPT), printed(TEXT_FILE, "1\n")),
     "enough reward": rewarded(printed(SCRIPT), printed(TEXT_FILE, "0.5"), at_least=0.5),
     "lowest reward": rewarded(printed(SCRIPT), printed(JSON_FILE, '{"a": 1, "b": 0.25}')),
+    "detailed reward": rewarded(printed(SCRIPT), printed(JSON_FILE, '{"reward": 1, "b": []}')),
+    "lost reward": rewarded(printed(SCRIPT), printed(JSON_FILE, '{"reward": null, "b": 1}')),
     "unreadable reward": rewarded(printed(SCRIPT), printed(TEXT_FILE, "nan")),
     "late reward": rewarded(printed(SCRIPT, timed_out=True), printed(TEXT_FILE, "1")),
     "no script": rewarded(printed(OBSTACLE, stderr="No room.")),

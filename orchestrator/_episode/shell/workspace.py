@@ -13,6 +13,7 @@ from orchestrator._sandbox.container import ShellContainer
 from orchestrator._sandbox.shell import Command, CommandResult, Shell
 
 from ..stops import Fault, Stop
+from .login import log_in
 from .tools import ShellTools
 
 MAX_CAPTURE_BYTES = 128 * 2**20
@@ -80,6 +81,9 @@ class Workspace:
     async def seed(self) -> None:
         files = seed_files(self._pack, self._task)
         setup = self._task.workspace.setup
+        if (settings := self._pack.file.shell) and settings.login:
+            await log_in(self.container, self._sandbox)
+            self.tools = ShellTools(self.container.shell, settings)
         shell = self.container.shell
         strict = self._sandbox.profile == "strict"
         if files:

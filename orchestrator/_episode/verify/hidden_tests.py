@@ -15,6 +15,7 @@ from orchestrator._sandbox.backend import Runtime
 from orchestrator._sandbox.shell import Command, CommandResult, Shell
 
 from ..blame import FAILURES, blame, machine_faults
+from ..shell.login import log_in
 from ..shell.workspace import put_files, require_success
 from ..stops import Stop
 from .machine_load import read_load, was_busy
@@ -62,7 +63,8 @@ async def verified(runtime: Runtime, pack: Pack, task: Task, evidence: Evidence)
     tests = tests_of(task)
     if not tests or evidence.last_files is None:
         return evidence
-    run = functools.partial(_run, runtime, pack.sandbox(task), evidence.last_files, tests)
+    login = bool(pack.file.shell and pack.file.shell.login)
+    run = functools.partial(_run, runtime, pack.sandbox(task), evidence.last_files, tests, login)
     latest = await run()
     seen = latest.seen
     for _ in range(_MOST_RERUNS):
@@ -79,7 +81,12 @@ async def verified(runtime: Runtime, pack: Pack, task: Task, evidence: Evidence)
 
 
 async def _run(
-    runtime: Runtime, sandbox: Sandbox, files: Files, tests: Tests, first_judged: int = 0
+    runtime: Runtime,
+    sandbox: Sandbox,
+    files: Files,
+    tests: Tests,
+    login: bool,
+    first_judged: int = 0,
 ) -> _Run:
     """Checks before `first_judged` run only for what they leave behind, however they end."""
     inputs = {
@@ -93,15 +100,19 @@ async def _run(
     with machine_faults("in the verifier: "):
         async with runtime.launch_with_shell(_with_room_for(files, sandbox)) as container:
             try:
-                await _seed(container.shell, files, sandbox)
+                # For our own commands: the profile's PATH may lead into the agent's files.
+                plain = container.shell
+                if login:
+                    await log_in(container, sandbox)
+                await _seed(plain, files, sandbox)
                 load = None
                 for number, check in enumerate(tests.checks):
-                    load = await read_load(container.shell) or load
+                    load = await read_load(plain) or load
                     run.started += 1
                     ran = await container.shell.run(_command(check, tests))
                     run.seen.append(_observation(check, ran))
                     if run.seen[-1].timed_out and number >= first_judged:
-                        run.held_up = ran.timed_out and await was_busy(container.shell, load)
+                        run.held_up = ran.timed_out and await was_busy(plain, load)
                         break
             except FAILURES as failure:
                 agents_code_ran = run.started > 0

@@ -25,12 +25,13 @@ from orchestrator._sandbox.container import ExitCause, ShellContainer
 from orchestrator._sandbox.shell import Command, Shell
 
 from ..blame import blame, machine_faults
+from ..shell.login import login_variables
 from ..stops import Fault, Stop
 from . import artifacts
 from .machine_load import read_load, was_busy
 from .reruns import marked, turn_to_rerun
 
-_LARGEST_REWARD = 2**16
+_LARGEST_REWARD = 2**22
 
 _PREPARE = """
 command -v tar >/dev/null && command -v bash >/dev/null || { echo "it needs bash and tar"; exit 1; }
@@ -86,6 +87,7 @@ class ScriptVerifier:
         self._section = reward_of(task)
         self._captured: list[artifacts.CapturedArtifact] = []
         self._seen: list[Observation] = []
+        self._login_variables: dict[str, str] = {}
 
     async def before_agent(self, container: ShellContainer) -> None:
         if not self._section:
@@ -135,6 +137,9 @@ class ScriptVerifier:
                 )
             if runs_tests and not self._reward.folder:
                 await _as_root(shell, f"find {SCRIPT} in the image", f"chmod +x {SCRIPT}")
+            settings = self._pack.file.shell
+            if runs_tests and self._reward.login and settings and settings.login:
+                self._login_variables = await login_variables(container, self._user(container))
         except _StepFailed as problem:
             raise Fault(Stop.WORLD_FAULT, str(problem)) from None
         except (ChannelClosed, WorldFailure) as loss:
@@ -191,7 +196,7 @@ class ScriptVerifier:
         ran = await shell.run(
             Command(
                 ["bash", "-c", SCRIPT],
-                env=reward.env,
+                env={**self._login_variables, **reward.env},
                 user=user,
                 seconds=reward.seconds,
                 merge=True,

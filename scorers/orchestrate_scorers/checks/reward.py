@@ -5,6 +5,7 @@ Nothing that the script does or fails to do is an error, since the agent could h
 
 import json
 import math
+import re
 from typing import Annotated, Any
 
 from pydantic import Field
@@ -18,6 +19,9 @@ SCRIPT = "/tests/test.sh"
 JSON_FILE, TEXT_FILE = "/logs/verifier/reward.json", "/logs/verifier/reward.txt"
 OBSTACLE = "/tests"
 """Names the observation that says why the script could not be run to its end."""
+
+_LOST_NUMBER = re.compile(r"\s*([-+]?([\d.,]+(e[-+]?\d+)?%?|nan|inf(inity)?)|true|false)?\s*", re.I)
+_REMARK = re.compile(r"error|exception|message|note|reason|detail|comment|output|log$", re.I)
 
 Seconds = Annotated[float, Field(gt=0)]
 
@@ -56,6 +60,8 @@ class Reward(Expectation):
     env: dict[str, str] = {}
     allow_hosts: list[str] = Field([], exclude_if=lambda hosts: not hosts)
     """Hosts that the script needs, and the agent does not get. The user must agree."""
+    login: bool = Field(True, exclude_if=lambda login: login)
+    """Whether the script gets the profile's variables, in a pack with `shell.login`."""
     collect: list[Collect] = []
     """Run in the agent's container, while its processes still live."""
     keep_processes: bool = False
@@ -63,7 +69,7 @@ class Reward(Expectation):
     at_least: float = 1
 
 
-def _numbers(seen: dict[str, Observation]) -> dict[str, float]:
+def _written(seen: dict[str, Observation]) -> dict[str, Any]:
     """Raises ValueError, with the reason why there is no reward."""
     if OBSTACLE in seen:
         raise ValueError(seen[OBSTACLE].stderr)
@@ -74,28 +80,73 @@ def _numbers(seen: dict[str, Observation]) -> dict[str, float]:
     file = seen.get(JSON_FILE) or seen.get(TEXT_FILE)
     if file is None:
         raise ValueError(f"the tests wrote none. They ended with: {seen[SCRIPT].stdout[-300:]!r}")
+    text = file.stdout.removeprefix("\ufeff")
     try:
-        is_json = file.name == JSON_FILE
-        given = json.loads(file.stdout) if is_json else {"reward": float(file.stdout)}
-        if given and all(math.isfinite(number) for number in given.values()):
-            return {name: float(number) for name, number in given.items()}
-    except (ValueError, TypeError, AttributeError, OverflowError, RecursionError):
+        if file.name == JSON_FILE:
+            given = json.loads(text, strict=False)
+        else:
+            given = {"reward": float(text)}
+        if isinstance(given, dict) and _is_sound(given):
+            return given
+    except (ValueError, RecursionError):
         pass
     raise ValueError(f"{file.name} holds {shown(file.stdout)}")
 
 
-@scorer(version="1", reads="reward", gives=["reward", "reward_written"])
+def _is_number(value: Any) -> bool:
+    try:
+        return math.isfinite(value)
+    except (TypeError, OverflowError):
+        return False
+
+
+def _is_sound(given: dict[str, Any]) -> bool:
+    """With no `reward` the lowest number decides, so none may have turned into a detail."""
+    if "reward" in given:
+        return _is_number(given["reward"])
+    details = {name: value for name, value in given.items() if not _is_number(value)}
+    return len(details) < len(given) and not any(map(_may_be_a_score, details.items()))
+
+
+def _may_be_a_score(detail: tuple[str, Any]) -> bool:
+    name, value = detail
+    if isinstance(value, int | float) or name.strip().lower() in ("reward", "rewards"):
+        return True
+    lost = value is None or (isinstance(value, str) and bool(_LOST_NUMBER.fullmatch(value)))
+    return lost and not _REMARK.search(name)
+
+
+@scorer(version="2", reads="reward", gives=["reward", "reward_written"])
 def script_reward(evidence: Evidence, expected: Reward) -> dict[str, Score]:
     try:
-        numbers = _numbers({seen.name: seen for seen in evidence.observations})
+        given = _written({seen.name: seen for seen in evidence.observations})
     except ValueError as reason:
         return {
             "reward": Score(value=0.0, met=False, why=f"No reward: {reason}"),
             "reward_written": Score(value=False),
         }
+    numbers = {name: float(value) for name, value in given.items() if _is_number(value)}
     value = numbers.get("reward", min(numbers.values()))
     why = f"The tests gave {json.dumps(numbers)[:500]}, and {expected.at_least:g} passes."
+    if details := {name: one for name, one in given.items() if name not in numbers}:
+        why += f" Details: {_whole_values(details)}"
     return {
         "reward": Score(value=value, met=value >= expected.at_least, why=why),
         "reward_written": Score(value=True),
     }
+
+
+def _whole_values(details: dict[str, Any]) -> str:
+    """A value is shown whole or not at all, since masking would miss a secret that was cut."""
+    parts, room = [], 2000
+    for name, value in details.items():
+        try:
+            part = json.dumps({name: value}, ensure_ascii=False)[1:-1]
+        except RecursionError:
+            continue
+        if len(part) <= room:
+            parts.append(part.encode(errors="replace").decode())
+            room -= len(part)
+    if left_out := len(details) - len(parts):
+        parts.append(f"and {left_out:,} more in the evidence")
+    return ", ".join(parts)
