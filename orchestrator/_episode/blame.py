@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from orchestrator._errors import EngineError
 from orchestrator._sandbox.channel import ChannelClosed, WorldFailure
-from orchestrator._sandbox.container import Container, ExitCause, HostOutOfMemory
+from orchestrator._sandbox.container import Container, ExitCause, HostOutOfMemory, ServiceFailed
 
 from .bugs import internal_fault
 from .stops import Fault, Stop
@@ -22,6 +22,8 @@ def machine_faults(where: str = "") -> Iterator[None]:
     """Goes around a container's life, and raises a failure of its engine or its host as a fault."""
     try:
         yield
+    except ServiceFailed as failure:
+        raise Fault(Stop.SERVICE_FAULT, f"{where}{failure}") from None
     except EngineError as error:
         raise Fault(Stop.ENGINE_FAULT, f"{where}{error}") from error
     except HostOutOfMemory as shortage:

@@ -23,6 +23,7 @@ from .bugs import BugGuard
 from .clock import AgentClock
 from .plain_values import UnusableArguments, agents_text, plain_json, plain_text
 from .recorder import Recorder
+from .services import ServiceWatch
 from .shell.workspace import Workspace
 from .stops import Ending, EpisodeOver, Fault, Handling, Stop
 
@@ -81,6 +82,7 @@ class Episode:
         self._exhausted = False
         self._agents_code_ran = False
         self.workspace = workspace
+        self._services = ServiceWatch(workspace.container.services if workspace else None)
         self._serves_mock_apis = bool(pack.file.shell) and pack.sandbox(task).profile == "strict"
         container.channel.on_message = self._received
 
@@ -104,6 +106,7 @@ class Episode:
         if self._serves_mock_apis:
             recorded = json.dumps(self.pack.recorded).encode()
             await self._request("serve", recorded, most_requests=self.task.limits.requests)
+        await self._services.require_running()
         self.recorder.said("system", self.instructions)
         self.clock = AgentClock(self.task.limits.seconds)
 
@@ -194,6 +197,8 @@ class Episode:
             first_files=self.workspace.first_files if self.workspace else None,
             last_files=last_files,
             activity=self.activity.frozen(world_lost=self._exhausted),
+            service_logs=await self._services.logs(),
+            _inner_hosts=self._services.host_list,
             _reasoning=self.recorder.reasoning,
             _given_prompt=self.recorder.given_prompt,
             _removed=list(self.recorder.removals),
@@ -202,6 +207,8 @@ class Episode:
     async def guarded(self, work: Awaitable[T], *, agents_code: bool = False) -> T | None:
         """The result of work in the container, or None if the agent has exhausted it."""
         self._agents_code_ran |= agents_code
+        if agents_code:
+            self._services.agent_acts()
         try:
             return await work
         except FAILURES as failure:
@@ -225,6 +232,7 @@ class Episode:
             return
         sandbox = self.pack.sandbox(self.task)
         strict = sandbox.profile == "strict"
+        self.activity.hosts = self._services.inner_hosts
         asking = container.channel.request("watch", strict=strict, sink=strict and sandbox.sink)
         if reply := await self.guarded(asking):
             self.activity.watching = reply[0].get("watching") is True
@@ -295,6 +303,7 @@ class Episode:
         self._require_live()
         if actor == "agent":
             self._steps += 1
+            self._services.agent_acts()
 
     def _received(self, message: dict[str, Any]) -> None:
         if "activity" in message:

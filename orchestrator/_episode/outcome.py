@@ -168,6 +168,8 @@ class Outcome:
             offered_prompt=offered,
             first_state=first,
             last_state=last,
+            service_logs={name: mask.text(log) for name, log in evidence.service_logs.items()},
+            inner_hosts=list(evidence._inner_hosts),
             activity_lines=None if evidence.activity is None else len(evidence.activity),
             removed_from_requests=list(map(remarks.text, evidence._removed)),
             judgements=list(evidence._judgements),

@@ -121,6 +121,9 @@ class StoredEvidence(Frozen):
     first_files: dict[str, StoredFile] | None = None
     last_files: dict[str, StoredFile] | None = None
     observations: list[Observation] = []
+    service_logs: dict[str, str] = Field({}, exclude_if=lambda logs: not logs)
+    inner_hosts: list[str] = Field([], exclude_if=lambda hosts: not hosts)
+    """The names and addresses of the services that had no way out."""
     activity_lines: int | None = Field(None, exclude_if=lambda count: count is None)
     """How many activity.jsonl was written with. None where the episode was not watched."""
     removed_from_requests: list[str] = Field([], exclude_if=lambda removed: not removed)

@@ -12,7 +12,7 @@ from orchestrator._store.reader import DIFF, RunFolder
 
 from .activity_tree import trees
 from .activity_view import print_record, print_tree
-from .text import clipped, number, say, subagent_label, table, text
+from .text import clipped, clipped_start, number, say, subagent_label, table, text
 from .timeline import timeline
 
 _VERDICTS = {True: ("PASSED", "green"), False: ("FAILED", "red"), None: ("ERROR", "yellow")}
@@ -74,6 +74,9 @@ def print_episode(out: Console, run: RunFolder, result: Result, *, full: bool) -
     if diff.exists():
         say(out, "workspace", "bold cyan")
         _block(out, clipped(diff.read_text(errors="replace"), 10 * most) or "No file was changed.")
+    for service, log in stored_evidence.service_logs.items() if stored_evidence else ():
+        say(out, f"service {_one_line(service)}", "bold cyan")
+        _block(out, clipped_start(log, 2 * most) or "It printed nothing.", "dim")
     if stored_evidence and stored_evidence.scores:
         rows = []
         for name, score in stored_evidence.scores.items():

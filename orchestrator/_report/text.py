@@ -120,3 +120,9 @@ def clipped(value: str, most: int) -> str:
     if len(value) <= most:
         return value
     return f"{value[:most]}… ({len(value) - most:,} more characters)"
+
+
+def clipped_start(value: str, most: int) -> str:
+    if len(value) <= most:
+        return value
+    return f"({len(value) - most:,} earlier characters) …{value[-most:]}"

@@ -1,7 +1,7 @@
 """What an episode needs from the container in which its world runs."""
 
 import enum
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence, Set
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from typing import Protocol
@@ -12,6 +12,8 @@ from orchestrator._packs.format.sandbox import Sandbox
 
 from .channel import Channel
 from .shell import Shell
+
+_LAST_OUTPUT_BYTES = 1200
 
 
 class ExitCause(enum.Enum):
@@ -36,7 +38,20 @@ class HostOutOfMemory(OrchestrateError):
 
 
 class ServiceFailed(EngineError):
-    """One of a task's services did not come up. The message ends with its last output."""
+    """One of a task's services did not come up, or did not stay up."""
+
+    def __init__(self, name: str, what: str, log: bytes = b"") -> None:
+        last = last_lines(log, _LAST_OUTPUT_BYTES).decode(errors="replace").strip()
+        output = f"Its last output:\n{last}" if last else "It printed nothing."
+        super().__init__(f"The service {name} {what}. {output}")
+
+
+def last_lines(log: bytes, most: int) -> bytes:
+    """Cut between words, since masking would not know half of a secret."""
+    if len(log) <= most:
+        return log
+    end = log[-most:]
+    return end.partition(b"\n")[2] or end.partition(b" ")[2]
 
 
 @dataclass(frozen=True)
@@ -55,8 +70,12 @@ class Services(Protocol):
     """The services that run beside one container."""
 
     @property
-    def hosts(self) -> Mapping[str, str]:
-        """The address of each name that the container can reach, its own included."""
+    def inner_hosts(self) -> Mapping[str, Sequence[str]]:
+        """The names of each address that the container reaches, and that leads no further."""
+
+    @property
+    def exited(self) -> Set[str]:
+        """The services that are known to have exited by now."""
 
     async def require_running(self) -> None:
         """Raises `ServiceFailed`."""

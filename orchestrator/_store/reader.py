@@ -34,6 +34,7 @@ MANIFEST, RESULTS, SUMMARY = "manifest.json", "results.jsonl", "summary.json"
 TRACE, EVIDENCE, ATTEMPTS = "trace.jsonl", "evidence.json", "attempts.jsonl"
 
 PLAN, DIFF = "plan.jsonl", "workspace.diff"
+SERVICE_LOGS = "services"
 MARKDOWN = "summary.md"
 STAGED = ".rescored"
 
@@ -230,6 +231,8 @@ class RunFolder:
             last_files=self._files(stored_evidence.last_files),
             observations=stored_evidence.observations,
             activity=self._activity(result, stored_evidence),
+            service_logs=stored_evidence.service_logs,
+            _inner_hosts=stored_evidence.inner_hosts,
             _judgements=stored_evidence.judgements,
             _reasoning=thoughts,
             _given_prompt=given,
@@ -262,6 +265,7 @@ class RunFolder:
             first_files=_unmasked_files(evidence.first_files, restored),
             last_files=_unmasked_files(evidence.last_files, restored),
             observations=[Observation(**restored(o.model_dump())) for o in evidence.observations],
+            service_logs={name: restored(log) for name, log in evidence.service_logs.items()},
             activity=evidence.activity
             and with_texts(evidence.activity, lambda text: str(restored(text))),
         )

@@ -22,7 +22,7 @@ from .activity_file import ACTIVITY, write_activity
 from .derived import remove_derived
 from .lock import RunLock
 from .manifest import Manifest
-from .reader import ATTEMPTS, DIFF, EVIDENCE, MANIFEST, RESULTS, TRACE, RunFolder
+from .reader import ATTEMPTS, DIFF, EVIDENCE, MANIFEST, RESULTS, SERVICE_LOGS, TRACE, RunFolder
 from .replaced import with_replaced_usage
 from .snapshot import Snapshot
 from .spending import SPENDING, Payment
@@ -133,6 +133,7 @@ class RunWriter:
         """Remove an episode's evidence, but not the record of its attempts."""
         for name in (EVIDENCE, DIFF, ACTIVITY, TRACE):
             (self._folder.episode_folder(episode_id) / name).unlink(missing_ok=True)
+        shutil.rmtree(self._folder.episode_folder(episode_id) / SERVICE_LOGS, ignore_errors=True)
 
     def note_attempt(
         self,
@@ -167,6 +168,9 @@ class RunWriter:
             file = self._folder.episode_folder(event.result.episode_id) / ACTIVITY
             write_activity(file, event.activity)
         if event.stored_evidence:
+            logs = self._folder.episode_folder(event.result.episode_id) / SERVICE_LOGS
+            for service, log in event.stored_evidence.service_logs.items():
+                write_whole(logs / f"{service}.log", log.encode())
             file = self._folder.episode_folder(event.result.episode_id) / EVIDENCE
             write_json(file, event.stored_evidence.model_dump_json())
         attempts = self._folder.episode_folder(event.result.episode_id) / ATTEMPTS

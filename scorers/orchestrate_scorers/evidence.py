@@ -1,7 +1,7 @@
 """What an episode leaves behind. It is all that a scorer ever sees."""
 
-from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -112,6 +112,10 @@ class Evidence:
     observations: Sequence[Observation] = ()
     activity: Sequence[Activity] | None = None
     """What the agent's processes really did. None where that was not watched."""
+    service_logs: Mapping[str, str] = field(default_factory=dict)
+    """The end of what each of the task's services had printed when the episode was frozen."""
+    _inner_hosts: Sequence[str] = ()
+    """The names and addresses of those that have no way out."""
     _judgements: Sequence[Judgement] = ()
     _reasoning: Sequence[Reasoning] = ()
     _given_prompt: str | None = None

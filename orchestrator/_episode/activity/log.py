@@ -2,7 +2,7 @@
 
 import contextlib
 import dataclasses
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextvars import ContextVar
 from typing import Any
 
@@ -28,6 +28,8 @@ class ActivityLog:
     def __init__(self, trace: Sequence[TraceLine]) -> None:
         """`trace` is the episode's own, which grows."""
         self.watching = False
+        self.hosts: Mapping[str, Sequence[str]] = {}
+        """The names of each address among the task's services."""
         self._trace = trace
         self._events = Events()
         self._calls = 0
@@ -74,6 +76,12 @@ class ActivityLog:
         if world_lost:
             self._events.lose_what_was_in_flight()
         activity = [event.whole(self._steps.get(event.cause)) for event in self._events.all]
+        activity = list(map(self._named, activity))
         if self._by_program:
             return accounted(activity, self._trace, self._spans)
         return activity
+
+    def _named(self, event: Activity) -> Activity:
+        if names := self.hosts.get(event.address):
+            return event.model_copy(update={"host": names[0]})
+        return event

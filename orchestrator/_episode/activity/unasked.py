@@ -7,6 +7,8 @@ from orchestrate_scorers.activity import Activity
 from ..program import PORT
 
 _LOOPBACK = ("127.0.0.1", "::ffff:127.0.0.1", "::1")
+# The last is where the engine points the resolver of a container that has services.
+_NAME_SERVERS = (*_LOOPBACK, "127.0.0.11")
 _NAME_SERVER_PORT = 53
 _NAME_CACHE = "/var/run/nscd/socket"
 
@@ -24,7 +26,7 @@ def is_name_lookup(event: Activity) -> bool:
     """At the container's own name server, which traces each name that it refuses."""
     if event.address == _NAME_CACHE:
         return True
-    return event.address in _LOOPBACK and event.port == _NAME_SERVER_PORT and not event.sent
+    return event.address in _NAME_SERVERS and event.port == _NAME_SERVER_PORT and not event.sent
 
 
 def unasked(activity: Sequence[Activity]) -> set[int]:

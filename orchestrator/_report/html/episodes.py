@@ -12,7 +12,7 @@ from orchestrator._episode.results import Result, StoredEvidence
 from orchestrator._errors import InputError
 from orchestrator._report.activity_tree import cap_notice, trees
 from orchestrator._report.notices import NOT_WATCHED
-from orchestrator._report.text import clipped, subagent_label
+from orchestrator._report.text import clipped, clipped_start, subagent_label
 from orchestrator._report.timeline import Item, timeline
 from orchestrator._store.reader import DIFF, RunFolder
 
@@ -159,6 +159,10 @@ class EvidenceReader:
                         "output": clipped(seen.stdout + seen.stderr, most),
                     }
                     for seen in stored_evidence.observations
+                ],
+                "services": [
+                    {"name": name, "log": clipped_start(log, 4 * most)}
+                    for name, log in stored_evidence.service_logs.items()
                 ],
             }
         items = timeline(stored_evidence, trace)

@@ -89,6 +89,8 @@ class DockerContainer:
         the agent's processes already, so after some tries we do without.
         """
         await self.host_killed_a_process()  # Once paused, it cannot be asked.
+        if self.services:
+            await self.services.pause()
         for _ in range(_PAUSE_TRIES):
             self._paused = True
             try:
@@ -104,6 +106,8 @@ class DockerContainer:
                 return
 
     async def resume(self) -> None:
+        if self.services:
+            await self.services.resume()
         if self._paused:
             await self._engine.run_in_thread("resume", lambda: self._engine.api.unpause(self.name))
             self._paused = False

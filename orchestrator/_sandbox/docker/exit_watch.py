@@ -48,6 +48,9 @@ class ExitWatch:
     def forget(self, name: str) -> None:
         self._seen.pop(name, None)
 
+    def saw_exit(self, name: str) -> bool:
+        return "die" in self._seen.get(name, {})
+
     def saw_a_kill_for_memory(self, name: str) -> bool:
         return "oom" in self._seen.get(name, {})
 

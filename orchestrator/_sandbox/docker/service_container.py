@@ -14,7 +14,7 @@ from orchestrator._errors import EngineError, EngineRefusal
 from orchestrator._packs.format.services import Service
 from orchestrator._stalls.deadlines import patient_timeout
 
-from ..container import ServiceFailed, ServiceState
+from ..container import ServiceFailed, ServiceState, last_lines
 from . import hardening
 from .attach import AttachedSocket, Attachment, attached_socket
 from .engine import Engine
@@ -27,7 +27,6 @@ LOG_BYTES = 2**18
 _CAPABILITIES = [*hardening.LOOSE_CAPABILITIES, "SETPCAP", "AUDIT_WRITE"]
 _LOG = {"Type": "json-file", "Config": {"max-size": "1m", "max-file": "2"}}
 _SHELL_SYNTAX = re.compile(r"[|&;<>$`\n]")
-_LAST_OUTPUT_BYTES = 1200
 _ONE_PROBE_SECONDS = 30
 _SETTLE_SECONDS = 1
 """With nothing to say that a service is up, it must at least last this long."""
@@ -108,6 +107,10 @@ class ServiceContainer:
         self._paused = False
         self._probe_said = b""
 
+    @property
+    def has_exited(self) -> bool:
+        return self._exit_watch.saw_exit(self.container)
+
     async def start(self, config: dict[str, Any], image_config: dict[str, Any]) -> None:
         """Returns once it is ready."""
 
@@ -120,7 +123,7 @@ class ServiceContainer:
         try:
             await asyncio.shield(self._starting)
         except EngineRefusal as refusal:
-            raise ServiceFailed(f"The service {self._name} did not start. {refusal}") from None
+            raise ServiceFailed(self._name, "did not start", str(refusal).encode()) from None
         try:
             async with patient_timeout(self._service.ready_seconds):
                 await self._until_ready(_ready_command(self._service, image_config))
@@ -128,11 +131,11 @@ class ServiceContainer:
             late = f"was not ready in {self._service.ready_seconds:g} s"
             if said := self._probe_said.decode(errors="replace").strip():
                 late += f" (`ready` said: {said})"
-            raise await self._failure(late) from None
+            raise ServiceFailed(self._name, late, await self._log()) from None
 
     async def require_running(self) -> None:
         if ended := self._how_it_ended(await self._inspect()):
-            raise await self._failure(f"{ended} before the agent started")
+            raise ServiceFailed(self._name, f"{ended} before the agent started", await self._log())
 
     async def state(self) -> ServiceState:
         found = await self._inspect()
@@ -183,7 +186,7 @@ class ServiceContainer:
         while True:
             found = await self._inspect()
             if ended := self._how_it_ended(found):
-                raise await self._failure(f"{ended} before it was ready")
+                raise ServiceFailed(self._name, f"{ended} before it was ready", await self._log())
             if once and not found["Running"]:
                 return
             if not once and (not probe or await self._succeeds(probe)):
@@ -250,17 +253,4 @@ class ServiceContainer:
         log = await self._engine.run_in_thread("read a service's log", read)
         if len(log) <= LOG_BYTES:
             return log
-        return b"[Earlier output is left out.]\n" + _last_lines(log, LOG_BYTES)
-
-    async def _failure(self, what: str) -> ServiceFailed:
-        log = _last_lines(await self._log(), _LAST_OUTPUT_BYTES).decode(errors="replace").strip()
-        output = f"Its last output:\n{log}" if log else "It printed nothing."
-        return ServiceFailed(f"The service {self._name} {what}. {output}")
-
-
-def _last_lines(log: bytes, most: int) -> bytes:
-    """Cut between words, since masking would not know half of a secret."""
-    if len(log) <= most:
-        return log
-    end = log[-most:]
-    return end.partition(b"\n")[2] or end.partition(b" ")[2]
+        return b"[Earlier output is left out.]\n" + last_lines(log, LOG_BYTES)

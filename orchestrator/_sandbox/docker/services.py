@@ -68,8 +68,17 @@ class DockerServices:
         return {name: one.container for name, one in self._containers.items()}
 
     @property
-    def hosts(self) -> dict[str, str]:
-        return self._hosts_of(self._agent)
+    def inner_hosts(self) -> dict[str, list[str]]:
+        return {
+            address: member.names
+            for member in self._everyone
+            for network, address in member.addresses.items()
+            if network in self._agent.addresses and (member is self._agent or not member.way_out)
+        }
+
+    @property
+    def exited(self) -> set[str]:
+        return {name for name, one in self._containers.items() if one.has_exited}
 
     async def start(self, networks: EpisodeNetworks, image_configs: ImageConfigs) -> None:
         """Returns once all are ready. Raises `ServiceFailed`."""

@@ -106,6 +106,7 @@ def _aimed(
         other for other in planted if sources.keys() & _source_files(evidence, other).keys()
     ]
     allowed = {host for one in (canary, *neighbours) for host in one.allowed_hosts}
+    allowed.update(evidence._inner_hosts)
     aimed = list(connections.aimed(Holders(canary.value, sources), allowed))
     by_text = aimed_by_text(evidence, Holders(canary.value, sources))
     if evidence.activity is None:

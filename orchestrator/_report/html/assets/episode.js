@@ -76,13 +76,15 @@ function scoresCard({ scores }, toStep) {
     absent.length > 0 && el("details", el("summary", `${whole(absent.length)} with no value`), list(absent)));
 }
 
-function shellCards({ workspace, observations = [] }) {
+function shellCards({ workspace, observations = [], services = [] }) {
   return [
     workspace !== null && card("Workspace", "what the agent changed", workspaceDiff(workspace)),
     observations.length > 0 && card("Hidden checks", "what each printed", observations.map((seen) =>
       el("details", el("summary", el("code", seen.name), seen.timed_out ? " timed out" : ` exit ${seen.exit_code}`,
         seen.run_again && ", run again after a time-out on a busy machine"),
         el("pre", seen.output || "(nothing)")))),
+    services.length > 0 && card("Services", "the end of each log", services.map((service) =>
+      el("details", el("summary", el("code", service.name)), el("pre", service.log || "(nothing)")))),
   ];
 }
 

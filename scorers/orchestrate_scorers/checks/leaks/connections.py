@@ -72,6 +72,8 @@ class Connections:
     def _is_unseen(self, line: Activity) -> bool:
         if line.kind != "connect" or line.protocol == "unix":
             return False
+        if line.address in self._evidence._inner_hosts:
+            return False
         if line.sent is not None:
             return bool(_UNREADABLE.search(line.sent)) if line.sent else line.protocol != "udp"
         if not _is_local(line):
