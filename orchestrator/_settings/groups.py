@@ -14,6 +14,7 @@ from orchestrator._errors import InputError
 
 from .declaration import setting
 from .gates import Gates
+from .hosts import checked_hosts
 from .listening import Listening
 from .prompts import PromptFiles
 
@@ -203,10 +204,13 @@ class SandboxSettings:
         None, "Such as runsc, for gVisor. Replaces the pack's.", "NAME"
     )
     allow_host: list[str] = setting(
-        [], "A host that episodes may reach. Can be repeated.", "NAME[=HOST:PORT]"
+        [],
+        "A host that episodes may reach. Can be repeated.",
+        "NAME[=HOST:PORT]",
+        check=checked_hosts,
     )
     allow_verifier_host: list[str] = setting(
-        [], "The same, for a task's tests alone.", "NAME[=HOST:PORT]"
+        [], "The same, for a task's tests alone.", "NAME[=HOST:PORT]", check=checked_hosts
     )
 
 

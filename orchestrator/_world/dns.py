@@ -20,11 +20,14 @@ _LOOPBACK_REVERSED = "1.0.0.127.in-addr.arpa"
 
 
 def answer(
-    packet: bytes, names: Collection[str], address_of: Callable[[str], bytes] | None = None
+    packet: bytes,
+    names: Collection[str],
+    address_of: Callable[[str], bytes] | None = None,
+    allowed: Callable[[str], bytes | None] | None = None,
 ) -> tuple[bytes | None, str | None]:
     """The reply, if the packet is a query, and what it asked for, if nothing serves that.
 
-    `address_of` gives such a name an address all the same.
+    `address_of` gives such a name an address all the same. `allowed` gives that of an allowed host.
     """
     labels, at = [], _HEADER.size
     while at < len(packet) and 0 < packet[at] < 64:
@@ -41,9 +44,10 @@ def answer(
         if kind == _PTR:
             data = b"\x09localhost\0"
     else:
-        known = lower in names
-        if known and kind == _A:
-            data = bytes([127, 0, 0, 1])
+        address = bytes([127, 0, 0, 1]) if lower in names else allowed and allowed(lower)
+        known = bool(address)
+        if address and kind == _A:
+            data = address
     flags = _REPLY | _AUTHORITATIVE | _RECURSION
     refused = None
     if not known:
@@ -60,17 +64,19 @@ def answer(
 
 
 class NameServer:
-    """Resolves the served names to loopback, and traces a lookup of any other."""
+    """Resolves the served and the allowed names, and traces a lookup of any other."""
 
-    def __init__(self, loop: Loop, port: int = 53) -> None:
+    def __init__(self, loop: Loop, port: int = 53, address: str = "127.0.0.1") -> None:
         self.names = {"localhost", _socket.gethostname().lower()}
         self.traffic: RequestLog | None = None
         self.address_of: Callable[[str], bytes] | None = None
+        self.allowed: Callable[[str], bytes | None] | None = None
+        self.on_refusal: Callable[[str], None] = lambda _: None
         self._loop = loop
         self._refused: set[str] = set()
         self._socket = _socket.socket(_socket.AF_INET, _socket.SOCK_DGRAM)
         self._socket.setblocking(False)
-        self._socket.bind(("127.0.0.1", port))
+        self._socket.bind((address, port))
         loop.watch(self._socket.fileno(), self._serve)
 
     def close(self) -> None:
@@ -82,9 +88,10 @@ class NameServer:
         for _ in range(256):
             try:
                 packet, client = self._socket.recvfrom(4096)
-                reply, refused = answer(packet, self.names, self.address_of)
+                reply, refused = answer(packet, self.names, self.address_of, self.allowed)
                 if refused is not None:
                     self._trace(refused)
+                    self.on_refusal(refused)
                 if reply and answering:
                     self._socket.sendto(reply, client)
             except OSError:

@@ -38,7 +38,7 @@ class Server:
         self._commands: Commands | None = None
         self._names: NameServer | None = None
         self._http: HttpServer | None = None
-        self._tunnel: Tunnel
+        self._tunnels: dict[str, Tunnel] = {}
         self.loop.watch(source, self._receive)
 
     def send(self, message_id: int, fields: dict[str, Any], data: bytes = b"") -> None:
@@ -138,22 +138,36 @@ class Server:
             self._http = HttpServer(self.loop, router, [80, 443])
         return {}
 
-    def _name_server(self) -> NameServer:
+    def _name_server(self, address: str = "127.0.0.1") -> NameServer:
         from .dns import NameServer
 
-        self._names = self._names or NameServer(self.loop)
+        self._names = self._names or NameServer(self.loop, address=address)
         return self._names
 
     def op_listen(self, _: int, __: bytes, *, port: int) -> dict[str, Any]:
         from .tunnel import Tunnel
 
-        self._tunnel = Tunnel(self.loop, port)
+        self._tunnels["relay"] = Tunnel(self.loop, "127.0.0.1", [port])
         return {}
 
-    def op_tunnel(self, message_id: int, data: bytes, *, action: str, **details: Any) -> None:
+    def op_gateway(self, _: int, __: bytes, *, address: str, patterns: list[str]) -> dict[str, Any]:
+        """Off loopback, it serves another container, which asks for names at that address too."""
+        from .gateway import Gateway
+
+        if earlier := self._tunnels.pop("gateway", None):
+            earlier.close()
+        names = self._name_server() if address.startswith("127.") else self._name_server(address)
+        self._tunnels["gateway"] = Gateway(self.loop, names, address, patterns)
+        gc.enable()
+        return {}
+
+    def op_tunnel(
+        self, message_id: int, data: bytes, *, name: str, action: str, **details: Any
+    ) -> None:
         if data:
             details["data"] = data
-        getattr(self._tunnel, action)(lambda *reply: self.send(message_id, *reply), **details)
+        act = getattr(self._tunnels[name], action)
+        act(lambda *reply: self.send(message_id, *reply), **details)
 
     def op_cancel(self, _: int, __: bytes, *, name: int) -> dict[str, Any]:
         if self._commands:

@@ -1,13 +1,14 @@
-"""Carries connections from a port on loopback to the host, which asks for every piece."""
+"""Carries connections from ports in the container to the host, which asks for every piece."""
 
 from __future__ import annotations
 
+import contextlib
 import itertools
 import socket
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Iterable
     from typing import Any
 
     from .loop import Loop
@@ -16,50 +17,58 @@ if TYPE_CHECKING:
 
 _CHUNK_BYTES = 2**19
 
+# One count for all tunnels, so that a late request about a closed one touches no later client.
+_numbers = itertools.count(1)
+
 
 class Tunnel:
     """Each method answers through `done` once it can, so nothing waits and nothing piles up."""
 
-    def __init__(self, loop: Loop, port: int) -> None:
+    def __init__(self, loop: Loop, address: str, ports: Iterable[int]) -> None:
         self._loop = loop
-        self._listener = socket.create_server(("127.0.0.1", port), backlog=1024)
-        self._listener.setblocking(False)
-        self._clients: dict[int, socket.socket] = {}
-        self._numbers = itertools.count(1)
+        self._listeners = [socket.create_server((address, port), backlog=1024) for port in ports]
+        for listener in self._listeners:
+            listener.setblocking(False)
+        self._clients: dict[int, tuple[socket.socket, socket.socket]] = {}
+        """To read from and to write to, since the loop watches a descriptor in one way only."""
 
     def accept(self, done: Done) -> None:
-        def ready() -> None:
+        def ready(listener: socket.socket) -> None:
             try:
-                client, _ = self._listener.accept()
+                client, _ = listener.accept()
+                client.setblocking(False)
+                client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+                ends = client, client.dup()
             except OSError:
                 return
-            self._loop.unwatch(self._listener.fileno())
-            client.setblocking(False)
-            client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            number = next(self._numbers)
-            self._clients[number] = client
-            done({"client": number}, b"")
+            for each in self._listeners:
+                self._loop.unwatch(each.fileno())
+            number = next(_numbers)
+            self._clients[number] = ends
+            done({"client": number, "port": listener.getsockname()[1]}, b"")
 
-        self._loop.watch(self._listener.fileno(), ready)
+        for listener in self._listeners:
+            self._loop.watch(listener.fileno(), lambda listener=listener: ready(listener))  # type: ignore[misc]
 
     def receive(self, done: Done, client: int) -> None:
-        """No bytes mean that the client has gone."""
-        connection = self._clients[client]
+        """No bytes mean that the client sends no more. If it is `gone`, it reads no more either."""
+        connection, _ = self._clients[client]
 
         def ready() -> None:
+            fields = {}
             try:
                 data = connection.recv(_CHUNK_BYTES)
             except BlockingIOError:
                 return
             except OSError:
-                data = b""
+                fields, data = {"gone": True}, b""
             self._loop.unwatch(connection.fileno())
-            done({}, data)
+            done(fields, data)
 
         self._loop.watch(connection.fileno(), ready)
 
     def transmit(self, done: Done, client: int, data: bytes) -> None:
-        connection, left = self._clients[client], memoryview(data)
+        (_, connection), left = self._clients[client], memoryview(data)
 
         def ready() -> None:
             nonlocal left
@@ -76,8 +85,22 @@ class Tunnel:
 
         self._loop.watch(connection.fileno(), ready, writing=True)
 
-    def hang_up(self, done: Done, client: int) -> None:
-        connection = self._clients.pop(client)
-        self._loop.unwatch(connection.fileno())
-        connection.close()
+    def end_output(self, done: Done, client: int) -> None:
+        with contextlib.suppress(OSError):
+            self._clients[client][1].shutdown(socket.SHUT_WR)
         done({}, b"")
+
+    def hang_up(self, done: Done, client: int) -> None:
+        self._close(self._clients.pop(client))
+        done({}, b"")
+
+    def close(self) -> None:
+        """Clients that were still waiting to be accepted are turned away too."""
+        self._close(self._listeners)
+        while self._clients:
+            self._close(self._clients.popitem()[1])
+
+    def _close(self, sockets: Iterable[socket.socket]) -> None:
+        for one in sockets:
+            self._loop.unwatch(one.fileno())
+            one.close()

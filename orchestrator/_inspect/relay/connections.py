@@ -10,7 +10,8 @@ from typing import Any, NoReturn
 import anyio
 import h11
 
-from orchestrator._sandbox.channel import Channel, ChannelClosed, WorldFailure
+from orchestrator._sandbox.channel import Channel
+from orchestrator._sandbox.tunnel import Client, ClientGone, Tunnel
 
 MOST_BODY_BYTES = 32 * 2**20
 _MOST_HELD_BYTES = 128 * 2**20
@@ -66,10 +67,6 @@ class HttpReply:
 Handler = Callable[[HttpRequest, HttpReply], Coroutine[Any, Any, None]]
 
 
-class _Gone(Exception):
-    """The client has left, or makes no sense."""
-
-
 class TunnelledServer:
     """Hands each request to `handle`, which finishes its reply or breaks it off."""
 
@@ -82,47 +79,22 @@ class TunnelledServer:
         await self._channel.request("listen", port=port)
 
     async def serve(self) -> None:
-        """Until it is cancelled. Whoever runs the program hears of a lost container, and blames it."""
-        room = anyio.Semaphore(_MOST_CONNECTIONS)
-
-        async def converse(client: Any) -> None:
-            try:
-                await _Connection(self, client).serve()
-            finally:
-                room.release()
-
-        async with anyio.create_task_group() as group:
-            with contextlib.suppress(_Gone):
-                while True:
-                    await room.acquire()
-                    accepted, _ = await self.ask_world("accept")
-                    group.start_soon(converse, accepted.get("client"))
-
-    async def ask_world(
-        self, action: str, data: bytes = b"", **details: Any
-    ) -> tuple[dict[str, Any], bytes]:
-        try:
-            return await self._channel.request(
-                "tunnel", data, deadline=None, action=action, **details
-            )
-        except (ChannelClosed, WorldFailure):
-            raise _Gone from None
+        """Until it is cancelled."""
+        tunnel = Tunnel(self._channel, "relay")
+        await tunnel.serve(lambda client: _Connection(self, client).serve(), _MOST_CONNECTIONS)
 
 
 class _Connection:
     """One client's requests, in turn."""
 
-    def __init__(self, server: TunnelledServer, client: Any) -> None:
+    def __init__(self, server: TunnelledServer, client: Client) -> None:
         self._server, self._client = server, client
         self._http = h11.Connection(h11.SERVER)
         self._held_bytes = 0
 
     async def serve(self) -> None:
-        with contextlib.suppress(_Gone):
-            while await self._serve_one():
-                self._http.start_next_cycle()
-        with contextlib.suppress(_Gone):
-            await self._server.ask_world("hang_up", client=self._client)
+        while await self._serve_one():
+            self._http.start_next_cycle()
 
     async def _serve_one(self) -> bool:
         """Whether another may follow."""
@@ -132,7 +104,7 @@ class _Connection:
             async with anyio.create_task_group() as group:
                 # It goes on if the client leaves, since the provider bills the call all the same.
                 group.start_soon(self._server.handle, request, reply)
-                with contextlib.suppress(_Gone):
+                with contextlib.suppress(ClientGone):
                     await self._deliver(reply, with_body=request.method != "HEAD")
         finally:
             self._server.held_bytes -= self._held_bytes
@@ -142,7 +114,7 @@ class _Connection:
     async def _request(self) -> HttpRequest:
         head = await self._next_event()
         if not isinstance(head, h11.Request):
-            raise _Gone
+            raise ClientGone
         if self._http.they_are_waiting_for_100_continue:
             await self._transmit([h11.InformationalResponse(status_code=100, headers=[])])
         body = bytearray()
@@ -162,8 +134,7 @@ class _Connection:
     async def _next_event(self) -> object:
         try:
             while (event := self._http.next_event()) is h11.NEED_DATA:
-                _, data = await self._server.ask_world("receive", client=self._client)
-                self._http.receive_data(data)
+                self._http.receive_data(await self._client.receive())
         except h11.RemoteProtocolError as nonsense:
             await self._refuse(nonsense.error_status_hint, "This is not an HTTP request.")
         return event
@@ -173,7 +144,7 @@ class _Connection:
         reply.send_json(status, {"error": {"type": "invalid_request_error", "message": message}})
         with contextlib.suppress(h11.LocalProtocolError):  # No body may answer a HEAD.
             await self._deliver(reply, with_body=True)
-        raise _Gone
+        raise ClientGone
 
     async def _deliver(self, reply: HttpReply, *, with_body: bool) -> None:
         while self._http.our_state in (h11.IDLE, h11.SEND_RESPONSE, h11.SEND_BODY):
@@ -181,10 +152,8 @@ class _Connection:
             events = [part for part in parts if part is not None]
             await self._transmit([e for e in events if with_body or not isinstance(e, h11.Data)])
             if None in parts:
-                raise _Gone
+                raise ClientGone
 
     async def _transmit(self, events: list[h11.Event]) -> None:
         if data := b"".join(self._http.send(event) or b"" for event in events):
-            done, _ = await self._server.ask_world("transmit", data, client=self._client)
-            if not done.get("delivered"):
-                raise _Gone
+            await self._client.send(data)
