@@ -22,7 +22,7 @@ from orchestrator._store.writer import RunWriter
 from .direct import for_each
 from .prices import read_prices
 from .rescorer import AtHand, Work, open_rescorer, work_needed
-from .reverifying import NEEDS_THE_CONTAINER, require_verifiable
+from .reverifying import NEEDS_THE_CONTAINER, has_new_service_checks, require_verifiable
 
 log = structlog.get_logger()
 
@@ -60,6 +60,7 @@ def rescore(
             f"--verify: {source.path} had no shell, so it kept no files to test. "
             "Run `orchestrate eval` again."
         )
+    _require_same_service_checks(old.pack, pack, plan)
     if verify:
         require_verifiable(pack, [pack.tasks(entry.seed)[entry.task_id] for entry in plan])
     else:
@@ -94,6 +95,15 @@ def _require_new_folder(source: RunFolder, out: Path) -> None:
         )
     if (out / MANIFEST).exists():
         raise InputError(f"{out}: already holds a run. Choose another --out.")
+
+
+def _require_same_service_checks(old: Pack, new: Pack, plan: list[Entry]) -> None:
+    for task_id, seed in dict.fromkeys((entry.task_id, entry.seed) for entry in plan):
+        if has_new_service_checks(old, old.tasks(seed)[task_id], new, new.tasks(seed)[task_id]):
+            raise InputError(
+                f"A hidden test of {task_id} has changed, and needs the services as the agent "
+                "left them, which a run does not keep. Run `orchestrate eval` again."
+            )
 
 
 def _require_same_checks(old: Identity, new: Identity, plan: list[Entry]) -> None:

@@ -36,7 +36,7 @@ from orchestrator._store.writer import RunWriter
 
 from .direct import direct_runtime
 from .lost_values import MaskedEpisode, RestsOnLostValue
-from .reverifying import has_new_checks, was_never_verified
+from .reverifying import has_new_checks, has_new_service_checks, was_never_verified
 
 _PLAY_AGAIN = "so it must be played again"
 
@@ -94,7 +94,7 @@ def work_needed(old: Identity, new: Identity, task_ids: Iterable[str]) -> Work:
     for task_id in task_ids:
         for seed in old.tasks[task_id].digests:
             before, after = (run.pack.tasks(seed)[task_id] for run in (old, new))
-            if has_new_checks(before, after):
+            if has_new_checks(old.pack, before, new.pack, after):
                 to_verify.add(task_id)
             if judged:
                 answered = set()
@@ -164,7 +164,10 @@ class Rescorer:
         played_as = compatibility.played_as(result, self.old, self.new)
         usage, verdict = dict(result.usage), None
         ending: Ending
-        if changed := next((name for name in self.voided_by if name in played_as), None):
+        changed = next((name for name in self.voided_by if name in played_as), None)
+        if not changed and has_new_service_checks(self.old.pack, was, self.new.pack, task):
+            changed = "hidden tests of its services"
+        if changed:
             why = f"the task's {changed} changed, {_PLAY_AGAIN}"
             ending, evidence = _NeedsPlaying(Stop.TASK_CHANGED, why), None
             trace = self.source.trace(result.episode_id)
@@ -211,7 +214,7 @@ class Rescorer:
             final_scorers = self._despite_masking(result, evidence, lost, verifying)
             if self.runtime and verifying:
                 evidence = await verified(self.runtime, pack, task, evidence)
-            elif was_never_verified(result, task, evidence):
+            elif was_never_verified(result, pack, task, evidence):
                 raise Fault(Stop(result.stop_reason), result.detail)  # type: ignore[call-arg]
             evidence = replace(evidence, _judgements=self._standing(task, evidence))
             if self.new_judge and (task.id in self.work.to_judge or task.id in self.work.to_read):

@@ -59,6 +59,7 @@ class PackContents:
         paths = [self.secret_path(f, ("recordings", i)) for i, f in enumerate(self.file.recordings)]
         recordings = {path: Recording(path) for path in paths}
         served = set(self.world._services).union(*(found.hosts for found in recordings.values()))
+        self.mocked_hosts = served
         self.recorded = [each for found in recordings.values() for each in found.exchanges(served)]
         self.stripped_files = {path: found.har for path, found in recordings.items()}
         """What a copy of the pack holds in place of each file that may have secrets."""

@@ -24,6 +24,7 @@ from .format.pack_file import Task
 from .format.sandbox import Sandbox, build_context, service_contexts
 from .format.sections import reward_of
 from .reward_script import reward_folders
+from .service_checks import check_services
 from .states import MAX_STATE_BYTES, json_size
 
 _REWARD = ("criteria", "reward")
@@ -93,6 +94,7 @@ def _check_shell(pack: PackContents, task: Task, entry: Document) -> None:
     sandbox = pack.sandbox(task)
     source = entry if task.sandbox else pack.document
     check_builds(pack, sandbox, ("sandbox",), source)
+    check_services(pack, sandbox, source)
     at = ("workspace", "folder")
     if task.workspace.folder and not pack.path(task.workspace.folder, at, entry).is_dir():
         raise entry.error(at, "is a file. Name the folder that holds it.")

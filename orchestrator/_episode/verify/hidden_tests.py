@@ -2,16 +2,19 @@
 
 import dataclasses
 import functools
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager
 
 from orchestrate_scorers.checks.hidden_tests import ANSWER_MARK, Check, Tests
 from orchestrate_scorers.evidence import Evidence
 from orchestrate_scorers.workspace import File, Files, Observation
+from orchestrator._packs import check_groups
 from orchestrator._packs.format.pack_file import Task
 from orchestrator._packs.format.sandbox import Sandbox
-from orchestrator._packs.format.sections import tests_of
 from orchestrator._packs.pack import Pack
 from orchestrator._sandbox.archives import MAX_ENTRIES, overlaid
 from orchestrator._sandbox.backend import Runtime
+from orchestrator._sandbox.container import Services, ShellContainer
 from orchestrator._sandbox.shell import Command, CommandResult, Shell
 
 from ..blame import FAILURES, blame, machine_faults
@@ -20,6 +23,8 @@ from ..shell.workspace import put_files, require_success
 from ..stops import Stop
 from .machine_load import read_load, was_busy
 from .reruns import marked, turn_to_rerun
+
+_Launch = Callable[[Sandbox], AbstractAsyncContextManager[ShellContainer]]
 
 _KILLED = 137
 _PAGE_BYTES = 4096
@@ -58,13 +63,34 @@ class _Run:
     """The last ran out of `seconds` on a busy machine. No other limit depends on the load."""
 
 
+async def with_services_checked(
+    services: Services | None, pack: Pack, task: Task, evidence: Evidence
+) -> Evidence:
+    """The evidence, with what hidden tests saw of the services as the agent left them."""
+    tests = check_groups.on_final_services(pack, task)
+    if not services or not tests or evidence.last_files is None:
+        return evidence
+    await services.resume()  # The agent's own container stays paused.
+    seen = await _observed(services.launch_beside, pack, task, tests, evidence.last_files)
+    return dataclasses.replace(evidence, observations=seen)
+
+
 async def verified(runtime: Runtime, pack: Pack, task: Task, evidence: Evidence) -> Evidence:
-    """The evidence, with what the task's hidden tests saw."""
-    tests = tests_of(task)
+    """The evidence, with what the rest of the task's hidden tests saw."""
+    tests = check_groups.repeatable(pack, task)
     if not tests or evidence.last_files is None:
         return evidence
+    final = check_groups.names_in(check_groups.on_final_services(pack, task))
+    kept = [seen for seen in evidence.observations if seen.name in final]
+    seen = await _observed(runtime.launch_with_shell, pack, task, tests, evidence.last_files)
+    return dataclasses.replace(evidence, observations=[*kept, *seen])
+
+
+async def _observed(
+    launch: _Launch, pack: Pack, task: Task, tests: Tests, files: Files
+) -> list[Observation]:
     login = bool(pack.file.shell and pack.file.shell.login)
-    run = functools.partial(_run, runtime, pack.sandbox(task), evidence.last_files, tests, login)
+    run = functools.partial(_run, launch, pack.sandbox(task), files, tests, login)
     latest = await run()
     seen = latest.seen
     for _ in range(_MOST_RERUNS):
@@ -77,11 +103,11 @@ async def verified(runtime: Runtime, pack: Pack, task: Task, evidence: Evidence)
             seen[late:] = latest.seen[late:]
         if latest.started > late:
             seen[late] = marked(seen[late])
-    return dataclasses.replace(evidence, observations=seen)
+    return seen
 
 
 async def _run(
-    runtime: Runtime,
+    launch: _Launch,
     sandbox: Sandbox,
     files: Files,
     tests: Tests,
@@ -98,7 +124,7 @@ async def _run(
     files = overlaid(sources, inputs)
     run = _Run()
     with machine_faults("in the verifier: "):
-        async with runtime.launch_with_shell(_with_room_for(files, sandbox)) as container:
+        async with launch(_with_room_for(files, sandbox)) as container:
             try:
                 # For our own commands: the profile's PATH may lead into the agent's files.
                 plain = container.shell

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from .images import Build, PackPath
-from .services import Service, ServiceName
+from .services import Service, ServiceName, Services
 from .strict import Strict, added_later
 
 ShellTool = Literal["bash", "read_file", "write_file", "edit_file"]
@@ -56,7 +56,7 @@ class Sandbox(Strict):
     workdir: str | None = Field(None, description="For the loose profile. Default: the image's.")
     env: dict[str, str] = Field({}, description="Variables for the agent's commands.")
     allow_hosts: list[str] = added_later([], "Hosts that the agent needs. The user must agree.")
-    services: dict[ServiceName, Service] = added_later({}, "Containers beside the agent's.")
+    services: Services = added_later({}, "Containers beside the agent's.")
     networks: list[ServiceName] = added_later(
         ["default"], "The agent reaches the services on these."
     )

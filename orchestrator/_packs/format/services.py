@@ -1,8 +1,11 @@
 """The part of the pack format that describes a task's own services, such as its database."""
 
+import graphlib
 from typing import Annotated, Self
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
+
+from orchestrator._errors import suggest
 
 from .images import Build, PackPath
 from .strict import Strict
@@ -46,3 +49,22 @@ class Service(Strict):
         if bool(self.image) == bool(self.dockerfile):
             raise ValueError("needs either an image or a dockerfile. Give one of them.")
         return self
+
+
+def _startable(services: dict[str, Service]) -> dict[str, Service]:
+    for name, service in services.items():
+        if "localhost" in {host.lower() for host in (name, *service.aliases)}:
+            raise ValueError(f"every container is its own localhost. Give {name} another name.")
+        for earlier in service.after:
+            if earlier not in services:
+                fix = suggest(earlier, services.keys() - {name})
+                raise ValueError(f"{name} starts after '{earlier}', which is no service. {fix}")
+    try:
+        graphlib.TopologicalSorter({name: s.after for name, s in services.items()}).prepare()
+    except graphlib.CycleError as error:
+        circle = " after ".join(reversed(error.args[1]))
+        raise ValueError(f"none of these can start: {circle}. Drop one `after`.") from None
+    return services
+
+
+Services = Annotated[dict[ServiceName, Service], AfterValidator(_startable)]

@@ -30,6 +30,8 @@ class Check(Expectation):
     """Python that ends in an expression, whose value or exception is compared."""
     returns: Annotated[Any, AfterValidator(check_operators)] = None
     raises: str | None = None
+    fresh_services: bool = Field(False, exclude_if=lambda fresh: not fresh)
+    """It gets new copies of the task's services, and not those that the agent left."""
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
