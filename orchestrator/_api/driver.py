@@ -19,9 +19,10 @@ from orchestrator._eval.plan import episode_id
 from orchestrator._eval.preparation import prepare
 from orchestrator._eval.user_assignment import assign_users
 from orchestrator._packs.format.pack_file import Task
+from orchestrator._sandbox import playable
 from orchestrator._sandbox.backend import Runtime
 from orchestrator._sandbox.backends import BACKENDS
-from orchestrator._sandbox.image_names import image_key
+from orchestrator._sandbox.image_names import image_keys
 from orchestrator._settings import PlanSettings
 from orchestrator._settings.checking import check, settings_of
 from orchestrator._stalls.loops import new_plain_loop
@@ -120,10 +121,13 @@ class Driver:
 
     def _ready_for(self, task: Task) -> Runtime:
         self._runtime = self._runtime or self._start()
-        images = self.manifest.images
-        if missing := [one for one in self.pack.sandboxes(task) if image_key(one) not in images]:
-            images.update(self._host.images(self.pack, missing, self.manifest.base_image))
-            self.manifest.image = next(iter(images.values()), None)
+        manifest, sandboxes = self.manifest, self.pack.sandboxes(task)
+        if any(key not in manifest.images for one in sandboxes for key in image_keys(one)):
+            manifest.base_image = self._host.base_image(self.pack, sandboxes, manifest.base_image)
+            images = self._host.images(self.pack, sandboxes, manifest.base_image)
+            playable.require_some_task(images, [sandboxes])  # The next reset tries it again.
+            manifest.images.update(images)
+            manifest.image = playable.first_tag(manifest.images)
         return self._runtime
 
     def _start(self) -> Runtime:

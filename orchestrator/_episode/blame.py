@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from orchestrator._errors import EngineError
 from orchestrator._sandbox.channel import ChannelClosed, WorldFailure
 from orchestrator._sandbox.container import Container, ExitCause, HostOutOfMemory, ServiceFailed
+from orchestrator._sandbox.image_names import BrokenImage
 
 from .bugs import internal_fault
 from .stops import Fault, Stop
@@ -24,6 +25,8 @@ def machine_faults(where: str = "") -> Iterator[None]:
         yield
     except ServiceFailed as failure:
         raise Fault(Stop.SERVICE_FAULT, f"{where}{failure}") from None
+    except BrokenImage as error:
+        raise Fault(Stop.IMAGE_FAULT, f"{where}{error}") from None
     except EngineError as error:
         raise Fault(Stop.ENGINE_FAULT, f"{where}{error}") from error
     except HostOutOfMemory as shortage:

@@ -83,6 +83,7 @@ class NodeReady(Frozen):
 
     kind: Literal["readied"] = "readied"
     images: dict[str, str]
+    base_image: str | None = None
 
 
 class Failed(Frozen):

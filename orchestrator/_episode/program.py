@@ -160,6 +160,9 @@ class ProgramRuntime:
             self.container = container
             yield container
 
+    def require_images(self, sandbox: Sandbox) -> None:
+        self._runtime.require_images(self._program.added_to(sandbox))
+
     def expect(self, sandbox: Sandbox, episodes: int, at_once: int) -> None:
         self._runtime.expect(self._program.added_to(sandbox), episodes, at_once)
 

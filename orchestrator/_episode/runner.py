@@ -18,6 +18,7 @@ from orchestrator._sandbox.backend import Runtime
 from orchestrator._simulator.scripted import ScriptedUser
 from orchestrator._simulator.simulator import UserFactory
 
+from .blame import machine_faults
 from .bugs import internal_fault
 from .dialogue import Dialogue
 from .episode import open_episode
@@ -128,6 +129,9 @@ class EpisodeRunner:
         self.attempts += 1
         self._began = time.monotonic()
         self.emit(Started(episode_id=entry.episode_id))
+        with machine_faults():  # The verifier's too, before the agent is paid for.
+            for sandbox in self.pack.sandboxes(self.task):
+                self.runtime.require_images(sandbox)
         async with open_episode(
             self.agents_runtime or self.runtime,
             self.pack,

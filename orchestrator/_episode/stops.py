@@ -46,6 +46,7 @@ class Stop(enum.StrEnum):
     SIMULATOR_FAULT = "simulator_fault", Handling.RETRY
 
     PROVIDER_REJECTED = "provider_rejected", Handling.ERROR
+    IMAGE_FAULT = "image_fault", Handling.ERROR
     WORLD_FAULT = "world_fault", Handling.ERROR
     PROGRAM_FAULT = "program_fault", Handling.ERROR
     STATE_MISMATCH = "state_mismatch", Handling.ERROR

@@ -6,14 +6,22 @@ import secrets
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 from typing import TypeVar
 
+import structlog
+
+from orchestrator._errors import EngineError
 from orchestrator._packs.format.pack_file import Task
+from orchestrator._packs.format.sandbox import Sandbox
 from orchestrator._packs.pack import Pack
-from orchestrator._sandbox.backend import Runtime
+from orchestrator._sandbox import playable
+from orchestrator._sandbox.backend import Host, Runtime
 from orchestrator._sandbox.backends import BACKENDS
+from orchestrator._sandbox.image_names import BOOTSTRAPPED, PULLED
 from orchestrator._settings import SandboxSettings
 from orchestrator._stalls.loops import plain_loops
 
 T = TypeVar("T")
+
+log = structlog.get_logger()
 
 
 @contextlib.contextmanager
@@ -24,11 +32,25 @@ def direct_runtime(
     backend = BACKENDS[settings.runtime]
     backend.require_playable(pack)
     with backend.open_host(run_id, settings) as host:
-        sandboxes = [one for task in tasks for one in pack.sandboxes(task)]
-        images = host.images(pack, sandboxes, settings.base_image)
+        by_task = [pack.sandboxes(task) for task in tasks]
+        sandboxes = [one for task in by_task for one in task]
+        images = host.images(pack, sandboxes, _base(host, pack, sandboxes, settings.base_image))
+        playable.require_some_task(images, by_task)
         with contextlib.closing(backend.runtime(pack, images, run_id, settings)) as runtime:
             yield runtime
         host.sweep()
+
+
+def _base(host: Host, pack: Pack, sandboxes: list[Sandbox], named: str | None) -> str | None:
+    """A stored run names the usual base of the machine that it was played on."""
+    try:
+        return host.base_image(pack, sandboxes, named)
+    except EngineError:
+        if named not in (PULLED, BOOTSTRAPPED):
+            raise
+    base = host.base_image(pack, sandboxes, None)
+    log.warning(f"The base {named} cannot be had here, so {base} is used, and results may differ.")
+    return base
 
 
 def for_each(items: Iterable[T], work: Callable[[T], Awaitable[object]], parallel: int) -> None:

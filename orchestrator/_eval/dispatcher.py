@@ -17,6 +17,7 @@ from orchestrator._episode.events import (
 from orchestrator._episode.job import Entry, Job
 from orchestrator._episode.results import Usages
 from orchestrator._errors import InputError
+from orchestrator._sandbox import playable
 from orchestrator._store.reader import RunFolder
 from orchestrator._store.spending import Payment
 from orchestrator._store.writer import RunWriter
@@ -108,7 +109,9 @@ class Dispatcher:
     def _record(self, event: Event) -> None:
         match event:
             case NodeReady():
-                self._writer.note_images(event.images)
+                known = self._writer.manifest.images
+                playable.warn_of_broken({k: v for k, v in event.images.items() if k not in known})
+                self._writer.note_images(event.images, event.base_image)
             case Started():
                 self._writer.started(event.episode_id)
             case Traced():

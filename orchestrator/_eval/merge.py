@@ -12,6 +12,7 @@ from orchestrator._episode.job import Entry
 from orchestrator._episode.results import Result
 from orchestrator._errors import InputError
 from orchestrator._files.locks import is_locked
+from orchestrator._sandbox import playable
 from orchestrator._store import compatibility
 from orchestrator._store import manifest as stamps
 from orchestrator._store.compatibility import Identity
@@ -94,9 +95,11 @@ def _manifest(by_number: dict[int, RunFolder], latest: RunFolder) -> Manifest:
     manifest.missing_shards = [f"{n}/{count}" for n in range(1, count + 1) if n not in by_number]
     manifest.agent_named = all(shard.agent_named for shard in shards)
     manifest.agent_versions = sorted({one for shard in shards for one in shard.agent_versions})
-    manifest.images = {key: tag for shard in shards for key, tag in shard.images.items()}
-    manifest.image = next(iter(manifest.images.values()), None)
+    manifest.images = playable.joined(*(shard.images for shard in shards))
+    manifest.image = playable.first_tag(manifest.images)
     for shard in shards:
+        if playable.differ(shard.images, manifest.images):
+            log.warning(f"{shard.run_id} was played on another build of an image than the others")
         if shard.prices != latest.manifest.prices:
             log.warning(f"{shard.run_id} had other prices, and its episodes keep their costs")
         manifest.agent_files = manifest.agent_files or shard.agent_files

@@ -13,6 +13,7 @@ from orchestrator._packs.format.sandbox import Sandbox
 from orchestrator._packs.pack import Pack
 from orchestrator._packs.prompts import Prompts
 from orchestrator._sandbox.backends import BACKENDS
+from orchestrator._sandbox.image_names import why_broken
 from orchestrator._settings import SandboxSettings, Settings
 from orchestrator._simulator.versions import version_of
 from orchestrator._store import manifest as stamps
@@ -92,6 +93,8 @@ class Prepared:
     def _gains_by_starting_ahead(self) -> bool:
         """Not with no model to wait on, or few slots, or containers of several kinds."""
         if not self.models.agent or self.settings.execution.parallel < 8 or self.program:
+            return False
+        if any(map(why_broken, self.manifest.images.values())):
             return False
         return all(sandbox == self.pack.file.sandbox for sandbox in self.sandboxes())
 

@@ -141,6 +141,7 @@ class Reuse:
 
     def __init__(self, source: RunFolder, prepared: Prepared) -> None:
         self._source, self._prepared = source, prepared
+        self.manifest = source.manifest
         self._old = old = Identity.of_stored(source)
         new, needed = prepared.identity, compatibility.TO_REUSE
         self._refuse(run_differences(old.manifest, new.manifest, needed))

@@ -26,6 +26,7 @@ from .budget import Budget
 from .dispatcher import Dispatcher, Watcher
 from .preparation import Prepared, named_models, prepare
 from .rescorer import AtHand
+from .run_images import build_images, sandboxes_by_task
 from .workers.local import LocalWorkers, worker_count
 from .workers.protocol import Workers
 from .workers.ray_workers import RayWorkers
@@ -97,7 +98,8 @@ def _run(prepared: Prepared, local: LocalWorkers, watcher: Watcher) -> Outcome:
             )
             workers = local
         stack.callback(workers.close)  # Before the host is swept, or they could start more.
-        _build_images(host, prepared)
+        tasks = sandboxes_by_task(prepared.pack, prepared.plan, prepared.program)
+        build_images(host, prepared.pack, tasks, manifest, reuse.manifest if reuse else None)
 
         writer.create(manifest, prepared.pack, prepared.plan)
         budget = Budget(settings.budget)
@@ -130,16 +132,6 @@ def _worker_count(prepared: Prepared, episodes: int) -> int:
         # Only a worker that sees all of a service's turns can tell which of them brought it down.
         return settings.placement.workers or 1
     return settings.placement.workers or worker_count(settings.execution.parallel, episodes)
-
-
-def _build_images(host: Host, prepared: Prepared) -> None:
-    manifest = prepared.manifest
-    if images := host.images(prepared.pack, prepared.sandboxes(), manifest.base_image):
-        # Not refused: a resume on another machine builds its own image.
-        if manifest.images not in ({}, images):
-            log.warning("The run began on another image", was=manifest.image)
-        manifest.images, manifest.image = images, next(iter(images.values()))
-    manifest.versions.update(host.versions())
 
 
 def _not_yet_scored(

@@ -10,7 +10,7 @@ from orchestrator._settings import SandboxSettings
 from .container import Container, ShellContainer
 
 Images = dict[str, str]
-"""What a back end has built for each sandbox, by `image_key`."""
+"""What a back end has built for each sandbox, by `image_key`: a tag, or else why it is broken."""
 
 
 class Runtime(Protocol):
@@ -25,6 +25,9 @@ class Runtime(Protocol):
     def launch_with_shell(self, sandbox: Sandbox) -> AbstractAsyncContextManager[ShellContainer]:
         """The same, for a pack whose agent runs code, or for any agent program."""
 
+    def require_images(self, sandbox: Sandbox) -> None:
+        """Raises `BrokenImage` if its image, or that of one of its services, could not be had."""
+
     def expect(self, sandbox: Sandbox, episodes: int, at_once: int) -> None:
         """A hint that these are coming, so that their containers can start ahead of them."""
 
@@ -33,6 +36,9 @@ class Runtime(Protocol):
 
 class Host(Protocol):
     """A machine that has been readied for one run."""
+
+    def base_image(self, pack: Pack, sandboxes: list[Sandbox], named: str | None) -> str | None:
+        """Obtains the base, if any of these is built on it. Gives the one for a run to keep to."""
 
     def images(self, pack: Pack, sandboxes: list[Sandbox], base: str | None) -> Images:
         """Builds those that are missing."""
@@ -74,6 +80,9 @@ class Backend(Protocol):
 
 class IdleHost:
     """A machine on which no container will run, with nothing to build or sweep."""
+
+    def base_image(self, pack: Pack, sandboxes: list[Sandbox], named: str | None) -> str | None:
+        return named
 
     def images(self, pack: Pack, sandboxes: list[Sandbox], base: str | None) -> Images:
         return {}

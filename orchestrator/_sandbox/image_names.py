@@ -1,6 +1,7 @@
 """How the builder of images and the launcher of containers agree on an image."""
 
 import hashlib
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,6 +11,10 @@ from orchestrator._packs.format.services import Service
 
 from .agent_package import AGENT_FOLDER
 
+PULLED = "python:3.12-slim-bookworm"
+BOOTSTRAPPED = "orchestrate-base:1"
+"""The usual base, and the one that is made where there is no registry."""
+
 PRIVATE_PYTHON = f"{AGENT_FOLDER}/python"
 """A Python of our own, with its loader and libraries, which is on nobody's PATH."""
 PRIVATE_WORLD_PYTHON = f"{PRIVATE_PYTHON}/bin/world"
@@ -18,7 +23,7 @@ PRIVATE_WORLD = "private-world"
 
 _SOURCE = {"image", "dockerfile", "build"}
 _LAYERS = {"packages", "python_packages", "profile"}
-_BROKEN = "broken: "  # No tag has a space.
+_BROKEN = re.compile(r"broken \((\d)\): ")  # No tag has a space.
 
 
 class BrokenImage(EngineError):
@@ -43,13 +48,18 @@ def _key(inputs: str) -> str:
     return hashlib.sha256(inputs.encode()).hexdigest()[:16]
 
 
-def broken(why: str) -> str:
+def broken(why: str, exit_code: int) -> str:
     """What stands in the place of a tag for an image that could not be had."""
-    return _BROKEN + why
+    return f"broken ({exit_code}): {why}"
 
 
 def why_broken(image: str) -> str | None:
-    return image.removeprefix(_BROKEN) if image.startswith(_BROKEN) else None
+    return image[found.end() :] if (found := _BROKEN.match(image)) else None
+
+
+def exit_code_of(image: str) -> int:
+    """That of a command which this image keeps from doing anything."""
+    return int(found[1]) if (found := _BROKEN.match(image)) else 0
 
 
 def image_of(images: Mapping[str, str], key: str) -> str:

@@ -79,9 +79,9 @@ class Manifest(BaseModel):
     scorers: dict[str, ScorerStamp]
     image: str | None
     images: dict[str, str] = {}
-    """All of them, where tasks differ."""
+    """All of them, where tasks differ. One that could not be had holds the reason."""
     base_image: str | None = None
-    """The one that the user named."""
+    """The one that was built on. Older runs have it only where the user named it."""
     runtime: RuntimeName
     oci_runtime: str | None = None
     """The one that replaced the pack's."""

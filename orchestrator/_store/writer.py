@@ -17,6 +17,7 @@ from orchestrator._errors import InputError
 from orchestrator._files.writing import remove_drafts, write_whole
 from orchestrator._packs.folder import files_of
 from orchestrator._packs.pack import Pack
+from orchestrator._sandbox import playable
 
 from .activity_file import ACTIVITY, write_activity
 from .derived import remove_derived
@@ -97,9 +98,15 @@ class RunWriter:
             if not line.endswith(b"\n"):
                 lines.write(b"\n")
 
-    def note_images(self, images: dict[str, str]) -> None:
-        if images and not self.manifest.images:
-            self.manifest.images, self.manifest.image = images, next(iter(images.values()))
+    def note_images(self, images: dict[str, str], base_image: str | None) -> None:
+        manifest = self.manifest
+        images, base_image = (
+            playable.joined(manifest.images, images),
+            manifest.base_image or base_image,
+        )
+        if (images, base_image) != (manifest.images, manifest.base_image):
+            manifest.images, manifest.image = images, playable.first_tag(images)
+            manifest.base_image = base_image
             self._save_manifest()
 
     def note_agent_versions(self, versions: list[str]) -> None:

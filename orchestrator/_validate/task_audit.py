@@ -9,7 +9,7 @@ from orchestrator._episode import players
 from orchestrator._episode.dialogue import Dialogue
 from orchestrator._episode.job import Entry
 from orchestrator._episode.runner import EpisodeRunner
-from orchestrator._episode.stops import Fault, Handling
+from orchestrator._episode.stops import Fault, Handling, Stop
 from orchestrator._packs.format.pack_file import Step, Task
 from orchestrator._packs.masks import task_masker
 from orchestrator._packs.pack import Pack
@@ -241,7 +241,10 @@ class TaskAudit:
         await runner.play_and_score(player)
         self._audit.episodes += 1
         if not runner.evidence or not runner.verdict:
-            if runner.ending.stop.handling is Handling.RETRY:
+            if (
+                runner.ending.stop.handling is Handling.RETRY
+                or runner.ending.stop is Stop.IMAGE_FAULT
+            ):
                 raise Fault(runner.ending.stop, runner.ending.detail)
             detail, fix = runner.ending.detail, fixes.UNSCORED
             if NEEDS_JUDGE in detail:

@@ -3,7 +3,7 @@
 import random
 from collections.abc import Awaitable, Callable
 
-from orchestrator._episode.stops import Fault
+from orchestrator._episode.stops import Fault, Stop
 from orchestrator._eval.direct import direct_runtime, for_each
 from orchestrator._eval.plan import choose
 from orchestrator._packs.pack import Pack
@@ -45,9 +45,12 @@ def validate(
         try:
             await work
         except Fault as fault:
-            audit.errors.append(
-                Finding(task_id=task_id, check="engine", message=str(fault), fix=fixes.ENGINE)
-            )
+            check, fix = "engine", fixes.ENGINE
+            if fault.ending.stop is Stop.IMAGE_FAULT:
+                check, fix = "image", fixes.IMAGE
+            error = Finding(task_id=task_id, check=check, message=str(fault), fix=fix)
+            if error not in audit.errors:
+                audit.errors.append(error)
 
     async def reference(task_id: str) -> None:
         writes[task_id] = await audits[task_id].check_reference()

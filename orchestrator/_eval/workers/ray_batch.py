@@ -14,8 +14,10 @@ from orchestrator import _logs
 from orchestrator._episode.events import Event, Failed, Finished, episode_of
 from orchestrator._episode.job import Entry, Job
 from orchestrator._errors import EngineError, OrchestrateError
+from orchestrator._eval.run_images import sandboxes_by_task
 from orchestrator._eval.workers.startup import quick_start, unneeded_sdks
 from orchestrator._packs.pack import Pack
+from orchestrator._sandbox import playable
 from orchestrator._sandbox.backends import BACKENDS
 
 from .job_bundle import JobBundle
@@ -42,8 +44,8 @@ def play_batch(bundle: JobBundle, entries: list[Entry], slots: int, mailbox: Any
     with tempfile.TemporaryDirectory(prefix="orchestrate-batch-") as scratch:
         job = bundle.unpack(Path(scratch))
         try:
-            with _host_readied(bundle, job) as tags:
-                mailbox.post.remote(player, None, ("images", tags))
+            with _host_readied(bundle, job, waiting, mailbox) as (tags, base):
+                mailbox.post.remote(player, None, ("images", (tags, base)))
                 with quick_start(unneeded_sdks(job.models, job.foreign_agent)):
                     from orchestrator._inspect.evaluation import evaluate
 
@@ -63,7 +65,21 @@ def play_batch(bundle: JobBundle, entries: list[Entry], slots: int, mailbox: Any
 
 
 @contextlib.contextmanager
-def _host_readied(bundle: JobBundle, job: Job) -> Iterator[dict[str, str]]:
+def _host_readied(
+    bundle: JobBundle, job: Job, entries: list[Entry], mailbox: Any
+) -> Iterator[tuple[dict[str, str], str | None]]:
+    """The images, and their base. Where tasks have their own, only those of this batch."""
+    pack, sandboxes = Pack(job.pack_folder), bundle.sandboxes
+    is_shared = len(sandboxes) <= (2 if job.program else 1)
+    if not is_shared:
+        sandboxes = [one for task in sandboxes_by_task(pack, entries, job.program) for one in task]
     with BACKENDS[job.sandbox.runtime].open_host(job.run_id, job.sandbox, shared=True) as host:
-        yield host.images(Pack(job.pack_folder), bundle.sandboxes, job.sandbox.base_image)
+        named = job.sandbox.base_image or ray.get(mailbox.agree_on_base.remote(None))
+        base = host.base_image(pack, sandboxes, named)
+        if (agreed := ray.get(mailbox.agree_on_base.remote(base))) != base:
+            base = host.base_image(pack, sandboxes, agreed)
+        images = host.images(pack, sandboxes, base)
+        if is_shared:
+            playable.require_some_task(images, [sandboxes])
+        yield images, base
         host.sweep()

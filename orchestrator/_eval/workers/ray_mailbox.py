@@ -7,7 +7,7 @@ assumes that it yields the same things again, and episodes finish in any order.
 from typing import Any
 
 Message = tuple[str, Any]
-"""(`event`, its JSON), (`images`, the tags) or (`log`, (its name, its bytes))."""
+"""(`event`, its JSON), (`images`, (the tags, the base)) or (`log`, (its name, its bytes))."""
 
 
 class Mailbox:
@@ -17,6 +17,12 @@ class Mailbox:
         self._messages: list[Message] = []
         self._players: dict[str, str] = {}
         self._finished: set[str] = set()
+        self._base_image: str | None = None
+
+    def agree_on_base(self, own: str | None) -> str | None:
+        """That of the first node to have one, so that no two build on different bases."""
+        self._base_image = self._base_image or own
+        return self._base_image
 
     def claim(self, player: str, episode_ids: list[str]) -> list[str]:
         """Those of a batch that have no result. From now on, no earlier player of them is heard."""

@@ -140,7 +140,7 @@ def _opened(messages: list[Message], log_folder: Path) -> Iterator[Event]:
         if kind == "event":
             yield _EVENT.validate_json(content)
         elif kind == "images":
-            yield NodeReady(images=content)
+            yield NodeReady(images=content[0], base_image=content[1])
         else:
             try:
                 log_folder.mkdir(exist_ok=True)

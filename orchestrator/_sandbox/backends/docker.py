@@ -15,8 +15,9 @@ from ..backend import Host, Images, Runtime
 from ..docker import cleanup, hardening
 from ..docker.containers import DockerRuntime
 from ..docker.engine import Engine
-from ..images.base_image import BASE_VARIABLE
+from ..images.base_image import BASE_VARIABLE, base_image
 from ..images.pack_images import pack_images
+from ..images.sources import uses_base
 
 log = structlog.get_logger()
 
@@ -66,6 +67,11 @@ class _DockerHost:
 
     def __init__(self, engine: Engine, run_id: str, shared: bool) -> None:
         self._engine, self._run_id, self._shared = engine, run_id, shared
+
+    def base_image(self, pack: Pack, sandboxes: list[Sandbox], named: str | None) -> str | None:
+        if not any(uses_base(pack.root, sandbox) for sandbox in sandboxes):
+            return named
+        return base_image(self._engine, named)
 
     def images(self, pack: Pack, sandboxes: list[Sandbox], base: str | None) -> Images:
         return pack_images(self._engine, pack, sandboxes, base)

@@ -117,6 +117,8 @@ class ProcessRuntime:
     def launch_with_shell(self, sandbox: Sandbox) -> NoReturn:
         raise InputError(f"This runs the agent's code, and {_NO_SHELL}")
 
+    def require_images(self, sandbox: Sandbox) -> None: ...
+
     def expect(self, sandbox: Sandbox, episodes: int, at_once: int) -> None: ...
 
     def close(self) -> None:

@@ -12,7 +12,7 @@ from orchestrator._settings import SandboxSettings
 
 from ..agent_package import ProgramSandbox
 from ..container import HostOutOfMemory
-from ..image_names import image_key, image_of, image_user, is_bare, service_key
+from ..image_names import image_key, image_keys, image_of, image_user, is_bare, service_key
 from ..shell import ChannelShell
 from . import cleanup, hardening, host_memory
 from .docker_container import DockerContainer
@@ -57,6 +57,10 @@ class DockerRuntime:
             yield container
 
     launch_with_shell = launch
+
+    def require_images(self, sandbox: Sandbox) -> None:
+        for key in image_keys(sandbox):
+            image_of(self._images, key)
 
     def expect(self, sandbox: Sandbox, episodes: int, at_once: int) -> None:
         """Keep containers of this kind ready."""
@@ -129,7 +133,7 @@ class DockerRuntime:
         self.engine.close()
 
     def _spec(self, sandbox: Sandbox) -> ContainerSpec:
-        image = self._images[image_key(sandbox)]
+        image = image_of(self._images, image_key(sandbox))
         service_images = {
             name: image_of(self._images, service_key(service))
             for name, service in sandbox.services.items()

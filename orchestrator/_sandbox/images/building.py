@@ -1,22 +1,25 @@
 """Builds an image once, under a tag that is a digest of its inputs."""
 
+import contextlib
 import hashlib
 import io
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 
-import docker
 import structlog
 
 from orchestrate_scorers.workspace import File, Files
-from orchestrator._errors import EngineError
+from orchestrator._errors import EngineError, OrchestrateError
 from orchestrator._files.locks import machine_lock
 from orchestrator._packs.folder import bundled
 
 from ..archives import pack_files
 from ..docker.engine import Engine, engine_errors
+from .pulling import image_id
 
 BUILT_LABEL = "orchestrate.built"
+
+_failures: dict[Engine, dict[str, OrchestrateError]] = {}
 
 log = structlog.get_logger()
 
@@ -96,18 +99,26 @@ def build_once(
 def make_once(engine: Engine, kind: str, inputs: bytes, make: Callable[[str], None]) -> str:
     """`make` is given the tag, and called only if no image has it."""
     tag = f"orchestrate-{kind}:{hashlib.sha256(inputs).hexdigest()[:20]}"
-    with engine_errors("build an image"):
-        if exists(engine, tag):
-            return tag
-        with machine_lock(tag):
-            if not exists(engine, tag):
+    if image_id(engine, tag):
+        return tag
+    failures = _failures.get(engine, {})
+    with engine_errors("build an image"), machine_lock(tag):
+        if tag in failures:
+            raise failures[tag]
+        try:
+            if not image_id(engine, tag):
                 make(tag)
+        except OrchestrateError as error:
+            failures[tag] = error
+            raise
     return tag
 
 
-def exists(engine: Engine, image: str) -> bool:
+@contextlib.contextmanager
+def failures_remembered(engine: Engine) -> Iterator[None]:
+    """Meanwhile, what many images need, such as an agent's package, fails only once."""
+    _failures[engine] = {}
     try:
-        engine.api.inspect_image(image)
-    except docker.errors.NotFound:
-        return False
-    return True
+        yield
+    finally:
+        _failures.pop(engine, None)

@@ -16,6 +16,8 @@ from ..docker.engine import Engine, engine_errors
 from .base_image import base_image
 from .building import build_once
 
+BASE_ARGUMENT = "ORCHESTRATE_BASE"
+
 
 def dockerfile_image(
     engine: Engine,

@@ -1,6 +1,7 @@
 """A pack's image: a base, the pack's packages, then its world."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 
 from orchestrator._errors import InputError
 from orchestrator._packs.format.sandbox import Sandbox
@@ -11,10 +12,10 @@ from ..agent_package import ProgramSandbox
 from ..docker.engine import Engine, engine_errors
 from ..docker.hardening import require_runtime
 from ..docker.probe import succeeds
-from ..image_names import PRIVATE_WORLD, image_key, is_bare, service_key
+from ..image_names import BOOTSTRAPPED, PRIVATE_WORLD, PULLED, image_key, is_bare, service_key
 from .agent_layer import check_program, with_package
 from .agent_wheels import clear_cache
-from .base_image import BOOTSTRAPPED, PULLED
+from .all_images import make_all
 from .building import BUILT_LABEL, build_layer
 from .dockerfiles import dockerfile_image  # noqa: F401
 from .lending import HAS_PYTHON, lent, what_it_lacks
@@ -26,15 +27,16 @@ from .sources import source_image
 def pack_images(
     engine: Engine, pack: Pack, sandboxes: list[Sandbox], named_base: str | None = None
 ) -> dict[str, str]:
-    """A tag for each of these sandboxes, by `image_key`."""
+    """For each of these sandboxes and their services, a tag or else why there is none."""
     for sandbox in sandboxes:
         require_runtime(engine.info, sandbox)
-    distinct = {image_key(sandbox): sandbox for sandbox in sandboxes}
-    images = {key: pack_image(engine, pack, named_base, one) for key, one in distinct.items()}
-    services = {service_key(one): one for box in sandboxes for one in box.services.values()}
-    for key, service in services.items():
-        images[key] = source_image(engine, pack.root, service, named_base)
-    return images
+    makers: dict[str, Callable[[], str]] = {}
+    for sandbox in sandboxes:
+        makers[image_key(sandbox)] = partial(pack_image, engine, pack, named_base, sandbox)
+        for service in sandbox.services.values():
+            make = partial(source_image, engine, pack.root, service, named_base)
+            makers[service_key(service)] = make
+    return make_all(engine, makers)
 
 
 def pack_image(

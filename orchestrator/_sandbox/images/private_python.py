@@ -7,8 +7,8 @@ from orchestrator._errors import EngineError
 from orchestrator._packs.folder import bundled
 
 from ..docker.engine import Engine
-from ..docker.probe import output_of
-from ..image_names import PRIVATE_PYTHON
+from ..docker.probe import output_of, succeeds
+from ..image_names import BOOTSTRAPPED, PRIVATE_PYTHON, PULLED
 from .agent_wheels import Platform
 from .base_image import BASE_VARIABLE, base_image, default_base
 from .building import build_layer
@@ -32,7 +32,8 @@ def python_image(engine: Engine, named_base: str | None) -> str:
     # Someone who names a base may have no way to get ours.
     if named_base or os.environ.get(BASE_VARIABLE):
         base = base_image(engine, named_base)
-        if output_of(engine, base, ["python3", "-c", _CAN_BE_COPIED]) is None:
+        is_usual = base in (PULLED, BOOTSTRAPPED)
+        if not (is_usual or succeeds(engine, base, ["python3", "-c", _CAN_BE_COPIED])):
             base = None
     script = {"copy_python.py": (bundled("images") / "copy_python.py").read_bytes()}
     return build_layer(engine, "python", base or default_base(engine), script)

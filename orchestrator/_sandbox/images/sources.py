@@ -1,13 +1,16 @@
 """The image that a sandbox or a service names, before any layer of ours."""
 
+import contextlib
 from pathlib import Path
 
+from orchestrator._errors import InputError
+from orchestrator._files import read_text
 from orchestrator._packs.format.sandbox import Sandbox
 from orchestrator._packs.format.services import Service
 
 from ..docker.engine import Engine
 from .base_image import base_image
-from .dockerfiles import dockerfile_image
+from .dockerfiles import BASE_ARGUMENT, dockerfile_image
 
 
 def source_image(
@@ -21,3 +24,13 @@ def source_image(
     return dockerfile_image(
         engine, root / source.dockerfile, context, build.args, named_base, build.target
     )
+
+
+def uses_base(root: Path, sandbox: Sandbox) -> bool:
+    """Whether its image, or a service's, starts from the run's base."""
+    sources: list[Sandbox | Service] = [sandbox, *sandbox.services.values()]
+    for source in sources:
+        with contextlib.suppress(InputError):  # Its build will say so.
+            if source.dockerfile and BASE_ARGUMENT in read_text(root / source.dockerfile):
+                return True
+    return not (sandbox.image or sandbox.dockerfile)
