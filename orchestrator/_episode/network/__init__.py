@@ -1,0 +1,1 @@
+"""Carries connections to the hosts that the user allowed, and to no others."""
