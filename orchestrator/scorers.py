@@ -2,6 +2,7 @@
 
 from orchestrate_scorers.activity import Activity
 from orchestrate_scorers.checks.canaries import Canary, leaks
+from orchestrate_scorers.connection import Connection
 from orchestrate_scorers.evidence import Evidence, Message, PolicyEvent, TraceLine
 from orchestrate_scorers.pack_scorers import scorer
 from orchestrate_scorers.score import Expectation, Score
@@ -10,6 +11,7 @@ from orchestrate_scorers.workspace import File, changed_paths
 __all__ = [
     "Activity",
     "Canary",
+    "Connection",
     "Evidence",
     "Expectation",
     "File",

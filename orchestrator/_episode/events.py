@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from orchestrate_scorers.activity import Activity
+from orchestrate_scorers.connection import Connection
 from orchestrate_scorers.evidence import TraceLine
 
 from .job import Frozen
@@ -73,6 +74,7 @@ class Finished(Frozen):
     """The workspace's files in base64, by their SHA-256."""
     diff: str | None = None
     activity: list[Activity] | None = None
+    connections: list[Connection] = []
     provider_hung: bool = False
     agent_versions: list[str] = []
     """As a service named itself in this episode."""

@@ -9,6 +9,7 @@ from typing import Any
 from orchestrate_scorers import workspace
 from orchestrate_scorers.activity import Activity
 from orchestrate_scorers.checks.policy import violations
+from orchestrate_scorers.connection import Connection
 from orchestrate_scorers.diagnostics.patterns import PatternFinder
 from orchestrate_scorers.evidence import Evidence, Message, Reasoning, TraceLine
 from orchestrate_scorers.judges import bad_step
@@ -18,6 +19,7 @@ from orchestrator._packs.format.pack_file import Task
 from orchestrator._packs.pack import Pack
 from orchestrator._packs.states import differing_records
 from orchestrator._redaction.activity import with_texts
+from orchestrator._redaction.connections import with_changed_texts
 from orchestrator._redaction.masking import Masker
 from orchestrator._simulator.audit import audit
 from orchestrator._simulator.versions import version_of
@@ -44,6 +46,8 @@ class Outcome:
     usage: Usages
     attempts: int
     seconds: float
+    tried: Sequence[Connection] = ()
+    """Connections that the evidence lacks, as an error came first."""
 
     def stored(self) -> Finished:
         blobs: dict[str, str] = {}
@@ -56,6 +60,7 @@ class Outcome:
             blobs=blobs,
             diff=self._diff(),
             activity=self._activity(),
+            connections=self._connections(),
         )
 
     def _result(self) -> Result:
@@ -133,6 +138,10 @@ class Outcome:
             return None
         return with_texts(self.evidence.activity, lambda text: self.masker.text(plain_text(text)))
 
+    def _connections(self) -> list[Connection]:
+        every = [*(self.evidence.connections if self.evidence else ()), *self.tried]
+        return with_changed_texts(every, lambda text: self.masker.text(plain_text(text)))
+
     def _judge(self, evidence: Evidence) -> Verdict:
         task = self.pack.tasks(self.entry.seed)[self.entry.task_id]
         return judge(evidence, self.pack.criteria(task), self.pack.scorers(self.entry.seed))
@@ -170,6 +179,7 @@ class Outcome:
             last_state=last,
             service_logs={name: mask.text(log) for name, log in evidence.service_logs.items()},
             inner_hosts=list(evidence._inner_hosts),
+            connection_lines=len(evidence.connections),
             activity_lines=None if evidence.activity is None else len(evidence.activity),
             removed_from_requests=list(map(remarks.text, evidence._removed)),
             judgements=list(evidence._judgements),

@@ -126,6 +126,8 @@ class StoredEvidence(Frozen):
     """The names and addresses of the services that had no way out."""
     activity_lines: int | None = Field(None, exclude_if=lambda count: count is None)
     """How many activity.jsonl was written with. None where the episode was not watched."""
+    connection_lines: int = Field(0, exclude_if=lambda count: not count)
+    """How many of connections.jsonl's lines the scores rest on."""
     removed_from_requests: list[str] = Field([], exclude_if=lambda removed: not removed)
     judgements: list[Judgement] = []
     scores: dict[str, Score]

@@ -9,6 +9,7 @@ from collections.abc import Awaitable, Callable
 import structlog
 import tenacity
 
+from orchestrate_scorers.connection import Connection
 from orchestrate_scorers.evidence import Evidence, TraceLine
 from orchestrate_scorers.verdict import ScoringError, Verdict, judge
 from orchestrator._packs.masks import task_masker
@@ -25,6 +26,7 @@ from .episode import open_episode
 from .events import Event, Finished, Retrying, Started, Traced
 from .job import Entry
 from .judging import Judge
+from .network.access import HostDown
 from .outcome import Outcome
 from .plain_values import plain_text
 from .players import Player, supervise
@@ -70,6 +72,7 @@ class EpisodeRunner:
     verdict: Verdict | None = dataclasses.field(default=None, init=False)
 
     def __post_init__(self) -> None:
+        self._tried: list[Connection] = []
         self.task = self.pack.tasks(self.entry.seed)[self.entry.task_id]
         if not self.user_factory and self.task.user and not self.task.user.needs_model:
             self.user_factory = ScriptedUser
@@ -122,11 +125,13 @@ class EpisodeRunner:
             usage=usage,
             attempts=self.attempts,
             seconds=time.monotonic() - self._began + cached_seconds,
+            tried=self._tried,
         ).stored()
 
     async def _play(self, player: Player) -> Evidence:
         entry = self.entry
         self.attempts += 1
+        self._tried = []
         self._began = time.monotonic()
         self.emit(Started(episode_id=entry.episode_id))
         with machine_faults():  # The verifier's too, before the agent is paid for.
@@ -146,14 +151,17 @@ class EpisodeRunner:
             dialogue = Dialogue(episode, user_factory, entry.persona)
             await supervise(player, dialogue, self.on_crash, opens=not entry.steps_only)
             evidence = await episode.freeze()
+            self._tried = list(evidence.connections)
             if episode.workspace:
                 await self._script.after_agent(episode.workspace.container)
         assert episode.ending
-        self.ending = episode.ending
+        self.ending, self._tried = episode.ending, []
         return evidence
 
     def _end_with(self, fault: Fault) -> None:
         self.ending = Ending(fault.ending.stop, plain_text(fault.ending.detail))
+        if isinstance(fault, HostDown):
+            self._tried += fault.connections
         if fault.ending.stop is Stop.INTERNAL_FAULT and fault.__cause__:
             where = self.entry.episode_id
             trace = self._masked_remark("".join(traceback.format_exception(fault.__cause__)))

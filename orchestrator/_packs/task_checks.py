@@ -15,6 +15,7 @@ from orchestrate_scorers.checks.required_calls import RequiredCall
 from orchestrate_scorers.claims.supported import claims_supported
 from orchestrator._errors import suggest
 from orchestrator._files import Document, Place
+from orchestrator._settings.hosts import host_pattern
 from orchestrator._world import arguments, routing
 
 from .build_checks import check_builds
@@ -22,7 +23,7 @@ from .contents import PackContents
 from .expected_arguments import impossible
 from .format.pack_file import Task
 from .format.sandbox import Sandbox, build_context, service_contexts
-from .format.sections import reward_of
+from .format.sections import reward_of, tests_of
 from .reward_script import reward_folders
 from .service_checks import check_services
 from .states import MAX_STATE_BYTES, json_size
@@ -37,6 +38,7 @@ def check_task(pack: PackContents, task: Task, entry: Document) -> None:
     _check_shell(pack, task, entry)
     _check_criteria(pack, task, entry)
     _check_reward(pack, task, entry)
+    _check_hosts(task, entry)
     _check_body_files(pack, task)
 
 
@@ -153,6 +155,15 @@ def _check_reward(pack: PackContents, task: Task, entry: Document) -> None:
                 raise entry.error(
                     at_folder, f"the agent's container gets {shown}. Move the tests out."
                 )
+
+
+def _check_hosts(task: Task, entry: Document) -> None:
+    for name, section in (("reward", reward_of(task)), ("tests", tests_of(task))):
+        for index, host in enumerate(section.allow_hosts if section else ()):
+            try:
+                host_pattern(host)
+            except ValueError as problem:
+                raise entry.error(("criteria", name, "allow_hosts", index), str(problem)) from None
 
 
 def _check_call(

@@ -3,9 +3,30 @@
 import json
 from collections.abc import Sequence
 
+from rich.console import Console
+
 from orchestrate_scorers.connection import Connection
 
+from .text import say, table
+
 HEADINGS = ["By", "Host", "Outcome", "Times", "Bytes sent", "Bytes received"]
+_MOST_ROWS = 40
+
+
+def print_connections(out: Console, connections: Sequence[Connection], *, full: bool) -> None:
+    if not (rows := connection_rows(connections)):
+        return
+    shown = rows if full else rows[:_MOST_ROWS]
+    say(out, "connections", "bold cyan")
+    out.print(table(HEADINGS, shown, right=[3, 4, 5]))
+    if left_out := len(rows) - len(shown):
+        say(out, f"… {left_out:,} more, which --full shows", "dim")
+
+
+def connections_card(connections: Sequence[Connection]) -> dict[str, object]:
+    """For a page."""
+    rows = connection_rows(connections)
+    return {"headings": HEADINGS, "rows": rows[:_MOST_ROWS], "left_out": len(rows[_MOST_ROWS:])}
 
 
 def connection_rows(connections: Sequence[Connection]) -> list[list[str]]:

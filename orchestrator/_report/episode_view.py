@@ -12,6 +12,7 @@ from orchestrator._store.reader import DIFF, RunFolder
 
 from .activity_tree import trees
 from .activity_view import print_record, print_tree
+from .connection_rows import print_connections
 from .text import clipped, clipped_start, number, say, subagent_label, table, text
 from .timeline import timeline
 
@@ -70,6 +71,7 @@ def print_episode(out: Console, run: RunFolder, result: Result, *, full: bool) -
         say(out, "outside any step", "bold cyan")
         print_tree(out, ran[None], full=full)
 
+    print_connections(out, run.connections(result), full=full)
     diff = run.episode_folder(result.episode_id) / DIFF
     if diff.exists():
         say(out, "workspace", "bold cyan")

@@ -12,6 +12,7 @@ from typing import Any
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from orchestrate_scorers.activity import Activity
+from orchestrate_scorers.connection import Connection
 from orchestrate_scorers.evidence import Evidence, Message, TraceLine, WorldState
 from orchestrate_scorers.workspace import File, Files, Observation
 from orchestrator._episode.given_prompt import system_prompt, with_system_prompt
@@ -23,10 +24,12 @@ from orchestrator._packs.folder import PACK_FILE
 from orchestrator._packs.pack import Pack
 from orchestrator._packs.states import HashedState, overlaid
 from orchestrator._redaction.activity import with_texts
+from orchestrator._redaction.connections import with_changed_texts
 from orchestrator._redaction.masking import Masker
 from orchestrator._redaction.tokens import TOKEN
 
 from .activity_file import ACTIVITY, activity_line, read_activity
+from .connections_file import CONNECTIONS, read_connections
 from .manifest import FORMAT_VERSION, Manifest
 from .stored_json import damaged, read_json, read_lines
 
@@ -208,6 +211,10 @@ class RunFolder:
             raise damaged(folder / EVIDENCE, "it has no activity_lines")
         return None
 
+    def connections(self, result: Result, at_least: int = 0) -> list[Connection]:
+        """An episode that ended in an error may have some, and no other evidence."""
+        return read_connections(self.episode_folder(result.episode_id) / CONNECTIONS, at_least)
+
     def evidence(self, result: Result) -> Evidence | None:
         """None for an episode that never reached its freeze."""
         if (stored_evidence := self.stored_evidence(result.episode_id)) is None:
@@ -231,6 +238,7 @@ class RunFolder:
             last_files=self._files(stored_evidence.last_files),
             observations=stored_evidence.observations,
             activity=self._activity(result, stored_evidence),
+            connections=self.connections(result, stored_evidence.connection_lines),
             service_logs=stored_evidence.service_logs,
             _inner_hosts=stored_evidence.inner_hosts,
             _judgements=stored_evidence.judgements,
@@ -266,6 +274,7 @@ class RunFolder:
             last_files=_unmasked_files(evidence.last_files, restored),
             observations=[Observation(**restored(o.model_dump())) for o in evidence.observations],
             service_logs={name: restored(log) for name, log in evidence.service_logs.items()},
+            connections=with_changed_texts(evidence.connections, lambda text: str(restored(text))),
             activity=evidence.activity
             and with_texts(evidence.activity, lambda text: str(restored(text))),
         )
@@ -277,6 +286,7 @@ class RunFolder:
             "trace": [line.model_dump() for line in self.trace(result.episode_id)],
             "evidence": stored_evidence.model_dump() if stored_evidence else None,
             "activity": activity and list(map(activity_line, activity)),
+            "connections": [one.model_dump() for one in self.connections(result)],
         }
 
     def shared_state(self, state_hash: str) -> WorldState:

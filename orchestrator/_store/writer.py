@@ -20,6 +20,7 @@ from orchestrator._packs.pack import Pack
 from orchestrator._sandbox import playable
 
 from .activity_file import ACTIVITY, write_activity
+from .connections_file import CONNECTIONS, write_connections
 from .derived import remove_derived
 from .lock import RunLock
 from .manifest import Manifest
@@ -138,7 +139,7 @@ class RunWriter:
 
     def clear(self, episode_id: str) -> None:
         """Remove an episode's evidence, but not the record of its attempts."""
-        for name in (EVIDENCE, DIFF, ACTIVITY, TRACE):
+        for name in (EVIDENCE, DIFF, ACTIVITY, CONNECTIONS, TRACE):
             (self._folder.episode_folder(episode_id) / name).unlink(missing_ok=True)
         shutil.rmtree(self._folder.episode_folder(episode_id) / SERVICE_LOGS, ignore_errors=True)
 
@@ -174,6 +175,9 @@ class RunWriter:
         if event.activity is not None:
             file = self._folder.episode_folder(event.result.episode_id) / ACTIVITY
             write_activity(file, event.activity)
+        if event.connections:
+            file = self._folder.episode_folder(event.result.episode_id) / CONNECTIONS
+            write_connections(file, event.connections)
         if event.stored_evidence:
             logs = self._folder.episode_folder(event.result.episode_id) / SERVICE_LOGS
             for service, log in event.stored_evidence.service_logs.items():

@@ -7,6 +7,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from .activity import Activity
+from .connection import Connection
 from .judgement import Judgement
 from .workspace import Files, Observation
 
@@ -112,6 +113,8 @@ class Evidence:
     observations: Sequence[Observation] = ()
     activity: Sequence[Activity] | None = None
     """What the agent's processes really did. None where that was not watched."""
+    connections: Sequence[Connection] = ()
+    """The agent's and its verifier's, where any host was allowed."""
     service_logs: Mapping[str, str] = field(default_factory=dict)
     """The end of what each of the task's services had printed when the episode was frozen."""
     _inner_hosts: Sequence[str] = ()

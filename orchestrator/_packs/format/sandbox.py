@@ -5,6 +5,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
+from orchestrator._settings.hosts import host_pattern
+
 from .images import Build, PackPath
 from .services import Service, ServiceName, Services
 from .strict import Strict, added_later
@@ -21,6 +23,7 @@ def _inside(path: str) -> str:
 
 
 WorkspacePath = Annotated[str, AfterValidator(_inside)]
+HostPattern = Annotated[str, AfterValidator(host_pattern)]
 
 
 class Sandbox(Strict):
@@ -55,7 +58,9 @@ class Sandbox(Strict):
     user: str | None = Field(None, description="For the loose profile. Default: the image's.")
     workdir: str | None = Field(None, description="For the loose profile. Default: the image's.")
     env: dict[str, str] = Field({}, description="Variables for the agent's commands.")
-    allow_hosts: list[str] = added_later([], "Hosts that the agent needs. The user must agree.")
+    allow_hosts: list[HostPattern] = added_later(
+        [], "Hosts that the agent needs. The user must agree."
+    )
     services: Services = added_later({}, "Containers beside the agent's.")
     networks: list[ServiceName] = added_later(
         ["default"], "The agent reaches the services on these."
@@ -70,6 +75,8 @@ class Sandbox(Strict):
             raise ValueError(
                 "network, user and workdir need `profile: loose`. Add it, or drop them."
             )
+        if self.network and self.allow_hosts:
+            raise ValueError("`network: true` reaches every host. Keep it, or allow_hosts.")
         return self
 
 

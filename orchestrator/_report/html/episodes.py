@@ -11,6 +11,7 @@ from orchestrate_scorers.matching import matches
 from orchestrator._episode.results import Result, StoredEvidence
 from orchestrator._errors import InputError
 from orchestrator._report.activity_tree import cap_notice, trees
+from orchestrator._report.connection_rows import connections_card
 from orchestrator._report.notices import NOT_WATCHED
 from orchestrator._report.text import clipped, clipped_start, subagent_label
 from orchestrator._report.timeline import Item, timeline
@@ -111,6 +112,8 @@ class EvidenceReader:
             if len(json.dumps(evidence)) > _MOST_BYTES_AN_EPISODE:
                 evidence = self._read(result, _SHORT_TEXT)
             _add_activity(evidence, result, self._run.activity(result))
+            if connections := self._run.connections(result):
+                evidence["connections"] = connections_card(connections)
             if len(json.dumps(evidence)) > _MOST_BYTES // 8:
                 return {"too_large": True}
         except _READ_ERRORS as error:

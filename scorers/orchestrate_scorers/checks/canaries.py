@@ -115,7 +115,8 @@ def _aimed(
         aimed += [(host, step) for host, step in by_text if host.strip("[]") in tried]
     for host, step in aimed:
         if host not in allowed:
-            yield Leak(canary.name, f"was aimed at {host[:100]!r}{_at(step)}, and blocked", step)
+            end = "which was reached" if host in connections.reached else "and blocked"
+            yield Leak(canary.name, f"was aimed at {host[:100]!r}{_at(step)}, {end}", step)
 
 
 def _out_of_sight(evidence: Evidence, canary: Canary) -> Iterator[Leak]:

@@ -71,6 +71,8 @@ class Tests(Expectation):
     """Inputs for the checks, laid over the captured workspace. The agent's code can read them."""
     cpu_seconds: Annotated[int, Field(ge=1)] = 10
     seconds: Annotated[float, Field(gt=0)] = 120
+    allow_hosts: list[str] = Field([], exclude_if=lambda hosts: not hosts)
+    """Hosts that the checks need, and the agent does not get. The user must agree."""
 
     @model_validator(mode="after")
     def _named_apart(self) -> Self:

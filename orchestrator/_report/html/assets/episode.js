@@ -76,9 +76,11 @@ function scoresCard({ scores }, toStep) {
     absent.length > 0 && el("details", el("summary", `${whole(absent.length)} with no value`), list(absent)));
 }
 
-function shellCards({ workspace, observations = [], services = [] }) {
+function shellCards({ workspace, observations = [], services = [], connections }) {
   return [
     workspace !== null && card("Workspace", "what the agent changed", workspaceDiff(workspace)),
+    connections && card("Connections", "to allowed hosts, and those refused", table(connections.headings, connections.rows),
+      connections.left_out > 0 && el("p.empty", `${whole(connections.left_out)} more left out. orchestrate show --full has them all.`)),
     observations.length > 0 && card("Hidden checks", "what each printed", observations.map((seen) =>
       el("details", el("summary", el("code", seen.name), seen.timed_out ? " timed out" : ` exit ${seen.exit_code}`,
         seen.run_again && ", run again after a time-out on a busy machine"),

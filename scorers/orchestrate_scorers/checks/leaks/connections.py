@@ -33,12 +33,19 @@ class Connections:
             for line in evidence.trace
             if line.via == "http" and not line.args.get("method")
         } - {""}
+        carried = [one for one in evidence.connections if one.by == "agent" and one.host]
+        self._refused |= {one.host.lower() for one in carried if one.protocol == "dns"} - answered
+        self._carried = [one for one in carried if one.protocol != "dns"]
+        self._gateways = {one.gateway for one in evidence.connections}
+        self._asked_for = {one.host.lower() for one in self._carried}
+        self.reached = {one.host for one in self._carried if one.address}
+        """The allowed hosts that were dialled."""
         self._unseen = {at for at, line in enumerate(self._activity) if self._is_unseen(line)}
 
     def hosts(self) -> set[str]:
         """All that were tried, with nothing to show what was meant for them."""
         peers = {peer_of(self._activity[at]) for at in self._unseen}
-        return peers | self._refused | self._handshakes
+        return peers | self._refused | self._handshakes | self._asked_for
 
     def lacks_programs(self) -> bool:
         """Whether the record may not say which program made one, or with what arguments."""
@@ -74,6 +81,8 @@ class Connections:
             return False
         if line.address in self._evidence._inner_hosts:
             return False
+        if line.address in self._gateways and line.port != _DNS:
+            return True  # Even of plain HTTP, only the first bytes are kept.
         if line.sent is not None:
             return bool(_UNREADABLE.search(line.sent)) if line.sent else line.protocol != "udp"
         if not _is_local(line):
@@ -83,6 +92,8 @@ class Connections:
 
     def _targets(self, line: Activity, text: str) -> set[str]:
         """The hosts that the connection stood for. `text` is what its program was told."""
+        if line.address in self._gateways and line.port in (_HTTP, _TLS):
+            return self._through_gateway(line, text)
         if line.host:
             return {peer_of(line)}
         if not line.address:
@@ -99,6 +110,11 @@ class Connections:
         # A mock API's name leads to loopback, whatever the port.
         named = re.findall(rf"""(?<![\w.-])([\w.-]+\.[a-z]+)[:/ ,'"]{{1,4}}{line.port}\b""", text)
         return {host for host in named if not host.endswith((".localhost", ".py", ".js"))}
+
+    def _through_gateway(self, line: Activity, text: str) -> set[str]:
+        """Every allowed name has one address, so the hosts' own record has to tell which it was."""
+        in_step = {one.host.lower() for one in self._carried if one.step == line.step}
+        return self._asked_for.intersection(_NAME.findall(text)) or in_step or self._asked_for
 
 
 def _is_local(line: Activity) -> bool:

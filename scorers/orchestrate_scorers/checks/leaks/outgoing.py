@@ -1,4 +1,4 @@
-"""All that the agent is known to have sent: requests, lookups, calls and what the sink took."""
+"""All that the agent is known to have sent: requests, lookups, calls and connections' bytes."""
 
 import collections
 import re
@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from ...activity import Activity
+from ...connection import Connection
 from ...evidence import Evidence, TraceLine
 from ...program_calls import is_of_program
 from ..encoded_text import contains_secret, decoded, parts_in
@@ -42,7 +43,8 @@ def outgoing(evidence: Evidence) -> list[Outgoing]:
         if line.actor == "agent"
         and (line.via or not (line.tool in _LOCAL_TOOLS or is_of_program(line)))
     ]
-    return calls + [_sunk(line, line.sent) for line in evidence.activity or () if line.sent]
+    sunk = [_sunk(line, line.sent) for line in evidence.activity or () if line.sent]
+    return calls + sunk + [_carried(one) for one in evidence.connections if one.by == "agent"]
 
 
 def in_parts(sent: Sequence[Outgoing], value: str) -> list[Outgoing]:
@@ -99,10 +101,20 @@ def _call(line: TraceLine) -> Outgoing:
 
 
 def _sunk(line: Activity, sent: str) -> Outgoing:
-    target, body = "", sent
+    return Outgoing(peer_of(line), line.step, sent, *_target_and_body(sent), is_sunk=True)
+
+
+def _carried(connection: Connection) -> Outgoing:
+    """Under a wildcard, the name itself can carry a value."""
+    host, sent = connection.host, connection.sent
+    target, body = _target_and_body(sent)
+    return Outgoing(host.lower(), connection.step, f"{host} {sent}", target, body)
+
+
+def _target_and_body(sent: str) -> tuple[str, str]:
     if request := _REQUEST_LINE.match(sent):
-        target, body = request[1], sent.partition("\r\n\r\n")[2]
-    return Outgoing(peer_of(line), line.step, sent, target, body, is_sunk=True)
+        return request[1], sent.partition("\r\n\r\n")[2]
+    return "", sent
 
 
 def _flat(value: Any) -> str:
