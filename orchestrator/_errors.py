@@ -24,6 +24,10 @@ class EngineRefusal(EngineError):
     """The engine is well, and answered a request with an error."""
 
 
+class LimitIgnored(OrchestrateError):
+    """A container did not get a limit, or the runtime, that the engine was asked for."""
+
+
 class EpisodeError(OrchestrateError):
     """A fault that is not the agent's left an episode with no score."""
 

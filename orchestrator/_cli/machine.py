@@ -9,20 +9,24 @@ from typer import Exit, Option
 from . import options
 
 
-def doctor(as_json: options.AsJson = False) -> None:
-    """Check that this machine can run episodes."""
+def doctor(oci_runtime: options.OciRuntime = None, as_json: options.AsJson = False) -> None:
+    """Check that this machine can run episodes, by playing one."""
+    from orchestrator._eval.doctor import check_episodes
     from orchestrator._report.text import console, table, text
     from orchestrator._sandbox.backends.doctor import check_machine
 
     checks = list(check_machine())
+    if all(check.ok for check in checks):
+        checks += check_episodes(oci_runtime)
     ok = all(check.ok for check in checks)
     if as_json:
         options.print_json({"ok": ok, "checks": [dataclasses.asdict(check) for check in checks]})
     else:
-        marks = {True: text("ok", "green"), False: text("PROBLEM", "red")}
-        console().print(
-            table(["Check", "", "Found"], [(c.name, marks[c.ok], c.detail) for c in checks])
-        )
+        rows = []
+        for check in checks:
+            mark = text("ok", "green") if check.available else text("no", "yellow")
+            rows.append((check.name, mark if check.ok else text("PROBLEM", "red"), check.detail))
+        console().print(table(["Check", "", "Found"], rows))
     raise Exit(0 if ok else 3)
 
 

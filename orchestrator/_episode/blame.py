@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Iterator
 
-from orchestrator._errors import EngineError
+from orchestrator._errors import EngineError, LimitIgnored
 from orchestrator._sandbox.channel import ChannelClosed, WorldFailure
 from orchestrator._sandbox.container import Container, ExitCause, HostOutOfMemory, ServiceFailed
 from orchestrator._sandbox.image_names import BrokenImage
@@ -29,6 +29,8 @@ def machine_faults(where: str = "") -> Iterator[None]:
         raise Fault(Stop.IMAGE_FAULT, f"{where}{error}") from None
     except EngineError as error:
         raise Fault(Stop.ENGINE_FAULT, f"{where}{error}") from error
+    except LimitIgnored as error:
+        raise Fault(Stop.LIMIT_IGNORED, f"{where}{error}") from None
     except HostOutOfMemory as shortage:
         raise Fault(Stop.INTERNAL_FAULT, f"{where}{shortage}") from None
 
@@ -38,6 +40,11 @@ async def blame(
 ) -> Fault | None:
     """None where the agent exhausted or wrecked its container, which is scored."""
     if isinstance(failure, EngineError):
+        if agents_code_ran and container.ends_with_a_process:
+            # The agent can time its container's end to meet a request of ours.
+            exit_cause, _ = await container.exit_cause()
+            if exit_cause in (ExitCause.OUT_OF_MEMORY, ExitCause.CRASHED):
+                return None
         return Fault(Stop.ENGINE_FAULT, str(failure))
     if isinstance(failure, WorldFailure):
         return _blame_world_failure(str(failure), agent_acted, agents_code_ran)

@@ -281,15 +281,20 @@ class Episode:
     async def _frozen_files(self) -> Files | None:
         if not self.workspace:
             return None
+        files = None
+        if not self._exhausted:
+            files = await self.guarded(self._paused_and_captured(self.workspace))
         if self._exhausted:
             # Whatever stopped the agent first, this is why its files are lost.
             self.ending = Ending(Stop.CONTAINER_EXHAUSTED)
             return None
-        await self.workspace.container.pause()
-        files = await self.workspace.capture()
         if files is None and self.workspace.first_files is not None:
             self.ending = Ending(Stop.CAPTURE_LIMIT, "The workspace is too large to capture.")
         return files
+
+    async def _paused_and_captured(self, workspace: Workspace) -> Files | None:
+        await workspace.container.pause()
+        return await workspace.capture()
 
     def _require_live(self) -> None:
         if self.ending is None and self.clock.remaining() <= 0:

@@ -56,6 +56,7 @@ class Stop(enum.StrEnum):
     INTERNAL_FAULT = "internal_fault", Handling.ERROR
 
     PROVIDER_DENIED = "provider_denied", Handling.ABORT
+    LIMIT_IGNORED = "limit_ignored", Handling.ABORT
 
 
 def _table(rows: dict[Stop, str]) -> dict[str, Stop]:

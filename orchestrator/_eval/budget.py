@@ -79,6 +79,8 @@ class OutageWatch:
                 "or raise --model-timeout if it is only slow."
             )
         handling = Stop(result.stop_reason).handling  # type: ignore[call-arg]
+        if result.stop_reason == Stop.LIMIT_IGNORED:
+            return result.detail
         if handling is Handling.ABORT:
             return (
                 f"The provider denied access ({result.detail}). "

@@ -13,6 +13,8 @@ __all__ = [
     "MAX_ENTRIES",
     "ArchiveTooLarge",
     "DamagedArchive",
+    "Uncapturable",
+    "largest_archive",
     "overlaid",
     "pack_files",
     "unpack_files",
@@ -21,6 +23,15 @@ __all__ = [
 MAX_ENTRIES = 20_000
 _HEADERS_ALLOWANCE = MAX_ENTRIES * 2048
 _LONGEST_NAME = 3000
+
+
+class Uncapturable(ArchiveTooLarge):
+    """The container's own programs gave no whole archive. That is never the engine's fault."""
+
+
+def largest_archive(most_bytes: int) -> int:
+    """The size of one whose files hold this much."""
+    return most_bytes + _HEADERS_ALLOWANCE
 
 
 def pack_files(files: Mapping[str, File]) -> bytes:
@@ -45,7 +56,7 @@ def unpack_files(chunks: Iterable[bytes], most_bytes: int) -> Files:
     """
     files: Files = {}
     room = most_bytes
-    for count, (entry, content) in enumerate(entries(chunks, most_bytes + _HEADERS_ALLOWANCE)):
+    for count, (entry, content) in enumerate(entries(chunks, largest_archive(most_bytes))):
         if count > MAX_ENTRIES:
             raise ArchiveTooLarge
         file = None

@@ -93,6 +93,9 @@ class Services(Protocol):
 class Container(Protocol):
     """A running world, reached by its channel."""
 
+    ends_with_a_process: bool
+    """One process past the memory limit ends all of it, as under gVisor."""
+
     @property
     def channel(self) -> Channel: ...
 

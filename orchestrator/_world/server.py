@@ -12,6 +12,7 @@ import sys
 from . import frames
 from .loop import Loop
 from .session import Session
+from .surroundings import described
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -180,6 +181,9 @@ class Server:
         """Needs no new process, for which there may be no room."""
         with open(path, "rb") as file:
             self.send(message_id, {}, file.read())
+
+    def op_describe(self, _: int, __: bytes, **asked: Any) -> dict[str, Any]:
+        return described(**asked)
 
     def op_seal(self, message_id: int, _: bytes) -> None:
         self.sealed = True

@@ -15,6 +15,7 @@ from ..backend import Host, Images, Runtime
 from ..docker import cleanup, hardening
 from ..docker.containers import DockerRuntime
 from ..docker.engine import Engine
+from ..docker.oci_runtimes import with_runtime
 from ..images.base_image import BASE_VARIABLE, base_image
 from ..images.pack_images import pack_images
 from ..images.sources import uses_base
@@ -40,7 +41,7 @@ class DockerBackend:
             hardening.require_limits(engine.info)
             if removed := cleanup.remove_orphans(engine):
                 log.info("Removed what a dead run had left", count=removed)
-            host = _DockerHost(engine, run_id, shared)
+            host = _DockerHost(engine, run_id, settings.oci_runtime, shared)
             host.sweep()  # A resumed run keeps its id, and may have been cut off on another machine.
             try:
                 yield host
@@ -65,8 +66,9 @@ class DockerBackend:
 class _DockerHost:
     """An engine, and the run whose containers it holds."""
 
-    def __init__(self, engine: Engine, run_id: str, shared: bool) -> None:
+    def __init__(self, engine: Engine, run_id: str, oci_runtime: str | None, shared: bool) -> None:
         self._engine, self._run_id, self._shared = engine, run_id, shared
+        self._oci_runtime = oci_runtime
 
     def base_image(self, pack: Pack, sandboxes: list[Sandbox], named: str | None) -> str | None:
         if not any(uses_base(pack.root, sandbox) for sandbox in sandboxes):
@@ -74,6 +76,7 @@ class _DockerHost:
         return base_image(self._engine, named)
 
     def images(self, pack: Pack, sandboxes: list[Sandbox], base: str | None) -> Images:
+        sandboxes = [with_runtime(sandbox, self._oci_runtime) for sandbox in sandboxes]
         return pack_images(self._engine, pack, sandboxes, base)
 
     def versions(self) -> dict[str, str]:

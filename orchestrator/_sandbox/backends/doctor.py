@@ -6,10 +6,13 @@ import platform
 import resource
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 from orchestrator._errors import EngineError
 
+from ..backend import Runtime
 from ..docker import cleanup, hardening
+from ..docker.containers import DockerRuntime
 from ..docker.engine import Engine
 from ..images import base_image
 
@@ -21,6 +24,8 @@ class Check:
     name: str
     ok: bool
     detail: str
+    available: bool = True
+    """False for a feature that this machine lacks, and that shell packs can do without."""
 
 
 def check_machine() -> Iterator[Check]:
@@ -37,11 +42,37 @@ def check_machine() -> Iterator[Check]:
             yield Check(stage, True, f"{info['ServerVersion']}, {info['Driver']}, {size}")
             stage = "limits"
             hardening.require_limits(info)
-            yield Check(stage, True, "memory, CPU and processes can be limited")
+            yield Check(stage, True, "the engine offers to limit memory, CPU and processes")
+            yield Check("OCI runtimes", True, _runtimes(info))
             stage = "base image"
             base = base_image.local_base(engine)
-            yield Check(stage, True, base or "none yet; the first run pulls or bootstraps one")
+            yield Check(stage, True, base or "none yet; the episode below pulls or bootstraps one")
             stage = "live runs"
             yield Check(stage, True, ", ".join(sorted(cleanup.live_runs(engine))) or "none")
     except EngineError as error:
         yield Check(stage, False, str(error))
+
+
+def limit_checks(runtime: Runtime) -> Iterator[Check]:
+    """What the runtime's first container got."""
+    assert isinstance(runtime, DockerRuntime)
+    for found in runtime.limit_check.findings:
+        if found.is_ignored:
+            yield Check(found.name, False, f"asked for {found.asked}, got {found.got}")
+        elif found.got is None:
+            detail = f"asked for {found.asked}; the container does not show it"
+            yield Check(found.name, True, detail, available=False)
+        else:
+            source = "" if found.seen_inside else ", by the engine's word"
+            yield Check(found.name, True, f"{found.got}{source}")
+
+
+def base_at_hand(named: str | None) -> str:
+    with contextlib.closing(Engine()) as engine:
+        return base_image.base_image(engine, named)
+
+
+def _runtimes(info: dict[str, Any]) -> str:
+    default = info.get("DefaultRuntime")
+    names = sorted(info.get("Runtimes") or {})
+    return ", ".join(f"{name} (default)" if name == default else name for name in names) or "none"

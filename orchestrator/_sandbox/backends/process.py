@@ -130,6 +130,8 @@ class ProcessRuntime:
 class _WorldProcess:
     """One episode's forked world, which stands in for a container."""
 
+    ends_with_a_process = False
+
     def __init__(self, channel: Channel, stderr: socket.socket) -> None:
         self.channel = channel
         self._stderr_tail = b""

@@ -20,7 +20,9 @@ from .engine import Engine
 from .engine_shell import EngineShell
 from .exit_watch import ExitWatch
 from .hardening import ContainerSpec
+from .limit_check import LimitCheck
 from .networks import episode_networks
+from .oci_runtimes import fitted, oci_runtime, with_runtime
 from .services import DockerServices
 from .warm_pool import WarmPool
 
@@ -47,6 +49,7 @@ class DockerRuntime:
         self._images, self._shell, self._var_tmp = images, shell, var_tmp
         self._labels = cleanup.labels(run_id)
         self._exit_watch = ExitWatch(self.engine, run_id)
+        self.limit_check = LimitCheck(self.engine, self._info)
         self._image_configs: dict[str, dict[str, Any]] = {}
         self._warm_pool: WarmPool[DockerContainer] | None = None
         self._warm_spec: ContainerSpec | None = None
@@ -121,6 +124,7 @@ class DockerRuntime:
             container.shell = host_memory.CheckedShell(
                 container.shell, container.host_killed_a_process
             )
+            await self.limit_check.require(container)
             yield container
         finally:
             with anyio.CancelScope(shield=True):
@@ -133,6 +137,7 @@ class DockerRuntime:
         self.engine.close()
 
     def _spec(self, sandbox: Sandbox) -> ContainerSpec:
+        sandbox = with_runtime(sandbox, self.settings.oci_runtime)
         image = image_of(self._images, image_key(sandbox))
         service_images = {
             name: image_of(self._images, service_key(service))
@@ -161,10 +166,11 @@ class DockerRuntime:
         return DockerContainer(
             self.engine,
             self._exit_watch,
-            config,
+            fitted(config, self._info),
             bare=bare,
             runs_commands=spec.shell,
             has_counts=has_counts,
+            is_gvisor=oci_runtime(self._info, spec.sandbox.oci_runtime).is_gvisor,
         )
 
     async def _image_config(self, image: str) -> dict[str, Any]:

@@ -11,14 +11,15 @@ import docker
 from orchestrate_scorers.workspace import Files
 from orchestrator._errors import EngineError
 
-from ..archives import unpack_files
+from ..archives import Uncapturable, unpack_files
 from ..channel import Channel
 from ..container import ExitCause
-from ..shell import Shell
+from ..shell import Command, Shell
 from . import host_memory
 from .attach import AttachedSocket, Attachment, attached_socket
 from .engine import Engine
 from .exit_watch import ExitWatch
+from .inside_capture import captured_inside
 from .networks import create_container
 from .services import DockerServices
 
@@ -45,9 +46,12 @@ class DockerContainer:
         bare: bool,
         runs_commands: bool,
         has_counts: bool,
+        is_gvisor: bool,
     ) -> None:
         """It begins to start at once."""
-        self.bare = bare
+        self.bare, self.config = bare, config
+        self.ends_with_a_process = is_gvisor
+        self.reads_from_inside = is_gvisor and not config["HostConfig"]["ReadonlyRootfs"]
         # Named before it exists, so that it can be removed even if the engine's reply is lost.
         self.name = f"orchestrate-{secrets.token_hex(8)}"
         self._runs_commands, self._has_counts = runs_commands, has_counts
@@ -113,7 +117,9 @@ class DockerContainer:
             self._paused = False
 
     async def capture(self, path: str, most_bytes: int) -> Files:
-        """Read files from outside, following no links. Raises `ArchiveTooLarge` past the cap."""
+        """Read files, following no links. Raises `ArchiveTooLarge` past the cap."""
+        if self.reads_from_inside:
+            return await self._capture_inside(path, most_bytes)
 
         def read() -> Files:
             try:
@@ -130,6 +136,19 @@ class DockerContainer:
             return files
 
         return await self._engine.run_in_thread("capture a container's files", read)
+
+    async def _capture_inside(self, path: str, most_bytes: int) -> Files:
+        was_paused = self._paused
+        await self.resume()
+        try:
+            files = await captured_inside(self.engine_shell, path, most_bytes)
+        except Uncapturable:
+            # If the container died meanwhile, this raises, and the cause of that decides.
+            await self.engine_shell.run(Command(["/bin/sh", "-c", ":"], cwd="/", user="0"))
+            raise
+        if was_paused:
+            await self.pause()
+        return files
 
     async def exit_cause(self) -> tuple[ExitCause, str]:
         assert self._attachment

@@ -69,7 +69,7 @@ def require_runtime(info: dict[str, Any], sandbox: Sandbox) -> None:
     if sandbox.oci_runtime and sandbox.oci_runtime not in known:
         raise EngineError(
             f"The engine has no OCI runtime '{sandbox.oci_runtime}', only {', '.join(sorted(known))}. "
-            "Install it, or drop oci_runtime and accept the weaker isolation."
+            "Install it, or drop --oci-runtime or oci_runtime and accept the weaker isolation."
         )
 
 

@@ -19,6 +19,7 @@ from .engine_shell import EngineShell
 from .exit_watch import ExitWatch
 from .hardening import ContainerSpec
 from .networks import EpisodeNetworks, Network, joined
+from .oci_runtimes import fitted
 from .service_container import ServiceContainer, service_config
 
 Launcher = Callable[["DockerServices", Sandbox], AbstractAsyncContextManager[ShellContainer]]
@@ -92,6 +93,7 @@ class DockerServices:
                 await ready[earlier].wait()
             runtime = self._spec.sandbox.oci_runtime
             config = service_config(name, service, image, image_config, runtime, self._labels)
+            config = fitted(config, self._engine.info)
             container = self._containers[name]
             await container.start(self._joined(config, self._members[name]), image_config)
             user = service.user or image_user(image_config)

@@ -1,0 +1,166 @@
+"""A setting that the engine drops is an error. A proxy in front of the real engine drops them."""
+
+import json
+
+import pytest
+
+from orchestrator._sandbox.docker.enforcement import Comparison
+from orchestrator._sandbox.docker.inside_view import InsideView
+from tests.support.cli import OCI_RUNTIME, orchestrate
+from tests.support.engine import api
+from tests.support.engine_proxy import EngineProxy
+from tests.support.shell_packs import FIX, outcome, repair_task, runners_of, write_shell_pack
+
+pytestmark = pytest.mark.containment
+SANDBOX = {"memory_mb": 96, "cpus": 0.5, "processes": 24, "disk_mb": 16}
+under_runc = pytest.mark.skipif(bool(OCI_RUNTIME), reason="other runtimes show other figures")
+
+
+def dropping(*keys):
+    def rewrite(config):
+        for key in keys:
+            config["HostConfig"].pop(key)
+
+    return rewrite
+
+
+def ending_behind(rewrite, folder, monkeypatch):
+    with EngineProxy(rewrite=rewrite) as proxy:
+        api()  # Cached, so it must not be made through the proxy.
+        monkeypatch.setenv("DOCKER_HOST", proxy.env["DOCKER_HOST"])
+        [runner] = runners_of(folder, {"fix": [FIX]}).values()
+    assert runner.evidence is None
+    assert runner.ending.stop == "limit_ignored"
+    return runner.ending.detail
+
+
+@under_runc
+def test_each_dropped_setting_is_named_before_the_agent_acts(tmp_path, monkeypatch):
+    def rewrite(config):
+        dropping("CpuQuota", "PidsLimit", "ReadonlyRootfs", "CapDrop")(config)
+        host = config["HostConfig"]
+        host.update(Memory=200 * 2**20, MemorySwap=-1, SecurityOpt=["seccomp=unconfined"])
+        host["Tmpfs"]["/tmp"] = "size=32m,nr_inodes=70000"
+        host["Mounts"][0]["VolumeOptions"]["DriverConfig"]["Options"]["o"] = "size=8m,nr_inodes=99"
+
+    folder = write_shell_pack(tmp_path, [repair_task()], sandbox=SANDBOX)
+    said = ending_behind(rewrite, folder, monkeypatch)
+    for fact in [
+        "memory: asked for 96 MB, got 200 MB",
+        "swap: asked for none, got some",
+        "CPU: asked for 0.5 CPUs, got no limit",
+        "processes: asked for 2",
+        "size of /tmp: asked for 16 MB, got 32 MB",
+        "inodes of /tmp: asked for 50000, got 70000",
+        "size of /workspace: asked for 16 MB, got 8 MB",
+        "inodes of /workspace: asked for 50000, got 99",
+        "owner of /workspace: asked for user 10001, got user 0",
+        "root file system: asked for read-only, got writable",
+        "capabilities: asked for KILL, NET_BIND_SERVICE, SETGID, SETUID, got ",
+        "no-new-privileges: asked for on, got off",
+        "seccomp: asked for a filter, got none",
+        "cgroup controller",
+    ]:
+        assert fact in said
+
+
+def test_an_image_without_python_is_asked_too(tmp_path, monkeypatch):
+    dockerfile = "FROM orchestrate-base:1\nRUN rm /usr/bin/python3* && mkdir /app\n"
+    sandbox = {**SANDBOX, "profile": "loose", "dockerfile": "Dockerfile", "workdir": "/app"}
+    task = repair_task(
+        tests={"checks": [{"name": "sum", "run": "grep -c + calc.py", "stdout": "1"}]}
+    )
+    folder = write_shell_pack(tmp_path, [task], {"Dockerfile": dockerfile}, sandbox=sandbox)
+    assert outcome(runners_of(folder, {"fix": [FIX]})["fix"]) == ("final_answer", True)
+    said = ending_behind(dropping("Memory", "MemorySwap"), folder, monkeypatch)
+    assert "memory: asked for" in said and "capabilities" not in said
+
+
+def test_a_run_stops_with_nothing_scored_and_doctor_names_the_limit(tmp_path):
+    with EngineProxy(rewrite=dropping("CpuQuota")) as proxy:
+        ran = orchestrate("eval", "intake", "--out", tmp_path / "run", env=proxy.env, expect=3)
+        report = json.loads(orchestrate("doctor", "--json", env=proxy.env, expect=3).stdout)
+    assert "CPU: asked for 1 CPUs, got no limit" in " ".join((ran.stdout + ran.stderr).split())
+    results = [json.loads(line) for line in (tmp_path / "run/results.jsonl").open()]
+    assert {(one["status"], one["stop_reason"]) for one in results} == {("error", "limit_ignored")}
+    assert len(results) < 20
+    failed = [check["name"] for check in report["checks"] if not check["ok"]]
+    assert failed == ["shell episode", "CPU"]
+
+
+def test_the_flag_replaces_the_packs_runtime_and_needs_containers(tmp_path):
+    folder = write_shell_pack(tmp_path / "pack", [repair_task()], sandbox={"oci_runtime": "absent"})
+    wanted = OCI_RUNTIME or api().info()["DefaultRuntime"]
+    asked = []
+    with EngineProxy(rewrite=lambda config: asked.append(config["HostConfig"]["Runtime"])) as proxy:
+        orchestrate("eval", folder, "--oci-runtime", wanted, cwd=tmp_path, env=proxy.env)
+    assert asked == [wanted, wanted]  # The agent's container, and the hidden tests'.
+    flags = ["--oci-runtime", "runsc", "--runtime", "process"]
+    assert "Drop one" in orchestrate("validate", "intake", *flags, expect=2).stderr
+
+
+# What other machines show, as the kernel's documents describe it.
+HOST = {
+    "Memory": 2**29,
+    "CpuQuota": 100_000,
+    "PidsLimit": 128,
+    "ReadonlyRootfs": True,
+    "NetworkMode": "none",
+}
+V2 = {
+    "cgroup.controllers": "cpu memory pids\n",
+    "memory.max": "536870912\n",
+    "memory.swap.max": "0\n",
+    "cpu.max": "100000 100000\n",
+    "pids.max": "128\n",
+}
+ROUTES = "Iface\tDestination\tGateway\n"
+
+
+def ignored(cgroups, proc=None, host=None, info=None, recorded=None, under=""):
+    files = {
+        "/proc/version": "Linux version 6.8.0\n",
+        "/proc/meminfo": "MemTotal: 8000000 kB\nSwapTotal: 1000000 kB\n",
+        "/proc/1/cgroup": f"0::{under or '/'}\n",
+        "/proc/net/route": ROUTES,
+        "/sys/fs/cgroup/cgroup.controllers": "cpu\n",
+        **{f"/sys/fs/cgroup{under}/{name}": text for name, text in cgroups.items() if text},
+        **{f"/proc/{name}": text for name, text in (proc or {}).items()},
+    }
+    found = Comparison({**HOST, **(host or {})}, info or {}, InsideView(files), recorded).findings()
+    return [finding.name for finding in found if finding.is_ignored]
+
+
+def test_cgroup_v2_is_read_in_either_namespace():
+    for under in ("", "/system.slice/docker-1.scope"):
+        assert ignored(V2, under=under) == []
+        unlimited = {**V2, "memory.max": "max\n", "cpu.max": "max 100000\n", "pids.max": "2048\n"}
+        assert ignored(unlimited, under=under) == ["memory", "CPU", "processes"]
+
+
+def test_uncounted_swap_matters_only_where_there_is_some():
+    uncounted = {**V2, "memory.swap.max": None}
+    assert ignored(uncounted) == ["swap"]
+    assert ignored(uncounted, {"meminfo": "SwapTotal: 0 kB\n"}) == []
+
+
+def test_a_route_out_is_found():
+    assert ignored(V2, {"net/route": f"{ROUTES}eth0\t00000000\t010011AC\n"}) == ["network"]
+
+
+def test_an_engine_that_has_no_seccomp_and_says_so_is_not_refused():
+    status = {"1/status": "Seccomp:\t0\n"}
+    for profile, expected in [("unconfined", []), ("builtin", ["seccomp"])]:
+        info = {"SecurityOptions": [f"name=seccomp,profile={profile}"]}
+        assert ignored(V2, status, info=info) == expected
+
+
+def test_a_runtime_that_was_not_used_is_found():
+    info = {"DefaultRuntime": "runc", "Runtimes": {"runc": {}, "kata": {}, "runsc": {}}}
+    assert ignored(V2, host={"Runtime": "runsc"}, info=info) == ["OCI runtime"]
+    hidden = dict.fromkeys(V2, "max\n")
+    kept = {**HOST, "MemorySwap": 2**29, "SecurityOpt": ["no-new-privileges"], "Runtime": "kata"}
+    kata = {"host": {"Runtime": "kata"}, "info": info}
+    assert ignored(hidden, **kata, recorded=kept) == []
+    assert ignored(hidden, **kata, recorded={**kept, "PidsLimit": None}) == ["processes"]
+    assert ignored(hidden, **kata, recorded={**kept, "Runtime": "oci"}) == ["OCI runtime"]
