@@ -7,7 +7,7 @@ from typer import Argument, Option, Typer
 
 from orchestrator._terminal import inert
 
-from . import options
+from . import import_git, options
 
 app = Typer(help="Make a pack from another format.", no_args_is_help=True, rich_markup_mode=None)
 
@@ -48,6 +48,9 @@ def harbor(
     from orchestrator._importers.harbor.importer import import_tasks
 
     _print(import_tasks(source, out, env or [], allow_network), as_json)
+
+
+app.command()(import_git.git)
 
 
 @app.command()

@@ -1,0 +1,1 @@
+"""Repair tasks from a git history. docs/guides/git-history.md is the manual."""
