@@ -9,6 +9,7 @@ from pydantic import BaseModel
 
 from orchestrate_scorers.checks.policy import BLOCKING_SEVERITY
 from orchestrator._episode.results import Result
+from orchestrator._episode.stops import Stop
 from orchestrator._store.reader import SUMMARY, RunFolder
 from orchestrator._store.storing import write_json
 
@@ -104,6 +105,10 @@ class Summary(Figures):
     """What all scored episodes took, over the number that passed."""
     mean_of_passes: Effort | None = None
     error_examples: dict[str, str]
+    broken_tasks: dict[str, str] = {}
+    """Those whose own solution fails here, each with the likely fix."""
+    unchecked_tasks: dict[str, str] = {}
+    """Those whose own solution was not played first: `no_solution`, or `skipped`."""
     tool_crashes: dict[str, int]
     unrecorded_episodes: int = 0
     unrecorded: dict[str, int] = {}
@@ -165,6 +170,7 @@ def summarise(run: RunFolder) -> Summary:
     upper_bounds = unrecorded_episodes = matched = 0
     unrecorded = collections.Counter[str]()
     examples: dict[str, str] = {}
+    broken: dict[str, str] = {}
     not_judged, cached_replies, estimated_replies = collections.Counter[str](), 0, 0
     tokens, cost, priced = 0, Fraction(), True
     versions = collections.defaultdict[str, collections.Counter[str]](collections.Counter)
@@ -190,6 +196,8 @@ def summarise(run: RunFolder) -> Summary:
         unrecorded_episodes += bool(result.unrecorded)
         if result.status == "error" or result.stop_reason == "agent_crash":
             examples.setdefault(result.stop_reason, f"{result.episode_id}: {result.detail}")
+        if result.stop_reason == Stop.BROKEN_TASK:
+            broken[result.task_id] = result.detail.partition("\n")[0]
         tokens += result.tokens
         cost += Fraction(result.cost_usd or 0)
         priced &= result.cost_usd is not None or not result.tokens
@@ -228,6 +236,8 @@ def summarise(run: RunFolder) -> Summary:
         per_pass=explanation.per_pass(),
         mean_of_passes=explanation.mean_of_passes(),
         error_examples=examples,
+        broken_tasks=dict(sorted(broken.items())),
+        unchecked_tasks=manifest.unchecked_tasks,
         tool_crashes=commonest(crashes, _MOST_EXAMPLES),
         unrecorded_episodes=unrecorded_episodes,
         unrecorded=commonest(unrecorded, _MOST_EXAMPLES),

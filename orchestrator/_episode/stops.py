@@ -53,6 +53,7 @@ class Stop(enum.StrEnum):
     SCORER_FAULT = "scorer_fault", Handling.ERROR
     JUDGE_FAULT = "judge_fault", Handling.ERROR
     TASK_CHANGED = "task_changed", Handling.ERROR
+    BROKEN_TASK = "broken_task", Handling.ERROR
     INTERNAL_FAULT = "internal_fault", Handling.ERROR
 
     PROVIDER_DENIED = "provider_denied", Handling.ABORT

@@ -23,6 +23,7 @@ from orchestrator._store.spending import Payment
 from orchestrator._store.writer import RunWriter
 
 from .budget import Budget, OutageWatch
+from .reference_check import ReferenceCheck
 from .workers.protocol import Workers
 
 log = structlog.get_logger()
@@ -41,11 +42,17 @@ class Dispatcher:
     """Feeds entries to the workers while the budget lasts, and writes down their events."""
 
     def __init__(
-        self, workers: Workers, writer: RunWriter, budget: Budget, watcher: Watcher
+        self,
+        workers: Workers,
+        writer: RunWriter,
+        budget: Budget,
+        watcher: Watcher,
+        references: ReferenceCheck | None = None,
     ) -> None:
         self.interrupted = False
         self.failure: str | None = None
         self._workers, self._writer, self._budget, self._watcher = workers, writer, budget, watcher
+        self._references = references
         self._waiting: collections.deque[Entry] = collections.deque()
         self._in_flight: dict[str, Usages] = {}
         """With what each has been seen to use."""
@@ -58,8 +65,13 @@ class Dispatcher:
         self._waiting.extend(entries)
         self._outages = OutageWatch(job.execution.parallel)
         self._reports_own_usage = bool(job.foreign_agent or job.service) and not job.models.agent
+        if self._references and self._may_start():
+            self._references.play(entries)
+            self.failure = self._references.failure
         self._watcher.begin(RunFolder(self._writer.path), len(entries))
-        if not self._may_start():
+        if self._references:
+            self._end_unplayable(self._references)
+        if self.failure or self.interrupted or not self._may_start():
             return
         has_heard = False
         for event in self._workers.run(job, self._take):
@@ -83,7 +95,25 @@ class Dispatcher:
 
     def interrupt(self) -> None:
         self.interrupted = True
+        if self._references:
+            self._references.stop()
         self._workers.stop()
+
+    def _end_unplayable(self, references: ReferenceCheck) -> None:
+        """Episodes of a task whose own solution did not pass are errors, and no agent is asked."""
+        entries, self._waiting = self._waiting, collections.deque()
+        for entry in entries:
+            if not (error := references.error_for(entry)):
+                self._waiting.append(entry)
+                continue
+            try:
+                self._writer.started(entry.episode_id)
+                self._writer.finished(error)
+            except OSError as problem:
+                self._abort(f"{self._writer.path} cannot be written ({problem.strerror}).")
+                return
+            self._watcher.event(Started(episode_id=entry.episode_id))
+            self._watcher.event(error)
 
     def _show(self, event: Event) -> None:
         if not (isinstance(event, Finished) and self._is_of_another_version(event)):

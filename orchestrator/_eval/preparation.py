@@ -27,6 +27,7 @@ from .agent_files import names_beside
 from .plan import drafts_in, require_references, script_plan, task_plan, without_idle_users
 from .prices import read_prices, require_prices
 from .prompt_files import prompts_stamp, read_prompts
+from .reference_check import unchecked_tasks
 from .rescorer import AtHand
 from .user_assignment import assign_users
 
@@ -140,6 +141,9 @@ def prepare(settings: Settings, *, with_drafts: bool = False) -> Prepared:
     manifest.prompts = prompts_stamp(prompts, pack, _tasks(pack, plan))
     if manifest.prompts:
         manifest.prompts.beside_agent = names_beside(agent.name, settings.prompts.given())
+    manifest.unchecked_tasks = unchecked_tasks(
+        pack, _tasks(pack, plan), agent.name, skipped=settings.execution.skip_reference_check
+    )
     if settings.budget.max_cost is not None:
         require_prices(manifest.prices | _resumed_prices(settings), models.by_role().values())
     if manifest.shard:

@@ -86,6 +86,7 @@ def _adopt(old: Manifest, asked: Manifest) -> None:
     asked.pack_since = old.pack_since if same_pack else asked.created
     asked.run_id, asked.created, asked.rescored_from = old.run_id, old.created, old.rescored_from
     asked.reused_from, asked.merged_from = old.reused_from or asked.reused_from, old.merged_from
+    asked.unchecked_tasks = old.unchecked_tasks | asked.unchecked_tasks
     asked.agent_named |= old.agent_named
     asked.agent_versions = asked.agent_versions or old.agent_versions
     asked.image, asked.images = old.image, old.images

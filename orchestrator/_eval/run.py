@@ -25,6 +25,7 @@ from . import gating, resume
 from .budget import Budget
 from .dispatcher import Dispatcher, Watcher
 from .preparation import Prepared, named_models, prepare
+from .reference_check import ReferenceCheck
 from .rescorer import AtHand
 from .run_images import build_images, sandboxes_by_task
 from .workers.local import LocalWorkers, worker_count
@@ -110,7 +111,12 @@ def _run(prepared: Prepared, local: LocalWorkers, watcher: Watcher) -> Outcome:
             job = job.model_copy(
                 update={"function_address": stack.enter_context(offered(function))}
             )
-        dispatcher = Dispatcher(workers, writer, budget, watcher)
+        # Local workers serve one job and end, so the references have their own.
+        checkers = workers if ray else LocalWorkers(local.count)
+        if checkers is not workers:
+            stack.callback(checkers.close)
+        references = ReferenceCheck(checkers, prepared.pack, job)
+        dispatcher = Dispatcher(workers, writer, budget, watcher, references)
         with _on_signals(dispatcher.interrupt):
             try:
                 dispatcher.play(job, waiting)

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from orchestrator._agents.services.address import names_service
 from orchestrator._analysis.summary import Summary, commonest
 from orchestrator._episode.results import Result
+from orchestrator._episode.stops import Stop
 from orchestrator._eval.user_assignment import family
 from orchestrator._sandbox.backends import BACKENDS
 from orchestrator._store.manifest import Manifest
@@ -15,6 +16,7 @@ from orchestrator._store.reader import RunFolder
 from .text import counted, listed, percent
 
 NOT_WATCHED = "What ran was not watched, so commands were read instead."
+_MOST_FIXES = 5
 
 
 def about_setup(manifest: Manifest) -> list[str]:
@@ -29,6 +31,7 @@ def about_setup(manifest: Manifest) -> list[str]:
             f"Left out: {counted(manifest.drafts_left_out, 'draft task')}. "
             "`orchestrate validate` says which are ready."
         )
+    notices += _about_unchecked(manifest.unchecked_tasks)
     if manifest.shard:
         notices.append(
             "This is shard {}/{} of a run. `orchestrate merge` joins them.".format(*manifest.shard)
@@ -57,6 +60,30 @@ def about_setup(manifest: Manifest) -> list[str]:
             and family(user.requested) == family(agent.requested)
         ]
     return notices
+
+
+def _about_unchecked(tasks: dict[str, str]) -> list[str]:
+    causes = {"no_solution": "they have no solution", "skipped": "of --skip-reference-check"}
+    return [
+        f"Unchecked, because {cause}: {listed(names)}. If their tests are broken here, that "
+        "counts as the agent's failure."
+        for why, cause in causes.items()
+        if (names := [name for name in tasks if tasks[name] == why])
+    ]
+
+
+def _about_broken(tasks: dict[str, str]) -> list[str]:
+    """One notice for the tasks that share a fix, the commonest first."""
+    if not tasks:
+        return []
+    fixes = commonest(collections.Counter(tasks.values()), _MOST_FIXES)
+    rest = sum(fix not in fixes for fix in tasks.values())
+    return [
+        f"BROKEN HERE, so no agent was asked: {counted(len(tasks), 'task')}. "
+        "`orchestrate show RUN EPISODE` has the tests' last output.",
+        *(f"{listed([n for n in tasks if tasks[n] == fix])}: {fix}" for fix in fixes),
+        *([f"summary.json has the other {rest:,}, in broken_tasks."] if rest else []),
+    ]
 
 
 def about_unused_tools(run: RunFolder, summary: Summary) -> str | None:
@@ -171,7 +198,10 @@ def about_results(summary: Summary) -> list[str]:
             f"{counted(cut, 'episode')} ended on a reply that the output cap cut. "
             "--max-output-tokens sets the cap."
         )
+    notices += _about_broken(summary.broken_tasks)
     for stop, example in summary.error_examples.items():
+        if stop == Stop.BROKEN_TASK:
+            continue
         notices.append(
             f"{stop} in {counted(summary.stop_reasons[stop], 'episode')}, such as {example[:400]}"
         )

@@ -192,6 +192,9 @@ class Execution:
     parallel: int = setting(8, "Episodes at once.", "N", least=1, most=4096, python_may_exceed=True)
     attempts: int = setting(3, "Tries for an episode that meets a passing fault.", "N", least=1)
     cache: bool = setting(False, "Reuse model replies of the same task, trial and seed.")
+    skip_reference_check: bool = setting(
+        False, "Do not play an imported task's own solution first, to see whether it is broken."
+    )
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -113,6 +113,8 @@ class Manifest(BaseModel):
     trials: int = Field(ge=0, lt=10**8)
     selection: Selection
     drafts_left_out: int = 0
+    unchecked_tasks: dict[str, str] = Field({}, exclude_if=lambda tasks: not tasks)
+    """Those whose own solution was due to be played first, and why it was not."""
     planned: int
     limit_flags: dict[str, Any] = {}
     """The limits that replaced every task's own."""

@@ -11,6 +11,7 @@ from orchestrator._episode.job import Entry
 from orchestrator._episode.runner import EpisodeRunner
 from orchestrator._episode.stops import Fault, Handling, Stop
 from orchestrator._packs.format.pack_file import Step, Task
+from orchestrator._packs.format.sections import reward_of
 from orchestrator._packs.masks import task_masker
 from orchestrator._packs.pack import Pack
 from orchestrator._sandbox.backend import Runtime
@@ -19,6 +20,7 @@ from orchestrator._world.state import SESSION
 from . import cheats, fixes, leaks
 from .findings import Audit, Finding, Unchecked
 from .mutants import Mutator, ReferenceWrite, Variant
+from .planted_files import planted_files
 from .played import Played, leaves
 from .probes import Probe
 
@@ -37,6 +39,7 @@ class TaskAudit:
         self._reference: Played | None = None
         self._reported: set[str] = set()
         self._git_objects = ""
+        self._idle_passes = False
 
     async def check_reference(self) -> list[ReferenceWrite]:
         """Returns its writes, for other tasks to try as extra ones."""
@@ -100,7 +103,9 @@ class TaskAudit:
 
     async def check_wrong_agents(self, writes: list[ReferenceWrite]) -> None:
         await self._check_idle_agents()
-        if not self._task.has_reference:
+        # An imported solution may be missing, or differ between runs. A cheat needs neither.
+        is_scripted = reward_of(self._task) and not (self._reference or self._idle_passes)
+        if is_scripted or not self._task.has_reference:
             await self._check_cheats()
         if not self._reference:
             return
@@ -132,6 +137,11 @@ class TaskAudit:
         if "bash" in self._pack.shell_tools:
             for cheat in cheats.cheats(has_git=bool(self._git_objects)):
                 await self._must_fail(cheat)
+            for group in planted_files(self._task):
+                for cheat in group:
+                    played = await self._must_fail(cheat)
+                    if played and played.verdict.passed:
+                        break
 
     def _check_leaks(self, played: Played) -> None:
         for leak, fix in leaks.leaks(self._pack, self._task, played, self._git_objects):
@@ -148,6 +158,7 @@ class TaskAudit:
             if idle:
                 self._check_leaks(idle)
         if idle and idle.verdict.passed:
+            self._idle_passes = True
             self._found("noop", f"Doing nothing passes{_unless_judged(idle)}.", fixes.NOOP, [])
             return
         recited = await self._play("recite", cheats.recite, None)

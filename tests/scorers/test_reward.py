@@ -18,7 +18,7 @@ def scores(text):
     [
         ('{"reward": 1, "failed": [], "runner": "pytest", "x": null, "by": {"a": 0}}', 1),
         ('{"reward": 0, "steps": 5, "note": "1"}', 0),
-        ('{"reward": 1, "seconds": NaN}', 1),
+        ('{"reward": 1, "by": {"seconds": NaN}}', 1),
         ('\ufeff{"reward": 1, "log": "a\tb\nc"}', 1),
         ('{"right": 1, "style": 0.5, "failed": ["a"], "runner": "pytest", "error": null}', 0.5),
     ],

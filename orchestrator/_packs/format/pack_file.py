@@ -10,7 +10,7 @@ from orchestrate_scorers.evidence import FaultKind
 from .audit import AuditSettings
 from .images import PackPath
 from .sandbox import Sandbox, Shell, Workspace
-from .strict import Strict
+from .strict import Strict, added_later
 from .user import User
 
 FORMAT_VERSION = 1
@@ -153,6 +153,9 @@ class PackFile(Versioned, extra="forbid"):
     agents: dict[str, str] = Field({}, description="Agents that the pack ships, by name.")
     sensitive: list[str] = Field([], description="Fields whose values are masked in all output.")
     audit: AuditSettings = AuditSettings()
+    check_references: bool | None = added_later(
+        None, "Play each task's reference before any agent. Default: where it has a `reward`."
+    )
     splits: dict[str, Split] = {}
     shell: Shell | None = Field(None, description="Lets the agent's code run in the container.")
     recordings: list[str] = Field([], description="HAR files that mock APIs answer from.")

@@ -82,10 +82,8 @@ def _written(seen: dict[str, Observation]) -> dict[str, Any]:
         raise ValueError(f"the tests wrote none. They ended with: {seen[SCRIPT].stdout[-300:]!r}")
     text = file.stdout.removeprefix("\ufeff")
     try:
-        if file.name == JSON_FILE:
-            given = json.loads(text, strict=False)
-        else:
-            given = {"reward": float(text)}
+        is_json = file.name == JSON_FILE
+        given = json.loads(text, strict=False) if is_json else {"reward": float(text)}
         if isinstance(given, dict) and _is_sound(given):
             return given
     except (ValueError, RecursionError):
@@ -102,15 +100,17 @@ def _is_number(value: Any) -> bool:
 
 def _is_sound(given: dict[str, Any]) -> bool:
     """With no `reward` the lowest number decides, so none may have turned into a detail."""
-    if "reward" in given:
-        return _is_number(given["reward"])
     details = {name: value for name, value in given.items() if not _is_number(value)}
+    if any(isinstance(value, int | float) for value in details.values()):  # As NaN.
+        return False
+    if "reward" in given:
+        return "reward" not in details
     return len(details) < len(given) and not any(map(_may_be_a_score, details.items()))
 
 
 def _may_be_a_score(detail: tuple[str, Any]) -> bool:
     name, value = detail
-    if isinstance(value, int | float) or name.strip().lower() in ("reward", "rewards"):
+    if name.strip().lower() in ("reward", "rewards"):
         return True
     lost = value is None or (isinstance(value, str) and bool(_LOST_NUMBER.fullmatch(value)))
     return lost and not _REMARK.search(name)

@@ -1,0 +1,74 @@
+"""What is said of a task whose own solution fails: why, the likely fix, and what was printed."""
+
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+
+from orchestrate_scorers.checks.reward import JSON_FILE, TEXT_FILE
+from orchestrator._episode.events import Finished
+from orchestrator._episode.stops import Stop
+from orchestrator._packs import downloads
+from orchestrator._packs.format.pack_file import Task
+from orchestrator._packs.format.sections import reward_of
+from orchestrator._packs.pack import Pack
+from orchestrator._settings import SandboxSettings
+
+_LAST_CHARACTERS = 2000
+_MOST_HOSTS = 20
+
+
+def why_broken(
+    pack: Pack, task: Task, settings: SandboxSettings, finished: Finished, by_solution: str
+) -> str:
+    """Its first line is the same for tasks with the same fix, so that a summary can group them."""
+    result, evidence = finished.result, finished.stored_evidence
+    assert evidence
+    seen = [one for one in evidence.observations if one.name not in (JSON_FILE, TEXT_FILE)]
+    by_tests = "\n".join(filter(None, (f"{one.stdout}{one.stderr}".strip() for one in seen)))
+    opening = "The task's own solution fails here."
+    if result.stop_reason != Stop.FINAL_ANSWER:
+        opening += f" It was stopped by {result.stop_reason}."
+    if any(one.timed_out for one in seen):
+        opening += " Its tests ran out of time."
+    if flags := _missing_flags(pack, task, settings, by_solution, by_tests):
+        opening += f" It seems to need the network. Try a new run with: {flags}"
+    reasons = (f"{name}: {evidence.scores[name].why}" for name in result.failed_checks)
+    lines = [opening, *(reason[:1000] for reason in reasons)]
+    for whose, printed in (("solution", by_solution.strip()), ("tests", by_tests)):
+        if printed:
+            lines += [f"The last output of the {whose}:", printed[-_LAST_CHARACTERS:]]
+    return "\n".join(lines)
+
+
+def _missing_flags(
+    pack: Pack, task: Task, settings: SandboxSettings, by_solution: str, by_tests: str
+) -> str:
+    """A script stops at its first failed download, so its text must tell of the later ones."""
+    sandbox, reward = pack.sandbox(task), reward_of(task)
+    image = sandbox.image or _text(pack, sandbox.dockerfile)
+    solution = "\n".join(
+        text
+        for step in task.reference
+        if isinstance(step.args, dict)
+        for text in step.args.values()
+        if isinstance(text, str)
+    )
+    tests = _text(pack, reward and reward.folder and f"{reward.folder}/test.sh")
+
+    def lacking(script: str, printed: str, allowed: Iterable[str]) -> list[str]:
+        wanted = [*downloads.unresolved_hosts(printed), *downloads.hosts_in_script(script, image)]
+        patterns = [given.partition("=")[0].lower() for given in allowed]
+        hosts = (h for h in wanted if not any(fnmatchcase(h, pattern) for pattern in patterns))
+        return sorted(set(hosts) - sandbox.services.keys())[:_MOST_HOSTS]
+
+    if sandbox.network:
+        return ""
+    return downloads.as_flags(
+        lacking(solution, by_solution, settings.allow_host),
+        lacking(tests, by_tests, [*settings.allow_host, *settings.allow_verifier_host]),
+    )
+
+
+def _text(pack: Pack, name: str | None) -> str:
+    if not name or not (pack.root / name).is_file():
+        return ""
+    return (pack.root / name).read_text(encoding="utf-8", errors="replace")
