@@ -66,11 +66,11 @@ def test_each_dropped_setting_is_named_before_the_agent_acts(tmp_path, monkeypat
 
 def test_an_image_without_python_is_asked_too(tmp_path, monkeypatch):
     dockerfile = "FROM orchestrate-base:1\nRUN rm /usr/bin/python3* && mkdir /app\n"
-    sandbox = {**SANDBOX, "profile": "loose", "dockerfile": "Dockerfile", "workdir": "/app"}
+    sandbox = {**SANDBOX, "profile": "loose", "dockerfile": "image/Dockerfile", "workdir": "/app"}
     task = repair_task(
         tests={"checks": [{"name": "sum", "run": "grep -c + calc.py", "stdout": "1"}]}
     )
-    folder = write_shell_pack(tmp_path, [task], {"Dockerfile": dockerfile}, sandbox=sandbox)
+    folder = write_shell_pack(tmp_path, [task], {"image/Dockerfile": dockerfile}, sandbox=sandbox)
     assert outcome(runners_of(folder, {"fix": [FIX]})["fix"]) == ("final_answer", True)
     said = ending_behind(dropping("Memory", "MemorySwap"), folder, monkeypatch)
     assert "memory: asked for" in said and "capabilities" not in said

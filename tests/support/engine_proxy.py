@@ -1,6 +1,7 @@
 """A Unix socket in front of the real engine, at which a test breaks its own run's connections."""
 
 import contextlib
+import json
 import os
 import re
 import socket
@@ -15,9 +16,11 @@ class EngineProxy:
 
     A request is dropped (`drop`), never answered (`hang`), carried out unanswered (`lose reply`),
     or answered all at once when the engine has finished (`hold reply`).
+    `rewrite` may change the configuration of each episode's container on its way.
     """
 
-    def __init__(self, *faults):
+    def __init__(self, *faults, rewrite=None):
+        self._rewrite = rewrite
         self.faults = list(faults)
         self.down_from = None
         """From the first request that matches this, all are dropped."""
@@ -54,6 +57,8 @@ class EngineProxy:
         with contextlib.suppress(OSError):
             while chunk := client.recv(2**16):
                 fault = self._fault_for(chunk.partition(b"\r\n")[0].decode(errors="replace"))
+                if self._rewrite and re.match(rb"POST \S+/containers/create", chunk):
+                    chunk = self._rewritten(chunk, client)
                 if fault == "drop":
                     _cut(client, engine)
                 elif fault == "lose reply":
@@ -63,6 +68,19 @@ class EngineProxy:
                 if fault != "hang":
                     engine.sendall(chunk)
             engine.shutdown(socket.SHUT_WR)
+
+    def _rewritten(self, request, client):
+        while b"\r\n\r\n" not in request:
+            request += client.recv(2**16)
+        head, _, body = request.partition(b"\r\n\r\n")
+        length = re.search(rb"Content-Length: (\d+)", head)
+        while len(body) < int(length[1]):
+            body += client.recv(2**16)
+        config = json.loads(body)
+        if config.get("StdinOnce"):
+            self._rewrite(config)
+        body = json.dumps(config).encode()
+        return head.replace(length[0], b"Content-Length: %d" % len(body)) + b"\r\n\r\n" + body
 
     def _replies(self, client, engine):
         with contextlib.suppress(OSError):
