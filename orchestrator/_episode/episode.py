@@ -10,6 +10,7 @@ from orchestrate_scorers.evidence import Actor, Evidence, TraceLine
 from orchestrate_scorers.workspace import Files
 from orchestrator._packs.format.pack_file import Task
 from orchestrator._packs.format.sections import reward_of
+from orchestrator._packs.hosts import asked_by
 from orchestrator._packs.pack import Pack
 from orchestrator._sandbox import payload
 from orchestrator._sandbox.backend import Runtime
@@ -21,6 +22,7 @@ from .activity.log import ActivityLog
 from .blame import FAILURES, blame, machine_faults
 from .bugs import BugGuard
 from .clock import AgentClock
+from .network.access import Access
 from .plain_values import UnusableArguments, agents_text, plain_json, plain_text
 from .recorder import Recorder
 from .services import ServiceWatch
@@ -52,6 +54,8 @@ async def open_episode(
                 container = await stack.enter_async_context(runtime.launch(sandbox))
                 workspace = None
             episode = Episode(container, workspace, pack, task, seed, on_line)
+            if episode.access:
+                await stack.enter_async_context(episode.access.opened())
             await episode.reset()
             yield episode
 
@@ -84,6 +88,10 @@ class Episode:
         self.workspace = workspace
         self._services = ServiceWatch(workspace.container.services if workspace else None)
         self._serves_mock_apis = bool(pack.file.shell) and pack.sandbox(task).profile == "strict"
+        self.access = None
+        """To the allowed hosts, if there are any."""
+        if container.gateway:
+            self.access = Access(container.gateway, asked_by(pack, task), "agent", self.stop)
         container.channel.on_message = self._received
 
     async def reset(self) -> None:
@@ -107,6 +115,8 @@ class Episode:
             recorded = json.dumps(self.pack.recorded).encode()
             await self._request("serve", recorded, most_requests=self.task.limits.requests)
         await self._services.require_running()
+        if self.access:
+            self.access.step = lambda: len(self.recorder.trace) + 1
         self.recorder.said("system", self.instructions)
         self.clock = AgentClock(self.task.limits.seconds)
 
@@ -198,6 +208,8 @@ class Episode:
             last_files=last_files,
             activity=self.activity.frozen(world_lost=self._exhausted),
             service_logs=await self._services.logs(),
+            # Only now, as it may wait, and the agent's processes must not work on meanwhile.
+            connections=await self.access.close() if self.access else (),
             _inner_hosts=self._services.host_list,
             _reasoning=self.recorder.reasoning,
             _given_prompt=self.recorder.given_prompt,

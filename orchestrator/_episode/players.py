@@ -60,6 +60,8 @@ def is_foreign(name: str, pack: Pack) -> bool:
 
 def _charge_for_messages(episode: Episode) -> None:
     """Reading them is the agent's work. If it were ours, a flood of them would stop the clock."""
+    if episode.access:
+        episode.access.charge = episode.clock.charge_task
     if not episode.workspace:
         return
     channel = episode.workspace.container.channel

@@ -11,6 +11,7 @@ from orchestrator._errors import EngineError, OrchestrateError
 from orchestrator._packs.format.sandbox import Sandbox
 
 from .channel import Channel
+from .gateway import Gateway
 from .shell import Shell
 
 _LAST_OUTPUT_BYTES = 1200
@@ -98,6 +99,10 @@ class Container(Protocol):
 
     @property
     def channel(self) -> Channel: ...
+
+    @property
+    def gateway(self) -> Gateway | None:
+        """Where code runs in it and any host is allowed."""
 
     async def exit_cause(self) -> tuple[ExitCause, str]:
         """Why the channel closed, and the last of what the world wrote to stderr."""

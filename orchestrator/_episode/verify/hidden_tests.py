@@ -2,15 +2,17 @@
 
 import dataclasses
 import functools
-from collections.abc import Callable
-from contextlib import AbstractAsyncContextManager
+from collections.abc import AsyncIterator, Callable
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 
 from orchestrate_scorers.checks.hidden_tests import ANSWER_MARK, Check, Tests
+from orchestrate_scorers.connection import Connection
 from orchestrate_scorers.evidence import Evidence
 from orchestrate_scorers.workspace import File, Files, Observation
 from orchestrator._packs import check_groups
 from orchestrator._packs.format.pack_file import Task
 from orchestrator._packs.format.sandbox import Sandbox
+from orchestrator._packs.hosts import asked_by
 from orchestrator._packs.pack import Pack
 from orchestrator._sandbox.archives import MAX_ENTRIES, overlaid
 from orchestrator._sandbox.backend import Runtime
@@ -18,6 +20,7 @@ from orchestrator._sandbox.container import Services, ShellContainer
 from orchestrator._sandbox.shell import Command, CommandResult, Shell
 
 from ..blame import FAILURES, blame, machine_faults
+from ..network.access import verifier_access
 from ..shell.login import log_in
 from ..shell.workspace import put_files, require_success
 from ..stops import Stop
@@ -71,8 +74,10 @@ async def with_services_checked(
     if not services or not tests or evidence.last_files is None:
         return evidence
     await services.resume()  # The agent's own container stays paused.
-    seen = await _observed(services.launch_beside, pack, task, tests, evidence.last_files)
-    return dataclasses.replace(evidence, observations=seen)
+    connections = list(evidence.connections)
+    launch = _with_access(services.launch_beside, pack, task, connections)
+    seen = await _observed(launch, pack, task, tests, evidence.last_files)
+    return dataclasses.replace(evidence, observations=seen, connections=connections)
 
 
 async def verified(runtime: Runtime, pack: Pack, task: Task, evidence: Evidence) -> Evidence:
@@ -82,8 +87,24 @@ async def verified(runtime: Runtime, pack: Pack, task: Task, evidence: Evidence)
         return evidence
     final = check_groups.names_in(check_groups.on_final_services(pack, task))
     kept = [seen for seen in evidence.observations if seen.name in final]
-    seen = await _observed(runtime.launch_with_shell, pack, task, tests, evidence.last_files)
-    return dataclasses.replace(evidence, observations=[*kept, *seen])
+    connections = [one for one in evidence.connections if one.by == "agent" or final]
+    launch = _with_access(runtime.launch_with_shell, pack, task, connections)
+    seen = await _observed(launch, pack, task, tests, evidence.last_files)
+    return dataclasses.replace(evidence, observations=[*kept, *seen], connections=connections)
+
+
+def _with_access(launch: _Launch, pack: Pack, task: Task, record: list[Connection]) -> _Launch:
+    """Its containers reach the verifier's hosts."""
+
+    @asynccontextmanager
+    async def launch_with_access(sandbox: Sandbox) -> AsyncIterator[ShellContainer]:
+        async with (
+            launch(sandbox) as container,
+            verifier_access(container.gateway, asked_by(pack, task), record),
+        ):
+            yield container
+
+    return launch_with_access
 
 
 async def _observed(

@@ -9,12 +9,14 @@ import functools
 from collections.abc import Awaitable, Callable
 
 from orchestrate_scorers.checks.reward import JSON_FILE, OBSTACLE, SCRIPT, TEXT_FILE, Reward
+from orchestrate_scorers.connection import Connection
 from orchestrate_scorers.evidence import Evidence
 from orchestrate_scorers.workspace import File, Files, Observation
 from orchestrator._errors import EngineError, EngineRefusal
 from orchestrator._packs.folder import files_of
 from orchestrator._packs.format.pack_file import Task
 from orchestrator._packs.format.sections import reward_of
+from orchestrator._packs.hosts import asked_by
 from orchestrator._packs.pack import Pack
 from orchestrator._packs.reward_script import verifier_sandbox
 from orchestrator._packs.unix_scripts import with_unix_scripts
@@ -25,6 +27,7 @@ from orchestrator._sandbox.container import ExitCause, ShellContainer
 from orchestrator._sandbox.shell import Command, Shell
 
 from ..blame import blame, machine_faults
+from ..network.access import verifier_access
 from ..shell.login import login_variables
 from ..stops import Fault, Stop
 from . import artifacts
@@ -87,6 +90,7 @@ class ScriptVerifier:
         self._section = reward_of(task)
         self._captured: list[artifacts.CapturedArtifact] = []
         self._seen: list[Observation] = []
+        self._connections: list[Connection] = []
         self._login_variables: dict[str, str] = {}
 
     async def before_agent(self, container: ShellContainer) -> None:
@@ -108,7 +112,11 @@ class ScriptVerifier:
         seen = self._seen
         if self._section and self._section.separate and not seen:
             seen = await _again_if_held_up(functools.partial(self._run_separately, runtime))
-        return dataclasses.replace(evidence, observations=[*evidence.observations, *seen])
+        return dataclasses.replace(
+            evidence,
+            observations=[*evidence.observations, *seen],
+            connections=[*evidence.connections, *self._connections],
+        )
 
     async def _run_separately(self, runtime: Runtime) -> _Run:
         sandbox = verifier_sandbox(self._task) or self._pack.sandbox(self._task)
@@ -193,17 +201,18 @@ class ScriptVerifier:
         if reward.folder:
             tests = pack_files(self._test_files(reward.folder))
             await _as_root(shell, "copy the tests", _REPLACE, "/tests", "/tests", user, stdin=tests)
-        ran = await shell.run(
-            Command(
-                ["bash", "-c", SCRIPT],
-                env={**self._login_variables, **reward.env},
-                user=user,
-                seconds=reward.seconds,
-                merge=True,
-                head=2**13,
-                tail=2**15,
-            )
+        command = Command(
+            ["bash", "-c", SCRIPT],
+            env={**self._login_variables, **reward.env},
+            user=user,
+            seconds=reward.seconds,
+            merge=True,
+            head=2**13,
+            tail=2**15,
         )
+        asked = asked_by(self._pack, self._task)
+        async with verifier_access(container.gateway, asked, self._connections):
+            ran = await shell.run(command)
         output = (ran.stdout + ran.stderr).decode(errors="replace")
         script = Observation(
             name=SCRIPT, exit_code=ran.exit_code, timed_out=ran.timed_out, stdout=output

@@ -16,6 +16,7 @@ from ..docker import cleanup, hardening
 from ..docker.containers import DockerRuntime
 from ..docker.engine import Engine
 from ..docker.oci_runtimes import with_runtime
+from ..gateway import GATEWAY_SANDBOX, AllowedHosts
 from ..images.base_image import BASE_VARIABLE, base_image
 from ..images.pack_images import pack_images
 from ..images.sources import uses_base
@@ -41,7 +42,7 @@ class DockerBackend:
             hardening.require_limits(engine.info)
             if removed := cleanup.remove_orphans(engine):
                 log.info("Removed what a dead run had left", count=removed)
-            host = _DockerHost(engine, run_id, settings.oci_runtime, shared)
+            host = _DockerHost(engine, run_id, settings, shared)
             host.sweep()  # A resumed run keeps its id, and may have been cut off on another machine.
             try:
                 yield host
@@ -66,9 +67,11 @@ class DockerBackend:
 class _DockerHost:
     """An engine, and the run whose containers it holds."""
 
-    def __init__(self, engine: Engine, run_id: str, oci_runtime: str | None, shared: bool) -> None:
+    def __init__(
+        self, engine: Engine, run_id: str, settings: SandboxSettings, shared: bool
+    ) -> None:
         self._engine, self._run_id, self._shared = engine, run_id, shared
-        self._oci_runtime = oci_runtime
+        self._oci_runtime, self._allowed = settings.oci_runtime, AllowedHosts.of(settings)
 
     def base_image(self, pack: Pack, sandboxes: list[Sandbox], named: str | None) -> str | None:
         if not any(uses_base(pack.root, sandbox) for sandbox in sandboxes):
@@ -76,6 +79,8 @@ class _DockerHost:
         return base_image(self._engine, named)
 
     def images(self, pack: Pack, sandboxes: list[Sandbox], base: str | None) -> Images:
+        if any(map(self._allowed.need_gateway_beside, sandboxes)):
+            sandboxes = [*sandboxes, GATEWAY_SANDBOX]
         sandboxes = [with_runtime(sandbox, self._oci_runtime) for sandbox in sandboxes]
         return pack_images(self._engine, pack, sandboxes, base)
 

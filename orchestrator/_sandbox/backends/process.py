@@ -131,6 +131,7 @@ class _WorldProcess:
     """One episode's forked world, which stands in for a container."""
 
     ends_with_a_process = False
+    gateway = None
 
     def __init__(self, channel: Channel, stderr: socket.socket) -> None:
         self.channel = channel

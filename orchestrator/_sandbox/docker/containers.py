@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 from collections.abc import AsyncIterator, Mapping
 from typing import Any
 
@@ -12,6 +13,7 @@ from orchestrator._settings import SandboxSettings
 
 from ..agent_package import ProgramSandbox
 from ..container import HostOutOfMemory
+from ..gateway import GATEWAY_SANDBOX, LOOPBACK, AllowedHosts, Gateway
 from ..image_names import image_key, image_keys, image_of, image_user, is_bare, service_key
 from ..shell import ChannelShell
 from . import cleanup, hardening, host_memory
@@ -19,6 +21,7 @@ from .docker_container import DockerContainer
 from .engine import Engine
 from .engine_shell import EngineShell
 from .exit_watch import ExitWatch
+from .gateway import Adjust, GatewayBeside, gateway_beside
 from .hardening import ContainerSpec
 from .limit_check import LimitCheck
 from .networks import episode_networks
@@ -45,6 +48,7 @@ class DockerRuntime:
         """`images` holds a tag for each sandbox's `image_key`."""
         self.engine = Engine()
         self.settings = settings or SandboxSettings()
+        self._allowed = AllowedHosts.of(self.settings)
         self._info = self.engine.info  # Asked for now, since it blocks.
         self._images, self._shell, self._var_tmp = images, shell, var_tmp
         self._labels = cleanup.labels(run_id)
@@ -67,7 +71,7 @@ class DockerRuntime:
 
     def expect(self, sandbox: Sandbox, episodes: int, at_once: int) -> None:
         """Keep containers of this kind ready."""
-        if not sandbox.workdir and not sandbox.services:
+        if not (sandbox.workdir or sandbox.services or self._allowed.need_gateway_beside(sandbox)):
             self._warm_spec = spec = self._spec(sandbox)
             self._warm_pool = WarmPool(lambda: self._start_container(spec, "/"), episodes, at_once)
 
@@ -105,13 +109,38 @@ class DockerRuntime:
     async def _launch(
         self, spec: ContainerSpec, services: DockerServices | None
     ) -> AsyncIterator[DockerContainer]:
+        async with (
+            self._gateway_beside(spec.sandbox) as beside,
+            self._running(spec, services, beside) as container,
+        ):
+            if beside:
+                container.gateway = beside.gateway
+            elif spec.shell and self._allowed.apply_to(spec.sandbox):
+                container.gateway = Gateway(container.channel, LOOPBACK, self._allowed)
+            yield container
+
+    def _gateway_beside(
+        self, sandbox: Sandbox
+    ) -> contextlib.AbstractAsyncContextManager[GatewayBeside | None]:
+        if not self._allowed.need_gateway_beside(sandbox):
+            return contextlib.nullcontext()
+        own = with_runtime(GATEWAY_SANDBOX, sandbox.oci_runtime)
+        spec = ContainerSpec(image_of(self._images, image_key(own)), own, shell=False)
+        start = functools.partial(self._start_container, spec, "/")
+        return gateway_beside(self.engine, self._labels, self._allowed, start)
+
+    @contextlib.asynccontextmanager
+    async def _running(
+        self, spec: ContainerSpec, services: DockerServices | None, beside: GatewayBeside | None
+    ) -> AsyncIterator[DockerContainer]:
         image_config = await self._image_config(spec.image)
         login = hardening.login(spec.sandbox, image_config)
         container = None
         if self._warm_pool and spec == self._warm_spec:
             container = self._warm_pool.take()
         if container is None:
-            container = self._start_container(spec, login.cwd, services)
+            joins = [one.joined_by for one in (services, beside) if one]
+            container = self._start_container(spec, login.cwd, *joins)
         container.services = services
         container.image_user = image_user(image_config)
         try:
@@ -150,11 +179,11 @@ class DockerRuntime:
         return spec
 
     def _start_container(
-        self, spec: ContainerSpec, cwd: str, services: DockerServices | None = None
+        self, spec: ContainerSpec, cwd: str, *adjustments: Adjust
     ) -> DockerContainer:
         config = hardening.container_config(spec, self._labels)
-        if services:
-            config = services.joined_by(config)
+        for adjusted in adjustments:
+            config = adjusted(config)
         if spec.sandbox.workdir:
             config["WorkingDir"] = cwd  # The engine creates it.
         bare = is_bare(spec.image)

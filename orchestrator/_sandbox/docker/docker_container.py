@@ -14,6 +14,7 @@ from orchestrator._errors import EngineError
 from ..archives import Uncapturable, unpack_files
 from ..channel import Channel
 from ..container import ExitCause
+from ..gateway import Gateway
 from ..shell import Command, Shell
 from . import host_memory
 from .attach import AttachedSocket, Attachment, attached_socket
@@ -36,6 +37,7 @@ class DockerContainer:
     shell: Shell
     engine_shell: Shell
     services: DockerServices | None = None
+    gateway: Gateway | None = None
 
     def __init__(
         self,
