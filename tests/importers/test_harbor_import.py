@@ -118,7 +118,7 @@ def test_bad_tasks_are_refused_by_name_and_the_rest_imported(tmp_path):
     compose = {"environment/docker-compose.yaml": "services: {main: {}, db: {}}"}
     cases = {
         "steps": ('[[steps]]\nname = "a"', {}, "multi-step"),
-        "services": ("", compose, "multi-service task: main, db"),
+        "services": ("", compose, "line 1: services.db: needs an image or a build"),
         "windows": ('environment.os = "windows"', {}, "only Linux"),
         "syntax": ("\ncpus = = 1", {}, "line 2"),
         "size": ('environment.memory = "lots"', {}, "environment.memory: must be a size"),

@@ -1,6 +1,7 @@
 """What the Inspect sandbox refuses, before any container starts."""
 
 import asyncio
+import contextlib
 import subprocess
 import sys
 
@@ -13,7 +14,6 @@ from orchestrator._inspect.sandbox.plugin import OrchestrateSandbox
 from orchestrator._inspect.sandbox.sources import recipe_of
 from orchestrator._packs.pack import Pack
 from tests.support.packs import deposit_task, write_pack
-from tests.support.provider import write_dockerfile
 
 
 def compose(tmp_path, *lines, after=""):
@@ -32,15 +32,30 @@ def refusal(config):
 @pytest.mark.parametrize(
     ("line", "said"),
     [
-        ("privileged: true", "privileged: is not supported"),
-        ("volumes: ['./a:/a']", "volumes: is not supported"),
-        ("x-other: 1", "x-other: is not supported"),
-        ("build: {context: ., target: a}", "build.target: is not supported"),
-        ("deploy: {resources: {reservations: {}}}", "deploy.resources.reservations: is not"),
+        ("privileged: true", "privileged: asks for a privilege"),
+        ("cap_add: [NET_RAW]", "cap_add: asks for a privilege"),
+        ("security_opt: [seccomp=unconfined]", "security_opt: asks for a privilege"),
+        ("volumes: ['./a:/a']", "volumes: asks for the host volume ./a"),
+        ("volumes: [{type: bind, source: ab, target: /a}]", "volumes: asks for the host volume ab"),
+        ("ports: ['80']", "ports: asks for a published port"),
+        ("gpus: all", "gpus: asks for a GPU"),
+        ("runtime: nvidia", "runtime: asks for a GPU"),
+        ("build: {context: ., ssh: a}", "build.ssh: is not supported"),
+        ("build: https://absent.invalid/a.git", "build: names https://"),
+        (
+            "deploy: {resources: {reservations: {devices: [{count: 1}]}}}",
+            "deploy.resources.reservations.devices: asks for a GPU",
+        ),
         ("deploy: 3", "deploy: must be a mapping"),
         ("network_mode: host", "network_mode: 'host' is not supported"),
-        ("command: python3 server.py", "command: is not run"),
-        ("entrypoint: [sh, -c, 'serve; sleep infinity']", "entrypoint: is not run"),
+        ("networks: [other]", "networks: names other, which is not among"),
+        ("networks: {default: {ipv4_address: 10.0.0.2}}", "networks: has the key ipv4_address"),
+        ("depends_on: [db]", "depends_on: names db, which is not started"),
+        ("healthcheck: {test: [curl, a]}", "healthcheck: needs a test"),
+        ("healthcheck: {interval: 5}", "healthcheck: must give times with their units"),
+        ("env_file: absent.env", "env_file: names "),
+        ("command: echo 'a", "command: has a quote that is not closed"),
+        ("command: echo ${A", "command: has a ${ that is not closed"),
         ("environment: [TOKEN]", "environment: would take TOKEN from the host"),
         ("environment: {A: '${TOKEN}'}", "environment: uses the variable TOKEN"),
         ("mem_limit: lots", "mem_limit: must be a size"),
@@ -53,25 +68,20 @@ def test_a_refusal_names_the_file_the_line_and_the_key(tmp_path, line, said):
     assert f"compose.yaml, line 4: services.default.{said}" in refusal(compose(tmp_path, line))
 
 
-def test_every_key_that_inspect_knows_is_honoured_or_refused(tmp_path):
-    honoured = {
-        *("image", "build", "command", "entrypoint", "working_dir", "environment", "user"),
-        *("network_mode", "runtime", "init", "pids_limit", "stop_grace_period", "stdin_open"),
-        *("deploy", "mem_limit", "cpus", "x_default"),
-    }
-    others = ComposeService.model_fields.keys() - honoured
-    said = refusal(compose(tmp_path, *(f"{key}: a" for key in others), after="networks: {}"))
-    for key in others:
-        assert f"services.default.{key}: is not supported" in said
-    assert ": networks: is not supported" in said
+def test_no_key_that_inspect_knows_is_dropped_without_a_word(tmp_path):
+    without_effect = {"expose", "stop_grace_period", "stop_signal", "labels", "logging"}
+    without_effect |= {"mem_reservation", "x_default"}
+    plain = recipe_of(compose(tmp_path))
+    for key in ComposeService.model_fields.keys() - without_effect - {"image"}:
+        with contextlib.suppress(InputError):
+            assert recipe_of(compose(tmp_path, f"{key}: ab")) != plain, key
 
 
 def test_other_refusals(tmp_path):
-    assert "has default, db" in refusal(compose(tmp_path, after="  db: {image: a}"))
     clash = compose(tmp_path, "cpus: 1", "deploy: {resources: {limits: {cpus: '2'}}}")
     assert "disagrees" in refusal(clash)
     model = ComposeConfig(services={"a": ComposeService(image="a", ports=[80])})
-    assert "ComposeConfig: services.a.ports: is not supported" in refusal(model)
+    assert "ComposeConfig: services.a.ports: asks for a published port" in refusal(model)
     assert "needs an image" in refusal(ComposeConfig(services={"a": ComposeService()}))
     assert "missing.yaml" in refusal(str(tmp_path / "missing.yaml"))
     assert "cannot use" in refusal(str(tmp_path))
@@ -97,8 +107,6 @@ def test_what_only_the_engine_knows_is_refused_too(tmp_path):
         start(compose(tmp_path, "x-local: true"))
     with pytest.raises(EngineError, match="no OCI runtime 'absent'"):
         start(SandboxConfig(oci_runtime="absent"))
-    with pytest.raises(InputError, match=r"ENTRYPOINT \['/serve'\]"):
-        start(write_dockerfile(tmp_path / "image", 'FROM scratch\nENTRYPOINT ["/serve"]\n'))
 
 
 def test_our_config_survives_a_log():

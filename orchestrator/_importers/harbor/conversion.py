@@ -6,9 +6,10 @@ from typing import Any
 
 from orchestrate_scorers.workspace import Files
 from orchestrator._errors import InputError
-from orchestrator._files import read_document, read_text
+from orchestrator._files import read_text
 from orchestrator._packs.unix_scripts import with_unix_scripts
 
+from .compose import COMPOSE, ComposeFile, Layered
 from .format import Environment, Network, read_task_file
 from .reference import reference_steps
 from .source import TASK_FILE, Source
@@ -16,7 +17,6 @@ from .variables import Variables
 
 MEMORY_MB, CPUS, PROCESSES, AGENT_SECONDS, STEPS = 2048, 1, 1024, 3600, 500
 
-_COMPOSE = "docker-compose.yaml"
 _MAIN_FILES = {"environment": "Dockerfile", "tests": "test.sh", "solution": "solve.sh"}
 _CANARY = re.compile(r"\A([ \t]*(#.*canary.*|<!--.*canary.*-->)[ \t]*(\n|\Z))+", re.IGNORECASE)
 _LIVE_SERVICE = re.compile(
@@ -64,10 +64,10 @@ class Conversion:
         networks = [file.agent.network_mode or file.environment.network]
         if not file.verifier.separate:
             networks.append(file.verifier.network_mode or file.environment.network)
-        sandbox = {
-            **self._image("environment", file.environment.docker_image),
-            **self._settings(file.environment, "environment", networks),
-        }
+        sandbox, self._compose = self._container(
+            "environment", file.environment.docker_image, file.environment, "environment", networks
+        )
+        service_user = sandbox.get("user")
         if file.agent.user:
             sandbox["user"] = file.agent.user
         reference = self._reference()
@@ -78,7 +78,7 @@ class Conversion:
             "sandbox": sandbox,
             "workspace": self._workspace(),
             "limits": {"seconds": self.seconds, "steps": max(STEPS, len(reference))},
-            "criteria": {"reward_basis": ["reward"], "reward": self._reward(sandbox)},
+            "criteria": {"reward_basis": ["reward"], "reward": self._reward(sandbox, service_user)},
             "reference": reference,
         }
 
@@ -91,7 +91,9 @@ class Conversion:
             raise InputError("It is a multi-step task, and only one step is supported.")
         services = {*(a.service for a in file.artifacts), *(c.service for c in verifier.collect)}
         if others := services - {"main"}:
-            raise InputError(f"It is a multi-service task: it draws on the service {min(others)}.")
+            raise InputError(
+                f"It collects from the service {min(others)}, and only main can be read."
+            )
         for environment in filter(None, (file.environment, verifier.environment)):
             if environment.os.lower() != "linux":
                 raise InputError(f"It needs {environment.os}, and only Linux is supported.")
@@ -105,13 +107,6 @@ class Conversion:
             self._note(f"{name}/", "was saved on Windows. Its scripts now have Unix line ends.")
         if name != "environment" and any(Path(path).name == ".harborignore" for path in files):
             self._note(".harborignore", "is not honoured: the files that it names are kept.")
-        has_container = name == "environment" or (name == "tests" and self._file.verifier.separate)
-        if _COMPOSE in files and has_container:
-            compose = read_document(self._source.file(f"{name}/{_COMPOSE}")).value
-            services = compose.get("services") if isinstance(compose, dict) else None
-            if isinstance(services, dict) and (others := sorted(services.keys() - {"main"})):
-                raise InputError(f"It is a multi-service task: main, {', '.join(others)}.")
-            self._note(f"{name}/{_COMPOSE}", "is not honoured: none of its settings apply.")
         return converted
 
     def _note_unread(self) -> None:
@@ -140,6 +135,32 @@ class Conversion:
         for path, file in self._folders[name].items():
             self.files[f"{self._home}/{name}/{path}"] = file
         return f"{self._home}/{name}"
+
+    def _container(
+        self, name: str, image: str | None, given: Environment, table: str, networks: list[Network]
+    ) -> tuple[dict[str, Any], Layered | None]:
+        """The sandbox that a folder and a table of task.toml describe."""
+        settings = self._settings(given, table, networks)
+        layered = None
+        if COMPOSE in self._folders[name]:
+            compose = ComposeFile(self._source, name, self._home, self._variables, self._note)
+            layered = compose.over(settings, image)
+        if not layered:
+            return {**self._image(name, image), **settings}, None
+        if layered.builds:
+            self._keep(name)
+        if layered.sandbox.get("dockerfile") == f"{self._home}/{name}/Dockerfile":
+            self._image(name, None)  # For its checks and notes.
+        for outdated in layered.overrides:
+            self.notes.pop(f"{table}.{outdated}", None)
+        if table == "environment":
+            self.notes.pop(f"{name}/Dockerfile ENTRYPOINT", None)
+        if layered.setup:
+            how = "runs from workspace.setup, as the agent's user and in its folder."
+            if table != "environment":
+                how = "is not run for the verifier."
+            self._note(f"{name}/{COMPOSE} main's start", how)
+        return layered.sandbox, layered
 
     def _image(self, name: str, image: str | None) -> dict[str, str]:
         if image:
@@ -185,7 +206,9 @@ class Conversion:
 
     def _workspace(self) -> dict[str, str]:
         files = self._folders["environment"]
-        if not files or files.keys() & {"Dockerfile", _COMPOSE}:
+        if self._compose and self._compose.setup:
+            return {"setup": self._compose.setup}
+        if not files or files.keys() & {"Dockerfile", COMPOSE}:
             return {}
         return {"folder": self._keep("environment")}
 
@@ -196,11 +219,10 @@ class Conversion:
         env = self._variables.resolve(self._file.solution.env, "solution", self._note)
         return reference_steps(self._folders["solution"], env)
 
-    def _reward(self, sandbox: dict[str, Any]) -> dict[str, Any]:
+    def _reward(self, sandbox: dict[str, Any], service_user: str | None) -> dict[str, Any]:
         verifier, tests = self._file.verifier, self._folders["tests"]
         reward: dict[str, Any] = {
             "seconds": verifier.timeout_sec or 600,
-            "user": verifier.user,
             "env": self._variables.resolve(verifier.env, "verifier", self._note),
             "collect": [
                 {"run": hook.command, "seconds": hook.timeout_sec, "user": hook.user}
@@ -208,23 +230,24 @@ class Conversion:
             ],
         }
         own_image = verifier.environment.docker_image if verifier.environment else None
-        bundled = verifier.separate and bool(own_image or "Dockerfile" in tests)
+        bundled = verifier.separate and bool(own_image or tests.keys() & {"Dockerfile", COMPOSE})
         if not bundled:
             self._source.file("tests/test.sh")
             reward["folder"] = self._keep("tests")
         if verifier.separate:
             given = verifier.environment or self._file.environment
+            name, image = "environment", self._file.environment.docker_image
             if bundled:
-                image = self._image("tests", own_image)
-            else:
-                image = {k: v for k, v in sandbox.items() if k in {"image", "dockerfile"}}
+                name, image = "tests", own_image
             network = verifier.network_mode or given.network
-            sandbox = {**image, **self._settings(given, "verifier.environment", [network])}
+            sandbox, _ = self._container(name, image, given, "verifier.environment", [network])
+            service_user = sandbox.get("user")
             reward["separate"] = {"artifacts": self._artifacts(), "sandbox": sandbox}
         else:
             reward["keep_processes"] = self._needs_live_services()
             if self._file.artifacts:
                 self._note("artifacts", "are not saved. A run keeps the working folder's files.")
+        reward["user"] = verifier.user or service_user
         if (
             not sandbox["network"]
             and "test.sh" in tests
@@ -235,6 +258,7 @@ class Conversion:
 
     def _needs_live_services(self) -> bool:
         needed = any(_LIVE_SERVICE.search(file.data) for file in self._folders["tests"].values())
+        needed = needed or bool(self._compose and self._compose.process.does_work)
         if needed:
             note = (
                 "is true, since the tests seem to need a live service. The agent's processes run "

@@ -27,6 +27,17 @@ class Variables:
                 self._origins[name] = "this machine's value"
         self.unused = set(self._values)
 
+    def given(self, name: str, setting: str, note: Callable[[str, str], None]) -> str | None:
+        if name not in self._values:
+            return None
+        self.unused.discard(name)
+        note(
+            setting,
+            f"{self._origins[name]} of {name} is stored as plain text in tasks.json, "
+            "which every run folder copies. The agent's code may read it.",
+        )
+        return self._values[name]
+
     def resolve(
         self, env: dict[str, str], table: str, note: Callable[[str, str], None]
     ) -> dict[str, str]:
@@ -35,14 +46,8 @@ class Variables:
             if not (found := _TEMPLATE.fullmatch(value)):
                 continue
             name, setting = found["name"], f"{table}.env.{key}"
-            if name in self._values:
-                resolved[key] = self._values[name]
-                self.unused.discard(name)
-                note(
-                    setting,
-                    f"{self._origins[name]} of {name} is stored as plain text in tasks.json, "
-                    "which every run folder copies. The agent's code may read it.",
-                )
+            if (given := self.given(name, setting, note)) is not None:
+                resolved[key] = given
             elif found["default"] is not None:
                 resolved[key] = found["default"]
                 note(setting, f"has its default. To set it, give --env {name}.")

@@ -30,4 +30,4 @@ class SandboxConfig(Sandbox):
 
     def __hash__(self) -> int:
         # Equal configurations may list their variables in different orders.
-        return hash(self.model_dump_json(exclude={"env"}))
+        return hash(self.model_dump_json(exclude={"env", "build", "services"}))

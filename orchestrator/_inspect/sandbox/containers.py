@@ -1,49 +1,61 @@
 """The images and containers of the Inspect run that this process is making."""
 
+import asyncio
 import contextlib
+import logging
 import secrets
+from collections.abc import Sequence
 
 import anyio
-import structlog
 
-from orchestrator import _logs
 from orchestrator._errors import InputError
-from orchestrator._sandbox import payload
-from orchestrator._sandbox.docker import cleanup, hardening
+from orchestrator._sandbox.container import ServiceFailed
+from orchestrator._sandbox.docker import cleanup
 from orchestrator._sandbox.docker.containers import DockerRuntime
 from orchestrator._sandbox.docker.docker_container import DockerContainer
 from orchestrator._sandbox.docker.engine import Engine, engine_errors
-from orchestrator._sandbox.docker.hardening import ContainerSpec
-from orchestrator._sandbox.images import pack_images
-from orchestrator._sandbox.images.base_image import base_image, local_base
+from orchestrator._sandbox.shell import Command, Shell
 
-from .recipe import Recipe, is_idle
-from .sources import recipe_of
+from .images import Prepared, prepare
+from .recipe import Recipe
+
+_LONGEST_PROBE_SECONDS = 60
+
+log = logging.getLogger(__name__)
 
 
 class SandboxContainers:
-    """Prepares each configuration's image once, and starts and removes the samples' containers."""
+    """Prepares each recipe's images once, and starts and removes the samples' containers."""
 
     def __init__(self) -> None:
         self._runtime: DockerRuntime | None = None
         self._run_id = ""
-        self._specs: dict[object, ContainerSpec] = {}
+        self._prepared: dict[str, Prepared] = {}
+        self._preparing: dict[str, asyncio.Lock] = {}
+        self._said: set[str] = set()
         self._running: dict[str, contextlib.AsyncExitStack] = {}
 
-    async def prepare(self, config: object) -> ContainerSpec:
-        if config not in self._specs:
-            self._specs[config] = await anyio.to_thread.run_sync(
-                _spec, recipe_of(config), abandon_on_cancel=True
-            )
-        return self._specs[config]
+    async def prepare(self, recipe: Recipe) -> Prepared:
+        self._warn(recipe.notes)
+        key = repr(recipe)
+        async with self._preparing.setdefault(key, asyncio.Lock()):
+            if key not in self._prepared:
+                self._prepared[key] = await anyio.to_thread.run_sync(
+                    prepare, recipe, abandon_on_cancel=True
+                )
+        self._warn(self._prepared[key].notes)
+        return self._prepared[key]
 
-    async def launch(self, spec: ContainerSpec) -> DockerContainer:
+    async def launch(self, prepared: Prepared) -> DockerContainer:
         if self._runtime is None:
             self._run_id = f"inspect-{secrets.token_hex(6)}"
             self._runtime = DockerRuntime({}, self._run_id)
-        stack = contextlib.AsyncExitStack()
-        container = await stack.enter_async_context(self._runtime.launch_from(spec))
-        self._running[container.name] = stack
+        async with contextlib.AsyncExitStack() as stack:
+            container = await stack.enter_async_context(self._runtime.launch_from(prepared.spec))
+            await _start_process(container.shell, prepared)
+            if container.services:
+                await container.services.require_running()
+            self._running[container.name] = stack.pop_all()
         return container
 
     async def end(self, container: str) -> None:
@@ -52,13 +64,21 @@ class SandboxContainers:
 
     async def close(self) -> None:
         runtime, self._runtime = self._runtime, None
-        self._specs.clear()
+        self._prepared.clear()
+        self._preparing.clear()
+        self._said.clear()
         if runtime:
             with contextlib.closing(runtime), anyio.CancelScope(shield=True):
                 async with anyio.create_task_group() as group:
                     for container in list(self._running):
                         group.start_soon(self.end, container)
                 await anyio.to_thread.run_sync(cleanup.sweep, runtime.engine, self._run_id)
+
+    def _warn(self, notes: Sequence[str]) -> None:
+        for note in notes:
+            if note not in self._said:
+                self._said.add(note)
+                log.warning(note)
 
 
 # Inspect makes one run at a time in a process.
@@ -80,41 +100,17 @@ def clean(container: str | None) -> int:
     )
 
 
-def _spec(recipe: Recipe) -> ContainerSpec:
-    if not structlog.is_configured():
-        _logs.configure()  # Unconfigured, it would write to stdout.
-    sandbox = recipe.sandbox
-    with contextlib.closing(Engine()) as engine:
-        hardening.require_limits(engine.info)
-        hardening.require_runtime(engine.info, sandbox)
-        cleanup.remove_orphans(engine)
-        base = _base(engine, recipe)
-        _require_nothing_to_start(engine, base, recipe)
-        image = pack_images.sandbox_image(engine, base, sandbox, payload.world_files(None))
-    return ContainerSpec(image, sandbox, shell=True, var_tmp=True)
-
-
-def _base(engine: Engine, recipe: Recipe) -> str:
-    if recipe.dockerfile:
-        return pack_images.dockerfile_image(
-            engine, recipe.dockerfile, recipe.context, recipe.arguments
-        )
-    if recipe.local and not local_base(engine, recipe.sandbox.image):
-        raise InputError(
-            f"The image {recipe.sandbox.image} is marked x-local, but the engine does not have it. "
-            "Build or load it, or drop x-local."
-        )
-    return base_image(engine, recipe.sandbox.image)
-
-
-def _require_nothing_to_start(engine: Engine, image: str, recipe: Recipe) -> None:
-    """An eval that counts on a service would otherwise run, and be scored, without it."""
-    with engine_errors("inspect an image"):
-        config = engine.api.inspect_image(image)["Config"]
-    for key in recipe.inherits:
-        if not is_idle(config.get(key) or []):
-            raise InputError(
-                f"{recipe.sandbox.dockerfile or image} has the {key.upper()} {config[key]}, which "
-                "the orchestrate sandbox does not run. Start it in the sample's setup script, and "
-                "name the image in a SandboxConfig or set `entrypoint: []` in the compose file."
-            )
+async def _start_process(shell: Shell, prepared: Prepared) -> None:
+    """An eval that counts on what the container starts must not be scored without it."""
+    process, commands = prepared.process, []
+    if process.folders:
+        commands.append(Command(["mkdir", "-p", *process.folders], user="0", merge=True))
+    if script := process.script():
+        seconds = process.ready_seconds + _LONGEST_PROBE_SECONDS
+        commands.append(Command(["/bin/sh", "-c", script], seconds=seconds, merge=True, head=0))
+    for command in commands:
+        ran = await shell.run(command)
+        if ran.timed_out:
+            raise ServiceFailed(prepared.name, "has a health check that did not end")
+        if ran.exit_code:
+            raise ServiceFailed(prepared.name, "did not start", ran.stdout + ran.stderr)

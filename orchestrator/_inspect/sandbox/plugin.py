@@ -1,9 +1,11 @@
 """`sandbox="orchestrate"`. Every Inspect process loads this, so the engine's code loads late."""
 
+import contextlib
 import logging
 import shlex
 from typing import Any
 
+from inspect_ai.log import transcript
 from inspect_ai.util import (
     SandboxConnection,
     SandboxEnvironment,
@@ -35,6 +37,11 @@ class OrchestrateSandbox(ShellEnvironment):
         return [*(f"{stem}.{end}" for stem in stems for end in ("yaml", "yml")), "Dockerfile"]
 
     @classmethod
+    def is_docker_compatible(cls) -> bool:
+        """Or `--sandbox orchestrate` would drop the compose file that a task or sample names."""
+        return True
+
+    @classmethod
     def config_deserialize(cls, config: dict[str, Any]) -> BaseModel:
         from .config import SandboxConfig
 
@@ -42,20 +49,37 @@ class OrchestrateSandbox(ShellEnvironment):
 
     @classmethod
     async def task_init(cls, task_name: str, config: Config) -> None:
-        from .containers import containers
+        from orchestrator._compose import NotKnownYet
 
-        await containers.prepare(config)
+        from .containers import containers
+        from .sources import recipe_of
+
+        with contextlib.suppress(NotKnownYet):
+            await containers.prepare(recipe_of(config))
 
     @classmethod
     async def sample_init(
         cls, task_name: str, config: Config, metadata: dict[str, str]
     ) -> dict[str, SandboxEnvironment]:
         from .containers import containers
+        from .sources import recipe_of
 
-        spec = await containers.prepare(config)
-        container = await containers.launch(spec)
-        loose = spec.sandbox.profile == "loose"
-        return {"default": cls(container.name, container.shell, loose)}
+        recipe = recipe_of(config, metadata)
+        prepared = await containers.prepare(recipe)
+        if notes := [*recipe.notes, *prepared.notes]:
+            # Whoever reads the log has not seen the warnings.
+            transcript().info("\n\n".join(notes), source="orchestrate")
+        container = await containers.launch(prepared)
+        sandbox = prepared.spec.sandbox
+        # Inspect takes the first as the default.
+        found: dict[str, SandboxEnvironment] = {
+            prepared.name: cls(container.name, container.shell, sandbox.profile == "loose")
+        }
+        if services := container.services:
+            for name, service in sandbox.services.items():
+                if not service.once:
+                    found[name] = cls(services.containers[name], services.shells[name], True)
+        return found
 
     @classmethod
     async def sample_cleanup(

@@ -1,0 +1,59 @@
+"""Volumes. One that a single service uses is a folder of its own, and no other kind is given."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from . import values
+from .project import Entry
+
+_VOLUME_NAME = re.compile(r"[A-Za-z0-9][\w.-]+")
+
+
+@dataclass(frozen=True)
+class Mount:
+    """A folder that starts anew for each episode."""
+
+    target: str
+    volume: str | None = None
+
+    def __post_init__(self) -> None:
+        if not self.target.startswith("/"):
+            raise ValueError(f"mounts at '{self.target}'. Give a path that starts with /.")
+
+
+def mounts(value: Any) -> list[Mount]:
+    return [_mount(one) for one in values.listed(value)]
+
+
+def tmpfs_mounts(value: Any) -> list[Mount]:
+    return [Mount(line.partition(":")[0]) for line in values.texts(value)]
+
+
+def check_volume(entry: Entry) -> None:
+    with entry.checked():
+        options = values.mapping(entry.filled(), "driver", "labels", "name")
+        values.one_of("local")(options.get("driver", "local"))
+
+
+def _mount(value: Any) -> Mount:
+    if isinstance(value, dict):
+        source, target = values.text(value.get("source", "")), values.text(value.get("target"))
+        from_host = value.get("type") == "bind"
+        read_only = values.flag(value.get("read_only", False))
+        if not from_host:
+            values.mapping(value, "type", "source", "target", "read_only")
+            values.one_of("volume")(value.get("type", "volume"))
+    else:
+        parts = values.text(value).split(":")
+        source, target, *options = parts if len(parts) > 1 else ["", *parts]
+        from_host = bool(source) and not _VOLUME_NAME.fullmatch(source)
+        read_only = "ro" in ",".join(options).split(",")
+    if from_host:
+        raise ValueError(
+            f"asks for the host volume {source}, which the orchestrate sandbox never gives. "
+            "COPY its files in a Dockerfile, or run the task with Docker."
+        )
+    if read_only:
+        raise ValueError(f"has a read-only volume at {target}, which {values.UNSUPPORTED}")
+    return Mount(target, source or None)

@@ -1,0 +1,65 @@
+"""From a recipe to images that the engine has."""
+
+import contextlib
+from dataclasses import dataclass
+from pathlib import Path
+
+import structlog
+
+from orchestrator import _logs
+from orchestrator._compose import MainProcess
+from orchestrator._errors import InputError
+from orchestrator._sandbox import payload
+from orchestrator._sandbox.docker import cleanup, hardening
+from orchestrator._sandbox.docker.engine import Engine, engine_errors
+from orchestrator._sandbox.docker.hardening import ContainerSpec
+from orchestrator._sandbox.images import pack_images
+from orchestrator._sandbox.images.base_image import local_base
+from orchestrator._sandbox.images.sources import source_image
+
+from .recipe import Recipe
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """All that is needed to start a sample's containers."""
+
+    name: str
+    spec: ContainerSpec
+    process: MainProcess
+    notes: list[str]
+
+
+def prepare(recipe: Recipe) -> Prepared:
+    if not structlog.is_configured():
+        _logs.configure()  # Unconfigured, it would write to stdout.
+    sandbox = recipe.sandbox
+    with contextlib.closing(Engine()) as engine:
+        hardening.require_limits(engine.info)
+        hardening.require_runtime(engine.info, sandbox)
+        cleanup.remove_orphans(engine)
+        for name in recipe.local_images:
+            if not local_base(engine, name):
+                raise InputError(
+                    f"The image {name} is marked x-local or `pull_policy: never`, but the engine "
+                    "does not have it. Build or load it, or drop the mark."
+                )
+        base = source_image(engine, Path(), sandbox)
+        with engine_errors("inspect an image"):
+            config = engine.api.inspect_image(base)["Config"]
+        image = pack_images.sandbox_image(engine, base, sandbox, payload.world_files(None))
+        services = {
+            name: source_image(engine, Path(), service)
+            for name, service in sandbox.services.items()
+        }
+    spec = ContainerSpec(image, sandbox, shell=True, var_tmp=True, service_images=services)
+    if not recipe.process:
+        return Prepared(recipe.name, spec, MainProcess(), [])
+    notes = []
+    user = hardening.login(sandbox, config).user
+    if user.partition(":")[0] not in ("0", "root"):
+        notes.append(
+            f"The sandbox {recipe.name} runs as {user}, and sudo and other setuid programs gain "
+            'nothing here. A task that needs them will fail every agent: use sandbox="docker".'
+        )
+    return Prepared(recipe.name, spec, recipe.process.in_image(config), notes)
