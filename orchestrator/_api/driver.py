@@ -19,6 +19,7 @@ from orchestrator._eval.plan import episode_id
 from orchestrator._eval.preparation import prepare
 from orchestrator._eval.user_assignment import assign_users
 from orchestrator._packs.format.pack_file import Task
+from orchestrator._packs.hosts import require_consent
 from orchestrator._sandbox import playable
 from orchestrator._sandbox.backend import Runtime
 from orchestrator._sandbox.backends import BACKENDS
@@ -46,7 +47,7 @@ class Driver:
     def __init__(self, pack: str | Path, runtime: str, agent: str, **settings: Any) -> None:
         log_to_stderr()
         asked = settings_of(pack, runtime=runtime, agent=players.NOOP, **settings)
-        prepared = prepare(asked, with_drafts=True)
+        prepared = prepare(asked, with_drafts=True, consent_later=True)
         self.pack = prepared.pack
         self.manifest = prepared.manifest.model_copy(update={"agent": agent})
         self.episode: DrivenEpisode | None = None
@@ -71,6 +72,7 @@ class Driver:
                 f"The user of task {task_id} is described in free text, which only a model can "
                 "play. Run it with `orchestrate eval --user-model NAME`."
             )
+        require_consent(self.pack, [tasks[task_id]], self._settings)
         return tasks[task_id]
 
     def begin(self, task_id: str, seed: int) -> DrivenEpisode:

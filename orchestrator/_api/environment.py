@@ -22,6 +22,8 @@ class Environment:
         runtime: `docker`, or `process`, which needs no engine and isolates nothing.
         out: A new or empty folder in which to record the episodes as a run.
         oci_runtime: Such as `runsc`, for gVisor. Replaces the pack's.
+        allow_host: Hosts that episodes may reach, each as `NAME` or `NAME=HOST:PORT`.
+        allow_verifier_host: The same, for a task's tests alone.
     """
 
     def __init__(
@@ -31,8 +33,17 @@ class Environment:
         runtime: str = "docker",
         out: str | Path | None = None,
         oci_runtime: str | None = None,
+        allow_host: str | list[str] | None = None,
+        allow_verifier_host: str | list[str] | None = None,
     ) -> None:
-        self._driver = Driver(pack, runtime, agent="python", oci_runtime=oci_runtime)
+        self._driver = Driver(
+            pack,
+            runtime,
+            agent="python",
+            oci_runtime=oci_runtime,
+            allow_host=allow_host,
+            allow_verifier_host=allow_verifier_host,
+        )
         self.tasks: list[str] = list(self._driver.pack.tasks(0))
         """The tasks' ids, which are the same for every seed."""
         if out is not None:

@@ -2,6 +2,7 @@
 
 import atexit
 import contextlib
+from typing import Any
 
 from orchestrator._episode import players
 from orchestrator._eval.direct import direct_runtime
@@ -14,20 +15,12 @@ from .driver import log_to_stderr
 
 
 def standalone_task(
-    pack: str, globs: list[str], split: str | None, seed: int, runtime: str, oci_runtime: str | None
+    pack: str, globs: list[str], split: str | None, seed: int, **sandbox: Any
 ) -> StandaloneTask:
     log_to_stderr()
     root = find_pack(pack).resolve()  # Inspect may change the working folder.
     prepared = prepare(
-        settings_of(
-            root,
-            agent=players.NOOP,
-            tasks=globs,
-            split=split,
-            seed=seed,
-            runtime=runtime,
-            oci_runtime=oci_runtime,
-        )
+        settings_of(root, agent=players.NOOP, tasks=globs, split=split, seed=seed, **sandbox)
     )
     job = prepared.job(root).model_copy(update={"agent": players.MODEL})
     tasks = [prepared.pack.tasks(seed)[entry.task_id] for entry in prepared.plan]

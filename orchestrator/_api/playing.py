@@ -40,11 +40,11 @@ def play(
     runtime: str,
     out: Path | None,
     save: Path | None,
-    oci_runtime: str | None,
+    **sandbox: Any,
 ) -> None:
     if save:
         _require_writable(save)
-    driver = Driver(pack, runtime, agent="person", time_limit=_NO_HURRY, oci_runtime=oci_runtime)
+    driver = Driver(pack, runtime, agent="person", time_limit=_NO_HURRY, **sandbox)
     try:
         if out:
             driver.record_in(out)

@@ -5,6 +5,7 @@ import queue
 import signal
 import threading
 from pathlib import Path
+from typing import Any
 
 from orchestrator._errors import OrchestrateError
 from orchestrator._report.summary_view import print_summary
@@ -25,9 +26,9 @@ def serve(
     seed: int,
     runtime: str,
     out: Path | None,
-    oci_runtime: str | None,
+    **sandbox: Any,
 ) -> None:
-    driver = Driver(pack, runtime, agent="mcp", oci_runtime=oci_runtime)
+    driver = Driver(pack, runtime, agent="mcp", **sandbox)
     driver.task(task_id, seed)
     driver.record_in(out or Path("runs", driver.manifest.run_id))
     news: queue.SimpleQueue[object] = queue.SimpleQueue()  # Safe in a signal handler.

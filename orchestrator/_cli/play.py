@@ -20,8 +20,11 @@ def play(
     ] = None,
     runtime: options.Runtime = "docker",
     oci_runtime: options.OciRuntime = None,
+    allow_host: options.AllowHost = None,
+    allow_verifier_host: options.AllowVerifierHost = None,
 ) -> None:
     """Play a task yourself, in the agent's seat."""
     from orchestrator._api import playing
 
-    playing.play(pack, task, seed, runtime, out, save, oci_runtime)
+    hosts = options.hosts(allow_host, allow_verifier_host)
+    playing.play(pack, task, seed, runtime, out, save, oci_runtime=oci_runtime, **hosts)

@@ -5,7 +5,14 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from orchestrator._settings import Gates, HelperModels, ModelSettings, Outputs, RuntimeName
+from orchestrator._settings import (
+    Gates,
+    HelperModels,
+    ModelSettings,
+    Outputs,
+    RuntimeName,
+    SandboxSettings,
+)
 
 from . import options
 from .concluding import conclude
@@ -24,6 +31,8 @@ def rescore(
     verify: Annotated[
         bool, Option("--verify", help="Run the hidden tests again on the stored files.")
     ] = False,
+    allow_host: options.AllowHost = None,
+    allow_verifier_host: options.AllowVerifierHost = None,
     judge_model: Annotated[str | None, flag("judge_model")] = None,
     judge_base_url: Annotated[str | None, flag("judge_base_url")] = None,
     prices: Annotated[Path | None, flag("prices")] = None,
@@ -44,6 +53,7 @@ def rescore(
         parallel=parallel,
         judge_model=helpers.judge(ModelSettings()),
         prices=prices,
+        hosts=SandboxSettings(**options.hosts(allow_host, allow_verifier_host)),
     )
     decision = decide(summary, Gates())
     conclude(out, summary, decision, Outputs(), as_json)
@@ -55,6 +65,7 @@ def replay(
     pack: OtherPack = None,
     runtime: Annotated[RuntimeName | None, Option(help="Default: the run's.")] = None,
     oci_runtime: Annotated[str | None, Option(metavar="NAME", help="Default: the run's.")] = None,
+    allow_host: options.AllowHost = None,
     parallel: options.Parallel = 8,
     as_json: options.AsJson = False,
 ) -> None:
@@ -64,7 +75,8 @@ def replay(
     from orchestrator._report.text import console
     from orchestrator._store.reader import RunFolder
 
-    report = replay(RunFolder(run), pack, runtime, parallel, oci_runtime)
+    allowed = options.hosts(allow_host, None)["allow_host"]
+    report = replay(RunFolder(run), pack, runtime, parallel, oci_runtime, allowed)
     if as_json:
         options.print_json(report.model_dump())
     else:

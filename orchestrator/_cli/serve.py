@@ -24,14 +24,17 @@ def serve(
     ] = None,
     runtime: options.Runtime = "docker",
     oci_runtime: options.OciRuntime = None,
+    allow_host: options.AllowHost = None,
+    allow_verifier_host: options.AllowVerifierHost = None,
 ) -> None:
     """Offer one episode's tools over MCP, and score it."""
     if port and not http:
         raise BadParameter("--port needs --http")
+    hosts = options.hosts(allow_host, allow_verifier_host)
     if not http:
         detach()
 
     from orchestrator._api import mcp_transports, serving
 
     transport = mcp_transports.Http(port or 0) if http else mcp_transports.Stdio()
-    serving.serve(transport, pack, task, seed, runtime, out, oci_runtime)
+    serving.serve(transport, pack, task, seed, runtime, out, oci_runtime=oci_runtime, **hosts)

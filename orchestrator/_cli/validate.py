@@ -23,6 +23,8 @@ def validate(
     seed: options.Seed = 0,
     runtime: options.Runtime = "docker",
     oci_runtime: options.OciRuntime = None,
+    allow_host: options.AllowHost = None,
+    allow_verifier_host: options.AllowVerifierHost = None,
     parallel: options.Parallel = 8,
     survivors: Annotated[
         Path | None,
@@ -52,6 +54,7 @@ def validate(
         oci_runtime=oci_runtime,
         parallel=parallel,
         on_task=progress,
+        **options.hosts(allow_host, allow_verifier_host),
     )
     scripts = [json.dumps(finding.playable) for finding in audit.findings if finding.playable]
     file = None

@@ -42,6 +42,7 @@ class Stop(enum.StrEnum):
     ENGINE_FAULT = "engine_fault", Handling.RETRY
     CONTAINER_LOST = "container_lost", Handling.RETRY
     SERVICE_FAULT = "service_fault", Handling.RETRY
+    HOST_UNREACHABLE = "host_unreachable", Handling.RETRY
     PROVIDER_OUTAGE = "provider_outage", Handling.RETRY
     SIMULATOR_FAULT = "simulator_fault", Handling.RETRY
 

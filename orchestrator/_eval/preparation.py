@@ -10,6 +10,7 @@ from orchestrator._episode.job import Entry, Job, Models, Prices
 from orchestrator._episode.program import Program, SetUp
 from orchestrator._packs.format.pack_file import Task
 from orchestrator._packs.format.sandbox import Sandbox
+from orchestrator._packs.hosts import require_consent
 from orchestrator._packs.pack import Pack
 from orchestrator._packs.prompts import Prompts
 from orchestrator._sandbox.backends import BACKENDS
@@ -55,7 +56,9 @@ class Prepared:
     def at_hand(self) -> AtHand:
         # On a cluster the nodes have the engines, and this machine may have none.
         containers = not self.settings.placement.ray
-        return AtHand(self.models.judge, containers, self.settings.execution.parallel)
+        return AtHand(
+            self.models.judge, containers, self.settings.execution.parallel, self.settings.sandbox
+        )
 
     @property
     def sandbox_settings(self) -> SandboxSettings:
@@ -110,7 +113,10 @@ def named_models(settings: Settings) -> Models:
     )
 
 
-def prepare(settings: Settings, *, with_drafts: bool = False) -> Prepared:
+def prepare(
+    settings: Settings, *, with_drafts: bool = False, consent_later: bool = False
+) -> Prepared:
+    """`consent_later`: the caller checks the hosts that each task asks for, as it plays it."""
     pack = Pack(settings.pack, limits=settings.limits.given())
     BACKENDS[settings.sandbox.runtime].require_playable(pack)
     models = _models(settings, pack)
@@ -129,6 +135,8 @@ def prepare(settings: Settings, *, with_drafts: bool = False) -> Prepared:
         plan = task_plan(pack, asked.selection, asked.trials, asked.seed, with_drafts)
         if not with_drafts:
             drafts = drafts_in(pack, asked.selection, asked.seed)
+    if not consent_later:
+        require_consent(pack, _tasks(pack, plan), settings.sandbox)
     if agent.name == players.REFERENCE:
         require_references(pack, plan)
     if agent.program:

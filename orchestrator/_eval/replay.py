@@ -6,6 +6,7 @@ A guided user is played again too, from its stored readings.
 import dataclasses
 import hashlib
 import json
+from collections.abc import Sequence
 
 from pydantic import BaseModel
 
@@ -17,11 +18,13 @@ from orchestrator._episode.results import Result
 from orchestrator._episode.stops import EpisodeOver, Fault, Stop
 from orchestrator._episode.verify.reward_script import ScriptVerifier
 from orchestrator._errors import InputError
+from orchestrator._packs.hosts import AskedHosts, require_same_hosts
 from orchestrator._packs.masks import task_masker
 from orchestrator._packs.pack import Pack
 from orchestrator._redaction.tokens import TOKEN
 from orchestrator._sandbox.backend import Runtime
 from orchestrator._settings import RuntimeName
+from orchestrator._settings.hosts import names_in
 from orchestrator._store.reader import RunFolder
 
 from .direct import direct_runtime, for_each
@@ -66,6 +69,7 @@ def replay(
     kind: RuntimeName | None,
     parallel: int,
     oci_runtime: str | None = None,
+    allow_host: Sequence[str] = (),
 ) -> Replay:
     if run.manifest.agent_program:
         raise InputError(
@@ -108,6 +112,12 @@ def replay(
     )
     if oci_runtime or settings.runtime == "process":
         settings = dataclasses.replace(settings, oci_runtime=oci_runtime)
+    # No verifier runs, so its hosts open nothing. They only bear on which of these the agent gets.
+    for_verifier = names_in(run.manifest.allow_verifier_host)
+    settings = dataclasses.replace(
+        settings, allow_host=list(allow_host), allow_verifier_host=for_verifier
+    )
+    require_same_hosts(run.path, AskedHosts(agent=run.manifest.allow_host), settings)
     with direct_runtime(pack, tasks, settings) as runtime:
         for_each(run.results(), check, parallel)
     report.divergences.sort(key=lambda divergence: divergence.episode_id)

@@ -11,7 +11,7 @@ from orchestrator._episode.results import Result
 from orchestrator._errors import InputError
 from orchestrator._packs.format.sections import reward_of
 from orchestrator._packs.pack import Pack
-from orchestrator._settings import ModelSettings
+from orchestrator._settings import ModelSettings, SandboxSettings
 from orchestrator._store import compatibility
 from orchestrator._store import manifest as stamps
 from orchestrator._store.compatibility import Identity
@@ -36,6 +36,7 @@ def rescore(
     parallel: int = 8,
     judge_model: ModelSettings | None = None,
     prices: Path | None = None,
+    hosts: SandboxSettings | None = None,
 ) -> Summary:
     old = Identity.of_stored(source)
     pack = Pack(pack_name, source.manifest.limit_flags) if pack_name else old.pack
@@ -72,7 +73,7 @@ def rescore(
         )
 
     work = Work(to_verify=new.tasks if verify else (), to_judge=new.tasks, to_read=new.tasks)
-    at_hand = AtHand(judge_model, verify, parallel)
+    at_hand = AtHand(judge_model, verify, parallel, hosts)
     with (
         open_rescorer(source, old, new, work, at_hand, compatibility.VOIDS_EVIDENCE) as rescorer,
         contextlib.closing(RunWriter(out)) as writer,

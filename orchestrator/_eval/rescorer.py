@@ -24,11 +24,12 @@ from orchestrator._episode.stops import Ending, Fault, Stop
 from orchestrator._episode.verify.hidden_tests import verified
 from orchestrator._errors import InputError
 from orchestrator._packs.format.pack_file import Task
+from orchestrator._packs.hosts import AskedHosts, require_consent, require_same_hosts, with_hosts
 from orchestrator._packs.masks import task_masker
 from orchestrator._packs.pack import Pack
 from orchestrator._redaction.masking import Masker
 from orchestrator._sandbox.backend import Runtime
-from orchestrator._settings import ModelSettings
+from orchestrator._settings import ModelSettings, SandboxSettings
 from orchestrator._store import compatibility
 from orchestrator._store.compatibility import Identity
 from orchestrator._store.reader import RunFolder
@@ -51,6 +52,8 @@ class AtHand:
     judge: ModelSettings | None = None
     containers: bool = False
     parallel: int = 8
+    hosts: SandboxSettings | None = None
+    """Those that the command allows."""
 
 
 @dataclass(frozen=True)
@@ -295,9 +298,11 @@ def open_rescorer(
                 for task_id in work.to_verify
                 for seed in old.tasks[task_id].digests
             ]
-            runtime = stack.enter_context(
-                direct_runtime(new.pack, tasks, new.manifest.sandbox_settings)
-            )
+            settings = with_hosts(new.manifest.sandbox_settings, at_hand.hosts)
+            allowed = [*new.manifest.allow_host, *new.manifest.allow_verifier_host]
+            require_same_hosts(source.path, AskedHosts(verifier=allowed), settings)
+            require_consent(new.pack, tasks, settings, verifying_only=True)
+            runtime = stack.enter_context(direct_runtime(new.pack, tasks, settings))
         yield Rescorer(source, old, new, work, runtime, new_judge, voided_by)
 
 

@@ -55,6 +55,11 @@ def checked_hosts(values: list[str]) -> list[str]:
     ]
 
 
+def names_in(values: Iterable[str]) -> list[str]:
+    """Of checked values. Each machine may reach the same host at another address."""
+    return sorted({value.partition("=")[0] for value in values})
+
+
 def shown_address(address: Address) -> str:
     host = f"[{address.host}]" if ":" in address.host else address.host
     return f"{host}:{address.port}"

@@ -25,6 +25,7 @@ from orchestrator._packs import part_digests
 from orchestrator._packs.format.pack_file import Task
 from orchestrator._packs.pack import Pack
 from orchestrator._packs.sources import scorer_digest
+from orchestrator._settings.hosts import names_in
 from orchestrator._world import hashing
 
 from .manifest import WORDS_JUDGE, Manifest, PromptsStamp
@@ -87,11 +88,6 @@ def _models(role: str) -> Callable[[Manifest], Any]:
         for key, model in manifest.models.items()
         if key.partition(":")[0] == role
     }
-
-
-def _names(hosts: list[str]) -> list[str]:
-    # Each machine may reach the same host at another address.
-    return sorted({host.partition("=")[0] for host in hosts})
 
 
 def _agent(manifest: Manifest) -> Any:
@@ -161,8 +157,8 @@ _TABLE: tuple[_OfRun | _OfTask, ...] = (
     _OfRun("runtime",       Part.CONDITIONS, lambda m: m.runtime),
     _OfRun("base image",    Part.CONDITIONS, lambda m: m.base_image, optional=True),
     _OfRun("--oci-runtime", Part.CONDITIONS, lambda m: m.oci_runtime),
-    _OfRun("--allow-host",  Part.CONDITIONS, lambda m: _names(m.allow_host)),
-    _OfRun("--allow-verifier-host", Part.CONDITIONS, lambda m: _names(m.allow_verifier_host)),
+    _OfRun("--allow-host",  Part.CONDITIONS, lambda m: names_in(m.allow_host)),
+    _OfRun("--allow-verifier-host", Part.CONDITIONS, lambda m: names_in(m.allow_verifier_host)),
     _OfRun("models",        Part.CONDITIONS, _models("user")),
     _OfRun("personas",      Part.CONDITIONS, lambda m: m.personas),
     _OfTask("limits",       Part.CONDITIONS, _fields("limits")),

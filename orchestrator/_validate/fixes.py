@@ -26,6 +26,7 @@ CRASH = "Correct the tool, or have it raise ToolError for a call that it should 
 UNMET_FAULT = "Have the reference make the call that the fault is planted in, or remove the fault."
 UNSEEN_HAZARD = "Put the text in a record that the reference reads, or correct it in `hazards`."
 IMAGE = "Mend the image or its Dockerfile, and validate again."
+HOST = "See that this machine reaches the host, or give its address as --allow-host NAME=HOST:PORT."
 ENGINE = "Run `orchestrate doctor`, mend what it reports, and validate again."
 
 MISSED_WRITE = (

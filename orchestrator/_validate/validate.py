@@ -1,11 +1,12 @@
 """A pack's audit, task by task."""
 
 import random
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 
 from orchestrator._episode.stops import Fault, Stop
 from orchestrator._eval.direct import direct_runtime, for_each
 from orchestrator._eval.plan import choose
+from orchestrator._packs.hosts import require_consent
 from orchestrator._packs.pack import Pack
 from orchestrator._settings import RuntimeName, SandboxSettings, Selection
 
@@ -27,6 +28,8 @@ def validate(
     seed: int = 0,
     runtime: RuntimeName = "docker",
     oci_runtime: str | None = None,
+    allow_host: Sequence[str] = (),
+    allow_verifier_host: Sequence[str] = (),
     parallel: int = 8,
     on_task: Callable[[int, int], None] = lambda done, total: None,
 ) -> Audit:
@@ -48,6 +51,8 @@ def validate(
             check, fix = "engine", fixes.ENGINE
             if fault.ending.stop is Stop.IMAGE_FAULT:
                 check, fix = "image", fixes.IMAGE
+            elif fault.ending.stop is Stop.HOST_UNREACHABLE:
+                fix = fixes.HOST
             error = Finding(task_id=task_id, check=check, message=str(fault), fix=fix)
             if error not in audit.errors:
                 audit.errors.append(error)
@@ -60,7 +65,13 @@ def validate(
         audit.tasks += 1
         on_task(audit.tasks, len(chosen))
 
-    settings = SandboxSettings(runtime=runtime, oci_runtime=oci_runtime)
+    settings = SandboxSettings(
+        runtime=runtime,
+        oci_runtime=oci_runtime,
+        allow_host=list(allow_host),
+        allow_verifier_host=list(allow_verifier_host),
+    )
+    require_consent(pack, [everything[task_id] for task_id in chosen], settings)
     with direct_runtime(pack, [everything[task_id] for task_id in chosen], settings) as opened:
         audits = {name: TaskAudit(opened, pack, everything[name], audit) for name in chosen}
         for_each(chosen, lambda name: unless_the_engine_fails(name, reference(name)), parallel)

@@ -57,11 +57,5 @@ class Rules:
         return Route(name, pattern, address, vouched_for=named)
 
     def _is_kept_back(self, name: str) -> bool:
-        """--allow-host consents to what a task asks for its verifier, and widens it no further.
-
-        Where --allow-verifier-host has consented already, it can only be meant for the agent.
-        """
-        asked = best_match(name, self._asked.verifier)
-        if self.party == "verifier" or asked is None or best_match(name, self._asked.agent):
-            return False
-        return not best_match(asked, self._allowed.for_verifier)
+        for_verifier = self._allowed.for_verifier
+        return self.party == "agent" and self._asked.keeps_from_agent(name, for_verifier)
