@@ -94,7 +94,7 @@ def read_change(
     except GitFailure as failure:
         why = f"Git cannot read it or its parent ({failure}). Use a full clone, not a shallow one."
         raise Skip(Reason.UNREADABLE, why) from None
-    rules = hidden_rules(command, after, test_paths)
+    rules = hidden_rules(command, before, after, test_paths)
     tests = hidden(after, rules)
     source = {path: file for path, file in after.items() if path not in tests}
     submodules = any(entry.mode == SUBMODULE for entry in old.values())

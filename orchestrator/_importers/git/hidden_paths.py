@@ -54,7 +54,7 @@ def runner_text(command: str, files: Files) -> str:
     return "\n".join([command, *(files[path].text for path in _runner_files(command, files))])
 
 
-def hidden_rules(command: str, files: Files, users_own: Sequence[str]) -> Rules:
+def hidden_rules(command: str, before: Files, files: Files, users_own: Sequence[str]) -> Rules:
     text = runner_text(command, files)
     patterns = [*_TESTS.split(), *_SETTINGS.split()]
     for program, settings in _SETTINGS_OF.items():
@@ -62,7 +62,8 @@ def hidden_rules(command: str, files: Files, users_own: Sequence[str]) -> Rules:
             patterns += settings.split()
     # A file of a target's name would leave make with nothing to do.
     targets = [word for word in re.findall(r"\bmake +(\w[\w-]*)", command) if word not in files]
-    exact = [(f"{re.escape(path)}$", True) for path in [*_runner_files(command, files), *targets]]
+    named = {*_runner_files(command, before), *_runner_files(command, files), *targets}
+    exact = [(f"{re.escape(path)}$", True) for path in sorted(named)]
     return [*_rules(patterns), *exact, *_rules(users_own)]
 
 
