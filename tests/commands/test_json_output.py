@@ -38,6 +38,7 @@ from orchestrator._cli import app
 from orchestrator._episode.results import Result, StoredEvidence
 from orchestrator._eval.plan import ScriptLine
 from orchestrator._eval.replay import Replay
+from orchestrator._importers.git.report import Imported as FromGit
 from orchestrator._importers.harbor.importer import Imported as FromHarbor
 from orchestrator._importers.tau2.importer import Imported as FromTau2
 from orchestrator._importers.transcripts.importer import Imported as FromTranscripts
@@ -101,6 +102,7 @@ CASES = [
     ("merge (gates)", "merge shard --out gated --baseline run", GatedSummary),
     ("import tau2", "import tau2 domain --world domain/tools.py --out from-tau2", FromTau2),
     ("import harbor", "import harbor harbor-task --out from-harbor", FromHarbor),
+    ("import git", None, FromGit),  # It needs a real engine, and prints this model whole.
     ("import transcripts", "import transcripts log.jsonl --out from-log", FromTranscripts),
     ("doctor", "doctor", None),
     ("clean", f"clean --run made-up-{secrets.token_hex(8)}", None),
@@ -276,7 +278,7 @@ def current_lines():
     with isolated():
         write_inputs()
         for title, command_line, model in CASES:
-            paths = key_paths("", [printed_by(command_line)], model)
+            paths = key_paths("", [command_line and printed_by(command_line)], model)
             lines += [f"{title}: {path.removeprefix('.')}" for path in sorted(paths)]
         lines += [f"serve: {name}" for name in sorted(asyncio.run(offered_over_mcp()))]
     return lines
