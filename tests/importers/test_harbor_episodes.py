@@ -29,6 +29,12 @@ env = {WORD = "it's"}
 [verifier]
 env = {HIDDEN = "from the agent"}
 """
+HEALTHCHECK = """
+[environment.healthcheck]
+command = "echo >> /tmp/tries; [ $(wc -l < /tmp/tries) = 3 ]"
+interval_sec = 0
+retries = {retries}
+"""
 TASKS = {
     "shared": ("", {}),
     "separate": (SEPARATE, {"tests/test.sh": LISTING}),
@@ -58,6 +64,16 @@ TASKS = {
             "tests/test.sh": 'kill -0 "$(cat server.pid)" && echo 1 > /logs/verifier/reward.txt',
         },
     ),
+    "profile": (
+        "",
+        {
+            "environment/Dockerfile": DOCKERFILE + "RUN echo export WORD=hi > /root/.bashrc\n",
+            "solution/solve.sh": 'echo "solution[$WORD]"',
+            "tests/test.sh": 'echo "tests[$WORD]"',
+        },
+    ),
+    "warming": (HEALTHCHECK.format(retries=3), {}),
+    "unhealthy": (HEALTHCHECK.format(retries=2), {}),
     "sourcing": ("", {"tests/test.sh": "source /app/work.sh"}),
     "hanging": (
         "[verifier]\ntimeout_sec = 1\n",
@@ -80,6 +96,7 @@ ln -s deep/../../../tests out/roundabout; ln -s /tests/expected.txt answer.txt
 """
 PLAYS = {
     **{f"{task} reference": (task, "reference") for task in TASKS if task != "sourcing"},
+    "profile agent": ("profile", 'echo "agent[$WORD]"'),
     "shared noop": ("shared", "noop"),
     "separate noop": ("separate", "noop"),
     "shared planted": ("shared", PLANT),
@@ -118,7 +135,7 @@ def printed(runner):
     return runner.evidence.observations[0].stdout.splitlines()
 
 
-@pytest.mark.parametrize("task", ["shared", "separate", "windows", "users", "service"])
+@pytest.mark.parametrize("task", ["shared", "separate", "windows", "users", "service", "warming"])
 def test_the_reference_passes(runners, task):
     runner = runners[f"{task} reference"]
     assert reward(runner).value == 1, reward(runner).why
@@ -149,6 +166,18 @@ def test_each_phase_has_its_own_user_and_variables(runners):
         f"{hashlib.sha256(BLOB).hexdigest()}  -",
         "root from the agent []",
     ]
+
+
+def test_only_the_agent_has_a_login_shell(runners):
+    said = [runners[f"profile {who}"].evidence.trace[-1].result for who in ("agent", "reference")]
+    assert [result["output"] for result in said] == ["agent[hi]\n", "solution[]\n"]
+    assert printed(runners["profile agent"]) == ["tests[]"]
+
+
+def test_a_health_check_that_never_succeeds_is_an_error(runners):
+    runner = runners["unhealthy reference"]
+    assert (runner.verdict, runner.ending.stop) == (None, "world_fault")
+    assert "healthcheck did not succeed" in runner.ending.detail
 
 
 def test_only_artifacts_cross_and_no_link_that_leaves_them(runners):

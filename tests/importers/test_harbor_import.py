@@ -54,7 +54,7 @@ def test_settings_are_carried_over_or_listed(tmp_path, saved):
     assert (box.user, box.workdir, task.family) == ("1000", "/srv", "files")
     assert (task.limits.seconds, task.criteria.reward["seconds"]) == (90, 30)
     assert task.goal == "# Feed\nthe canary."
-    lacking = ("storage", "gpus", "mcp_servers", "healthcheck", "network_mode")
+    lacking = ("storage", "gpus", "mcp_servers", "network_mode")
     assert notes.keys() == {
         *("profile", "limits", "keep_processes", "colour", "verifier.retries"),
         *(f"environment.{key}" for key in lacking),
@@ -75,6 +75,48 @@ def test_the_network_goes_only_to_tasks_that_ask(tmp_path, toml, on, said):
     pack, task, notes = imported(tmp_path, toml, allow_network=True)
     assert pack.sandbox(task).network is on
     assert said in notes.get("environment.network_mode", "")
+
+
+LISTED = 'environment = {network_mode = "allowlist", allowed_hosts = ["A.org.", "10.0.0.0/8"]}\n'
+FOR_TESTS = 'verifier = {network_mode = "allowlist", allowed_hosts = ["*.b.org"]}\n'
+DOWNLOADING = {
+    "environment/Dockerfile": "FROM ubuntu:24.04\n",
+    "solution/solve.sh": "# wget https://old.org\ngit clone \\\n https://git.org/a.git\n",
+    "tests/test.sh": "npm ci; curl http://localhost/ https://git.org/b\necho https://said.org\n",
+}
+
+
+@pytest.mark.parametrize(
+    ("toml", "agent", "verifier", "flags"),
+    [
+        (LISTED, ["a.org"], ["a.org"], "--allow-host a.org"),
+        (
+            LISTED + FOR_TESTS,
+            ["a.org"],
+            ["*.b.org"],
+            "--allow-host a.org --allow-verifier-host '*.b.org'",
+        ),
+        (
+            LISTED + 'agent.network_mode = "no-network"',
+            [],
+            ["a.org"],
+            "--allow-verifier-host a.org",
+        ),
+        (FOR_TESTS, [], ["*.b.org"], "--allow-host git.org --allow-verifier-host '*.b.org'"),
+        ("", [], [], "--allow-host git.org --allow-verifier-host registry.npmjs.org"),
+        ('environment.network_mode = "no-network"', [], [], None),
+    ],
+)
+def test_listed_hosts_are_asked_for_and_guessed_ones_only_reported(
+    tmp_path, toml, agent, verifier, flags
+):
+    report = import_tasks(write_task(tmp_path / "one", toml, DOWNLOADING), tmp_path / "pack")
+    pack = Pack(tmp_path / "pack")
+    task = pack.tasks(0)["one"]
+    assert pack.sandbox(task).allow_hosts == agent
+    assert task.criteria.reward.get("allow_hosts", []) == verifier
+    assert report.network_flags.get("one") == flags
+    assert ("10.0.0.0/8" in "".join(report.lines())) is (LISTED in toml)
 
 
 def test_the_hosts_variables_are_read_only_when_named(tmp_path, monkeypatch):

@@ -11,7 +11,9 @@ from orchestrator._packs.unix_scripts import with_unix_scripts
 
 from .compose import COMPOSE, ComposeFile, Layered
 from .format import Environment, Network, read_task_file
-from .reference import reference_steps
+from .healthcheck import waiting_command
+from .network import policies
+from .reference import WITHOUT_LOGIN, reference_steps
 from .source import TASK_FILE, Source
 from .variables import Variables
 
@@ -23,10 +25,6 @@ _LIVE_SERVICE = re.compile(
     rb"\b(localhost|127\.0\.0\.1|0\.0\.0\.0|pgrep|pidof|psutil|ps aux|ps -e\w*|netstat|systemctl"
     rb"|supervisorctl|psql|pg_isready|redis-cli|mysql|tmux|AF_UNIX)\b|\.sock\b|\.pid\b"
 )
-_DOWNLOAD = re.compile(
-    rb"\b((apt|apt-get|pip3?|npm|conda|cargo) +(-\S+ +)*(install|update)|apk add|uvx|uv add"
-    rb"|git clone http|(curl|wget) .*https://)"
-)
 _NOT_HONOURED = {
     "storage_mb": "is not enforced: the container's disk has no limit.",
     "storage": "is not enforced: the container's disk has no limit.",
@@ -36,8 +34,6 @@ _NOT_HONOURED = {
     "tpu": "is not honoured: the container has no TPU.",
     "mcp_servers": "is not honoured: the agent has only the shell's tools.",
     "skills_dir": "is not honoured: the agent is not told of it.",
-    "healthcheck": "is not run: the agent starts at once.",
-    "allowed_hosts": "is not honoured: the network is either off or open.",
 }
 
 
@@ -50,6 +46,9 @@ class Conversion:
         """`home` is the pack's folder for this task's files."""
         self.notes: dict[str, str] = {}
         self.files: Files = {}
+        self.agent_hosts: list[str] = []
+        self.verifier_hosts: list[str] = []
+        """What each needs, as far as can be told, where the network is not open."""
         self._source = Source(folder)
         self._home = home
         self._variables = variables
@@ -70,6 +69,12 @@ class Conversion:
         service_user = sandbox.get("user")
         if file.agent.user:
             sandbox["user"] = file.agent.user
+        agents_policy, self._verifiers_policy = policies(file, self._note)
+        if not sandbox["network"]:
+            image = self._image_text("environment", file.environment)
+            self.agent_hosts = agents_policy.needed_by(self._folders["solution"], image)
+            if agents_policy.hosts:
+                sandbox["allow_hosts"] = agents_policy.hosts
         reference = self._reference()
         self.task: dict[str, Any] = {
             "id": task_id,
@@ -114,6 +119,8 @@ class Conversion:
             known = _NOT_HONOURED.get(setting.rpartition(".")[2])
             if value or not known:
                 self._note(setting, known or "is not a known key, and is ignored.")
+        if (own := self._file.verifier.environment) and own.healthcheck:
+            self._note("verifier.environment.healthcheck", "is not run: the tests start at once.")
         for folder in self._source.empty_folders:
             self._note(f"{folder}/", "is empty, and is left out.")
         if (self._source.folder / "trajectory.json").exists():
@@ -186,8 +193,9 @@ class Conversion:
             self._note(f"{table}.cpus", f"is unset, so the limit is {CPUS}.")
         wanted = set(networks) != {"no-network"}
         setting = f"{table}.network_mode"
-        if wanted and not self._allow_network:
-            self._note(setting, "asks for the network, which is off. See --allow-network.")
+        if not self._allow_network:
+            if "public" in networks:
+                self._note(setting, "asks for an open network, which is off. See --allow-network.")
         elif wanted and set(networks) != {"public"}:
             self._note(setting, "is loosened: every host is in reach, for the container's life.")
         elif wanted:
@@ -206,15 +214,21 @@ class Conversion:
 
     def _workspace(self) -> dict[str, str]:
         files = self._folders["environment"]
-        if self._compose and self._compose.setup:
-            return {"setup": self._compose.setup}
-        if not files or files.keys() & {"Dockerfile", COMPOSE}:
-            return {}
-        return {"folder": self._keep("environment")}
+        workspace = {}
+        if files and not files.keys() & {"Dockerfile", COMPOSE}:
+            workspace["folder"] = self._keep("environment")
+        setup = [self._compose.setup] if self._compose and self._compose.setup else []
+        if check := self._file.environment.healthcheck:
+            setup.append(waiting_command(check))
+        if setup:
+            workspace["setup"] = "\n".join([WITHOUT_LOGIN, *setup])
+        return workspace
 
     def _reference(self) -> list[dict[str, Any]]:
         if "solve.sh" not in self._folders["solution"]:
-            self._note("solution/solve.sh", "is missing, so the reference does nothing.")
+            self._note(
+                "solution/solve.sh", "is missing, so nothing shows that the task can be passed."
+            )
             return []
         env = self._variables.resolve(self._file.solution.env, "solution", self._note)
         return reference_steps(self._folders["solution"], env)
@@ -223,6 +237,7 @@ class Conversion:
         verifier, tests = self._file.verifier, self._folders["tests"]
         reward: dict[str, Any] = {
             "seconds": verifier.timeout_sec or 600,
+            "login": False,
             "env": self._variables.resolve(verifier.env, "verifier", self._note),
             "collect": [
                 {"run": hook.command, "seconds": hook.timeout_sec, "user": hook.user}
@@ -248,13 +263,25 @@ class Conversion:
             if self._file.artifacts:
                 self._note("artifacts", "are not saved. A run keeps the working folder's files.")
         reward["user"] = verifier.user or service_user
-        if (
-            not sandbox["network"]
-            and "test.sh" in tests
-            and _DOWNLOAD.search(tests["test.sh"].data)
-        ):
-            self._note("tests/test.sh", "seems to download. Offline, it may fail every agent.")
+        if not sandbox["network"]:
+            self._allow_verifiers_hosts(reward, bundled)
         return reward
+
+    def _allow_verifiers_hosts(self, reward: dict[str, Any], has_own_image: bool) -> None:
+        image = self._image_text("environment", self._file.environment)
+        if has_own_image:
+            image = self._image_text("tests", self._file.verifier.environment)
+        self.verifier_hosts = self._verifiers_policy.needed_by(self._folders["tests"], image)
+        if self._verifiers_policy.hosts:
+            reward["allow_hosts"] = self._verifiers_policy.hosts
+        elif self.verifier_hosts:
+            self._note("tests/test.sh", "seems to download, and so needs the flags below.")
+
+    def _image_text(self, name: str, given: Environment | None) -> str:
+        """Its Dockerfile, or else its name."""
+        if dockerfile := self._folders[name].get("Dockerfile"):
+            return dockerfile.text
+        return (given.docker_image if given else None) or ""
 
     def _needs_live_services(self) -> bool:
         needed = any(_LIVE_SERVICE.search(file.data) for file in self._folders["tests"].values())

@@ -35,6 +35,7 @@ Text = Annotated[str, AfterValidator(_no_nul)]
 User = Annotated[Text, BeforeValidator(_id_as_text)]
 Size = Annotated[int, BeforeValidator(_megabytes)]
 Seconds = Annotated[float, Field(gt=0)]
+Pause = Annotated[float, Field(ge=0)]
 Network = Literal["public", "no-network", "allowlist"]
 
 
@@ -55,6 +56,17 @@ class Table(BaseModel):
                     yield from child.unread(f"{prefix}{key}.")
 
 
+class Healthcheck(Table):
+    """A command that succeeds once the agent's container is ready."""
+
+    command: Text
+    interval_sec: Pause = 5
+    timeout_sec: Seconds = 30
+    start_period_sec: Pause = 0
+    start_interval_sec: Pause = 5
+    retries: int = 3
+
+
 class Environment(Table):
     """A container's image, resources and network."""
 
@@ -66,7 +78,9 @@ class Environment(Table):
     workdir: Text | None = None
     env: dict[Text, Text] = {}
     network_mode: Network | None = None
+    allowed_hosts: list[str] = []
     allow_internet: bool = True
+    healthcheck: Healthcheck | None = None
 
     @property
     def network(self) -> Network:
@@ -81,6 +95,7 @@ class Phase(Table):
     timeout_sec: Seconds | None = None
     user: User | None = None
     network_mode: Network | None = None
+    allowed_hosts: list[str] = []
 
 
 class Collect(Table):

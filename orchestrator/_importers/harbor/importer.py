@@ -10,6 +10,7 @@ from pydantic import BaseModel, TypeAdapter
 from orchestrator._errors import InputError
 from orchestrator._files import Document
 from orchestrator._packs.authoring.draft import Draft, new_pack
+from orchestrator._packs.downloads import as_flags
 from orchestrator._packs.folder import files_of
 from orchestrator._packs.format.pack_file import Task
 from orchestrator._packs.pack import Pack
@@ -44,6 +45,8 @@ class Imported(BaseModel):
     refused: dict[str, str]
     notes: list[Note]
     unused_env: list[str]
+    network_flags: dict[str, str] = {}
+    """By task: the flags of `eval` and `validate` that it seems to need."""
 
     def lines(self) -> list[str]:
         count = len(self.tasks)
@@ -58,9 +61,24 @@ class Imported(BaseModel):
         lines += [f"- --env {name} is used by no task." for name in self.unused_env]
         return [
             *lines,
+            *_by_flags(self.network_flags, count),
             "",
-            "Run the reference agent first: a task that it fails may fail them all.",
+            "eval plays each task's own solution first, and reports a task that it fails as broken.",
         ]
+
+
+def _by_flags(network_flags: dict[str, str], count: int) -> list[str]:
+    """Tasks that need the same flags are named together, the commonest first."""
+    if not network_flags:
+        return []
+    groups: dict[str, list[str]] = {}
+    for task, flags in network_flags.items():
+        groups.setdefault(flags, []).append(task)
+    lines = ["", "To let tasks download without opening the sandbox, give eval and validate:"]
+    for flags, tasks in sorted(groups.items(), key=lambda group: -len(group[1])):
+        where = "every task" if len(tasks) == count else ", ".join(tasks)
+        lines += [f"- For {where}:", f"    {flags}"]
+    return lines
 
 
 def _refusals(refused: dict[str, str]) -> list[str]:
@@ -79,6 +97,7 @@ def import_tasks(
     refused = {}
     homes: set[str] = set()
     longest = 0.0
+    network_flags = {}
     notes: dict[tuple[str, str], list[str]] = {}
     with new_pack(out) as draft:
         for task_id, folder in folders.items():
@@ -99,6 +118,8 @@ def import_tasks(
                 continue
             _write_files(draft, home, one)
             tasks.append(one.task)
+            if flags := as_flags(sorted(one.agent_hosts), sorted(one.verifier_hosts)):
+                network_flags[task_id] = flags
             longest = max(longest, one.seconds)
             for note in {**_FOR_ALL, **one.notes}.items():
                 notes.setdefault(note, []).append(task_id)
@@ -111,6 +132,7 @@ def import_tasks(
             refused=refused,
             notes=[Note(setting=s, note=note, tasks=ids) for (s, note), ids in notes.items()],
             unused_env=sorted(variables.unused),
+            network_flags=network_flags,
         )
         draft.write("tasks.json", json.dumps(tasks, indent=1))
         draft.write("instructions.md", _ROLE)
@@ -124,7 +146,7 @@ def import_tasks(
             tasks="tasks.json",
             defaults={"limits": {"tokens": _TOKENS}},
             # A solution is one command, and may take all of the agent's time.
-            shell={"command_seconds": longest},
+            shell={"command_seconds": longest, "login": True},
             sandbox={"profile": "loose"},
         )
         Pack(draft.root).tasks(0)

@@ -7,6 +7,8 @@ from typing import Any
 from orchestrate_scorers.workspace import Files
 
 _PART = 2**15
+WITHOUT_LOGIN = 'eval "${ORCHESTRATE_UNDO_LOGIN-}"'
+"""In Harbor, only the agent has a login shell."""
 
 
 def reference_steps(solution: Files, env: dict[str, str]) -> list[dict[str, Any]]:
@@ -23,6 +25,7 @@ def reference_steps(solution: Files, env: dict[str, str]) -> list[dict[str, Any]
     programs = [f"/solution/{n}" for n, f in solution.items() if f.executable or n == "solve.sh"]
     variables = {"DEBIAN_FRONTEND": "noninteractive", **env}
     commands = [
+        WITHOUT_LOGIN,
         shlex.join(["chmod", "+x", *programs]),
         shlex.join(["export", *(f"{name}={value}" for name, value in variables.items())]),
         "/solution/solve.sh",
