@@ -29,7 +29,14 @@ def why_broken(
         opening += f" It was stopped by {result.stop_reason}."
     if any(one.timed_out for one in seen):
         opening += " Its tests ran out of time."
-    if flags := _missing_flags(pack, task, settings, by_solution, by_tests):
+    tried = {
+        "agent": downloads.unresolved_hosts(by_solution),
+        "verifier": downloads.unresolved_hosts(by_tests),
+    }
+    for connection in finished.connections:
+        if connection.outcome == "refused" and connection.protocol == "dns":
+            tried[connection.by].append(connection.host)
+    if flags := _missing_flags(pack, task, settings, tried):
         opening += f" It seems to need the network. Try a new run with: {flags}"
     reasons = (f"{name}: {evidence.scores[name].why}" for name in result.failed_checks)
     lines = [opening, *(reason[:1000] for reason in reasons)]
@@ -40,7 +47,7 @@ def why_broken(
 
 
 def _missing_flags(
-    pack: Pack, task: Task, settings: SandboxSettings, by_solution: str, by_tests: str
+    pack: Pack, task: Task, settings: SandboxSettings, tried: dict[str, list[str]]
 ) -> str:
     """A script stops at its first failed download, so its text must tell of the later ones."""
     sandbox, reward = pack.sandbox(task), reward_of(task)
@@ -54,8 +61,11 @@ def _missing_flags(
     )
     tests = _text(pack, reward and reward.folder and f"{reward.folder}/test.sh")
 
-    def lacking(script: str, printed: str, allowed: Iterable[str]) -> list[str]:
-        wanted = [*downloads.unresolved_hosts(printed), *downloads.hosts_in_script(script, image)]
+    def lacking(script: str, by: str, allowed: Iterable[str]) -> list[str]:
+        wanted = [
+            *filter(downloads.is_public, tried[by]),
+            *downloads.hosts_in_script(script, image),
+        ]
         patterns = [given.partition("=")[0].lower() for given in allowed]
         hosts = (h for h in wanted if not any(fnmatchcase(h, pattern) for pattern in patterns))
         return sorted(set(hosts) - sandbox.services.keys())[:_MOST_HOSTS]
@@ -63,8 +73,8 @@ def _missing_flags(
     if sandbox.network:
         return ""
     return downloads.as_flags(
-        lacking(solution, by_solution, settings.allow_host),
-        lacking(tests, by_tests, [*settings.allow_host, *settings.allow_verifier_host]),
+        lacking(solution, "agent", settings.allow_host),
+        lacking(tests, "verifier", [*settings.allow_host, *settings.allow_verifier_host]),
     )
 
 

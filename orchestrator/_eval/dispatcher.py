@@ -1,6 +1,7 @@
 """Hands the plan to workers, and records what they send back."""
 
 import collections
+import dataclasses
 
 import structlog
 
@@ -66,8 +67,7 @@ class Dispatcher:
         self._outages = OutageWatch(job.execution.parallel)
         self._reports_own_usage = bool(job.foreign_agent or job.service) and not job.models.agent
         if self._references and self._may_start():
-            self._references.play(entries)
-            self.failure = self._references.failure
+            job = self._check_references(self._references, job)
         self._watcher.begin(RunFolder(self._writer.path), len(entries))
         if self._references:
             self._end_unplayable(self._references)
@@ -98,6 +98,15 @@ class Dispatcher:
         if self._references:
             self._references.stop()
         self._workers.stop()
+
+    def _check_references(self, references: ReferenceCheck, job: Job) -> Job:
+        """The job, held to the base on which a cluster's nodes have played them."""
+        references.play(list(self._waiting))
+        self.failure = references.failure
+        if not references.base_image:
+            return job
+        sandbox = dataclasses.replace(job.sandbox, base_image=references.base_image)
+        return job.model_copy(update={"sandbox": sandbox})
 
     def _end_unplayable(self, references: ReferenceCheck) -> None:
         """Episodes of a task whose own solution did not pass are errors, and no agent is asked."""

@@ -51,6 +51,8 @@ class ReferenceCheck:
     def __init__(self, workers: Workers, pack: Pack, job: Job) -> None:
         self.failure: str | None = None
         """Why it could not be finished."""
+        self.base_image: str | None = None
+        """The one that a cluster's nodes chose."""
         self._workers, self._pack, self._job = workers, pack, job
         self._stopped = False
         self._in_flight: dict[str, Entry] = {}
@@ -150,7 +152,9 @@ class ReferenceCheck:
         )
 
     def _note(self, event: Event) -> None:
-        if isinstance(event, Retrying):
+        if isinstance(event, NodeReady):
+            self.base_image = event.base_image or self.base_image
+        elif isinstance(event, Retrying):
             log.warning("Retrying", episode=event.episode_id, why=event.detail[:300])
         elif isinstance(event, Traced) and isinstance(result := event.line.result, dict):
             self._printed[event.episode_id] = str(result.get("output", ""))

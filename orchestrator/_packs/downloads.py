@@ -42,7 +42,7 @@ _FETCHES = re.compile(
 )
 _NAME = r"((?:[a-z0-9-]{1,63}\.){1,8}[a-z]{2,24})(?![\w$-]|\.\w)"
 _URL = re.compile(rf"https?://{_NAME}(?!:\d)", re.IGNORECASE)
-_NOT_PUBLIC = re.compile(r"(^|\.)(example\.(com|org|net)|local|localhost|internal|invalid)$")
+_NOT_PUBLIC = re.compile(r"(^|\.)(example\.(com|org|net)|local|localhost|internal|arpa|invalid)$")
 
 _LOOKUP_FAILED = re.compile(
     r"could not resolve|failure (in name resolution|resolving)|unable to resolve|ENOTFOUND"
@@ -69,7 +69,11 @@ def hosts_in_script(script: str, image: str = "") -> list[str]:
         for command, needed in _COMMANDS.items():
             if re.search(command, line):
                 hosts += needed
-    return [host for host in dict.fromkeys(hosts) if not _NOT_PUBLIC.search(host)]
+    return [host for host in dict.fromkeys(hosts) if is_public(host)]
+
+
+def is_public(host: str) -> bool:
+    return bool(re.fullmatch(_NAME, host)) and not _NOT_PUBLIC.search(host)
 
 
 def _apt_hosts(image: str) -> tuple[str, ...]:

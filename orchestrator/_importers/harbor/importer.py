@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -78,6 +79,12 @@ def _by_flags(network_flags: dict[str, str], count: int) -> list[str]:
     for flags, tasks in sorted(groups.items(), key=lambda group: -len(group[1])):
         where = "every task" if len(tasks) == count else ", ".join(tasks)
         lines += [f"- For {where}:", f"    {flags}"]
+    if len(groups) > 1:
+        words = shlex.split(" ".join(groups))
+        pairs = sorted(zip(words[::2], words[1::2], strict=True))
+        agents = [host for flag, host in pairs if flag == "--allow-host"]
+        lines += ["- For all of them in one run, in which every task then reaches these hosts:"]
+        lines += [f"    {as_flags(agents, [host for _, host in pairs])}"]
     return lines
 
 
