@@ -21,6 +21,8 @@ PRIVATE_WORLD_PYTHON = f"{PRIVATE_PYTHON}/bin/world"
 PRIVATE_WORLD = "private-world"
 """The kind of image whose world runs on it."""
 
+USER_LABEL = "orchestrate.user"
+
 _SOURCE = {"image", "dockerfile", "build"}
 _LAYERS = {"packages", "python_packages", "profile"}
 _BROKEN = re.compile(r"broken \((\d)\): ")  # No tag has a space.
@@ -82,4 +84,4 @@ def world_python(image: str) -> str:
 
 def image_user(config: dict[str, Any]) -> str:
     """Where our layers had to become root, a label keeps the user that the image had."""
-    return (config.get("Labels") or {}).get("orchestrate.user") or config.get("User") or "0"
+    return (config.get("Labels") or {}).get(USER_LABEL) or config.get("User") or "0"

@@ -18,6 +18,7 @@ from orchestrator._sandbox.docker.engine import Engine
 from orchestrator._sandbox.docker.engine_shell import EngineShell
 from orchestrator._sandbox.images import pack_images
 from orchestrator._sandbox.images.base_image import base_image
+from orchestrator._sandbox.images.dockerfiles import dockerfile_image
 from orchestrator._sandbox.shell import Command, Login
 from tests.support.cli import orchestrate, wait_for
 from tests.support.engine import api, containers_of, docker_runtime, leftovers
@@ -259,4 +260,4 @@ def test_a_build_context_past_the_limit_is_refused_unread(tmp_path):
     with (tmp_path / "weights").open("wb") as sparse:
         sparse.truncate(2**40)
     with pytest.raises(InputError, match=r"over 1 GiB.*\.dockerignore"):
-        pack_images.dockerfile_image(Engine(), tmp_path / "Dockerfile")
+        dockerfile_image(Engine(), tmp_path / "Dockerfile")

@@ -5,7 +5,6 @@ import os
 import re
 import shutil
 import subprocess
-import sys
 import tempfile
 import zipfile
 import zlib
@@ -22,6 +21,7 @@ from orchestrator._errors import EngineError, InputError, OrchestrateError
 from orchestrator._files.locks import file_lock
 
 from ..agent_package import AgentPackage
+from .host_pip import download_command, linux_markers
 
 _FETCH_SECONDS = 3600
 _UNREACHABLE = re.compile("connection broken|ConnectionError|timed out|Max retries|incomplete-down")
@@ -38,6 +38,9 @@ class Platform:
     python: str | None = None
     """None for a wheel that needs no Python."""
     glibc_minor: int = 36
+
+    def markers(self) -> dict[str, str]:
+        return linux_markers(self.machine, f"{self.python or '3.12'}.0")
 
     def pip_options(self) -> list[str]:
         # The oldest first, since pip prefers them in this order and they run on the most images.
@@ -120,8 +123,7 @@ def _fetch(package: AgentPackage, platform: Platform, folder: Path) -> None:
 def _download(package: AgentPackage, platform: Platform, wanted: Sequence[str], to: Path) -> None:
     for earlier in to.iterdir():
         earlier.unlink()  # With more asked for, pip may choose other versions.
-    command = [sys.executable, "-m", "pip", "download", "--only-binary=:all:", f"--dest={to}"]
-    command += ["--no-input", "--progress-bar=off", "--disable-pip-version-check"]
+    command = [*download_command(platform.markers()), f"--dest={to}"]
     try:
         done = subprocess.run(
             [*command, *platform.pip_options(), *wanted],
@@ -167,17 +169,8 @@ def _failure(package: AgentPackage, platform: Platform, said: str) -> Orchestrat
 
 
 def _unmet(folder: Path, platform: Platform) -> set[str]:
-    """pip reads a condition such as `python_version < "3.12"` as one about the host."""
-    assert platform.python
-    there = {
-        "python_version": platform.python,
-        "python_full_version": f"{platform.python}.0",
-        "platform_machine": platform.machine,
-        "platform_system": "Linux",
-        "sys_platform": "linux",
-        "platform_python_implementation": "CPython",
-        "implementation_name": "cpython",
-    }
+    """Nothing else would show a missing one, should a pip read conditions in a new way."""
+    there = platform.markers()
     needs = {canonicalize_name(w.name.partition("-")[0]): _needs(w) for w in folder.glob("*.whl")}
     unmet = set()
     waiting = [(name, "") for name in needs]

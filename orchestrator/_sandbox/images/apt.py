@@ -7,8 +7,10 @@ from pathlib import Path
 from orchestrator._errors import EngineError
 
 
-def run_tool(*command: str | Path, cwd: Path | None = None, check: bool = True) -> str:
-    name = Path(command[0]).name
+def run_tool(
+    *command: str | Path, cwd: Path | None = None, check: bool = True, name: str = ""
+) -> str:
+    name = name or Path(command[0]).name
     try:
         done = subprocess.run(
             command, cwd=cwd, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=1800

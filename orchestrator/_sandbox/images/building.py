@@ -15,6 +15,8 @@ from orchestrator._packs.folder import bundled
 
 from ..archives import pack_files
 from ..docker.engine import Engine, engine_errors
+from ..image_names import USER_LABEL
+from .builders import BuildFailed, BuildOptions, build_by_api
 from .pulling import image_id
 
 BUILT_LABEL = "orchestrate.built"
@@ -45,55 +47,26 @@ def build_layer(
 
     with engine_errors("inspect an image"):
         found = engine.api.inspect_image(base)
-    inherited = BUILT_LABEL in (found["Config"].get("Labels") or {})
+    inherited = found["Config"].get("Labels") or {}
     inputs = found["Id"].encode() + pack_files(context({}))
     if arguments:
         inputs += json.dumps(arguments, sort_keys=True).encode()
-    return build_once(
-        engine,
-        kind or recipe,
-        inputs,
-        lambda: context(fetch()),
-        {"BASE": base, **(arguments or {})},
-        network,
-        labelled=inherited or BUILT_LABEL.encode() in dockerfile,
-    )
+    labels = {}
+    if BUILT_LABEL not in inherited and BUILT_LABEL.encode() not in dockerfile:
+        labels[BUILT_LABEL] = "true"
+    if b"\nUSER 0" in dockerfile and (user := found["Config"].get("User") or "0") != "0":
+        labels[USER_LABEL] = user
+        inputs += user.encode()
 
-
-def build_once(
-    engine: Engine,
-    kind: str,
-    inputs: bytes,
-    context: Callable[[], Files],
-    arguments: Mapping[str, str],
-    network: bool,
-    dockerfile: str = "Dockerfile",
-    labelled: bool = False,
-    target: str | None = None,
-) -> str:
-    def build(tag: str) -> None:
+    def make(tag: str) -> None:
         log.info("Building an image", tag=tag)
-        output = ""
-        for line in engine.api.build(
-            fileobj=io.BytesIO(pack_files(context())),
-            custom_context=True,
-            dockerfile=dockerfile,
-            tag=tag,
-            target=target,
-            buildargs=dict(arguments),
-            labels=None if labelled else {BUILT_LABEL: "true"},
-            network_mode=None if network else "none",
-            use_config_proxy=network,
-            rm=True,
-            forcerm=True,
-            decode=True,
-            timeout=3600,
-        ):
-            output = (output + line.get("stream", ""))[-1500:]
-            if "error" in line:
-                raise EngineError(f"An image could not be built: {line['error']}\n{output}")
+        options = BuildOptions(tag, {"BASE": base, **(arguments or {})}, labels, network=network)
+        try:
+            build_by_api(engine, io.BytesIO(pack_files(context(fetch()))), options)
+        except BuildFailed as failure:
+            raise EngineError(f"An image could not be built on {base}: {failure}") from None
 
-    return make_once(engine, kind, inputs, build)
+    return make_once(engine, kind or recipe, inputs, make)
 
 
 def make_once(engine: Engine, kind: str, inputs: bytes, make: Callable[[str], None]) -> str:

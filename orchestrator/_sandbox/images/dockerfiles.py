@@ -1,22 +1,33 @@
-"""Builds a user's Dockerfile."""
+"""Builds a user's Dockerfile as `docker build` would, with a builder that can, or refuses it."""
 
 import json
+import os
+import re
 from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
+from typing import NoReturn
 
-import docker
+import structlog
 
-from orchestrate_scorers.workspace import File
-from orchestrator._errors import InputError
+from orchestrator._errors import EngineError
 from orchestrator._files import read_text
-from orchestrator._packs.folder import MAX_PACK_BYTES
 
-from ..archives import pack_files
 from ..docker.engine import Engine, engine_errors
 from .base_image import base_image
-from .building import build_once
+from .build_context import BuildContext
+from .builders import BuildFailed, BuildOptions, build_by_api, build_by_command, has_buildx
+from .building import BUILT_LABEL, make_once
+from .dockerfile_text import HERE_DOCUMENT, DockerfileText
+from .pulling import image_id, pull_if_missing
 
 BASE_ARGUMENT = "ORCHESTRATE_BASE"
+
+_STAND_IN = ".orchestrate.Dockerfile"
+"""The name under which a Dockerfile is sent that is no part of its context."""
+_INSTALL_BUILDX = "Install the `docker` command with its buildx plugin."
+
+log = structlog.get_logger()
 
 
 def dockerfile_image(
@@ -27,41 +38,127 @@ def dockerfile_image(
     named_base: str | None = None,
     target: str | None = None,
 ) -> str:
-    """A user's Dockerfile, which may use the network. `ARG ORCHESTRATE_BASE` is given our base."""
-    context = context or dockerfile.parent
-    text = read_text(dockerfile)
+    """Its build may use the network. `ARG ORCHESTRATE_BASE` is given our base."""
+    text = DockerfileText(read_text(dockerfile))
+    files = BuildContext(context or dockerfile.parent, dockerfile)
     arguments = dict(arguments or {})
-    ignore_file = context / ".dockerignore"
-    ignored = read_text(ignore_file).splitlines() if ignore_file.exists() else []
-    patterns = [line.strip() for line in ignored if line.strip() and not line.startswith("#")]
-    files = {".orchestrate.Dockerfile": File(text.encode())}
-    names = docker.utils.exclude_paths(str(context), patterns)
-    if sum((context / name).lstat().st_size for name in names) > MAX_PACK_BYTES:
-        raise InputError(
-            f"{context}: the build context of {dockerfile.name} holds over 1 GiB. "
-            "List what it does not need in .dockerignore."
-        )
-    for name in names:
-        path = context / name
-        if path.is_symlink():
-            files[name] = File(bytes(path.readlink()), link=True)
-        elif path.is_file():
-            files[name] = File(path.read_bytes(), executable=bool(path.stat().st_mode & 0o100))
-    base_id = ""
-    if "ORCHESTRATE_BASE" in text:
-        arguments["ORCHESTRATE_BASE"] = base_image(engine, named_base)
-        with engine_errors("inspect an image"):
-            base_id = engine.api.inspect_image(arguments["ORCHESTRATE_BASE"])["Id"]
-    inputs = json.dumps(
-        [arguments, base_id, *filter(None, [target])], sort_keys=True
-    ).encode() + pack_files(files)
-    return build_once(
-        engine,
-        "custom",
-        inputs,
-        lambda: files,
-        arguments,
-        True,
-        ".orchestrate.Dockerfile",
-        target=target,
-    )
+    if BASE_ARGUMENT in text.text:
+        arguments[BASE_ARGUMENT] = base_image(engine, named_base)
+    bases = text.images({**_platform_arguments(engine), **arguments}, target)
+    for image, platform in bases.items():
+        try:
+            pull_if_missing(engine, image, platform)
+        except EngineError as error:
+            raise EngineError(f"{dockerfile} could not be built. {error}") from None
+    base_ids = [image_id(engine, image) for image in bases]
+    inputs = json.dumps([text.text, arguments, target, base_ids], sort_keys=True).encode()
+
+    def make(tag: str) -> None:
+        log.info("Building an image", dockerfile=str(dockerfile))
+        options = BuildOptions(tag, arguments, {BUILT_LABEL: "true"}, target)
+        try:
+            _Build(engine, dockerfile, text, files, options).run()
+        except BuildFailed as failure:
+            hint = f"\n{_INSTALL_BUILDX}" if "no active session" in str(failure) else ""
+            raise EngineError(f"{dockerfile} could not be built: {failure}{hint}") from None
+        if not image_id(engine, tag):
+            raise EngineError(f"The build of {dockerfile} ended, but left no image on this engine.")
+
+    return make_once(engine, "custom", inputs + files.digest(), make)
+
+
+def _platform_arguments(engine: Engine) -> dict[str, str]:
+    """Those that BuildKit sets by itself, and by which a FROM may choose its stage or image."""
+    with engine_errors("describe itself"):
+        architecture = engine.api.version()["Arch"]
+    values = {"OS": "linux", "ARCH": architecture, "PLATFORM": f"linux/{architecture}"}
+    return {side + name: one for side in ("TARGET", "BUILD") for name, one in values.items()}
+
+
+@dataclass
+class _Build:
+    """One Dockerfile on one engine."""
+
+    engine: Engine
+    path: Path
+    dockerfile: DockerfileText
+    context: BuildContext
+    options: BuildOptions
+
+    def run(self) -> None:
+        needs = self.dockerfile.needs_of_buildkit()
+        version = self.engine.api.version()
+        release = tuple(map(int, re.findall(r"\d+", version["Version"])[:2]))
+        if any("Podman" in part.get("Name", "") for part in version.get("Components") or []):
+            self._on_podman(needs, release)
+        elif os.environ.get("DOCKER_BUILDKIT", "").lower() in ("0", "false", "f"):
+            if needs:
+                self._refuse(needs, "DOCKER_BUILDKIT turns it off. Unset that.")
+            self._by_api(self.dockerfile.text, buildkit=False)
+        else:
+            # Before 23, `docker build` meant the classic builder.
+            is_usual = release >= (23,)
+            skips = self.dockerfile.has_unused_stage(self.options.arguments, self.options.target)
+            if needs or is_usual or skips:
+                self._with_buildkit(needs, knows_here_documents=is_usual)
+            else:
+                self._by_api(self.dockerfile.text, buildkit=False)
+
+    def _on_podman(self, needs: dict[str, int], release: tuple[int, ...]) -> None:
+        """Its own builder knows what BuildKit's usual syntax has."""
+        if self.dockerfile.has_own_syntax:
+            self._refuse(needs, "Podman would ignore that line. Build it on Docker.")
+        if HERE_DOCUMENT in needs and release < (4, 8):
+            self._refuse({HERE_DOCUMENT: needs[HERE_DOCUMENT]}, "Podman has those from 4.8 on.")
+        self._by_api(self.dockerfile.text, buildkit=False)
+
+    def _with_buildkit(self, needs: dict[str, int], *, knows_here_documents: bool) -> None:
+        text, has_front_end = self.dockerfile.text, self._has_front_end()
+        if self.dockerfile.syntax and not has_front_end:
+            text = self.dockerfile.without_syntax()
+        if HERE_DOCUMENT in needs and not (has_front_end or knows_here_documents):
+            self._refuse(
+                {HERE_DOCUMENT: needs[HERE_DOCUMENT]},
+                "this engine's is too old for one. Use Docker 23 or later, or begin the file with "
+                "`# syntax=docker/dockerfile:1` on an engine that can pull that image.",
+            )
+        if has_buildx():
+            build_by_command(self.context.folder, text, self.context.rules.text, self.options)
+        elif self.context.name_of(self.path) or not self.dockerfile.may_copy(_STAND_IN):
+            self._by_api(text, buildkit=True)
+        elif not needs:
+            self._by_api(text, buildkit=False)
+        else:
+            self._refuse(
+                needs,
+                "through the engine's API it would copy the Dockerfile, which is no part of the "
+                f"context, into the image. {_INSTALL_BUILDX}",
+            )
+
+    def _has_front_end(self) -> bool:
+        """The image that `# syntax=` names. For Docker's own, the engine's can stand in."""
+        if not (image := self.dockerfile.syntax):
+            return False
+        try:
+            pull_if_missing(self.engine, image)
+        except EngineError as error:
+            if self.dockerfile.has_own_syntax:
+                raise BuildFailed(str(error)) from None
+            log.info(f"{image} cannot be pulled, so the engine's own syntax is used")
+            return False
+        return True
+
+    def _by_api(self, text: str, *, buildkit: bool) -> None:
+        name = self.context.name_of(self.path) or _STAND_IN
+        written = {name: text}
+        if name == _STAND_IN and not buildkit:
+            # Having read them, these builders remove the files that .dockerignore lists.
+            is_copied = ".dockerignore" in self.context.entries
+            rules = self.context.rules.text if is_copied else ".dockerignore"
+            written[".dockerignore"] = f"{rules}\n{_STAND_IN}\n"
+        with self.context.archive(written) as archive:
+            build_by_api(self.engine, archive, self.options, name, buildkit=buildkit)
+
+    def _refuse(self, needs: dict[str, int], why: str) -> NoReturn:
+        need, line = next(iter(needs.items()))
+        raise EngineError(f"{self.path}, line {line}: {need} needs BuildKit, but {why}")
