@@ -25,7 +25,8 @@ class BuildContext:
     def __init__(self, folder: Path, dockerfile: Path) -> None:
         self.folder = folder
         own_rules = Path(f"{dockerfile}.dockerignore")
-        self.rules = IgnoreRules(own_rules if own_rules.is_file() else folder / ".dockerignore")
+        self.has_own_rules = own_rules.is_file()
+        self.rules = IgnoreRules(own_rules if self.has_own_rules else folder / ".dockerignore")
         with self._reading():
             self.entries = dict(self._walk(""))
         if sum(entry.st_size for entry in self.entries.values()) > MAX_PACK_BYTES:

@@ -151,11 +151,12 @@ class _Build:
     def _by_api(self, text: str, *, buildkit: bool) -> None:
         name = self.context.name_of(self.path) or _STAND_IN
         written = {name: text}
+        is_copied, rules = ".dockerignore" in self.context.entries, self.context.rules.text
         if name == _STAND_IN and not buildkit:
             # Having read them, these builders remove the files that .dockerignore lists.
-            is_copied = ".dockerignore" in self.context.entries
-            rules = self.context.rules.text if is_copied else ".dockerignore"
-            written[".dockerignore"] = f"{rules}\n{_STAND_IN}\n"
+            written[".dockerignore"] = f"{rules if is_copied else '.dockerignore'}\n{_STAND_IN}\n"
+        elif is_copied and not buildkit and self.context.has_own_rules:
+            written[".dockerignore"] = rules  # Podman would apply the context's rules as well.
         with self.context.archive(written) as archive:
             build_by_api(self.engine, archive, self.options, name, buildkit=buildkit)
 
