@@ -244,8 +244,10 @@ class Episode:
             return
         sandbox = self.pack.sandbox(self.task)
         strict = sandbox.profile == "strict"
-        self.activity.hosts = self._services.inner_hosts
-        asking = container.channel.request("watch", strict=strict, sink=strict and sandbox.sink)
+        self.activity.hosts = inner = self._services.inner_hosts
+        asking = container.channel.request(
+            "watch", strict=strict, sink=strict and sandbox.sink, inner=list(inner)
+        )
         if reply := await self.guarded(asking):
             self.activity.watching = reply[0].get("watching") is True
 

@@ -32,7 +32,7 @@ from .plain_values import plain_text
 from .players import Player, supervise
 from .results import Usages
 from .stops import Ending, Fault, Handling, Stop
-from .verify.hidden_tests import verified
+from .verify.hidden_tests import verified, with_services_checked
 from .verify.reward_script import ScriptVerifier
 
 log = structlog.get_logger()
@@ -153,7 +153,11 @@ class EpisodeRunner:
             evidence = await episode.freeze()
             self._tried = list(evidence.connections)
             if episode.workspace:
-                await self._script.after_agent(episode.workspace.container)
+                container = episode.workspace.container
+                evidence = await with_services_checked(
+                    container.services, self.pack, self.task, evidence
+                )
+                await self._script.after_agent(container)
         assert episode.ending
         self.ending, self._tried = episode.ending, []
         return evidence

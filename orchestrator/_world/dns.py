@@ -16,6 +16,8 @@ _HEADER = struct.Struct(">2sHHHHH")
 _A, _PTR = 1, 12
 _REPLY, _AUTHORITATIVE, _RECURSION = 0x8000, 0x0400, 0x0180
 _NO_SUCH_NAME = 3
+# Beside services, resolv.conf names this. Under gVisor, only we can answer there.
+_ENGINES_RESOLVER = "127.0.0.11"
 _LOOPBACK_REVERSED = "1.0.0.127.in-addr.arpa"
 
 
@@ -74,26 +76,37 @@ class NameServer:
         self.on_refusal: Callable[[str], None] = lambda _: None
         self._loop = loop
         self._refused: set[str] = set()
-        self._socket = _socket.socket(_socket.AF_INET, _socket.SOCK_DGRAM)
-        self._socket.setblocking(False)
-        self._socket.bind((address, port))
-        loop.watch(self._socket.fileno(), self._serve)
+        self._sockets: list[_socket.socket] = []
+        self._listen(address, port)
+        if address == "127.0.0.1":
+            try:
+                self._listen(_ENGINES_RESOLVER, port)
+            except OSError:
+                return
 
     def close(self) -> None:
-        self._serve(answering=False)
-        self._loop.unwatch(self._socket.fileno())
-        self._socket.close()
+        for socket in self._sockets:
+            self._serve(socket, answering=False)
+            self._loop.unwatch(socket.fileno())
+            socket.close()
 
-    def _serve(self, answering: bool = True) -> None:
+    def _listen(self, address: str, port: int) -> None:
+        socket = _socket.socket(_socket.AF_INET, _socket.SOCK_DGRAM)
+        socket.setblocking(False)
+        socket.bind((address, port))
+        self._sockets.append(socket)
+        self._loop.watch(socket.fileno(), lambda: self._serve(socket))
+
+    def _serve(self, socket: _socket.socket, answering: bool = True) -> None:
         for _ in range(256):
             try:
-                packet, client = self._socket.recvfrom(4096)
+                packet, client = socket.recvfrom(4096)
                 reply, refused = answer(packet, self.names, self.address_of, self.allowed)
                 if refused is not None:
                     self._trace(refused)
                     self.on_refusal(refused)
                 if reply and answering:
-                    self._socket.sendto(reply, client)
+                    socket.sendto(reply, client)
             except OSError:
                 return
 

@@ -16,7 +16,7 @@ from .surroundings import described
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Collection
     from typing import Any
 
     from .commands import Commands
@@ -104,14 +104,17 @@ class Server:
             gc.enable()
         return self._commands
 
-    def op_watch(self, _: int, __: bytes, *, strict: bool, sink: bool) -> dict[str, Any]:
+    def op_watch(
+        self, _: int, __: bytes, *, strict: bool, sink: bool, inner: Collection[str] = ()
+    ) -> dict[str, Any]:
+        """`inner` are the addresses of the task's services, which count as local."""
         from .activity import Record
 
         record = Record(self.loop, lambda news: self.send(frames.EVENT_ID, {"activity": news}))
         try:
             from .watch import Watch
 
-            watch = Watch(self.loop, record, strict)
+            watch = Watch(self.loop, record, strict, inner)
         except (ImportError, AttributeError, LookupError, OSError, ValueError, OverflowError):
             return {"watching": False}
         self._shell().watch = watch

@@ -13,6 +13,7 @@ from .destinations import destinations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Collection
     from typing import Any
 
     from .activity import Record
@@ -27,9 +28,11 @@ _MOST_THREADS = 1024
 class Watch:
     """What the watched commands of one episode share."""
 
-    def __init__(self, loop: Loop, record: Record, strict: bool) -> None:
+    def __init__(
+        self, loop: Loop, record: Record, strict: bool, inner: Collection[str] = ()
+    ) -> None:
         """Raises one of `UNREADABLE` where this kernel or runtime cannot watch."""
-        self.loop, self.record = loop, record
+        self.loop, self.record, self.inner = loop, record, inner
         self.sink: Sink | None = None
         self.filter = seccomp.Filter(strict)
         _try_out(self.filter)
@@ -142,6 +145,8 @@ class WatchedCommand:
     def _connect(self, call: seccomp.Call, caller: Caller) -> None:
         messages = destinations(call, caller)
         named = [destination for destination in messages if destination]
+        for destination in named:
+            destination.local |= destination.fields.get("address") in self._watch.inner
         if not named or self._is_resumed(call, caller, named[0]):
             call.answer()
             return

@@ -12,7 +12,7 @@ from orchestrator._packs.pack import Pack
 from orchestrator._settings import SandboxSettings
 
 from ..backend import Host, Images, Runtime
-from ..docker import cleanup, hardening
+from ..docker import cleanup, hardening, reaper
 from ..docker.containers import DockerRuntime
 from ..docker.engine import Engine
 from ..docker.oci_runtimes import with_runtime
@@ -82,7 +82,10 @@ class _DockerHost:
         if any(map(self._allowed.need_gateway_beside, sandboxes)):
             sandboxes = [*sandboxes, GATEWAY_SANDBOX]
         sandboxes = [with_runtime(sandbox, self._oci_runtime) for sandbox in sandboxes]
-        return pack_images(self._engine, pack, sandboxes, base)
+        with contextlib.ExitStack() as stack:
+            if any(sandbox.services for sandbox in sandboxes):
+                stack.enter_context(reaper.held())  # For the containers that try an image out.
+            return pack_images(self._engine, pack, sandboxes, base)
 
     def versions(self) -> dict[str, str]:
         return {"engine": str(self._engine.info.get("ServerVersion"))}

@@ -104,6 +104,8 @@ class DockerRuntime:
             yield container
             if await container.host_killed_a_process():
                 raise HostOutOfMemory
+            if container.services:
+                await container.services.require_none_killed()
 
     @contextlib.asynccontextmanager
     async def _launch(

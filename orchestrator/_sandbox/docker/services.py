@@ -9,6 +9,7 @@ from typing import Any
 
 import anyio
 
+from orchestrator._errors import EngineError
 from orchestrator._packs.format.sandbox import Sandbox
 
 from ..container import ServiceState, ShellContainer
@@ -124,6 +125,12 @@ class DockerServices:
     async def require_running(self) -> None:
         for container in self._containers.values():
             await container.require_running()
+
+    async def require_none_killed(self) -> None:
+        """Tests must not fail an agent for a service that was taken from under them."""
+        for name in sorted(self.exited):
+            if (await self._containers[name].state()).from_outside:
+                raise EngineError(f"The service {name} was killed from outside.")
 
     async def states(self) -> dict[str, ServiceState]:
         return {name: await one.state() for name, one in self._containers.items()}
