@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import functools
 import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -15,17 +14,14 @@ import urllib3
 from orchestrator._errors import EngineError, EngineRefusal, InputError
 from orchestrator._stalls.deadlines import patient_timeout
 
+from .clients import PodmanClient
+from .connecting import connect, find_endpoint
+
 _LONGEST_WAIT = 5
 """In request time-outs: a call may wait for a thread, and then make several requests."""
 _THREADS = 32
 
 T = TypeVar("T")
-
-_NO_ENGINE_ADVICE = """Either:
-  - start Docker (Docker Desktop, or `sudo systemctl start docker`), and check that your user may
-    use it (`docker ps`);
-  - point DOCKER_HOST or a Docker context at an engine that is running; or
-  - add `--runtime process`, which needs no engine but isolates nothing."""
 
 
 @contextlib.contextmanager
@@ -51,28 +47,21 @@ class Engine:
 
     def __init__(self) -> None:
         self._seconds = _request_seconds()
-        try:
-            # The short time-out is for the first contact only.
-            self.api: Any = docker.from_env(timeout=15, max_pool_size=2 * _THREADS).api
-        except Exception as error:
-            where = os.environ.get("DOCKER_HOST") or "the current Docker context"
-            raise EngineError(
-                f"No Docker Engine answers at {where} ({_root_cause(error)}). {_NO_ENGINE_ADVICE}"
-            ) from None
+        self.endpoint = find_endpoint()
+        self.api: Any = connect(self.endpoint, 2 * _THREADS)
         self.api.timeout = self._seconds
-        # Looking up proxies in the environment on each request costs more than the request.
-        self.api.trust_env = not self.api.base_url.startswith("http+docker://")
+        self.is_podman = isinstance(self.api, PodmanClient)
         self._threads = ThreadPoolExecutor(_THREADS, thread_name_prefix="engine")
         starters = _THREADS
-        if self.api.base_url.startswith("http+docker://local"):
+        if self.endpoint.is_local:
             # Few, so that the first container asked for is ready first, and not all at the end.
             starters = min(2 + 2 * (os.cpu_count() or 1), _THREADS)
         self._starters = ThreadPoolExecutor(starters, thread_name_prefix="starter")
 
-    @functools.cached_property
+    @property
     def info(self) -> dict[str, Any]:
         with engine_errors("describe itself"):
-            return dict(self.api.info())
+            return dict(self.api.description)
 
     def run_in_thread(self, doing: str, blocking: Callable[[], T]) -> "asyncio.Future[T]":
         return self.awaitable(doing, self._threads.submit(_call, doing, blocking))
@@ -129,9 +118,3 @@ def _request_seconds() -> float:
         if 0 < float(asked) < 1e7:
             return float(asked)
     raise InputError(f"ORCHESTRATE_ENGINE_TIMEOUT is '{asked}'. Set it to seconds, such as 120.")
-
-
-def _root_cause(error: BaseException) -> str:
-    while cause := error.__cause__ or error.__context__:
-        error = cause
-    return str(getattr(error, "strerror", None) or error)
