@@ -24,13 +24,22 @@ _KILLED, _NOT_STARTED = 137, 126
 
 # The mark is the limit on file locks. Linux does not enforce it, every descendant inherits it,
 # and /proc shows it to all. Shells disagree on its flag.
-_START = """
-{ ulimit -w "$1" || ulimit -x "$1"; echo 1000 >/proc/self/oom_score_adj; } 2>/dev/null
+_MARK = """
+{ ulimit -w "$1" || ulimit -x "$1"; echo 1000 >/proc/self/oom_score_adj; } 2>/dev/null"""
+_RUN = """
 [ -z "$2" ] || ulimit -t "$2"
 [ -z "$3" ] || exec 2>&1
 cd -- "$4" || exit 126
 shift 4
 exec "$@"
+"""
+# Input that is left unread makes the engine reset the connection, which can cut the output short.
+_RUN_AND_DRAIN = f"""
+exec 3>&2 2>/dev/null
+(exec 2>&3 3>&-{_RUN})
+code=$?
+command -p cat >/dev/null
+exit $code
 """
 # Built-ins only, as the agent may have used up the processes or replaced the programs. All are
 # stopped before any is killed, or a fork bomb would refill each slot.
@@ -65,8 +74,9 @@ class EngineShell:
 
     async def _run(self, command: Command) -> CommandResult:
         mark = str(2**20 + secrets.randbelow(2**30))
+        start = _MARK + (_RUN_AND_DRAIN if command.stdin else _RUN)
         argv = [
-            *("/bin/sh", "-c", _START, "orchestrate", mark, str(command.cpu_seconds or "")),
+            *("/bin/sh", "-c", start, "orchestrate", mark, str(command.cpu_seconds or "")),
             "merge" if command.merge else "",
             os.path.join(self.login.cwd, command.cwd or ""),
             *command.argv,
@@ -155,13 +165,15 @@ class EngineShell:
             if stdin:
                 attachment.write(stdin)
                 attachment.close_stdin()
-            # The engine resets the connection of a command that leaves its input unread.
+            # The engine resets the connection of a command that is killed with input unread.
             with contextlib.suppress(ConnectionError):
                 async for is_stdout, chunk in attachment.streams():
                     if is_stdout:
                         stdout.add(chunk)
                     else:
                         stderr.add(chunk)
+            if await attachment.was_cut():
+                raise EngineError("The ssh connection to the engine was lost during a command.")
         pause = 0.002
         while (exit_code := await self._exit_code(name)) is None:
             pause = min(pause * 2, 0.25)
@@ -170,7 +182,7 @@ class EngineShell:
 
     async def _exit_code(self, name: str) -> int | None:
         state = await self._ask(lambda: self._engine.api.exec_inspect(name))
-        if state["ExitCode"] is None:
+        if state["ExitCode"] is None or state["Running"]:  # Podman says 0 meanwhile.
             return None
         return int(state["ExitCode"])
 

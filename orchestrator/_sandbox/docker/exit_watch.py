@@ -93,9 +93,34 @@ class ExitWatch:
     async def _until_exit(self, name: str, seconds: float) -> dict[str, dict[str, Any]]:
         seen = self._seen[name]
         deadline = time.monotonic() + seconds
+        if self._engine.is_podman:
+            return await self._asked_of_podman(name, deadline)
         while "die" not in seen and time.monotonic() < deadline and self._listening():
             await asyncio.sleep(0.02)
         return seen
+
+    async def _asked_of_podman(self, name: str, deadline: float) -> dict[str, dict[str, Any]]:
+        """It has no event for memory, but its containers stay, and their state says as much."""
+        with contextlib.suppress(EngineError):
+            while True:
+                state = await self._engine.run_in_thread(
+                    "inspect", lambda: self._engine.api.state(name)
+                )
+                if state["Status"] in ("exited", "stopped"):
+                    event = {
+                        "time": 0,
+                        "Actor": {"Attributes": {"exitCode": str(state["ExitCode"])}},
+                    }
+                    met = {
+                        "die": True,
+                        "oom": state["OOMKilled"],
+                        "kill": state.get("StoppedByUser"),
+                    }
+                    return {action: event for action, happened in met.items() if happened}
+                if time.monotonic() > deadline:
+                    break
+                await asyncio.sleep(0.1)
+        return {}
 
     def _listening(self) -> bool:
         return self._listener is not None and self._listener.is_alive()

@@ -26,7 +26,7 @@ _OPTIONS = (
     "RemoteCommand=none",
     "ControlMaster=no",  # It may use an open master, but must not take others down when it ends.
     "ConnectTimeout=30",
-    "ServerAliveInterval=5",
+    "ServerAliveInterval=15",
     "ServerAliveCountMax=4",
 )
 _SSH_FAILED = 255
