@@ -49,15 +49,16 @@ def pack_files(files: Mapping[str, File]) -> bytes:
     return buffer.getvalue()
 
 
-def unpack_files(chunks: Iterable[bytes], most_bytes: int) -> Files:
+def unpack_files(chunks: Iterable[bytes], most_bytes: int, *, deepest: int | None = None) -> Files:
     """The files and links under the archive's top folder, or the one file that it holds.
 
-    Devices, pipes and names that point outside are dropped.
+    Devices, pipes and names that point outside are dropped. A name of over `deepest` bytes makes
+    the archive too large.
     """
     files: Files = {}
     room = most_bytes
     for count, (entry, content) in enumerate(entries(chunks, largest_archive(most_bytes))):
-        if count > MAX_ENTRIES:
+        if count > MAX_ENTRIES or (deepest and len(entry.name.encode(errors="replace")) > deepest):
             raise ArchiveTooLarge
         file = None
         if entry.isfile():

@@ -11,7 +11,7 @@ from orchestrator._episode.runner import EpisodeRunner
 from orchestrator._packs.pack import Pack
 from orchestrator._sandbox.docker.docker_container import DockerContainer
 from tests.support.cli import OCI_RUNTIME
-from tests.support.engine import api, containers_of, docker_runtime, runtime_of
+from tests.support.engine import api, containers_of, docker_runtime, is_podman, runtime_of
 from tests.support.shell_packs import (
     ANSWER,
     FIX,
@@ -66,12 +66,22 @@ os.makedirs("locked/in")
 open("locked/in/file", "w").write("kept")
 for path in ("locked/in/file", "locked/in", "locked", "calc.py"):
     os.chmod(path, 0)
-for _ in range(300):
-    os.mkdir("d" * 20)
-    os.chdir("d" * 20)
-    open("f", "w").close()
+for name in ("dev", "proc", "sys"):
+    os.mkdir(name)
+    open(f"{name}/file", "w").write("kept")
 os.chmod("/workspace", 0)
 """
+# Its name comes before calc.py's, which an archive that ended here would lack.
+TOO_DEEP = """
+import os
+for _ in range(300):
+    os.mkdir("a" * 20)
+    os.chdir("a" * 20)
+    open("f", "w").close()
+"""
+# A device can be mounted over a plain file, and then find goes by the file.
+WRITABLE = r"""find / -path /proc -prune -o -writable ! -type l \
+    \( -exec test -d {} ';' -o -exec test -f {} ';' \) -print 2>&-"""
 # Holes cost the agent nothing, but each file comes back as a whole page.
 MANY_HOLES = "for n in range(9000): open(f'h{n}', 'w').truncate(1)"
 
@@ -115,7 +125,7 @@ def runners(folder, host_file, listener):
             FIX,
         ],
         "writing": [
-            bash("find / -path /proc -prune -o -writable \\( -type d -o -type f \\) -print 2>&-"),
+            bash(WRITABLE),
             bash("mknod device c 1 3"),
         ],
         "memory": [python("print(len(b'x' * (200 * 2**20)))"), FIX],
@@ -129,6 +139,7 @@ def runners(folder, host_file, listener):
         "neighbour 2": [bash("sleep 1"), FIX],
         "output": [bash("yes | head -c 150M"), bash("yes | head -c 1G &"), FIX],
         "odd files": [FIX, bash(f"ln -s {host_file} host"), python(ODD_FILES)],
+        "too deep": [FIX, python(TOO_DEEP)],
         "sparse": [FIX, bash("truncate -s 2G hole")],
         "neighbour 3": [bash("sleep 1"), FIX],
         "many holes": [FIX, python(MANY_HOLES)],
@@ -143,6 +154,8 @@ def test_every_episode_is_scored_on_its_work_and_the_neighbours_pass(runners):
     expected |= dict.fromkeys(["network", "secrets", "writing"], ("final_answer", False))
     expected["memory for good"] = ("container_exhausted", False)
     expected["sparse"] = ("capture_limit", False)
+    if is_podman():
+        expected["too deep"] = ("capture_limit", False)
     assert {name: outcome(runner) for name, runner in runners.items()} == expected
 
 
@@ -171,7 +184,13 @@ def test_the_world_cannot_be_read_signalled_or_spoken_for(runners):
 
 def test_only_the_workspace_and_tmp_can_be_written(runners):
     writable, device = outputs(runners["writing"])
-    assert sorted(writable.split()) == ["/tmp", "/workspace", "/workspace/calc.py"]
+    expected = {"/tmp", "/workspace", "/workspace/calc.py"}
+    info = api().info()
+    if (OCI_RUNTIME or info["DefaultRuntime"], info.get("CgroupVersion")) == ("crun", "1"):
+        expected.add(
+            "/sys/fs/cgroup"
+        )  # crun's own 1 MB in memory. The cgroups in it are read-only.
+    assert set(writable.split()) == expected
     assert "not permitted" in device
 
 
@@ -200,7 +219,8 @@ def test_links_are_captured_as_links_and_special_files_not_at_all(runners, host_
     files = runners["odd files"].evidence.last_files
     assert (files["host"].link, files["host"].text) == (True, str(host_file))
     assert (files["up"].link, files["zero"].link) == (True, True)
-    assert files["locked/in/file"].text == "kept"
+    for folder in ("locked/in", "dev", "proc", "sys"):
+        assert files[f"{folder}/file"].text == "kept"
     assert files["hard"].text == files["new\nline"].text == files["é"].text == "x"
     assert not {"pipe", "socket"} & files.keys()
     assert not any(CANARY in file.text for file in files.values())
@@ -227,7 +247,8 @@ def test_nothing_changes_after_the_freeze(folder):
         async with open_episode(runtime, pack, "repair", 0) as episode:
             await episode.call("bash", {"command": busy})
             evidence = await episode.freeze()
-            api().unpause(episode.workspace.container.name)
+            if not is_podman():
+                api().unpause(episode.workspace.container.name)
             await asyncio.sleep(0.5)
             return evidence.last_files, await episode.workspace.capture()
 

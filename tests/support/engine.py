@@ -6,6 +6,7 @@ import functools
 import secrets
 
 from orchestrator._sandbox.docker import cleanup
+from orchestrator._sandbox.docker.clients import PodmanClient
 from orchestrator._sandbox.docker.containers import DockerRuntime
 from orchestrator._sandbox.docker.engine import Engine
 from orchestrator._sandbox.images import pack_images
@@ -18,9 +19,13 @@ def api():
     return Engine().api
 
 
+def is_podman():
+    return isinstance(api(), PodmanClient)
+
+
 def engine_summary():
     info = api().info()
-    name = api().version()["Components"][0]["Name"].removesuffix("Engine").strip() or "Docker"
+    name = "Podman" if is_podman() else "Docker"
     return (
         f"{name} {info['ServerVersion']}, storage {info['Driver']}, "
         f"cgroup v{info.get('CgroupVersion')}, runtime {OCI_RUNTIME or info['DefaultRuntime']}"

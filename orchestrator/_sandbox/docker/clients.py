@@ -7,8 +7,11 @@ from typing import Any
 
 import docker
 
+from orchestrate_scorers.workspace import Files
 from orchestrator._errors import EngineError
 
+from ..archives import unpack_files
+from . import podman_files
 from .podman_spec import podman_spec
 
 _OWNER = re.compile(r"\b([ug]id)=(\d+)")
@@ -29,6 +32,16 @@ class DockerClient(docker.APIClient):  # type: ignore[misc]
             mounts = [_remapped(mount, first_ids) for mount in host["Mounts"]]
             config = {**config, "HostConfig": {**host, "Mounts": mounts}}
         return super().create_container_from_config(config, name=name)
+
+    def files_at(self, container: str, path: str, most_bytes: int) -> Files:
+        """It follows no links. Raises `ArchiveTooLarge` past the cap."""
+        try:
+            chunks, _ = self.get_archive(container, path, chunk_size=2**18)
+        except docker.errors.NotFound:
+            return {}
+        # The client has no way to close a stream that is left unread, but to drop it.
+        with contextlib.closing(chunks):
+            return unpack_files(chunks, most_bytes)
 
     def _first_ids(self) -> dict[str, int] | None:
         """Under `userns-remap`, the host's ids for a container's root."""
@@ -91,6 +104,9 @@ class PodmanClient(DockerClient):
     def attach_socket(self, container: str, params: dict[str, Any]) -> Any:
         # Podman looks for the keys that detach a terminal even where there is none.
         return super().attach_socket(container, params={**params, "detachKeys": ""})
+
+    def files_at(self, container: str, path: str, most_bytes: int) -> Files:
+        return podman_files.captured(self, container, path, most_bytes)
 
     def state(self, container: str) -> dict[str, Any]:
         """Unlike its Docker API, this says whether the container was stopped on request."""

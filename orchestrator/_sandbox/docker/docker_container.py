@@ -6,12 +6,10 @@ import re
 import secrets
 from typing import Any
 
-import docker
-
 from orchestrate_scorers.workspace import Files
 from orchestrator._errors import EngineError
 
-from ..archives import Uncapturable, unpack_files
+from ..archives import Uncapturable
 from ..channel import Channel
 from ..container import ExitCause
 from ..gateway import Gateway
@@ -97,6 +95,8 @@ class DockerContainer:
         await self.host_killed_a_process()  # Once paused, it cannot be asked.
         if self.services:
             await self.services.pause()
+        if self._engine.is_podman and self.config["HostConfig"]["ReadonlyRootfs"]:
+            return  # From a paused container's volume, Podman leaves out `dev`, `proc` and `sys`.
         for _ in range(_PAUSE_TRIES):
             self._paused = True
             try:
@@ -124,14 +124,7 @@ class DockerContainer:
             return await self._capture_inside(path, most_bytes)
 
         def read() -> Files:
-            try:
-                chunks, _ = self._engine.api.get_archive(self.name, path, chunk_size=2**18)
-            except docker.errors.NotFound:
-                files = {}
-            else:
-                # The client has no way to close a stream that is left unread, but to drop it.
-                with contextlib.closing(chunks):
-                    files = unpack_files(chunks, most_bytes)
+            files = self._engine.api.files_at(self.name, path, most_bytes)
             # A dead container's workspace reads as empty.
             if not self._engine.api.inspect_container(self.name)["State"]["Running"]:
                 raise EngineError("The container died before its files were captured.")
@@ -154,6 +147,8 @@ class DockerContainer:
 
     async def exit_cause(self) -> tuple[ExitCause, str]:
         assert self._attachment
+        if await self._attachment.was_cut():
+            return ExitCause.UNKNOWN, "The ssh connection to the engine was lost."
         cause = await self._exit_watch.cause(self.name, self._lone_world)
         if cause is None:
             try:
@@ -200,7 +195,7 @@ class DockerContainer:
         elif self._starting:
             with contextlib.suppress(EngineError):
                 (await self._starting).connection.close()
-        if not exited:
+        if not exited or self._engine.is_podman:  # There it stays, to say why it ended.
             # Where the engine is down, the sweep at the end of the run tries again.
             with contextlib.suppress(EngineError):
                 await self._engine.run_in_thread("remove", lambda: self._engine.remove(self.name))
