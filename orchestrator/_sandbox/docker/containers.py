@@ -16,7 +16,7 @@ from ..container import HostOutOfMemory
 from ..gateway import GATEWAY_SANDBOX, LOOPBACK, AllowedHosts, Gateway
 from ..image_names import image_key, image_keys, image_of, image_user, is_bare, service_key
 from ..shell import ChannelShell
-from . import cleanup, hardening, host_memory
+from . import cleanup, hardening, host_memory, reaper
 from .docker_container import DockerContainer
 from .engine import Engine
 from .engine_shell import EngineShell
@@ -57,6 +57,9 @@ class DockerRuntime:
         self._image_configs: dict[str, dict[str, Any]] = {}
         self._warm_pool: WarmPool[DockerContainer] | None = None
         self._warm_spec: ContainerSpec | None = None
+        self._until_closed = contextlib.ExitStack()
+        if self.engine.is_podman:  # There no container removes itself.
+            self._until_closed.enter_context(reaper.held())
 
     @contextlib.asynccontextmanager
     async def launch(self, sandbox: Sandbox) -> AsyncIterator[DockerContainer]:
@@ -166,6 +169,7 @@ class DockerRuntime:
             self._warm_pool.close()
         self._exit_watch.close()
         self.engine.close()
+        self._until_closed.close()
 
     def _spec(self, sandbox: Sandbox) -> ContainerSpec:
         sandbox = with_runtime(sandbox, self.settings.oci_runtime)
