@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import re
+import secrets
 from typing import Any
 
 import docker
@@ -26,8 +27,8 @@ class DockerClient(docker.APIClient):  # type: ignore[misc]
     def description(self) -> dict[str, Any]:
         return dict(self.info())
 
-    def create_container_from_config(self, config: dict[str, Any], name: str) -> Any:
-        host = config["HostConfig"]
+    def create_container_from_config(self, config: dict[str, Any], name: str | None = None) -> Any:
+        host = config.get("HostConfig", {})
         if host.get("Mounts") and (first_ids := self._first_ids()):
             mounts = [_remapped(mount, first_ids) for mount in host["Mounts"]]
             config = {**config, "HostConfig": {**host, "Mounts": mounts}}
@@ -56,8 +57,8 @@ class DockerClient(docker.APIClient):  # type: ignore[misc]
 class PodmanClient(DockerClient):
     """Uses Podman's own API where its Docker API would drop or add something."""
 
-    def create_container_from_config(self, config: dict[str, Any], name: str) -> Any:
-        spec, volumes = podman_spec(config, name)
+    def create_container_from_config(self, config: dict[str, Any], name: str | None = None) -> Any:
+        spec, volumes = podman_spec(config, name or f"orchestrate-{secrets.token_hex(8)}")
         try:
             for volume in volumes:
                 self._post_own("volumes/create", volume)
