@@ -47,7 +47,8 @@ def containers_of(run_id, **filters):
 
 def leftovers(run_id):
     volumes = api().volumes(filters={"label": f"orchestrate.run={run_id}"})["Volumes"] or []
-    return [*containers_of(run_id), *volumes]
+    networks = api().networks(filters={"label": f"orchestrate.run={run_id}"})
+    return [*containers_of(run_id), *volumes, *networks]
 
 
 @contextlib.contextmanager
