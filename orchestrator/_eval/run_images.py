@@ -8,6 +8,7 @@ import structlog
 from orchestrator._episode.job import Entry
 from orchestrator._episode.program import Program
 from orchestrator._errors import EngineError
+from orchestrator._packs import context_shapes
 from orchestrator._packs.format.sandbox import Sandbox
 from orchestrator._packs.pack import Pack
 from orchestrator._sandbox import playable
@@ -44,4 +45,11 @@ def build_images(
         if playable.differ(manifest.images, images):
             log.warning("The run began on another image", was=manifest.image)
         manifest.images, manifest.image = images, playable.first_tag(images)
+    elif manifest.runtime == "docker" and (
+        lost := context_shapes.lost_in_a_copy(pack.root, sandboxes)
+    ):
+        log.warning(
+            f"The nodes build from the run's copy of the pack, which lacks {lost[0]} as it is. "
+            "Make that in the Dockerfile, or put it in an archive."
+        )
     manifest.versions.update(host.versions())

@@ -7,6 +7,7 @@ import shutil
 from pathlib import Path
 
 from orchestrator._episode.job import Entry
+from orchestrator._packs import context_shapes
 from orchestrator._packs.masks import state_masker, task_masker
 from orchestrator._packs.pack import Pack
 
@@ -46,6 +47,8 @@ class Snapshot:
             if (e.seed, e.task_id) not in self._tasks_written
         }
         self._tasks_written.update(tasks)
+        sandboxes = (one for task in tasks.values() for one in pack.sandboxes(task))
+        context_shapes.restore(self.path / "pack", context_shapes.shape_of(pack.root, sandboxes))
         write(
             self.path / "tasks.jsonl",
             (

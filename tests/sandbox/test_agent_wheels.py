@@ -96,3 +96,13 @@ def test_a_wheel_cannot_write_outside_the_agents_folder(tmp_path):
     write_wheel(tmp_path, "tool", "1.0", {"../../etc/passwd": ""})
     with pytest.raises(InputError, match="outside its folder"):
         write_wheels(list(tmp_path.iterdir()), io.BytesIO(), python=False)
+
+
+def test_a_dependency_that_only_the_host_would_need_is_not_asked_for(index):
+    host = "{}.{}".format(*sys.version_info)
+    needs = [f"part>=2; python_version == '{host}'", "part<2; python_version == '3.10'"]
+    write_wheel(index, "main", "1.0", {}, [*needs, "absent; platform_machine != 's390x'"])
+    write_wheel(index, "part", "1.0", {})
+    write_wheel(index, "part", "2.0", {})
+    wheels = fetch(Platform("s390x", "3.10"), "main")
+    assert [wheel.name.split("-")[:2] for wheel in wheels] == [["main", "1.0"], ["part", "1.0"]]

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from orchestrator._episode.job import Job
 from orchestrator._eval.agent_files import python_file
+from orchestrator._packs import context_shapes
 from orchestrator._packs.folder import files_of
 from orchestrator._packs.format.sandbox import Sandbox
 
@@ -45,6 +46,7 @@ class JobBundle:
     variables: dict[str, str] = field(repr=False)
     agent_file: Path | None = None
     """Among `files`."""
+    shape: context_shapes.Shape = field(default_factory=dict, repr=False)
 
     @classmethod
     def packed(
@@ -68,9 +70,11 @@ class JobBundle:
         }
         if agent.pickled:
             files[_FUNCTION] = agent.pickled, False
+        distinct = list({sandbox.model_dump_json(): sandbox for sandbox in sandboxes}.values())
         return cls(
             job=job,
-            sandboxes=list({sandbox.model_dump_json(): sandbox for sandbox in sandboxes}.values()),
+            sandboxes=distinct,
+            shape=context_shapes.shape_of(root, distinct),
             files=files,
             variables=variables,
             agent_file=on_node,
@@ -82,6 +86,7 @@ class JobBundle:
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_bytes(content)
             (folder / name).chmod(0o755 if executable else 0o644)
+        context_shapes.restore(folder / "pack", self.shape)
         os.environ.update(self.variables)
         if _GOOGLE_KEY in self.files:
             (folder / _GOOGLE_KEY).chmod(0o600)
