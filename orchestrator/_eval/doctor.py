@@ -13,7 +13,7 @@ from orchestrator._episode.runner import EpisodeRunner
 from orchestrator._errors import OrchestrateError
 from orchestrator._packs.pack import Pack
 from orchestrator._sandbox.backends import BACKENDS
-from orchestrator._sandbox.backends.doctor import Check, base_at_hand, limit_checks
+from orchestrator._sandbox.backends.doctor import Check, base_at_hand, check_builder, limit_checks
 from orchestrator._settings import SandboxSettings
 
 from .direct import direct_runtime
@@ -41,6 +41,7 @@ def check_episodes(oci_runtime: str | None) -> Iterator[Check]:
         yield Check("activity", True, detail, available=False)
     else:
         yield Check("activity", True, "the kernel reports each program and connection")
+    yield check_builder()
     web = {
         "image": base_at_hand(base),
         "entrypoint": ["python3", "-m", "http.server", "8000"],

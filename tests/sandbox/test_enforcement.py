@@ -48,7 +48,7 @@ def test_each_dropped_setting_is_named_before_the_agent_acts(tmp_path, monkeypat
     for fact in [
         "memory: asked for 96 MB, got 200 MB",
         "swap: asked for none, got some",
-        "CPU: asked for 0.5 CPUs, got no limit",
+        "CPU: asked for 50% of a core, got no limit",
         "processes: asked for 2",
         "size of /tmp: asked for 16 MB, got 32 MB",
         "inodes of /tmp: asked for 50000, got 70000",
@@ -80,7 +80,9 @@ def test_a_run_stops_with_nothing_scored_and_doctor_names_the_limit(tmp_path):
     with EngineProxy(rewrite=dropping("CpuQuota")) as proxy:
         ran = orchestrate("eval", "intake", "--out", tmp_path / "run", env=proxy.env, expect=3)
         report = json.loads(orchestrate("doctor", "--json", env=proxy.env, expect=3).stdout)
-    assert "CPU: asked for 1 CPUs, got no limit" in " ".join((ran.stdout + ran.stderr).split())
+    assert "CPU: asked for 100% of a core, got no limit" in " ".join(
+        (ran.stdout + ran.stderr).split()
+    )
     results = [json.loads(line) for line in (tmp_path / "run/results.jsonl").open()]
     assert {(one["status"], one["stop_reason"]) for one in results} == {("error", "limit_ignored")}
     assert len(results) < 20

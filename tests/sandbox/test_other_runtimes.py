@@ -17,9 +17,7 @@ from tests.support.shell_packs import (
 pytestmark = [pytest.mark.containment, pytest.mark.slow]
 
 IMAGE = "FROM orchestrate-base:1\nRUN mkdir /app && echo old >/app/kept && echo old >/app/gone\n"
-TESTS = {
-    "checks": [{"name": "sum", "run": "grep -c + calc.py; ls gone", "exit_code": 2, "stdout": "1"}]
-}
+TESTS = {"checks": [{"name": "sum", "run": "[ ! -e gone ] && grep -c + calc.py", "stdout": "1"}]}
 SCRIPT = "#!/bin/bash\ngrep -c + /app/calc.py >/logs/verifier/reward.txt\n"
 WORLD = """
 from orchestrator.world import World
@@ -111,7 +109,7 @@ def test_mock_apis_are_reached_and_exhaustion_is_the_agents(tmp_path):
         [repair_task(), repair_task("hog", tests={"checks": [hog]})],
         {"world.py": WORLD},
         world="world.py",
-        sandbox={"memory_mb": 96, "processes": 24},
+        sandbox={"memory_mb": 96, "disk_mb": 16},
     )
     cases = {
         "fetch": [python(FETCH), FIX],

@@ -4,8 +4,10 @@ import contextlib
 import os
 import platform
 import resource
+import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from orchestrator._errors import EngineError
@@ -15,6 +17,12 @@ from ..docker import cleanup, hardening
 from ..docker.containers import DockerRuntime
 from ..docker.engine import Engine
 from ..images import base_image
+from ..images.dockerfiles import dockerfile_image
+
+_NEED_BUILDKIT = {
+    "cannot be used": "COPY --chmod=644 Dockerfile /file",
+    "works, but not for here-documents": "COPY <<END /file\ntext\nEND",
+}
 
 
 @dataclass(frozen=True)
@@ -65,6 +73,20 @@ def limit_checks(runtime: Runtime) -> Iterator[Check]:
         else:
             source = "" if found.seen_inside else ", by the engine's word"
             yield Check(found.name, True, f"{found.got}{source}")
+
+
+def check_builder() -> Check:
+    """By building a Dockerfile that needs it, and one that needs a recent one."""
+    with contextlib.closing(Engine()) as engine, tempfile.TemporaryDirectory() as folder:
+        dockerfile = Path(folder, "Dockerfile")
+        for lack, line in _NEED_BUILDKIT.items():
+            dockerfile.write_text(f"FROM scratch\n{line}\n")
+            try:
+                dockerfile_image(engine, dockerfile)
+            except EngineError as error:
+                why = str(error).replace(str(dockerfile), "A Dockerfile")
+                return Check("BuildKit", True, f"{lack}. {why}", available=False)
+    return Check("BuildKit", True, "builds today's Dockerfiles, here-documents included")
 
 
 def base_at_hand(named: str | None) -> str:

@@ -1,7 +1,7 @@
 """Holds what a container got against what was asked for. An engine may drop a setting in silence."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -111,7 +111,7 @@ class Comparison:
             yield self._number("memory", "Memory", shown, _megabytes)
         yield self._swap()
         shown = self._cgroup("cpu.max", "cpu/cpu.cfs_quota_us")
-        yield self._number("CPU", "CpuQuota", shown, lambda quota: f"{quota / 100_000:g} CPUs")
+        yield self._number("CPU", "CpuQuota", shown, _cores)
         if view.is_gvisor:
             [each] = [one["Hard"] for one in self._host["Ulimits"] if one["Name"] == "nproc"]
             got = view.most_processes_of_a_user
@@ -130,7 +130,9 @@ class Comparison:
         # Another runtime may keep the limit where the container cannot see it.
         return _UNLIMITED if self._runtime.is_plain else None
 
-    def _number(self, name: str, key: str, shown: int | None, told: Any) -> Finding:
+    def _number(
+        self, name: str, key: str, shown: int | None, told: Callable[[int], str]
+    ) -> Finding:
         seen_inside = shown is not None
         if shown is None and self._recorded is not None:
             shown = max(self._recorded.get(key) or 0, 0) or _UNLIMITED
@@ -199,6 +201,10 @@ def _filters_calls(info: dict[str, Any]) -> bool:
 
 def _megabytes(size: int) -> str:
     return f"{size / 2**20:.0f} MB"
+
+
+def _cores(quota: int) -> str:
+    return f"{quota / 100_000:.0%} of a core"
 
 
 def _listed(names: list[str]) -> str:
