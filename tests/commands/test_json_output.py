@@ -188,6 +188,7 @@ def isolated():
 
         variables = {k: v for k, v in environment().items() if not k.startswith("DOCKER_")}
         variables |= {"DOCKER_HOST": f"tcp://127.0.0.1:{engine.server_port}", "no_proxy": "*"}
+        variables["ORCHESTRATE_BASE_IMAGE"] = "absent"  # Or `doctor` would bootstrap one.
         stack.enter_context(mock.patch.dict(os.environ, variables, clear=True))
 
         stack.callback(signal.signal, signal.SIGTERM, signal.getsignal(signal.SIGTERM))
@@ -197,7 +198,9 @@ def isolated():
 
 def printed_by(command_line):
     done = CliRunner().invoke(app, [*command_line.split(), "--json"], catch_exceptions=False)
-    assert done.exit_code in (0, 1), f"{command_line}: exit {done.exit_code}\n{done.output}"
+    # No episode can be played on an engine that holds nothing.
+    expected = (3,) if command_line == "doctor" else (0, 1)
+    assert done.exit_code in expected, f"{command_line}: exit {done.exit_code}\n{done.output}"
     return json.loads(done.stdout)
 
 

@@ -100,7 +100,8 @@ class Workspace:
             raise Fault(
                 Stop.WORLD_FAULT,
                 f"the workspace {shell.login.cwd} cannot be captured, even before the agent starts. "
-                "Make it smaller or, in the loose profile, give the sandbox a workdir.",
+                "Make it smaller or, in the loose profile, give the sandbox a workdir. "
+                "Under gVisor, the image also needs tar and head.",
             )
 
     async def capture(self) -> Files | None:
