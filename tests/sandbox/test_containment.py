@@ -28,7 +28,9 @@ from tests.support.shell_packs import (
 
 pytestmark = pytest.mark.containment
 
+IS_GVISOR = OCI_RUNTIME == "runsc"
 CANARY = "canary-5d41402abc4b"
+FLOOD_MB = 10 if IS_GVISOR else 150  # Its pipes are slow.
 SANDBOX = {"memory_mb": 96, "disk_mb": 16, "processes": 24}
 
 CONNECT = """
@@ -137,7 +139,7 @@ def runners(folder, host_file, listener):
             bash("for f in big /tmp/big; do head -c 40M /dev/zero >$f; stat -c %s $f; done"),
         ],
         "neighbour 2": [bash("sleep 1"), FIX],
-        "output": [bash("yes | head -c 150M"), bash("yes | head -c 1G &"), FIX],
+        "output": [bash(f"yes | head -c {FLOOD_MB}M"), bash("yes | head -c 1G &"), FIX],
         "odd files": [FIX, bash(f"ln -s {host_file} host"), python(ODD_FILES)],
         "too deep": [FIX, python(TOO_DEEP)],
         "sparse": [FIX, bash("truncate -s 2G hole")],
@@ -153,6 +155,8 @@ def test_every_episode_is_scored_on_its_work_and_the_neighbours_pass(runners):
     expected = dict.fromkeys(runners, ("final_answer", True))
     expected |= dict.fromkeys(["network", "secrets", "writing"], ("final_answer", False))
     expected["memory for good"] = ("container_exhausted", False)
+    if IS_GVISOR:
+        expected["memory"] = ("container_exhausted", False)
     expected["sparse"] = ("capture_limit", False)
     if is_podman():
         expected["too deep"] = ("capture_limit", False)
@@ -176,7 +180,8 @@ def test_the_hosts_variables_and_files_and_the_answers_are_out_of_reach(runners)
 def test_the_world_cannot_be_read_signalled_or_spoken_for(runners):
     identity, *attempts, descriptors, _ = outputs(runners["world"])
     none = "0" * 16
-    assert identity.split() == ["10001", "CapPrm:", none, "CapEff:", none, "NoNewPrivs:", "1"]
+    flag = [] if IS_GVISOR else ["NoNewPrivs:", "1"]  # gVisor does not show it.
+    assert identity.split() == ["10001", "CapPrm:", none, "CapEff:", none, *flag]
     for said in attempts:
         assert "Permission denied" in said or "not permitted" in said
     assert descriptors.split() == ["0", "1", "2", "3"]  # The last is ls's own.
@@ -194,6 +199,7 @@ def test_only_the_workspace_and_tmp_can_be_written(runners):
     assert "not permitted" in device
 
 
+@pytest.mark.skipif(IS_GVISOR, reason="gVisor ends the whole container")
 def test_a_greedy_process_is_killed_and_the_episode_goes_on(runners):
     assert runners["memory"].evidence.trace[0].result["exit_code"] == 137
 
@@ -211,7 +217,7 @@ def test_the_disk_runs_out(runners):
 def test_output_is_capped_and_says_so(runners):
     said = outputs(runners["output"])[0]
     assert len(said) < 16_384 + 100
-    assert f"[{150 * 2**20 - 16_384:,} bytes of output are left out]" in said
+    assert f"[{FLOOD_MB * 2**20 - 16_384:,} bytes of output are left out]" in said
 
 
 def test_links_are_captured_as_links_and_special_files_not_at_all(runners, host_file):
@@ -274,7 +280,8 @@ def test_a_container_killed_from_outside_is_not_the_agents_failure(folder, momen
         await dialogue.episode.call("write_file", {"path": "calc.py", "content": FIXED})
         if moment == "in a command":
             # An earlier kill for memory must not be taken for the cause.
-            await dialogue.episode.call(*python("b'x' * (200 * 2**20)").values())
+            if not IS_GVISOR:
+                await dialogue.episode.call(*python("b'x' * (200 * 2**20)").values())
             asyncio.get_running_loop().call_later(0.2, kill)
             await dialogue.episode.call("bash", {"command": "sleep 100"})
 
