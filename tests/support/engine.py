@@ -33,12 +33,7 @@ def engine_summary():
 
 
 def runtime_of(container):
-    """By the engine's word. Podman's Docker API calls every runtime `oci`."""
-    runtime = api().inspect_container(container)["HostConfig"]["Runtime"]
-    if runtime == "oci":
-        url = f"{api().base_url}/v4.0.0/libpod/containers/{container}/json"
-        return api().get(url).json()["OCIRuntime"]
-    return runtime
+    return api().inspect_container(container)["HostConfig"]["Runtime"]
 
 
 def containers_of(run_id, **filters):

@@ -2,13 +2,23 @@
 
 import contextlib
 import json
-import os
 import re
 import socket
 import tempfile
 import threading
 
-ENGINE = os.environ.get("DOCKER_HOST", "unix:///var/run/docker.sock").removeprefix("unix://")
+import pytest
+
+from orchestrator._sandbox.docker.connecting import find_endpoint
+from tests.support.engine import is_podman
+
+_ENGINE = find_endpoint()
+
+
+def engine_socket():
+    if not _ENGINE.is_local:
+        pytest.skip("this test stands in front of a local engine's socket")
+    return _ENGINE.url.partition("://")[2]
 
 
 class EngineProxy:
@@ -20,6 +30,9 @@ class EngineProxy:
     """
 
     def __init__(self, *faults, rewrite=None):
+        self._engine_socket = engine_socket()
+        if rewrite and is_podman():
+            pytest.skip("this test rewrites Docker's requests, and Podman is sent its own")
         self._rewrite = rewrite
         self.faults = list(faults)
         self.down_from = None
@@ -49,7 +62,7 @@ class EngineProxy:
             while True:
                 client, engine = self._listener.accept()[0], socket.socket(socket.AF_UNIX)
                 self._sockets += [client, engine]
-                engine.connect(ENGINE)
+                engine.connect(self._engine_socket)
                 for pump in (self._requests, self._replies):
                     threading.Thread(target=pump, args=(client, engine), daemon=True).start()
 

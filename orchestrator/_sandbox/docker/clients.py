@@ -109,6 +109,12 @@ class PodmanClient(DockerClient):
     def files_at(self, container: str, path: str, most_bytes: int) -> Files:
         return podman_files.captured(self, container, path, most_bytes)
 
+    def inspect_container(self, container: str) -> Any:
+        found = super().inspect_container(container)
+        # Its Docker API calls every runtime `oci`.
+        found["HostConfig"]["Runtime"] = self._get_own(f"containers/{container}/json")["OCIRuntime"]
+        return found
+
     def state(self, container: str) -> dict[str, Any]:
         """Unlike its Docker API, this says whether the container was stopped on request."""
         return dict(self._get_own(f"containers/{container}/json")["State"])

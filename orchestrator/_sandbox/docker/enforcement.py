@@ -24,7 +24,7 @@ _CGROUP_FIX = (
 )
 _ENGINE_FIX = "Use an engine that honours it, with nothing in front of it that rewrites requests."
 _FIXES = {
-    "OCI runtime": "Make it the engine's default runtime, which is how Podman takes one, or use an "
+    "OCI runtime": "Make it the engine's default runtime, or use an "
     "engine that honours the choice. gVisor must have `runsc` in its name.",
     "memory": _CGROUP_FIX,
     "swap": "Turn swap accounting on (swapaccount=1), or swap off, on the engine's host.",
@@ -96,7 +96,7 @@ class Comparison:
             return Finding(name, asked, None)
         got = self._recorded.get("Runtime")
         if got not in (self._info.get("Runtimes") or {}):
-            got = self._info.get("DefaultRuntime")  # Podman calls every one `oci`.
+            got = self._info.get("DefaultRuntime")
         return Finding(name, asked, got, seen_inside=False)
 
     def _resources(self) -> Iterator[Finding]:
