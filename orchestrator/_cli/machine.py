@@ -40,7 +40,7 @@ def clean(
     ] = False,
     as_json: options.AsJson = False,
 ) -> None:
-    """Remove the containers and volumes that dead runs left. Live runs are spared."""
+    """Remove the containers, volumes and networks that dead runs left. Live runs are spared."""
     from orchestrator._report.text import console, say
     from orchestrator._sandbox.docker import cleanup
     from orchestrator._sandbox.docker.engine import Engine
@@ -53,6 +53,9 @@ def clean(
     if as_json:
         options.print_json({"removed": removed, "removed_images": removed_images, "spared": spared})
         return
-    say(console(), f"Removed {removed} containers and volumes, and {removed_images} images.")
+    say(
+        console(),
+        f"Removed {removed} containers, volumes and networks, and {removed_images} images.",
+    )
     if spared:
         say(console(), f"Spared every image, and the live runs: {', '.join(spared)}")

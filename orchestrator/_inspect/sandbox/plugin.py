@@ -107,7 +107,7 @@ class OrchestrateSandbox(ShellEnvironment):
     async def cli_cleanup(cls, id: str | None) -> None:
         from .containers import clean
 
-        print(f"Removed {clean(id)} containers and volumes.")
+        print(f"Removed {clean(id)} containers, volumes and networks.")
 
     async def connection(self, *, user: str | None = None) -> SandboxConnection:
         with self._shell_for(user):
