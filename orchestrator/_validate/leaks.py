@@ -7,6 +7,7 @@ from pathlib import Path
 from orchestrate_scorers import workspace
 from orchestrator._packs.folder import files_of
 from orchestrator._packs.format.pack_file import Task
+from orchestrator._packs.format.sandbox import build_context, service_contexts
 from orchestrator._packs.pack import Pack
 
 from . import fixes
@@ -24,8 +25,8 @@ def _text_of(root: Path) -> str:
 def _image_text(pack: Pack, task: Task) -> str:
     """What the pack puts into the task's image."""
     roots = [pack.world_path]
-    if dockerfile := pack.sandbox(task).dockerfile:
-        roots.append((pack.root / dockerfile).parent)
+    if context := build_context(pack.sandbox(task)):
+        roots.append(pack.root / context)
     return "\n".join(_text_of(root) for root in roots if root)
 
 
@@ -71,8 +72,13 @@ def leaks(pack: Pack, task: Task, reference: Played, git_objects: str) -> Iterat
         check.get("python") or check.get("run")
         for check in (criteria.get("tests") or {}).get("checks", [])
     ]
-    for place, text in {**places, **own}.items():
-        if fix and all(line in text for line in fix):
+    served = {
+        f"the service built from {folder}": _text_of(pack.root / folder)
+        for folder in service_contexts(pack.sandbox(task))
+    }
+    for place, text in {**places, **served, **own}.items():
+        # The task may well be to fetch something from a service.
+        if fix and place not in served and all(line in text for line in fix):
             yield f"The reference's fix is in {place}.", fixes.ANSWER_IN_REACH
         if (
             hidden
