@@ -46,7 +46,7 @@ def run(*command, cwd):
 def write_debs(folder):
     index = ""
     for name in ("one", "two", "three"):
-        control = f"Package: {name}\nVersion: 1\nArchitecture: all\nMaintainer: A <a@b.test>\nDescription: x\n"
+        control = f"Package: {name}\nVersion: 1\nArchitecture: all\nMaintainer: A\nDescription: x\n"
         for path, text in {
             "DEBIAN/control": control,
             f"usr/share/greetings/{name}": name[0],

@@ -135,6 +135,7 @@ def played(tmp_path_factory):
     ]
     pack = write_shell_pack(folder / "pack", tasks, script)
     request = b"GET /%s HTTP/1.1\r\nHost: %s\r\n\r\n"
+    unfinished = b"POST / HTTP/1.1\r\nHost: moody.test\r\nContent-Length: 9\r\n\r\n"
     wait = "while c.recv(99): pass"
     cases = {
         "down": [FIX, send("down.test")],
@@ -158,7 +159,7 @@ def played(tmp_path_factory):
             send("turning.test"),
             send("web.test", 443),
             send("moody.test", 80, request % (b"reset", b"moody.test"), wait),
-            send("moody.test", 80, b"POST / HTTP/1.1\r\nHost: moody.test\r\nContent-Length: 9\r\n\r\n", ABORT),
+            send("moody.test", 80, unfinished, ABORT),
         ],
         "crowds the server": [FIX, python(CROWD)],
         "floods": [FIX, python("import socket\nwhile True: socket.create_connection(('web.test', 80))")],

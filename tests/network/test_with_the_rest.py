@@ -7,7 +7,7 @@ from orchestrator._errors import InputError
 from orchestrator._packs.pack import Pack
 from orchestrator._settings.checking import check
 from tests.support import hosts
-from tests.support.shell_packs import bash, outputs, repair_task, write_shell_pack
+from tests.support.shell_packs import CHECK, bash, outputs, repair_task, write_shell_pack
 
 CANARY = "canary-7f3a9c1e5b2d8046aa"
 WORLD = """
@@ -145,7 +145,7 @@ def test_a_bad_flag_gets_its_fix(value, fix):
     [
         ({"sandbox": {"allow_hosts": ["a.org=10.0.0.1:80"]}}, r"allow_hosts.*not a host name"),
         ({"sandbox": {"profile": "loose", "network": True, "allow_hosts": ["a.org"]}}, "every host"),
-        ({"tests": {"checks": [{"name": "a", "run": "b", "stdout": "c"}], "allow_hosts": ["*"]}}, r"tests\.allow_hosts.*not a host name"),
+        ({"tests": {"checks": [CHECK], "allow_hosts": ["*"]}}, r"tests\.allow_hosts.*not a host name"),
     ],
 )  # fmt: skip
 def test_a_pack_names_hosts_and_never_addresses(tmp_path, fields, problem):

@@ -24,6 +24,11 @@ class SandboxConfig(Sandbox):
             raise ValueError(
                 "disk_mb cannot be enforced on a writable system. Use the strict profile."
             )
+        if self.allow_hosts:
+            raise ValueError(
+                "allow_hosts is for a pack's episodes, whose user agrees on the command line. "
+                "Drop it, or open the whole network with network=True."
+            )
         if self.sink:
             raise ValueError("sink is for a pack's episodes, which record activity. Drop it.")
         return self

@@ -119,7 +119,7 @@ class DockerRuntime:
             self._running(spec, services, beside) as container,
         ):
             if beside:
-                container.gateway = beside.gateway
+                await beside.serve(container)
             elif spec.shell and self._allowed.apply_to(spec.sandbox):
                 container.gateway = Gateway(container.channel, LOOPBACK, self._allowed)
             yield container

@@ -10,7 +10,10 @@ from typing import Any
 
 import anyio
 
+from orchestrator._errors import EngineError
+
 from ..gateway import AllowedHosts, Gateway
+from ..shell import Command
 from .docker_container import DockerContainer
 from .engine import Engine
 from .networks import episode_networks, joined
@@ -25,6 +28,16 @@ class GatewayBeside:
 
     gateway: Gateway
     joined_by: Adjust
+
+    async def serve(self, container: DockerContainer) -> None:
+        """The engine's name server passes no lookup on under Podman, and is absent under gVisor."""
+        script = f"echo nameserver {self.gateway.address} > /etc/resolv.conf"
+        command = Command(["/bin/sh", "-c", script], cwd="/", user="0", merge=True)
+        ran = await container.engine_shell.run(command)
+        if ran.exit_code or ran.timed_out:
+            said = (ran.stdout + ran.stderr).decode(errors="replace")[-500:]
+            raise EngineError(f"The container's name server could not be set: {said}")
+        container.gateway = self.gateway
 
 
 @contextlib.asynccontextmanager
@@ -46,10 +59,7 @@ async def gateway_beside(
             return _asking("127.0.0.1", joined(config, {network: address}))
 
         def joined_by(config: Config) -> Config:
-            # In /etc/hosts too, for a runtime that cannot reach the engine's name server.
-            names = {*allowed.for_episode, *allowed.for_verifier}
-            hosts = {name: address for name in sorted(names) if not name.startswith("*")}
-            return _asking(address, joined(config, {network: other_address}, hosts=hosts))
+            return _asking(address, joined(config, {network: other_address}))
 
         container = start(as_gateway)
         try:
@@ -62,5 +72,4 @@ async def gateway_beside(
 
 def _asking(name_server: str, config: Config) -> Config:
     """Told of no name server, the engine's own would pass lookups on to the outside."""
-    dns = {"Dns": [name_server], "DnsSearch": ["."], "DnsOptions": []}
-    return {**config, "HostConfig": {**config["HostConfig"], **dns}}
+    return {**config, "HostConfig": {**config["HostConfig"], "Dns": [name_server]}}
