@@ -1,0 +1,120 @@
+"""Harbor tasks with a docker-compose.yaml."""
+
+import pytest
+
+from orchestrator._importers.harbor.importer import import_tasks
+from orchestrator._packs.pack import Pack
+from tests.support.engine import docker_runtime, leftovers
+from tests.support.harbor import DOCKERFILE, write_task
+from tests.support.playing import run_all
+
+COMPOSE = "environment/docker-compose.yaml"
+# As Harbor's own converter writes it.
+MAIN = """
+services:
+  main:
+    build: {context: "${CONTEXT_DIR}"}
+    image: ${MAIN_IMAGE_NAME}
+    environment: ["TEST_DIR=${TEST_DIR}", BOTH=compose]
+    volumes: ["${HOST_VERIFIER_LOGS_PATH}:${ENV_VERIFIER_LOGS_PATH}"]
+    deploy: {resources: {limits: {cpus: "${CPUS}", memory: "${MEMORY}"}}}
+"""
+WEB = """
+services:
+  main:
+    command: [python3, -m, http.server, "8000"]
+    healthcheck: {test: [CMD, bash, -c, ": </dev/tcp/127.0.0.1/8000"]}
+  web:
+    build: web
+    command: sh -c 'echo ${ANSWER:-42} >index.html; exec python3 -m http.server 80'
+    healthcheck: {test: [CMD, bash, -c, ": </dev/tcp/127.0.0.1/80"]}
+"""
+GET = "python3 -c 'import sys, urllib.request as r; print(r.urlopen(sys.argv[1]).read().decode())'"
+SERVED = {
+    COMPOSE: WEB,
+    "environment/web/Dockerfile": DOCKERFILE,
+    "solution/solve.sh": f"{GET} http://web/ >answer.txt",
+    "tests/test.sh": f"""
+        want=$({GET} http://web/) && echo 0 >/logs/verifier/reward.txt || exit
+        [ "$({GET} http://main:8000/answer.txt)" = "$want" ] && echo 1 >/logs/verifier/reward.txt
+    """,
+}
+
+
+def imported(tmp_path, toml, files, **options):
+    write_task(tmp_path / "source/one", toml, files)
+    write_task(tmp_path / "source/plain")
+    report = import_tasks(tmp_path / "source", tmp_path / "pack", **options)
+    notes = {note.setting: note.note for note in report.notes if "one" in note.tasks}
+    return Pack(tmp_path / "pack").tasks(0).get("one"), notes, report.refused.get("one")
+
+
+def test_the_file_lies_between_harbors_base_and_the_tasks_variables(tmp_path):
+    toml = '[environment]\ncpus = 3\nmemory_mb = 700\nenv = {BOTH = "toml", VERSION = "16"}'
+    others = """
+  db: {image: "db:${VERSION}", environment: {PASSWORD: $PASSWORD}}
+  worker: {image: "${MAIN_IMAGE_NAME}", command: work}
+"""
+    task, notes, _ = imported(tmp_path, toml, {COMPOSE: MAIN + others}, env=["PASSWORD=abc"])
+    sandbox, db = task.sandbox, task.sandbox.services["db"]
+    assert (sandbox.cpus, sandbox.memory_mb, sandbox.aliases) == (3, 700, ["main"])
+    assert sandbox.env == {"TEST_DIR": "/tests", "BOTH": "toml", "VERSION": "16"}
+    assert (db.image, db.env) == ("db:16", {"PASSWORD": "abc"})
+    assert sandbox.dockerfile == sandbox.services["worker"].dockerfile
+    assert sandbox.dockerfile == "tasks/one/environment/Dockerfile"
+    assert "stored as plain text" in notes[f"{COMPOSE} $PASSWORD"]
+    assert "--allow-network" in notes[f"{COMPOSE} services.main"]
+    assert not task.workspace.setup
+
+
+@pytest.mark.parametrize(
+    ("toml", "allowed", "online"),
+    [
+        ("", False, False),
+        ("", True, True),
+        ('environment.network_mode = "no-network"', True, False),
+    ],
+)
+def test_the_outside_needs_the_task_the_file_and_the_user(tmp_path, toml, allowed, online):
+    text = """
+services:
+  main: {networks: [inner]}
+  proxy: {image: a, networks: [inner, default]}
+  bridged: {image: a, network_mode: bridge}
+networks: {inner: {internal: true}}
+"""
+    task, _, _ = imported(tmp_path, toml, {COMPOSE: text}, allow_network=allowed)
+    assert not task.sandbox.network
+    assert [service.network for service in task.sandbox.services.values()] == [online, online]
+
+
+@pytest.mark.parametrize(
+    ("keys", "said"),
+    [
+        ("image: a, privileged: true", "line 9: services.db.privileged: asks for a privilege"),
+        ("image: $HOME", "Give --env HOME"),
+        ("build: ../solution", "names ../solution, which is outside environment/"),
+        ("build: {dockerfile: ../tests/test.sh}", "which is outside environment/"),
+        ("image: a, env_file: ../tests/expected.txt", "which is outside environment/"),
+        ("build: absent", "absent/Dockerfile: is missing"),
+    ],
+)
+def test_a_task_is_refused_by_name(tmp_path, keys, said):
+    _, _, refusal = imported(tmp_path, "", {COMPOSE: f"{MAIN}  db: {{{keys}}}"})
+    assert said in refusal
+
+
+def test_a_lone_service_is_still_imported_whatever_it_asks_for(tmp_path):
+    task, notes, _ = imported(tmp_path, "", {COMPOSE: MAIN + "    ports: [80]\n    user: nobody"})
+    assert (task.sandbox.user, task.criteria.reward.user) == ("nobody", "nobody")
+    assert notes[f"{COMPOSE} services.main.ports"].startswith("is left out")
+
+
+def test_a_task_is_played_and_tested_against_its_services(tmp_path):
+    imported(tmp_path, "", SERVED)
+    pack = Pack(tmp_path / "pack")
+    with docker_runtime(pack) as (runtime, run_id):
+        played = run_all(pack, [("one", "reference", 0), ("one", "noop", 0)], runtime)
+    assert [runner.verdict.passed for runner in played] == [True, False]
+    assert played[1].verdict.scores["reward_written"].value is True
+    assert not leftovers(run_id)
