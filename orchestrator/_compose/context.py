@@ -28,6 +28,8 @@ class Context:
     """Whether an unset variable reads as empty, as in Compose, and is not refused."""
     bridge_is_consent: bool = False
     """`network_mode: bridge` is open even without `allow_network`."""
+    host_uses_ports: bool = True
+    """Whether anything on the host could connect to a published port, and so need it."""
     within: Path | None = None
     """No file outside this folder may be named."""
     forgiving: bool = False

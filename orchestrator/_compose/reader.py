@@ -66,6 +66,9 @@ def read_compose(document: Document, folder: Path, context: Context) -> Composed
         raise NotKnownYet
     findings.raise_problems()
 
+    for name, service in services.items():
+        if service.hostname and (name == main or service.hostname != name):
+            service.entry.at("hostname").note("is not what `hostname` prints in the container.")
     agent = services[main]
     others = {name: _service(one, agent) for name, one in services.items() if name != main}
     sandbox = _sandbox(main, agent, others)

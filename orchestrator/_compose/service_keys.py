@@ -32,6 +32,7 @@ class Described:
     file_env: dict[str, str] = field(default_factory=dict)
     networks: list[str] = field(default_factory=list)
     network_mode: str | None = None
+    hostname: str | None = None
     aliases: list[str] = field(default_factory=list)
     links: dict[str, str] = field(default_factory=dict)
     """A host name, and the service that it leads to."""
@@ -186,9 +187,9 @@ def _container_name(service: Described, entry: Entry, value: Any) -> None:
 
 
 def _hostname(service: Described, entry: Entry, value: Any) -> None:
-    if values.text(value) != "localhost":
-        service.aliases.append(values.text(value))
-    entry.note("is a name by which others reach it, but not what `hostname` prints inside it.")
+    service.hostname = values.text(value)
+    if service.hostname != "localhost":
+        service.aliases.append(service.hostname)
 
 
 def _extra_hosts(service: Described, entry: Entry, value: Any) -> None:
@@ -196,6 +197,13 @@ def _extra_hosts(service: Described, entry: Entry, value: Any) -> None:
     if not all(line.endswith("host-gateway") for line in lines):
         raise ValueError(values.UNSUPPORTED)
     entry.note("is left out: no name leads to this machine.")
+
+
+def _ports(service: Described, entry: Entry, value: Any) -> None:
+    if value and entry.context.host_uses_ports:
+        raise ValueError(_PORT)
+    if value:
+        entry.note("are not published on this machine. Services reach each other without that.")
 
 
 def _restart(service: Described, entry: Entry, value: Any) -> None:
@@ -287,7 +295,7 @@ _SERVICE: dict[str, Any] = {
     ),
     "devices": _refused(_GPU),
     "gpus": _refused(_GPU),
-    "ports": _refused(_PORT),
+    "ports": _ports,
     **dict.fromkeys(
         (
             "expose",

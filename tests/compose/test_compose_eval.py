@@ -56,6 +56,7 @@ def look():
         found = api.inspect_container((await sandbox().connection()).container)
         if state.sample_id == "entrypoint":
             state.metadata["started"] = await sandbox().read_file("/tmp/started")
+            await sandbox().exec(["true"], user="nobody")
             return state
         pairs = [(None, "web"), (None, "vault"), ("web", "vault"), ("web", "player")]
         try:
@@ -150,6 +151,10 @@ def test_the_closed_network_is_said_on_the_screen_and_in_the_log(ran):
     [note] = [event.data for event in samples["several"].events if event.event == "info"]
     assert said in note
     assert "ORCHESTRATE_COMPOSE_NETWORK=1" in note
+
+
+def test_an_eval_that_may_need_sudo_is_warned(ran):
+    assert ran[1].count("Commands run as") == ran[1].count("Commands run as nobody") == 1
 
 
 def test_an_images_entrypoint_runs(ran):

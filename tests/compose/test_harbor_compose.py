@@ -33,7 +33,7 @@ GET = "python3 -c 'import sys, urllib.request as r; print(r.urlopen(sys.argv[1])
 SERVED = {
     COMPOSE: WEB,
     "environment/web/Dockerfile": DOCKERFILE,
-    "solution/solve.sh": f"{GET} http://web/ >answer.txt",
+    "solution/solve.sh": f"{GET} http://web/ >answer.txt; [ -e checked ] || rm answer.txt",
     "tests/test.sh": f"""
         want=$({GET} http://web/) && echo 0 >/logs/verifier/reward.txt || exit
         [ "$({GET} http://main:8000/answer.txt)" = "$want" ] && echo 1 >/logs/verifier/reward.txt
@@ -53,7 +53,7 @@ def test_the_file_lies_between_harbors_base_and_the_tasks_variables(tmp_path):
     toml = '[environment]\ncpus = 3\nmemory_mb = 700\nenv = {BOTH = "toml", VERSION = "16"}'
     others = """
   db: {image: "db:${VERSION}", environment: {PASSWORD: $PASSWORD}}
-  worker: {image: "${MAIN_IMAGE_NAME}", command: work}
+  worker: {image: "${MAIN_IMAGE_NAME}", command: work, ports: [80]}
 """
     task, notes, _ = imported(tmp_path, toml, {COMPOSE: MAIN + others}, env=["PASSWORD=abc"])
     sandbox, db = task.sandbox, task.sandbox.services["db"]
@@ -64,7 +64,15 @@ def test_the_file_lies_between_harbors_base_and_the_tasks_variables(tmp_path):
     assert sandbox.dockerfile == "tasks/one/environment/Dockerfile"
     assert "stored as plain text" in notes[f"{COMPOSE} $PASSWORD"]
     assert "--allow-network" in notes[f"{COMPOSE} services.main"]
+    assert "not published" in notes[f"{COMPOSE} services.worker.ports"]
     assert not task.workspace.setup
+
+
+def test_an_agent_that_the_file_keeps_offline_gets_no_allowed_host(tmp_path):
+    toml = '[environment]\nnetwork_mode = "allowlist"\nallowed_hosts = ["example.com"]'
+    offline, _, _ = imported(tmp_path / "a", toml, {COMPOSE: MAIN + "    network_mode: none"})
+    usual, _, _ = imported(tmp_path / "b", toml, {COMPOSE: MAIN})
+    assert (offline.sandbox.allow_hosts, usual.sandbox.allow_hosts) == ([], ["example.com"])
 
 
 @pytest.mark.parametrize(
@@ -105,13 +113,13 @@ def test_a_task_is_refused_by_name(tmp_path, keys, said):
 
 
 def test_a_lone_service_is_still_imported_whatever_it_asks_for(tmp_path):
-    task, notes, _ = imported(tmp_path, "", {COMPOSE: MAIN + "    ports: [80]\n    user: nobody"})
-    assert (task.sandbox.user, task.criteria.reward.user) == ("nobody", "nobody")
-    assert notes[f"{COMPOSE} services.main.ports"].startswith("is left out")
+    task, notes, _ = imported(tmp_path, "", {COMPOSE: MAIN + "    dns: [a]\n    user: nobody"})
+    assert (task.sandbox.user, task.criteria.reward["user"]) == ("nobody", "nobody")
+    assert notes[f"{COMPOSE} services.main.dns"].startswith("is left out")
 
 
 def test_a_task_is_played_and_tested_against_its_services(tmp_path):
-    imported(tmp_path, "", SERVED)
+    imported(tmp_path, '[environment.healthcheck]\ncommand = "touch checked"', SERVED)
     pack = Pack(tmp_path / "pack")
     with docker_runtime(pack) as (runtime, run_id):
         played = run_all(pack, [("one", "reference", 0), ("one", "noop", 0)], runtime)

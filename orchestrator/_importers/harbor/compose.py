@@ -33,6 +33,7 @@ class Layered:
     """The keys of task.toml that the compose file decides."""
     process: MainProcess
     builds: bool
+    wants_network: bool
 
     @property
     def setup(self) -> str | None:
@@ -40,7 +41,7 @@ class Layered:
         if self.process.folders:
             lines.append(shlex.join(["mkdir", "-p", *self.process.folders]))
         if script := self.process.script():
-            lines.append(script)
+            lines.append(f"(\n{script}) || exit")
         return "\n".join(lines) or None
 
 
@@ -132,6 +133,7 @@ class ComposeFile:
             main=_MAIN,
             within=self._folder,
             forgiving=alone,
+            host_uses_ports=False,
         )
         return read_compose(document, self._folder, context)
 
@@ -152,8 +154,7 @@ class ComposeFile:
         overrides = {key for key in ("memory_mb", "cpus") if sandbox[key] != settings[key]}
         if not composed.wants_network:
             overrides.add("network_mode")
-            sandbox.pop("allow_hosts", None)
-        return Layered(sandbox, overrides, process, bool(built))
+        return Layered(sandbox, overrides, process, bool(built), composed.wants_network)
 
     def _in_pack(self, name: str, kind: str) -> str:
         path = Path(name)

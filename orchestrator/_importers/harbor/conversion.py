@@ -70,7 +70,7 @@ class Conversion:
         if file.agent.user:
             sandbox["user"] = file.agent.user
         agents_policy, self._verifiers_policy = policies(file, self._note)
-        if not sandbox["network"]:
+        if not sandbox["network"] and (not self._compose or self._compose.wants_network):
             image = self._image_text("environment", file.environment)
             self.agent_hosts = agents_policy.needed_by(self._folders["solution"], image)
             if agents_policy.hosts:

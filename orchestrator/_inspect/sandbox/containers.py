@@ -36,14 +36,13 @@ class SandboxContainers:
         self._running: dict[str, contextlib.AsyncExitStack] = {}
 
     async def prepare(self, recipe: Recipe) -> Prepared:
-        self._warn(recipe.notes)
+        self.warn(recipe.notes)
         key = repr(recipe)
         async with self._preparing.setdefault(key, asyncio.Lock()):
             if key not in self._prepared:
                 self._prepared[key] = await anyio.to_thread.run_sync(
                     prepare, recipe, abandon_on_cancel=True
                 )
-        self._warn(self._prepared[key].notes)
         return self._prepared[key]
 
     async def launch(self, prepared: Prepared) -> DockerContainer:
@@ -74,7 +73,8 @@ class SandboxContainers:
                         group.start_soon(self.end, container)
                 await anyio.to_thread.run_sync(cleanup.sweep, runtime.engine, self._run_id)
 
-    def _warn(self, notes: Sequence[str]) -> None:
+    def warn(self, notes: Sequence[str]) -> None:
+        """Of each only once in a run."""
         for note in notes:
             if note not in self._said:
                 self._said.add(note)

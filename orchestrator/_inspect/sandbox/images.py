@@ -27,7 +27,6 @@ class Prepared:
     name: str
     spec: ContainerSpec
     process: MainProcess
-    notes: list[str]
 
 
 def prepare(recipe: Recipe) -> Prepared:
@@ -53,13 +52,5 @@ def prepare(recipe: Recipe) -> Prepared:
             for name, service in sandbox.services.items()
         }
     spec = ContainerSpec(image, sandbox, shell=True, var_tmp=True, service_images=services)
-    if not recipe.process:
-        return Prepared(recipe.name, spec, MainProcess(), [])
-    notes = []
-    user = hardening.login(sandbox, config).user
-    if user.partition(":")[0] not in ("0", "root"):
-        notes.append(
-            f"The sandbox {recipe.name} runs as {user}, and sudo and other setuid programs gain "
-            'nothing here. A task that needs them will fail every agent: use sandbox="docker".'
-        )
-    return Prepared(recipe.name, spec, recipe.process.in_image(config), notes)
+    process = recipe.process.in_image(config) if recipe.process else MainProcess()
+    return Prepared(recipe.name, spec, process)

@@ -3,6 +3,7 @@
 import contextlib
 import logging
 import shlex
+from collections.abc import Iterator
 from typing import Any
 
 from inspect_ai.log import transcript
@@ -20,6 +21,11 @@ from .environment import ShellEnvironment
 
 Config = SandboxEnvironmentConfigType | None
 
+_NO_SETUID = (
+    "Commands run as {user}, to whom sudo and other setuid programs give nothing in this sandbox. "
+    'A task that needs them will fail every agent: run it with sandbox="docker".'
+)
+
 log = logging.getLogger(__name__)
 
 
@@ -30,6 +36,7 @@ class OrchestrateSandbox(ShellEnvironment):
     def __init__(self, container: str, shell: Shell, other_users: bool) -> None:
         super().__init__(lambda: shell, other_users)
         self._container, self._login = container, shell.login
+        self._made_for_docker = False
 
     @classmethod
     def config_files(cls) -> list[str]:
@@ -66,15 +73,15 @@ class OrchestrateSandbox(ShellEnvironment):
 
         recipe = recipe_of(config, metadata)
         prepared = await containers.prepare(recipe)
-        if notes := [*recipe.notes, *prepared.notes]:
+        if recipe.notes:
             # Whoever reads the log has not seen the warnings.
-            transcript().info("\n\n".join(notes), source="orchestrate")
+            transcript().info("\n\n".join(recipe.notes), source="orchestrate")
         container = await containers.launch(prepared)
         sandbox = prepared.spec.sandbox
         # Inspect takes the first as the default.
-        found: dict[str, SandboxEnvironment] = {
-            prepared.name: cls(container.name, container.shell, sandbox.profile == "loose")
-        }
+        default = cls(container.name, container.shell, sandbox.profile == "loose")
+        default._made_for_docker = recipe.process is not None
+        found: dict[str, SandboxEnvironment] = {prepared.name: default}
         if services := container.services:
             for name, service in sandbox.services.items():
                 if not service.once:
@@ -114,3 +121,14 @@ class OrchestrateSandbox(ShellEnvironment):
             options = ["--user", user or self._login.user, "--workdir", self._login.cwd]
         command = shlex.join(["docker", "exec", "-it", *options, self._container, "sh"])
         return SandboxConnection(type="orchestrate", command=command, container=self._container)
+
+    @contextlib.contextmanager
+    def _shell_for(self, user: str | None) -> Iterator[Shell]:
+        """No file says that an eval needs sudo, and most name their user only in each call."""
+        from .containers import containers
+
+        name = (user or self._login.user).partition(":")[0]
+        if self._made_for_docker and name not in ("0", "root"):
+            containers.warn([_NO_SETUID.format(user=name)])
+        with super()._shell_for(user) as shell:
+            yield shell
