@@ -19,7 +19,7 @@ from orchestrator._packs.format.sandbox import Sandbox
 from orchestrator._packs.format.services import Service
 from orchestrator._packs.pack import Pack
 from orchestrator._sandbox.docker.engine import Engine
-from orchestrator._sandbox.docker.hardening import ContainerSpec, container_config
+from orchestrator._sandbox.docker.hardening import ContainerSpec, container_config, require_limits
 from orchestrator._sandbox.docker.podman_spec import podman_spec
 from orchestrator._sandbox.docker.service_container import service_config
 from orchestrator._sandbox.shell import Command
@@ -171,6 +171,14 @@ def test_under_remapped_users_the_workspace_is_given_to_the_hosts_id(folder, mon
         assert outcome(runners_of(folder, {"fix": [FIX]})["fix"]) == ("final_answer", True)
     assert asked
     assert all("uid=210001,gid=310001" in options and not opt_out for options, opt_out in asked)
+
+
+def test_a_rootless_engine_on_cgroup_v1_is_refused_whatever_it_claims():
+    claims = {"MemoryLimit": True, "CpuCfsQuota": True, "PidsLimit": True}
+    rootless = {**claims, "SecurityOptions": ["name=seccomp,profile=default", "name=rootless"]}
+    require_limits({**rootless, "CgroupVersion": "2"})
+    with pytest.raises(EngineError, match="rootless on cgroup v1"):
+        require_limits({**rootless, "CgroupVersion": "1"})
 
 
 def test_podman_is_asked_for_all_that_docker_is():

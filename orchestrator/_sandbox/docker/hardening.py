@@ -57,6 +57,12 @@ def require_limits(info: dict[str, Any]) -> None:
     """An engine drops a limit that it cannot enforce with no more than a warning."""
     if info.get("OSType", "linux") != "linux":
         raise EngineError("The engine runs Windows containers. Switch it to Linux containers.")
+    # Podman says that it can, all the same.
+    if "name=rootless" in (info.get("SecurityOptions") or []) and info.get("CgroupVersion") == "1":
+        raise EngineError(
+            "The engine is rootless on cgroup v1, where it can limit neither memory, CPU nor "
+            "processes. Boot its host with cgroup v2, or use an engine that runs as root."
+        )
     if lacking := [limit for limit, key in _ENFORCED_BY.items() if info.get(key) is False]:
         raise EngineError(
             f"The engine cannot enforce a {' or '.join(lacking)} limit. Enable that cgroup "
