@@ -218,5 +218,6 @@ class _History:
             defaults={"limits": _LIMITS},
             shell={"command_seconds": max(120, self._request.timeout)},
             sandbox=self._sandbox,
+            check_references=True,
             tasks=tasks,
         )

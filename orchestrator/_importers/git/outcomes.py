@@ -14,6 +14,7 @@ from orchestrate_scorers.workspace import Observation
 from .report import Reason, Skip
 
 _LONGEST_RECORD = 2**25
+_NO_TESTS = re.compile(r"^Ran 0 tests|no tests ran", re.MULTILINE)
 _MISSING = {
     r"No module named '?([\w.]+)": "Python has no module {}. Name its package with --python-package",
     r"([\w.+-]+): (?:command )?not found|make.*: ([\w.+-]+): No such file": (
@@ -122,6 +123,8 @@ class Outcomes:
         if after.other_tests and (not after.tests or self._editable_failures()):
             example = min(self._editable_failures() or after.other_tests)
             why += f" {example} is in no hidden file: name its file with --test-path."
+        elif not after.tests and _NO_TESTS.search(after.output):
+            why += " The command finds no tests."
         elif after.exit_code != 0:
             why += f" Some fail after it. {_missing(after)}"
         return Skip(Reason.NO_FAILING_TEST, why.strip())

@@ -58,6 +58,10 @@ class Trials:
             if sum(run.timed_out for run in outcomes.before) < 2:
                 outcomes.before.append(await self._run(task(seconds), first))
             outcomes.required()
+        # One flaky test spoils an exit code, and there is no telling it from the others.
+        while len(outcomes.after) < 2 * self.repeats and not outcomes.required()["fail_to_pass"]:
+            outcomes.after.append(await self._run(task(self.timeout), last))
+        outcomes.required()
         return seconds
 
     async def _workspaces(self, task: Task) -> tuple[Files, Files]:
