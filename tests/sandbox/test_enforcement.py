@@ -66,7 +66,7 @@ def test_each_dropped_setting_is_named_before_the_agent_acts(tmp_path, monkeypat
 
 def test_an_image_without_python_is_asked_too(tmp_path, monkeypatch):
     dockerfile = "FROM orchestrate-base:1\nRUN rm /usr/bin/python3* && mkdir /app\n"
-    sandbox = {**SANDBOX, "profile": "loose", "dockerfile": "image/Dockerfile", "workdir": "/app"}
+    sandbox = {"profile": "loose", "dockerfile": "image/Dockerfile", "workdir": "/app"}
     task = repair_task(
         tests={"checks": [{"name": "sum", "run": "grep -c + calc.py", "stdout": "1"}]}
     )

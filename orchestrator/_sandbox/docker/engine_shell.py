@@ -23,9 +23,10 @@ T = TypeVar("T")
 _KILLED, _NOT_STARTED = 137, 126
 
 # The mark is the limit on file locks. Linux does not enforce it, every descendant inherits it,
-# and /proc shows it to all. Shells disagree on its flag.
+# and /proc shows it to all. Shells disagree on its flag. gVisor lets no one set it, so there the
+# mark is the limit on resident memory, of which the same is true.
 _MARK = """
-{ ulimit -w "$1" || ulimit -x "$1"; echo 1000 >/proc/self/oom_score_adj; } 2>/dev/null"""
+{ ulimit -w "$1" || ulimit -x "$1" || ulimit -m "$1"; echo 1000 >/proc/self/oom_score_adj; } 2>/dev/null"""
 _RUN = """
 [ -z "$2" ] || ulimit -t "$2"
 [ -z "$3" ] || exec 2>&1
@@ -51,7 +52,9 @@ while [ "$more" ]; do
     pid=${process#/proc/}
     case $found in *" $pid "*) continue; esac
     while read -r _ _ name _ hard _; do
-      [ "$name $hard" = "locks $1" ] && kill -STOP "$pid" && found="$found$pid " more=1
+      case "$name $hard" in "locks $1" | "set $(($1 * 1024))")
+        kill -STOP "$pid" && found="$found$pid " more=1
+      esac
     done <"$process/limits"
   done
 done

@@ -12,12 +12,13 @@ from orchestrate_scorers.workspace import Files
 from ..archives import DamagedArchive, Uncapturable, largest_archive, unpack_files
 from ..shell import Command, Shell
 
-_SECONDS = 300
-# All else stands still meanwhile. `head` ends a stream that is past the cap, and so ends `tar`.
+_SECONDS = 900
+# All else stands still meanwhile. `dd` ends a stream that is past the cap, and so ends `tar`.
+# Both use large blocks, since each system call is slow.
 _ARCHIVE = """
 cd -- "$1" 2>/dev/null && { [ -e "./$2" ] || [ -L "./$2" ]; } || exit 4
 kill -STOP -1 2>/dev/null
-tar -cf - -- "$2" | head -c "$3"
+tar -cf - -- "$2" | dd bs=1048576 count="$3" iflag=fullblock
 kill -CONT -1 2>/dev/null
 """
 _NOTHING_THERE = 4
@@ -26,8 +27,12 @@ _NOTHING_THERE = 4
 async def captured_inside(shell: Shell, path: str, most_bytes: int) -> Files:
     parent, name = posixpath.split(posixpath.normpath(path))
     cap = largest_archive(most_bytes) + 1
-    argv = ["/bin/sh", "-c", _ARCHIVE, "sh", parent, name, str(cap)]
-    env = {"PATH": f"/usr/bin:/bin:{shell.login.env['PATH']}", "TAR_OPTIONS": "", "LC_ALL": "C"}
+    argv = ["/bin/sh", "-c", _ARCHIVE, "sh", parent, name, str(cap // 2**20 + 1)]
+    env = {
+        "PATH": f"/usr/bin:/bin:{shell.login.env['PATH']}",
+        "TAR_OPTIONS": "-b256",
+        "LC_ALL": "C",
+    }
     ran = await shell.run(
         Command(argv, cwd="/", env=env, user="0", seconds=_SECONDS, head=cap, tail=0)
     )
