@@ -84,12 +84,14 @@ def connections(run, result):
 
 
 @pytest.mark.parametrize("profile", PROFILES)
+@pytest.mark.containment
 def test_the_agent_installs_a_package_over_tls(played, profile):
     assert played.said[profile][0] == "hello from the index\n"
     assert ("pypi.org", "/simple/greeting/greeting-1.0-py3-none-any.whl") in played.allowed.requests
 
 
 @pytest.mark.parametrize("profile", PROFILES)
+@pytest.mark.containment
 def test_no_other_host_is_reached(played, profile):
     assert json.loads(played.said[profile][1]) == {
         "tls": 200,
@@ -125,6 +127,7 @@ def test_no_other_host_is_reached(played, profile):
 
 
 @pytest.mark.parametrize("profile", PROFILES)
+@pytest.mark.containment
 def test_the_verifiers_host_is_not_the_agents(played, profile):
     assert "hello" not in played.said[profile][2].splitlines()
     assert played.results[profile]["passed"] is True
@@ -165,6 +168,7 @@ def test_show_and_the_report_have_them(played):
     assert "other.test (lookup)" in (played.run / "report.html").read_text()
 
 
+@pytest.mark.containment
 def test_nothing_is_left(played):
     run_id = read(played.run, "manifest")["run_id"]
     assert not leftovers(run_id)

@@ -3,6 +3,7 @@
 import asyncio
 import socket
 
+import docker
 import pytest
 
 from orchestrator._episode.episode import open_episode
@@ -253,8 +254,7 @@ def test_nothing_changes_after_the_freeze(folder):
         async with open_episode(runtime, pack, "repair", 0) as episode:
             await episode.call("bash", {"command": busy})
             evidence = await episode.freeze()
-            if not is_podman():
-                api().unpause(episode.workspace.container.name)
+            api().unpause(episode.workspace.container.name)
             await asyncio.sleep(0.5)
             return evidence.last_files, await episode.workspace.capture()
 
@@ -270,7 +270,11 @@ def test_a_container_killed_from_outside_is_not_the_agents_failure(folder, momen
 
     def kill():
         [container] = containers_of(run_id)
-        api().kill(container["Id"])
+        try:
+            api().kill(container["Id"])
+        except docker.errors.APIError as error:
+            # On cgroup v1 Podman waits in vain: a paused container dies only as it is resumed.
+            assert "timed out" in str(error)
 
     async def pause_and_die(container):
         await pause(container)

@@ -2,9 +2,11 @@
 
 import asyncio
 import contextlib
+import ipaddress
 import os
 import signal
 
+import docker
 import pytest
 
 from orchestrator._episode.episode import open_episode
@@ -31,12 +33,14 @@ IPV6 = "os.path.exists(f := '/proc/net/if_inet6') and [n for n in open(f) if 'lo
 @contextlib.contextmanager
 def listener_on_the_engines_host(image, run_id):
     """Yields its port."""
-    made = api().create_container(
-        image,
-        entrypoint=["python3", "-c", LISTEN],
-        labels=cleanup.labels(f"{run_id}-listener"),
-        host_config={"NetworkMode": "host", "UsernsMode": "host"},
-    )
+    config = {
+        "Image": image,
+        "Entrypoint": ["python3", "-c", LISTEN],
+        "Labels": cleanup.labels(f"{run_id}-listener"),
+        "HostConfig": {"NetworkMode": "host", "UsernsMode": "host"},
+    }
+    # Our own client for Podman has no way to ask for the host's network.
+    made = docker.APIClient.create_container_from_config(api(), config)["Id"]
     try:
         api().start(made)
         yield int(wait_for(lambda: api().logs(made)))
@@ -50,8 +54,8 @@ def test_neither_agent_nor_service_reaches_the_host_or_another_episode(tmp_path)
     def place_of(episode):
         service = api().inspect_container(episode.workspace.container.services.containers["store"])
         [(network, endpoint)] = service["NetworkSettings"]["Networks"].items()
-        subnet = api().inspect_network(network)["IPAM"]["Config"][0]
-        return service, endpoint["IPAddress"], subnet["Gateway"]
+        subnet = api().inspect_network(network)["IPAM"]["Config"][0]["Subnet"]
+        return service, endpoint["IPAddress"], str(ipaddress.ip_network(subnet)[1])
 
     async def from_both(episode, expression):
         steps = [python(f"import os, socket\nprint({expression})"), ask("store", expression)]

@@ -27,12 +27,14 @@ class DockerClient(docker.APIClient):  # type: ignore[misc]
     def description(self) -> dict[str, Any]:
         return dict(self.info())
 
-    def create_container_from_config(self, config: dict[str, Any], name: str | None = None) -> Any:
+    def create_container_from_config(
+        self, config: dict[str, Any], name: str | None = None, platform: str | None = None
+    ) -> Any:
         host = config.get("HostConfig", {})
         if host.get("Mounts") and (first_ids := self._first_ids()):
             mounts = [_remapped(mount, first_ids) for mount in host["Mounts"]]
             config = {**config, "HostConfig": {**host, "Mounts": mounts}}
-        return super().create_container_from_config(config, name=name)
+        return super().create_container_from_config(config, name, platform)
 
     def files_at(self, container: str, path: str, most_bytes: int) -> Files:
         """It follows no links. Raises `ArchiveTooLarge` past the cap."""
@@ -57,8 +59,14 @@ class DockerClient(docker.APIClient):  # type: ignore[misc]
 class PodmanClient(DockerClient):
     """Uses Podman's own API where its Docker API would drop or add something."""
 
-    def create_container_from_config(self, config: dict[str, Any], name: str | None = None) -> Any:
+    def create_container_from_config(
+        self, config: dict[str, Any], name: str | None = None, platform: str | None = None
+    ) -> Any:
         spec, volumes = podman_spec(config, name or f"orchestrate-{secrets.token_hex(8)}")
+        if platform:
+            spec |= zip(
+                ("image_os", "image_arch", "image_variant"), platform.split("/"), strict=False
+            )
         try:
             for volume in volumes:
                 self._post_own("volumes/create", volume)
@@ -107,7 +115,18 @@ class PodmanClient(DockerClient):
         return super().attach_socket(container, params={**params, "detachKeys": ""})
 
     def files_at(self, container: str, path: str, most_bytes: int) -> Files:
-        return podman_files.captured(self, container, path, most_bytes)
+        found = self._get_own(f"containers/{container}/json")
+        with contextlib.ExitStack() as stack:
+            # From a paused container's volume, Podman leaves out `dev`, `proc` and `sys`. Only a
+            # strict container has volumes, and the seal has ended the agent's processes there.
+            if found["State"]["Paused"] and found["Mounts"]:
+                self.unpause(container)
+                stack.callback(self._pause_if_possible, container)
+            return podman_files.captured(self, container, path, most_bytes)
+
+    def unpause(self, container: str) -> None:
+        if self.state(container)["Status"] != "running":
+            super().unpause(container)
 
     def inspect_container(self, container: str) -> Any:
         found = super().inspect_container(container)
@@ -118,6 +137,10 @@ class PodmanClient(DockerClient):
     def state(self, container: str) -> dict[str, Any]:
         """Unlike its Docker API, this says whether the container was stopped on request."""
         return dict(self._get_own(f"containers/{container}/json")["State"])
+
+    def _pause_if_possible(self, container: str) -> None:
+        with contextlib.suppress(docker.errors.APIError):
+            self.pause(container)
 
     def _remove_volumes(self, names: list[str]) -> None:
         for name in names:

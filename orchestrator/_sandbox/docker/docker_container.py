@@ -95,8 +95,6 @@ class DockerContainer:
         await self.host_killed_a_process()  # Once paused, it cannot be asked.
         if self.services:
             await self.services.pause()
-        if self._engine.is_podman and self.config["HostConfig"]["ReadonlyRootfs"]:
-            return  # From a paused container's volume, Podman leaves out `dev`, `proc` and `sys`.
         for _ in range(_PAUSE_TRIES):
             self._paused = True
             try:
