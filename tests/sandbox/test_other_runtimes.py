@@ -117,7 +117,8 @@ def test_mock_apis_are_reached_and_exhaustion_is_the_agents(tmp_path):
         "in the tests": ("hog", [FIX]),
     }
     runners = runners_of(folder, cases)
-    assert outputs(runners["fetch"])[-2] == "hello\n127.0.0.1 127.0.0.1"
+    [fetched] = [line for line in runners["fetch"].evidence.trace if line.tool == "bash"]
+    assert fetched.result["output"] == "hello\n127.0.0.1 127.0.0.1\n"
     assert {name: outcome(runner) for name, runner in runners.items()} == {
         "fetch": ("final_answer", True),
         "for good": ("container_exhausted", False),

@@ -101,7 +101,7 @@ class Workspace:
                 Stop.WORLD_FAULT,
                 f"the workspace {shell.login.cwd} cannot be captured, even before the agent starts. "
                 "Make it smaller or, in the loose profile, give the sandbox a workdir. "
-                "Under gVisor, the image also needs tar and head.",
+                "Under gVisor, the image also needs tar and dd.",
             )
 
     async def capture(self) -> Files | None:
