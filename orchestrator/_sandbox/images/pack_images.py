@@ -17,7 +17,6 @@ from .agent_layer import check_program, with_package
 from .agent_wheels import clear_cache
 from .all_images import make_all
 from .building import BUILT_LABEL, build_layer
-from .dockerfiles import dockerfile_image  # noqa: F401
 from .lending import HAS_PYTHON, lent, what_it_lacks
 from .packages import with_debian_packages, with_python_packages
 from .private_python import python_image
