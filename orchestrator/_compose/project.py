@@ -67,6 +67,8 @@ class Entry:
             self.findings.is_partial = True
         except ValueError as problem:
             self.findings.refuse_key(self.spot, str(problem))
+        except OSError as error:
+            self.findings.refuse_key(self.spot, f"names a path that is unusable: {error.strerror}.")
 
 
 @dataclass

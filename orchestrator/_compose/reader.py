@@ -135,14 +135,17 @@ def _choose_images(services: dict[str, Described]) -> None:
         entry, build, settings = service.entry, service.build, service.settings
         keys = entry.value if isinstance(entry.value, dict) else {}
         if keys.get("build") is not None:
-            with entry.at("build").checked():
-                folder = build.get("context", entry.folder)
+            folder = build.get("context", entry.folder)
+            try:
                 dockerfile = entry.path(build.pop("dockerfile", "Dockerfile"), folder)
-                settings.update(dockerfile=str(dockerfile), build={**build, "context": str(folder)})
-                # Beside a build, `image` only names the result, for other services to use.
-                if name := settings.pop("image", None):
-                    built[name.removesuffix(":latest")] = settings
-        elif keys.get("image") is None:
+            except ValueError as problem:
+                entry.findings.refuse(entry.spot.at("build"), str(problem))
+                continue
+            settings.update(dockerfile=str(dockerfile), build={**build, "context": str(folder)})
+            # Beside a build, `image` only names the result, for other services to use.
+            if name := settings.pop("image", None):
+                built[name.removesuffix(":latest")] = settings
+        elif not settings.get("image"):
             entry.findings.refuse(entry.spot, "needs an image or a build.")
     for service in services.values():
         if maker := built.get(service.settings.get("image", "").removesuffix(":latest")):

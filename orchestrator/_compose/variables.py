@@ -1,5 +1,6 @@
 """`${NAME}` in a compose file, and the files that hold variables."""
 
+import functools
 import io
 import re
 from collections.abc import Callable, Iterator
@@ -19,6 +20,7 @@ _MOST_NESTED = 20
 _MOST_CHARACTERS = 2**20
 
 Say = Callable[[str], None]
+Find = Callable[[str], str | None]
 
 
 class Variables:
@@ -77,7 +79,8 @@ class Variables:
     def _in_file(self, path: Path, name: str, say: Say) -> str | None:
         lines = [line for line in _assignments(path) if line[1] is not None]
 
-        def before(end: int, wanted: str, depth: int) -> str | None:
+        @functools.cache  # Or a few lines that each repeat the last would take for ever.
+        def before(end: int, depth: int, wanted: str) -> str | None:
             if (given := self._context.variable(wanted)) is not None:
                 return given
             for index in reversed(range(end)):
@@ -85,14 +88,13 @@ class Variables:
                 if key == wanted:
                     if literal or not value:
                         return value
-                    return self._filled(
-                        value, lambda inner, at=index: before(at, inner, depth + 1), say, depth
-                    )
+                    earlier = functools.partial(before, index, depth + 1)
+                    return self._filled(value, earlier, say, depth)
             return None
 
-        return before(len(lines), name, 0)
+        return before(len(lines), 0, name)
 
-    def _filled(self, text: str, find: Callable[..., str | None], say: Say, depth: int = 0) -> str:
+    def _filled(self, text: str, find: Find, say: Say, depth: int = 0) -> str:
         if depth > _MOST_NESTED:
             raise ValueError("nests its variables too deeply. Write the value out.")
         done, start = "", 0
@@ -111,9 +113,7 @@ class Variables:
                 raise ValueError("is over 1 MiB once its variables are filled in. Shorten it.")
         return done + text[start:]
 
-    def _substitute(
-        self, inside: str, find: Callable[..., str | None], say: Say, depth: int
-    ) -> str:
+    def _substitute(self, inside: str, find: Find, say: Say, depth: int) -> str:
         if not (parts := _BRACED.fullmatch(inside)):
             raise ValueError(f"has ${{{inside}}}, which names no variable. Write $$ for a $.")
         name, colon, operator, word = parts.groups()

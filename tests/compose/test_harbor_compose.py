@@ -118,6 +118,14 @@ def test_a_lone_service_is_still_imported_whatever_it_asks_for(tmp_path):
     assert notes[f"{COMPOSE} services.main.dns"].startswith("is left out")
 
 
+@pytest.mark.parametrize("dockerfile", ["absent", "../tests/test.sh"])
+def test_a_lone_service_that_cannot_be_built_gets_the_tasks_dockerfile(tmp_path, dockerfile):
+    text = f"services: {{main: {{build: {{dockerfile: {dockerfile}}}}}}}"
+    task, notes, _ = imported(tmp_path, "", {COMPOSE: text})
+    assert task.sandbox.dockerfile == "tasks/one/environment/Dockerfile"
+    assert notes[COMPOSE].startswith("is not honoured at all")
+
+
 def test_a_task_is_played_and_tested_against_its_services(tmp_path):
     imported(tmp_path, '[environment.healthcheck]\ncommand = "touch checked"', SERVED)
     pack = Pack(tmp_path / "pack")

@@ -75,6 +75,7 @@ class ComposeFile:
         document = self._document.holding({**top, "services": {**services, _MAIN: main}})
         try:
             composed = self._read(document, settings, image, alone)
+            layered = self._layered(composed, settings)
         except InputError as problem:
             if not alone:
                 raise
@@ -84,7 +85,7 @@ class ComposeFile:
             # The import's own note on task.toml's network covers a lone container.
             if not (alone and note.key == f"services.{_MAIN}"):
                 self._note(f"{self._name}/{COMPOSE} {note.key}", note.text)
-        return self._layered(composed, settings)
+        return layered
 
     def _main(self, given: Any, image: str | None) -> Any:
         if not isinstance(given, dict | None):
