@@ -58,7 +58,7 @@ class Dispatcher:
         self._in_flight: dict[str, Usages] = {}
         """With what each has been seen to use."""
         self._can_write = True
-        self._has_met_version = False
+        self._has_met_version = self._has_met_other_image = False
         self._refusal: InputError | None = None
         """Only its first answer shows that a service is not the one whose run is taken up."""
 
@@ -150,6 +150,9 @@ class Dispatcher:
             case NodeReady():
                 known = self._writer.manifest.images
                 playable.warn_of_broken({k: v for k, v in event.images.items() if k not in known})
+                if not self._has_met_other_image and playable.differ(known, event.images):
+                    self._has_met_other_image = True
+                    log.warning("The nodes play on different builds of an image")
                 self._writer.note_images(event.images, event.base_image)
             case Started():
                 self._writer.started(event.episode_id)

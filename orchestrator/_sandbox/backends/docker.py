@@ -19,6 +19,7 @@ from ..docker.oci_runtimes import with_runtime
 from ..gateway import GATEWAY_SANDBOX, AllowedHosts
 from ..images.base_image import BASE_VARIABLE, base_image
 from ..images.pack_images import pack_images
+from ..images.pulling import image_id
 from ..images.sources import uses_base
 
 log = structlog.get_logger()
@@ -72,11 +73,17 @@ class _DockerHost:
     ) -> None:
         self._engine, self._run_id, self._shared = engine, run_id, shared
         self._oci_runtime, self._allowed = settings.oci_runtime, AllowedHosts.of(settings)
+        self._versions: dict[str, str] = {}
 
     def base_image(self, pack: Pack, sandboxes: list[Sandbox], named: str | None) -> str | None:
         if not any(uses_base(pack.root, sandbox) for sandbox in sandboxes):
             return named
-        return base_image(self._engine, named)
+        base = base_image(self._engine, named)
+        # One name may stand for other images on other machines, or on another day.
+        self._versions["base image"] = str(image_id(self._engine, base)).removeprefix("sha256:")[
+            :12
+        ]
+        return base
 
     def images(self, pack: Pack, sandboxes: list[Sandbox], base: str | None) -> Images:
         if any(map(self._allowed.need_gateway_beside, sandboxes)):
@@ -88,7 +95,7 @@ class _DockerHost:
             return pack_images(self._engine, pack, sandboxes, base)
 
     def versions(self) -> dict[str, str]:
-        return {"engine": str(self._engine.info.get("ServerVersion"))}
+        return {"engine": str(self._engine.info.get("ServerVersion")), **self._versions}
 
     def sweep(self) -> None:
         try:

@@ -178,8 +178,11 @@ class DockerfileText:
             later = [line.lstrip("\t") if strips_tabs else line for line in self._lines[number:]]
             if word in later:
                 number += later.index(word) + 1
-            # With a space and no end it is a shift, as in $((1 << 3)).
-            instruction.has_here_document |= word in later or not space
+            elif space:
+                continue  # A shift, as in $((1 << 3)).
+            else:
+                number = len(self._lines)  # It never ends, as the builder will say.
+            instruction.has_here_document = True
         return number
 
 
