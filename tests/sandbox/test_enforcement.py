@@ -140,6 +140,12 @@ def test_cgroup_v2_is_read_in_either_namespace():
         assert ignored(unlimited, under=under) == ["memory", "CPU", "processes"]
 
 
+def test_a_quota_that_systemd_rounds_up_is_kept():
+    third = {"CpuQuota": 33_300}
+    assert ignored({**V2, "cpu.max": "34000 100000\n"}, host=third) == []
+    assert ignored({**V2, "cpu.max": "35000 100000\n"}, host=third) == ["CPU"]
+
+
 def test_uncounted_swap_matters_only_where_there_is_some():
     uncounted = {**V2, "memory.swap.max": None}
     assert ignored(uncounted) == ["swap"]

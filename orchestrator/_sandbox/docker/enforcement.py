@@ -17,6 +17,8 @@ _CAPABILITIES = """
     WAKE_ALARM BLOCK_SUSPEND AUDIT_READ PERFMON BPF CHECKPOINT_RESTORE
 """.split()  # noqa: SIM905
 _UNLIMITED = 2**62
+_SYSTEMDS_STEP = 1000
+"""Where systemd keeps the cgroups, a CPU quota is rounded up to a hundredth of a core."""
 _NONE = "no limit"
 _CGROUP_FIX = (
     "Enable that cgroup controller on the engine's host. Rootless Docker and Podman need cgroup v2 "
@@ -111,6 +113,8 @@ class Comparison:
             yield self._number("memory", "Memory", shown, _megabytes)
         yield self._swap()
         shown = self._cgroup("cpu.max", "cpu/cpu.cfs_quota_us")
+        if shown and 0 <= shown - self._host["CpuQuota"] < _SYSTEMDS_STEP:
+            shown = self._host["CpuQuota"]
         yield self._number("CPU", "CpuQuota", shown, _cores)
         if view.is_gvisor:
             [each] = [one["Hard"] for one in self._host["Ulimits"] if one["Name"] == "nproc"]
