@@ -252,9 +252,9 @@ class TaskAudit:
         await runner.play_and_score(player)
         self._audit.episodes += 1
         if not runner.evidence or not runner.verdict:
-            if (
-                runner.ending.stop.handling is Handling.RETRY
-                or runner.ending.stop is Stop.IMAGE_FAULT
+            if runner.ending.stop.handling is Handling.RETRY or runner.ending.stop in (
+                Stop.IMAGE_FAULT,
+                Stop.LIMIT_IGNORED,
             ):
                 raise Fault(runner.ending.stop, runner.ending.detail)
             detail, fix = runner.ending.detail, fixes.UNSCORED

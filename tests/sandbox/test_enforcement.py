@@ -78,14 +78,19 @@ def test_an_image_without_python_is_asked_too(tmp_path, monkeypatch):
 
 def test_a_run_stops_with_nothing_scored_and_doctor_names_the_limit(tmp_path):
     with EngineProxy(rewrite=dropping("CpuQuota")) as proxy:
-        ran = orchestrate("eval", "intake", "--out", tmp_path / "run", env=proxy.env, expect=3)
+        ran = orchestrate(
+            "eval", "intake", "--parallel", "1", "--out", tmp_path / "run", env=proxy.env, expect=3
+        )
         report = json.loads(orchestrate("doctor", "--json", env=proxy.env, expect=3).stdout)
+        one = ["--sample", "1", "--json"]
+        audit = json.loads(orchestrate("validate", "intake", *one, env=proxy.env, expect=3).stdout)
+    assert not audit["findings"] and "CPU: asked for" in audit["errors"][0]["message"]
     assert "CPU: asked for 100% of a core, got no limit" in " ".join(
         (ran.stdout + ran.stderr).split()
     )
     results = [json.loads(line) for line in (tmp_path / "run/results.jsonl").open()]
     assert {(one["status"], one["stop_reason"]) for one in results} == {("error", "limit_ignored")}
-    assert len(results) < 20
+    assert len(results) < 5
     failed = [check["name"] for check in report["checks"] if not check["ok"]]
     assert failed == ["shell episode", "CPU"]
 
