@@ -9,7 +9,7 @@ from orchestrator._episode.episode import open_episode
 from orchestrator._episode.stops import Fault
 from orchestrator._packs.pack import Pack
 from tests.support.engine import api, containers_of, docker_runtime, leftovers
-from tests.support.shell_packs import bash, outcome, outputs, python, runners_of, write_shell_pack
+from tests.support.shell_packs import bash, outcome, python, runners_of, write_shell_pack
 from tests.support.task_services import FILES, KEEP, STORE, ask, asking, store_task
 
 CANARY = "canary-7f3a9c1e5b2d"
@@ -42,7 +42,7 @@ except OSError:
     print("unknown")
 """
 ASK_HIDDEN = "(s := socket.create_connection(('hidden', 80)), s.send(b'kept\\n'), s.recv(9))[2]"
-REWARD = f'[ "$({asking("store", "kept")}\n)" = full ] && echo 1 >/logs/verifier/reward.txt'
+REWARD = "exec >/logs/verifier/reward.txt\n" + asking("store", "int(kept == 'full')")
 
 
 @pytest.fixture(scope="module")
@@ -93,8 +93,8 @@ def runners(tmp_path_factory):
 
 
 def commands(runner):
-    lines = zip(runner.evidence.trace, outputs(runner), strict=True)
-    return [output for line, output in lines if not line.via]
+    assert runner.evidence, runner.ending
+    return [line.result["output"].strip() for line in runner.evidence.trace if not line.via]
 
 
 def test_services_share_a_port_and_reach_only_those_on_their_networks(runners):
