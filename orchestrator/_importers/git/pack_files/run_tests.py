@@ -152,16 +152,16 @@ def _run(
         with contextlib.suppress(ValueError):
             kind, *values = json.loads(line)
             records[kind].append(values)
-    words = {word for data in tests.values() for word in _words(data.decode(errors="replace"))}
+    source = b"\n".join(tests.values()).decode(errors="replace")
     results = [(name, file in tests, passed) for name, file, passed in records["test"]]
     hidden: dict[str, bool] = {}
     others: dict[str, bool] = {}
-    for name, is_hidden, passed in results or _printed_results(printed, words):
+    for name, is_hidden, passed in results or _printed_results(printed, set(_words(source))):
         found = hidden if is_hidden else others
         found[name] = found.get(name, True) and passed
     # Numbers vary, as times do.
     lines = [re.sub(r"\d+", "0", line).strip() for line in printed.splitlines()]
-    from_tests = (line for line in reversed(lines) if _is_from(words, line))
+    from_tests = (line for line in reversed(lines[-20:]) if _is_from(source, line))
     return {
         "exit_code": code,
         "tests": hidden,
@@ -186,9 +186,9 @@ def _words(text: str) -> list[str]:
     return re.findall(r"[A-Za-z]{2,}", text)
 
 
-def _is_from(words: set[str], text: str) -> bool:
-    """Whether the tests' own files could have printed it, as against the code under test."""
-    return bool(_words(text)) and words.issuperset(_words(text))
+def _is_from(source: str, line: str) -> bool:
+    """Whether the tests' own files spell it out, as against the code under test."""
+    return bool(_words(line)) and all(part.strip() in source for part in line.split("0"))
 
 
 def _printed_results(printed: str, words: set[str]) -> Iterator[tuple[str, bool, bool]]:
@@ -217,7 +217,7 @@ def _problem(seen: dict[str, Any], required: dict[str, Any]) -> str | None:
     unfinished = set(required["finished"]) - set(seen["finished"])
     if unfinished or seen["cut_short"] > required["cut_short"]:
         return "The code under test ended the tests early."
-    if required["closing_line"] not in ["", *seen["lines"]]:
+    if not required["fail_to_pass"] and required["closing_line"] not in ["", *seen["lines"]]:
         return "The tests did not print their last line."
     return None
 
