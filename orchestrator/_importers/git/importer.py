@@ -154,9 +154,9 @@ class _History:
                 except Skip as skip:
                     self._skips[commit.name] = Skip(skip.reason, skip.why)
         skipped = [
-            Skipped(commit=commit.name, subject=commit.subject, reason=skip.reason, why=skip.why)
+            Skipped(commit=commit.name, subject=commit.subject, reason=one.reason, why=one.why)
             for commit in self._commits
-            if (skip := self._skips.get(commit.name))
+            if (one := self._skips.get(commit.name))
         ]
         if not made:
             failure = EngineError if any(s.reason is Reason.ERROR for s in skipped) else InputError
@@ -164,7 +164,7 @@ class _History:
         imported = Imported(
             pack=str(self._request.out),
             name=self._name,
-            tasks=[one.task_id for one in made],
+            tasks=[task.task_id for task in made],
             made=made,
             skipped=skipped,
             flaky=sorted(self._flaky),

@@ -128,7 +128,11 @@ def _join_unittest(unittest: Any) -> None:
     wrap("addSuccess", True)
     for method in ("addFailure", "addError", "addSkip"):
         wrap(method, False)
-    atexit.register(lambda: (ran or _pytest_root) and _check_assertions(unittest))
+
+    @atexit.register
+    def check_if_used() -> None:
+        if ran or _pytest_root:
+            _check_assertions(unittest)
 
 
 def _check_assertions(unittest: Any) -> None:
