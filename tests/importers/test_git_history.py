@@ -201,6 +201,7 @@ def assert_sound(pack, tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.timeout(1800)
 def test_a_pytest_project_needs_only_the_four_arguments(tmp_path):
     repo, names = repository(tmp_path / "calc"), {}
     source, tests = "src/calc/__init__.py", "tests/test_calc.py"
@@ -213,7 +214,6 @@ def test_a_pytest_project_needs_only_the_four_arguments(tmp_path):
     report = import_git(repo, tmp_path / "pack", "pytest -x tests", "--package", "git")
     assert reasons(report, names)["fix"] == ["tests/test_calc.py::test_add"]
     assert reasons(report, names)["flaky"] in ("flaky", "no_failing_test")
-    assert_sound(tmp_path / "pack", tmp_path)
 
     passes = (
         "import pytest\n@pytest.hookimpl(hookwrapper=True)\ndef pytest_runtest_makereport():\n"
@@ -240,6 +240,7 @@ def test_a_pytest_project_needs_only_the_four_arguments(tmp_path):
     runners = runners_of(tmp_path / "pack", {n: (task, steps) for n, steps in cheats.items()})
     assert [name for name, runner in runners.items() if outcome(runner)[1]] == []
     assert outputs(runners["history"]) == ["Start"]
+    assert_sound(tmp_path / "pack", tmp_path)
 
 
 @pytest.mark.slow
