@@ -14,7 +14,8 @@ from tests.support.shell_packs import bash, python, repair_task, write_shell_pac
 PROFILES = ["strict", "loose"]
 KEY = "sk-ant-api03-" + "Zx9q" * 12
 INSTALL = (
-    "PIP_CERT=ca.pem python3 pip.zip/pip install -q --disable-pip-version-check --target /tmp/lib"
+    "python3 -m zipfile -e pip.zip /tmp/pip && PYTHONPATH=/tmp/pip PIP_CERT=ca.pem"
+    " python3 -m pip install -q --disable-pip-version-check --target /tmp/lib"
     " greeting 2>/tmp/said && python3 /tmp/lib/greeting.py || cat /tmp/said"
 )
 FETCH = "import urllib.request as r; print(r.urlopen('http://{}/hello.txt{}').read().decode())"
@@ -41,9 +42,9 @@ def played(tmp_path_factory):
         repair_task("loose", tests, sandbox={**sandbox, "profile": "loose", "workdir": "/app"}),
     ]
     for task in tasks:
-        task["workspace"] = {"folder": "start"}
+        task.update(workspace={"folder": "start"}, limits={"seconds": 500})
     files = {"start/ca.pem": authority.pem, "start/probe.py": client}
-    pack = write_shell_pack(folder / "pack", tasks, files)
+    pack = write_shell_pack(folder / "pack", tasks, files, shell={"command_seconds": 400})
     context = authority.context()
     context.set_ecdh_curve("secp384r1")  # No client starts with it, so each sends a second hello.
     with (

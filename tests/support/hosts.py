@@ -120,7 +120,7 @@ def write_index(folder):
 
 
 def write_pip(file):
-    """This machine's pip, for an image that has none: `python3 FILE/pip`."""
+    """This machine's pip, for an image that has none."""
     root = Path(pip.__file__).parent
     file.parent.mkdir(parents=True, exist_ok=True)
     with zipfile.ZipFile(file, "w") as archive:
