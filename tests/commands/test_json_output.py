@@ -29,6 +29,7 @@ from pydantic import BaseModel
 from typer.testing import CliRunner
 
 from orchestrate_scorers.activity import Activity
+from orchestrate_scorers.connection import Connection
 from orchestrate_scorers.evidence import TraceLine
 from orchestrator._analysis.agreement import Reviewed
 from orchestrator._analysis.comparison import Comparison
@@ -65,6 +66,7 @@ class Episode(Result):
     trace: list[TraceLine]
     evidence: StoredEvidence | None
     activity: list[Activity] | None
+    connections: list[Connection]
 
 
 class PatchStep(BaseModel):

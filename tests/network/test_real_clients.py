@@ -11,7 +11,8 @@ import tarfile
 import pytest
 
 from tests.support import harbor, hosts
-from tests.support.cli import lines, orchestrate, results
+from tests.support.cli import lines, orchestrate, results, trace
+from tests.support.packs import write_pack
 from tests.support.shell_packs import (
     FIX,
     bash,
@@ -171,3 +172,42 @@ def test_a_host_that_never_answers_is_an_error_though_the_agent_gave_up(tmp_path
         runners = hosts.played_with_hosts(pack, cases, allow_host=allowed)
     assert runners["tries"].ending.stop.value == "host_unreachable"
     assert outcome(runners["does not"]) == ("final_answer", True)
+
+
+def test_an_agent_program_on_a_pack_with_no_shell(site, tmp_path):
+    fetch = "import urllib.request as r; print(r.urlopen('http://git.test/repo/README').read())"
+    (tmp_path / "agent.yaml").write_text(json.dumps({"command": f'python3 -c "{fetch}"'}))
+    flags = [
+        "--agent",
+        tmp_path / "agent.yaml",
+        "--model",
+        "mockllm/model",
+        "--out",
+        tmp_path / "run",
+    ]
+    orchestrate(
+        "eval", write_pack(tmp_path / "pack"), *flags, "--allow-host", f"git.test={site.address}"
+    )
+    [result] = results(tmp_path / "run").values()
+    [found] = lines(tmp_path / "run/episodes" / result["episode_id"] / "connections.jsonl")
+    assert (found["by"], found["host"], found["outcome"]) == ("agent", "git.test", "connected")
+
+
+def test_beside_a_service_and_replayed(site, tmp_path):
+    ready = ["python3", "-c", "import socket; socket.create_connection(('127.0.0.1', 80))"]
+    web = {"dockerfile": "web/Dockerfile", "command": "python3 -m http.server 80", "ready": ready}
+    fetch = "import urllib.request as r\nfor h in ('web', 'git.test'): print(r.urlopen(f'http://{h}').status)"
+    tasks = [
+        repair_task(
+            name, sandbox={"services": {"web": web}, **more}, reference=[python(fetch), FIX]
+        )
+        for name, more in {"strict": {}, "loose": {"profile": "loose", "workdir": "/app"}}.items()
+    ]
+    pack = write_shell_pack(tmp_path / "pack", tasks, {"web/Dockerfile": harbor.DOCKERFILE})
+    run, flags = tmp_path / "run", ["--allow-host", f"git.test={site.address}"]
+    orchestrate("eval", pack, "--agent", "reference", "--out", run, *flags)
+    said = [trace(run, result)[0]["result"]["output"] for result in results(run).values()]
+    assert said == ["200\n200\n"] * 2
+    before = len(site.requests)
+    orchestrate("replay", run, *flags)
+    assert len(site.requests) == before + 2

@@ -81,8 +81,9 @@ class Connections:
             return False
         if line.address in self._evidence._inner_hosts:
             return False
-        if line.address in self._gateways and line.port != _DNS:
-            return True  # Even of plain HTTP, only the first bytes are kept.
+        if line.address in self._gateways:
+            # Even of plain HTTP, only the first bytes are kept.
+            return line.port != _DNS or bool(self._refused)
         if line.sent is not None:
             return bool(_UNREADABLE.search(line.sent)) if line.sent else line.protocol != "udp"
         if not _is_local(line):
@@ -94,6 +95,8 @@ class Connections:
         """The hosts that the connection stood for. `text` is what its program was told."""
         if line.address in self._gateways and line.port in (_HTTP, _TLS):
             return self._through_gateway(line, text)
+        if line.address in self._gateways and line.port == _DNS:
+            return self._refused.intersection(_NAME.findall(text))
         if line.host:
             return {peer_of(line)}
         if not line.address:
