@@ -14,7 +14,7 @@ from orchestrator._world import hashing
 from .contents import PackContents
 from .folder import PACK_FILE, files_of
 from .format.pack_file import Task
-from .format.sandbox import Sandbox, Shell, build_context, service_contexts
+from .format.sandbox import Sandbox, Shell, build_context, image_sources, service_contexts
 from .reward_script import reward_folders
 from .tasklist import PackWithTasks
 
@@ -88,22 +88,19 @@ def of_files(
 
 
 def dockerfiles_of(pack: PackContents, task: Task) -> set[Path]:
-    sources = [one for box in pack.sandboxes(task) for one in (box, *box.services.values())]
+    sources = [one for box in pack.sandboxes(task) for one in image_sources(box)]
     return {pack.root / one.dockerfile for one in sources if one.dockerfile}
 
 
 def of_other_build_files(pack: PackContents, sandbox: Sandbox) -> list[str]:
     """What its images are built from besides its own context: nothing, in most packs."""
     found = [pack.root / folder for folder in service_contexts(sandbox)]
-    for source in (sandbox, *(sandbox.services[name] for name in sorted(sandbox.services))):
+    sources = image_sources(sandbox)
+    for source in sources:
         if source.dockerfile and source.build.context:
             files = [pack.root / f"{source.dockerfile}{end}" for end in ("", ".dockerignore")]
             found += filter(Path.is_file, files)
-    dockerfiles = {
-        pack.root / one.dockerfile
-        for one in (sandbox, *sandbox.services.values())
-        if one.dockerfile
-    }
+    dockerfiles = {pack.root / one.dockerfile for one in sources if one.dockerfile}
     return [of_files(path, hidden=True, is_text=dockerfiles.__contains__) for path in found]
 
 

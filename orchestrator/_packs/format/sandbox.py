@@ -87,12 +87,13 @@ def build_context(source: Sandbox | Service) -> str | None:
     return str(Path(source.build.context or Path(source.dockerfile).parent))
 
 
+def image_sources(sandbox: Sandbox) -> list[Sandbox | Service]:
+    """Itself, then its services by name."""
+    return [sandbox, *(sandbox.services[name] for name in sorted(sandbox.services))]
+
+
 def service_contexts(sandbox: Sandbox) -> list[str]:
-    return [
-        folder
-        for name in sorted(sandbox.services)
-        if (folder := build_context(sandbox.services[name]))
-    ]
+    return list(filter(None, map(build_context, image_sources(sandbox)[1:])))
 
 
 class CommandTool(Strict):

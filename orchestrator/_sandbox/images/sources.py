@@ -5,7 +5,7 @@ from pathlib import Path
 
 from orchestrator._errors import InputError
 from orchestrator._files import read_text
-from orchestrator._packs.format.sandbox import Sandbox
+from orchestrator._packs.format.sandbox import Sandbox, image_sources
 from orchestrator._packs.format.services import Service
 
 from ..docker.engine import Engine
@@ -28,8 +28,7 @@ def source_image(
 
 def uses_base(root: Path, sandbox: Sandbox) -> bool:
     """Whether its image, or a service's, starts from the run's base."""
-    sources: list[Sandbox | Service] = [sandbox, *sandbox.services.values()]
-    for source in sources:
+    for source in image_sources(sandbox):
         with contextlib.suppress(InputError):  # Its build will say so.
             if source.dockerfile and BASE_ARGUMENT in read_text(root / source.dockerfile):
                 return True
