@@ -99,18 +99,28 @@ class EpisodeNetworks:
     def _remove(self) -> None:
         deadline = time.monotonic() + _REMOVAL_SECONDS
         for name in self._names:
-            while True:
-                try:
-                    self._engine.api.remove_network(name)
-                except docker.errors.NotFound:
-                    break
-                except docker.errors.APIError:
-                    # A container that removes itself may not have left it yet.
-                    if time.monotonic() > deadline:
-                        raise
-                    time.sleep(0.1)
-                else:
-                    break
+            while refusal := self._try_to_remove(name):
+                if time.monotonic() > deadline:
+                    raise refusal
+                time.sleep(0.1)
+                # One is still removing itself, or the engine failed to remove it the first time.
+                with contextlib.suppress(docker.errors.APIError):
+                    self._remove_containers_on(name)
+
+    def _remove_containers_on(self, name: str) -> None:
+        ours = [f"{label}={value}" for label, value in self._labels.items()]
+        for found in self._engine.api.containers(all=True, filters={"label": ours}):
+            if name in (found["NetworkSettings"].get("Networks") or {}):
+                self._engine.remove(found["Id"])
+
+    def _try_to_remove(self, name: str) -> Exception | None:
+        try:
+            self._engine.api.remove_network(name)
+        except docker.errors.NotFound:
+            pass
+        except docker.errors.APIError as refusal:
+            return refusal
+        return None
 
 
 @contextlib.asynccontextmanager
