@@ -103,9 +103,10 @@ def test_a_cluster_goes_on_too_and_records_its_base(pack, tmp_path):
     try:
         cluster.start(1)
         flags = ["--ray", cluster.address, "--out", tmp_path]
-        orchestrate("eval", pack, *flags, env=cluster.env, expect=3)
+        done = orchestrate("eval", pack, *flags, env=cluster.env, expect=3)
     finally:
         cluster.close()
+    assert len(results(tmp_path)) == len(BROKEN) + 1, done.stderr
     check_endings(tmp_path)
     assert read(tmp_path, "manifest")["base_image"]
 
