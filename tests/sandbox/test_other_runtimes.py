@@ -1,9 +1,13 @@
 """What gVisor does otherwise than runc. Any runtime must give these scores: `make test-engine`."""
 
 import pytest
+import yaml
 
+from tests.support.cli import OCI_RUNTIME, orchestrate, results
+from tests.support.model_server import ModelServer
 from tests.support.shell_packs import (
     FIX,
+    FIXED,
     TAKE_MEMORY_FOR_GOOD,
     bash,
     outcome,
@@ -31,6 +35,13 @@ FETCH = """
 import socket, urllib.request
 print(urllib.request.urlopen("http://api.example/word").read().decode())
 print(*(socket.gethostbyname(name) for name in ("localhost", socket.gethostname())))
+"""
+PROGRAM = """
+import json, os, urllib.request
+body = json.dumps({"model": "any", "messages": [{"role": "user", "content": "Go."}]}).encode()
+url = os.environ["OPENAI_BASE_URL"] + "/chat/completions"
+reply = urllib.request.urlopen(urllib.request.Request(url, body, {"Content-Type": "application/json"}))
+open("calc.py", "w").write(json.load(reply)["choices"][0]["message"]["content"])
 """
 ODD = "mkdir -p 'a b'; echo x >'a b/é'; ln 'a b/é' hard; ln -s /etc/passwd link; mkfifo pipe; chmod 0 hard"
 
@@ -124,3 +135,14 @@ def test_mock_apis_are_reached_and_exhaustion_is_the_agents(tmp_path):
         "for good": ("container_exhausted", False),
         "in the tests": ("final_answer", False),
     }
+
+
+def test_a_program_reaches_its_model_and_the_result_says_what_was_watched(tmp_path):
+    pack, run = write_shell_pack(tmp_path / "pack", [repair_task()]), tmp_path / "run"
+    program = {"command": 'python3 "$AGENT_FILES/agent.py"', "files": {"agent.py": PROGRAM}}
+    (agent := tmp_path / "agent.yaml").write_text(yaml.safe_dump(program))
+    with ModelServer(lambda request: FIXED) as server:
+        orchestrate("eval", pack, "--agent", agent, *server.flags(), "--out", run, env=server.env)
+    [result] = results(run).values()
+    watched = "not_watched" if OCI_RUNTIME == "runsc" else "recorded"
+    assert (result["passed"], result["activity_status"]) == (True, watched)
