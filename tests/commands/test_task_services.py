@@ -38,6 +38,7 @@ def test_tests_see_the_final_service_or_a_fresh_one_and_its_log_is_kept_masked(r
     assert not [file for file in stored if KEY in file.read_text()]
 
 
+@pytest.mark.slow
 def test_rescoring_keeps_what_was_seen_of_the_final_service(run, tmp_path):
     another = {**FRESH, "name": "another"}
     pack = pack_with(tmp_path / "more", FINAL, another)

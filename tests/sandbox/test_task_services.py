@@ -54,7 +54,7 @@ def runners(tmp_path_factory):
     rewarded["criteria"] = {"reward_basis": ["reward"], "reward": {"folder": "tests"}}
     failing = {
         "crashes": {**STORE, "command": "echo no such table; exit 3"},
-        "slow": {**STORE, "ready": "echo warming up; false", "ready_seconds": 3},
+        "slow": {**STORE, "ready": "echo warming up; false", "ready_seconds": 1},
         "misspelt": {**STORE, "entrypoint": ["/no/such/program"]},
     }
     folder = write_shell_pack(
@@ -135,7 +135,7 @@ def test_a_service_that_the_agent_kills_is_scored_and_its_log_is_capped(runners)
     ("case", "words"),
     [
         ("crashes", "exited with code 3 before it was ready. Its last output:\nno such table"),
-        ("slow", "was not ready in 3 s"),
+        ("slow", "was not ready in 1 s"),
         ("misspelt", "/no/such/program"),
     ],
 )

@@ -113,7 +113,7 @@ class EpisodeNetworks:
             if name in (found["NetworkSettings"].get("Networks") or {}):
                 self._engine.remove(found["Id"])
 
-    def _try_to_remove(self, name: str) -> Exception | None:
+    def _try_to_remove(self, name: str) -> docker.errors.APIError | None:
         try:
             self._engine.api.remove_network(name)
         except docker.errors.NotFound:
