@@ -16,6 +16,7 @@ from . import podman_files
 from .podman_spec import podman_spec
 
 _OWNER = re.compile(r"\b([ug]id)=(\d+)")
+_REMOVAL_TRIES = 3
 _MTU = "com.docker.network.driver.mtu"
 _NO_GATEWAY = "com.docker.network.bridge.inhibit_ipv4"
 
@@ -79,7 +80,13 @@ class PodmanClient(DockerClient):
         found = self._get_own(f"containers/{container}/json")
         # Its Docker API would wait for the container to stop, and leave the volumes that we named.
         params = {"v": v, "force": force, "timeout": 0}
-        self._raise_for_status(self._delete(self._own(f"containers/{container}"), params=params))
+        for _ in range(_REMOVAL_TRIES):
+            # It gives up on a paused container that ends by itself, or slowly, once it is resumed.
+            reply = self._delete(self._own(f"containers/{container}"), params=params)
+            if reply.ok or reply.status_code == 404:
+                break
+        else:
+            self._raise_for_status(reply)
         if v:
             names = [mount.get("Name") or "" for mount in found["Mounts"] or []]
             self._remove_volumes([name for name in names if name.startswith(f"{found['Name']}-")])

@@ -21,6 +21,8 @@ from .engine import Engine
 T = TypeVar("T")
 
 _KILLED, _NOT_STARTED = 137, 126
+_CONNECTING_SECONDS = 60
+"""A command may wait its turn to log in to a remote engine, and that time is not its own."""
 
 # The mark is the limit on file locks. Linux does not enforce it, every descendant inherits it,
 # and /proc shows it to all. Shells disagree on its flag. gVisor lets no one set it, so there the
@@ -92,7 +94,10 @@ class EngineShell:
             self._exec(argv, user, env, command.stdin, outputs, started.set_result)
         )
         try:
-            await _wait_for_any([started, running], command.seconds)
+            to_start = command.seconds
+            if to_start is not None and not self._engine.endpoint.is_local:
+                to_start += _CONNECTING_SECONDS
+            await _wait_for_any([started, running], to_start)
             if started.done():
                 await wait_while_awake(running, command.seconds)
                 # Code that keeps the interpreter's lock holds up this thread too.
