@@ -26,7 +26,7 @@ _CGROUP_FIX = (
 )
 _ENGINE_FIX = "Use an engine that honours it, with nothing in front of it that rewrites requests."
 _FIXES = {
-    "OCI runtime": "Make it the engine's default runtime, or use an "
+    "OCI runtime": "Make it the engine's default runtime, which is how Podman takes one, or use an "
     "engine that honours the choice. gVisor must have `runsc` in its name.",
     "memory": _CGROUP_FIX,
     "swap": "Turn swap accounting on (swapaccount=1), or swap off, on the engine's host.",

@@ -1,7 +1,7 @@
 """A Docker container's configuration, as Podman's own API takes it.
 
-Podman's Docker API ignores `Runtime` and `NetworkDisabled`, gives a read-only container writable
-folders of no fixed size, and hands it the service's proxy variables. Its own API can be told.
+Podman's Docker API drops a volume's options and `NetworkDisabled`, and gives a read-only container
+writable folders of no fixed size. Its own API can be told.
 """
 
 from typing import Any
@@ -23,7 +23,7 @@ _RENAMED = {
     "CapAdd": "cap_add",
     "CapDrop": "cap_drop",
     "GroupAdd": "groups",
-    "Runtime": "oci_runtime",
+    "Runtime": "oci_runtime",  # Podman 5.8 ignores it, which the check of limits then reports.
     "Init": "init",
     "ShmSize": "shm_size",
     "OomScoreAdj": "oom_score_adj",
