@@ -24,7 +24,7 @@ from ..network.access import verifier_access
 from ..shell.login import log_in
 from ..shell.workspace import put_files, require_success
 from ..stops import Stop
-from .machine_load import read_load, was_busy
+from .machine_load import counts_waiting_as_work, read_load, was_busy
 from .reruns import marked, turn_to_rerun
 
 _Launch = Callable[[Sandbox], AbstractAsyncContextManager[ShellContainer]]
@@ -63,7 +63,7 @@ class _Run:
     started: int = 0
     """How many began. One that wrecks the container leaves no observation."""
     held_up: bool = False
-    """The last ran out of `seconds` on a busy machine. No other limit depends on the load."""
+    """The last ran out of `seconds` on a busy machine, or of `cpu_seconds` under gVisor."""
 
 
 async def with_services_checked(
@@ -159,7 +159,8 @@ async def _run(
                     ran = await container.shell.run(_command(check, tests))
                     run.seen.append(_observation(check, ran))
                     if run.seen[-1].timed_out and number >= first_judged:
-                        run.held_up = ran.timed_out and await was_busy(plain, load)
+                        may_be_load = ran.timed_out or counts_waiting_as_work(load)
+                        run.held_up = may_be_load and await was_busy(plain, load)
                         break
             except FAILURES as failure:
                 agents_code_ran = run.started > 0

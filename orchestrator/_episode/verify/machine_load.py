@@ -49,6 +49,11 @@ async def read_load(shell: Shell) -> Reading | None:
         return None
 
 
+def counts_waiting_as_work(reading: Reading | None) -> bool:
+    """gVisor shows no load, and counts as processor time what it spent waiting for the host's."""
+    return reading is not None and reading.total == 0
+
+
 async def was_busy(shell: Shell, before: Reading | None) -> bool:
     """Since that reading. A machine that never showed its load is taken to be busy."""
     if before is None:
