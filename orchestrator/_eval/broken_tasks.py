@@ -1,6 +1,6 @@
 """What is said of a task whose own solution fails: why, the likely fix, and what was printed."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
 from orchestrate_scorers.checks.reward import JSON_FILE, TEXT_FILE
@@ -61,11 +61,11 @@ def _missing_flags(
     )
     tests = _text(pack, reward and reward.folder and f"{reward.folder}/test.sh")
 
-    def lacking(script: str, by: str, allowed: Iterable[str]) -> list[str]:
-        wanted = [
-            *filter(downloads.is_public, tried[by]),
-            *downloads.hosts_in_script(script, image),
-        ]
+    def lacking(script: str, by: str, allowed: Sequence[str]) -> list[str]:
+        refused = list(filter(downloads.is_public, tried[by]))
+        if allowed and not refused:  # Where any host is allowed, each refusal is on record.
+            return []
+        wanted = [*refused, *downloads.hosts_in_script(script, image)]
         patterns = [given.partition("=")[0].lower() for given in allowed]
         hosts = (h for h in wanted if not any(fnmatchcase(h, pattern) for pattern in patterns))
         return sorted(set(hosts) - sandbox.services.keys())[:_MOST_HOSTS]

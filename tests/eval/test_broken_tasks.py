@@ -4,13 +4,18 @@ import contextlib
 
 import pytest
 
+from orchestrate_scorers.workspace import Observation
 from orchestrator._episode.events import Finished, Started
 from orchestrator._episode.outcome import Outcome
+from orchestrator._episode.results import Result, StoredEvidence
 from orchestrator._episode.stops import Ending, Stop
+from orchestrator._eval.broken_tasks import why_broken
 from orchestrator._eval.preparation import prepare
 from orchestrator._eval.reference_check import ReferenceCheck
 from orchestrator._importers.harbor.importer import import_tasks
+from orchestrator._packs.pack import Pack
 from orchestrator._redaction.masking import Masker
+from orchestrator._settings import SandboxSettings
 from orchestrator._settings.checking import settings_of
 from tests.support.cli import orchestrate, read, results
 from tests.support.harbor import TEST, write_task
@@ -55,7 +60,7 @@ def test_a_broken_task_costs_no_model_call_and_the_rest_goes_on(pack, tmp_path):
     }
     assert "2/2 solutions played" in done.stderr
     assert "Could not resolve host: tools.test" in results(tmp_path)["offline.2"]["detail"]
-    summary = read(tmp_path, "summary.json")
+    summary = read(tmp_path, "summary")
     assert (summary["pass_rate"], summary["unchecked_tasks"]) == (1, {"unsolved": "no_solution"})
     hosts = ("files.pythonhosted.org", "pypi.org", "tools.test")
     fix = " ".join(f"--allow-verifier-host {host}" for host in hosts)
@@ -63,6 +68,28 @@ def test_a_broken_task_costs_no_model_call_and_the_rest_goes_on(pack, tmp_path):
     said = " ".join(done.stdout.split())
     assert "BROKEN HERE" in said
     assert "no solution: unsolved" in said
+
+
+@pytest.mark.parametrize(
+    ("printed", "fix"),
+    [
+        ("1 failed", "fails here."),
+        (
+            "Temporary failure resolving 'more.test'",
+            "with: --allow-verifier-host files.pythonhosted.org --allow-verifier-host more.test",
+        ),
+    ],
+)
+def test_with_hosts_allowed_the_network_is_blamed_only_after_a_refusal(pack, printed, fix):
+    seen = [Observation(name="/tests/test.sh", exit_code=1, stdout=printed)]
+    finished = Finished.model_construct(
+        result=Result.model_construct(stop_reason="final_answer"),
+        stored_evidence=StoredEvidence.model_construct(observations=seen),
+    )
+    settings = SandboxSettings(allow_verifier_host=["pypi.org=127.0.0.1:1"])
+    loaded = Pack(pack)
+    detail = why_broken(loaded, loaded.tasks(0)["offline"], settings, finished, "")
+    assert detail.splitlines()[0].endswith(fix)
 
 
 class FailingWorkers:
@@ -126,7 +153,7 @@ def test_shards_resume_merge_and_rescore(pack, tmp_path):
     assert "1/1 solutions played" in orchestrate("eval", *flags, *out, "--resume", expect=3).stderr
     orchestrate("merge", tmp_path / "1", tmp_path / "2", "--out", tmp_path / "all", expect=3)
     orchestrate("rescore", tmp_path / "all", "--out", tmp_path / "again", expect=3)
-    summary = read(tmp_path / "again", "summary.json")
+    summary = read(tmp_path / "again", "summary")
     assert (summary["scored"], summary["errors"]) == (4, 2)
     assert [*summary["broken_tasks"], *summary["unchecked_tasks"]] == ["offline", "unsolved"]
     assert "tools.test" in orchestrate("show", tmp_path / "again", "offline.1").stdout

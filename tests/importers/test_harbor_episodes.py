@@ -67,7 +67,8 @@ TASKS = {
     "profile": (
         "",
         {
-            "environment/Dockerfile": DOCKERFILE + "RUN echo export WORD=hi > /root/.bashrc\n",
+            "environment/Dockerfile": DOCKERFILE + "COPY bashrc /root/.bashrc\n",
+            "environment/bashrc": "export WORD=hi\n",
             "solution/solve.sh": 'echo "solution[$WORD]"',
             "tests/test.sh": 'echo "tests[$WORD]"',
         },

@@ -138,8 +138,11 @@ async def log_in(container: ShellContainer, sandbox: Sandbox) -> None:
 async def login_variables(container: ShellContainer, user: str) -> dict[str, str]:
     """What the profile exports for this user. Ask before the agent's work is in the container."""
     if isinstance(container.shell, LoginShell) and user == container.shell.login.user:
-        return container.shell.profile.variables
-    return (await _read_profile(container.engine_shell, user)).variables
+        profile = container.shell.profile
+    else:
+        profile = await _read_profile(container.engine_shell, user)
+    # The file that it names would be read after the agent has had its turn.
+    return {name: value for name, value in profile.variables.items() if name != "BASH_ENV"}
 
 
 async def _read_profile(shell: Shell, user: str | None, *, finds_home: bool = False) -> Profile:
