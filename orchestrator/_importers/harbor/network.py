@@ -29,12 +29,16 @@ class Policy:
 
 def policies(file: TaskFile, note: Noter) -> tuple[Policy, Policy]:
     """The agent's and the verifier's. A phase that names a mode replaces its container's list."""
-    own, verifiers = ("environment", file.environment), file.verifier.environment
-    for_tests = ("verifier.environment", verifiers) if verifiers else own
-    agent = _policy(*(("agent", file.agent) if file.agent.network_mode else own), note)
-    verifier = _policy(
-        *(("verifier", file.verifier) if file.verifier.network_mode else for_tests), note
-    )
+    if file.agent.network_mode:
+        agent = _policy("agent", file.agent, note)
+    else:
+        agent = _policy("environment", file.environment, note)
+    if file.verifier.network_mode:
+        verifier = _policy("verifier", file.verifier, note)
+    elif file.verifier.environment:
+        verifier = _policy("verifier.environment", file.verifier.environment, note)
+    else:
+        verifier = _policy("environment", file.environment, note)
     if verifier.mode != "public" and set(agent.hosts) - set(verifier.hosts):
         note("verifier.network_mode", "is loosened: the tests may reach the agent's hosts too.")
     return agent, verifier
