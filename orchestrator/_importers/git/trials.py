@@ -26,7 +26,7 @@ T = TypeVar("T")
 _ATTEMPTS = 3
 # Room for a slower solution or machine, and for the runs that confirm a broken test.
 _SLACK = 10
-_LEAST_SECONDS = 60
+_LEAST_SECONDS = 120
 
 
 @dataclass(frozen=True)
