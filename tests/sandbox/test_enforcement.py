@@ -64,6 +64,7 @@ def test_each_dropped_setting_is_named_before_the_agent_acts(tmp_path, monkeypat
         assert fact in said
 
 
+@pytest.mark.slow
 def test_an_image_without_python_is_asked_too(tmp_path, monkeypatch):
     dockerfile = "FROM orchestrate-base:1\nRUN rm /usr/bin/python3* && mkdir /app\n"
     sandbox = {"profile": "loose", "dockerfile": "image/Dockerfile", "workdir": "/app"}
