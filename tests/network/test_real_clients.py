@@ -148,7 +148,7 @@ def test_pip_apt_npm_git_and_curl(site, tmp_path):
 
 
 def test_an_imported_task_whose_tests_install_packages_on_an_image_with_no_python(site, tmp_path):
-    dockerfile = harbor.DOCKERFILE + "RUN rm /usr/bin/python3*\n"
+    dockerfile = harbor.DOCKERFILE + "RUN --network=none rm /usr/bin/python3*\n"
     test = f'[ "$({APT.format("http")})" = ott ] || exit 1\n{harbor.TEST}'
     files = {"environment/Dockerfile": dockerfile, "tests/test.sh": f"#!/bin/bash\n{test}"}
     harbor.write_task(tmp_path / "tasks/one", files=files)
@@ -176,7 +176,9 @@ def test_a_host_that_never_answers_is_an_error_though_the_agent_gave_up(tmp_path
 
 def test_an_agent_program_on_a_pack_with_no_shell(site, tmp_path):
     fetch = "import urllib.request as r; print(r.urlopen('http://git.test/repo/README').read())"
-    (tmp_path / "agent.yaml").write_text(json.dumps({"command": f'python3 -c "{fetch}"'}))
+    (tmp_path / "agent.yaml").write_text(
+        json.dumps({"command": f'python3 -c "{fetch}"', "mcp": True})
+    )
     flags = [
         "--agent",
         tmp_path / "agent.yaml",
