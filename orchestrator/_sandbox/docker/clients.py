@@ -31,7 +31,7 @@ class DockerClient(docker.APIClient):  # type: ignore[misc]
     def create_container_from_config(
         self, config: dict[str, Any], name: str | None = None, platform: str | None = None
     ) -> Any:
-        host = config.get("HostConfig", {})
+        host = config.get("HostConfig") or {}
         if host.get("Mounts") and (first_ids := self._first_ids()):
             mounts = [_remapped(mount, first_ids) for mount in host["Mounts"]]
             config = {**config, "HostConfig": {**host, "Mounts": mounts}}

@@ -122,7 +122,7 @@ class DockerContainer:
             return await self._capture_inside(path, most_bytes)
 
         def read() -> Files:
-            files = self._engine.api.files_at(self.name, path, most_bytes)
+            files: Files = self._engine.api.files_at(self.name, path, most_bytes)
             # A dead container's workspace reads as empty.
             if not self._engine.api.inspect_container(self.name)["State"]["Running"]:
                 raise EngineError("The container died before its files were captured.")

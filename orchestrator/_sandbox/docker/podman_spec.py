@@ -61,7 +61,8 @@ _AS_DOCKER_DOES = {
 
 def podman_spec(config: dict[str, Any], name: str) -> tuple[dict[str, Any], list[dict[str, Any]]]:
     """The container, and the volumes to create before it. A setting with no match is an error."""
-    left = {**config, **config.get("HostConfig", {})}
+    given = {**config, **(config.get("HostConfig") or {})}
+    left = {key: value for key, value in given.items() if value is not None}
     for key in ("HostConfig", *_UNSAID):
         left.pop(key, None)
     spec: dict[str, Any] = {**_AS_DOCKER_DOES, "name": name}
