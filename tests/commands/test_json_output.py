@@ -164,6 +164,7 @@ class EmptyEngine(http.server.BaseHTTPRequestHandler):
         "/version": {"ApiVersion": "1.45"},
         "/info": {"NCPU": 1, "MemTotal": 2**30, "ServerVersion": "1", "Driver": "none"},
         "/containers/json": [],
+        "/networks": [],
         "/volumes": {"Volumes": []},
     }
 
