@@ -61,6 +61,8 @@ class DockerContainer:
         self._attachment: Attachment | None = None
         self._starting: asyncio.Future[AttachedSocket] | None = None
         self._abandoned = self._paused = self._host_killed = False
+        self._stands_still = False
+        """Unlike `_paused`, only once the engine has said so."""
         self._queued = engine.queue_start(lambda: self._start(config))
 
     @property
@@ -107,12 +109,14 @@ class DockerContainer:
                 self._paused = False
                 await asyncio.sleep(0.5)
             else:
+                self._stands_still = True
                 return
 
     async def resume(self) -> None:
         if self.services:
             await self.services.resume()
         if self._paused:
+            self._stands_still = False
             await self._engine.run_in_thread("resume", lambda: self._engine.api.unpause(self.name))
             self._paused = False
 
@@ -148,6 +152,11 @@ class DockerContainer:
         if await self._attachment.was_cut():
             return ExitCause.UNKNOWN, "The ssh connection to the engine was lost."
         cause = await self._exit_watch.cause(self.name, self._lone_world)
+        if cause is ExitCause.CRASHED and self._stands_still:
+            return (
+                ExitCause.KILLED,
+                "",
+            )  # Nothing inside could run. gVisor ends so when it is killed.
         if cause is None:
             try:
                 found = await self._engine.run_in_thread(
