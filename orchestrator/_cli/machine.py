@@ -11,9 +11,10 @@ from . import options
 
 def doctor(oci_runtime: options.OciRuntime = None, as_json: options.AsJson = False) -> None:
     """Check that this machine can run episodes, by playing one."""
-    from orchestrator._eval.doctor import check_episodes
     from orchestrator._report.text import console, table, text
     from orchestrator._sandbox.backends.doctor import check_machine
+
+    from .doctor_episodes import check_episodes
 
     checks = list(check_machine())
     if all(check.ok for check in checks):

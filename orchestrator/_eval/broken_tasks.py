@@ -59,7 +59,7 @@ def _missing_flags(
         for text in step.args.values()
         if isinstance(text, str)
     )
-    tests = _text(pack, reward and reward.folder and f"{reward.folder}/test.sh")
+    tests = _text(pack, f"{reward.folder}/test.sh" if reward and reward.folder else None)
 
     def lacking(script: str, by: str, allowed: Sequence[str]) -> list[str]:
         refused = list(filter(downloads.is_public, tried[by]))

@@ -11,12 +11,11 @@ from orchestrator._episode import players
 from orchestrator._episode.job import Entry
 from orchestrator._episode.runner import EpisodeRunner
 from orchestrator._errors import OrchestrateError
+from orchestrator._eval.direct import direct_runtime
 from orchestrator._packs.pack import Pack
 from orchestrator._sandbox.backends import BACKENDS
 from orchestrator._sandbox.backends.doctor import Check, base_at_hand, check_builder, limit_checks
 from orchestrator._settings import SandboxSettings
-
-from .direct import direct_runtime
 
 _CALL_LOCALHOST = """
 import socket
