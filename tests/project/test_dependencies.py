@@ -15,7 +15,12 @@ from tests.support.cli import REPO
 
 PROJECT = tomllib.loads((REPO / "pyproject.toml").read_text())["project"]
 EXTRAS = PROJECT["optional-dependencies"]
-OPTIONAL = {"ray": "_eval/workers/ray_*.py", "a2a": "_agents/services/a2a.py"}
+OPTIONAL = {
+    "ray": "_eval/workers/ray_*.py",
+    "a2a": "_agents/services/a2a.py",
+    # It is copied into a pack, where the imported project's own pytest loads it.
+    "dev": "_importers/git/pack_files/recorder.py",
+}
 OURS = {"orchestrator", "orchestrate_scorers", "tests", "bench", "compose", "docs"}
 
 installed = functools.cache(importlib.metadata.packages_distributions)

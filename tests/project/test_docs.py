@@ -47,6 +47,7 @@ def command_lines(page):
 
 
 def unknown_words(line):
+    line = re.sub(r'"[^"]*"', "VALUE", line)
     words, command = re.findall(r"[^\s\[\]]+", line), COMMANDS
     while words and hasattr(command, "commands") and not re.match("-|COMMAND|OPTIONS", words[0]):
         if (name := words.pop(0)) not in command.commands:
@@ -84,6 +85,7 @@ def test_every_command_line_names_what_exists():
 def test_a_wrong_command_or_flag_is_noticed():
     assert unknown_words("import tau3 retail") == ["tau3"]
     assert unknown_words("show RUN [--full] --out x") == ["--out"]
+    assert unknown_words('import git . --test "pytest -q" -x') == ["-x"]
 
 
 def test_the_reference_of_commands_is_current():
