@@ -5,7 +5,13 @@ from collections.abc import Iterator
 
 from orchestrator._errors import EngineError, LimitIgnored
 from orchestrator._sandbox.channel import ChannelClosed, WorldFailure
-from orchestrator._sandbox.container import Container, ExitCause, HostOutOfMemory, ServiceFailed
+from orchestrator._sandbox.container import (
+    Container,
+    ExitCause,
+    HostOutOfMemory,
+    ServiceFailed,
+    ServiceNotReady,
+)
 from orchestrator._sandbox.image_names import BrokenImage
 
 from .bugs import internal_fault
@@ -24,7 +30,9 @@ def machine_faults(where: str = "") -> Iterator[None]:
     try:
         yield
     except ServiceFailed as failure:
-        raise Fault(Stop.SERVICE_FAULT, f"{where}{failure}") from None
+        # A wrong `ready` is the usual cause, and each attempt would take minutes to show it.
+        final = isinstance(failure, ServiceNotReady)
+        raise Fault(Stop.SERVICE_FAULT, f"{where}{failure}", final=final) from None
     except BrokenImage as error:
         raise Fault(Stop.IMAGE_FAULT, f"{where}{error}") from None
     except EngineError as error:

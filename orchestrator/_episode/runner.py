@@ -31,7 +31,7 @@ from .outcome import Outcome
 from .plain_values import plain_text
 from .players import Player, supervise
 from .results import Usages
-from .stops import Ending, Fault, Handling, Stop
+from .stops import Ending, Fault, Stop
 from .verify.hidden_tests import verified, with_services_checked
 from .verify.reward_script import ScriptVerifier
 
@@ -223,9 +223,7 @@ class EpisodeRunner:
 
         return tenacity.AsyncRetrying(
             retry=tenacity.retry_if_exception(
-                lambda error: (
-                    isinstance(error, Fault) and error.ending.stop.handling is Handling.RETRY
-                )
+                lambda error: isinstance(error, Fault) and error.is_retried
             ),
             stop=lambda state: state.attempt_number >= self.max_attempts or self.is_hung(),
             wait=tenacity.wait_exponential(max=60) + tenacity.wait_random(0, 1),

@@ -139,9 +139,10 @@ class Ending:
 class Fault(Exception):
     """The episode cannot be scored."""
 
-    def __init__(self, stop: Stop, detail: str) -> None:
+    def __init__(self, stop: Stop, detail: str, *, final: bool = False) -> None:
         super().__init__(f"{stop}: {detail}")
         self.ending = Ending(stop, detail)
+        self.is_retried = stop.handling is Handling.RETRY and not final
 
 
 class ProviderDown(Exception):

@@ -90,6 +90,8 @@ def _keys_at(adapter: TypeAdapter[Any], location: Place) -> list[str]:
         children = []
         for schema in schemas:
             children += options(schema.get("properties", {}).get(key) or schema.get(any_child))
+            for child in schema.get("patternProperties", {}).values():
+                children += options(child)
         # With no children, the key is the name of a union's branch.
         schemas = children or schemas
     return [key for schema in schemas for key in schema.get("properties", {})]

@@ -47,6 +47,10 @@ class ServiceFailed(EngineError):
         super().__init__(f"The service {name} {what}. {output}")
 
 
+class ServiceNotReady(ServiceFailed):
+    """A service has had all of its `ready_seconds`."""
+
+
 def last_lines(log: bytes, most: int) -> bytes:
     """Cut between words, since masking would not know half of a secret."""
     if len(log) <= most:

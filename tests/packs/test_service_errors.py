@@ -25,6 +25,8 @@ PING = {
         ({"api.example": STORE}, "a mock API is called api.example too"),
         ({"db": {**STORE, "network": True}}, "Use `profile: loose`"),
         ({"../db": STORE}, "../db"),
+        ({"db": {**STORE, "comand": "store"}}, "'command'"),
+        ({"db": {**STORE, "volumes": ["/srv/rows:/data"]}}, "Nothing of the host's is mounted"),
     ],
 )
 def test_a_service_that_could_not_work_is_refused(tmp_path, services, words):

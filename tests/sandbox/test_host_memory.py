@@ -31,6 +31,7 @@ from tests.support.shell_packs import (
     runners_of,
     write_shell_pack,
 )
+from tests.support.task_services import FILES, STORE, ask, store_task
 
 SMALL = {"memory_mb": 96, "disk_mb": 8}
 LOOSE = {"memory_mb": 96, "profile": "loose", "workdir": "/app"}
@@ -158,6 +159,23 @@ def test_counts_that_may_mean_something_else_excuse_nobody(tmp_path, stand_in, e
     engine_info.update(other)
     runner = played(tmp_path, {"only": [BY_THE_HOST]})["only"]
     assert outcome(runner) == ("final_answer", False)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("times_at_limit", [0, 1])
+def test_the_engine_says_why_a_process_of_a_service_was_killed(
+    tmp_path, monkeypatch, times_at_limit
+):
+    stats = {"memory_stats": {"usage": 4096, "failcnt": times_at_limit}}
+    monkeypatch.setattr(docker.APIClient, "stats", lambda *_, **__: stats)
+    task = store_task(services={"store": {**STORE, "memory_mb": 64}})
+    cases = {"killed": [ask("store", "os.system('tail /dev/zero')")], "left alone": []}
+    runners = runners_of(write_shell_pack(tmp_path, [task], FILES), cases)
+    assert outcome(runners["left alone"]) == ("final_answer", False)
+    if times_at_limit:
+        assert outcome(runners["killed"]) == ("final_answer", False)
+    else:
+        assert_the_hosts(runners["killed"])
 
 
 def test_an_agent_that_reaches_its_own_limit_is_scored(tmp_path):

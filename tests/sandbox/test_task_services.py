@@ -6,6 +6,9 @@ import json
 import pytest
 
 from orchestrator._episode.episode import open_episode
+from orchestrator._episode.job import Entry
+from orchestrator._episode.players import named_player
+from orchestrator._episode.runner import EpisodeRunner
 from orchestrator._episode.stops import Fault
 from orchestrator._packs.pack import Pack
 from tests.support.engine import api, containers_of, docker_runtime, leftovers
@@ -143,6 +146,30 @@ def test_a_service_that_does_not_start_is_an_error(runners, case, words):
     runner = runners[case]
     assert (runner.ending.stop, runner.verdict) == ("service_fault", None)
     assert words in runner.ending.detail
+
+
+def test_a_service_that_has_had_its_time_is_not_tried_again(tmp_path):
+    never = {**STORE, "ready": "false", "ready_seconds": 0.1}
+    pack = Pack(write_shell_pack(tmp_path, [store_task(services={"store": never})], FILES))
+    entry = Entry(episode_id="test", task_id="repair", trial=1, seed=0)
+    with docker_runtime(pack) as (runtime, _):
+        runner = EpisodeRunner(runtime, pack, entry, max_attempts=3)
+        asyncio.run(runner.run(named_player("noop", pack)))
+    assert (runner.ending.stop, runner.attempts) == ("service_fault", 1)
+
+
+@pytest.mark.slow
+@pytest.mark.containment
+def test_with_no_ready_a_server_is_waited_for_and_a_service_with_no_port_is_no_error(tmp_path):
+    late = {**STORE, "command": "sleep 7; exec sh /opt/entrypoint store"}
+    tasks = [
+        store_task("late", services={"store": late}),
+        store_task("idle", services={"store": STORE, "idle": {**STORE, "command": "sleep 999"}}),
+    ]
+    files = {**FILES, "store/Dockerfile": FILES["store/Dockerfile"].partition("HEALTHCHECK")[0]}
+    cases = {name: (name, [KEEP]) for name in ("late", "idle")}
+    for runner in runners_of(write_shell_pack(tmp_path, tasks, files), cases).values():
+        assert outcome(runner) == ("final_answer", True)
 
 
 @pytest.mark.parametrize(

@@ -15,6 +15,15 @@ CommandLine = str | list[str]
 """A line for `sh -c`, or a program and its arguments."""
 
 
+def _own_folder(path: str) -> str:
+    if not path.startswith("/") or not path.strip("/") or ":" in path:
+        raise ValueError(
+            f"'{path}' must be a folder in the service, like /data. Nothing of the host's is "
+            "mounted: COPY files in a Dockerfile."
+        )
+    return path
+
+
 class Service(Strict):
     """A container that runs beside the agent's, for one episode. Its name is its host name."""
 
@@ -27,7 +36,7 @@ class Service(Strict):
     user: str | None = Field(None, description="Default: the image's.")
     workdir: str | None = Field(None, description="Default: the image's.")
     init: bool = Field(False, description="The engine's init is process 1, and reaps orphans.")
-    volumes: list[Annotated[str, Field(pattern=r"^/.")]] = Field(
+    volumes: list[Annotated[str, AfterValidator(_own_folder)]] = Field(
         [], description="Folders that are made anew for each episode, as by a VOLUME line."
     )
     ready: CommandLine | None = Field(None, description="Succeeds in it once it is up.")

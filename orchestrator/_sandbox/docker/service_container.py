@@ -14,8 +14,8 @@ from orchestrator._errors import EngineError, EngineRefusal
 from orchestrator._packs.format.services import Service
 from orchestrator._stalls.deadlines import patient_timeout
 
-from ..container import ServiceFailed, ServiceState, last_lines
-from . import hardening
+from ..container import ServiceFailed, ServiceNotReady, ServiceState, last_lines
+from . import hardening, host_memory
 from .attach import AttachedSocket, Attachment, attached_socket
 from .engine import Engine
 from .exit_watch import ExitWatch
@@ -28,8 +28,10 @@ _CAPABILITIES = [*hardening.LOOSE_CAPABILITIES, "SETPCAP", "AUDIT_WRITE"]
 _LOG = {"Type": "json-file", "Config": {"max-size": "1m", "max-file": "2"}}
 _SHELL_SYNTAX = re.compile(r"[|&;<>$`\n]")
 _ONE_PROBE_SECONDS = 30
-_SETTLE_SECONDS = 1
-"""With nothing to say that a service is up, it must at least last this long."""
+_SETTLE_SECONDS, _SECONDS_TO_LISTEN = 1, 10
+"""With no `ready`, a service must last for the first, and has the second to open a port."""
+# A socket in state 0A listens. An address that ends in 7F is on loopback, as the engine's name server is.
+_LISTENS = ["grep", "-Eqs", "[^F]:.{4} 0+:0000 0A", "/proc/net/tcp", "/proc/net/tcp6"]
 
 
 def service_config(
@@ -124,14 +126,18 @@ class ServiceContainer:
             await asyncio.shield(self._starting)
         except EngineRefusal as refusal:
             raise ServiceFailed(self._name, "did not start", str(refusal).encode()) from None
+        probe = _ready_command(self._service, image_config)
+        if not probe and not self._service.once:
+            await self._until_likely_ready()
+            return
         try:
             async with patient_timeout(self._service.ready_seconds):
-                await self._until_ready(_ready_command(self._service, image_config))
+                await self._until_ready(probe or [])
         except TimeoutError:
             late = f"was not ready in {self._service.ready_seconds:g} s"
             if said := self._probe_said.decode(errors="replace").strip():
                 late += f" (`ready` said: {said})"
-            raise ServiceFailed(self._name, late, await self._log()) from None
+            raise ServiceNotReady(self._name, late, await self._log()) from None
 
     async def require_running(self) -> None:
         if ended := self._how_it_ended(await self._inspect()):
@@ -145,6 +151,12 @@ class ServiceContainer:
         # An exit code proves nothing: code that runs in the service can choose its own.
         from_outside = bool(ended) and await self._exit_watch.was_signalled(self.container)
         return ServiceState(await self._log(), ended, from_outside)
+
+    async def host_killed_a_process(self) -> bool:
+        """For cgroup v2. The engine has figures only while the service runs."""
+        if not self._exit_watch.saw_a_kill_for_memory(self.container):
+            return False
+        return await host_memory.never_reached_limit(self._engine, self.container)
 
     async def pause(self) -> None:
         """One that has ended, or that the agent keeps too busy to freeze, is no fault."""
@@ -178,18 +190,20 @@ class ServiceContainer:
                 )
             self._exit_watch.forget(self.container)
 
-    async def _until_ready(self, probe: list[str] | None) -> None:
-        once = self._service.once
-        if not probe and not once:
-            await asyncio.sleep(min(_SETTLE_SECONDS, self._service.ready_seconds / 2))
+    async def _until_likely_ready(self) -> None:
+        """An agent must not be refused by a server that is still starting. Not all are servers."""
+        with contextlib.suppress(TimeoutError):
+            async with patient_timeout(min(_SECONDS_TO_LISTEN, self._service.ready_seconds)):
+                await asyncio.sleep(_SETTLE_SECONDS)
+                await self._until_ready(_LISTENS)
+
+    async def _until_ready(self, probe: list[str]) -> None:
         wait = 0.05
         while True:
             found = await self._inspect()
             if ended := self._how_it_ended(found):
                 raise ServiceFailed(self._name, f"{ended} before it was ready", await self._log())
-            if once and not found["Running"]:
-                return
-            if not once and (not probe or await self._succeeds(probe)):
+            if not found["Running"] if self._service.once else await self._succeeds(probe):
                 return
             await asyncio.sleep(wait)
             wait = min(2 * wait, 1)

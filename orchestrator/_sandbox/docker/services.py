@@ -12,9 +12,10 @@ import anyio
 from orchestrator._errors import EngineError
 from orchestrator._packs.format.sandbox import Sandbox
 
-from ..container import ServiceState, ShellContainer
+from ..container import HostOutOfMemory, ServiceState, ShellContainer
 from ..image_names import image_user
 from ..shell import Login, Shell
+from . import host_memory
 from .engine import Engine
 from .engine_shell import EngineShell
 from .exit_watch import ExitWatch
@@ -131,6 +132,10 @@ class DockerServices:
         for name in sorted(self.exited):
             if (await self._containers[name].state()).from_outside:
                 raise EngineError(f"The service {name} was killed from outside.")
+        if host_memory.has_counts(self._engine.info, self._spec):
+            for container in self._containers.values():
+                if await container.host_killed_a_process():
+                    raise HostOutOfMemory
 
     async def states(self) -> dict[str, ServiceState]:
         return {name: await one.state() for name, one in self._containers.items()}
