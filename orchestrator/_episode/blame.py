@@ -31,7 +31,8 @@ def machine_faults(where: str = "") -> Iterator[None]:
         yield
     except ServiceFailed as failure:
         # A wrong `ready` is the usual cause, and each attempt would take minutes to show it.
-        final = isinstance(failure, ServiceNotReady)
+        # In a verifier it is worth the wait, since the agent has been paid for.
+        final = isinstance(failure, ServiceNotReady) and not where
         raise Fault(Stop.SERVICE_FAULT, f"{where}{failure}", final=final) from None
     except BrokenImage as error:
         raise Fault(Stop.IMAGE_FAULT, f"{where}{error}") from None

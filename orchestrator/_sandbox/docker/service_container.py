@@ -198,12 +198,14 @@ class ServiceContainer:
                 await self._until_ready(_LISTENS)
 
     async def _until_ready(self, probe: list[str]) -> None:
-        wait = 0.05
+        once, wait = self._service.once, 0.05
         while True:
             found = await self._inspect()
             if ended := self._how_it_ended(found):
                 raise ServiceFailed(self._name, f"{ended} before it was ready", await self._log())
-            if not found["Running"] if self._service.once else await self._succeeds(probe):
+            if once and not found["Running"]:
+                return
+            if not once and await self._succeeds(probe):
                 return
             await asyncio.sleep(wait)
             wait = min(2 * wait, 1)
