@@ -32,6 +32,8 @@ class Context:
     """Whether anything on the host could connect to a published port, and so need it."""
     within: Path | None = None
     """No file outside this folder may be named."""
+    copies_mounts: bool = False
+    """The caller copies what a service, but not the agent's, mounts from `within`."""
     forgiving: bool = False
     """A key that cannot be honoured is noted, and not refused."""
 

@@ -16,7 +16,7 @@ from .main_process import MainProcess, is_idle
 from .networks import connect
 from .project import Project, load_project
 from .service_keys import Described, describe
-from .storage import check_volume
+from .storage import Mount, check_volume
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -35,6 +35,8 @@ class Composed:
     process: MainProcess
     local_images: list[str]
     """These must not be pulled."""
+    copies: dict[str, dict[str, Path]]
+    """By service and by its path there, what the caller must add to the service's image."""
     wants_network: bool
     """Whether Compose would let the agent reach the outside."""
     notes: list[Note]
@@ -59,6 +61,7 @@ def read_compose(document: Document, folder: Path, context: Context) -> Composed
         findings.raise_problems()
     assert main
     _choose_images(services)
+    copies = _copies(services)
     _order(services, main)
     asking = connect(services, project.networks, main, context)
     if findings.is_partial:
@@ -87,7 +90,7 @@ def read_compose(document: Document, folder: Path, context: Context) -> Composed
     )
     local = [one.settings.get("image") for one in services.values() if one.is_local]
     return Composed(
-        main, sandbox, process, list(filter(None, local)), main in asking, findings.notes
+        main, sandbox, process, list(filter(None, local)), copies, main in asking, findings.notes
     )
 
 
@@ -127,6 +130,33 @@ def _check_volumes(services: dict[str, Described], project: Project) -> None:
                     "a folder of its own. Run the task with Docker.",
                 )
             users[volume] = name
+
+
+def _copies(services: dict[str, Described]) -> dict[str, dict[str, Path]]:
+    copies: dict[str, dict[str, Path]] = {}
+    earlier: list[tuple[str, Path, Mount]] = []
+    for name, service in services.items():
+        findings, spot = service.entry.findings, service.entry.spot.at("volumes")
+        for mount in service.mounts:
+            if not (path := mount.copy_of):
+                continue
+            for other, its_path, its in earlier:
+                overlap = path.is_relative_to(its_path) or its_path.is_relative_to(path)
+                if overlap and other != name and not (mount.read_only and its.read_only):
+                    findings.refuse(
+                        spot,
+                        f"shares {path.name} with {other}, and here each gets a copy of its own. "
+                        "If neither writes there, mark both `:ro`.",
+                    )
+            earlier.append((name, path, mount))
+            copies.setdefault(name, {})[mount.target] = path
+        if name in copies and "dockerfile" in service.settings:
+            findings.refuse(spot, "mounts files in an image that is built. COPY them there.")
+        elif name in copies:
+            findings.note(
+                spot, "are copied over the image's own files. Root owns them, and may change them."
+            )
+    return copies
 
 
 def _choose_images(services: dict[str, Described]) -> None:
@@ -193,7 +223,7 @@ def _common(service: Described) -> dict[str, Any]:
 
 def _service(service: Described, agent: Described) -> Service | None:
     settings = {**_SERVICE_LIMITS, **_common(service)}
-    settings["volumes"] = [mount.target for mount in service.mounts]
+    settings["volumes"] = [mount.target for mount in service.mounts if not mount.copy_of]
     runtime, entry = settings.pop("oci_runtime", None), service.entry
     shared = agent.settings.get("oci_runtime")
     if runtime and runtime != (shared or "runc"):

@@ -211,6 +211,11 @@ def _restart(service: Described, entry: Entry, value: Any) -> None:
         entry.note("is not honoured: what stops stays stopped.")
 
 
+def _replicas(service: Described, entry: Entry, value: Any) -> None:
+    if values.text(value) != "1":
+        raise ValueError(values.UNSUPPORTED)
+
+
 def _pull_policy(service: Described, entry: Entry, value: Any) -> None:
     policy = values.text(value)
     if policy == "never":
@@ -230,7 +235,7 @@ def _runtime(service: Described, entry: Entry, value: Any) -> None:
 
 
 def _volumes(service: Described, entry: Entry, value: Any) -> None:
-    service.mounts += mounts(value)
+    service.mounts += mounts(entry, value)
 
 
 def _tmpfs(service: Described, entry: Entry, value: Any) -> None:
@@ -282,7 +287,7 @@ _SERVICE: dict[str, Any] = {
     "pids_limit": _PROCESSES,
     "shm_size": _sets("shm_mb", values.megabytes),
     "deploy": {
-        "replicas": _refused(values.UNSUPPORTED, "1"),
+        "replicas": _replicas,
         "resources": {
             "limits": {"cpus": _CPUS, "memory": _MEMORY, "pids": _PROCESSES},
             "reservations": {"cpus": _no_effect, "memory": _no_effect, "devices": _refused(_GPU)},

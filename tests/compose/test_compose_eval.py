@@ -155,6 +155,8 @@ def test_the_closed_network_is_said_on_the_screen_and_in_the_log(ran):
 
 def test_an_eval_that_may_need_sudo_is_warned(ran):
     assert ran[1].count("Commands run as") == ran[1].count("Commands run as nobody") == 1
+    [note] = [event.data for event in ran[0]["entrypoint"].events if event.event == "info"]
+    assert note.startswith("Commands run as nobody")
 
 
 def test_an_images_entrypoint_runs(ran):

@@ -1,9 +1,14 @@
 """Harbor tasks with a docker-compose.yaml."""
 
+import contextlib
+import os
+
 import pytest
 
 from orchestrator._importers.harbor.importer import import_tasks
 from orchestrator._packs.pack import Pack
+from orchestrator._sandbox.docker.engine import Engine
+from orchestrator._sandbox.images.base_image import base_image
 from tests.support.engine import docker_runtime, leftovers
 from tests.support.harbor import DOCKERFILE, write_task
 from tests.support.playing import run_all
@@ -105,6 +110,16 @@ networks: {inner: {internal: true}}
         ("build: {dockerfile: ../tests/test.sh}", "which is outside environment/"),
         ("image: a, env_file: ../tests/expected.txt", "which is outside environment/"),
         ("build: absent", "absent/Dockerfile: is missing"),
+        ("image: a, volumes: ['../solution:/a']", "asks for the host volume ../solution"),
+        ("image: a, volumes: ['/etc:/a:ro']", "asks for the host volume /etc"),
+        ("image: a, volumes: ['./absent:/a']", "asks for the host volume ./absent"),
+        ("build: ., volumes: ['.:/a']", "mounts files in an image that is built"),
+        ("image: a, volumes: ['.:/$$a']", "'/$a' cannot stand in the Dockerfile"),
+        (
+            "image: a, volumes: ['.:/a']}\n  b: {image: a, volumes: ['./Dockerfile:/a:ro']",
+            "services.b.volumes: shares Dockerfile with db",
+        ),
+        ("image: a, deploy: {replicas: 0}", "deploy.replicas: is not supported"),
     ],
 )
 def test_a_task_is_refused_by_name(tmp_path, keys, said):
@@ -124,6 +139,58 @@ def test_a_lone_service_that_cannot_be_built_gets_the_tasks_dockerfile(tmp_path,
     task, notes, _ = imported(tmp_path, "", {COMPOSE: text})
     assert task.sandbox.dockerfile == "tasks/one/environment/Dockerfile"
     assert notes[COMPOSE].startswith("is not honoured at all")
+
+
+@pytest.mark.parametrize(
+    ("stages", "build", "started"),
+    [
+        ('FROM a AS one\nENTRYPOINT ["first"]\nfrom one\n', "", "first"),
+        ('FROM a\nENTRYPOINT ["first"]\nfrom b\n', "", None),
+        ('FROM a AS one\nENTRYPOINT ["first"]\nFROM b\nENTRYPOINT ["b"]\n', "target: one", "first"),
+        ("FROM a\nENTRYPOINT serve \\\n# why\n now\n", "", "/bin/sh -c 'serve  now'"),
+        ('FROM a\nCOPY <<END /a\nENTRYPOINT ["text"]\nEND\n', "", None),
+    ],
+)
+def test_main_starts_the_entrypoint_that_its_image_will_have(tmp_path, stages, build, started):
+    text = f"services: {{main: {{build: {{{build}}}}}}}"
+    task, _, _ = imported(tmp_path, "", {COMPOSE: text, "environment/Dockerfile": stages})
+    assert f"exec {started} sh -c" in task.workspace.setup if started else not task.workspace.setup
+
+
+@pytest.mark.slow
+def test_a_service_gets_a_copy_of_the_tasks_files_that_it_mounts(tmp_path):
+    with contextlib.closing(Engine()) as engine:
+        base = base_image(engine)
+    text = f"""
+services:
+  web:
+    image: {base}
+    user: nobody
+    working_dir: /site
+    volumes: ["./answer:/site/pages/a.txt:ro", "own:/site", "./pages:/site/pages/"]
+    command: python3 -m http.server 8000
+    healthcheck: {{test: [CMD, bash, -c, ": </dev/tcp/127.0.0.1/8000"]}}
+volumes: {{own: }}
+"""
+    pages = "http://web:8000/pages"
+    files = {
+        COMPOSE: text,
+        "environment/.dockerignore": "*",
+        "environment/answer": "4",
+        "environment/pages/a.txt": "under the other mount",
+        "environment/pages/deep/b.txt": "2",
+        "solution/solve.sh": f"echo $({GET} {pages}/a.txt)$({GET} {pages}/deep/b.txt) >answer.txt",
+    }
+    umask = os.umask(0o077)
+    try:
+        _, notes, _ = imported(tmp_path, "", files)
+    finally:
+        os.umask(umask)
+    assert "are copied" in notes[f"{COMPOSE} services.web.volumes"]
+    pack = Pack(tmp_path / "pack")
+    with docker_runtime(pack) as (runtime, _):
+        [played] = run_all(pack, [("one", "reference", 0)], runtime)
+    assert played.verdict.passed
 
 
 def test_a_task_is_played_and_tested_against_its_services(tmp_path):

@@ -1,6 +1,7 @@
 """One task's broken image is that task's error, and the run goes on."""
 
 import json
+from pathlib import Path
 
 import pytest
 
@@ -95,6 +96,22 @@ def test_shards_merge_though_one_has_only_a_broken_task(pack, tmp_path):
     orchestrate("merge", tmp_path / "1", tmp_path / "2", "--out", tmp_path / "all", expect=3)
     endings = {name: one["status"] for name, one in results(tmp_path / "all", "task_id").items()}
     assert endings == {"build": "error", "sound": "scored"}
+
+
+@pytest.mark.slow
+def test_a_suite_plays_all_that_it_can(pack, tmp_path):
+    packs = [
+        {"pack": str(pack), "label": "none", "tasks": ["build"]},
+        {"pack": str(pack), "label": "some", "tasks": ["build", "sound"]},
+    ]
+    suite = {"name": "nightly", "packs": packs, "models": [{"agent": "reference"}]}
+    (tmp_path / "suite.yaml").write_text(json.dumps(suite))
+    flags = ["--out", tmp_path / "runs", "--json"]
+    done = orchestrate("suite", tmp_path / "suite.yaml", *flags, expect=3)
+    none, some = json.loads(done.stdout)["runs"]
+    assert "gave up at 42" in none["problem"]
+    found = results(Path(some["run_folder"]), by="task_id")
+    assert (found["build"]["stop_reason"], found["sound"]["passed"]) == ("image_fault", True)
 
 
 @pytest.mark.slow

@@ -1,6 +1,7 @@
 """What is read from a Dockerfile and its context before any builder sees them."""
 
 import contextlib
+import tarfile
 
 import pytest
 
@@ -73,6 +74,7 @@ def test_a_context_keeps_what_docker_keeps(tmp_path):
         (tmp_path / "context" / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / "context" / name).touch()
     (tmp_path / "context/.dockerignore").write_text("a.*\n")
+    (tmp_path / "Dockerfile").touch()
     (tmp_path / "Dockerfile.dockerignore").write_text(rules, encoding="utf-8-sig", newline="\r\n")
     context = BuildContext(tmp_path / "context", tmp_path / "Dockerfile")
     assert set(context.entries) == {*kept, ".dockerignore", "deep", "deep/1", "keep", "tmp"}
@@ -80,6 +82,20 @@ def test_a_context_keeps_what_docker_keeps(tmp_path):
     (tmp_path / "context/.dockerignore").write_text("a\n[b\n")
     with pytest.raises(InputError, match=r"\.dockerignore, line 2: '\[b' is no pattern"):
         BuildContext(tmp_path / "context", tmp_path / "Other")
+
+
+@pytest.mark.parametrize(
+    ("dockerfile", "modes"), [(0o600, [0o755, 0o644, 0o755]), (0o644, [0o700, 0o600, 0o700])]
+)
+def test_a_strict_umask_hides_nothing_from_the_images_users(tmp_path, dockerfile, modes):
+    (tmp_path / "context").mkdir()
+    (tmp_path / "context/a").mkdir(0o700)
+    for name, mode in {"context/b": 0o600, "context/c": 0o700, "Dockerfile": dockerfile}.items():
+        (tmp_path / name).touch()
+        (tmp_path / name).chmod(mode)
+    context = BuildContext(tmp_path / "context", tmp_path / "Dockerfile")
+    with context.archive({}) as archive, tarfile.open(fileobj=archive) as tar:
+        assert [member.mode for member in tar] == modes
 
 
 def test_a_runs_copy_and_a_nodes_have_the_context_that_the_pack_has(tmp_path):

@@ -33,6 +33,13 @@ def test_with_buildkit_turned_off_a_file_that_needs_it_is_refused_by_name(tmp_pa
         built(tmp_path, FROM + "RUN cat <<END >/word\nhello\nEND\n", fresh=True)
 
 
+def test_with_buildkit_turned_off_the_platforms_arguments_are_still_given(tmp_path, monkeypatch):
+    monkeypatch.setenv("DOCKER_BUILDKIT", "0")
+    lines = "ARG TARGETOS\nARG TARGETARCH=mine\nENV SAID=$TARGETOS/$TARGETARCH\n"
+    image = built(tmp_path, FROM + lines, fresh=True)
+    assert "SAID=linux/mine" in api().inspect_image(image)["Config"]["Env"]
+
+
 def test_a_failed_buildkit_step_is_told_with_what_it_wrote(tmp_path):
     with pytest.raises(EngineError, match=r"(?s)Dockerfile could not be built.*gave up at 42"):
         built(

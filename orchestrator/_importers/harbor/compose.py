@@ -1,6 +1,6 @@
 """A task's docker-compose.yaml, laid over the base file and the variables that Harbor supplies."""
 
-import json
+import posixpath
 import re
 import shlex
 from collections.abc import Callable
@@ -8,9 +8,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from orchestrate_scorers.workspace import File, Files
 from orchestrator._compose import Composed, Context, MainProcess, read_compose
 from orchestrator._errors import InputError
 from orchestrator._files import Document, read_document, read_text
+from orchestrator._sandbox.images.dockerfile_text import DockerfileText
 
 from .source import Source
 from .variables import Variables
@@ -21,7 +23,7 @@ _MAIN = "main"
 _MAIN_IMAGE = "harbor-main"
 _LOGS = {"VERIFIER_LOGS": "verifier", "AGENT_LOGS": "agent", "ARTIFACTS": "artifacts"}
 _LOG_MOUNT = re.compile(rf"\$\{{?HOST_({'|'.join(_LOGS)})_PATH\b")
-_ENTRYPOINT = re.compile(r"(?im)^[ \t]*ENTRYPOINT\s+(.*)")
+_LITERAL_IN_DOCKERFILE = re.compile(r"[\w@%+=:,./-]+")
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,8 @@ class Layered:
     process: MainProcess
     builds: bool
     wants_network: bool
+    files: Files
+    """By path in the pack: the builds of the services that mount the task's own files."""
 
     @property
     def setup(self) -> str | None:
@@ -52,11 +56,13 @@ class ComposeFile:
         self,
         source: Source,
         name: str,
+        files: Files,
         home: str,
         variables: Variables,
         note: Callable[[str, str], None],
     ) -> None:
-        """`home` is the pack's folder for this task's files."""
+        """`files` are the folder's, and `home` is the pack's folder for this task's files."""
+        self._files = files
         self._name, self._home, self._variables, self._note = name, home, variables, note
         self._folder = (source.folder / name).absolute()
         self._document = read_document(source.file(f"{name}/{COMPOSE}"), decimal=str)
@@ -133,6 +139,7 @@ class ComposeFile:
             how_to_allow="See --allow-network, which opens it if task.toml does not forbid that.",
             main=_MAIN,
             within=self._folder,
+            copies_mounts=True,
             forgiving=alone,
             host_uses_ports=False,
         )
@@ -141,13 +148,19 @@ class ComposeFile:
     def _layered(self, composed: Composed, settings: dict[str, Any]) -> Layered:
         given = composed.sandbox.model_dump(exclude_unset=True)
         process = composed.process
-        if process.entrypoint is None and "dockerfile" in given:
-            process = replace(process, entrypoint=_entrypoint(Path(given["dockerfile"])))
+        dockerfile = composed.sandbox.dockerfile
+        if process.entrypoint is None and dockerfile and Path(dockerfile).is_file():
+            # The image does not exist yet.
+            text, build = DockerfileText(read_text(Path(dockerfile))), composed.sandbox.build
+            process = replace(process, entrypoint=text.entrypoint(build.args, build.target))
         sources = [given, *given.get("services", {}).values()]
         built = [source for source in sources if "dockerfile" in source]
         for source in built:
             source["dockerfile"] = self._in_pack(source["dockerfile"], "file")
             source["build"]["context"] = self._in_pack(source["build"]["context"], "folder")
+        files: Files = {}
+        for name, copies in composed.copies.items():
+            files |= self._with_copies(name, given["services"][name], copies)
         sandbox = {**settings, **given, "env": {**given.get("env", {}), **settings["env"]}}
         sandbox["network"] = settings["network"] and composed.wants_network
         if "workdir" in settings:
@@ -155,7 +168,32 @@ class ComposeFile:
         overrides = {key for key in ("memory_mb", "cpus") if sandbox[key] != settings[key]}
         if not composed.wants_network:
             overrides.add("network_mode")
-        return Layered(sandbox, overrides, process, bool(built), composed.wants_network)
+        return Layered(sandbox, overrides, process, bool(built), composed.wants_network, files)
+
+    def _with_copies(self, name: str, service: dict[str, Any], copies: dict[str, Path]) -> Files:
+        """Has the service built from its image and what it mounts. Gives that build's files."""
+        image, home = service.pop("image"), f"{self._home}/mounts/{self._name}/{name}"
+        for word in (image, *copies):
+            if not _LITERAL_IN_DOCKERFILE.fullmatch(word):
+                raise InputError(
+                    f"{self._name}/{COMPOSE}: {name} mounts files, and {word!r} cannot stand in "
+                    "the Dockerfile that copies them. Write its own, with COPY."
+                )
+        lines, files = [f"FROM {image}"], {}
+        for number, target in enumerate(sorted(copies)):  # A folder before what lies in it.
+            top = copies[target].relative_to(self._folder.resolve())
+            found = {
+                Path(home, str(number), Path(path).relative_to(top)).as_posix(): file
+                for path, file in self._files.items()
+                if Path(path).is_relative_to(top)
+            }
+            if found:
+                lines.append(f"COPY {number} {posixpath.normpath(target)}")
+            else:
+                service["volumes"].append(target)
+            files |= found
+        service["dockerfile"] = f"{home}/Dockerfile"
+        return {**files, service["dockerfile"]: File("\n".join([*lines, ""]).encode())}
 
     def _in_pack(self, name: str, kind: str) -> str:
         path = Path(name)
@@ -163,20 +201,3 @@ class ComposeFile:
             raise InputError(f"{path}: is missing, and {COMPOSE} builds from that {kind}. Add it.")
         inside = path.resolve().relative_to(self._folder.resolve())
         return Path(self._home, self._name, inside).as_posix()
-
-
-def _entrypoint(dockerfile: Path) -> list[str] | None:
-    """The last stage's own, since the image does not exist yet."""
-    if not dockerfile.is_file():
-        return None
-    text = re.sub(r"\\[ \t]*\n", "", read_text(dockerfile))
-    last_stage = re.split(r"(?m)^FROM\s", text)[-1]
-    if not (found := _ENTRYPOINT.findall(last_stage)):
-        return None
-    try:
-        words = json.loads(found[-1])
-    except ValueError:
-        words = None
-    if isinstance(words, list) and all(isinstance(word, str) for word in words):
-        return words
-    return ["/bin/sh", "-c", found[-1]]

@@ -150,10 +150,13 @@ class Conversion:
         settings = self._settings(given, table, networks)
         layered = None
         if COMPOSE in self._folders[name]:
-            compose = ComposeFile(self._source, name, self._home, self._variables, self._note)
+            compose = ComposeFile(
+                self._source, name, self._folders[name], self._home, self._variables, self._note
+            )
             layered = compose.over(settings, image)
         if not layered:
             return {**self._image(name, image), **settings}, None
+        self.files |= layered.files
         if layered.builds:
             self._keep(name)
         if layered.sandbox.get("dockerfile") == f"{self._home}/{name}/Dockerfile":

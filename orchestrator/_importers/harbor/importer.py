@@ -1,6 +1,7 @@
 """From Harbor tasks to a pack that has been loaded."""
 
 import json
+import os
 import re
 import shlex
 from collections.abc import Sequence
@@ -174,6 +175,9 @@ def _write_files(draft: Draft, home: str, one: Conversion) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(file.data)
         path.chmod(0o755 if file.executable else 0o644)
+    # A build keeps their modes, which must not depend on the umask.
+    for folder, _, _ in os.walk(draft.root / home):
+        os.chmod(folder, 0o755)
     kept = {path.relative_to(draft.root).as_posix() for path in files_of(draft.root / home)}
     if lost := sorted(name.removeprefix(f"{home}/") for name in one.files.keys() - kept):
         one.notes[lost[0]] = (

@@ -36,7 +36,7 @@ class OrchestrateSandbox(ShellEnvironment):
     def __init__(self, container: str, shell: Shell, other_users: bool) -> None:
         super().__init__(lambda: shell, other_users)
         self._container, self._login = container, shell.login
-        self._made_for_docker = False
+        self._warns_of_setuid = False
 
     @classmethod
     def config_files(cls) -> list[str]:
@@ -80,7 +80,7 @@ class OrchestrateSandbox(ShellEnvironment):
         sandbox = prepared.spec.sandbox
         # Inspect takes the first as the default.
         default = cls(container.name, container.shell, sandbox.profile == "loose")
-        default._made_for_docker = recipe.process is not None
+        default._warns_of_setuid = recipe.process is not None
         found: dict[str, SandboxEnvironment] = {prepared.name: default}
         if services := container.services:
             for name, service in sandbox.services.items():
@@ -128,7 +128,10 @@ class OrchestrateSandbox(ShellEnvironment):
         from .containers import containers
 
         name = (user or self._login.user).partition(":")[0]
-        if self._made_for_docker and name not in ("0", "root"):
-            containers.warn([_NO_SETUID.format(user=name)])
+        if self._warns_of_setuid and name not in ("0", "root"):
+            self._warns_of_setuid = False
+            note = _NO_SETUID.format(user=name)
+            containers.warn([note])
+            transcript().info(note, source="orchestrate")
         with super()._shell_for(user) as shell:
             yield shell

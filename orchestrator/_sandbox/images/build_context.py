@@ -29,6 +29,11 @@ class BuildContext:
         self.rules = IgnoreRules(own_rules if self.has_own_rules else folder / ".dockerignore")
         with self._reading():
             self.entries = dict(self._walk(""))
+            kept = [one for one in self.entries.values() if not stat.S_ISLNK(one.st_mode)]
+            # Then the modes are a strict umask's, and would hide the files from the agent.
+            self._is_private = not any(
+                one.st_mode & stat.S_IROTH for one in (dockerfile.stat(), *kept)
+            )
         if sum(entry.st_size for entry in self.entries.values()) > MAX_PACK_BYTES:
             raise InputError(
                 f"{folder}: the build context of {dockerfile.name} holds over 1 GiB. "
@@ -45,7 +50,7 @@ class BuildContext:
         digest = hashlib.sha256()
         with self._reading():
             for name, entry in self.entries.items():
-                digest.update(b"%s\0%o\0" % (os.fsencode(name), entry.st_mode))
+                digest.update(b"%s\0%o\0" % (os.fsencode(name), self._mode(entry)))
                 if stat.S_ISLNK(entry.st_mode):
                     digest.update(os.fsencode(os.readlink(self.folder / name)) + b"\0")
                 elif stat.S_ISREG(entry.st_mode):
@@ -65,7 +70,7 @@ class BuildContext:
     def _add(self, tar: tarfile.TarFile, name: str, text: str | None) -> None:
         member = tarfile.TarInfo(name)
         if entry := self.entries.get(name):
-            member.mode, member.mtime = stat.S_IMODE(entry.st_mode), int(entry.st_mtime)
+            member.mode, member.mtime = stat.S_IMODE(self._mode(entry)), int(entry.st_mtime)
         if text is not None or not entry:
             data = (text or "").encode()
             member.size = len(data)
@@ -80,6 +85,11 @@ class BuildContext:
         else:
             member.type = tarfile.DIRTYPE if stat.S_ISDIR(entry.st_mode) else tarfile.FIFOTYPE
             tar.addfile(member)
+
+    def _mode(self, entry: os.stat_result) -> int:
+        if not self._is_private:
+            return entry.st_mode
+        return entry.st_mode | (0o055 if entry.st_mode & stat.S_IXUSR else 0o044)
 
     def _walk(self, prefix: str) -> Iterator[tuple[str, os.stat_result]]:
         for name in sorted(prefix + one for one in os.listdir(self.folder / prefix)):

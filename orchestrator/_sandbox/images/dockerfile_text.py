@@ -1,4 +1,4 @@
-"""Reads as much of a Dockerfile as it takes to choose a builder, and to pull its images first."""
+"""Reads what must be known of a Dockerfile before it is built, such as the builder that it needs."""
 
 import json
 import re
@@ -42,6 +42,7 @@ class _Stage:
     base: str
     platform: str | None
     sources: list[str] = field(default_factory=list)
+    entrypoint: list[str] | None = None
 
 
 class DockerfileText:
@@ -75,6 +76,22 @@ class DockerfileText:
             for need in _needs(instruction):
                 needs.setdefault(need, instruction.line)
         return needs
+
+    def declared_arguments(self) -> dict[str, bool]:
+        """The name in each ARG, and whether any gives it a default."""
+        declared: dict[str, bool] = {}
+        for one in self._instructions:
+            for word in one.rest.split() if one.name == "ARG" else []:
+                name, equals, _ = word.partition("=")
+                declared[name] = declared.get(name) or bool(equals)
+        return declared
+
+    def entrypoint(self, arguments: Mapping[str, str], target: str | None) -> list[str] | None:
+        """None if the target leaves it to the image that it is made from."""
+        stages = self._stages(arguments)
+        if target:
+            stages = [stage for stage in stages if stage.name == target.lower()]
+        return stages[-1].entrypoint if stages else None
 
     def may_copy(self, name: str) -> bool:
         """Whether the build could take this file at the top of its context."""
@@ -141,9 +158,13 @@ class DockerfileText:
                 name = words[2].lower() if len(words) == 3 else ""
                 platform = _expanded(flags.get("platform", ""), values)
                 is_known = platform and "$" not in platform
-                stages.append(
-                    _Stage(name, _expanded(words[0], values), platform if is_known else None)
-                )
+                stage = _Stage(name, _expanded(words[0], values), platform if is_known else None)
+                if parents := [each for each in stages if each.name == stage.base.lower()]:
+                    stage.entrypoint = parents[-1].entrypoint
+                stages.append(stage)
+            elif one.name == "ENTRYPOINT" and stages:
+                in_shell = [] if re.fullmatch(r"\[\s*\]", one.rest) else ["/bin/sh", "-c", one.rest]
+                stages[-1].entrypoint = _json_list(one.rest) or in_shell
             elif stages:
                 stages[-1].sources += [
                     each["from"] for each in (flags, *one.mounts()) if "from" in each

@@ -4,7 +4,7 @@ import json
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NoReturn
 
@@ -92,9 +92,7 @@ class _Build:
         if any("Podman" in part.get("Name", "") for part in version.get("Components") or []):
             self._on_podman(needs, release)
         elif os.environ.get("DOCKER_BUILDKIT", "").lower() in ("0", "false", "f"):
-            if needs:
-                self._refuse(needs, "DOCKER_BUILDKIT turns it off. Unset that.")
-            self._by_api(self.dockerfile.text, buildkit=False)
+            self._with_classic(needs, "DOCKER_BUILDKIT turns it off. Unset that.")
         else:
             # Before 23, `docker build` meant the classic builder.
             is_usual = release >= (23,)
@@ -126,14 +124,22 @@ class _Build:
             build_by_command(self.context.folder, text, self.context.rules.text, self.options)
         elif self.context.name_of(self.path) or not self.dockerfile.may_copy(_STAND_IN):
             self._by_api(text, buildkit=True)
-        elif not needs:
-            self._by_api(text, buildkit=False)
         else:
-            self._refuse(
+            self._with_classic(
                 needs,
                 "through the engine's API it would copy the Dockerfile, which is no part of the "
                 f"context, into the image. {_INSTALL_BUILDX}",
             )
+
+    def _with_classic(self, needs: dict[str, int], why_not_buildkit: str) -> None:
+        """The platform's arguments are all that it can be given of what BuildKit has."""
+        declared, platform = self.dockerfile.declared_arguments(), _platform_arguments(self.engine)
+        given = {name: one for name, one in platform.items() if name in declared}
+        if unmet := {need: line for need, line in needs.items() if need not in given}:
+            self._refuse(unmet, why_not_buildkit)
+        without_default = {name: one for name, one in given.items() if not declared[name]}
+        self.options = replace(self.options, arguments=without_default | {**self.options.arguments})
+        self._by_api(self.dockerfile.text, buildkit=False)
 
     def _has_front_end(self) -> bool:
         """The image that `# syntax=` names. For Docker's own, the engine's can stand in."""
