@@ -25,6 +25,8 @@ from tests.support.shell_packs import repair_task, write_shell_pack
         ('COPY <<"A" <<B /x/\nB\nA\nB\nCOPY --link a b', {"a here-document": 2, "COPY --link": 6}),
         ("RUN \\\n --mount=type=cache,target=/c true", {"RUN --mount": 2}),
         ("COPY --chown=1 --chmod=755 a b", {"COPY --chmod": 2}),
+        ("RUN cat <<'THE END' >a\ntext\nTHE END", {"a here-document": 2}),
+        ("RUN echo $((1 <<3)) # no <<END here\nCOPY --link a b", {"COPY --link": 3}),
         ("ARG TARGETARCH", {"TARGETARCH": 2}),
         ("FROM --platform=$BUILDPLATFORM b", {"BUILDPLATFORM": 2}),
         ("ADD https://git.test/a.git#v1 /a", {"ADD of a git repository": 2}),

@@ -10,7 +10,7 @@ HERE_DOCUMENT = "a here-document"
 _DIRECTIVE = re.compile(r"\s*#\s*(syntax|escape|check)\s*=\s*(.+?)\s*", re.I)
 _OFFICIAL_SYNTAX = re.compile(r"(docker\.io/)?docker/dockerfile(-upstream)?([:@].*)?")
 _QUOTED_OR_OPENER = re.compile(
-    r"""'[^']*'|"(?:\\.|[^"\\])*"|\\.|(?<!\S)\d*<<(-?)(\s*)['"\\]?([^\s<'"]+)['"]?"""
+    r"""'[^']*'|"(?:\\.|[^"\\])*"|\\.|(?<!\S)\d*<<(-?)\s*((?:'[^']*'|"[^"]*"|[^\s<'"])+)"""
 )
 _FLAG = re.compile(r"""--([\w-]+)(?:=((?:"[^"]*"|'[^']*'|\S)*))?\s*""")
 _VARIABLE = re.compile(r"\$(?:(\w+)|\{(\w+)(?::?([-+])([^}]*))?\})")
@@ -193,17 +193,13 @@ class DockerfileText:
     def _after_here_documents(self, instruction: Instruction, number: int) -> int:
         if instruction.name not in _BUILDS or _json_list(instruction.rest):
             return number
-        for strips_tabs, space, word in _QUOTED_OR_OPENER.findall(instruction.rest):
-            if not word:
-                continue
+        for strips_tabs, opener in _QUOTED_OR_OPENER.findall(instruction.rest):
+            word = re.sub(r"""['"\\]""", "", opener)
             later = [line.lstrip("\t") if strips_tabs else line for line in self._lines[number:]]
-            if word in later:
+            # What never ends is a shift, as in $((1 <<3)), or a mistake that the builder names.
+            if word and word in later:
                 number += later.index(word) + 1
-            elif space:
-                continue  # A shift, as in $((1 << 3)).
-            else:
-                number = len(self._lines)  # It never ends, as the builder will say.
-            instruction.has_here_document = True
+                instruction.has_here_document = True
         return number
 
 
