@@ -33,6 +33,7 @@ def test_with_buildkit_turned_off_a_file_that_needs_it_is_refused_by_name(tmp_pa
         built(tmp_path, FROM + "RUN cat <<END >/word\nhello\nEND\n", fresh=True)
 
 
+@pytest.mark.slow
 def test_with_buildkit_turned_off_the_platforms_arguments_are_still_given(tmp_path, monkeypatch):
     monkeypatch.setenv("DOCKER_BUILDKIT", "0")
     lines = "ARG TARGETOS\nARG TARGETARCH=mine\nENV SAID=$TARGETOS/$TARGETARCH\n"
