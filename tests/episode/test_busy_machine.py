@@ -36,6 +36,7 @@ class Numbering:
     def __init__(self, runtime):
         self._runtime = runtime
         self._launched = collections.Counter()
+        self.require_images = runtime.require_images
 
     def launch_with_shell(self, sandbox):
         number = self._launched[asyncio.current_task()]
@@ -399,6 +400,7 @@ def test_right_code_passes_though_a_burst_of_real_load_runs_out_its_time(tmp_pat
 
         def __init__(self, runtime):
             self._runtime, self._launched = runtime, 0
+            self.require_images = runtime.require_images
 
         @contextlib.asynccontextmanager
         async def launch_with_shell(self, sandbox):

@@ -141,6 +141,8 @@ class Parrot:
     def __init__(self, replies):
         self._replies = iter(replies)
 
+    def require_images(self, sandbox): ...
+
     @contextlib.asynccontextmanager
     async def launch(self, sandbox):
         wire, decoder = asyncio.Queue(), frames.Decoder()
