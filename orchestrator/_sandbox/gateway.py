@@ -22,7 +22,7 @@ class AllowedHosts:
     for_episode: dict[str, Address | None]
     for_verifier: dict[str, Address | None]
     answered: set[tuple[str, int]] = field(default_factory=set)
-    """The names and ports that any episode has had an answer from, and so are known to exist."""
+    """The names and ports that have served any episode, and so are known to exist."""
 
     @classmethod
     def of(cls, settings: SandboxSettings) -> "AllowedHosts":

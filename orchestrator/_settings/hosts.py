@@ -67,7 +67,7 @@ def shown_address(address: Address) -> str:
 
 def _address(name: str, place: str) -> Address:
     parts = _ADDRESS.fullmatch(place)
-    if not parts or not 0 < int(parts[3]) < 2**16 or not _can_be_looked_up(parts[2] or "a"):
+    if not parts or not 0 < int(parts[3]) < 2**16 or not _can_be_looked_up(parts[1] or parts[2]):
         raise ValueError(f"'{place}' is not HOST:PORT. Write it like {name}=127.0.0.1:8443.")
     return Address(parts[1] or parts[2], int(parts[3]))
 

@@ -1,5 +1,6 @@
 """Real package managers, large downloads, imported tasks and silent hosts. Each takes a while."""
 
+import contextlib
 import hashlib
 import io
 import json
@@ -13,6 +14,7 @@ import pytest
 from tests.support import harbor, hosts
 from tests.support.cli import lines, orchestrate, results, trace
 from tests.support.packs import write_pack
+from tests.support.ray_cluster import RayCluster
 from tests.support.shell_packs import (
     FIX,
     bash,
@@ -193,6 +195,27 @@ def test_an_agent_program_on_a_pack_with_no_shell(site, tmp_path):
     [result] = results(tmp_path / "run").values()
     [found] = lines(tmp_path / "run/episodes" / result["episode_id"] / "connections.jsonl")
     assert (found["by"], found["host"], found["outcome"]) == ("agent", "git.test", "connected")
+
+
+def test_a_ray_node_dials_for_both_profiles(tmp_path):
+    fetch = "import urllib.request as r\nfor h in 'ab': print(r.urlopen(f'http://{h}.test').status)"
+    tasks = [
+        repair_task(name, sandbox=sandbox, reference=[python(fetch), FIX])
+        for name, sandbox in {
+            "strict": {},
+            "loose": {"profile": "loose", "workdir": "/app"},
+        }.items()
+    ]
+    pack, run = write_shell_pack(tmp_path / "pack", tasks), tmp_path / "run"
+    with hosts.Site(tmp_path) as site, contextlib.closing(RayCluster()) as cluster:
+        cluster.start(workers=1)
+        flags = ["--ray", cluster.address, "--allow-host", f"a.test={site.address}", "--out", run]
+        orchestrate("eval", pack, "--agent", "reference", *flags, env=cluster.env)
+    assert site.requests == [("a.test", "/")] * 2
+    for result in results(run).values():
+        found = lines(run / "episodes" / result["episode_id"] / "connections.jsonl")
+        seen = {(one["host"], one["outcome"]) for one in found}
+        assert result["passed"] and {("a.test", "connected"), ("b.test", "refused")} <= seen
 
 
 def test_beside_a_service_and_replayed(site, tmp_path):

@@ -1,6 +1,7 @@
 """A host that is down is an error, and nothing that an agent does to a connection is."""
 
 import contextlib
+import http.server
 import socket
 import struct
 import threading
@@ -41,9 +42,17 @@ ABORT = "c.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack('ii', 1, 
 
 
 class Moody(hosts.Files):
-    """Resets the connection at /reset, and at /die also stops listening."""
+    """Resets the connection at /reset, and at /die also stops listening. /exit does so gently."""
 
     def do_GET(self):
+        if self.path == "/busy" or self.headers["Host"] in ("busy.test", "made-up.router.test"):
+            return self.send_error(503)
+        if self.path == "/exit":
+            self.server.shutdown()
+            self.server.socket.shutdown(socket.SHUT_RDWR)
+            self.wfile.write(b"HTTP/1.1 200 OK\r\nContent-Length: 99999\r\n\r\n")
+            self.close_connection = True
+            return self.wfile.write(bytes(2**15))
         if self.path not in ("/reset", "/die"):
             return super().do_GET()
         if self.path == "/die":
@@ -68,6 +77,17 @@ class OneAtATime(hosts.Site):
             self._busy.release()
 
 
+class OneThread(hosts.Site):
+    """Finishes with each client before it takes the next."""
+
+    process_request = http.server.HTTPServer.process_request
+
+
+OVER_TLS = """
+import ssl, urllib.request as r
+try: print(len(r.urlopen("https://%s", context=ssl._create_unverified_context()).read()))
+except Exception: print("cut")
+"""
 CROWD = """
 import http.client
 first = http.client.HTTPConnection("small.test")
@@ -125,6 +145,7 @@ def played(tmp_path_factory):
     (folder / "hello.txt").write_text("hello")
     check = {"name": "fetch", "run": f"{fetch('down.test')}; echo ran", "stdout": "ran"}
     script = {"tests/test.sh": f"{fetch('down.test')}; echo 0 > /logs/verifier/reward.txt"}
+    context = hosts.Authority(folder / "ca", ["secure.test"]).context
     scripted = repair_task("scripted", sandbox={"profile": "loose", "workdir": "/app"})
     scripted["criteria"] = {"reward_basis": ["reward"], "reward": {"folder": "tests"}}
     tasks = [
@@ -136,11 +157,18 @@ def played(tmp_path_factory):
     pack = write_shell_pack(folder / "pack", tasks, script)
     request = b"GET /%s HTTP/1.1\r\nHost: %s\r\n\r\n"
     unfinished = b"POST / HTTP/1.1\r\nHost: moody.test\r\nContent-Length: 9\r\n\r\n"
+    two = b"HEAD /hello.txt HTTP/1.1\r\nHost: plain.test\r\n\r\n" + request % (
+        b"none",
+        b"plain.test",
+    )
     wait = "while c.recv(99): pass"
     cases = {
         "down": [FIX, send("down.test")],
         "down, and not waited for": [FIX, send("down.test", then="")],
         "dies part way": [FIX, send("dying.test", 80, request % (b"die", b"dying.test"), wait)],
+        "exits part way": [FIX, send("exiting.test", 80, request % (b"exit", b"exiting.test"), wait)],
+        "exits under TLS": [FIX, python(OVER_TLS % "secure.test/exit")],
+        "unavailable": [FIX, send("busy.test")],
         "no such name": [FIX, send("gone.test")],
         "a private address": [FIX, send("inside.test")],
         "no resolver": [FIX, send("any.offline.test")],
@@ -158,8 +186,16 @@ def played(tmp_path_factory):
             send("turning.test"),
             send("turning.test"),
             send("web.test", 443),
+            send("moody.test", 80, request % (b"busy", b"moody.test")),
+            send("made-up.router.test"),
             send("moody.test", 80, request % (b"reset", b"moody.test"), wait),
             send("moody.test", 80, unfinished, ABORT),
+        ],
+        "one thread": [
+            FIX,
+            send("plain.test", 80, two),
+            send("plain.test", 443),
+            python(OVER_TLS % "plain.test/"),
         ],
         "crowds the server": [FIX, python(CROWD)],
         "floods": [FIX, python("import socket\nwhile True: socket.create_connection(('web.test', 80))")],
@@ -168,6 +204,9 @@ def played(tmp_path_factory):
         hosts.Site(folder) as web,
         hosts.Site(folder, handler=Moody) as moody,
         hosts.Site(folder, handler=Moody) as dying,
+        hosts.Site(folder, handler=Moody) as exiting,
+        hosts.Site(folder, context(), Moody) as secure,
+        OneThread(folder) as plain,
         OneAtATime(folder) as small,
         hosts.closed_port() as closed,
         stand_in_internet(web, closed) as dialled,
@@ -176,8 +215,10 @@ def played(tmp_path_factory):
             *("web.test", "gone.test", "inside.test", "turning.test", "*.wild.test", "*.offline.test"),
             *(f"down.test={closed}", f"*.closed.test={closed}", f"small.test={small.address}"),
             *(f"moody.test={moody.address}", f"dying.test={dying.address}"),
+            *(f"busy.test={moody.address}", f"*.router.test={moody.address}", f"plain.test={plain.address}"),
+            *(f"exiting.test={exiting.address}", f"secure.test={secure.address}"),
         ]  # fmt: skip
-        return hosts.played_with_hosts(pack, cases, allow_host=allowed), dialled
+        return hosts.played_with_hosts(pack, cases, allow_host=allowed), dialled, plain
 
 
 @pytest.mark.parametrize(
@@ -186,6 +227,9 @@ def played(tmp_path_factory):
         ("down", "the allowed host down.test cannot be reached: connection refused"),
         ("down, and not waited for", "down.test"),
         ("dies part way", "dying.test"),
+        ("exits part way", "exiting.test"),
+        ("exits under TLS", "secure.test"),
+        ("unavailable", "busy.test cannot be reached: it answers with the status 503"),
         ("no such name", "gone.test cannot be reached: its lookup failed"),
         ("a private address", "not a public address. If that is meant, allow it as inside.test="),
         ("no resolver", "*.offline.test"),
@@ -202,18 +246,26 @@ def test_a_host_that_cannot_be_reached_is_an_error(played, case, detail):
 
 
 def test_an_agent_cannot_make_one(played):
-    runners, _ = played
+    runners = played[0]
     assert outcome(runners["its own failures"]) == PASSED
-    statuses = outputs(runners["its own failures"])[1:9]
-    assert statuses == ["502", "502", "502", "502", "200", "200", "200", "502"]
+    statuses = outputs(runners["its own failures"])[1:11]
+    assert statuses == ["502", "502", "502", "502", "200", "200", "200", "502", "503", "503"]
     assert outcome(runners["crowds the server"]) == PASSED
     assert outputs(runners["crowds the server"])[1] == "dropped"
     assert outcome(runners["floods"]) == ("request_limit", True)
     assert len(runners["floods"].evidence.connections) == 40
 
 
+def test_a_host_that_finished_its_replies_is_not_greeted(played):
+    runners, _, plain = played
+    assert outcome(runners["one thread"]) == PASSED
+    assert outputs(runners["one thread"])[1:] == ["200", "200", "cut"]
+    assert [path for _, path in plain.requests] == ["/hello.txt", "/none", "/hello.txt"]
+    assert plain.connections == 3
+
+
 def test_only_a_public_address_is_dialled_for_a_bare_name(played):
-    runners, dialled = played
+    runners, dialled, _ = played
     assert {address for address, port in dialled if port in (80, 443)} == {PUBLIC, "93.184.216.35"}
     outcomes = {one.host: one.outcome for one in runners["its own failures"].evidence.connections}
     assert (outcomes["inside.wild.test"], outcomes["mail.wild.test"]) == ("refused", "failed")

@@ -136,6 +136,7 @@ def test_both_flags_give_it_to_the_agent_too(played, tmp_path):
         ("", "not a host name"),
         ("localhost", "make up a name"),
         ("a.org=127.0.0.1", "is not HOST:PORT"),
+        ("a.org=[1..2]:80", "is not HOST:PORT"),
         ("a.org=127.0.0.1:70000", "is not HOST:PORT"),
         (["a.org=b:1", "A.org=b:2"], "leads to two places"),
     ],

@@ -125,7 +125,7 @@ V2 = {
 ROUTES = "Iface\tDestination\tGateway\n"
 
 
-def ignored(cgroups, proc=None, host=None, info=None, recorded=None, under=""):
+def findings(cgroups, proc=None, host=None, info=None, recorded=None, under=""):
     files = {
         "/proc/version": "Linux version 6.8.0\n",
         "/proc/meminfo": "MemTotal: 8000000 kB\nSwapTotal: 1000000 kB\n",
@@ -135,8 +135,16 @@ def ignored(cgroups, proc=None, host=None, info=None, recorded=None, under=""):
         **{f"/sys/fs/cgroup{under}/{name}": text for name, text in cgroups.items() if text},
         **{f"/proc/{name}": text for name, text in (proc or {}).items()},
     }
-    found = Comparison({**HOST, **(host or {})}, info or {}, InsideView(files), recorded).findings()
-    return [finding.name for finding in found if finding.is_ignored]
+    return Comparison({**HOST, **(host or {})}, info or {}, InsideView(files), recorded).findings()
+
+
+def ignored(*args, **kwargs):
+    return [finding.name for finding in findings(*args, **kwargs) if finding.is_ignored]
+
+
+def not_offered(*args, **kwargs):
+    assert not ignored(*args, **kwargs)
+    return [finding.name for finding in findings(*args, **kwargs) if finding.is_lacking]
 
 
 def test_cgroup_v2_is_read_in_either_namespace():
@@ -152,10 +160,12 @@ def test_a_quota_that_systemd_rounds_up_is_kept():
     assert ignored({**V2, "cpu.max": "35000 100000\n"}, host=third) == ["CPU"]
 
 
-def test_uncounted_swap_matters_only_where_there_is_some():
-    uncounted = {**V2, "memory.swap.max": None}
-    assert ignored(uncounted) == ["swap"]
-    assert ignored(uncounted, {"meminfo": "SwapTotal: 0 kB\n"}) == []
+@pytest.mark.parametrize("shown", [None, "max\n"])
+def test_an_engine_that_cannot_limit_swap_is_not_refused(shown):
+    cgroups, info = {**V2, "memory.swap.max": shown}, {"SwapLimit": False}
+    assert not_offered(cgroups, info=info) == ["swap"]
+    assert not_offered(cgroups, {"meminfo": "SwapTotal: 0 kB\n"}, info=info) == []
+    assert ignored(cgroups, info={"SwapLimit": True}) == (["swap"] if shown else [])
 
 
 def test_a_route_out_is_found():
@@ -164,9 +174,11 @@ def test_a_route_out_is_found():
 
 def test_an_engine_that_has_no_seccomp_and_says_so_is_not_refused():
     status = {"1/status": "Seccomp:\t0\n"}
-    for profile, expected in [("unconfined", []), ("builtin", ["seccomp"])]:
+    for profile in ("unconfined", "/etc/docker/allow-all.json"):
         info = {"SecurityOptions": [f"name=seccomp,profile={profile}"]}
-        assert ignored(V2, status, info=info) == expected
+        assert not_offered(V2, status, info=info) == ["seccomp"]
+    info = {"SecurityOptions": ["name=seccomp,profile=builtin"]}
+    assert ignored(V2, status, info=info) == ["seccomp"]
 
 
 def test_a_runtime_that_was_not_used_is_found():

@@ -3,6 +3,7 @@
 import contextlib
 import ipaddress
 import os
+import re
 import socket
 import ssl
 
@@ -13,6 +14,7 @@ from anyio.abc import SocketStream
 from orchestrator._settings.hosts import Address
 from orchestrator._stalls.deadlines import patient_timeout
 
+from .replies import UNAVAILABLE
 from .rules import Route
 
 ANSWER_SECONDS = 10.0
@@ -20,6 +22,7 @@ BROKEN = (OSError, anyio.BrokenResourceError, anyio.ClosedResourceError)
 
 _MOST_ADDRESSES = 3
 _LOOKUPS_AT_ONCE = 4
+_STATUS = re.compile(rb"HTTP/1\.[01] (\d{3})")
 _NAT64 = ipaddress.ip_network("64:ff9b::/96")
 _GLOBAL_UNICAST = ipaddress.ip_network("2000::/3")
 # Protocols' own addresses, which older Pythons take for public, and Azure's to its guests.
@@ -36,6 +39,10 @@ class NoAnswerFromResolver(Unreachable):
 
 class NotPublic(Unreachable):
     """The name leads only to addresses that the user would have to give."""
+
+
+class Unavailable(Unreachable):
+    """What answers is only a front, which says that the host behind it cannot be had."""
 
 
 def is_public(text: str) -> bool:
@@ -91,16 +98,20 @@ class Dialler:
             self._found.setdefault(name, sorted(addresses, key=lambda address: ":" in address))
         return self._found[name]
 
-    async def greet(self, route: Route, port: int) -> None:
+    async def greet(self, route: Route, port: int, *, for_status: bool) -> None:
         """Raises `Unreachable` unless it answers words of our own, which no client has shaped."""
+        # A server that knows no HEAD would give that a status of its own.
+        method = "GET" if for_status else "HEAD"
         stream, _ = await self.connect(route, port)
         async with stream:
             try:
                 async with patient_timeout(ANSWER_SECONDS):
-                    await stream.send(_greeting(route.name, port))
-                    await stream.receive()
+                    await stream.send(_greeting(route.name, port, method))
+                    answer = await stream.receive()
             except (*BROKEN, anyio.EndOfStream):
                 raise Unreachable("it takes connections, and gives no answer") from None
+        if for_status and (status := _STATUS.match(answer)) and int(status[1]) in UNAVAILABLE:
+            raise Unavailable(f"it answers with the status {int(status[1])}")
 
 
 def _only_public(name: str, addresses: list[str]) -> list[str]:
@@ -121,9 +132,9 @@ def _reason(error: OSError) -> str:
     return os.strerror(code).lower() if code else "no connection was made"
 
 
-def _greeting(name: str, port: int) -> bytes:
+def _greeting(name: str, port: int, method: str) -> bytes:
     if port == 80:
-        return f"HEAD / HTTP/1.1\r\nHost: {name}\r\nConnection: close\r\n\r\n".encode()
+        return f"{method} / HTTP/1.1\r\nHost: {name}\r\nConnection: close\r\n\r\n".encode()
     hello = ssl.MemoryBIO()
     client = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).wrap_bio(
         ssl.MemoryBIO(), hello, server_hostname=name

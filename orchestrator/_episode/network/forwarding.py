@@ -15,6 +15,7 @@ from . import dialling, plain_http, tls
 from .dialling import BROKEN, Dialler, NotPublic, Unreachable
 from .log import ConnectionLog
 from .outages import OutageCheck
+from .replies import HttpReplies, TlsReplies
 from .rules import Refused, Route, Rules
 
 _CHUNK_BYTES = 2**19
@@ -34,7 +35,7 @@ class Forwarder:
         self._port = 443 if client.port == 443 else 80
         self._line = log.add(self._port)
         self._server: SocketStream
-        self._server_head = b""
+        self._replies: HttpReplies | TlsReplies
         self._server_spoke = anyio.Event()
         self._copying = anyio.CancelScope()
         self._last_heard = time.monotonic()
@@ -55,7 +56,16 @@ class Forwarder:
             await self._turn_away("502 Bad Gateway")
         finally:
             if self._route and self._in_doubt and not self._log.spent:
-                self._check.start(self._route, self._port)
+                self._check.start(self._route, self._port_to_greet)
+
+    @property
+    def _port_to_greet(self) -> int:
+        """With an address both ports lead to one server, so only the protocol matters."""
+        return self._usual_port if self._route and self._route.address else self._port
+
+    @property
+    def _usual_port(self) -> int:
+        return 443 if self._line.protocol == "tls" else 80
 
     def close(self) -> None:
         if self._line.outcome == "connected":
@@ -70,13 +80,15 @@ class Forwarder:
             line.protocol = "tls"
             records = tls.ClientRecords(first, self._client.receive)
             line.host, hello = await records.hello()
-            await self._copy(lambda: self._send_tls(hello, records))
+            self._replies = answer = TlsReplies()
+            await self._copy(lambda: self._send_tls(hello, records, answer))
         else:
             self._log.keep(line, first)
             requests = plain_http.ClientRequests(first, self._receive_plain)
             if request := await requests.head():
                 line.protocol, line.host = "http", request[0]
-                await self._copy(lambda: self._send_http(request, requests))
+                self._replies = replies = HttpReplies()
+                await self._copy(lambda: self._send_http(request, requests, replies))
 
     async def _copy(self, send_all: Callable[[], Awaitable[None]]) -> None:
         line = self._line
@@ -91,7 +103,9 @@ class Forwarder:
                         group.start_soon(self._to_client)
             finally:
                 silent = time.monotonic() - self._last_heard > dialling.ANSWER_SECONDS
-                self._in_doubt |= silent or not line.bytes_received
+                self._in_doubt |= (
+                    silent and not self._replies.is_finished
+                ) or not line.bytes_received
                 if not line.bytes_received:
                     line.outcome, line.why = "failed", line.why or "the host sent nothing"
 
@@ -103,7 +117,7 @@ class Forwarder:
             self._line.why, self._in_doubt = str(failure), False
             if isinstance(failure, NotPublic):
                 self._line.outcome = "refused"
-            if not await asyncio.shield(self._check.start(route, self._port)):
+            if not await asyncio.shield(self._check.start(route, self._port_to_greet)):
                 raise
             server, address = await self._dial(route)
         self._line.address, self._in_doubt = shown_address(address), False
@@ -145,12 +159,17 @@ class Forwarder:
                     await self._client.send(data)
                     self._wait_for_last_words()
             self._server_spoke.set()
+            self._replies.feed(b"")
+            # A host that is killed ends its connections as one does that has finished.
+            if self._line.bytes_received and self._replies.is_unfinished:
+                self._in_doubt, self._line.why = True, "the host seems to have ended it part way"
             await self._client.end_output()
             self._side_ended()
         except ClientGone:
             self._copying.cancel()
         except BROKEN:
-            if self._open_sides == 2:
+            maybe_unfinished = self._open_sides == 2 and not self._replies.is_finished
+            if self._replies.is_unfinished or maybe_unfinished:
                 self._in_doubt, self._line.why = True, "the host broke it off"
             self._copying.cancel()
 
@@ -158,11 +177,16 @@ class Forwarder:
         self._last_heard = time.monotonic()
         self._copying.deadline = float("inf")  # A client may be slow to read.
         self._log.count(self._line, received=len(data))
-        if not self._server_spoke.is_set():
-            self._rules.answered.add((self._line.host, self._port))
-            self._server_head += data[: tls.SERVER_HEAD_BYTES]
-            if len(self._server_head) >= tls.SERVER_HEAD_BYTES:
-                self._server_spoke.set()
+        if self._line.bytes_received >= tls.SERVER_HEAD_BYTES:
+            self._server_spoke.set()
+        replies, before = self._replies, self._replies.unavailable
+        replies.feed(data)
+        # What a port says in another protocol shows nothing of how it takes our greeting.
+        if self._route and self._port_to_greet == self._usual_port:
+            if replies.served:
+                self._rules.answered.add((self._route.name, self._usual_port))
+            if replies.unavailable > before:
+                self._check.start_after_status(self._route)
 
     def _side_ended(self) -> None:
         self._open_sides -= 1
@@ -173,13 +197,13 @@ class Forwarder:
         if self._open_sides < 2:
             self._copying.deadline = anyio.current_time() + _LAST_WORDS_SECONDS
 
-    async def _send_tls(self, hello: bytes, records: tls.ClientRecords) -> None:
+    async def _send_tls(self, hello: bytes, records: tls.ClientRecords, answer: TlsReplies) -> None:
         await self._send(hello)
         # Only the server's answer says whether what follows is another hello, or is TLS at all.
         await self._server_spoke.wait()
-        if not self._server_head.startswith(tls.HANDSHAKE):
+        if not answer.served:
             return
-        if tls.asks_for_another_hello(self._server_head):
+        if tls.asks_for_another_hello(answer.head):
             name, hello = await records.hello()
             self._require_same(name)
             await self._send(hello)
@@ -189,11 +213,15 @@ class Forwarder:
             await self._send(data)
 
     async def _send_http(
-        self, request: tuple[str, bytes] | None, requests: plain_http.ClientRequests
+        self,
+        request: tuple[str, bytes] | None,
+        requests: plain_http.ClientRequests,
+        replies: HttpReplies,
     ) -> None:
         while request:
             name, head = request
             self._require_same(name)
+            replies.expect(head)
             await self._send(head)
             async for part in requests.body():
                 await self._send(part)

@@ -67,6 +67,9 @@ def limit_checks(runtime: Runtime) -> Iterator[Check]:
     for found in runtime.limit_check.findings:
         if found.is_ignored:
             yield Check(found.name, False, f"asked for {found.asked}, got {found.got}")
+        elif found.is_lacking:
+            detail = f"{found.got}; this engine does not enforce it"
+            yield Check(found.name, True, detail, available=False)
         elif found.got is None:
             detail = f"asked for {found.asked}; the container does not show it"
             yield Check(found.name, True, detail, available=False)

@@ -29,7 +29,6 @@ _FIXES = {
     "OCI runtime": "Make it the engine's default runtime, which is how Podman takes one, or use an "
     "engine that honours the choice. gVisor must have `runsc` in its name.",
     "memory": _CGROUP_FIX,
-    "swap": "Turn swap accounting on (swapaccount=1), or swap off, on the engine's host.",
     "CPU": _CGROUP_FIX,
     "processes": _CGROUP_FIX,
     "seccomp": "Give the engine its default seccomp profile.",
@@ -47,10 +46,16 @@ class Finding:
     """None where that cannot be told."""
     seen_inside: bool = True
     """Otherwise it is the engine's word."""
+    is_offered: bool = True
+    """False where the machine is known to lack it. No pack can ask for such a setting."""
+
+    @property
+    def is_lacking(self) -> bool:
+        return self.got not in (None, self.asked)
 
     @property
     def is_ignored(self) -> bool:
-        return self.got not in (None, self.asked)
+        return self.is_lacking and self.is_offered
 
     @property
     def fix(self) -> str:
@@ -148,14 +153,15 @@ class Comparison:
         swap = self._cgroup("memory.swap.max")
         if swap is None and (both := self._cgroup("memory/memory.memsw.limit_in_bytes")):
             swap = max(both - memory, 0)
-        if swap is not None and not view.is_gvisor:
+        # An engine in the top cgroup, as in a container, finds no swap limit though there is one.
+        is_offered = self._info.get("SwapLimit") is not False
+        if swap is not None and not view.is_gvisor and (is_offered or not swap):
             return Finding("swap", "none", "some" if swap else "none")
         if self._runtime.is_plain and view.cgroup("memory.max", "memory/memory.limit_in_bytes"):
-            # The kernel does not count it, which matters only if there is any to be used.
             unused = view.cgroup("memory/memory.swappiness") == "0"
             unused |= not view.machine_bytes("SwapTotal")
-            return Finding("swap", "none", "none" if unused else "the host's")
-        if self._recorded is None or self._info.get("SwapLimit") is False:
+            return Finding("swap", "none", "none" if unused else "the host's", is_offered=False)
+        if self._recorded is None or not is_offered:
             return Finding("swap", "none", None)
         kept = self._recorded.get("MemorySwap") == memory
         return Finding("swap", "none", "none" if kept else "some", seen_inside=False)
@@ -179,10 +185,10 @@ class Comparison:
         held = [name for bit, name in enumerate(_CAPABILITIES) if int(bits or "0", 16) >> bit & 1]
         yield Finding("capabilities", _listed(host.get("CapAdd") or []), bits and _listed(held))
         yield self._no_new_privileges()
-        # We ask for no filter of our own, so an engine that says it has none has ignored nothing.
-        if self._runtime.is_plain and _filters_calls(self._info):
+        if self._runtime.is_plain:
             mode = view.status("Seccomp")
-            yield Finding("seccomp", "a filter", mode and ("none" if mode == "0" else "a filter"))
+            got = mode and ("none" if mode == "0" else "a filter")
+            yield Finding("seccomp", "a filter", got, is_offered=_filters_calls(self._info))
         if host["NetworkMode"] == "none":
             devices = view.routed_devices
             got = f"a route through {_listed(list(devices))}" if devices else "loopback only"
@@ -199,8 +205,9 @@ class Comparison:
 
 
 def _filters_calls(info: dict[str, Any]) -> bool:
-    options = info.get("SecurityOptions") or []
-    return any("name=seccomp" in option and "unconfined" not in option for option in options)
+    """We ask for no filter of our own. A profile of the user's may allow everything."""
+    stock = {"name=seccomp,profile=default", "name=seccomp,profile=builtin"}
+    return not stock.isdisjoint(info.get("SecurityOptions") or [])
 
 
 def _megabytes(size: int) -> str:

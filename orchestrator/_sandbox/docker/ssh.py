@@ -143,8 +143,8 @@ class _Pool(urllib3.HTTPConnectionPool):
 
 
 def _command(url: str) -> list[str]:
-    parts = urllib.parse.urlsplit(url)
     try:
+        parts = urllib.parse.urlsplit(url)
         port = parts.port
         valid = parts.hostname and not (parts.password or parts.query or parts.fragment)
     except ValueError:
