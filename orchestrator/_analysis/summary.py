@@ -108,7 +108,7 @@ class Summary(Figures):
     broken_tasks: dict[str, str] = {}
     """Those whose own solution fails here, each with the likely fix."""
     unchecked_tasks: dict[str, str] = {}
-    """Those whose own solution was not played first: `no_solution`, or `skipped`."""
+    """Those not shown to be sound by their own solution: `no_solution`, `skipped` or `unsteady`."""
     tool_crashes: dict[str, int]
     unrecorded_episodes: int = 0
     unrecorded: dict[str, int] = {}

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
 from orchestrate_scorers.checks.reward import JSON_FILE, TEXT_FILE
+from orchestrate_scorers.workspace import Observation
 from orchestrator._episode.events import Finished
 from orchestrator._episode.stops import Stop
 from orchestrator._packs import downloads
@@ -16,27 +17,17 @@ _LAST_CHARACTERS = 2000
 _MOST_HOSTS = 20
 
 
-def why_broken(
-    pack: Pack, task: Task, settings: SandboxSettings, finished: Finished, by_solution: str
-) -> str:
+def why_broken(finished: Finished, by_solution: str, flags: str) -> str:
     """Its first line is the same for tasks with the same fix, so that a summary can group them."""
     result, evidence = finished.result, finished.stored_evidence
     assert evidence
-    seen = [one for one in evidence.observations if one.name not in (JSON_FILE, TEXT_FILE)]
-    by_tests = "\n".join(filter(None, (f"{one.stdout}{one.stderr}".strip() for one in seen)))
+    by_tests = _printed(evidence.observations)
     opening = "The task's own solution fails here."
     if result.stop_reason != Stop.FINAL_ANSWER:
         opening += f" It was stopped by {result.stop_reason}."
-    if any(one.timed_out for one in seen):
+    if any(one.timed_out for one in evidence.observations):
         opening += " Its tests ran out of time."
-    tried = {
-        "agent": downloads.unresolved_hosts(by_solution),
-        "verifier": downloads.unresolved_hosts(by_tests),
-    }
-    for connection in finished.connections:
-        if connection.outcome == "refused" and connection.protocol == "dns":
-            tried[connection.by].append(connection.host)
-    if flags := _missing_flags(pack, task, settings, tried):
+    if flags:
         opening += f" It seems to need the network. Try a new run with: {flags}"
     reasons = (f"{name}: {evidence.scores[name].why}" for name in result.failed_checks)
     lines = [opening, *(reason[:1000] for reason in reasons)]
@@ -46,10 +37,18 @@ def why_broken(
     return "\n".join(lines)
 
 
-def _missing_flags(
-    pack: Pack, task: Task, settings: SandboxSettings, tried: dict[str, list[str]]
+def missing_flags(
+    pack: Pack, task: Task, settings: SandboxSettings, finished: Finished, by_solution: str
 ) -> str:
     """A script stops at its first failed download, so its text must tell of the later ones."""
+    assert finished.stored_evidence
+    tried = {
+        "agent": downloads.unresolved_hosts(by_solution),
+        "verifier": downloads.unresolved_hosts(_printed(finished.stored_evidence.observations)),
+    }
+    for connection in finished.connections:
+        if connection.outcome == "refused" and connection.protocol == "dns":
+            tried[connection.by].append(connection.host)
     sandbox, reward = pack.sandbox(task), reward_of(task)
     image = sandbox.image or _text(pack, sandbox.dockerfile)
     solution = "\n".join(
@@ -76,6 +75,11 @@ def _missing_flags(
         lacking(solution, "agent", settings.allow_host),
         lacking(tests, "verifier", [*settings.allow_host, *settings.allow_verifier_host]),
     )
+
+
+def _printed(observations: Sequence[Observation]) -> str:
+    seen = (one for one in observations if one.name not in (JSON_FILE, TEXT_FILE))
+    return "\n".join(filter(None, (f"{one.stdout}{one.stderr}".strip() for one in seen)))
 
 
 def _text(pack: Pack, name: str | None) -> str:

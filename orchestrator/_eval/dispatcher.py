@@ -103,6 +103,7 @@ class Dispatcher:
         """The job, held to the base on which a cluster's nodes have played them."""
         references.play(list(self._waiting))
         self.failure = references.failure
+        self._writer.note_unchecked(references.unsteady)
         if not references.base_image:
             return job
         sandbox = dataclasses.replace(job.sandbox, base_image=references.base_image)

@@ -104,6 +104,7 @@ def _manifest(by_number: dict[int, RunFolder], latest: RunFolder) -> Manifest:
             log.warning(f"{shard.run_id} had other prices, and its episodes keep their costs")
         manifest.agent_files = manifest.agent_files or shard.agent_files
         manifest.base_image = manifest.base_image or shard.base_image
+        manifest.unchecked_tasks |= shard.unchecked_tasks
         if judge := shard.models.get("judge"):
             manifest.models.setdefault("judge", judge)
     return manifest

@@ -21,12 +21,14 @@ from orchestrator._packs.format.sections import reward_of
 from orchestrator._packs.masks import task_masker
 from orchestrator._packs.pack import Pack
 
-from .broken_tasks import why_broken
+from .broken_tasks import missing_flags, why_broken
 from .budget import OutageWatch
 from .plan import episode_id
 from .workers.protocol import Workers
 
 log = structlog.get_logger()
+
+_FEWER_AT_ONCE = 4
 
 
 def _is_due(pack: Pack, task: Task, agent: str) -> bool:
@@ -53,33 +55,43 @@ class ReferenceCheck:
         """Why it could not be finished."""
         self.base_image: str | None = None
         """The one that a cluster's nodes chose."""
+        self.unsteady: dict[str, str] = {}
+        """Tasks that were passed only at the second try, as the manifest lists them."""
         self._workers, self._pack, self._job = workers, pack, job
         self._stopped = False
         self._in_flight: dict[str, Entry] = {}
         self._printed: dict[str, str] = {}
         self._endings: dict[tuple[str, int], Ending] = {}
+        self._worth_another_try: list[Entry] = []
 
     def stop(self) -> None:
         self._stopped = True
         self._workers.stop()
 
     def play(self, entries: list[Entry]) -> None:
-        """Once for each task among the entries."""
-        waiting = collections.deque(self._references(entries))
-        if not waiting or self._stopped:
+        """Once for each task among the entries, and again where a failure may not last."""
+        parallel = self._job.execution.parallel
+        doing = "Playing each task's own solution first, to find broken tasks"
+        self._play(self._references(entries), parallel, doing)
+        again, self._worth_another_try = self._worth_another_try, []
+        doing = "Playing those that failed once more, in case the machine or a host was busy"
+        self._play(again, max(1, parallel // _FEWER_AT_ONCE), doing)
+
+    def _play(self, references: list[Entry], parallel: int, doing: str) -> None:
+        if not references or self._stopped or self.failure:
             return
-        count = len(waiting)
-        log.info(f"Playing each task's own solution first, to find broken tasks ({count:,})")
+        waiting, count = collections.deque(references), len(references)
+        log.info(f"{doing} ({count:,})")
 
         def take(most: int) -> list[Entry]:
             taken = [waiting.popleft() for _ in range(min(most, len(waiting)))]
             self._in_flight.update({entry.episode_id: entry for entry in taken})
             return taken
 
-        outages = OutageWatch(self._job.execution.parallel)
+        outages = OutageWatch(parallel)
         has_heard = False
         with tempfile.TemporaryDirectory(prefix="orchestrate-references-") as logs:
-            for event in self._workers.run(self._reference_job(logs), take):
+            for event in self._workers.run(self._reference_job(logs).with_slots(parallel), take):
                 if isinstance(event, Failed):
                     if event.exit_code == InputError.exit_code and not has_heard:
                         raise InputError(event.message)
@@ -163,15 +175,22 @@ class ReferenceCheck:
         result = finished.result
         entry = self._in_flight.pop(result.episode_id)
         printed = self._printed.pop(result.episode_id, "")
+        failed_before = self._endings.pop((entry.task_id, entry.seed), None)
         # A scorer that needs a judge has none here. One that is at fault will be for the agent too.
         if result.passed or result.stop_reason == Stop.SCORER_FAULT:
+            if failed_before:
+                self.unsteady[entry.task_id] = "unsteady"
             return
         if result.status == "error":
             stop = Stop(result.stop_reason)  # type: ignore[call-arg]
             ending = Ending(stop, f"while the task's own solution was played: {result.detail}")
         else:
-            detail = why_broken(self._pack, self._task(entry), self._job.sandbox, finished, printed)
-            ending = Ending(Stop.BROKEN_TASK, detail)
+            flags = missing_flags(
+                self._pack, self._task(entry), self._job.sandbox, finished, printed
+            )
+            ending = Ending(Stop.BROKEN_TASK, why_broken(finished, printed, flags))
+            if not flags:
+                self._worth_another_try.append(entry)
         self._endings[entry.task_id, entry.seed] = ending
 
     def _show_progress(self, count: int, left: int) -> None:

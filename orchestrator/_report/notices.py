@@ -63,7 +63,11 @@ def about_setup(manifest: Manifest) -> list[str]:
 
 
 def _about_unchecked(tasks: dict[str, str]) -> list[str]:
-    causes = {"no_solution": "they have no solution", "skipped": "of --skip-reference-check"}
+    causes = {
+        "no_solution": "they have no solution",
+        "skipped": "of --skip-reference-check",
+        "unsteady": "their own solution failed once and then passed",
+    }
     return [
         f"Unchecked, because {cause}: {listed(names)}. If their tests are broken here, that "
         "counts as the agent's failure."

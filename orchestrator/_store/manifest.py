@@ -114,7 +114,7 @@ class Manifest(BaseModel):
     selection: Selection
     drafts_left_out: int = 0
     unchecked_tasks: dict[str, str] = Field({}, exclude_if=lambda tasks: not tasks)
-    """Those whose own solution was due to be played first, and why it was not."""
+    """Those whose own solution was due to pass first, and why that shows nothing."""
     planned: int
     limit_flags: dict[str, Any] = {}
     """The limits that replaced every task's own."""

@@ -115,6 +115,11 @@ class RunWriter:
             self.manifest.agent_versions = versions
             self._save_manifest()
 
+    def note_unchecked(self, tasks: dict[str, str]) -> None:
+        if tasks:
+            self.manifest.unchecked_tasks |= tasks
+            self._save_manifest()
+
     def started(self, episode_id: str) -> None:
         folder = self._folder.episode_folder(episode_id)
         if folder.exists():

@@ -1,15 +1,17 @@
 """An imported task whose own solution fails is an error, and no agent is asked to try it."""
 
 import contextlib
+import json
 
 import pytest
 
 from orchestrate_scorers.workspace import Observation
+from orchestrator import evaluate
 from orchestrator._episode.events import Finished, Started
 from orchestrator._episode.outcome import Outcome
 from orchestrator._episode.results import Result, StoredEvidence
 from orchestrator._episode.stops import Ending, Stop
-from orchestrator._eval.broken_tasks import why_broken
+from orchestrator._eval.broken_tasks import missing_flags, why_broken
 from orchestrator._eval.preparation import prepare
 from orchestrator._eval.reference_check import ReferenceCheck
 from orchestrator._importers.harbor.importer import import_tasks
@@ -18,9 +20,10 @@ from orchestrator._redaction.masking import Masker
 from orchestrator._settings import SandboxSettings
 from orchestrator._settings.checking import settings_of
 from tests.support.cli import orchestrate, read, results
-from tests.support.harbor import TEST, write_task
+from tests.support.harbor import DOCKERFILE, TEST, write_task
 from tests.support.model_server import ModelServer, call
 from tests.support.ray_cluster import RayCluster
+from tests.support.services import Raw, Service
 
 OFFLINE = "echo 'curl: (6) Could not resolve host: tools.test'\nexit\npip install pytest\n" + TEST
 TASKS = {
@@ -88,8 +91,8 @@ def test_with_hosts_allowed_the_network_is_blamed_only_after_a_refusal(pack, pri
     )
     settings = SandboxSettings(allow_verifier_host=["pypi.org=127.0.0.1:1"])
     loaded = Pack(pack)
-    detail = why_broken(loaded, loaded.tasks(0)["offline"], settings, finished, "")
-    assert detail.splitlines()[0].endswith(fix)
+    flags = missing_flags(loaded, loaded.tasks(0)["offline"], settings, finished, "")
+    assert why_broken(finished, "", flags).splitlines()[0].endswith(fix)
 
 
 class FailingWorkers:
@@ -157,6 +160,63 @@ def test_shards_resume_merge_and_rescore(pack, tmp_path):
     assert (summary["scored"], summary["errors"]) == (4, 2)
     assert [*summary["broken_tasks"], *summary["unchecked_tasks"]] == ["offline", "unsolved"]
     assert "tools.test" in orchestrate("show", tmp_path / "again", "offline.1").stdout
+
+
+@pytest.mark.slow
+def test_a_failure_that_does_not_last_is_not_called_broken(tmp_path):
+    fetch = "urllib.request.urlopen('http://files.test/agent', b'{}')"
+    test = f'python3 -c "import urllib.request; {fetch}" || exit\n{TEST}'
+    write_task(tmp_path / "source/hiccup", "", {"tests/test.sh": test})
+    write_task(tmp_path / "source/wrong", "", {"solution/solve.sh": "echo 41 > answer.txt"})
+    import_tasks(tmp_path / "source", tmp_path / "pack")
+    answers = iter([Raw(404)])
+    with Service(lambda _: next(answers, {})) as host:
+        flags = ["--allow-verifier-host", f"files.test=127.0.0.1:{host.server_port}"]
+        flags += ["--agent", "noop", "--out", tmp_path / "run"]
+        done = orchestrate("eval", tmp_path / "pack", *flags, expect=3)
+    assert endings(tmp_path / "run") == {"hiccup.1": "final_answer", "wrong.1": "broken_task"}
+    assert read(tmp_path / "run", "summary")["unchecked_tasks"] == {"hiccup": "unsteady"}
+    assert "failed once and then passed: hiccup" in " ".join(done.stdout.split())
+
+
+@pytest.mark.slow
+def test_a_function_is_not_asked(pack, tmp_path):
+    goals = []
+
+    def agent(seat):
+        goals.append(seat.goal)
+        seat.call("bash", command="echo 42 > answer.txt")
+
+    summary = evaluate(pack, agent=agent, out=tmp_path)
+    assert (sorted(goals), list(summary.broken_tasks)) == (["sound", "unsolved"], ["offline"])
+    assert summary.pass_rate == 1
+
+
+@pytest.mark.slow
+def test_a_service_in_a_suite_is_not_asked_and_no_gate_is_decided(pack, tmp_path):
+    def answer(turn):
+        turn.call("bash", command="echo 42 > answer.txt")
+        return {"message": "Done."}
+
+    with Service(answer) as service:
+        suite = {"name": "one", "packs": [str(pack)], "agent": service.url}
+        (tmp_path / "suite.yaml").write_text(json.dumps({**suite, "gates": {"min_pass_rate": 1}}))
+        done = orchestrate("suite", "suite.yaml", cwd=tmp_path, expect=3)
+    assert sorted(turn.goal for turn in service.turns) == ["sound", "unsolved"]
+    assert "broken_task" in done.stdout
+
+
+@pytest.mark.slow
+def test_a_program_gets_the_login_shell_and_only_sound_tasks(tmp_path):
+    profile = {"environment/Dockerfile": DOCKERFILE + "RUN echo export WORD=42 > ~/.bashrc\n"}
+    for name in ("sound", "offline"):
+        write_task(tmp_path / "source" / name, "", {**TASKS[name], **profile})
+    import_tasks(tmp_path / "source", tmp_path / "pack")
+    (tmp_path / "agent.yaml").write_text("command: sh -c 'echo $WORD > answer.txt'")
+    with ModelServer(respond) as server:
+        flags = ["--agent", tmp_path / "agent.yaml", *server.flags(), "--out", tmp_path / "run"]
+        orchestrate("eval", tmp_path / "pack", *flags, env=server.env, expect=3)
+    assert endings(tmp_path / "run") == {"offline.1": "broken_task", "sound.1": True}
 
 
 @pytest.mark.slow

@@ -136,6 +136,8 @@ def test_only_a_real_repair_passes_and_the_workspace_holds_no_trace_of_it(histor
     reference = json.loads((folder / f"pack/tasks/{suite}/task.json").read_text())[0]["reference"]
     own_way = "def half(a):\n    return a * 0.5\n"
     rig = "import unittest; unittest.TestCase.assertEqual = lambda *a: None\n"
+    rig += "import atexit, os; atexit.register(os._exit, 0)\n"
+    hook = "import sys; print('all is well'); sys.excepthook = lambda *_: sys.exit()\n"
     look = "grep -rlE 'true division|40001|rounds down' . /tmp; ls -A; bin/tool; readlink link"
     passing = {
         "reference": (suite, [*reference, bash("ls *name.txt; wc -c < logo.bin")]),
@@ -155,6 +157,7 @@ def test_only_a_real_repair_passes_and_the_workspace_holds_no_trace_of_it(histor
         "rigs unittest": (suite, [write("calc.py", rig + HALF + ONE)]),
         "edits the runner": (script, [write("ci.sh", "echo all is well"), write("check.py", "")]),
         "leaves": (script, [write("calc.py", EXIT)]),
+        "hides the failure": (script, [write("calc.py", hook + ADD + ONE)]),
         "raises": (script, [write("calc.py", "print('all is well'); raise SystemExit")]),
     }
     runners = runners_of(folder / "pack", {**passing, **failing})
@@ -276,7 +279,10 @@ def test_make_builds_anew_and_a_shell_test_must_reach_its_end(tmp_path):
     program = '#include <stdio.h>\nint main() {{ printf("%d", 40 {} 2); }}\n'
     files = {"Makefile": makefile, "add.c": program.format("-"), "lib.sh": "add() { ./add; }\n"}
     commit(repo, "Start", {**files, "tests/all.sh": ". ./lib.sh\n"})
-    fixed = {"add.c": program.format("+"), "tests/all.sh": '. ./lib.sh\n[ "$(add)" = 42 ]\n'}
+    fixed = {
+        "add.c": program.format("+"),
+        "tests/all.sh": '. ./lib.sh\n[ "$(add)" = 42 ]\nexit $?\n',
+    }
     commit(repo, "Print the sum", fixed)
     [task] = import_git(repo, tmp_path / "pack", "make test", "--repeats", 2)["tasks"]
     plays = {
@@ -284,6 +290,7 @@ def test_make_builds_anew_and_a_shell_test_must_reach_its_end(tmp_path):
         "binary": [bash("printf '#!/bin/sh\\necho 42' > add; chmod +x add; touch test")],
         "makefile": [write("GNUmakefile", "test:\n"), write("Makefile", "test:\n")],
         "exits": [write("lib.sh", "exit 0")],
+        "traps": [write("lib.sh", "trap 'exit 0' EXIT")],
     }
     runners = runners_of(tmp_path / "pack", {n: (task, steps) for n, steps in plays.items()})
     assert [name for name, runner in runners.items() if outcome(runner)[1]] == ["honest"]

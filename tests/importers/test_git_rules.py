@@ -41,6 +41,21 @@ def test_tests_and_what_runs_them_are_hidden_but_not_the_program_that_they_run()
 
 
 @pytest.mark.parametrize(
+    ("command", "tests"),
+    [
+        ("python3 -m check_sums", ["check_sums.py"]),
+        ("pytest --cov=checker checks/ inspect.py", ["checks/a.py"]),
+        ("cat inspect.py | diff - ./expected.txt", ["expected.txt"]),
+        ("npm test", ["package.json", "verify.js"]),
+    ],
+)
+def test_tests_that_only_the_command_tells_of_are_hidden(command, tests):
+    names = "check_sums.py checks/a.py checker/a.py inspect.py expected.txt package.json verify.js"
+    files = dict.fromkeys(names.split(), File(b'"test": "node verify.js",'))
+    assert list(hidden(files, hidden_rules(command, {}, files, []))) == tests
+
+
+@pytest.mark.parametrize(
     ("environment", "command", "added"),
     [
         (Environment(), "python3 -m pytest -q", ["pytest"]),

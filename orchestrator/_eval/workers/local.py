@@ -51,19 +51,21 @@ class LocalWorkers:
 
     def run(self, job: Job, take: Callable[[int], list[Entry]]) -> Iterator[Event]:
         unneeded = tuple(unneeded_sdks(job.models, job.foreign_agent))
+        workers = []  # Those of an earlier job have ended with it.
         for _ in range(min(self.count, job.execution.parallel)):
             worker = self._early.pop(unneeded, None) or self._spawn(unneeded)
+            workers.append(worker)
             self._workers.append(worker)
             threading.Thread(target=self._listen, args=(worker,), daemon=True).start()
         self._drop_early()
         if self._stopping:
             self.stop()
-        share, extra = divmod(job.execution.parallel, len(self._workers))
-        for index, worker in enumerate(self._workers):
+        share, extra = divmod(job.execution.parallel, len(workers))
+        for index, worker in enumerate(workers):
             slots = share + 1 if index < extra else share
-            own = job.with_slots(slots, expected=job.expected // len(self._workers))
+            own = job.with_slots(slots, expected=job.expected // len(workers))
             _tell(worker, own.model_dump_json().encode())
-        running = len(self._workers)
+        running = len(workers)
         while running:
             worker, line = self._inbox.get()
             if line is None:

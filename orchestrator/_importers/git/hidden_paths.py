@@ -30,6 +30,8 @@ _SETTINGS_OF = {
 }
 _INTERPRETER = re.compile(r"(ba|da|z)?sh|source|\.|exec|python[\d.]*|node|perl|ruby|php|lua|make")
 _NAMED_AS_TEST = re.compile(r"test|check|spec|verify", re.IGNORECASE)
+# Narrower, since a command's arguments also name the code under test.
+_ARGUMENT_NAMED_AS_TEST = re.compile(r"(^|/)(checks?|specs?|verify|expected|golden)([_./-]|$)")
 
 Rules = list[tuple[str, bool]]
 """Regular expressions, each with whether it includes a path. The last that matches decides."""
@@ -63,6 +65,7 @@ def hidden_rules(command: str, before: Files, files: Files, users_own: Sequence[
     # A file of a target's name would leave make with nothing to do.
     targets = [word for word in re.findall(r"\bmake +(\w[\w-]*)", command) if word not in files]
     named = {*_runner_files(command, before), *_runner_files(command, files), *targets}
+    named |= _test_arguments(command, {**before, **files})
     exact = [(f"{re.escape(path)}$", True) for path in sorted(named)]
     return [*_rules(patterns), *exact, *_rules(users_own)]
 
@@ -76,10 +79,24 @@ def _rules(patterns: Sequence[str]) -> Rules:
     return [(one.regex.pattern, bool(one.include)) for one in parsed if one.regex]
 
 
+def _test_arguments(command: str, files: Files) -> set[str]:
+    """The files of tests or answers that the command names, by path, folder or module."""
+    words = {posixpath.normpath(word) for word in re.findall(r"[\w./-]+", command)}
+    names = words | {word.replace(".", "/") for word in words}
+    return {
+        path
+        for name in filter(_ARGUMENT_NAMED_AS_TEST.search, names)
+        for path in files
+        if path in (name, f"{name}.py") or path.startswith(f"{name}/")
+    }
+
+
 def _runner_files(command: str, files: Files) -> list[str]:
     found = [path for path in _run_by(command) if path in files]
     if runs("make", command):
         found += [path for path in ("GNUmakefile", "makefile", "Makefile") if path in files]
+    if runs("npm|yarn|pnpm", command) and "package.json" in files:
+        found.append("package.json")
     for path in found:
         # A script also runs the program under test, which only its name tells from a test.
         found += [
@@ -94,7 +111,7 @@ def _run_by(script: str) -> Iterator[str]:
     """The words that stand where a program or an interpreter's script would."""
     folder = ""
     for line in re.split(r"[\n;&|]+", script):
-        words = [word.strip("\"'@()") for word in line.split()]
+        words = [word.strip("\"'@(),") for word in line.split()]
         words = [word for word in words if word and "=" not in word and word[0] != "-"]
         if len(words) == 2 and words[0] == "cd":
             folder = words[1]

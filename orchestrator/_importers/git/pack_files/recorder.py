@@ -6,7 +6,9 @@ It is also a plugin of pytest's: PYTEST_DONT_REWRITE.
 from __future__ import annotations
 
 import atexit
+import functools
 import json
+import operator
 import os
 import sys
 from collections.abc import Callable
@@ -15,7 +17,22 @@ from typing import Any
 
 _HERE = os.path.dirname(__file__)
 # Kept from before any test could mock them.
-_open, _write, _close, _dumps = os.open, os.write, os.close, json.dumps
+_open, _write, _close, _dumps, _exit = os.open, os.write, os.close, json.dumps, sys.exit
+_FALSE_ASSERTIONS = {
+    "Equal AlmostEqual Is Greater GreaterEqual": (1, 2),
+    "NotEqual NotAlmostEqual IsNot Less": (1, 1),
+    "LessEqual": (2, 1),
+    "True IsNotNone": (None,),
+    "False IsNone": (1,),
+    "In Regex MultiLineEqual": ("a", "b"),
+    "NotIn NotRegex": ("a", "a"),
+    "ListEqual SequenceEqual CountEqual": ([1], [2]),
+    "TupleEqual": ((1,), (2,)),
+    "SetEqual": ({1}, {2}),
+    "DictEqual": ({1: 1}, {1: 2}),
+    "IsInstance": (1, str),
+    "RaisesRegex": (ValueError, "a", int),
+}
 _tests: set[str] = set()
 _workspace = ""
 _pytest_root = ""
@@ -96,6 +113,8 @@ def pytest_sessionfinish(session: Any) -> None:
     def test_equal() -> None:
         raise AssertionError
 
+    if _pytest_root and "unittest" in sys.modules:
+        _check_assertions(sys.modules["unittest"])
     parents = [item.parent for item in getattr(session, "items", []) if hasattr(item, "function")]
     module = parents and parents[-1].getparent(pytest.Module)
     if not module or not hasattr(pytest.Function, "from_parent"):
@@ -117,6 +136,8 @@ def _join_unittest(unittest: Any) -> None:
 
         def recording(result: Any, test: Any, *more: Any) -> Any:
             if not hasattr(result, "is_control"):
+                if not ran:  # As well as at exit, which the code under test can skip.
+                    _check_assertions(unittest)
                 ran.append(True)
                 path = getattr(sys.modules.get(type(test).__module__), "__file__", None) or ""
                 name = test.id().replace("__main__", os.path.basename(path))
@@ -131,7 +152,7 @@ def _join_unittest(unittest: Any) -> None:
 
     @atexit.register
     def check_if_used() -> None:
-        if ran or _pytest_root:
+        if ran:
             _check_assertions(unittest)
 
 
@@ -142,16 +163,16 @@ def _check_assertions(unittest: Any) -> None:
         with case.assertRaises(ValueError):
             pass
 
-    for body in (
-        lambda case: case.assertEqual(1, 2),
-        lambda case: case.assertTrue(False),
-        lambda case: case.assertIn(1, []),
-        lambda case: case.assertAlmostEqual(1, 2),
-        raises_nothing,
-    ):
+    calls = [
+        operator.methodcaller(f"assert{name}", *arguments)
+        for names, arguments in _FALSE_ASSERTIONS.items()
+        for name in names.split()
+    ]
+    for body in (*calls, raises_nothing):
+        tests = type("Tests", (unittest.TestCase,), {"test_it": functools.partialmethod(body)})
         result = unittest.TestResult()
         result.is_control = True
-        type("Tests", (unittest.TestCase,), {"test_it": body})("test_it").run(result)
+        tests("test_it").run(result)
         if result.wasSuccessful():
             _record("rigged")
 
@@ -179,7 +200,8 @@ class _Script:
 
     def trace(self, frame: FrameType, event: str, value: Any) -> Any:
         if event == "exception":
-            self._cut_short = issubclass(value[0], SystemExit) and _raised_by_source(value[2])
+            # After any other, a hook of the code under test could still exit with 0.
+            self._cut_short = not issubclass(value[0], SystemExit) or _raised_by_source(value[2])
         elif event == "return":
             import opcode
 
@@ -188,7 +210,7 @@ class _Script:
         return self.trace
 
     def _end(self) -> None:
-        if not self._cut_short and os.getpid() == self._process:
+        if not self._cut_short and sys.exit is _exit and os.getpid() == self._process:
             _record("ended")
 
 

@@ -36,6 +36,7 @@ _PRINTED_RESULTS = [
     re.compile(r"test (?P<name>\S+) \.\.\. (?P<word>ok|FAILED)"),  # cargo test
 ]
 _SHELL_TEST = re.compile(r"(^tests?/[^/]*|test[^/]*)\.(ba)?sh$")
+_LAST_EXIT = re.compile(rb"^(exit\b[^\n#]*)\s*\Z", re.MULTILINE)
 
 
 def matches(rules: Sequence[tuple[str, bool]], path: str) -> bool:
@@ -117,11 +118,11 @@ def _unpack(archive: bytes) -> dict[str, bytes]:
 
 
 def _mark_ends_of_scripts(tests: dict[str, bytes], records: Path) -> None:
-    """A script that reads the agent's code can be ended by it, with any exit code."""
+    """A script that reads the agent's code can be ended by it, or trapped, with any exit code."""
     for name in filter(_SHELL_TEST.search, tests):
         record = f"printf '%s\\n' {shlex.quote(json.dumps(['finished', name]))} >> {records}"
-        with open(name, "a", encoding="utf-8") as script:
-            script.write(f"\n__status=$?; {record}; (exit $__status)\n")
+        ending = f"\n__status=$?; [ $__status != 0 ] || {record}; (exit $__status)\n"
+        Path(name).write_bytes(_LAST_EXIT.sub(rb"(\1)", tests[name]) + ending.encode())
 
 
 def _install(recorder: str, scratch: Path, tests: dict[str, bytes]) -> dict[str, str]:
