@@ -179,7 +179,8 @@ class ComposeFile:
                     f"{self._name}/{COMPOSE}: {name} mounts files, and {word!r} cannot stand in "
                     "the Dockerfile that copies them. Write its own, with COPY."
                 )
-        lines, files = [f"FROM {image}"], {}
+        lines = [f"FROM {image}"]
+        files: Files = {}
         for number, target in enumerate(sorted(copies)):  # A folder before what lies in it.
             top = copies[target].relative_to(self._folder.resolve())
             found = {
