@@ -138,6 +138,8 @@ def test_the_commas_of_a_text_are_not_values(runtime, pack):
 class Parrot:
     """A runtime whose world answers each request with the next of these, and then falls silent."""
 
+    gateway = None
+
     def __init__(self, replies):
         self._replies = iter(replies)
 
