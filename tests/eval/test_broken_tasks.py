@@ -203,7 +203,9 @@ def test_a_service_in_a_suite_is_not_asked_and_no_gate_is_decided(pack, tmp_path
         (tmp_path / "suite.yaml").write_text(json.dumps({**suite, "gates": {"min_pass_rate": 1}}))
         done = orchestrate("suite", "suite.yaml", cwd=tmp_path, expect=3)
     assert sorted(turn.goal for turn in service.turns) == ["sound", "unsolved"]
-    assert "broken_task" in done.stdout
+    assert "Gate min-pass-rate: undecided" in done.stdout
+    [night] = tmp_path.glob("runs/one/*/summary.md")
+    assert "offline: The task's own solution fails here" in night.read_text()
 
 
 @pytest.mark.slow

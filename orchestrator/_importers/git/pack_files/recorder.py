@@ -134,7 +134,7 @@ def pytest_sessionfinish(session: Any) -> None:
 
 
 def _join_unittest(unittest: Any) -> None:
-    ran = []
+    ran: list[bool] = []
 
     def wrap(method: str, passed: bool) -> None:
         original = getattr(unittest.TestResult, method)
