@@ -234,6 +234,7 @@ def test_an_agent_pays_for_reading_what_its_container_sends():
         episode = SimpleNamespace(
             clock=AgentClock(LIMIT),
             workspace=SimpleNamespace(container=SimpleNamespace(channel=channel)),
+            access=None,
             ending=None,
             ended=asyncio.Event(),
             stop=stops.append,

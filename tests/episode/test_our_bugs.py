@@ -287,7 +287,8 @@ def test_nonsense_on_the_channel_is_not_taken_for_a_bug_of_ours(bank, message):
             yield len(message).to_bytes(4) + bytes(5) + message
 
         channel = Channel(received(), lambda _: None)
-        Episode(SimpleNamespace(channel=channel), None, bank, bank.tasks(0)["pay"], 0, broken)
+        container = SimpleNamespace(channel=channel, gateway=None)
+        Episode(container, None, bank, bank.tasks(0)["pay"], 0, broken)
         with pytest.raises(ChannelClosed) as closed:
             await channel.request("seal")
         return closed.value
