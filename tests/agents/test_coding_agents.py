@@ -89,6 +89,7 @@ def test_codex_with_its_default_models_tools(tmp_path):
     assert "program:exec" in [line["tool"] for line in run.trace(SOLVES)]
 
 
+@pytest.mark.slow  # Its image takes minutes to build.
 def test_mini_swe_agent(tmp_path):
     run = judged(MINI, three_episodes(MINI), tmp_path)
 
