@@ -23,6 +23,8 @@ from .spent import Spent
 from .text import paragraph, say
 
 _LASTING_ERRORS = {stop for stop in Stop if stop.handling is Handling.ERROR}
+_MENDED_IN_THE_PACK = {Stop.BROKEN_TASK, Stop.IMAGE_FAULT, Stop.SERVICE_FAULT}
+_AFTER_AN_EDIT = " (if you edit the task, give this folder to --reuse instead)"
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,10 @@ def after_run(
         return [to_look_into(run, decision)]
     # Resuming alone would meet these again.
     if lasting := [r for r in run.results() if r.stop_reason in _LASTING_ERRORS]:
-        return [_show("see the error, and mend its cause", run, min(lasting, key=_order)), resume]
+        first = min(lasting, key=_order)
+        if first.stop_reason in _MENDED_IN_THE_PACK:
+            resume = Step(resume.purpose + _AFTER_AN_EDIT, resume.arguments)
+        return [_show("see the error, and mend its cause", run, first), resume]
     return [resume]
 
 

@@ -203,6 +203,11 @@ def about_results(summary: Summary) -> list[str]:
             "--max-output-tokens sets the cap."
         )
     notices += _about_broken(summary.broken_tasks)
+    if summary.agent == "reference" and (failed := summary.failed_checks.get("reward")):
+        notices.append(
+            f"BROKEN HERE: a task's own solution failed its test script in {counted(failed, 'episode')}. "
+            "Such a task is an error for any other agent, and `--agent noop` names the likely fix."
+        )
     for stop, example in summary.error_examples.items():
         if stop == Stop.BROKEN_TASK:
             continue

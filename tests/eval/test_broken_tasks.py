@@ -71,6 +71,19 @@ def test_a_broken_task_costs_no_model_call_and_the_rest_goes_on(pack, tmp_path):
     said = " ".join(done.stdout.split())
     assert "BROKEN HERE" in said
     assert "no solution: unsolved" in said
+    assert "give this folder to --reuse" in said
+
+
+@pytest.mark.slow
+def test_a_run_of_the_reference_calls_it_broken_too(pack, tmp_path):
+    done = orchestrate("eval", pack, "--tasks", "offline", "--tasks", "sound", "--out", tmp_path)
+    assert {name: r["passed"] for name, r in results(tmp_path).items()} == {
+        "offline.1": False,
+        "sound.1": True,
+    }
+    assert "BROKEN HERE: a task's own solution failed its test script in 1 episode." in " ".join(
+        done.stdout.split()
+    )
 
 
 @pytest.mark.parametrize(

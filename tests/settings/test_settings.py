@@ -56,6 +56,7 @@ SAMPLES = {
     "parallel": 2,
     "attempts": 1,
     "cache": True,
+    "skip_reference_check": True,
     "runtime": "process",
     "base_image": "python:3",
     "oci_runtime": "runsc",

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import platform
+import re
 import resource
 import tempfile
 from collections.abc import Iterator
@@ -87,7 +88,9 @@ def check_builder() -> Check:
             try:
                 dockerfile_image(engine, dockerfile)
             except EngineError as error:
-                why = str(error).replace(str(dockerfile), "A Dockerfile")
+                why = re.sub(
+                    rf"{re.escape(str(dockerfile))}, line \d+", "In a Dockerfile", str(error)
+                )
                 return Check("BuildKit", True, f"{lack}. {why}", available=False)
     return Check("BuildKit", True, "builds today's Dockerfiles, here-documents included")
 
