@@ -36,6 +36,8 @@ class Command:
     """Comes back with each event of a watched command."""
     plumbing: bool = False
     """It only moves a file's bytes, so the system's programs that do so are not recorded."""
+    kills_all: bool = False
+    """It kills every other process, so no shell may wait for it and report its exit."""
 
 
 @dataclass(frozen=True)

@@ -150,7 +150,7 @@ def test_pip_apt_npm_git_and_curl(site, tmp_path):
 
 
 def test_an_imported_task_whose_tests_install_packages_on_an_image_with_no_python(site, tmp_path):
-    dockerfile = harbor.DOCKERFILE + "RUN --network=none rm /usr/bin/python3*\n"
+    dockerfile = harbor.DOCKERFILE + "RUN rm /usr/bin/python3*\n"
     test = f'[ "$({APT.format("http")})" = ott ] || exit 1\n{harbor.TEST}'
     files = {"environment/Dockerfile": dockerfile, "tests/test.sh": f"#!/bin/bash\n{test}"}
     harbor.write_task(tmp_path / "tasks/one", files=files)

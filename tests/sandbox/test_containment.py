@@ -274,7 +274,8 @@ def test_a_container_killed_from_outside_is_not_the_agents_failure(folder, momen
             api().kill(container["Id"])
         except docker.errors.APIError as error:
             # On cgroup v1 Podman waits in vain: a paused container dies only as it is resumed.
-            assert "timed out" in str(error)
+            # Under gVisor the engine may report a failure, though the container dies.
+            assert ("Cannot kill container" if IS_GVISOR else "timed out") in str(error)
 
     async def pause_and_die(container):
         await pause(container)

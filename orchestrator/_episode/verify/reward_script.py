@@ -64,9 +64,13 @@ class _StepFailed(Exception):
         self.timed_out = timed_out
 
 
-async def _as_root(shell: Shell, doing: str, script: str, *args: str, stdin: bytes = b"") -> None:
+async def _as_root(
+    shell: Shell, doing: str, script: str, *args: str, stdin: bytes = b"", kills_all: bool = False
+) -> None:
     argv = ["/bin/sh", "-ec", script, "sh", *args]
-    ran = await shell.run(Command(argv, stdin, cwd="/", user="0", merge=True, head=0, tail=500))
+    ran = await shell.run(
+        Command(argv, stdin, cwd="/", user="0", merge=True, head=0, tail=500, kills_all=kills_all)
+    )
     if ran.exit_code or ran.timed_out:
         said = (ran.stdout + ran.stderr).decode(errors="replace").strip()
         why = f"could not {doing} (exit code {ran.exit_code}): {said}"
@@ -161,7 +165,7 @@ class ScriptVerifier:
             user = hook.user or container.image_user
             await shell.run(Command(["bash", "-c", hook.run], user=user, seconds=hook.seconds))
         if not reward.keep_processes:
-            await _as_root(shell, "end the agent's processes", _END_PROCESSES)
+            await _as_root(shell, "end the agent's processes", _END_PROCESSES, kills_all=True)
         if not reward.separate:
             # Paused, so that nothing alive in it works on while the rerun waits for its turn.
             run = functools.partial(self._run_in_place, container)

@@ -153,10 +153,8 @@ class DockerContainer:
             return ExitCause.UNKNOWN, "The ssh connection to the engine was lost."
         cause = await self._exit_watch.cause(self.name, self._lone_world)
         if cause is ExitCause.CRASHED and self._stands_still:
-            return (
-                ExitCause.KILLED,
-                "",
-            )  # Nothing inside could run. gVisor ends so when it is killed.
+            # Nothing inside could run. gVisor ends so when it is killed.
+            return ExitCause.KILLED, ""
         if cause is None:
             try:
                 found = await self._engine.run_in_thread(

@@ -25,10 +25,15 @@ _CONNECTING_SECONDS = 60
 """A command may wait its turn to log in to a remote engine, and that time is not its own."""
 
 # The mark is the limit on file locks. Linux does not enforce it, every descendant inherits it,
-# and /proc shows it to all. Shells disagree on its flag. gVisor lets no one set it, so there the
-# mark is the limit on resident memory, of which the same is true.
-_MARK = """
-{ ulimit -w "$1" || ulimit -x "$1" || ulimit -m "$1"; echo 1000 >/proc/self/oom_score_adj; } 2>/dev/null"""
+# and /proc shows it to all. Shells disagree on its flag.
+_MARK_AND_CALL = """
+{ echo 1000 >/proc/self/oom_score_adj; } 2>/dev/null
+if { ulimit -w "$1" || ulimit -x "$1"; } 2>/dev/null; then run "$@"; fi
+"""
+# gVisor lets no one set that, so there the mark is the limit on resident memory. It is set in a
+# child, since all that the engine starts there share one set of limits with process 1.
+_ELSE_IN_A_CHILD = '(ulimit -m "$1" 2>/dev/null; run "$@"); exit $?'
+_ELSE_UNMARKED = 'run "$@"'
 _RUN = """
 [ -z "$2" ] || ulimit -t "$2"
 [ -z "$3" ] || exec 2>&1
@@ -79,7 +84,8 @@ class EngineShell:
 
     async def _run(self, command: Command) -> CommandResult:
         mark = str(2**20 + secrets.randbelow(2**30))
-        start = _MARK + (_RUN_AND_DRAIN if command.stdin else _RUN)
+        start = f"run() {{{_RUN_AND_DRAIN if command.stdin else _RUN}}}{_MARK_AND_CALL}"
+        start += _ELSE_UNMARKED if command.kills_all else _ELSE_IN_A_CHILD
         argv = [
             *("/bin/sh", "-c", start, "orchestrate", mark, str(command.cpu_seconds or "")),
             "merge" if command.merge else "",
