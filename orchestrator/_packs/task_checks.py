@@ -76,6 +76,11 @@ def _check_world(pack: PackContents, task: Task, entry: Document) -> None:
     if task.user:
         for index, action in enumerate(task.user.actions):
             _check_call(pack, "user", action.tool, action.args, entry, ("user", "actions", index))
+        its_own = [name for name, spec in pack.tools.items() if spec.actor == "user"]
+        for index, name in enumerate(task.user.tools or []):
+            if name not in its_own:
+                problem = f"the user has no tool '{name}'. {suggest(name, its_own)}"
+                raise entry.error(("user", "tools", index), problem)
     for index, fault in enumerate(task.faults):
         fallible = {*pack.world._tools, *pack.routes}
         if fault.tool not in fallible:

@@ -1,12 +1,12 @@
 """The part of the pack format that describes a task's simulated user."""
 
-from typing import Any, Literal, Self, get_args
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import Field, model_validator
 
 from orchestrator._settings import Persona as Persona
 
-from .strict import Strict
+from .strict import Strict, added_later
 
 PERSONAS: tuple[Persona, ...] = get_args(Persona)
 
@@ -55,11 +55,41 @@ class User(Strict):
     )
     actions: list[Action] = []
     instructions: str = Field("", description="Free text for a model user.")
+    prompt: str | None = added_later(
+        None, "A model user's whole system prompt, in which {instructions} stands for those."
+    )
+    stop_words: list[Annotated[str, Field(pattern=r"\S")]] = added_later(
+        [], "With a `prompt`: a message that holds one of these ends the episode at once."
+    )
+    greeting: Annotated[str, Field(pattern=r"\S")] | None = added_later(
+        None, "What the agent is taken to have said before the user's first message."
+    )
+    tools: list[str] | None = added_later(
+        None, "Those of the user's tools that a model user is offered. Default: all."
+    )
 
     @model_validator(mode="after")
     def _has_a_part(self) -> Self:
         if not self.reason and not self.instructions:
             raise ValueError("needs a 'reason', or 'instructions' for a model user. Add one.")
+        return self
+
+    @model_validator(mode="after")
+    def _prompt_stands_alone(self) -> Self:
+        if self.prompt is None:
+            if self.stop_words:
+                raise ValueError("'stop_words' are those of a 'prompt'. Add one, or remove them.")
+            return self
+        if not self.stop_words:
+            raise ValueError("needs 'stop_words': those with which its 'prompt' says to leave.")
+        if "{instructions}" not in self.prompt:
+            raise ValueError("its 'prompt' lacks {instructions}. Put that where they belong.")
+        told = {"instructions", "prompt", "stop_words", "greeting", "tools"}
+        if untold := self.model_dump(exclude_defaults=True).keys() - told:
+            raise ValueError(
+                f"a user with a 'prompt' is never told its '{min(untold)}'. "
+                "Say that in its 'instructions' instead."
+            )
         return self
 
     @property
