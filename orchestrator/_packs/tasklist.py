@@ -14,6 +14,7 @@ from orchestrator._world.limits import plain
 
 from . import task_table
 from .contents import PackContents
+from .figure_checks import check_figures
 from .format.pack_file import Task
 from .task_checks import check_task
 
@@ -62,6 +63,7 @@ def _load(pack: PackContents, seed: int) -> dict[str, Task]:
     if not tasks:
         raise pack.document.error(("tasks",), "gives no task. Add at least one.")
     _check_splits(pack, tasks)
+    check_figures(pack, tasks.values())
     return tasks
 
 

@@ -8,6 +8,7 @@ from pydantic import AfterValidator, ConfigDict, Field, field_validator, model_v
 from orchestrate_scorers.evidence import FaultKind
 
 from .audit import AuditSettings
+from .figures import Figure, FigureName
 from .images import PackPath
 from .sandbox import Sandbox, Shell, Workspace
 from .strict import Strict, added_later
@@ -157,6 +158,7 @@ class PackFile(Versioned, extra="forbid"):
         None, "Play each task's reference before any agent. Default: where it has a `reward`."
     )
     splits: dict[str, Split] = {}
+    figures: dict[FigureName, Figure] = added_later({}, "What a summary leads with, by name.")
     shell: Shell | None = Field(None, description="Lets the agent's code run in the container.")
     recordings: list[str] = Field([], description="HAR files that mock APIs answer from.")
     sandbox: Sandbox = Sandbox()
