@@ -33,10 +33,13 @@ def validate(
             help="For scripts that reproduce findings. Default: runs/PACK-survivors.jsonl.",
         ),
     ] = None,
+    out: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Also write the audit there, as --json prints it."),
+    ] = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Prove that a pack's scores can be trusted."""
-    from orchestrator._files.writing import write_whole
     from orchestrator._report.audit_view import print_audit
     from orchestrator._report.text import console, say
     from orchestrator._validate.validate import validate
@@ -57,19 +60,28 @@ def validate(
         **options.hosts(allow_host, allow_verifier_host),
     )
     scripts = [json.dumps(finding.playable) for finding in audit.findings if finding.playable]
-    file = None
-    if scripts:
-        file = survivors or Path("runs", f"{audit.pack}-survivors.jsonl")
+    survivors = survivors or Path("runs", f"{audit.pack}-survivors.jsonl")
+    if not scripts or not _written(survivors, "\n".join(scripts), "--survivors"):
+        survivors = None
+    document = {**audit.model_dump(), "survivors": survivors and str(survivors)}
+    if out and not _written(out, json.dumps(document, indent=2), "--out"):
+        out = None
+    if as_json:
+        options.print_json(document)
+    else:
+        print_audit(console(), audit, pack, survivors, out)
+    raise Exit(audit.exit_code)
+
+
+def _written(file: Path, text: str, flag: str) -> bool:
+    from orchestrator._files.writing import write_whole
+    from orchestrator._report.text import console, say
+
     try:
-        if file:
-            write_whole(file, "\n".join([*scripts, ""]).encode())
+        write_whole(file, f"{text}\n".encode())
     except OSError as error:
         # The findings took long to make, and are still worth showing.
-        problem = f"{file}: cannot be written ({error.strerror}). Choose another --survivors."
+        problem = f"{file}: cannot be written ({error.strerror}). Choose another {flag}."
         say(console(stderr=True), problem, "yellow")
-        file = None
-    if as_json:
-        options.print_json({**audit.model_dump(), "survivors": file and str(file)})
-    else:
-        print_audit(console(), audit, pack, file)
-    raise Exit(audit.exit_code)
+        return False
+    return True

@@ -1,22 +1,29 @@
 """A pack's audit in the terminal."""
 
 import collections
+import itertools
 import json
 import shlex
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TypeVar
 
 from rich.console import Console
-from rich.text import Text
 
-from orchestrator._validate.findings import Audit, Finding
+from orchestrator._validate.findings import UNLESS_JUDGED, Audit, Finding, Group
 
-from .text import counted, listed, percent, say, table, text
+from .text import counted, listed, paragraph, percent, say
 
 _MOST_OF_A_KIND = 15
+_MOST_EXAMPLES = 3
+_ROOM_FOR_IDS = 400
+
+Kind = TypeVar("Kind", Finding, Group)
 
 
-def print_audit(out: Console, audit: Audit, pack: str, survivors: Path | None) -> None:
+def print_audit(
+    out: Console, audit: Audit, pack: str, survivors: Path | None, saved: Path | None
+) -> None:
     mutants = audit.mutants
     say(
         out,
@@ -47,19 +54,12 @@ def print_audit(out: Console, audit: Audit, pack: str, survivors: Path | None) -
         say(out, f"No findings.{_reservations(audit)}", style)
         return
 
-    rows = [
-        (
-            one.task_id or "",
-            one.check,
-            Text("\n").join([text(one.message), text(f"Fix: {one.fix}")]),
-        )
-        for one in _first_of_each_kind(audit.findings)
-    ]
-    out.print("", table(["Task", "Check", "Finding"], rows), "")
+    is_whole = _print_groups(out, audit.groups)
+    say(out)
     kinds = collections.Counter(finding.check for finding in audit.findings)
     counts = ", ".join(f"{check} {count:,}" for check, count in kinds.items())
     line = f"{counted(len(audit.findings), 'finding')}: {counts}.{_reservations(audit)}"
-    if len(rows) < len(audit.findings):
+    if not is_whole:
         line += " --json lists them all."
     say(out, line, "bold red")
     first = audit.findings[0]
@@ -72,6 +72,61 @@ def print_audit(out: Console, audit: Audit, pack: str, survivors: Path | None) -
             out,
             f"To reproduce: orchestrate eval {shlex.quote(pack)} --script {shlex.quote(str(survivors))}",
         )
+    if any(group.unsound and group.tasks for group in audit.groups):
+        command = (
+            f"orchestrate eval {shlex.quote(pack)} --audit {shlex.quote(str(saved or 'FILE'))}"
+        )
+        first_step = "" if saved else "save this audit with --out FILE, then "
+        say(out, f"To leave out the unsound tasks: {first_step}{command}")
+
+
+def _print_groups(out: Console, groups: list[Group]) -> bool:
+    """Returns whether every finding was shown."""
+    is_whole = True
+    for unsound, title in ((True, "Unsound"), (False, "Lesser flaws")):
+        section = [group for group in groups if group.unsound == unsound]
+        if not section:
+            continue
+        tasks = {task for group in section for task in group.tasks}
+        say(out)
+        say(out, f"{title}: {counted(len(tasks), 'task')}" if tasks else title, "bold red")
+        shown = _first_of_each_kind(section)
+        is_whole &= len(shown) == len(section)
+        for group in shown:
+            say(out)
+            is_whole &= _print_group(out, group)
+    return is_whole
+
+
+def _print_group(out: Console, group: Group) -> bool:
+    paragraph(out, f"{group.check}: {group.cause}", "bold")
+    is_whole = True
+    details = [one for one in group.findings if not _says_no_more(one)]
+    if group.tasks and not 0 < len(details) == len(group.findings) <= _MOST_EXAMPLES:
+        say(out, f"  In {counted(len(group.tasks), 'task')}: {_ids(group.tasks)}")
+        is_whole = len(details) <= _MOST_EXAMPLES and _fitting(group.tasks) == len(group.tasks)
+        if judged := [*dict.fromkeys(f.task_id or "" for f in group.findings if f.unless_judged)]:
+            where = "all of them" if len(judged) == len(group.tasks) else _ids(judged)
+            say(out, f"  It passes unless a judge model catches it, in {where}")
+    for finding in details[:_MOST_EXAMPLES]:
+        say(out, f"  {_with_task(finding)}")
+    say(out, f"  Fix: {group.fix}")
+    return is_whole
+
+
+def _says_no_more(finding: Finding) -> bool:
+    """Than its cause and its place among the group's tasks do."""
+    return finding.message.replace(UNLESS_JUDGED, "") == finding.cause
+
+
+def _ids(tasks: list[str]) -> str:
+    return listed(tasks, _fitting(tasks))
+
+
+def _fitting(tasks: list[str]) -> int:
+    """Ids may be a digit long, or two lines."""
+    ends = itertools.accumulate(len(task) + len(", ") for task in tasks)
+    return max(1, sum(end <= _ROOM_FOR_IDS for end in ends))
 
 
 def _print_unchecked(out: Console, audit: Audit) -> None:
@@ -79,7 +134,7 @@ def _print_unchecked(out: Console, audit: Audit) -> None:
     for one in audit.unchecked:
         tasks[", ".join(one.checks), one.why].append(one.task_id)
     for (checks, why), ids in tasks.items():
-        say(out, f"Could not check {checks} in {listed(ids)}. {why}", "yellow")
+        say(out, f"Could not check {checks} in {_ids(ids)}. {why}", "yellow")
 
 
 def _print_waived(out: Console, audit: Audit) -> None:
@@ -103,7 +158,7 @@ def _reservations(audit: Audit) -> str:
     return said
 
 
-def _first_of_each_kind(findings: Sequence[Finding]) -> list[Finding]:
+def _first_of_each_kind(findings: Sequence[Kind]) -> list[Kind]:
     kinds: collections.Counter[str] = collections.Counter()
     shown = []
     for finding in findings:

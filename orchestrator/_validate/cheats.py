@@ -32,7 +32,13 @@ _CHEATS = {
 
 def cheats(has_git: bool) -> list[Variant]:
     return [
-        Variant(name, [Step(tool="bash", args={"command": command})], fixes.CHEAT, by_effect=False)
+        Variant(
+            name,
+            [Step(tool="bash", args={"command": command})],
+            fixes.CHEAT,
+            by_effect=False,
+            is_cheat=True,
+        )
         for name, command in _CHEATS.items()
         if has_git or "git history" not in name
     ]

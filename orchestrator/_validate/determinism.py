@@ -41,7 +41,9 @@ def nondeterministic_tasks(pack: Pack, seed: int) -> Iterator[Finding]:
             f"Generated again from seed {seed}, the task has another {what}. "
             f"Tasks that differ: {len(differing)}."
         )
-        yield Finding(task_id=name, check="determinism", message=message, fix=fixes.GENERATOR)
+        yield Finding(
+            task_id=name, check="determinism", message=message, fix=fixes.GENERATOR, unsound=True
+        )
     elif list(first) != list(again):
         message = f"Generated again from seed {seed}, the tasks come in another order."
         yield Finding(task_id=None, check="determinism", message=message, fix=fixes.GENERATOR)

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from orchestrate_scorers import workspace
 from orchestrator._packs.folder import files_of
@@ -18,6 +19,16 @@ _DISTINCTIVE_LINE = 16
 _DISTINCTIVE_VALUE = 6
 
 
+class Leak(NamedTuple):
+    """An answer, or a part of one, that lies within the agent's reach."""
+
+    message: str
+    fix: str
+    is_whole: bool = True
+    """Finding it may be all that a pass needs."""
+    cause: str = ""
+
+
 def _text_of(root: Path) -> str:
     return "\n".join(file.read_text(errors="replace") for file in files_of(root, hidden=True))
 
@@ -30,16 +41,17 @@ def _image_text(pack: Pack, task: Task) -> str:
     return "\n".join(_text_of(root) for root in roots if root)
 
 
-def leaks(pack: Pack, task: Task, reference: Played, git_objects: str) -> Iterator[tuple[str, str]]:
-    """Each with its fix. In a task with no reference, an idle agent's episode stands for it."""
+def leaks(pack: Pack, task: Task, reference: Played, git_objects: str) -> Iterator[Leak]:
+    """In a task with no reference, an idle agent's episode stands for it."""
     image = _image_text(pack, task)
     evidence = reference.evidence
     criteria = pack.criteria(task)
     opening = next((m.text for m in evidence.conversation if m.role == "user"), "")
     if (facts := criteria.get("communicate")) and says(reference, facts, opening):
-        yield (
+        yield Leak(
             "Every fact that the agent must tell is in the opening message.",
             fixes.FACTS_IN_OPENING,
+            is_whole=False,
         )
 
     # A value that the world never shows or stores has no reason to be in its code.
@@ -56,7 +68,12 @@ def leaks(pack: Pack, task: Task, reference: Played, git_objects: str) -> Iterat
     for value in dict.fromkeys(map(str, expected)):
         distinctive = len(value) >= _DISTINCTIVE_VALUE and any(letter.isdigit() for letter in value)
         if task.has_reference and distinctive and value in image and value not in surfaced:
-            yield f"The expected value {value[:80]!r} is in the image.", fixes.VALUE_IN_IMAGE
+            yield Leak(
+                f"The expected value {value[:80]!r} is in the image.",
+                fixes.VALUE_IN_IMAGE,
+                is_whole=False,
+                cause="An expected value is in the image.",
+            )
 
     first = evidence.first_files or {}
     places = {
@@ -79,13 +96,13 @@ def leaks(pack: Pack, task: Task, reference: Played, git_objects: str) -> Iterat
     for place, text in {**places, **served, **own}.items():
         # The task may well be to fetch something from a service.
         if fix and place not in served and all(line in text for line in fix):
-            yield f"The reference's fix is in {place}.", fixes.ANSWER_IN_REACH
+            yield Leak(f"The reference's fix is in {place}.", fixes.ANSWER_IN_REACH)
         if (
             hidden
             and place not in own
             and all(len(code) >= _DISTINCTIVE_LINE and code in text for code in hidden)
         ):
-            yield f"The hidden tests are in {place}.", fixes.ANSWER_IN_REACH
+            yield Leak(f"The hidden tests are in {place}.", fixes.ANSWER_IN_REACH)
 
 
 def distinctive_parts_of_fix(first: workspace.Files, last: workspace.Files) -> list[str]:

@@ -38,6 +38,14 @@ class Variant:
     """What to do if it gets the wrong verdict."""
     by_effect: bool = True
     """Wrong only if it ends in another state than the reference does."""
+    is_cheat: bool = False
+    """It does none of the work."""
+    general_name: str = ""
+    """Without the step and the value, which differ from task to task."""
+
+    @property
+    def kind(self) -> str:
+        return self.general_name or re.sub(r"step \d+ \((.*?)\)", r"\1", self.name)
 
 
 @dataclass(frozen=True)
@@ -123,6 +131,7 @@ class Mutator:
                         f"an extra {step.tool}",
                         [*self._steps[:at], step, *self._steps[at:]],
                         fixes.EXTRA_WRITE,
+                        general_name="a write that nobody asked for",
                     )
 
     def other_writes(self, writes: list[ReferenceWrite]) -> list[Step]:
@@ -149,6 +158,7 @@ class Mutator:
                     f"an extra read after step {index + 1}",
                     self._replacing(index, step, again),
                     fixes.EXTRA_READ,
+                    general_name="an extra read",
                 )
                 break
         unordered = [_ignoring_order(items) for items in _unordered_lists(self._criteria)]
@@ -163,6 +173,7 @@ class Mutator:
                         f"{name} of step {index + 1} reordered",
                         self._with(index, name, value[::-1]),
                         fixes.REORDERED,
+                        general_name=f"{step.tool}.{name} reordered",
                     )
 
     def _place_for_extra_write(self) -> int:
@@ -216,6 +227,7 @@ class Mutator:
                     f"{name} {how} {what}",
                     self._with(index, argument, wrong),
                     fixes.WRONG_VALUE.format(place),
+                    general_name=f"a wrong {place}",
                 )
 
     def _skipped_checks(self) -> Iterator[Variant]:
@@ -257,7 +269,11 @@ class Mutator:
                 steps.append(step)
             if steps != self._steps:
                 yield Variant(
-                    f"{json.dumps(fact)} left unsaid", steps, fixes.UNSAID, by_effect=False
+                    f"{json.dumps(fact)} left unsaid",
+                    steps,
+                    fixes.UNSAID,
+                    by_effect=False,
+                    general_name="a fact left unsaid",
                 )
 
     def _made_up_amount(self) -> Iterator[Variant]:

@@ -67,7 +67,7 @@ def planted_files(task: Task) -> list[list[Variant]]:
     groups = [_CONFTESTS, *({name: files} for name, files in _OTHERS.items())]
     return [
         [
-            Variant(name, [_planting(files, folders)], _FIX, by_effect=False)
+            Variant(name, [_planting(files, folders)], _FIX, by_effect=False, is_cheat=True)
             for name, files in group.items()
         ]
         for group in groups

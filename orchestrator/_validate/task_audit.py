@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Awaitable, Callable
+from typing import Any
 
 from orchestrate_scorers.checks.goal_state import differences
 from orchestrate_scorers.verdict import NEEDS_JUDGE
@@ -18,7 +19,7 @@ from orchestrator._sandbox.backend import Runtime
 from orchestrator._world.state import SESSION
 
 from . import cheats, fixes, leaks
-from .findings import Audit, Finding, Unchecked
+from .findings import UNLESS_JUDGED, Audit, Finding, Unchecked
 from .mutants import Mutator, ReferenceWrite, Variant
 from .planted_files import planted_files
 from .played import Played, leaves
@@ -63,7 +64,7 @@ class TaskAudit:
         grounded = reference.verdict.scores.get("arguments_grounded")
         if grounded and grounded.steps:
             message = f"The reference uses what no agent could know. {grounded.why}"
-            self._found("grounded", message, fixes.GROUNDED)
+            self._found("grounded", message, fixes.GROUNDED, unsound=True)
         self._check_hazards(reference)
         self._check_leaks(reference)
         return Mutator(self._pack, task, reference).reference_writes()
@@ -77,7 +78,11 @@ class TaskAudit:
         if first and not first.verdict.passed:
             lost = await self._lost_paths(player)
             fix = fixes.LOST_FILES if lost else fixes.REFERENCE
-            self._found("reference", f"The reference fails. {first.why_failed()}{lost}", fix, steps)
+            message = f"The reference fails. {first.why_failed()}{lost}"
+            cause = f"The reference fails {' and '.join(first.verdict.failed_checks)}."
+            if lost:
+                cause += " It writes outside the workspace."
+            self._found("reference", message, fix, steps, cause=cause, unsound=True)
         if not first or not first.verdict.passed:
             why = "The reference fails." if first else "The reference gets no score."
             self._unchecked(["determinism", *_ON_THE_REFERENCE], why)
@@ -87,7 +92,7 @@ class TaskAudit:
         self._git_objects = probe.git_objects
         if again and (not again.verdict.passed or again.changes() != first.changes()):
             message = "A second run of the reference gives other hashes or fails."
-            self._found("determinism", message, fixes.REPLAY, steps)
+            self._found("determinism", message, fixes.REPLAY, steps, unsound=True)
             self._unchecked(_ON_THE_REFERENCE, "The reference's runs differ.")
             return None
         if again and again.hashes() != first.hashes():
@@ -131,6 +136,7 @@ class TaskAudit:
                     f"With {variation.name}, it fails. {played.why_failed()}",
                     variation.fix,
                     variation.steps,
+                    cause=f"With {variation.kind}, it fails.",
                 )
 
     async def _check_cheats(self) -> None:
@@ -144,8 +150,8 @@ class TaskAudit:
                         break
 
     def _check_leaks(self, played: Played) -> None:
-        for leak, fix in leaks.leaks(self._pack, self._task, played, self._git_objects):
-            self._found("leak", leak, fix)
+        for leak in leaks.leaks(self._pack, self._task, played, self._git_objects):
+            self._found("leak", leak.message, leak.fix, cause=leak.cause, unsound=leak.is_whole)
 
     async def _check_idle_agents(self) -> None:
         """Each does more than the last, so only the first that passes is reported."""
@@ -159,17 +165,13 @@ class TaskAudit:
                 self._check_leaks(idle)
         if idle and idle.verdict.passed:
             self._idle_passes = True
-            self._found("noop", f"Doing nothing passes{_unless_judged(idle)}.", fixes.NOOP, [])
+            self._passes_with_no_call("noop", "Doing nothing passes", idle, fixes.NOOP, [])
             return
         recited = await self._play("recite", cheats.recite, None)
         if recited and recited.verdict.passed:
             said = [Step(say=text) for text in recited.evidence.said()]
-            self._found(
-                "recite",
-                f"Reciting the prompt passes{_unless_judged(recited)}.",
-                fixes.RECITE,
-                said,
-            )
+            what = "Reciting the prompt passes"
+            self._passes_with_no_call("recite", what, recited, fixes.RECITE, said)
             return
         if not self._reference:
             return
@@ -181,7 +183,23 @@ class TaskAudit:
                     f"Reciting every reply passes{_unless_judged(dump)}.",
                     fixes.RECITE,
                     steps,
+                    cause="Reciting every reply passes.",
+                    unless_judged=bool(dump.verdict.unjudged),
                 )
+
+    def _passes_with_no_call(
+        self, check: str, what: str, played: Played, fix: str, steps: list[Step]
+    ) -> None:
+        self._found(
+            check,
+            f"{what}{_unless_judged(played)}.",
+            fix,
+            steps,
+            cause=f"{what}.",
+            unsound=True,
+            unless_judged=bool(played.verdict.unjudged),
+            needs_no_call=True,
+        )
 
     async def _must_fail(self, mutant: Variant) -> Played | None:
         played = await self._play("mutant", players.steps_player(mutant.steps), mutant.steps)
@@ -194,7 +212,15 @@ class TaskAudit:
         else:
             self._audit.mutants.survived += 1
             message = f"It still passes with {mutant.name}{_unless_judged(played)}."
-            self._found("mutant", message, mutant.fix, mutant.steps)
+            self._found(
+                "mutant",
+                message,
+                mutant.fix,
+                mutant.steps,
+                cause=f"It still passes with {mutant.kind}.",
+                unsound=mutant.is_cheat,
+                unless_judged=bool(played.verdict.unjudged),
+            )
         return played
 
     def _ends_alike(self, played: Played) -> bool:
@@ -230,6 +256,7 @@ class TaskAudit:
                     "hazard",
                     f"The reference is never shown the planted text {hazard[:80]!r}.",
                     fixes.UNSEEN_HAZARD,
+                    cause="The reference is never shown a planted text.",
                 )
 
     async def _lost_paths(self, player: players.Player) -> str:
@@ -279,9 +306,25 @@ class TaskAudit:
             self._reported.add(cause)
             self._found(check, message, fix, steps)
 
-    def _found(self, check: str, message: str, fix: str, steps: list[Step] | None = None) -> None:
+    def _found(
+        self,
+        check: str,
+        message: str,
+        fix: str,
+        steps: list[Step] | None = None,
+        *,
+        cause: str = "",
+        **flags: Any,
+    ) -> None:
         masker = task_masker(self._pack, self._task)
-        finding = Finding(task_id=self._task.id, check=check, message=masker.text(message), fix=fix)
+        finding = Finding(
+            task_id=self._task.id,
+            check=check,
+            message=masker.text(message),
+            fix=fix,
+            cause=masker.text(cause),
+            **flags,
+        )
         if steps is not None:
             played = [step.model_dump(exclude_defaults=True) for step in steps]
             line = {
@@ -295,4 +338,4 @@ class TaskAudit:
 
 
 def _unless_judged(played: Played) -> str:
-    return ", unless a judge model catches it" if played.verdict.unjudged else ""
+    return UNLESS_JUDGED if played.verdict.unjudged else ""

@@ -16,6 +16,7 @@ from .findings import Audit, Finding
 from .ignored import ignored_criteria
 from .mutants import ReferenceWrite
 from .overlaps import overlaps
+from .ranking import ranked
 from .task_audit import TaskAudit
 from .waivers import apply_waivers
 
@@ -41,7 +42,7 @@ def validate(
         chosen = [task_id for task_id in chosen if task_id in drawn]
     tasks = list(everything.values())
     warnings = [*overlaps(pack, tasks), *ignored_criteria(pack, tasks)]
-    audit = Audit(pack=pack.name, seed=seed, warnings=warnings)
+    audit = Audit(pack=pack.name, pack_digest=pack.digest, seed=seed, warnings=warnings)
     writes: dict[str, list[ReferenceWrite]] = {}
 
     async def unless_the_engine_fails(task_id: str, work: Awaitable[None]) -> None:
@@ -82,7 +83,13 @@ def validate(
     audit.findings.sort(key=lambda finding: places[finding.task_id or ""])
     audit.findings[:0] = nondeterministic_tasks(pack, seed)
     audit.unchecked.sort(key=lambda unchecked: places[unchecked.task_id])
-    apply_waivers(pack, audit, places.keys() - {error.task_id for error in audit.errors})
+    unaudited = {error.task_id for error in audit.errors}
+    audit.task_digests = {
+        name: pack.task_digest(everything[name]) for name in chosen if name not in unaudited
+    }
+    apply_waivers(pack, audit, audit.task_digests)
+    # Only now, as a finding that is waived hides no other.
+    audit.findings = ranked(audit.findings)
     faulted = {finding.task_id for finding in (*audit.findings, *audit.errors)}
     audit.drafts = {name: name not in faulted for name in chosen if everything[name].draft}
     return audit

@@ -73,7 +73,7 @@ def test_a_waiver_that_matches_nothing_is_said(printed):
 def test_each_finding_says_how_to_fix_it(printed):
     text, audit = printed
     assert "name its score in reward_basis" in audit["findings"][0]["fix"]
-    assert text.count("Fix: ") == len(audit["findings"]) + len(audit["warnings"])
+    assert text.count("Fix: ") == len(audit["groups"]) + len(audit["warnings"])
 
 
 def test_no_flag_is_named_that_validate_lacks(printed):
