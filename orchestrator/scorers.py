@@ -8,6 +8,8 @@ from orchestrate_scorers.pack_scorers import scorer
 from orchestrate_scorers.score import Expectation, Score
 from orchestrate_scorers.workspace import File, changed_paths
 
+from ._packs.dependency_process import run_with_dependencies
+
 __all__ = [
     "Activity",
     "Canary",
@@ -21,5 +23,6 @@ __all__ = [
     "TraceLine",
     "changed_paths",
     "leaks",
+    "run_with_dependencies",
     "scorer",
 ]

@@ -1,5 +1,6 @@
 """What a pack's world is written with."""
 
+from ._world.adapter import Adapter
 from ._world.constraints import Above, AtLeast, AtMost, Below, Length, Matches
 from ._world.state import Collection, State, ToolError
 from ._world.tools import World
@@ -25,6 +26,7 @@ del TYPE_CHECKING
 
 __all__ = [
     "Above",
+    "Adapter",
     "AtLeast",
     "AtMost",
     "Below",

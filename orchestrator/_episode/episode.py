@@ -107,6 +107,7 @@ class Episode:
             schemas={name: tool.parameters for name, tool in self.pack.tools.items()},
             faults=[fault.model_dump() for fault in self.task.faults],
             state_sum=first.sum,
+            **payload.dependency_settings(self.pack),
         )
         if self.workspace:
             await self.guarded(self.workspace.seed())

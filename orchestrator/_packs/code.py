@@ -28,6 +28,12 @@ class PackCode:
         importlib.invalidate_caches()
 
     def load(self, path: Path) -> ModuleType:
+        name = self.module_name(path)
+        with self.running(path, "could not be imported"):
+            return importlib.import_module(f"{self._package.__name__}.{name}")
+
+    def module_name(self, path: Path) -> str:
+        """Within the pack."""
         module = path / "__init__.py" if path.is_dir() else path
         if module.suffix != ".py" or not module.is_file():
             raise InputError(
@@ -35,9 +41,7 @@ class PackCode:
             )
         if any("." in part for part in module.relative_to(self.root).with_suffix("").parts):
             raise InputError(f"{path}: Python cannot import a name with a dot in it. Rename it.")
-        name = ".".join(path.relative_to(self.root).with_suffix("").parts)
-        with self.running(path, "could not be imported"):
-            return importlib.import_module(f"{self._package.__name__}.{name}")
+        return ".".join(path.relative_to(self.root).with_suffix("").parts)
 
     @contextlib.contextmanager
     def running(self, path: Path, failure: str) -> Iterator[None]:

@@ -16,20 +16,21 @@ from orchestrate_scorers.score import Scorer
 from orchestrator._errors import InputError
 from orchestrator._files import Document, Place, read_document, read_text
 from orchestrator._world.routing import RECORDED
-from orchestrator.world import World
 
-from . import folder, toolspec
+from . import folder
 from .code import PackCode
-from .format.pack_file import PackFile, Task, Versioned
+from .dependency_process import forget_process
+from .dependent_outline import outline_of_dependent
+from .format.pack_file import Task
 from .format.sandbox import Sandbox
 from .recordings.recording import Recording
 from .reward_script import verifier_sandbox
 from .shell_specs import shell_specs
 from .states import HashedState
+from .tool_file import read_tools
 from .world_imports import check_world_imports
+from .world_outline import WorldOutline
 
-_VERSIONED = TypeAdapter(Versioned)
-_PACK_FILE = TypeAdapter(PackFile)
 _STATE: TypeAdapter[WorldState] = TypeAdapter(WorldState)
 
 
@@ -39,26 +40,26 @@ class PackContents:
     def __init__(self, name_or_folder: str | Path, *, allow_stale: bool) -> None:
         self.allow_stale = allow_stale
         self.root = folder.find_pack(name_or_folder)
-        self.document = read_document(self.root / folder.PACK_FILE)
-        if isinstance(self.document.value, dict) and "format_version" in self.document.value:
-            self.document.read_as(_VERSIONED)
-        self.file = self.document.read_as(_PACK_FILE)
+        self.document, self.file = folder.read_pack_file(self.root)
         self.code = PackCode(self.root)
+        forget_process(self.root)
+        self.source_folders = self._source_folders()
+        """Of the world's dependencies. They enter the container with it."""
         worldless = not (self.root / self.file.world).exists()
-        if worldless and "world" not in self.file.model_fields_set:
+        if worldless and not {"world", "tools"} & self.file.model_fields_set:
             self.world_path = None
-            self.world = World()
+            self.world = WorldOutline()
         else:
             self.world_path = self.path(self.file.world, ("world",))
             self.world = self._world(self.world_path)
-        self.tools = {name: toolspec.describe(name, t) for name, t in self.world._tools.items()}
+        self.tools = dict(self.world.tools)
         self.shell_tools = shell_specs(self.file.shell) if self.file.shell else {}
         if twice := self.tools.keys() & self.shell_tools.keys():
             raise self.document.error(("shell",), f"the world has a {min(twice)} too. Rename one.")
         self.tools.update(self.shell_tools)
         paths = [self.secret_path(f, ("recordings", i)) for i, f in enumerate(self.file.recordings)]
         recordings = {path: Recording(path) for path in paths}
-        served = set(self.world._services).union(*(found.hosts for found in recordings.values()))
+        served = set(self.world.routes).union(*(found.hosts for found in recordings.values()))
         self.mocked_hosts = served
         self.recorded = [each for found in recordings.values() for each in found.exchanges(served)]
         self.stripped_files = {path: found.har for path, found in recordings.items()}
@@ -67,7 +68,7 @@ class PackContents:
         """A copy lacks these, since its recordings hold their content."""
         if self.body_files:
             self._check_body_files()
-        if (self.world._services or self.recorded) and not self.file.shell:
+        if (self.world.routes or self.recorded) and not self.file.shell:
             raise self.document.error((), "only commands can reach a service. Add `shell: {}`.")
         self._own = self._own_scorers()
         self._built_in = built_in_beside(self._own.values())
@@ -85,10 +86,20 @@ class PackContents:
     @cached_property
     def routes(self) -> set[str]:
         """The names under which served requests are traced."""
-        names = {route.name for found in self.world._services.values() for route in found._routes}
+        names = {name for found in self.world.routes.values() for name in found}
         if self.recorded:
             names.add(RECORDED)
         return names
+
+    def is_adapted(self, tool: str) -> bool:
+        """Whether an Adapter decides what arguments it takes, whatever its schema says."""
+        return bool(self.file.tools) and tool in self.world.tools
+
+    @cached_property
+    def left_out(self) -> set[Path]:
+        """What a copy of the pack lacks. A source folder's hidden files may be its keys."""
+        hidden = (path for one in self.source_folders for path in one.glob(".*"))
+        return {*self.body_files, *hidden}
 
     def instructions(self, task: Task) -> str:
         """The agent's system prompt: its role, then the policy that the task falls under."""
@@ -137,7 +148,8 @@ class PackContents:
     def secret_path(self, relative: str, place: Place) -> Path:
         """A file that holds answers, and so must not travel into containers with the world."""
         path = self.path(relative, place)
-        if self.world_path and path.resolve().is_relative_to(self.world_path.resolve()):
+        entering = filter(None, [self.world_path, *self.source_folders])
+        if any(path.resolve().is_relative_to(one.resolve()) for one in entering):
             raise self.document.error(
                 place,
                 f"'{relative}' is part of the world, which enters the container. Move it out.",
@@ -164,6 +176,7 @@ class PackContents:
     def _check_body_files(self) -> None:
         file = self.file
         names = [folder.PACK_FILE, "README.md", file.world, file.instructions, *file.recordings]
+        names += [file.tools, *(file.dependencies.source if file.dependencies else ())]
         names += [*file.policies.values(), *file.scorers, *file.agents.values()]
         names += [str(one.relative_to(self.root)) for one in self.body_files if one.suffix == ".py"]
         self.refuse_bodies_in([*names, *(one for one in file.tasks if isinstance(one, str))])
@@ -173,12 +186,35 @@ class PackContents:
             return ""
         return read_text(self.path(relative, place)).strip()
 
-    def _world(self, path: Path) -> World:
-        world = getattr(self.code.load(path), "world", None)
-        if not isinstance(world, World):
-            raise InputError(f"{path}: defines no world. Add `world = World()`.")
-        check_world_imports(path)
-        return world
+    def _source_folders(self) -> list[Path]:
+        folders = []
+        for index, name in enumerate(
+            self.file.dependencies.source if self.file.dependencies else ()
+        ):
+            place = ("dependencies", "source", index)
+            if Path(name).is_absolute() or ".." in Path(name).parts:
+                problem = (
+                    f"'{name}' is outside the pack. Put a link to it in {self.root}, and name that."
+                )
+                raise self.document.error(place, problem)
+            folders.append(self.path(name, place))
+            if not folders[-1].is_dir():
+                raise self.document.error(place, "is a file. Name the folder that holds it.")
+        return folders
+
+    def _world(self, path: Path) -> WorldOutline:
+        if self.file.dependencies is None:
+            if self.file.tools:
+                problem = "is for an Adapter, which needs `dependencies`. Add them, if only as {}."
+                raise self.document.error(("tools",), problem)
+            outline = WorldOutline.of(getattr(self.code.load(path), "world", None), path)
+            check_world_imports(path)
+            return outline
+        module = self.code.module_name(path)
+        check_world_imports(path, has_dependencies=True)
+        if self.file.tools:
+            return WorldOutline(read_tools(self.path(self.file.tools, ("tools",))))
+        return outline_of_dependent(self.root, module, path)
 
     def _own_scorers(self) -> dict[str, Scorer]:
         own: dict[str, Scorer] = {}

@@ -3,10 +3,12 @@
 How a text was saved does not count, but in the files that a container gets byte for byte.
 """
 
+import dataclasses
 import hashlib
 import os
 from collections.abc import Callable, Set
 from pathlib import Path
+from typing import Any
 
 from orchestrator._files import text_digest
 from orchestrator._world import hashing
@@ -23,17 +25,33 @@ def of_pack(pack: PackWithTasks) -> str:
     tasks = pack.tasks(0).values() if pack.file.shell else ()
     copied = {path for task in tasks for path in _copied_folders(pack, task)}
     dockerfiles = {file for task in tasks for file in dockerfiles_of(pack, task)}
+    world = {pack.world_path, *pack.source_folders}
 
     def is_text(file: Path) -> bool:
-        is_world_data = pack.world_path in file.parents and file.suffix != ".py"
+        is_world_data = not world.isdisjoint(file.parents) and file.suffix != ".py"
         return file in dockerfiles or (copied.isdisjoint(file.parents) and not is_world_data)
 
     return of_files(
-        pack.root, stripped_files=pack.stripped_files, is_text=is_text, apart_from=pack.body_files
+        pack.root, stripped_files=pack.stripped_files, is_text=is_text, apart_from=pack.left_out
     )
 
 
-def of_world(path: Path) -> str:
+def of_world(pack: PackContents) -> str:
+    own = _of_code(pack.world_path) if pack.world_path else ""
+    if pack.file.dependencies is None:
+        return own
+    tools = [dataclasses.astuple(tool) for tool in pack.world.tools.values()]
+    return hashing.digest(own, of_dependencies(pack), tools)
+
+
+def of_dependencies(pack: PackContents) -> list[Any]:
+    """Empty for a pack that has none."""
+    if pack.file.dependencies is None:
+        return []
+    return [sorted(pack.file.dependencies.packages), list(map(_of_code, pack.source_folders))]
+
+
+def _of_code(path: Path) -> str:
     return of_files(path, is_text=lambda file: file.suffix == ".py")
 
 
@@ -59,10 +77,15 @@ def named_paths(pack: PackWithTasks) -> set[Path]:
     tasks = pack.tasks(0).values()
     names = [PACK_FILE, "README.md", file.world, file.instructions, *file.policies.values()]
     names += [source for source in file.tasks if isinstance(source, str)]
-    names += [*file.scorers, *file.recordings, *(task.initial_state_ref for task in tasks)]
+    names += [
+        file.tools,
+        *file.scorers,
+        *file.recordings,
+        *(task.initial_state_ref for task in tasks),
+    ]
     copied = {path for task in tasks for path in _copied_folders(pack, task)} - {pack.root}
     named = {pack.root / name.replace("\\", "/") for name in names if name}
-    return copied | named | pack.body_files
+    return copied | named | pack.body_files | {*pack.source_folders}
 
 
 def of_files(
@@ -75,9 +98,7 @@ def of_files(
 ) -> str:
     """Where `is_text` holds, a file's encoding and line ends do not count."""
     digest = hashlib.sha256()
-    for file in files_of(root, hidden=hidden):
-        if apart_from and not apart_from.isdisjoint((file, *file.parents)):
-            continue
+    for file in files_of(root, hidden=hidden, apart_from=apart_from):
         digest.update(os.fsencode(file.relative_to(root).as_posix()) + b"\0")
         data = (stripped_files or {}).get(file) or file.read_bytes()
         if is_text(file):

@@ -2,14 +2,23 @@
 
 import os
 import re
+from collections.abc import Set
 from pathlib import Path
 
+from pydantic import TypeAdapter
+
 from orchestrator._errors import InputError, suggest
+from orchestrator._files import Document, read_document
+
+from .format.pack_file import PackFile, Versioned
 
 PACK_FILE = "pack.yaml"
 LITTER = re.compile(r"__pycache__|\.git|\.DS_Store|\.\w+_cache|\..*\.sw[op]")
 MAX_PACK_BYTES = 1024 * 2**20
 MAX_PACK_ENTRIES = 200_000
+
+_VERSIONED = TypeAdapter(Versioned)
+_PACK_FILE = TypeAdapter(PackFile)
 
 
 def bundled(folder: str) -> Path:
@@ -38,6 +47,17 @@ def find_pack(name: str | Path) -> Path:
     raise InputError(f"{path}: is no folder and no bundled pack. {suggest(path.name, packs)}")
 
 
+def read_pack_file(root: Path) -> tuple[Document, PackFile]:
+    document = read_document(root / PACK_FILE)
+    if isinstance(document.value, dict) and "format_version" in document.value:
+        document.read_as(_VERSIONED)
+    return document, document.read_as(_PACK_FILE)
+
+
+def is_package(folder: Path) -> bool:
+    return (folder / "__init__.py").is_file()
+
+
 def is_run_folder(folder: Path) -> bool:
     """By what its manifest says, since a task's own data may have files of the same names."""
     try:
@@ -54,7 +74,9 @@ def is_environment(folder: Path) -> bool:
     )
 
 
-def files_of(root: Path, *, hidden: bool = False) -> list[Path]:
+def files_of(
+    root: Path, *, hidden: bool = False, apart_from: Set[Path] = frozenset()
+) -> list[Path]:
     """All but caches, virtual environments, run folders and, unless asked, the top's hidden files."""
     if root.is_file():
         return [root]
@@ -83,4 +105,6 @@ def files_of(root: Path, *, hidden: bool = False) -> list[Path]:
                 f"{root}: holds over {MAX_PACK_BYTES >> 30} GiB or {MAX_PACK_ENTRIES:,} files and "
                 "folders. Move out what the pack does not need."
             )
+    if apart_from:
+        found = [file for file in found if apart_from.isdisjoint((file, *file.parents))]
     return sorted(found, key=Path.as_posix)

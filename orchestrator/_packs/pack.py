@@ -47,7 +47,7 @@ class Pack(PackWithTasks):
 
     @cached_property
     def world_digest(self) -> str:
-        return digests.of_world(self.world_path) if self.world_path else ""
+        return digests.of_world(self)
 
     @cached_property
     def behaviour_digest(self) -> str:

@@ -9,7 +9,7 @@ from orchestrator._files import text_digest
 from orchestrator._world import hashing
 
 from .contents import PackContents
-from .digests import dockerfiles_of, named_paths, of_files, of_other_build_files
+from .digests import dockerfiles_of, named_paths, of_dependencies, of_files, of_other_build_files
 from .folder import files_of
 from .format.pack_file import Task
 from .format.sandbox import build_context
@@ -28,7 +28,10 @@ def of_behaviour(pack: PackContents) -> str:
     commands = {}
     if shell := pack.file.shell:
         commands = {name: [tool.run, list(tool.args)] for name, tool in shell.commands.items()}
-    return hashing.digest(code, sorted(pack.shell_tools), commands, *pack.recorded)
+    more = of_dependencies(pack)
+    if pack.file.tools:
+        more.append({name: [one.actor, one.terminal] for name, one in pack.world.tools.items()})
+    return hashing.digest(code, sorted(pack.shell_tools), commands, *pack.recorded, *more)
 
 
 def of_workspace(pack: PackWithTasks, task: Task) -> str:

@@ -82,12 +82,15 @@ def _check_world(pack: PackContents, task: Task, entry: Document) -> None:
                 problem = f"the user has no tool '{name}'. {suggest(name, its_own)}"
                 raise entry.error(("user", "tools", index), problem)
     for index, fault in enumerate(task.faults):
-        fallible = {*pack.world._tools, *pack.routes}
+        fallible = {*pack.world.tools, *pack.routes}
         if fault.tool not in fallible:
             problem = f"there is no tool '{fault.tool}' in the world, and no such route."
             raise entry.error(
                 ("faults", index, "tool"), f"{problem} {suggest(fault.tool, fallible)}"
             )
+        if fault.kind == "stale_read" and pack.file.tools:
+            problem = "an Adapter keeps no earlier state to read from. Choose another kind."
+            raise entry.error(("faults", index, "kind"), problem)
 
 
 def _check_body_files(pack: PackContents, task: Task) -> None:
@@ -180,6 +183,8 @@ def _check_call(
         if not pack.tools:
             fix = f"{pack.root / pack.file.world} does not exist, or has no tools. Define it there."
         raise entry.error((*at, "tool"), f"the {actor} has no tool '{tool}'. {fix}")
+    if pack.is_adapted(tool):
+        return
     try:
         arguments.checked(args, pack.tools[tool].parameters)
     except arguments.BadArguments as problem:
@@ -258,7 +263,7 @@ def _check_expected_calls(
     elif isinstance(rule, CallPath) and rule.args == "exact":
         calls = rule.calls or []
     for call in calls:
-        if not (tool := pack.tools.get(call.tool)):
+        if not (tool := pack.tools.get(call.tool)) or pack.is_adapted(call.tool):
             continue
         for path, expected in call.args.items():
             schema = tool.parameters["properties"].get(path.partition(".")[0])

@@ -22,6 +22,8 @@ from .argument_schemas import (
     schema_of,
 )
 
+TOOL_NAME = "[A-Za-z0-9_-]{1,64}"
+
 
 @dataclass(frozen=True)
 class ToolSpec:
@@ -47,7 +49,7 @@ def describe(name: str, tool: Tool) -> ToolSpec:
         raise problem("has no docstring. Write one: it is what the agent reads.")
     if code.co_flags & (inspect.CO_COROUTINE | inspect.CO_GENERATOR | inspect.CO_ASYNC_GENERATOR):
         raise problem("is async or yields. Make it a plain function.")
-    if not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", name):
+    if not re.fullmatch(TOOL_NAME, name):
         raise problem("has a name that providers refuse. Use up to 64 of A-Z, a-z, 0-9 and _.")
     try:
         # With no local names of its own, `Optional["Item"]` would stay another pack's class.

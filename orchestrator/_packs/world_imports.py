@@ -12,7 +12,7 @@ from .code import require_utf8
 from .folder import files_of
 
 
-def check_world_imports(world: Path) -> None:
+def check_world_imports(world: Path, *, has_dependencies: bool = False) -> None:
     """The host can import more than a container can. Say so now, not once an episode."""
     require_utf8(world)
     for file in (file for file in files_of(world) if file.suffix == ".py"):
@@ -24,6 +24,8 @@ def check_world_imports(world: Path) -> None:
         reach = len(file.relative_to(world).parts)
         for node in _imports(tree):
             for name in _outside_names(node, reach):
+                if has_dependencies and not name.startswith("."):
+                    continue  # Only its import can tell.
                 if name == "typing_extensions":
                     _check_typing_names(file, tree, node)
                 elif (
@@ -33,7 +35,8 @@ def check_world_imports(world: Path) -> None:
                     raise InputError(
                         f"{file}, line {node.lineno}: '{name}' will not be in the container. A "
                         "world imports only the standard library, orchestrator.world and, if it "
-                        "is a folder, its own modules (from . import name)."
+                        "is a folder, its own modules (from . import name). Name anything else in "
+                        "the pack's `dependencies`."
                     )
 
 

@@ -52,7 +52,7 @@ class RunWriter:
 
     def create(self, manifest: Manifest, pack: Pack, plan: list[Entry]) -> None:
         """On a resume this is done again, since the first time may have been cut short."""
-        pack_files = [file for file in files_of(pack.root) if file not in pack.body_files]
+        pack_files = files_of(pack.root, apart_from=pack.left_out)
         remove_derived(self.path)
         self.manifest = manifest
         self._save_manifest()

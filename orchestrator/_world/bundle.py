@@ -49,14 +49,15 @@ def write() -> None:
     for name in _USUAL:
         __import__(name)
     loaders = [getattr(sys.modules[n], "__loader__", None) for n in sorted({*sys.modules} - before)]
-    # These can do without docstrings and assertions. A pack's may not.
+    from pathlib import Path
+
+    # These can do without docstrings and assertions, unless libraries will read them.
+    optimize = 0 if Path(_FOLDER, "orchestrator/_world/dependencies.py").exists() else 2
     modules = {
-        loader.name: _compiled(loader.path, optimize=2)
+        loader.name: _compiled(loader.path, optimize)
         for loader in loaders
         if isinstance(loader, SourceFileLoader)
     }
-    from pathlib import Path
-
     for file in Path(_FOLDER).glob("orchestrate_pack/**/*.py"):
         name = ".".join(file.relative_to(_FOLDER).with_suffix("").parts)
         try:

@@ -74,8 +74,13 @@ class Server:
             # A greedy call then fails with MemoryError, before the kernel kills the container.
             hard = resource.getrlimit(resource.RLIMIT_DATA)[1]
             resource.setrlimit(resource.RLIMIT_DATA, (memory_bytes * 3 // 4, hard))
-        world = __import__(module, fromlist=["world"]).world
-        self.session = Session(world, state=json.loads(state), **settings)
+        settings["state"] = json.loads(state)
+        if settings.pop("dependencies", False):
+            from .dependent_world import opened
+
+            self.session = opened(module, **settings)
+        else:
+            self.session = Session(__import__(module, fromlist=["world"]).world, **settings)
         gc.freeze()
         gc.enable()
         return {}

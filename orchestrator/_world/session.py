@@ -11,6 +11,7 @@ from .tools import World
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterable
     from typing import Any, Callable
 
     Function = Callable[..., Any]
@@ -50,9 +51,7 @@ class Session:
     def call(self, tool: str, args: Any, actor: str = "agent") -> dict[str, Any]:
         found = self._tools.get(tool)
         if found is None or found.actor != actor:
-            offered = ", ".join(name for name, t in self._tools.items() if t.actor == actor)
-            error = f"There is no tool {tool[:80]!r}. The tools are: {offered}."
-            return self._outcome(error=error, error_kind="unknown_tool")
+            return self._unknown(tool, [n for n, t in self._tools.items() if t.actor == actor])
         schema = self._schemas[tool]
         return self.transact(tool, taking_json(found.function, schema), args, schema)
 
@@ -68,15 +67,15 @@ class Session:
         except arguments.BadArguments as problem:
             outcome.update(error=str(problem), error_kind="bad_arguments")
         except ToolError as refusal:
-            outcome.update(_refused(refusal))
+            outcome.update(refused(refusal))
         except (Exception, SystemExit) as crash:
-            outcome.update(
-                error=f"{tool} failed on these arguments, and nothing was changed.",
-                error_kind="crash",
-                crash=_described(crash),
-            )
+            outcome.update(crashed(tool, crash))
         outcome["state_after_hash"] = self.state_hash
         return outcome
+
+    def _unknown(self, tool: str, offered: list[str]) -> dict[str, Any]:
+        error = f"There is no tool {tool[:80]!r}. The tools are: {', '.join(offered)}."
+        return self._outcome(error=error, error_kind="unknown_tool")
 
     def _outcome(self, **fields: Any) -> dict[str, Any]:
         nothing: dict[str, Any] = {"result": None, "error": None, "diff": [], "policy_events": []}
@@ -103,9 +102,9 @@ class Session:
                 outcome.update(stale)
                 return
             if stale and not _writes(state):
-                outcome.update(stale, diff=self._commit(state))
+                outcome.update(stale, diff=self._save(state._changes()))
                 return
-            outcome.update(diff=self._commit(state), result=result)
+            outcome.update(diff=self._save(state._changes()), result=result)
             fault = self._faults.count_call(tool, "lost_reply")
         if fault:
             outcome.update(result=None, error=MESSAGES[fault], error_kind="fault", fault=fault)
@@ -127,7 +126,7 @@ class Session:
         try:
             return state, {"result": as_result(function(state, **as_json(values)))}
         except ToolError as refusal:
-            return state, _refused(refusal)
+            return state, refused(refusal)
         except (Exception, SystemExit):
             return state, {}
 
@@ -137,10 +136,10 @@ class Session:
             state[name] = {k: v for k, v in {**state[name], key: old}.items() if v is not None}
         return state
 
-    def _commit(self, state: State) -> list[dict[str, Any]]:
+    def _save(self, records: Iterable[tuple[str, str, Any]]) -> list[dict[str, Any]]:
         operations, writes = [], []
         total = self._sum
-        for name, key, new in state._changes():
+        for name, key, new in records:
             old = self.state[name].get(key)
             changes = patch.diff_record(name, key, old, new)
             if changes:
@@ -162,8 +161,13 @@ class Session:
         return operations
 
 
-def _refused(refusal: ToolError) -> dict[str, Any]:
+def refused(refusal: ToolError) -> dict[str, Any]:
     return {"result": refusal._result, "error": str(refusal) or "Refused.", "error_kind": "refused"}
+
+
+def crashed(tool: str, crash: BaseException) -> dict[str, Any]:
+    error = f"{tool} failed on these arguments, and nothing was changed."
+    return {"error": error, "error_kind": "crash", "crash": described(crash)}
 
 
 def _writes(state: State) -> bool:
@@ -173,7 +177,7 @@ def _writes(state: State) -> bool:
     )
 
 
-def _described(crash: BaseException) -> str:
+def described(crash: BaseException) -> str:
     """The exception, and the last line of the pack's own code that it passed through."""
     place, frame = "", crash.__traceback__
     while frame is not None:

@@ -6,6 +6,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, Callable, Literal, TypeVar, overload
 
+    from .adapter import Adapter
     from .services import Handler, Service
 
     F = TypeVar("F", bound=Callable[..., Any])
@@ -23,7 +24,9 @@ class Tool:
 class World:
     """The tools and services of a pack. A world file makes one of these and names it `world`."""
 
-    def __init__(self) -> None:
+    def __init__(self, adapter: type[Adapter] | None = None) -> None:
+        """With an `Adapter`, that runs every call, and the pack's `tools` file describes them."""
+        self._adapter = adapter
         self._tools: dict[str, Tool] = {}
         self._services: dict[str, Service] = {}
 
@@ -35,6 +38,7 @@ class World:
         """
         from .services import Service
 
+        self._require_no_adapter()
         if host in self._services:
             raise ValueError(f"two services are named {host}; rename one")
         self._services[host] = Service(host, auth)
@@ -56,6 +60,7 @@ class World:
             terminal: A successful call ends the episode.
             actor: Who may call it.
         """
+        self._require_no_adapter()
         if actor not in ("agent", "user"):
             raise ValueError(f"actor must be 'agent' or 'user', not {actor!r}")
 
@@ -66,3 +71,7 @@ class World:
             return function
 
         return register if function is None else register(function)
+
+    def _require_no_adapter(self) -> None:
+        if self._adapter:
+            raise ValueError("an Adapter runs all of its world's calls; put this one in it")

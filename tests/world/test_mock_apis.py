@@ -133,7 +133,14 @@ class Served:
     def __init__(self):
         pack = load(TRACKER)
         state = json.loads(json.dumps(pack.first_state(pack.tasks(0)["plain"]).collections))
-        self.session = Session(pack.world, task_id="t", seed=0, now="", state=state, schemas={})
+        self.session = Session(
+            pack.code.load(pack.world_path).world,
+            task_id="t",
+            seed=0,
+            now="",
+            state=state,
+            schemas={},
+        )
         self.loop, self.events, self.clients = Loop(), [], []
         self.router = Router(self.session, [], traffic.RequestLog(10**6, self.events.append), run)
         self.server = http_server.HttpServer(self.loop, self.router, [0])

@@ -9,7 +9,6 @@ import structlog
 from orchestrator import _logs
 from orchestrator._compose import MainProcess
 from orchestrator._errors import InputError
-from orchestrator._sandbox import payload
 from orchestrator._sandbox.docker import cleanup, hardening
 from orchestrator._sandbox.docker.engine import Engine, engine_errors
 from orchestrator._sandbox.docker.hardening import ContainerSpec
@@ -46,7 +45,7 @@ def prepare(recipe: Recipe) -> Prepared:
         base = source_image(engine, Path(), sandbox)
         with engine_errors("inspect an image"):
             config = engine.api.inspect_image(base)["Config"]
-        image = pack_images.sandbox_image(engine, base, sandbox, payload.world_files(None))
+        image = pack_images.sandbox_image(engine, base, sandbox, None)
         services = {
             name: source_image(engine, Path(), service)
             for name, service in sandbox.services.items()

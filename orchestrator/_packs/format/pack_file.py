@@ -8,6 +8,7 @@ from pydantic import AfterValidator, ConfigDict, Field, field_validator, model_v
 from orchestrate_scorers.evidence import FaultKind
 
 from .audit import AuditSettings
+from .dependencies import Dependencies
 from .figures import Figure, FigureName
 from .images import PackPath
 from .sandbox import Sandbox, Shell, Workspace
@@ -146,6 +147,8 @@ class PackFile(Versioned, extra="forbid"):
     version: Name
     description: str = ""
     world: str = Field("world.py", description="A Python file or package that defines `world`.")
+    dependencies: Dependencies | None = added_later(None, "What the world imports.")
+    tools: str | None = added_later(None, "The file that describes an Adapter's tools.")
     instructions: str | None = Field(None, description="A text file: the agent's role.")
     policies: dict[str, str] = Field({}, description="Policy texts, by version.")
     tasks: list[Any] = Field(min_length=1, description="Task files, generators or inline tasks.")

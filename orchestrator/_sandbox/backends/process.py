@@ -14,6 +14,7 @@ import anyio
 
 from orchestrator._errors import EngineError, InputError
 from orchestrator._packs.format.sandbox import Sandbox
+from orchestrator._packs.host_packages import host_packages
 from orchestrator._packs.pack import Pack
 from orchestrator._settings import SandboxSettings
 
@@ -67,6 +68,8 @@ class _ThisMachine(IdleHost):
     def images(self, pack: Pack, sandboxes: list[Sandbox], base: str | None) -> Images:
         if any(isinstance(sandbox, ProgramSandbox) for sandbox in sandboxes):
             raise InputError(f"An agent program needs a container, and {_NO_SHELL}")
+        if pack.file.dependencies:
+            host_packages(pack.file.dependencies)  # Once, and before any worker needs them.
         return {}
 
 
@@ -74,8 +77,9 @@ class ProcessRuntime:
     """Forks a fresh copy of the pack's world for each episode."""
 
     def __init__(self, pack: Pack) -> None:
+        packages = host_packages(pack.file.dependencies) if pack.file.dependencies else ""
         folder = Path(tempfile.mkdtemp(prefix="orchestrate-world-"))
-        for name, content in payload.world_files(pack).items():
+        for name, content in payload.world_files(pack, str(packages)).items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_bytes(content)
         self._control, theirs = socket.socketpair()

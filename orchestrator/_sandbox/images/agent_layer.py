@@ -10,13 +10,14 @@ from typing import IO
 import structlog
 
 from orchestrator._errors import EngineError, InputError
+from orchestrator._files.cache import cache_folder
 
 from ..agent_package import AGENT_FOLDER, AgentPackage, ProgramSandbox
 from ..docker import hardening, probe
 from ..docker.engine import Engine, engine_errors
 from ..image_names import PRIVATE_PYTHON
 from . import wheel_archive
-from .agent_wheels import Platform, cache_folder, cached_wheels
+from .agent_wheels import CACHE, Platform, cached_wheels
 from .building import BUILT_LABEL, build_layer, make_once
 from .private_python import platform_of, python_image
 
@@ -121,6 +122,6 @@ def _archive(package: AgentPackage, platform: Platform) -> Iterator[IO[bytes]]:
         with cached_wheels(package, platform) as wheels:
             log.info("Installing an agent's package, once", package=package.requirement)
             # Not in /tmp, which may be in memory.
-            archive = stack.enter_context(tempfile.TemporaryFile(dir=cache_folder()))
+            archive = stack.enter_context(tempfile.TemporaryFile(dir=cache_folder(CACHE)))
             wheel_archive.write_wheels(wheels, archive, python=bool(platform.python))
         yield archive

@@ -1,11 +1,9 @@
 """Fetches an agent's wheels with the host's pip, once, into the user's cache."""
 
 import contextlib
-import os
 import re
 import shutil
 import subprocess
-import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
@@ -18,11 +16,12 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from orchestrator._errors import EngineError, InputError, OrchestrateError
-from orchestrator._files.locks import file_lock
+from orchestrator._files import cache
 
 from ..agent_package import AgentPackage
 from .host_pip import download_command, linux_markers
 
+CACHE = "agents"
 _FETCH_SECONDS = 3600
 _UNREACHABLE = re.compile("connection broken|ConnectionError|timed out|Max retries|incomplete-down")
 
@@ -54,29 +53,17 @@ class Platform:
         return options + [f"--platform={system}_{self.machine}" for system in [*systems, "linux"]]
 
 
-def cache_folder() -> Path:
-    home = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
-    return Path(home, "orchestrate", "agents")
-
-
 @contextlib.contextmanager
 def cached_wheels(package: AgentPackage, platform: Platform) -> Iterator[list[Path]]:
-    """A folder of the cache is whole or absent, since it gets its name last."""
     kind = f"py{platform.python}-glibc{platform.glibc_minor}" if platform.python else "alone"
     name = f"{canonicalize_name(package.name)}-{package.version}-{platform.machine}-{kind}"
-    folder, lock = cache_folder() / name, cache_folder() / f"{name}.lock"
-    try:
-        lock.parent.mkdir(parents=True, exist_ok=True)
-        lock.touch()
-    except OSError as error:
-        raise InputError(
-            f"{lock.parent}: cannot be written ({error.strerror}). Set XDG_CACHE_HOME to a folder "
-            "that can."
-        ) from None
-    with file_lock(lock):
+    folder = cache.cache_folder(CACHE) / name
+    with cache.held(folder):
         try:
             if not folder.exists():
-                _fetch(package, platform, folder)
+                wanted = package.requirement
+                log.info("Fetching an agent's package, once", package=wanted, into=str(folder))
+                cache.make_whole(folder, lambda into: _fetch(package, platform, into))
             yield sorted(folder.glob("*.whl"))
         except (zipfile.BadZipFile, zlib.error) as error:
             shutil.rmtree(folder, ignore_errors=True)
@@ -91,33 +78,13 @@ def cached_wheels(package: AgentPackage, platform: Platform) -> Iterator[list[Pa
             ) from None
 
 
-def clear_cache() -> None:
-    for lock in cache_folder().glob("*.lock"):
-        with file_lock(lock):
-            shutil.rmtree(lock.with_suffix(""), ignore_errors=True)
-            _remove_partial(lock.with_suffix(""))
-
-
-def _remove_partial(folder: Path) -> None:
-    for partial in folder.parent.glob(f"{folder.name}.partial-*"):
-        shutil.rmtree(partial, ignore_errors=True)
-
-
-def _fetch(package: AgentPackage, platform: Platform, folder: Path) -> None:
-    log.info("Fetching an agent's package, once", package=package.requirement, into=str(folder))
-    _remove_partial(folder)
-    # A new name each time, since the pip of a run that was killed may still be writing.
-    partial = Path(tempfile.mkdtemp(prefix=f"{folder.name}.partial-", dir=folder.parent))
-    try:
-        asked: list[str] = []
-        missing = [package.requirement]
-        while missing:
-            asked += missing
-            _download(package, platform, asked, partial)
-            missing = sorted(_unmet(partial, platform) - set(asked)) if platform.python else []
-        partial.rename(folder)
-    finally:
-        shutil.rmtree(partial, ignore_errors=True)
+def _fetch(package: AgentPackage, platform: Platform, into: Path) -> None:
+    asked: list[str] = []
+    missing = [package.requirement]
+    while missing:
+        asked += missing
+        _download(package, platform, asked, into)
+        missing = sorted(_unmet(into, platform) - set(asked)) if platform.python else []
 
 
 def _download(package: AgentPackage, platform: Platform, wanted: Sequence[str], to: Path) -> None:

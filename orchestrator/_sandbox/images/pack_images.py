@@ -1,9 +1,11 @@
 """A pack's image: a base, the pack's packages, then its world."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import partial
 
 from orchestrator._errors import InputError
+from orchestrator._files import cache
+from orchestrator._packs import host_packages
 from orchestrator._packs.format.sandbox import Sandbox
 from orchestrator._packs.pack import Pack
 
@@ -12,13 +14,21 @@ from ..agent_package import ProgramSandbox
 from ..docker.engine import Engine, engine_errors
 from ..docker.hardening import require_runtime
 from ..docker.probe import succeeds
-from ..image_names import BOOTSTRAPPED, PRIVATE_WORLD, PULLED, image_key, is_bare, service_key
+from ..image_names import (
+    BOOTSTRAPPED,
+    PRIVATE_WORLD,
+    PRIVATE_WORLD_PYTHON,
+    PULLED,
+    image_key,
+    is_bare,
+    service_key,
+)
 from .agent_layer import check_program, with_package
-from .agent_wheels import clear_cache
+from .agent_wheels import CACHE as AGENTS_CACHE
 from .all_images import make_all
 from .building import BUILT_LABEL, build_layer
 from .lending import HAS_PYTHON, lent, what_it_lacks
-from .packages import with_debian_packages, with_python_packages
+from .packages import with_debian_packages, with_python_packages, with_world_packages
 from .private_python import python_image
 from .sources import source_image
 
@@ -45,9 +55,8 @@ def pack_image(
     base = source_image(engine, pack.root, sandbox, named_base)
     if isinstance(sandbox, ProgramSandbox):
         known_as = str(pack.root / sandbox.dockerfile) if sandbox.dockerfile else base
-        world = payload.world_files(pack)
-        return _program_image(engine, base, sandbox, world, named_base, known_as)
-    image = sandbox_image(engine, base, sandbox, payload.world_files(pack))
+        return _program_image(engine, base, sandbox, pack, named_base, known_as)
+    image = sandbox_image(engine, base, sandbox, pack)
     if is_bare(image) and (pack.world_path or not pack.file.shell):
         raise InputError(
             f"{sandbox.dockerfile or base} has no Python 3.9 or later, which the world of "
@@ -56,7 +65,7 @@ def pack_image(
     return image
 
 
-def sandbox_image(engine: Engine, base: str, sandbox: Sandbox, world: Mapping[str, bytes]) -> str:
+def sandbox_image(engine: Engine, base: str, sandbox: Sandbox, pack: Pack | None) -> str:
     """`base`, the sandbox's packages and the world. The loose profile can do without the world."""
     base = _with_packages(engine, base, sandbox)
     foreign = sandbox.image or sandbox.dockerfile
@@ -66,14 +75,14 @@ def sandbox_image(engine: Engine, base: str, sandbox: Sandbox, world: Mapping[st
         and not succeeds(engine, base, ["python3", "-c", HAS_PYTHON])
     ):
         return build_layer(engine, "bare", base, {})
-    return _with_world(engine, build_layer(engine, "ready", base, {}), world)
+    return _with_world(engine, build_layer(engine, "ready", base, {}), pack)
 
 
 def _program_image(
     engine: Engine,
     base: str,
     sandbox: ProgramSandbox,
-    world: Mapping[str, bytes],
+    pack: Pack,
     named_base: str | None,
     known_as: str,
 ) -> str:
@@ -90,7 +99,7 @@ def _program_image(
     if package:
         base = with_package(engine, base, package, named_base)
         check_program(engine, base, sandbox, known_as)
-    return _with_world(engine, base, world, PRIVATE_WORLD if "world" in lacks else None)
+    return _with_world(engine, base, pack, private="world" in lacks)
 
 
 def _with_packages(
@@ -107,16 +116,19 @@ def _with_packages(
     return base
 
 
-def _with_world(
-    engine: Engine, base: str, world: Mapping[str, bytes], kind: str | None = None
-) -> str:
-    files = {f"world/{name}": data for name, data in world.items()}
-    return build_layer(engine, "world", base, files, kind=kind)
+def _with_world(engine: Engine, base: str, pack: Pack | None, private: bool = False) -> str:
+    """`private`: it runs on the Python that was lent to the image."""
+    if pack and pack.file.dependencies:
+        python = PRIVATE_WORLD_PYTHON if private else "python3"
+        base = with_world_packages(engine, base, pack.file.dependencies.requirements, python)
+    files = {f"world/{name}": data for name, data in payload.world_files(pack).items()}
+    return build_layer(engine, "world", base, files, kind=PRIVATE_WORLD if private else None)
 
 
 def remove_built(engine: Engine) -> int:
-    """Remove the images that we built on a base, and agents' wheels. They come back when needed."""
-    clear_cache()
+    """Remove the images that we built on a base, and fetched packages. Each comes back if needed."""
+    cache.clear(AGENTS_CACHE)
+    cache.clear(host_packages.CACHE)
     removed = 0
     with engine_errors("remove images"):
         for image in engine.api.images(filters={"label": BUILT_LABEL}):

@@ -64,10 +64,20 @@ def with_python_packages(engine: Engine, base: str, packages: Sequence[str]) -> 
     )
 
 
+def with_world_packages(engine: Engine, base: str, packages: Sequence[str], python: str) -> str:
+    """`python` is the command that the world will run on."""
+    wanted = {"wanted/list": "\n".join(packages).encode()}
+
+    def fetch() -> dict[str, bytes]:
+        return _wheels(_image_facts(engine, base, python=python), packages)
+
+    return build_layer(engine, "world-packages", base, wanted, fetch)
+
+
 def _image_facts(
-    engine: Engine, image: str, lender: Callable[[], str] | None = None
+    engine: Engine, image: str, lender: Callable[[], str] | None = None, python: str = "python3"
 ) -> dict[str, Any]:
-    said = output_of(engine, image, ["python3", "-c", _PRINT_FACTS])
+    said = output_of(engine, image, [python, "-c", _PRINT_FACTS])
     if said is None and lender:
         with_python = lent(engine, image, lender(), set())
         said = output_of(engine, with_python, [PRIVATE_WORLD_PYTHON, "-c", _PRINT_FACTS])

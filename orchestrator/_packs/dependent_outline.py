@@ -1,0 +1,27 @@
+"""The outline of a world of typed tools that cannot be imported without its dependencies."""
+
+import sys
+from pathlib import Path
+
+from orchestrator._errors import InputError
+
+from .dependency_process import DependencyCallFailed, process_of
+from .toolspec import ToolSpec
+from .world_outline import WorldOutline
+
+_SCRIPT = Path(__file__).with_name("outline_apart.py")
+
+
+def outline_of_dependent(root: Path, module: str, path: Path) -> WorldOutline:
+    ours = sorted({name.partition(".")[0] for name in sys.modules})
+    try:
+        told = process_of(root).call(_SCRIPT, "outline", module, str(path), sys.path, ours)
+    except DependencyCallFailed as failure:
+        if failure.kind == InputError.__name__:
+            raise InputError(failure.message) from None
+        fix = "Fix the code there"
+        if failure.kind == ModuleNotFoundError.__name__:
+            fix = "Add it to the pack's `dependencies`"
+        raise InputError(f"{failure}. {fix}.") from None
+    tools = {name: ToolSpec(**spec) for name, spec in told["tools"].items()}
+    return WorldOutline(tools, told["routes"])
