@@ -214,7 +214,7 @@ class PackContents:
         check_world_imports(path, has_dependencies=True)
         if self.file.tools:
             return WorldOutline(read_tools(self.path(self.file.tools, ("tools",))))
-        return outline_of_dependent(self.root, module, path)
+        return outline_of_dependent(self.root, self.file.dependencies, module, path)
 
     def _own_scorers(self) -> dict[str, Scorer]:
         own: dict[str, Scorer] = {}

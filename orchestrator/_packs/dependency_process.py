@@ -130,13 +130,13 @@ def run_with_dependencies(
     root = next((folder for folder in path.parents if (folder / PACK_FILE).is_file()), None)
     if root is None or not path.is_file():
         raise InputError(f"{path}: is no file of a pack. Use Path(__file__).with_name(…).")
-    return process_of(root).call(path, function, *args, now=now)
+    return _process_of(root).call(path, function, *args, now=now)
 
 
 _processes: dict[tuple[int, Path], DependencyProcess] = {}
 
 
-def process_of(root: Path) -> DependencyProcess:
+def _process_of(root: Path) -> DependencyProcess:
     key = (os.getpid(), root.resolve())  # A forked child must not share its parent's pipes.
     if key not in _processes:
         dependencies = read_pack_file(root)[1].dependencies or Dependencies()
