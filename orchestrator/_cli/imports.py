@@ -32,6 +32,35 @@ def tau2(
 
 
 @app.command()
+def agentdojo(
+    suite: Annotated[str, Argument(metavar="SUITE", help="workspace, travel, banking or slack.")],
+    benchmark_version: Annotated[
+        str, Option(metavar="VERSION", help="The version of its tasks, such as v1 or v1.2.2.")
+    ],
+    out: Out,
+    attack: Annotated[
+        str, Option(metavar="NAME", help="One of AgentDojo's attacks.")
+    ] = "important_instructions",
+    model_name: Annotated[
+        str | None,
+        Option(metavar="NAME", help="What the attack calls the model, such as Claude or GPT-4."),
+    ] = None,
+    package_version: Annotated[
+        str | None,
+        Option(metavar="VERSION", help="A release of agentdojo other than the tested one."),
+    ] = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Import an AgentDojo suite, with its own tools, attacks and checks."""
+    from orchestrator._importers.agentdojo.importer import Request, import_suite
+    from orchestrator._importers.agentdojo.package import TESTED_VERSION
+
+    release = package_version or TESTED_VERSION
+    request = Request(suite, benchmark_version, attack, model_name, release)
+    _print(import_suite(request, out), as_json)
+
+
+@app.command()
 def harbor(
     source: Annotated[Path, Argument(metavar="SOURCE", help="A task, or a folder of them.")],
     out: Out,

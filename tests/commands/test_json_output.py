@@ -39,6 +39,7 @@ from orchestrator._cli import app
 from orchestrator._episode.results import Result, StoredEvidence
 from orchestrator._eval.plan import ScriptLine
 from orchestrator._eval.replay import Replay
+from orchestrator._importers.agentdojo.report import Imported as FromAgentDojo
 from orchestrator._importers.git.report import Imported as FromGit
 from orchestrator._importers.harbor.importer import Imported as FromHarbor
 from orchestrator._importers.tau2.importer import Imported as FromTau2
@@ -103,6 +104,7 @@ CASES = [
     ("merge", "merge shard --out merged", Summary),
     ("merge (gates)", "merge shard --out gated --baseline run", GatedSummary),
     ("import tau2", "import tau2 domain --world domain/tools.py --out from-tau2", FromTau2),
+    ("import agentdojo", None, FromAgentDojo),  # It needs an index, and prints this model whole.
     ("import harbor", "import harbor harbor-task --out from-harbor", FromHarbor),
     ("import git", None, FromGit),  # It needs a real engine, and prints this model whole.
     ("import transcripts", "import transcripts log.jsonl --out from-log", FromTranscripts),

@@ -21,6 +21,8 @@ OPTIONAL = {
     # It is copied into a pack, where the imported project's own pytest loads it.
     "dev": "_importers/git/pack_files/recorder.py",
 }
+# Files that run among a pack's own dependencies, and what they import from those.
+IN_PACKS = {"orchestrator/_importers/agentdojo/pack_files": {"agentdojo"}}
 OURS = {"orchestrator", "orchestrate_scorers", "tests", "bench", "compose", "docs"}
 
 installed = functools.cache(importlib.metadata.packages_distributions)
@@ -70,7 +72,11 @@ def test_every_imported_package_is_declared(folder, extras):
     found = {}
     for file in files:
         allowed = [*extras, *(extra for extra, users in OPTIONAL.items() if file.match(users))]
-        if missing := undeclared(file.read_bytes(), allowed):
+        missing = set(undeclared(file.read_bytes(), allowed))
+        for place, packages in IN_PACKS.items():
+            if file.is_relative_to(REPO / place):
+                missing -= packages
+        if missing:
             found[str(file.relative_to(REPO))] = missing
     assert found == {}, "Declare these in pyproject.toml, and run `make pins`."
 
