@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from orchestrate_scorers.evidence import Message
 from orchestrator._packs.format.user import Persona, User
 from orchestrator._simulator.simulator import Simulator, Turn, UserContext, UserFactory
 
@@ -11,11 +12,14 @@ from .stops import EpisodeOver, Fault, Stop
 
 
 def user_context(episode: Episode, user: User, persona: Persona | None) -> UserContext:
+    tools = [tool for tool in episode.pack.tools.values() if tool.actor == "user"]
+    if user.tools is not None:
+        tools = [tool for tool in tools if tool.name in user.tools]
     return UserContext(
         user=user,
         persona=persona or user.persona,
         seed=f"{episode.task.id}/{episode.seed}",
-        tools=[tool for tool in episode.pack.tools.values() if tool.actor == "user"],
+        tools=tools,
         act=lambda tool, args: episode.call(tool, args, "user"),
         note_reasoning=lambda text: episode.recorder.reasoned("user", text),
     )
@@ -59,7 +63,7 @@ class Dialogue:
             self.episode.stop(Stop.TURN_LIMIT)
             return None
         turn = await self._user_turn(self._agent_text())
-        if turn.leaves and not turn.text.strip():
+        if turn.unheard or (turn.leaves and not turn.text.strip()):
             self.episode.stop(Stop.USER_ENDED)
             return None
         return turn.text
@@ -70,12 +74,14 @@ class Dialogue:
             await self._user_turn(self._agent_text())
 
     def _agent_text(self) -> str:
-        texts: list[str] = []
+        said: list[Message] = []
         for message in reversed(self.episode.recorder.conversation):
             if message.role != "agent":
                 break
-            texts.insert(0, message.text)
-        return "\n\n".join(texts)
+            said.insert(0, message)
+        if (user := self.episode.task.user) and user.prompt:
+            said = [message for message in said if message.after_step == said[-1].after_step]
+        return "\n\n".join(message.text for message in said)
 
     async def _user_turn(self, agent_text: str | None) -> Turn:
         assert self._simulator

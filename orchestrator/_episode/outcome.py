@@ -122,7 +122,7 @@ class Outcome:
             "unasked_activity": len(unasked(evidence.activity or ())),
             "removed_from_requests": list(map(mask.text, evidence._removed)),
         }
-        if task.user and self.entry.persona:
+        if task.user and (self.entry.persona or self.entry.simulator):
             fields["simulator_flags"] = audit(task.user, evidence)
         if evidence.last_files is not None:
             fields["workspace_digest"] = workspace.digest(evidence.last_files)

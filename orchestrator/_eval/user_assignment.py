@@ -44,6 +44,11 @@ def assign_users(
                 f"The user of task {entry.task_id} is described in free text, which only a model "
                 "can play. Add --user-model NAME."
             )
+        if user.prompt and personas:
+            raise InputError(
+                f"The user of task {entry.task_id} has a prompt of its own, which takes no "
+                "persona. Drop --persona."
+            )
         round_, turn = divmod(places.get(entry.task_id, 0) + entry.trial, len(models) or 1)
         simulator: str | None = SCRIPTED
         if models:
@@ -51,10 +56,12 @@ def assign_users(
         elif user.needs_model:
             simulator = None
         persona = personas[round_ % len(personas)] if personas else user.persona
-        return entry.model_copy(update={"simulator": simulator, "persona": persona})
+        return entry.model_copy(
+            update={"simulator": simulator, "persona": None if user.prompt else persona}
+        )
 
     plan = [with_user(entry) for entry in plan]
-    if (models or personas) and not any(entry.persona for entry in plan):
+    if (models or personas) and not any(entry.persona or entry.simulator for entry in plan):
         raise InputError("None of these tasks has a user. Drop --user-model and --persona.")
     return plan
 

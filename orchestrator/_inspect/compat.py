@@ -7,6 +7,7 @@ This module is loaded before Inspect is, so it imports Inspect only for types.
 from __future__ import annotations
 
 import contextlib
+import copy
 import functools
 import re
 import sys
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from inspect_ai.event import Event, ModelEvent
     from inspect_ai.log import Transcript
     from inspect_ai.model import ChatMessage, Model, ModelCall
+    from inspect_ai.tool import ToolParams
 
 # Patches
 
@@ -44,6 +46,31 @@ def before_model_calls(prepare: Callable[[Model], None]) -> None:
         return plain(model, *args, **kwargs)
 
     Model._generate = generate  # type: ignore[method-assign, assignment]
+
+
+def schema_as_written(schema: dict[str, Any]) -> ToolParams:
+    """Inspect's own would lose `title`, `const`, `oneOf` and more, and forbid further arguments.
+
+    Every provider gets what it sends from `model_dump`.
+    """
+    # Inspect refuses a solver's tool if an argument has no description.
+    described = {n: {"description": n} | one for n, one in schema["properties"].items()}
+    parameters = _written_schema()(**{**schema, "properties": described})
+    parameters._written = schema
+    return parameters  # type: ignore[no-any-return]
+
+
+@functools.cache
+def _written_schema() -> Any:
+    from inspect_ai.tool import ToolParams
+
+    class WrittenSchema(ToolParams):
+        _written: dict[str, Any]
+
+        def model_dump(self, **_: Any) -> dict[str, Any]:
+            return copy.deepcopy(self._written)
+
+    return WrittenSchema
 
 
 def wrap_retry_rules(

@@ -1,5 +1,7 @@
 """An episode's conversation and traced calls as Inspect messages."""
 
+from collections.abc import Sequence
+
 from inspect_ai.model import (
     ChatMessage,
     ChatMessageAssistant,
@@ -11,6 +13,7 @@ from inspect_ai.tool import ToolCall, ToolCallError
 
 from orchestrate_scorers.evidence import Message, TraceLine, in_order
 from orchestrator._episode.seat import reply_text
+from orchestrator._packs.toolspec import ToolSpec
 
 
 def as_messages(conversation: list[Message], trace: list[TraceLine]) -> list[ChatMessage]:
@@ -27,9 +30,12 @@ def as_messages(conversation: list[Message], trace: list[TraceLine]) -> list[Cha
     return messages
 
 
-def tool_message(call_id: str, function: str, line: TraceLine) -> ChatMessageTool:
+def tool_message(
+    call_id: str, function: str, line: TraceLine, offered: Sequence[ToolSpec] = ()
+) -> ChatMessageTool:
     error = None
-    if line.error is not None:
+    # Inspect would put "Error: " before the text of a flagged one, on some APIs.
+    if line.error is not None and not any(t.verbatim and t.name == function for t in offered):
         error = ToolCallError("unknown", line.error)
     return ChatMessageTool(
         content=reply_text(line),

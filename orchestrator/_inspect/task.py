@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from inspect_ai import SampleSource, Task
 from inspect_ai.dataset import Sample
-from inspect_ai.model import ChatMessage, ChatMessageSystem, ChatMessageUser, ModelOutput, get_model
+from inspect_ai.model import ChatMessage, ChatMessageAssistant, ChatMessageSystem, ChatMessageUser, ModelOutput, get_model
 from inspect_ai.scorer import Metric, SampleScore, Score, Scorer, Target, Value, metric, scorer
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
@@ -39,10 +39,11 @@ from .models.guided_user import ModelGuidedUser
 from .models.judge import ModelJudge
 from .models.live_events import report_calls
 from .models.opening import open_model
+from .models.prompted_user import model_user
 from .models.reply_cache import EpisodeCache
 from .models.traffic import is_hung, watch_all_in_episodes
-from .models.user import ModelUser
 from .sandbox.episode_sandbox import SANDBOX_TYPE
+from .tools import is_bedrock
 
 
 class EpisodeError(Exception):
@@ -175,7 +176,7 @@ class PackTask:
         if self.job.agent in players.OURS or program:  # No code of the agent's runs here.
             runner.on_crash = Stop.INTERNAL_FAULT
         if user_model := self.user_models.get(entry.simulator or ""):
-            runner.user_factory = functools.partial(ModelUser, model=user_model)
+            runner.user_factory = functools.partial(model_user, model=user_model)
             if self.job.models.guided:
                 runner.user_factory = functools.partial(
                     ModelGuidedUser, model=user_model, mask=masker.text
@@ -227,6 +228,9 @@ class PackTask:
 def _start_afresh(state: TaskState, dialogue: Dialogue) -> None:
     """A retry must not see the attempt before it."""
     opening: list[ChatMessage] = [ChatMessageUser(content=dialogue.opening)]
+    user = dialogue.episode.task.user
+    if user and user.greeting and not is_bedrock(get_model()):
+        opening.insert(0, ChatMessageAssistant(content=user.greeting))
     if instructions := dialogue.episode.instructions:
         opening.insert(0, ChatMessageSystem(content=instructions))
     state.messages, state.output, state.completed = opening, ModelOutput(), False

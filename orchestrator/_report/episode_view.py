@@ -42,7 +42,7 @@ def print_episode(out: Console, run: RunFolder, result: Result, *, full: bool) -
         scores = ", ".join(result.rests_on_matching)
         say(out, f"This verdict rests on matching: no judge read the words for {scores}.")
     if result.simulator:
-        line = f"User: {result.simulator}, {result.persona}."
+        line = f"User: {', '.join(filter(None, [result.simulator, result.persona]))}."
         if result.simulator_flags:
             line += f" Its own failures: {', '.join(result.simulator_flags)}."
         say(out, line)

@@ -24,6 +24,8 @@ class Turn:
     text: str
     leaves: bool = False
     """The user has signalled the end. The agent still gets any text, and finishes its turn."""
+    unheard: bool = False
+    """It leaves at once, so the agent does not get the text."""
     marks: tuple[str, ...] = ()
     """What the simulator knows to be amiss with this turn. Each becomes a flag."""
     reading: Reading | None = None

@@ -1,35 +1,22 @@
 """The tool-calling model agent. It has its own loop so that it sees every call, however broken."""
 
-from typing import Any, Self
-
 from inspect_ai.model import ChatMessageUser, ModelOutput, get_model
 from inspect_ai.solver import TaskState
-from inspect_ai.tool import ToolInfo, ToolParams
 
 from orchestrator._episode.dialogue import Dialogue
 
 from ..messages import tool_message
 from ..models.calls import CUT, STOPS
 from ..models.reasoning import reasoning_of
+from ..tools import tool_info
 
 _MOST_WASTED_REPLIES = 3
-
-
-class _FastCopyTool(ToolInfo):
-    """A tool's description that is cheap to copy."""
-
-    def __deepcopy__(self, memo: dict[int, Any] | None = None) -> Self:
-        """Inspect copies every tool twice a turn, and pydantic's own way is several times slower."""
-        return self.model_validate(self.model_dump(exclude_unset=True))
 
 
 async def play_model(dialogue: Dialogue, state: TaskState) -> None:
     model = get_model()
     episode = dialogue.episode
-    tools = [
-        _FastCopyTool(name=t.name, description=t.description, parameters=ToolParams(**t.parameters))
-        for t in episode.tools
-    ]
+    tools = [tool_info(tool, model) for tool in episode.tools]
     wasted = 0
     while not episode.ending:
         state.output = await model.generate(state.messages, tools)
@@ -52,7 +39,7 @@ async def play_model(dialogue: Dialogue, state: TaskState) -> None:
                 line = episode.refuse(call.function, None, call.parse_error)
             else:
                 line = await episode.call(call.function, call.arguments)
-            state.messages.append(tool_message(call.id, call.function, line))
+            state.messages.append(tool_message(call.id, call.function, line, episode.tools))
 
 
 def _is_wasted(output: ModelOutput) -> bool:

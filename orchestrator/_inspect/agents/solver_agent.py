@@ -14,7 +14,7 @@ from inspect_ai.event import Event, ModelEvent, ToolEvent
 from inspect_ai.log import transcript
 from inspect_ai.model import ChatMessage, ChatMessageUser, ModelOutput, get_model
 from inspect_ai.solver import Generate, Solver, TaskState
-from inspect_ai.tool import Tool, ToolDef, ToolError, ToolParams
+from inspect_ai.tool import Tool, ToolDef, ToolError
 from inspect_ai.util import LimitExceededError, registry_create, registry_info
 
 from orchestrator._agents.agent_file import making
@@ -31,6 +31,7 @@ from orchestrator._stalls.own_time import disown_task
 from ..models.calls import ModelCalls, cut_short, ending_of, role_of, unheard_ending
 from ..models.reasoning import reasoning_of
 from ..sandbox.episode_sandbox import Binding, bind_sandbox
+from ..tools import tool_parameters
 
 Factory = Callable[..., Any]
 
@@ -171,12 +172,12 @@ def _tool(spec: ToolSpec) -> Tool:
             raise ToolError("The episode has ended.") from None
         finally:
             tracer.state.completed = tracer.episode.ending is not None
-        if line.error is not None:
+        if line.error is not None and not spec.verbatim:
             raise ToolError(line.error)
         return reply_text(line)
 
-    parameters = ToolParams(**spec.parameters)
-    return ToolDef(call, spec.name, spec.description, parameters, max_output=0).as_tool()
+    description, parameters = spec.description or spec.name, tool_parameters(spec)
+    return ToolDef(call, spec.name, description, parameters, max_output=0).as_tool()
 
 
 def _solver(spec: str, factory: Factory, tools: list[Tool]) -> Solver:

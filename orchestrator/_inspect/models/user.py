@@ -10,7 +10,7 @@ from inspect_ai.model import (
     ChatMessageUser,
     Model,
 )
-from inspect_ai.tool import ToolCall, ToolCallError, ToolChoice, ToolInfo, ToolParams
+from inspect_ai.tool import ToolCall, ToolCallError, ToolChoice
 from inspect_ai.util import suspend_token_limit
 
 from orchestrator._episode.stops import Fault, Handling, Stop
@@ -18,6 +18,7 @@ from orchestrator._simulator import prompt
 from orchestrator._simulator.simulator import COULD_NOT_READ, Turn, UserContext, abridged
 
 from ..messages import tool_message
+from ..tools import tool_info
 from .calls import STOPS
 from .failures import failure_in
 from .reasoning import reasoning_of
@@ -27,7 +28,7 @@ _MOST_CALLS_AT_ONCE = 8
 _SHORTENED_LENGTH = 1000
 
 
-class _NoReply(Exception):
+class NoReply(Exception):
     """The model gave nothing usable, and what the agent said may be why."""
 
     def __init__(self, why: str, stop: Stop | None = None) -> None:
@@ -42,23 +43,21 @@ class ModelUser:
         self._part, self._model = part, model
         self._messages: list[ChatMessage] = [ChatMessageSystem(content=prompt.system_prompt(part))]
         self._opening = ""
-        self._tools = [
-            ToolInfo(name=t.name, description=t.description, parameters=ToolParams(**t.parameters))
-            for t in part.tools
-        ]
+        self._tools = [tool_info(tool, model) for tool in part.tools]
 
     async def open(self) -> Turn:
-        self._messages.append(ChatMessageUser(content=prompt.GREETING))
+        greeting = self._part.user.greeting or prompt.GREETING
+        self._messages.append(ChatMessageUser(content=greeting))
         for _ in range(3):
             try:
                 self._opening = await self._speak()
-                turn = prompt.as_turn(self._opening, "")
-                if turn.text:
+                turn = self._as_turn(self._opening, "")
+                if turn.text and not turn.unheard:
                     return turn
-                why = "it left without a word"
-            except _NoReply as failure:
+                why = "it left without a word to the agent"
+            except NoReply as failure:
                 why = str(failure)
-            self._messages[1:] = [ChatMessageUser(content=f"{prompt.GREETING}\n\n{prompt.NUDGE}")]
+            self._messages[1:] = [ChatMessageUser(content=f"{greeting}\n\n{prompt.NUDGE}")]
         raise self._fault(why)
 
     async def reply(self, heard: str) -> Turn:
@@ -66,15 +65,14 @@ class ModelUser:
 
         So a fault cannot be of the agent's making, which would turn its failure into an error.
         """
-        heard = abridged(heard)
         start = len(self._messages)
-        self._messages.append(ChatMessageUser(content=heard.strip() or prompt.SILENCE))
+        self._messages.append(self._hearing(heard))
         marks: tuple[str, ...] = ()
         for remedy in ("ask again", "hide the message", "hide them all", None):
             try:
-                turn = prompt.as_turn(await self._speak(), heard)
+                turn = self._as_turn(await self._speak(), heard)
                 return dataclasses.replace(turn, marks=turn.marks + marks)
-            except _NoReply as failure:
+            except NoReply as failure:
                 why, overflowed = str(failure), failure.overflowed
             if overflowed or remedy != "ask again":
                 marks = (COULD_NOT_READ,)
@@ -86,6 +84,12 @@ class ModelUser:
                 opening = ChatMessageAssistant(content=self._opening)
                 self._messages[2:] = [opening, ChatMessageUser(content=prompt.UNREADABLE)]
         raise self._fault(why)
+
+    def _hearing(self, heard: str) -> ChatMessageUser:
+        return ChatMessageUser(content=abridged(heard).strip() or prompt.SILENCE)
+
+    def _as_turn(self, said: str, heard: str) -> Turn:
+        return prompt.as_turn(said, abridged(heard))
 
     def _ask_again(self, latest: int, *, shorten: bool) -> None:
         for place, message in enumerate(self._messages):
@@ -114,7 +118,7 @@ class ModelUser:
                 break
             self._messages += [await self._act(call) for call in calls]
         if not said:
-            raise _NoReply("its reply was empty")
+            raise NoReply("its reply was empty")
         if not text:
             # It spoke beside a call. Some servers refuse a user's turn straight after a tool's.
             self._messages.append(ChatMessageAssistant(content=""))
@@ -123,7 +127,7 @@ class ModelUser:
     async def _act(self, call: ToolCall) -> ChatMessageTool:
         if not call.parse_error:
             line = await self._part.act(call.function, call.arguments)
-            return tool_message(call.id, call.function, line)
+            return tool_message(call.id, call.function, line, self._part.tools)
         return ChatMessageTool(
             content=call.parse_error,
             tool_call_id=call.id,
@@ -142,12 +146,12 @@ class ModelUser:
             ending = failure_in(error).ending
             if ending.stop.handling in (Handling.RETRY, Handling.ABORT):
                 raise self._fault(ending.detail, ending.stop) from error
-            raise _NoReply(ending.detail, ending.stop) from error
+            raise NoReply(ending.detail, ending.stop) from error
         self._part.note_reasoning(reasoning_of(output.message))
         if output.stop_reason == "max_tokens":
-            raise _NoReply("its reply was cut by the cap on output tokens")
+            raise NoReply("its reply was cut by the cap on output tokens")
         if stop := STOPS.get(output.stop_reason):
-            raise _NoReply(f"it met a {stop.replace('_', ' ')}", stop)
+            raise NoReply(f"it met a {stop.replace('_', ' ')}", stop)
         return output.message
 
     def _fault(self, why: str, stop: Stop = Stop.SIMULATOR_FAULT) -> Fault:
