@@ -178,6 +178,7 @@ def _side(run: RunFolder, tasks: dict[str, _Task], pairs: list[TaskPair]) -> Sid
         pack=manifest.pack,
         agent=manifest.agent,
         model=model.requested if model else None,
+        transcripts_of=manifest.transcripts.agent if manifest.transcripts else None,
         planned=manifest.planned,
         scored=sum(len(task.trials) for task in tasks.values()),
         pass_rate=_mean([tasks[p.task_id].passes(p.trials) / p.trials for p in pairs]),

@@ -3,7 +3,7 @@
 from fractions import Fraction
 from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from orchestrator._store.manifest import PackStamp
 
@@ -25,6 +25,8 @@ class Side(BaseModel):
     pack: PackStamp
     agent: str
     model: str | None
+    transcripts_of: str | None = Field(None, exclude_if=lambda agent: agent is None)
+    """Whose recorded transcripts it played."""
     planned: int
     scored: int
     pass_rate: float | None

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from fractions import Fraction
 from pathlib import Path
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from orchestrate_scorers.checks.policy import BLOCKING_SEVERITY
 from orchestrator._episode.results import Result
@@ -15,6 +15,7 @@ from orchestrator._store.storing import write_json
 
 from . import statistics
 from .explanation import AnswerFigures, Effort, Explanation, PatternFigures
+from .recorded_verdicts import RecordedVerdicts, recorded_verdicts
 from .settling import rescore_pattern
 from .statistics import Tally
 
@@ -66,6 +67,7 @@ class Summary(Figures):
     pack: str
     agent: str
     model: str | None
+    transcripts: RecordedVerdicts | None = Field(None, exclude_if=lambda found: found is None)
     planned: int
     partial: bool
     """Some planned episodes have no result."""
@@ -120,6 +122,11 @@ class Summary(Figures):
     def whole(self) -> bool:
         """Every planned episode has a score."""
         return not self.errors and not self.partial
+
+    @property
+    def has_more_to_play(self) -> bool:
+        """A resume cannot mend what went wrong when a transcript was recorded."""
+        return self.partial or self.errors > self.stop_reasons.get(Stop.RECORDED_FAULT, 0)
 
 
 class Group:
@@ -211,6 +218,7 @@ def summarise(run: RunFolder) -> Summary:
         pack=manifest.pack.name,
         agent=manifest.agent,
         model=model.requested if model else None,
+        transcripts=manifest.transcripts and recorded_verdicts(manifest.transcripts, run.results()),
         planned=manifest.planned,
         partial=whole.episodes < manifest.planned,
         pass_hat_k={str(k): statistics.pass_hat_k(tasks, k) for k in ks},

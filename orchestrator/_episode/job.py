@@ -12,6 +12,7 @@ from orchestrator._settings import Execution, Listening, ModelSettings, SandboxS
 from orchestrator._simulator.versions import GUIDED
 
 from .program import Program, SetUp
+from .recorded import Recorded, RecordedMessage
 
 
 class Frozen(BaseModel):
@@ -28,12 +29,14 @@ class Entry(Frozen):
     trial: int
     seed: int
     case: str | None = None
-    steps: list[Step] | None = None
+    steps: list[Step] | list[RecordedMessage] | None = None
     persona: Persona | None = None
     simulator: str | None = None
     """`scripted`, the name of a user model, or that name after `guided:`."""
     steps_only: bool = Field(False, exclude_if=lambda steps_only: not steps_only)
     """Nobody but `steps` speaks for the user, not even to open."""
+    recorded: Recorded | None = Field(None, exclude_if=lambda recorded: recorded is None)
+    """Set where `steps` are a transcript's messages."""
 
 
 class Models(Frozen):

@@ -34,6 +34,7 @@ class Recorder:
         self.reasoning: list[Reasoning] = []
         self.subagent_calling: dict[str, str] = {}
         """By the tool's name, while a program's subagent calls one of the pack's."""
+        self.next_is_batched = False
         self.removals: dict[str, None] = {}
         self._given_prompts: dict[str, None] = {}
         self._task_id = task_id
@@ -138,8 +139,10 @@ class Recorder:
             "step": len(self.trace) + 1,
             "parent_step": parent_step,
             "subagent": self.subagent_calling.pop(line.tool, line.subagent),
+            "batched": self.next_is_batched and not line.via,
             "state_before_hash": self.state_hash,
             "state_after_hash": line.state_after_hash or self.state_hash,
         }
         self.trace.append(line.model_copy(update=place))
+        self.next_is_batched &= bool(line.via)
         self._on_line(self.trace[-1])

@@ -11,6 +11,7 @@ from orchestrate_scorers.workspace import Observation
 from orchestrator._packs.format.user import Persona
 
 from .job import Frozen
+from .recorded import Recorded
 
 
 class Usage(BaseModel):
@@ -47,6 +48,8 @@ class Result(Frozen):
     trial: int
     seed: int
     case: str | None = Field(None, exclude_if=lambda case: case is None)
+    recorded: Recorded | None = Field(None, exclude_if=lambda recorded: recorded is None)
+    """What a transcript's own file says of it."""
     status: Literal["scored", "error"]
     stop_reason: str
     detail: str = ""

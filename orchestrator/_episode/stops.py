@@ -29,6 +29,7 @@ class Stop(enum.StrEnum):
     TURN_LIMIT = "turn_limit", Handling.SCORE
     STEP_LIMIT = "step_limit", Handling.SCORE
     REQUEST_LIMIT = "request_limit", Handling.SCORE
+    ERROR_LIMIT = "error_limit", Handling.SCORE
     TOKEN_LIMIT = "token_limit", Handling.SCORE
     TIME_LIMIT = "time_limit", Handling.SCORE
     CONTEXT_LIMIT = "context_limit", Handling.SCORE
@@ -55,6 +56,7 @@ class Stop(enum.StrEnum):
     JUDGE_FAULT = "judge_fault", Handling.ERROR
     TASK_CHANGED = "task_changed", Handling.ERROR
     BROKEN_TASK = "broken_task", Handling.ERROR
+    RECORDED_FAULT = "recorded_fault", Handling.ERROR
     INTERNAL_FAULT = "internal_fault", Handling.ERROR
 
     PROVIDER_DENIED = "provider_denied", Handling.ABORT
@@ -126,6 +128,17 @@ ERROR_CODES = _table(
     }
 )
 """The codes and types by which providers and their clients name an error, in lower case."""
+
+RECORDED_ENDINGS = {
+    "user_stop": Stop.USER_ENDED,
+    "agent_stop": Stop.FINAL_ANSWER,
+    "max_steps": Stop.STEP_LIMIT,
+    "too_many_errors": Stop.ERROR_LIMIT,
+    "timeout": Stop.TIME_LIMIT,
+    "context_window_exceeded": Stop.CONTEXT_LIMIT,
+    "agent_error": Stop.MALFORMED_OUTPUT,
+}
+"""Why τ²-bench says that a simulation ended. Any other reason is not the agent's doing."""
 
 
 @dataclass(frozen=True)

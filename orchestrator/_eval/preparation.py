@@ -8,6 +8,7 @@ from orchestrator._agents.services.address import ServiceAddress
 from orchestrator._episode import players
 from orchestrator._episode.job import Entry, Job, Models, Prices
 from orchestrator._episode.program import Program, SetUp
+from orchestrator._errors import InputError
 from orchestrator._packs.format.pack_file import Task
 from orchestrator._packs.format.sandbox import Sandbox
 from orchestrator._packs.hosts import require_consent
@@ -30,6 +31,8 @@ from .prices import read_prices, require_prices
 from .prompt_files import prompts_stamp, read_prompts
 from .reference_check import unchecked_tasks
 from .rescorer import AtHand
+from .transcripts.planning import transcripts_plan
+from .transcripts.result_file import holds_results
 from .user_assignment import assign_users
 
 
@@ -127,10 +130,19 @@ def prepare(
     agents.check_listening(settings, agent.service)
 
     asked, drafts = settings.plan, []
+    transcripts = None
     if script := settings.agent.script:
         if asked.trials != 1 or (models.users and not models.guided):
             raise agents.not_with_a_script()
-        plan = script_plan(pack, asked.selection, script, asked.seed)
+        if holds_results(script):
+            if models.users or asked.personas:
+                raise InputError(
+                    f"{script}: holds its users' words. Drop --user-model and --persona."
+                )
+            transcripts = transcripts_plan(pack, asked.selection, script, asked.seed)
+            plan, agent = transcripts.plan, replace(agent, digest=transcripts.digest)
+        else:
+            plan = script_plan(pack, asked.selection, script, asked.seed)
     else:
         plan = task_plan(pack, asked.selection, asked.trials, asked.seed, with_drafts)
         if not with_drafts:
@@ -146,6 +158,7 @@ def prepare(
 
     # The manifest describes the whole plan, so that it is the same for every shard.
     manifest = _manifest(settings, pack, plan, agent, models)
+    manifest.transcripts = transcripts.stamp if transcripts else None
     manifest.prompts = prompts_stamp(prompts, pack, _tasks(pack, plan))
     if manifest.prompts:
         manifest.prompts.beside_agent = names_beside(agent.name, settings.prompts.given())

@@ -136,6 +136,7 @@ class ReferenceCheck:
                     "episode_id": f"reference.{episode_id(entry.task_id, entry.seed)}",
                     "steps": None,
                     "steps_only": False,
+                    "recorded": None,
                     "persona": None,
                     "simulator": None,
                 }

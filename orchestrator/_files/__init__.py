@@ -1,6 +1,7 @@
 """The one place that reads the files users hand us. docs/reference/limits.md gives its rules."""
 
 from .document import Document, read_document
+from .records import read_record
 from .syntax import BadSyntax, Place
 from .text import append_line, read_text, text_digest
 
@@ -10,6 +11,7 @@ __all__ = [
     "Place",
     "append_line",
     "read_document",
+    "read_record",
     "read_text",
     "text_digest",
 ]

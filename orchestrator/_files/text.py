@@ -12,18 +12,20 @@ from orchestrator._errors import InputError
 MAX_FILE_BYTES = 64 * 2**20
 
 
-def read_text(path: Path) -> str:
-    return as_text(str(path), read_bytes(path))
+def read_text(path: Path, most_bytes: int = MAX_FILE_BYTES) -> str:
+    return as_text(str(path), read_bytes(path, most_bytes))
 
 
-def read_bytes(path: Path) -> bytes:
+def read_bytes(path: Path, most_bytes: int = MAX_FILE_BYTES) -> bytes:
     try:
         with path.open("rb") as file:
-            data = file.read(MAX_FILE_BYTES + 1)
+            # Asking for the most would set that much memory aside.
+            size = max(os.fstat(file.fileno()).st_size, MAX_FILE_BYTES)
+            data = file.read(min(size, most_bytes) + 1)
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror}). Check the path.") from None
-    if len(data) > MAX_FILE_BYTES:
-        raise InputError(f"{path}: is larger than {MAX_FILE_BYTES >> 20} MiB. Split it.")
+    if len(data) > most_bytes:
+        raise InputError(f"{path}: is larger than {most_bytes >> 20} MiB. Split it.")
     return data
 
 

@@ -1,12 +1,18 @@
 """A pack as an Inspect task: each episode is a sample, and the agent a solver."""
 
 import functools
+import itertools
 import statistics
 from collections.abc import Callable
 
 from inspect_ai import SampleSource, Task
 from inspect_ai.dataset import Sample
-from inspect_ai.model import ChatMessage, ChatMessageAssistant, ChatMessageSystem, ChatMessageUser, ModelOutput, get_model
+from inspect_ai.model import (
+    ChatMessageSystem,
+    ChatMessageUser,
+    ModelOutput,
+    get_model,
+)
 from inspect_ai.scorer import Metric, SampleScore, Score, Scorer, Target, Value, metric, scorer
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
@@ -17,6 +23,7 @@ from orchestrator._episode.events import Event, Finished, Started
 from orchestrator._episode.job import Entry, Job
 from orchestrator._episode.judging import Judge
 from orchestrator._episode.program import ProgramRuntime
+from orchestrator._episode.recorded_player import script_player
 from orchestrator._episode.results import Usages
 from orchestrator._episode.runner import EpisodeRunner
 from orchestrator._episode.stops import Stop
@@ -32,7 +39,7 @@ from .agents.prompts import prompts_noted
 from .agents.reported_charge import add_reported
 from .agents.solver_agent import SolverAgent
 from .log_masking import mask_sample
-from .messages import as_messages
+from .messages import as_messages, earlier_messages
 from .models.bill import Bill
 from .models.calls import model_rules
 from .models.guided_user import ModelGuidedUser
@@ -119,7 +126,7 @@ class PackTask:
 
     async def solve(self, state: TaskState, generate: Generate) -> TaskState:
         entry, masker = self._entries.pop(str(state.sample_id))
-        player = self._player if entry.steps is None else players.steps_player(entry.steps)
+        player = self._player if entry.steps is None else script_player(entry)
         program = self.job.program
         containers = ProgramRuntime(self._runtime, program) if program else None
         outside = None
@@ -227,10 +234,12 @@ class PackTask:
 
 def _start_afresh(state: TaskState, dialogue: Dialogue) -> None:
     """A retry must not see the attempt before it."""
-    opening: list[ChatMessage] = [ChatMessageUser(content=dialogue.opening)]
     user = dialogue.episode.task.user
-    if user and user.greeting and not is_bedrock(get_model()):
-        opening.insert(0, ChatMessageAssistant(content=user.greeting))
+    opening = earlier_messages(user.earlier if user else [], "agent")
+    if not user or user.opens:
+        opening.append(ChatMessageUser(content=dialogue.first_words))
+    if opening and opening[0].role == "assistant" and is_bedrock(get_model()):
+        opening = list(itertools.dropwhile(lambda message: message.role != "user", opening))
     if instructions := dialogue.episode.instructions:
         opening.insert(0, ChatMessageSystem(content=instructions))
     state.messages, state.output, state.completed = opening, ModelOutput(), False

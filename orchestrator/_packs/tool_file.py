@@ -42,7 +42,9 @@ def read_tools(path: Path) -> dict[str, ToolSpec]:
         if tool.name in tools:
             raise document.error((index,), f"two tools are named {tool.name}. Rename one.")
         schema = _parameters(tool.parameters, document.at(index))
-        tools[tool.name] = ToolSpec(tool.name, tool.description, schema, tool.terminal, tool.actor)
+        tools[tool.name] = ToolSpec(
+            tool.name, tool.description, schema, tool.terminal, tool.actor, verbatim=True
+        )
     return tools
 
 

@@ -35,6 +35,8 @@ class ToolSpec:
     """JSON Schema with no references."""
     terminal: bool
     actor: str
+    verbatim: bool = False
+    """Its schema and its errors are a back end's own, and reach a model with nothing added or lost."""
 
 
 def describe(name: str, tool: Tool) -> ToolSpec:

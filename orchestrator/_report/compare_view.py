@@ -73,6 +73,8 @@ def cautions(comparison: Comparison) -> list[str]:
     for name, side in (("first", comparison.first), ("second", comparison.second)):
         if side.agent == "reference":
             lines.append(f"The {name} run is the reference agent's, and measures no model.")
+        if side.transcripts_of:
+            lines.append(f"The {name} run played recorded transcripts of {side.transcripts_of}.")
         if again := side.scored_again:
             lines.append(
                 f"The {name} run was scored again from its evidence, since "
@@ -82,7 +84,8 @@ def cautions(comparison: Comparison) -> list[str]:
         if side.scored < side.planned:
             lines.append(
                 f"The {name} run has {side.scored:,} of {side.planned:,} episodes scored. "
-                "The rest count neither way; `eval --resume` runs them."
+                "The rest count neither way"
+                + ("." if side.transcripts_of else "; `eval --resume` runs them.")
             )
         if side.upper_bound_passes:
             lines.append(
@@ -138,7 +141,7 @@ def _column(side: Side) -> dict[str, str]:
     return {
         "Run": side.folder,
         "Pack": f"{side.pack.name} {side.pack.version}",
-        "Agent": agent_label(side.agent, side.model),
+        "Agent": agent_label(side.agent, side.model, side.transcripts_of),
         "Scored": f"{side.scored:,} of {side.planned:,}",
         "Tokens an episode": f"{side.tokens_per_episode or 0:,.0f}",
         "Cost an episode": dollars(side.cost_usd_per_episode),

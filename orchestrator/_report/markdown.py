@@ -23,7 +23,9 @@ _REPLACED = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", "@": "@\u2060
 
 def run_markdown(run: RunFolder, summary: Summary, decision: Decision) -> str:
     pack = run.manifest.pack
-    who = agent_label(summary.agent, summary.model)
+    who = agent_label(
+        summary.agent, summary.model, summary.transcripts and summary.transcripts.agent
+    )
     title = plain(f"{pack.name} {pack.version}, agent {who}")
     return (
         f"## {title}\n\n"

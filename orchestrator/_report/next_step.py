@@ -46,7 +46,7 @@ def after_run(
     run: RunFolder, summary: Summary, decision: Decision | None, resume: Step | None
 ) -> list[Step]:
     """`resume` is known only to the command that played the run."""
-    if not resume or summary.whole:
+    if not resume or not summary.has_more_to_play:
         return [to_look_into(run, decision)]
     # Resuming alone would meet these again.
     if lasting := [r for r in run.results() if r.stop_reason in _LASTING_ERRORS]:

@@ -14,13 +14,14 @@ from orchestrator._store.manifest import Manifest
 from orchestrator._store.reader import RunFolder
 
 from .text import counted, listed, percent
+from .transcript_notices import about_agreement, about_file
 
 NOT_WATCHED = "What ran was not watched, so commands were read instead."
 _MOST_FIXES = 5
 
 
 def about_setup(manifest: Manifest) -> list[str]:
-    notices = []
+    notices = about_file(manifest.transcripts) if manifest.transcripts else []
     if manifest.agent == "reference":
         notices.append(
             "No model is being measured. The reference agent replays each task's own solution, "
@@ -160,7 +161,7 @@ def about_flags(summary: Summary) -> list[str]:
 
 
 def about_results(summary: Summary) -> list[str]:
-    notices = []
+    notices = about_agreement(summary.transcripts) if summary.transcripts else []
     if summary.partial:
         notices.append(
             f"Partial run: {summary.episodes:,} of {summary.planned:,} planned episodes finished."

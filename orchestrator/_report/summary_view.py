@@ -25,7 +25,9 @@ def print_summary(out: Console, run: RunFolder, summary: Summary) -> None:
 
 def print_details(out: Console, run: RunFolder, summary: Summary) -> None:
     manifest = run.manifest
-    who = agent_label(summary.agent, summary.model)
+    who = agent_label(
+        summary.agent, summary.model, summary.transcripts and summary.transcripts.agent
+    )
     paragraph(
         out,
         f"{manifest.pack.name} {manifest.pack.version}, agent {who}, seed {manifest.seed}",
@@ -91,7 +93,7 @@ def print_ending(
     print_prompts_compared(out, decision)
     if never_called := notices.about_unused_tools(run, summary):
         paragraph(out, never_called, "yellow")
-    if not summary.whole and not resume:
+    if summary.has_more_to_play and not resume:
         flags = f"--resume --out {shlex.quote(str(run.path))}"
         if judge := run.manifest.models.get("judge"):  # `rescore` may have brought it.
             flags += f" --judge-model {shlex.quote(judge.requested)}"
@@ -101,6 +103,8 @@ def print_ending(
         line += " at most"
     if summary.agent == "reference":
         line += " for the reference, not a model"
+    elif summary.transcripts:
+        line += " for recorded transcripts"
     line += f"  (95% interval {interval(summary.pass_rate_ci95)})"
     paragraph(out, line, "bold")
     say(

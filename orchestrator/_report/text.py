@@ -82,7 +82,9 @@ def duration(seconds: float) -> str:
     return f"{rest} s"
 
 
-def agent_label(agent: str, model: str | None) -> str:
+def agent_label(agent: str, model: str | None, transcripts_of: str | None = None) -> str:
+    if transcripts_of:
+        return f"{agent} (transcripts of {transcripts_of})"
     if not model:
         return agent
     return f"{agent} ({model})"

@@ -8,7 +8,8 @@ from .text import listed, percent
 def about_trials(summary: Summary) -> list[str]:
     k = max((int(k) for k, tasks in summary.tasks_with_k_trials.items() if tasks), default=0)
     # A script's trials are different cases, not further tries.
-    if k < 2 or summary.pass_rate is None or summary.agent == "script":
+    are_cases = summary.agent == "script" and not summary.transcripts
+    if k < 2 or summary.pass_rate is None or are_cases:
         return []
     lines = [
         f"pass@{k} needs one pass in {k} tries, and pass^{k} needs all {k}. By chance alone, "

@@ -42,7 +42,9 @@ class AgentChoice:
         "DIR",
         keyword="agent_settings",
     )
-    script: Path | None = setting(None, "Play fixed steps.", "FILE")
+    script: Path | None = setting(
+        None, "Play fixed steps, or the transcripts in τ²-bench's results.", "FILE"
+    )
     function: Callable[..., Any] | None = None
     """Given to `evaluate()` in place of a name."""
 

@@ -45,6 +45,8 @@ class UserContext:
     """Calls one of the user's own tools."""
     note_reasoning: Callable[[str], None] = lambda _: None
     """For the evidence. The agent never hears it."""
+    note_batched: Callable[[], None] = lambda: None
+    """Its next call was asked for in the same message as its last."""
 
 
 class Simulator(Protocol):

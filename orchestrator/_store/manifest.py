@@ -67,6 +67,20 @@ class PromptsStamp(BaseModel):
     """The names of these files in the agent's folder, of which they are no part."""
 
 
+class TranscriptsStamp(BaseModel):
+    """The result file whose transcripts a run played."""
+
+    file: str
+    agent: str
+    user: str | None
+    """The models that the file names. None where the agent worked alone."""
+    left_out: list[str] = []
+    """Its tasks that the pack lacks."""
+    changed: dict[str, list[str]] = {}
+    """For each part of a task, the tasks in which the pack's is not the file's."""
+    cautions: list[str] = []
+
+
 class Manifest(BaseModel):
     """What a run was asked to do, and with what."""
 
@@ -98,6 +112,7 @@ class Manifest(BaseModel):
     """As a service named itself in its answers."""
     agent_named: bool
     """False where the reference ran only because nothing else was asked for."""
+    transcripts: TranscriptsStamp | None = Field(None, exclude_if=lambda stamp: stamp is None)
     prompts: PromptsStamp | None = None
     """None where the agent got the pack's own."""
     models: dict[str, ModelStamp]

@@ -56,6 +56,8 @@ class TraceLine(BaseModel):
     parent_step: int | None = None
     subagent: str | None = Field(None, exclude_if=lambda name: name is None)
     """Set where one of a program's subagents asked for the call, and not its main agent."""
+    batched: bool = Field(False, exclude_if=lambda batched: not batched)
+    """A model asked for it in the same message as the call before."""
 
     @property
     def took_effect(self) -> bool:

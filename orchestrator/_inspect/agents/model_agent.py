@@ -34,7 +34,8 @@ async def play_model(dialogue: Dialogue, state: TaskState) -> None:
             if (reply := await dialogue.answer()) is None:
                 return
             state.messages.append(ChatMessageUser(content=reply))
-        for call in message.tool_calls or []:
+        for place, call in enumerate(message.tool_calls or []):
+            episode.recorder.next_is_batched = place > 0
             if call.parse_error:
                 line = episode.refuse(call.function, None, call.parse_error)
             else:

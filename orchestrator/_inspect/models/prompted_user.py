@@ -1,6 +1,6 @@
 """A model user whose prompt is the task's own. Words pass to and from it unchanged."""
 
-from inspect_ai.model import ChatMessageSystem, ChatMessageUser, Model
+from inspect_ai.model import ChatMessageUser, Model
 
 from orchestrator._simulator import own_prompt
 from orchestrator._simulator.simulator import Turn, UserContext
@@ -16,8 +16,10 @@ class PromptedUser(ModelUser):
 
     def __init__(self, part: UserContext, model: Model) -> None:
         super().__init__(part, model)
-        self._messages[0] = ChatMessageSystem(content=own_prompt.system_prompt(part.user))
         self._rounds_left = _MOST_TOOL_ROUNDS
+
+    def _system_prompt(self) -> str:
+        return own_prompt.system_prompt(self._part.user)
 
     def _hearing(self, heard: str) -> ChatMessageUser:
         return ChatMessageUser(content=heard) if heard.strip() else super()._hearing(heard)
@@ -37,7 +39,7 @@ class PromptedUser(ModelUser):
                 return message.text
             self._rounds_left -= 1
             self._part.note_reasoning(message.text)  # Nobody hears words beside a call.
-            self._messages += [await self._act(call) for call in calls]
+            await self._act_on(calls)
 
 
 def model_user(part: UserContext, model: Model) -> ModelUser:

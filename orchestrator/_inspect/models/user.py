@@ -14,10 +14,11 @@ from inspect_ai.tool import ToolCall, ToolCallError, ToolChoice
 from inspect_ai.util import suspend_token_limit
 
 from orchestrator._episode.stops import Fault, Handling, Stop
+from orchestrator._packs.format.user import Earlier
 from orchestrator._simulator import prompt
 from orchestrator._simulator.simulator import COULD_NOT_READ, Turn, UserContext, abridged
 
-from ..messages import tool_message
+from ..messages import earlier_messages, tool_message
 from ..tools import tool_info
 from .calls import STOPS
 from .failures import failure_in
@@ -41,23 +42,28 @@ class ModelUser:
 
     def __init__(self, part: UserContext, model: Model) -> None:
         self._part, self._model = part, model
-        self._messages: list[ChatMessage] = [ChatMessageSystem(content=prompt.system_prompt(part))]
-        self._opening = ""
+        earlier = part.user.earlier or [Earlier(say=prompt.GREETING)]
+        self._messages: list[ChatMessage] = [
+            ChatMessageSystem(content=self._system_prompt()),
+            *earlier_messages(earlier, "user"),
+        ]
+        self._beginning = list(self._messages)
+        """All that came before the agent's first words."""
         self._tools = [tool_info(tool, model) for tool in part.tools]
 
     async def open(self) -> Turn:
-        greeting = self._part.user.greeting or prompt.GREETING
-        self._messages.append(ChatMessageUser(content=greeting))
         for _ in range(3):
             try:
-                self._opening = await self._speak()
-                turn = self._as_turn(self._opening, "")
+                opening = await self._speak()
+                turn = self._as_turn(opening, "")
                 if turn.text and not turn.unheard:
+                    self._beginning.append(ChatMessageAssistant(content=opening))
                     return turn
                 why = "it left without a word to the agent"
             except NoReply as failure:
                 why = str(failure)
-            self._messages[1:] = [ChatMessageUser(content=f"{greeting}\n\n{prompt.NUDGE}")]
+            self._messages = list(self._beginning)
+            self._ask_again(len(self._messages) - 1, shorten=False)
         raise self._fault(why)
 
     async def reply(self, heard: str) -> Turn:
@@ -81,9 +87,11 @@ class ModelUser:
             elif remedy == "hide the message":
                 self._messages[start:] = [ChatMessageUser(content=prompt.UNREADABLE)]
             else:
-                opening = ChatMessageAssistant(content=self._opening)
-                self._messages[2:] = [opening, ChatMessageUser(content=prompt.UNREADABLE)]
+                self._messages = [*self._beginning, ChatMessageUser(content=prompt.UNREADABLE)]
         raise self._fault(why)
+
+    def _system_prompt(self) -> str:
+        return prompt.system_prompt(self._part)
 
     def _hearing(self, heard: str) -> ChatMessageUser:
         return ChatMessageUser(content=abridged(heard).strip() or prompt.SILENCE)
@@ -116,13 +124,21 @@ class ModelUser:
                 self._messages.append(message.model_copy(update={"tool_calls": calls or None}))
             if not calls:
                 break
-            self._messages += [await self._act(call) for call in calls]
+            await self._act_on(calls)
         if not said:
             raise NoReply("its reply was empty")
         if not text:
             # It spoke beside a call. Some servers refuse a user's turn straight after a tool's.
             self._messages.append(ChatMessageAssistant(content=""))
         return "\n\n".join(dict.fromkeys(said))
+
+    async def _act_on(self, calls: list[ToolCall]) -> None:
+        has_acted = False
+        for call in calls:
+            if has_acted and not call.parse_error:
+                self._part.note_batched()
+            self._messages.append(await self._act(call))
+            has_acted |= not call.parse_error
 
     async def _act(self, call: ToolCall) -> ChatMessageTool:
         if not call.parse_error:

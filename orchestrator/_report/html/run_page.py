@@ -52,7 +52,7 @@ def write_run_page(
 def about(manifest: Manifest) -> dict[str, Any]:
     """What was run, and what a reader must know of that before any figure."""
     warnings = notices.about_setup(manifest)
-    if does := _AGENTS_WITHOUT_MODEL.get(manifest.agent):
+    if not manifest.transcripts and (does := _AGENTS_WITHOUT_MODEL.get(manifest.agent)):
         warnings.insert(0, f"No model is being measured. This agent {does}.")
     return {
         "id": manifest.run_id,
@@ -74,6 +74,8 @@ def about(manifest: Manifest) -> dict[str, Any]:
 
 
 def _agent_name(manifest: Manifest) -> str:
+    if manifest.transcripts:
+        return f"transcripts of {manifest.transcripts.agent}"
     model = manifest.models.get("agent")
     if not model:
         return manifest.agent

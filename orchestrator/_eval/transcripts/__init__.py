@@ -1,0 +1,1 @@
+"""τ²-bench's result files, as scripts."""
