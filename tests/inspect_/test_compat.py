@@ -435,3 +435,11 @@ def test_no_other_module_imports_a_private_part_of_inspect():
 )
 def test_each_way_to_a_private_part_is_noticed(source):
     assert private_names(source)
+
+
+def test_providers_send_a_written_schema_as_it_is():
+    from inspect_ai.util._json import json_schema_dump
+
+    schema = {"type": "object", "title": "T", "properties": {"a": {"const": 1, "default": None}}}
+    tool = ToolInfo(name="t", description="T.", parameters=compat.schema_as_written(schema))
+    assert json_schema_dump(tool.model_copy(deep=True).parameters) == schema

@@ -64,7 +64,7 @@ def communicate_met(evidence: Evidence, infos: list[str]) -> Score:
     return Score(value=True, why="The agent said it all." if infos else "Nothing had to be said.")
 
 
-@scorer(version="2")
+@scorer(version="3")
 def within_limits(evidence: Evidence) -> Score:
     # τ² counts calls of the domain's tools, and an agent program's own are none of those.
     calls = [
@@ -80,7 +80,7 @@ def within_limits(evidence: Evidence) -> Score:
     # A step is a message: the user's opening, then each call or answer and the reply to it.
     spoken = sum(message.role == "user" for message in evidence.conversation)
     answers = spoken - 1 if spoken else len(evidence.said())
-    steps = 1 + 2 * (len(calls) + answers)
+    steps = 1 + 2 * (sum(not line.batched for line in calls) + answers)
     if steps >= MAX_STEPS:
         return Score(value=False, why=f"It took {steps} steps; τ² gives zero from {MAX_STEPS}.")
     if evidence.stop_reason not in _NORMAL_ENDS:
