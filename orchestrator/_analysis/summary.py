@@ -123,11 +123,6 @@ class Summary(Figures):
         """Every planned episode has a score."""
         return not self.errors and not self.partial
 
-    @property
-    def has_more_to_play(self) -> bool:
-        """A resume cannot mend what went wrong when a transcript was recorded."""
-        return self.partial or self.errors > self.stop_reasons.get(Stop.RECORDED_FAULT, 0)
-
 
 class Group:
     """Running totals, so that a run of any size is summed without being held in memory."""

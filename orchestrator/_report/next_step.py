@@ -42,11 +42,16 @@ def print_steps(out: Console, steps: Sequence[Step]) -> None:
         say(out, f"  {shlex.join(['orchestrate', *step.arguments])}", "bold cyan")
 
 
+def has_more_to_play(summary: Summary) -> bool:
+    """A resume cannot mend what went wrong when a transcript was recorded."""
+    return summary.partial or summary.errors > summary.stop_reasons.get(Stop.RECORDED_FAULT, 0)
+
+
 def after_run(
     run: RunFolder, summary: Summary, decision: Decision | None, resume: Step | None
 ) -> list[Step]:
     """`resume` is known only to the command that played the run."""
-    if not resume or not summary.has_more_to_play:
+    if not resume or not has_more_to_play(summary):
         return [to_look_into(run, decision)]
     # Resuming alone would meet these again.
     if lasting := [r for r in run.results() if r.stop_reason in _LASTING_ERRORS]:

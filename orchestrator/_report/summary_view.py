@@ -13,7 +13,7 @@ from orchestrator._store.reader import RunFolder
 from . import notices
 from .explanation_view import print_effort, print_scores
 from .gates_view import print_decision, print_prompts_compared
-from .next_step import Step, after_run, print_steps
+from .next_step import Step, after_run, has_more_to_play, print_steps
 from .text import agent_label, counted, dollars, interval, number, paragraph, percent, say, table
 from .trials_view import about_trials
 
@@ -93,7 +93,7 @@ def print_ending(
     print_prompts_compared(out, decision)
     if never_called := notices.about_unused_tools(run, summary):
         paragraph(out, never_called, "yellow")
-    if summary.has_more_to_play and not resume:
+    if has_more_to_play(summary) and not resume:
         flags = f"--resume --out {shlex.quote(str(run.path))}"
         if judge := run.manifest.models.get("judge"):  # `rescore` may have brought it.
             flags += f" --judge-model {shlex.quote(judge.requested)}"
