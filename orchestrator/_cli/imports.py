@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option, Typer
 
+from orchestrator._errors import InputError
 from orchestrator._terminal import inert
 
 from . import import_git, options
@@ -17,18 +18,39 @@ Out = Annotated[Path, Option(metavar="DIR", help="A new or empty folder for the 
 @app.command()
 def tau2(
     domain: Annotated[
-        Path, Argument(metavar="DOMAIN_FOLDER", help="Holds tasks.json, db.json and policy.md.")
+        Path, Argument(metavar="DOMAIN", help="Its data folder or, with --source, its name.")
     ],
     out: Out,
+    source: Annotated[
+        Path | None,
+        Option(metavar="CHECKOUT", help="Run τ²'s own code, from a folder with its tau2 package."),
+    ] = None,
+    split: Annotated[
+        str | None,
+        Option(metavar="NAME", help="With --source: these tasks, in place of τ²'s default ones."),
+    ] = None,
+    package: Annotated[
+        list[str] | None,
+        Option(metavar="NAME", help="With --source: a package that the domain imports."),
+    ] = None,
     world: Annotated[
-        Path | None, Option(metavar="FILE", help="The domain's tools. Retail's are built in.")
+        Path | None,
+        Option(metavar="FILE", help="Without --source: the tools. Retail's are built in."),
     ] = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Import a τ²-bench domain, with its rules of scoring."""
+    from orchestrator._importers.tau2.from_source.importer import import_from_source
     from orchestrator._importers.tau2.importer import import_domain
 
-    _print(import_domain(domain, out, world), as_json)
+    if source and world:
+        raise InputError("--source and --world each give the domain's tools. Keep one.")
+    if source:
+        _print(import_from_source(domain, source, out, split, package or []), as_json)
+    elif split or package:
+        raise InputError("--split and --package need --source CHECKOUT. Add it, or remove them.")
+    else:
+        _print(import_domain(domain, out, world), as_json)
 
 
 @app.command()

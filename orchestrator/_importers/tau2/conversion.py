@@ -1,5 +1,6 @@
 """Turns one τ² task into one of ours."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,6 +20,12 @@ _SCORES: dict[Basis, str] = {
     "ACTION": "actions_met",
     "NL_ASSERTION": "assertions_met",
 }
+# within_limits applies τ²'s limits. These are loose enough never to bind before it does.
+LIMITS = {"steps": 200, "turns": 100, "tokens": 50_000_000, "seconds": 7200}
+ROLE = """\
+You serve a company's customers. Help this customer as far as the policy below allows.
+In each turn, either write to the customer or call a tool, not both.
+"""
 
 
 @dataclass(frozen=True)
@@ -28,6 +35,7 @@ class Converted:
     task: dict[str, Any]
     gold: list[TraceLine]
     changed: Records
+    gold_fails: bool
 
 
 @dataclass(frozen=True)
@@ -61,10 +69,10 @@ class Converter:
             "goal": getattr(scenario.instructions, "reason_for_call", "") or instructions,
             "user": {"instructions": instructions},
             "records": differing_records(self.shared.collections, first.collections),
-            "criteria": _criteria(criteria, changed),
+            "criteria": criteria_of(criteria, changed),
             "reference": reference,
         }
-        return Converted(task, gold, changed)
+        return Converted(task, gold, changed, any(line.error for line in gold))
 
     def _first_state(self, index: int) -> HashedState:
         initial = self.domain.tasks[index].initial_state
@@ -102,7 +110,11 @@ class Converter:
         return gold
 
 
-def _criteria(source: Criteria, changed: Records) -> dict[str, Any]:
+def pack_name(domain: str) -> str:
+    return "tau2-" + re.sub(r"[^A-Za-z0-9._-]+", "-", domain)[:59]
+
+
+def criteria_of(source: Criteria, changed: Records) -> dict[str, Any]:
     basis = source.reward_basis
     database: dict[str, Any] = {"changed": changed}
     if source.actions is None and source.env_assertions is None:

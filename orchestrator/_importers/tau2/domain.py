@@ -11,6 +11,7 @@ from orchestrator._files import read_document, read_text
 from .database import Database
 from .format import Patches, SourceTask
 
+USE_SOURCE = "Add --source CHECKOUT, to run the domain's own code from τ²'s repository."
 _TASKS = TypeAdapter(list[SourceTask])
 _SPLITS = TypeAdapter(dict[str, list[str]])
 
@@ -23,7 +24,7 @@ class Domain:
         if not (folder / "tasks.json").is_file():
             raise InputError(
                 f"{folder}: has no tasks.json. Name a domain's folder, such as "
-                "data/tau2/domains/retail."
+                "data/tau2/domains/retail. A domain's name alone needs --source CHECKOUT."
             )
         self.document = read_document(folder / "tasks.json")
         self.tasks = self.document.read_as(_TASKS)
@@ -59,7 +60,9 @@ class Domain:
     def _policy(self) -> str:
         path = self.folder / "policy.md"
         if not path.exists():
-            raise InputError(f"{path}: is missing. Put all that the agent must read in that file.")
+            raise InputError(
+                f"{path}: is missing. {USE_SOURCE} Or put all that the agent must read in that file."
+            )
         return read_text(path)
 
     def _splits(self) -> dict[str, list[str]]:

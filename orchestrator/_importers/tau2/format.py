@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, Discriminator, Tag, model_validator
 
 from orchestrate_scorers.evidence import Actor
-from orchestrator._packs.format.pack_file import Name
+from orchestrator._packs.format.pack_file import TaskId
 
 Side = Literal["assistant", "user"]
 Basis = Literal["DB", "COMMUNICATE", "ENV_ASSERTION", "ACTION", "NL_ASSERTION"]
@@ -98,7 +98,7 @@ class Scenario(_Part):
 class SourceTask(_Part):
     """One entry of a domain's tasks.json."""
 
-    id: Name
+    id: TaskId
     user_scenario: Scenario
     initial_state: InitialState = InitialState()
     evaluation_criteria: Criteria = Criteria()

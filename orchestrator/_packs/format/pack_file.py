@@ -25,6 +25,7 @@ def _printable(text: str) -> str:
 
 
 Name = Annotated[str, Field(max_length=200), AfterValidator(_printable)]
+TaskId = Annotated[str, Field(max_length=1000), AfterValidator(_printable)]
 
 
 class Limits(Strict):
@@ -74,7 +75,7 @@ class Criteria(Strict):
 class Task(Strict):
     """One problem for the agent: how it starts, and what passes it."""
 
-    id: Name
+    id: TaskId
     family: Name = "default"
     draft: bool = Field(False, description="`validate` audits it, and `eval` leaves it out.")
     goal: str = Field(min_length=1, description="What the agent is told, if there is no user.")

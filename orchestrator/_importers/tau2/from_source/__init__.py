@@ -1,0 +1,1 @@
+"""Imports a domain with τ²'s own code as its world."""

@@ -1,0 +1,47 @@
+"""What an import tells its user."""
+
+from pydantic import BaseModel
+
+
+class Imported(BaseModel):
+    """What the import made and found, for its report. The lists hold task ids."""
+
+    pack: str
+    name: str
+    tasks: int
+    splits: dict[str, int]
+    built_in_world: bool
+    need_judge: list[str]
+    gold_action_fails: list[str]
+    reference_fails: list[str]
+    noop_passes: list[str]
+    source_version: str | None = None
+    source_tested: bool | None = None
+    packages: list[str] = []
+    warnings: list[str] = []
+
+    def lines(self) -> list[str]:
+        splits = ", ".join(f"{name} ({size})" for name, size in self.splits.items())
+        noun = "tasks" if self.tasks > 1 else "task"
+        lines = [f"Imported {self.tasks} {noun} into {self.pack}."]
+        if splits:
+            lines.append(f"Splits: {splits}.")
+        if self.built_in_world:
+            lines.append("The tools are the built-in retail ones.")
+        if self.source_version:
+            lines.append(f"The world is τ²'s own code, from {self.source_version}.")
+        for finding, ids in {
+            "A pass is an upper bound unless a judge checks the assertions": self.need_judge,
+            "A gold action fails, which τ² ignores": self.gold_action_fails,
+            "The gold actions do not pass": self.reference_fails,
+            "Doing nothing passes": self.noop_passes,
+        }.items():
+            if ids:
+                lines.append(f"{finding}, in {len(ids)}: {_some(ids)}")
+        return [*lines, *self.warnings]
+
+
+def _some(ids: list[str]) -> str:
+    count = 12 if max(map(len, ids)) <= 40 else 2
+    more = ", …" if len(ids) > count else ""
+    return ", ".join(ids[:count]) + more
