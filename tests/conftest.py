@@ -1,6 +1,8 @@
 """What every session of pytest gets: the fork servers, the option --quick, and an order."""
 
 import contextlib
+import os
+import tempfile
 import warnings
 from pathlib import Path
 
@@ -72,6 +74,10 @@ def pytest_addoption(parser):
 def pytest_configure(config):
     stack = contextlib.ExitStack()
     config.add_cleanup(stack.close)
+    if not hasattr(config, "workerinput"):
+        # The workers inherit it, and keep there what one of them makes for all.
+        scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="orchestrate-tests-"))
+        os.environ["TESTS_SCRATCH"] = scratch
     stack.enter_context(fork_servers(environment()))
     if config.getoption("quick"):
         config.pluginmanager.register(QuickTier())
