@@ -18,7 +18,7 @@ Out = Annotated[Path, Option(metavar="DIR", help="A new or empty folder for the 
 @app.command()
 def tau2(
     domain: Annotated[
-        Path, Argument(metavar="DOMAIN", help="Its data folder or, with --source, its name.")
+        Path, Argument(metavar="DOMAIN_FOLDER", help="Its data. With --source, its name will do.")
     ],
     out: Out,
     source: Annotated[

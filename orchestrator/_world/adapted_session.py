@@ -33,6 +33,8 @@ class AdaptedSession(Session):
 
     def call(self, tool: str, args: Any, actor: str = "agent") -> dict[str, Any]:
         if self._actors.get(tool) != actor:
+            if error := self._adapter.unknown_tool(tool, actor):
+                return self._outcome(error=error, error_kind="unknown_tool")
             return self._unknown(tool, [name for name, by in self._actors.items() if by == actor])
         if not isinstance(args, dict):
             error = "The arguments must be an object."

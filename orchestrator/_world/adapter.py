@@ -18,6 +18,10 @@ class Adapter:
         """Run a tool, and return JSON data or raise `ToolError`. Nothing has checked `args`."""
         raise NotImplementedError(f"{type(self).__name__} defines no call(tool, args, actor)")
 
+    def unknown_tool(self, tool: str, actor: str) -> str | None:
+        """The back end's own words for a call of a tool that this actor lacks. None leaves ours."""
+        return None
+
     def state(self) -> Mapping[str, Mapping[str, Any]]:
         """The back end's whole state now, as collection, then id, then record."""
         raise NotImplementedError(f"{type(self).__name__} defines no state()")

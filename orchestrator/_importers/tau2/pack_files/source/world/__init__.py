@@ -22,6 +22,13 @@ class Domain(Adapter):
             raise ToolError(text)
         return _structured(text)
 
+    def unknown_tool(self, tool: str, actor: str) -> str | None:
+        environment = self._backend.environment
+        toolkit = environment.user_tools if actor == "user" else environment.tools
+        if toolkit is not None and toolkit.has_tool(tool):
+            return None  # τ² offers it to nobody, but would run it.
+        return self._backend.reply(tool, {}, actor)[0]
+
     def changes(self) -> Records:
         return self._backend.changes()
 
