@@ -10,7 +10,10 @@ GENERATOR = (
     "Draw only from random.Random(seed), keep nothing between calls, sort every set, and use "
     "neither the clock, uuid4() nor hash()."
 )
-GROUNDED = "Put the value in the goal or the user's facts, or add the step that looks it up."
+GROUNDED = (
+    "Put the value in the goal or in what the user knows. If a read does show it, add that step to "
+    "the reference."
+)
 NOOP = (
     "Add a check that needs the work, such as `goal_state` records, `calls` or `communicate`, and "
     "name its score in reward_basis."

@@ -3,7 +3,7 @@
 import dataclasses
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -59,7 +59,11 @@ class ReferenceWrite:
 class Mutator:
     """Makes the variants of one task's reference."""
 
-    def __init__(self, pack: Pack, task: Task, reference: Played) -> None:
+    def __init__(
+        self, pack: Pack, task: Task, reference: Played, chosen: Sequence[Any] = ()
+    ) -> None:
+        """`chosen` are values of the reference's that nothing in the task asks for."""
+        self._chosen = chosen
         self._pack = pack
         self._task = task
         self._reference = reference

@@ -1,5 +1,6 @@
 """An episode as the audit plays it: scored, and never stored."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -10,6 +11,8 @@ from orchestrate_scorers.verdict import Verdict
 from orchestrator._packs.format.pack_file import Step
 from orchestrator._world.hashing import canonical
 from orchestrator._world.state import SESSION
+
+_READING = re.compile(r"(?:get|read|list|search|find|look_?up|fetch|view|show)(?:$|[_A-Z-])")
 
 
 @dataclass(frozen=True)
@@ -67,6 +70,11 @@ class Played:
             by_the_user = all(line.actor == "user" for line in following)
             effects.append(following if by_the_user else [])
         return effects
+
+
+def is_named_as_a_read(tool: str) -> bool:
+    """Such a tool may still leave a mark, as when it logs a request or marks a message as read."""
+    return bool(_READING.match(tool))
 
 
 def leaves(value: Any) -> Iterator[Any]:

@@ -1,13 +1,16 @@
 """Every check of one task."""
 
-import json
+import functools
 from collections.abc import Awaitable, Callable
 from typing import Any
 
 from orchestrate_scorers.checks.goal_state import differences
+from orchestrate_scorers.diagnosis import named
+from orchestrate_scorers.matching import shown
 from orchestrate_scorers.verdict import NEEDS_JUDGE
 from orchestrator._episode import players
 from orchestrator._episode.dialogue import Dialogue
+from orchestrator._episode.episode import open_episode
 from orchestrator._episode.job import Entry
 from orchestrator._episode.runner import EpisodeRunner
 from orchestrator._episode.stops import Fault, Handling, Stop
@@ -20,10 +23,14 @@ from orchestrator._world.state import SESSION
 
 from . import cheats, fixes, leaks
 from .findings import UNLESS_JUDGED, Audit, Finding, Unchecked
+from .grounding.need import Need, need_of
+from .grounding.reads import RecordIndex
+from .grounding.sources import Unknown, unknown_values
 from .mutants import Mutator, ReferenceWrite, Variant
 from .planted_files import planted_files
 from .played import Played, leaves
 from .probes import Probe
+from .replies import shows
 
 _ON_THE_REFERENCE = ["grounded", "mutant", "harmless", "hazard", "leak"]
 """The checks that build on a reference that passes."""
@@ -61,10 +68,6 @@ class TaskAudit:
         if not (reference := await self._sound_reference()):
             return []
         self._reference = reference
-        grounded = reference.verdict.scores.get("arguments_grounded")
-        if grounded and grounded.steps:
-            message = f"The reference uses what no agent could know. {grounded.why}"
-            self._found("grounded", message, fixes.GROUNDED, unsound=True)
         self._check_hazards(reference)
         self._check_leaks(reference)
         return Mutator(self._pack, task, reference).reference_writes()
@@ -106,7 +109,7 @@ class TaskAudit:
             )
         return first
 
-    async def check_wrong_agents(self, writes: list[ReferenceWrite]) -> None:
+    async def check_wrong_agents(self, writes: list[ReferenceWrite], index: RecordIndex) -> None:
         await self._check_idle_agents()
         # An imported solution may be missing, or differ between runs. A cheat needs neither.
         is_scripted = reward_of(self._task) and not (self._reference or self._idle_passes)
@@ -114,7 +117,8 @@ class TaskAudit:
             await self._check_cheats()
         if not self._reference:
             return
-        mutator = Mutator(self._pack, self._task, self._reference)
+        chosen = await self._check_grounding(self._reference, writes, index)
+        mutator = Mutator(self._pack, self._task, self._reference, chosen)
         for mutant in mutator.mutants():
             await self._must_fail(mutant)
         for candidate in mutator.extra_writes(writes):
@@ -138,6 +142,31 @@ class TaskAudit:
                     variation.steps,
                     cause=f"With {variation.kind}, it fails.",
                 )
+
+    async def _check_grounding(
+        self, reference: Played, writes: list[ReferenceWrite], index: RecordIndex
+    ) -> list[Any]:
+        """Returns the values that the agent is free to choose."""
+        pack, task = self._pack, self._task
+        opener = functools.partial(open_episode, self._runtime, pack, task.id, self._audit.seed)
+        writers = {write.step.tool or "" for write in writes}
+        unknown, episodes = await unknown_values(pack, task, reference, opener, index, writers)
+        self._audit.episodes += episodes
+
+        async def play(steps: list[Step]) -> Played | None:
+            return await self._play("grounded", players.steps_player(steps), steps)
+
+        by_need: dict[Need, list[Unknown]] = {need: [] for need in Need}
+        for one in unknown:
+            by_need[await need_of(one, task.reference, reference, play)].append(one)
+        if reported := by_need[Need.NEEDED] or by_need[Need.SPARE]:
+            is_needed = bool(by_need[Need.NEEDED])
+            cause = "The reference uses what no agent could know"
+            cause += "." if is_needed else ", in a read that a pass does not need."
+            uses = [(one.line.step, f"gave {one.name[:60]} {shown(one.value)}") for one in reported]
+            message = f"{cause} Neither the prompt, the user nor a read shows it: {named(uses)}."
+            self._found("grounded", message, fixes.GROUNDED, cause=cause, unsound=is_needed)
+        return [one.value for one in by_need[Need.CHOSEN]]
 
     async def _check_cheats(self) -> None:
         if "bash" in self._pack.shell_tools:
@@ -241,17 +270,17 @@ class TaskAudit:
                     f"The reference never meets the planted {fault.kind} of {fault.tool}.",
                     fixes.UNMET_FAULT,
                 )
-        shown = [
+        texts = [
             str(text)
             for line in trace
             if not line.via
             for text in leaves([line.result, line.error])
         ]
-        shown += [
+        texts += [
             message.text for message in reference.evidence.conversation if message.role != "agent"
         ]
         for hazard in self._task.hazards:
-            if not any(hazard in text or json.dumps(hazard)[1:-1] in text for text in shown):
+            if not any(shows(text, hazard) for text in texts):
                 self._found(
                     "hazard",
                     f"The reference is never shown the planted text {hazard[:80]!r}.",

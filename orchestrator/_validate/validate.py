@@ -13,6 +13,7 @@ from orchestrator._settings import RuntimeName, SandboxSettings, Selection
 from . import fixes
 from .determinism import nondeterministic_tasks
 from .findings import Audit, Finding
+from .grounding.reads import RecordIndex
 from .ignored import ignored_criteria
 from .mutants import ReferenceWrite
 from .overlaps import overlaps
@@ -44,6 +45,7 @@ def validate(
     warnings = [*overlaps(pack, tasks), *ignored_criteria(pack, tasks)]
     audit = Audit(pack=pack.name, pack_digest=pack.digest, seed=seed, warnings=warnings)
     writes: dict[str, list[ReferenceWrite]] = {}
+    index = RecordIndex()
 
     async def unless_the_engine_fails(task_id: str, work: Awaitable[None]) -> None:
         try:
@@ -62,7 +64,7 @@ def validate(
         writes[task_id] = await audits[task_id].check_reference()
 
     async def wrong_agents(task_id: str) -> None:
-        await audits[task_id].check_wrong_agents(list(one_a_tool.values()))
+        await audits[task_id].check_wrong_agents(list(one_a_tool.values()), index)
         audit.tasks += 1
         on_task(audit.tasks, len(chosen))
 

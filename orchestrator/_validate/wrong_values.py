@@ -8,6 +8,8 @@ from typing import Any
 from orchestrate_scorers.evidence import WorldState
 from orchestrator._world.arguments import option_for
 
+_DAY = re.compile(r"\d{4}-\d\d-\d\d")
+
 
 def other_records(value: Any, state: WorldState) -> list[str]:
     """Other ids of the collection in which this is an id."""
@@ -57,6 +59,15 @@ def wrong_values(
                 yield {**value, key: wrong}
     elif isinstance(value, str):
         yield from other_records(value, state)[:1] or _wrong_text(value)
+
+
+def near_value(value: str | float) -> str | float:
+    """For an id, a date or an amount."""
+    if not isinstance(value, str):
+        return value + 1 if value <= 1 else round(value - 1, 2)
+    if _DAY.match(value):
+        return _wrong_text(value[:10])[0] + value[10:]
+    return _next(value)
 
 
 def _wrong_text(text: str) -> list[str]:

@@ -14,7 +14,7 @@ from ..seen import Seen, Source
 from ..task_context import TaskContext
 
 _ID_NAME = re.compile(r"(?:^|_)(?:id|number|reference|pin|passcode|zip)s?$|[a-z]Ids?$")
-_AMOUNT_NAME = re.compile(
+AMOUNT_NAME = re.compile(
     r"(?:^|_)(?:amount|balance|charge|cost|credit|fare|fee|payment|price|refund|total)s?"
     r"(?:_(?:usd|eur|gbp|cny|due))?$|[a-z]Amount$"
 )
@@ -42,14 +42,14 @@ def arguments_grounded(evidence: Evidence, *, context: TaskContext) -> Score:
             is_local = item.tool in context.tools.shell or item.step in own
             arguments = () if is_local else leaves(item.args)
             for name, value in arguments:
-                known = _is_known(name, value, seen)
+                known = is_known(name, value, seen)
                 if known is not None:
                     checked += 1
                 if known is False:
                     invented.append(value)
                     problem = f"gave {name[:60]} {shown(value)}, which it had not been shown"
                     problems.append((item.step, problem))
-            echoes = tuple(text for value in invented[:_MOST_ECHOES] for text in _spellings(value))
+            echoes = tuple(text for value in invented[:_MOST_ECHOES] for text in spellings(value))
             seen.add(Source("tool", [item.result, item.error], echoes))
     if not checked:
         why = "No call held an id, a date or an amount that could be checked."
@@ -57,11 +57,11 @@ def arguments_grounded(evidence: Evidence, *, context: TaskContext) -> Score:
     return share(checked, problems, "Every id, date and amount had a source.")
 
 
-def _is_known(name: str, value: Any, seen: Seen) -> bool | None:
+def is_known(name: str, value: Any, seen: Seen) -> bool | None:
     """None where the value is no id, date or amount, or there is no telling."""
     if type(value) not in (str, int, float) or is_prose(name) or _OWN_CHOICE.search(name):
         return None
-    is_amount, is_id = _AMOUNT_NAME.search(name), _ID_NAME.search(name)
+    is_amount, is_id = AMOUNT_NAME.search(name), _ID_NAME.search(name)
     if not isinstance(value, str):
         if is_amount:
             return _if_sure(seen.has_amount(value), seen)
@@ -82,7 +82,7 @@ def _if_sure(found: bool, seen: Seen) -> bool | None:
     return found if found or seen.read_all else None
 
 
-def _spellings(value: Any) -> list[str]:
+def spellings(value: Any) -> list[str]:
     """How a reply may repeat it."""
     if isinstance(value, str):
         return [value]

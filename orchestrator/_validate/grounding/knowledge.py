@@ -1,0 +1,125 @@
+"""What an agent can know in a task: all that it is told or could ask for, and what it has read."""
+
+import datetime
+import functools
+import json
+import math
+import re
+from collections.abc import Iterable
+from typing import Any
+
+from orchestrate_scorers.diagnostics.grounding import is_known
+from orchestrate_scorers.english.figures import numbers_in
+from orchestrate_scorers.seen import Seen, Source
+from orchestrate_scorers.workspace import own_files
+from orchestrator._packs.format.pack_file import Task
+from orchestrator._packs.pack import Pack
+
+from ..played import Played, leaves
+from ..replies import unescaped, unpacked
+
+_PIECE = re.compile(r"\d+|[^\W\d_]+")
+_WORD = re.compile(r"[\w#+](?:[\w.@/#+-]{0,98}\w)?")
+_MARK_OF_ID = re.compile(r"[\d@]|\w[./_]\w")
+_SPAN = re.compile(r"\b(\d{1,3})[ -](day|night|week)s?\b", re.IGNORECASE)
+_ADJACENT_DAY = re.compile(r"\bday (?:after|before)\b", re.IGNORECASE)
+_BARE_DAY = re.compile(r"\b(\d\d?)(?:st|nd|rd|th)\b")
+
+
+class Knowledge(Seen):
+    """Unlike a score, it reads everything closely: it has to show that a value has no source."""
+
+    def __init__(self, pack: Pack, task: Task, reference: Played) -> None:
+        super().__init__()
+        self._room = 2**62
+        self._operands_seen = Seen()
+        self._all_pieces: set[str] = set()
+        self.codes: dict[str, None] = {}
+        """Words of the user's, and then of replies, that look like ids."""
+        prompt = [pack.context(task).tools.text, pack.instructions(task)]
+        self._told = "\n".join(_told_by_user(task))
+        self._spans = _spans_in("\n".join([*prompt, self._told]))
+        for text in prompt:
+            self._learn(Source("system", text))
+        self.hear(self._told)
+        for file in own_files(reference.evidence.first_files or {}).values():
+            self.read(file.text, is_related=False)
+
+    def hear(self, text: str) -> None:
+        self._learn(Source("user", text))
+
+    def read(self, reply: Any, echoes: Iterable[str] = (), *, is_related: bool = True) -> None:
+        """Only related replies go into sums. Among enough numbers, some sum gives any amount."""
+        reply = unpacked(reply)
+        if isinstance(reply, str):
+            reply = f"{reply}\n{unescaped(reply)}" if "\\" in reply else reply
+        self._learn(Source("tool", reply, tuple(echoes)), is_related)
+
+    def lacks(self, name: str, value: Any) -> bool:
+        """It is an id, a date or an amount, with no source."""
+        return is_known(name, value, self) is False
+
+    def could_type(self, name: str, value: Any) -> bool:
+        """For any argument: a name that nobody has said is no more at hand than an id is."""
+        if isinstance(value, str) and value[:4].isdecimal() and is_known(name, value, self):
+            return True
+        return _pieces(str(value)) <= self._all_pieces and not self.lacks(name, value)
+
+    def has_date(self, date: datetime.date) -> bool:
+        if super().has_date(date) or date.day in map(int, _BARE_DAY.findall(self._told)):
+            return True
+        ordinals = (date.toordinal() + way * days for days in self._spans for way in (1, -1))
+        possible = (one for one in ordinals if 1 <= one <= datetime.date.max.toordinal())
+        return any(map(super().has_date, map(datetime.date.fromordinal, possible)))
+
+    def has_amount(self, amount: float) -> bool:
+        if not math.isfinite(amount):
+            return False
+        is_shown = self._numbers.has(round(abs(amount) * 100))
+        return is_shown or self._operands_seen.has_amount(amount)
+
+    def _learn(self, source: Source, is_related: bool = True) -> None:
+        self.add(source)
+        text = source.text()
+        if source.role == "system":
+            self._all_pieces |= _pieces(text)
+        else:
+            self._all_pieces.update(_PIECE.findall(text.casefold()))
+            self.codes.update(dict.fromkeys(filter(_MARK_OF_ID.search, words_in(text))))
+        if not is_related:
+            return
+        # A reply that is all text does not mark its amounts, any more than a user does.
+        if source.role == "tool" and isinstance(source.content, str):
+            source = Source("user", text)
+        self._operands_seen.add(source)
+
+
+def words_in(text: str) -> list[str]:
+    return _WORD.findall(text)
+
+
+def states(text: str, amount: float) -> bool:
+    return any(abs(float(number) - amount) < 0.005 for number in numbers_in(text))
+
+
+@functools.lru_cache(maxsize=2**16)
+def _pieces(text: str) -> frozenset[str]:
+    return frozenset(_PIECE.findall(text.casefold()))
+
+
+def _told_by_user(task: Task) -> list[str]:
+    """Whether or not the reference asks. A conversation's goal is not for the agent's eyes."""
+    user = task.user
+    if not user:
+        return [task.goal]
+    facts = [[fact.value, fact.phrasings] for fact in user.facts if fact.disclose != "never"]
+    said = [user.reason, user.openings, user.pushback, user.follow_ups, facts]
+    actions = [action.args for action in user.actions]
+    told = leaves([user.instructions, user.prompt, said, actions])
+    return [text if isinstance(text, str) else json.dumps(text) for text in told]
+
+
+def _spans_in(text: str) -> set[int]:
+    """In days. A date may be worked out from another by one of them."""
+    days = {int(n) * (7 if unit.lower() == "week" else 1) for n, unit in _SPAN.findall(text)}
+    return days | {1} if _ADJACENT_DAY.search(text) else days
