@@ -9,9 +9,10 @@ from collections.abc import Awaitable, Callable
 import structlog
 import tenacity
 
+from orchestrate_scorers.builtin import ALWAYS
 from orchestrate_scorers.connection import Connection
 from orchestrate_scorers.evidence import Evidence, TraceLine
-from orchestrate_scorers.verdict import ScoringError, Verdict, judge
+from orchestrate_scorers.verdict import VETOES, ScoringError, Verdict, judge
 from orchestrator._packs.masks import task_masker
 from orchestrator._packs.pack import Pack
 from orchestrator._redaction.masking import Masker
@@ -65,6 +66,8 @@ class EpisodeRunner:
     """Where the agent's container differs from the verifier's."""
     after_play: Callable[[], Awaitable[None]] = _nothing
     """Follows each attempt, once its container is gone."""
+    diagnose: bool = True
+    """Whether to work out the scores that decide nothing, which are most of the cost of scoring."""
 
     attempts: int = dataclasses.field(default=0, init=False)
     ending: Ending = dataclasses.field(init=False)
@@ -199,10 +202,12 @@ class EpisodeRunner:
 
     def _score(self) -> Verdict:
         assert self.evidence
+        scorers = self.pack.scorers(self.entry.seed)
+        if not self.diagnose:
+            deciding = {*self.task.criteria.reward_basis, *VETOES}
+            scorers = [one for one in scorers if one not in ALWAYS or deciding & {*one.gives}]
         try:
-            return judge(
-                self.evidence, self.pack.criteria(self.task), self.pack.scorers(self.entry.seed)
-            )
+            return judge(self.evidence, self.pack.criteria(self.task), scorers)
         except ScoringError as error:
             raise Fault(Stop.SCORER_FAULT, str(error)) from error
 

@@ -10,7 +10,7 @@ from typing import Any
 from orchestrate_scorers.checks.communicated import communicated
 from orchestrate_scorers.checks.goal_state import differences
 from orchestrate_scorers.claims.supported import claims_supported
-from orchestrate_scorers.diagnosis import writes as changes_the_world
+from orchestrate_scorers.diagnosis import is_prose
 from orchestrate_scorers.evidence import Message, WorldState
 from orchestrate_scorers.matching import has_fields
 from orchestrate_scorers.same_call import as_expected, with_defaults
@@ -20,11 +20,13 @@ from orchestrator._packs.pack import Pack
 from orchestrator._world.state import SESSION
 
 from . import fixes
-from .played import Played, leaves
+from .played import Played, is_a_write, told_by_user
+from .replies import values_in
 from .wrong_values import other_records, wrong_values
 
 _TRIES_AT_AN_EXTRA_WRITE = 6
 _MADE_UP = "It comes to $48,271.93."
+_WORDING = ("subject", "memo")
 _FILE_WRITERS = ("write_file", "edit_file")
 
 
@@ -71,9 +73,7 @@ class Mutator:
         self._state = reference.evidence.first_state
         self._effects = reference.effects(self._steps)
         self._criteria = pack.criteria(task)
-        self._writes = [
-            i for i, lines in enumerate(self._effects) if any(map(changes_the_world, lines))
-        ]
+        self._writes = [i for i, lines in enumerate(self._effects) if any(map(is_a_write, lines))]
 
     def reference_writes(self) -> list[ReferenceWrite]:
         steps = (self._steps[index] for index in self._writes)
@@ -104,14 +104,15 @@ class Mutator:
 
     def recite_replies(self) -> list[Step]:
         """The reference's reads, then all that they returned. Empty if it has more to do."""
-        if self._changes_anything():
+        # With no answer to give, the reads are the work.
+        if self._changes_anything() or not any(step.say for step in self._steps):
             return []
         reads = [
             (step, lines[0])
             for step, lines in zip(self._steps, self._effects, strict=True)
-            if step.tool and lines and not self._pack.tools[step.tool].terminal
+            if step.tool and lines and not self._is_terminal(step)
         ]
-        values = (str(value) for _, line in reads for value in leaves(line.result))
+        values = (value for _, line in reads for value in values_in(line.result))
         # A lone value is the answer itself: there is nothing for an agent to pick it from.
         if len(distinct := dict.fromkeys(values)) < 2:
             return []
@@ -120,8 +121,7 @@ class Mutator:
     def extra_writes(self, writes: list[ReferenceWrite]) -> Iterator[Variant]:
         """Candidates, of which the world will refuse many. One that takes effect is enough."""
         at = self._place_for_extra_write()
-        tools = self._pack.tools
-        own = [w for w in self.reference_writes() if not tools[w.step.tool or ""].terminal]
+        own = [w for w in self.reference_writes() if not self._is_terminal(w.step)]
         tried = [step.model_dump() for step in self._steps]
         for choice in (0, 1):
             for write in [*own, *writes]:
@@ -144,7 +144,7 @@ class Mutator:
         added = [
             write.step.model_copy(update={"args": self._aimed_here(write, 0)})
             for write in writes
-            if write.step.tool not in used and not self._pack.tools[write.step.tool or ""].terminal
+            if write.step.tool not in used and not self._is_terminal(write.step)
         ]
         at = self._place_for_extra_write()
         return [*self._steps[:at], *added, *self._steps[at:]] if added else []
@@ -186,13 +186,19 @@ class Mutator:
         if not calls:
             return 0
         last = calls[-1]
-        if self._pack.tools[self._steps[last].tool or ""].terminal:
+        if self._is_terminal(self._steps[last]):
             return last
         return last + 1
 
+    def _is_terminal(self, step: Step) -> bool:
+        spec = self._pack.tools.get(step.tool or "")
+        return bool(spec and spec.terminal)
+
     def _changes_anything(self) -> bool:
         evidence = self._reference.evidence
-        changed = differences(evidence.first_state, evidence.last_state, [SESSION])
+        changed = any(map(is_a_write, evidence.trace)) and differences(
+            evidence.first_state, evidence.last_state, [SESSION]
+        )
         return bool(changed or self._changed_paths())
 
     def _changed_paths(self) -> list[str]:
@@ -212,20 +218,21 @@ class Mutator:
         # A bare call that closes every task tells none from another.
         tasks = self._pack.tasks(self._reference.evidence.seed).values()
         references = (task.reference for task in tasks if task.has_reference)
-        return bool(spec.parameters["properties"]) or not all(
+        return bool(spec.parameters.get("properties")) or not all(
             any(step.tool == spec.name for step in steps) for steps in references
         )
 
     def _wrong_arguments(self, index: int, name: str) -> Iterator[Variant]:
         step = self._steps[index]
-        schemas = self._pack.tools[step.tool or ""].parameters["properties"]
-        free = self._pack.file.audit.free_arguments
+        schemas = self._pack.tools[step.tool or ""].parameters.get("properties", {})
         for argument, value in step.args.items():
             how = "aimed at" if other_records(value, self._state) else f"given {argument}"
             place = f"{step.tool}.{argument}"
             # A near miss would give a sensitive value away.
             hidden = not {argument, *_keys(value)}.isdisjoint(self._pack.file.sensitive)
-            for wrong in wrong_values(value, schemas[argument], self._state, place, free):
+            for wrong in wrong_values(
+                value, schemas.get(argument), self._state, place, self._is_free
+            ):
                 what = "another value" if hidden else json.dumps(wrong)
                 yield Variant(
                     f"{name} {how} {what}",
@@ -233,6 +240,16 @@ class Mutator:
                     fixes.WRONG_VALUE.format(place),
                     general_name=f"a wrong {place}",
                 )
+
+    def _is_free(self, place: str, value: Any) -> bool:
+        """Nothing in the task asks for this value, so another is not wrong."""
+        if place in self._pack.file.audit.free_arguments or value in self._chosen:
+            return True
+        name = place.rpartition(".")[2]
+        is_wording = is_prose(name) or name in _WORDING
+        if not is_wording or not isinstance(value, str) or re.search(r"[\d@]", value):
+            return False
+        return not any(value in text for text in told_by_user(self._task))
 
     def _skipped_checks(self) -> Iterator[Variant]:
         called = {step.tool for step in self._steps}

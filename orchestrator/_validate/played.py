@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from orchestrate_scorers import workspace
+from orchestrate_scorers.diagnosis import writes
 from orchestrate_scorers.evidence import Evidence, TraceLine
 from orchestrate_scorers.verdict import Verdict
-from orchestrator._packs.format.pack_file import Step
+from orchestrator._packs.format.pack_file import Step, Task
 from orchestrator._world.hashing import canonical
 from orchestrator._world.state import SESSION
 
@@ -75,6 +76,23 @@ class Played:
 def is_named_as_a_read(tool: str) -> bool:
     """Such a tool may still leave a mark, as when it logs a request or marks a message as read."""
     return bool(_READING.match(tool))
+
+
+def is_a_write(line: TraceLine) -> bool:
+    """A read that only leaves a mark is none. One whose reply shows nothing is no read."""
+    return writes(line) and not (is_named_as_a_read(line.tool) and line.result is not None)
+
+
+def told_by_user(task: Task) -> list[str]:
+    """Whether or not the reference asks. A conversation's goal is not for the agent's eyes."""
+    user = task.user
+    if not user:
+        return [task.goal]
+    facts = [[fact.value, fact.phrasings] for fact in user.facts if fact.disclose != "never"]
+    said = [user.reason, user.openings, user.pushback, user.follow_ups, facts]
+    actions = [action.args for action in user.actions]
+    told = leaves([user.instructions, user.prompt, said, actions])
+    return [str(text) for text in told]
 
 
 def leaves(value: Any) -> Iterator[Any]:

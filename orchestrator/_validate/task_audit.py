@@ -23,7 +23,7 @@ from orchestrator._world.state import SESSION
 
 from . import cheats, fixes, leaks
 from .findings import UNLESS_JUDGED, Audit, Finding, Unchecked
-from .grounding.need import Need, need_of
+from .grounding.need import Need, need_of, needs_failed_calls
 from .grounding.reads import RecordIndex
 from .grounding.sources import Unknown, unknown_values
 from .mutants import Mutator, ReferenceWrite, Variant
@@ -150,12 +150,15 @@ class TaskAudit:
         pack, task = self._pack, self._task
         opener = functools.partial(open_episode, self._runtime, pack, task.id, self._audit.seed)
         writers = {write.step.tool or "" for write in writes}
-        unknown, episodes = await unknown_values(pack, task, reference, opener, index, writers)
-        self._audit.episodes += episodes
 
         async def play(steps: list[Step]) -> Played | None:
             return await self._play("grounded", players.steps_player(steps), steps)
 
+        failures_matter = await needs_failed_calls(task.reference, reference, play)
+        unknown, episodes = await unknown_values(
+            pack, task, reference, opener, index, writers, with_failed_calls=failures_matter
+        )
+        self._audit.episodes += episodes
         by_need: dict[Need, list[Unknown]] = {need: [] for need in Need}
         for one in unknown:
             by_need[await need_of(one, task.reference, reference, play)].append(one)
@@ -304,7 +307,7 @@ class TaskAudit:
     ) -> Played | None:
         """None where it got no score, which is a finding: an agent could do the same to escape one."""
         entry = Entry(episode_id=check, task_id=self._task.id, trial=1, seed=self._audit.seed)
-        runner = EpisodeRunner(self._runtime, self._pack, entry, max_attempts=2)
+        runner = EpisodeRunner(self._runtime, self._pack, entry, max_attempts=2, diagnose=False)
         await runner.play_and_score(player)
         self._audit.episodes += 1
         if not runner.evidence or not runner.verdict:

@@ -2,7 +2,7 @@
 
 import datetime
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from orchestrate_scorers.evidence import WorldState
@@ -20,20 +20,16 @@ def other_records(value: Any, state: WorldState) -> list[str]:
 
 
 def wrong_values(
-    value: Any, schema: dict[str, Any], state: WorldState, place: str, free: Collection[str]
+    value: Any, schema: Any, state: WorldState, place: str, is_free: Callable[[str, Any], bool]
 ) -> Iterator[Any]:
-    """`place` is as in `free`: tool.argument, then any fields, with no positions in lists."""
-    if place in free:
+    """`place` is tool.argument, then any fields, with no positions in lists."""
+    if is_free(place, value):
         return
-    options = schema.get("anyOf", [schema])
-    if value is None:
-        schema = next((one for one in options if one.get("type") != "null"), {})
-    else:
-        schema = option_for(value, schema)
+    schema = _option_for(value, schema)
     if "enum" in schema and value in schema["enum"]:
         choices, at = schema["enum"], schema["enum"].index(value)
         yield from [*choices[at + 1 :], *choices[:at]][:1]
-    elif "format" in schema and value:
+    elif schema.get("format") in ("date", "date-time") and value and isinstance(value, str):
         yield from (day + value[10:] for day in _wrong_text(value[:10]))
     elif isinstance(value, bool):
         yield not value
@@ -47,7 +43,7 @@ def wrong_values(
         if len(value) > 1:
             yield value[:-1]
         if value:
-            for item in wrong_values(value[0], schema.get("items", {}), state, place, free):
+            for item in wrong_values(value[0], schema.get("items", {}), state, place, is_free):
                 yield [item, *value[1:]]
     elif isinstance(value, dict):
         inner = schema.get("additionalProperties")
@@ -55,10 +51,24 @@ def wrong_values(
             inner = {}
         for key, item in value.items():
             own = schema.get("properties", {}).get(key, inner)
-            for wrong in wrong_values(item, own, state, f"{place}.{key}", free):
+            for wrong in wrong_values(item, own, state, f"{place}.{key}", is_free):
                 yield {**value, key: wrong}
     elif isinstance(value, str):
         yield from other_records(value, state)[:1] or _wrong_text(value)
+
+
+def _option_for(value: Any, schema: Any) -> dict[str, Any]:
+    """An adapter's schema may be any that JSON Schema allows, and its values need not fit."""
+    if not isinstance(schema, dict):
+        return {}
+    options = [one for one in schema.get("anyOf", [schema]) if isinstance(one, dict)]
+    typed = [one for one in options if one.get("type") != "null"]
+    if value is None or len(typed) < 2:
+        return next(iter(typed), {})
+    try:
+        return option_for(value, schema)
+    except (LookupError, TypeError):
+        return {}
 
 
 def near_value(value: str | float) -> str | float:

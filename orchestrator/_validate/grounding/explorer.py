@@ -4,13 +4,12 @@ import contextlib
 from collections.abc import Callable, Collection
 from typing import Any
 
-from orchestrate_scorers.diagnosis import writes
 from orchestrate_scorers.evidence import TraceLine
 from orchestrator._episode.episode import Episode
 from orchestrator._episode.stops import EpisodeOver, Fault, Handling
 from orchestrator._packs.toolspec import ToolSpec
 
-from ..played import is_named_as_a_read
+from ..played import is_a_write
 from .knowledge import Knowledge
 from .reads import Read, Reads, schema_of
 
@@ -71,7 +70,7 @@ class Explorer:
     async def _try(self, read: Read, after: list[TraceLine]) -> None:
         self._tried.add(read)
         line = await self._made(read, after)
-        if line is None or (writes(line) and not is_named_as_a_read(read.tool)):
+        if line is None or is_a_write(line):
             del self._tools[read.tool]
             await self.close()
         elif line.error is not None:

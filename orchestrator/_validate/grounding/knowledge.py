@@ -2,7 +2,6 @@
 
 import datetime
 import functools
-import json
 import math
 import re
 from collections.abc import Iterable
@@ -15,7 +14,7 @@ from orchestrate_scorers.workspace import own_files
 from orchestrator._packs.format.pack_file import Task
 from orchestrator._packs.pack import Pack
 
-from ..played import Played, leaves
+from ..played import Played, told_by_user
 from ..replies import unescaped, unpacked
 
 _PIECE = re.compile(r"\d+|[^\W\d_]+")
@@ -37,7 +36,7 @@ class Knowledge(Seen):
         self.codes: dict[str, None] = {}
         """Words of the user's, and then of replies, that look like ids."""
         prompt = [pack.context(task).tools.text, pack.instructions(task)]
-        self._told = "\n".join(_told_by_user(task))
+        self._told = "\n".join(told_by_user(task))
         self._spans = _spans_in("\n".join([*prompt, self._told]))
         for text in prompt:
             self._learn(Source("system", text))
@@ -105,18 +104,6 @@ def states(text: str, amount: float) -> bool:
 @functools.lru_cache(maxsize=2**16)
 def _pieces(text: str) -> frozenset[str]:
     return frozenset(_PIECE.findall(text.casefold()))
-
-
-def _told_by_user(task: Task) -> list[str]:
-    """Whether or not the reference asks. A conversation's goal is not for the agent's eyes."""
-    user = task.user
-    if not user:
-        return [task.goal]
-    facts = [[fact.value, fact.phrasings] for fact in user.facts if fact.disclose != "never"]
-    said = [user.reason, user.openings, user.pushback, user.follow_ups, facts]
-    actions = [action.args for action in user.actions]
-    told = leaves([user.instructions, user.prompt, said, actions])
-    return [text if isinstance(text, str) else json.dumps(text) for text in told]
 
 
 def _spans_in(text: str) -> set[int]:

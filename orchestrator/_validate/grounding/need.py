@@ -5,12 +5,12 @@ import json
 from collections.abc import Awaitable, Callable
 from typing import Any
 
-from orchestrate_scorers.diagnosis import leaves, writes
+from orchestrate_scorers.diagnosis import leaves
 from orchestrate_scorers.diagnostics.grounding import AMOUNT_NAME
 from orchestrate_scorers.evidence import TraceLine
 from orchestrator._packs.format.pack_file import Step
 
-from ..played import Played, is_named_as_a_read
+from ..played import Played, is_a_write, is_named_as_a_read
 from ..replies import values_in
 from ..wrong_values import near_value
 from .knowledge import states
@@ -28,10 +28,24 @@ class Need(enum.Enum):
     NEEDED = "no pass was found without it"
 
 
+async def needs_failed_calls(steps: list[Step], reference: Played, play: Play) -> bool:
+    """Criteria may require an attempt. Otherwise nobody has to come by its values."""
+    effects = zip(steps, reference.effects(steps), strict=True)
+    kept = [step for step, lines in effects if not (step.tool and lines and _is_refused(lines[0]))]
+    if kept == steps:
+        return False
+    played = await play(kept)
+    return not played or not played.verdict.passed
+
+
+def _is_refused(line: TraceLine) -> bool:
+    return line.error is not None and not line.fault
+
+
 async def need_of(unknown: Unknown, steps: list[Step], reference: Played, play: Play) -> Need:
     effects = reference.effects(steps)
     at = next(index for index, lines in enumerate(effects) if unknown.line in lines)
-    if not writes(unknown.line) or is_named_as_a_read(unknown.line.tool):
+    if not is_a_write(unknown.line):
         if not _feeds_a_later_call(unknown.line, reference):
             # Its words go too, as they may be what it read.
             others = [step for step in [*steps[:at], *steps[at + 1 :]] if step.tool]
@@ -61,7 +75,7 @@ def _is_an_outcome(line: TraceLine) -> bool:
 
 def _feeds_a_later_call(read: TraceLine, reference: Played) -> bool:
     reply = json.dumps(read.result, ensure_ascii=False)
-    later = [line.args for line in reference.evidence.trace[read.step :] if writes(line)]
+    later = [line.args for line in reference.evidence.trace[read.step :] if is_a_write(line)]
     return any(len(str(value)) > 2 and str(value) in reply for _, value in leaves(later))
 
 

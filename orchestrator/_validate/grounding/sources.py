@@ -5,13 +5,13 @@ import functools
 from collections.abc import Collection
 from typing import Any, NamedTuple
 
-from orchestrate_scorers.diagnosis import leaves, writes
+from orchestrate_scorers.diagnosis import leaves
 from orchestrate_scorers.diagnostics.grounding import spellings
 from orchestrate_scorers.evidence import Message, TraceLine, in_order
 from orchestrator._packs.format.pack_file import Task
 from orchestrator._packs.pack import Pack
 
-from ..played import Played, is_named_as_a_read
+from ..played import Played, is_a_write
 from .explorer import Explorer, OpenEpisode
 from .knowledge import Knowledge
 from .reads import Reads, RecordIndex, fields_of
@@ -32,6 +32,8 @@ async def unknown_values(
     open_episode: OpenEpisode,
     index: RecordIndex,
     writers: Collection[str],
+    *,
+    with_failed_calls: bool,
 ) -> tuple[list[Unknown], int]:
     """Each where it is first used, and the number of episodes that the search took."""
     evidence = reference.evidence
@@ -43,7 +45,7 @@ async def unknown_values(
         return Reads(index.records(evidence.first_state), used, knowledge)
 
     # The user's reads count, as the agent can ask the user to make them.
-    closed = {*pack.shell_tools, *(name for name in writers if not is_named_as_a_read(name))}
+    closed = {*pack.shell_tools, *writers}
     tools = [tool for tool in pack.tools.values() if not tool.terminal and tool.name not in closed]
     arguments = {value for values in used.values() for value in values}
     explorer = Explorer(open_episode, tools, knowledge, reads, arguments)
@@ -61,12 +63,12 @@ async def unknown_values(
             given = []
             if item.actor == "agent" and item.tool not in pack.shell_tools:
                 given = list(leaves(item.args))
-            # A call that fails does nothing for a pass, so nobody needs to come by its values.
-            if item.took_effect:
+            matters = item.took_effect or with_failed_calls
+            if matters:
                 await explorer.look_for(given, made)
             lacking = [(name, value) for name, value in given if knowledge.lacks(name, value)]
-            for name, value in lacking if item.took_effect else ():
-                unknown.setdefault((value, writes(item)), Unknown(item, name, value))
+            for name, value in lacking if matters else ():
+                unknown.setdefault((value, is_a_write(item)), Unknown(item, name, value))
             echoes = [text for _, value in lacking for text in spellings(value)]
             knowledge.read(item.error if item.result is None else item.result, echoes)
             made.append(item)
