@@ -249,7 +249,8 @@ class Mutator:
         is_wording = is_prose(name) or name in _WORDING
         if not is_wording or not isinstance(value, str) or re.search(r"[\d@]", value):
             return False
-        return not any(value in text for text in told_by_user(self._task))
+        dictated = re.compile(rf"['\"‘“`]{re.escape(value)}[.,]?['\"’”`]")
+        return not any(map(dictated.search, told_by_user(self._task)))
 
     def _skipped_checks(self) -> Iterator[Variant]:
         called = {step.tool for step in self._steps}

@@ -32,7 +32,7 @@ def overlaps(pack: Pack, tasks: list[Task]) -> Iterator[Finding]:
     shared = [group for group in by_template.values() if _splits_apart(pack, group)]
     if shared:
         message = (
-            f"{sum(map(len, shared))} tasks come from {len(shared)} templates that span splits, "
+            f"{sum(map(len, shared))} tasks come from templates that span splits, "
             f"such as {' and '.join(_splits_apart(pack, shared[0]))}. "
             "Tuning on one split will flatter the other."
         )
@@ -56,12 +56,16 @@ def _template(task: Task) -> tuple[object, ...]:
 
 def _splits_apart(pack: Pack, group: list[Task]) -> list[str]:
     """Two of these tasks that share no split, if there are any."""
+    # Splits that each have a figure are reported side by side, and neither is held out.
+    reported = {figure.split for figure in pack.file.figures.values()} - {None}
+    splits = {
+        n: one for n, one in pack.file.splits.items() if len(reported) < 2 or n not in reported
+    }
     task_by_splits = {
-        frozenset(n for n, split in pack.file.splits.items() if split.holds(task)): task.id
-        for task in group
+        frozenset(n for n, split in splits.items() if split.holds(task)): task.id for task in group
     }
     task_by_splits.pop(frozenset(), None)
-    whole = {name for name in pack.file.splits if all(name in splits for splits in task_by_splits)}
+    whole = {name for name in splits if all(name in held for held in task_by_splits)}
     pairs = (
         [task_by_splits[a], task_by_splits[b]]
         for a in task_by_splits

@@ -71,11 +71,16 @@ def _option_for(value: Any, schema: Any) -> dict[str, Any]:
         return {}
 
 
+def is_date(value: Any) -> bool:
+    """With or without a time."""
+    return isinstance(value, str) and bool(_DAY.match(value))
+
+
 def near_value(value: str | float) -> str | float:
     """For an id, a date or an amount."""
     if not isinstance(value, str):
         return value + 1 if value <= 1 else round(value - 1, 2)
-    if _DAY.match(value):
+    if is_date(value):
         return _wrong_text(value[:10])[0] + value[10:]
     return _next(value)
 
@@ -92,5 +97,6 @@ def _wrong_text(text: str) -> list[str]:
 def _next(word: str) -> str:
     digit = re.search(r"\d(?=\D*$)", word)
     if not digit:
-        return word + "x"
+        # Not one that holds the right word, which a check may well allow.
+        return re.sub(r"[^\W_]|$", lambda first: "y" if first[0] in "xX" else "x", word, count=1)
     return f"{word[: digit.start()]}{(int(digit[0]) + 1) % 10}{word[digit.end() :]}"

@@ -24,6 +24,7 @@ class Need(enum.Enum):
 
     CHOSEN = "another value passes as well"
     COMPUTED = "the world works it out from its records, and refuses any other"
+    READ = "a read shows it"
     SPARE = "it is given to a read that a pass can do without"
     NEEDED = "no pass was found without it"
 
@@ -59,9 +60,11 @@ async def need_of(unknown: Unknown, steps: list[Step], reference: Played, play: 
         step.model_copy(update={"args": _replaced(step.args, unknown, other)}) for step in steps
     ]
     if not (played := await play(changed)):
-        return Need.NEEDED
+        return Need.READ if unknown.is_readable else Need.NEEDED
     if played.verdict.passed:
         return Need.CHOSEN
+    if unknown.is_readable:
+        return Need.READ
     lines = played.effects(changed)[at]
     if lines and lines[0].error_kind == "refused" and _is_computed(unknown, lines[0], reference):
         return Need.COMPUTED

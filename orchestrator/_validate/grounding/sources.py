@@ -12,17 +12,20 @@ from orchestrator._packs.format.pack_file import Task
 from orchestrator._packs.pack import Pack
 
 from ..played import Played, is_a_write
+from ..wrong_values import is_date
 from .explorer import Explorer, OpenEpisode
 from .knowledge import Knowledge
 from .reads import Reads, RecordIndex, fields_of
 
 
 class Unknown(NamedTuple):
-    """An argument that nothing open to the agent shows."""
+    """An argument that neither the user nor the reference's own replies give."""
 
     line: TraceLine
     name: str
     value: Any
+    is_readable: bool = False
+    """A date that some other read shows, which may be by chance."""
 
 
 async def unknown_values(
@@ -37,7 +40,7 @@ async def unknown_values(
 ) -> tuple[list[Unknown], int]:
     """Each where it is first used, and the number of episodes that the search took."""
     evidence = reference.evidence
-    knowledge = Knowledge(pack, task, reference)
+    knowledge, own_route = Knowledge(pack, task, reference), Knowledge(pack, task, reference)
     used = fields_of([line.args for line in evidence.trace if not line.via])
 
     @functools.cache
@@ -57,20 +60,24 @@ async def unknown_values(
             if isinstance(item, Message):
                 if item.role == "user":
                     knowledge.hear(item.text)
+                    own_route.hear(item.text)
                 continue
             if item.via:
                 continue
             given = []
             if item.actor == "agent" and item.tool not in pack.shell_tools:
                 given = list(leaves(item.args))
-            matters = item.took_effect or with_failed_calls
-            if matters:
-                await explorer.look_for(given, made)
             lacking = [(name, value) for name, value in given if knowledge.lacks(name, value)]
-            for name, value in lacking if matters else ():
-                unknown.setdefault((value, is_a_write(item)), Unknown(item, name, value))
+            if item.took_effect or with_failed_calls:
+                dates = [one for one in given if is_date(one[1]) and own_route.lacks(*one)]
+                await explorer.look_for(lacking, made)
+                lacking = [one for one in lacking if knowledge.lacks(*one)]
+                for one in [*lacking, *(dates if is_a_write(item) else ())]:
+                    found = Unknown(item, *one, is_readable=one not in lacking)
+                    unknown.setdefault((found.value, is_a_write(item)), found)
             echoes = [text for _, value in lacking for text in spellings(value)]
-            knowledge.read(item.error if item.result is None else item.result, echoes)
+            for each in (knowledge, own_route):
+                each.read(item.error if item.result is None else item.result, echoes)
             made.append(item)
             if item.diff:
                 explorer.state_changed()
