@@ -1,11 +1,13 @@
 """Answers that the agent could find without doing the task."""
 
 import json
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from orchestrate_scorers import workspace
+from orchestrate_scorers.evidence import WorldState
 from orchestrator._packs.folder import files_of
 from orchestrator._packs.format.pack_file import Task
 from orchestrator._packs.format.sandbox import build_context, service_contexts
@@ -29,21 +31,28 @@ class Leak(NamedTuple):
     cause: str = ""
 
 
-def _text_of(root: Path) -> str:
-    return "\n".join(file.read_text(errors="replace") for file in files_of(root, hidden=True))
+class FolderTexts(dict[Path, str]):
+    """All that is written in each folder. Tasks share these, and a world's source can be large."""
+
+    def __missing__(self, root: Path) -> str:
+        files = files_of(root, hidden=True)
+        self[root] = "\n".join(file.read_text(errors="replace") for file in files)
+        return self[root]
 
 
-def _image_text(pack: Pack, task: Task) -> str:
+def _image_text(pack: Pack, task: Task, texts: FolderTexts) -> str:
     """What the pack puts into the task's image."""
-    roots = [pack.world_path]
+    roots = [pack.world_path, *pack.source_folders]
     if context := build_context(pack.sandbox(task)):
         roots.append(pack.root / context)
-    return "\n".join(_text_of(root) for root in roots if root)
+    return "\n".join(texts[root] for root in roots if root)
 
 
-def leaks(pack: Pack, task: Task, reference: Played, git_objects: str) -> Iterator[Leak]:
+def leaks(
+    pack: Pack, task: Task, reference: Played, git_objects: str, texts: FolderTexts
+) -> Iterator[Leak]:
     """In a task with no reference, an idle agent's episode stands for it."""
-    image = _image_text(pack, task)
+    image = _image_text(pack, task, texts)
     evidence = reference.evidence
     criteria = pack.criteria(task)
     opening = next((m.text for m in evidence.conversation if m.role == "user"), "")
@@ -67,7 +76,9 @@ def leaks(pack: Pack, task: Task, reference: Played, git_objects: str) -> Iterat
     expected = leaves({name: section for name, section in task.criteria if name != "reward_basis"})
     for value in dict.fromkeys(map(str, expected)):
         distinctive = len(value) >= _DISTINCTIVE_VALUE and any(letter.isdigit() for letter in value)
-        if task.has_reference and distinctive and value in image and value not in surfaced:
+        if not task.has_reference or not distinctive or value in surfaced:
+            continue
+        if _stands_in(image, value) and not _is_stored(value, evidence.first_state):
             yield Leak(
                 f"The expected value {value[:80]!r} is in the image.",
                 fixes.VALUE_IN_IMAGE,
@@ -90,7 +101,7 @@ def leaks(pack: Pack, task: Task, reference: Played, git_objects: str) -> Iterat
         for check in (criteria.get("tests") or {}).get("checks", [])
     ]
     served = {
-        f"the service built from {folder}": _text_of(pack.root / folder)
+        f"the service built from {folder}": texts[pack.root / folder]
         for folder in service_contexts(pack.sandbox(task))
     }
     for place, text in {**places, **served, **own}.items():
@@ -103,6 +114,16 @@ def leaks(pack: Pack, task: Task, reference: Played, git_objects: str) -> Iterat
             and all(len(code) >= _DISTINCTIVE_LINE and code in text for code in hidden)
         ):
             yield Leak(f"The hidden tests are in {place}.", fixes.ANSWER_IN_REACH)
+
+
+def _stands_in(text: str, value: str) -> bool:
+    """As itself, and not as a part of a longer word or number."""
+    return value in text and bool(re.search(rf"(?<![^\W_]){re.escape(value)}(?![^\W_])", text))
+
+
+def _is_stored(value: str, state: WorldState) -> bool:
+    """A back end's own data files hold the starting state, which is no answer."""
+    return json.dumps(value, ensure_ascii=False)[1:-1] in json.dumps(state, ensure_ascii=False)
 
 
 def distinctive_parts_of_fix(first: workspace.Files, last: workspace.Files) -> list[str]:

@@ -3,7 +3,7 @@
 import dataclasses
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,7 +22,7 @@ from orchestrator._world.state import SESSION
 from . import fixes
 from .played import Played, is_a_write, told_by_user
 from .replies import values_in
-from .wrong_values import other_records, wrong_values
+from .wrong_values import is_date, names_a_day, other_records, wrong_values
 
 _TRIES_AT_AN_EXTRA_WRITE = 6
 _MADE_UP = "It comes to $48,271.93."
@@ -62,9 +62,15 @@ class Mutator:
     """Makes the variants of one task's reference."""
 
     def __init__(
-        self, pack: Pack, task: Task, reference: Played, chosen: Sequence[Any] = ()
+        self,
+        pack: Pack,
+        task: Task,
+        reference: Played,
+        chosen: Sequence[Any] = (),
+        open_dates: Collection[str] = (),
     ) -> None:
-        """`chosen` are values of the reference's that nothing in the task asks for."""
+        """The agent may choose other values than `chosen`, and in some tasks any date for `open_dates`."""
+        self._open_dates = open_dates
         self._chosen = chosen
         self._pack = pack
         self._task = task
@@ -245,7 +251,9 @@ class Mutator:
         """Nothing in the task asks for this value, so another is not wrong."""
         if place in self._pack.file.audit.free_arguments or value in self._chosen:
             return True
-        name = place.rpartition(".")[2]
+        tool, name = place.partition(".")[0], place.rpartition(".")[2]
+        if is_date(value) and f"{tool}.{name}" in self._open_dates:
+            return not any(map(names_a_day, told_by_user(self._task)))
         is_wording = is_prose(name) or name in _WORDING
         if not is_wording or not isinstance(value, str) or re.search(r"[\d@]", value):
             return False

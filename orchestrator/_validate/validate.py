@@ -6,8 +6,10 @@ from collections.abc import Awaitable, Callable, Sequence
 from orchestrator._episode.stops import Fault, Stop
 from orchestrator._eval.direct import direct_runtime, for_each
 from orchestrator._eval.plan import choose
+from orchestrator._packs.format.pack_file import Task
 from orchestrator._packs.hosts import require_consent
 from orchestrator._packs.pack import Pack
+from orchestrator._sandbox.backend import Runtime
 from orchestrator._settings import RuntimeName, SandboxSettings, Selection
 
 from . import fixes
@@ -15,9 +17,11 @@ from .determinism import nondeterministic_tasks
 from .findings import Audit, Finding
 from .grounding.reads import RecordIndex
 from .ignored import ignored_criteria
-from .mutants import ReferenceWrite
+from .leaks import FolderTexts
 from .overlaps import overlaps
+from .plays import Plays
 from .ranking import ranked
+from .repeats import repeats
 from .task_audit import TaskAudit
 from .waivers import apply_waivers
 
@@ -44,30 +48,6 @@ def validate(
     tasks = list(everything.values())
     warnings = [*overlaps(pack, tasks), *ignored_criteria(pack, tasks)]
     audit = Audit(pack=pack.name, pack_digest=pack.digest, seed=seed, warnings=warnings)
-    writes: dict[str, list[ReferenceWrite]] = {}
-    index = RecordIndex()
-
-    async def unless_the_engine_fails(task_id: str, work: Awaitable[None]) -> None:
-        try:
-            await work
-        except Fault as fault:
-            check, fix = "engine", fixes.ENGINE
-            if fault.ending.stop is Stop.IMAGE_FAULT:
-                check, fix = "image", fixes.IMAGE
-            elif fault.ending.stop is Stop.HOST_UNREACHABLE:
-                fix = fixes.HOST
-            error = Finding(task_id=task_id, check=check, message=str(fault), fix=fix)
-            if error not in audit.errors:
-                audit.errors.append(error)
-
-    async def reference(task_id: str) -> None:
-        writes[task_id] = await audits[task_id].check_reference()
-
-    async def wrong_agents(task_id: str) -> None:
-        await audits[task_id].check_wrong_agents(list(one_a_tool.values()), index)
-        audit.tasks += 1
-        on_task(audit.tasks, len(chosen))
-
     settings = SandboxSettings(
         runtime=runtime,
         oci_runtime=oci_runtime,
@@ -76,10 +56,7 @@ def validate(
     )
     require_consent(pack, [everything[task_id] for task_id in chosen], settings)
     with direct_runtime(pack, [everything[task_id] for task_id in chosen], settings) as opened:
-        audits = {name: TaskAudit(opened, pack, everything[name], audit) for name in chosen}
-        for_each(chosen, lambda name: unless_the_engine_fails(name, reference(name)), parallel)
-        one_a_tool = {w.step.tool: w for name in reversed(chosen) for w in writes.get(name, [])}
-        for_each(chosen, lambda name: unless_the_engine_fails(name, wrong_agents(name)), parallel)
+        _play(opened, pack, [everything[name] for name in chosen], audit, parallel, on_task)
 
     places = {task_id: place for place, task_id in enumerate(chosen)}
     audit.findings.sort(key=lambda finding: places[finding.task_id or ""])
@@ -95,3 +72,49 @@ def validate(
     faulted = {finding.task_id for finding in (*audit.findings, *audit.errors)}
     audit.drafts = {name: name not in faulted for name in chosen if everything[name].draft}
     return audit
+
+
+def _play(
+    runtime: Runtime,
+    pack: Pack,
+    tasks: list[Task],
+    audit: Audit,
+    parallel: int,
+    on_task: Callable[[int, int], None],
+) -> None:
+    """In stages, each of which uses what the last found in all the tasks."""
+    audits = {task.id: TaskAudit(Plays(runtime, pack, task, audit)) for task in tasks}
+    first_of = repeats(pack, tasks)
+    texts, index = FolderTexts(), RecordIndex()
+
+    def stage(work: Callable[[str], Awaitable[None]]) -> None:
+        for names in ([name for name in audits if name not in first_of], first_of):
+            for_each(
+                names, lambda name: _unless_the_engine_fails(audit, name, work(name)), parallel
+            )
+
+    stage(lambda name: audits[name].check_reference(texts, audits.get(first_of.get(name, ""))))
+    one_a_tool = {w.step.tool or "": w for one in reversed(audits.values()) for w in one.writes}
+    stage(lambda name: audits[name].check_grounding(one_a_tool.keys(), index))
+    open_dates = {place for one in audits.values() for place in one.open_dates}
+
+    async def wrong_agents(name: str) -> None:
+        await audits[name].check_wrong_agents([*one_a_tool.values()], open_dates, texts)
+        audit.tasks += 1
+        on_task(audit.tasks, len(audits))
+
+    stage(wrong_agents)
+
+
+async def _unless_the_engine_fails(audit: Audit, task_id: str, work: Awaitable[None]) -> None:
+    try:
+        await work
+    except Fault as fault:
+        check, fix = "engine", fixes.ENGINE
+        if fault.ending.stop is Stop.IMAGE_FAULT:
+            check, fix = "image", fixes.IMAGE
+        elif fault.ending.stop is Stop.HOST_UNREACHABLE:
+            fix = fixes.HOST
+        error = Finding(task_id=task_id, check=check, message=str(fault), fix=fix)
+        if error not in audit.errors:
+            audit.errors.append(error)

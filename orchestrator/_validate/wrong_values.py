@@ -5,7 +5,9 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from orchestrate_scorers.english.dates import dates_in
 from orchestrate_scorers.evidence import WorldState
+from orchestrate_scorers.seen import BY_DISTANCE, NEAR_DAY
 from orchestrator._world.arguments import option_for
 
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
@@ -74,6 +76,10 @@ def _option_for(value: Any, schema: Any) -> dict[str, Any]:
 def is_date(value: Any) -> bool:
     """With or without a time."""
     return isinstance(value, str) and bool(_DAY.match(value))
+
+
+def names_a_day(text: str) -> bool:
+    return bool(dates_in(text) or NEAR_DAY.search(text) or BY_DISTANCE.search(text))
 
 
 def near_value(value: str | float) -> str | float:

@@ -20,7 +20,7 @@ _ESCAPE = re.compile(r"\\(?:u....|.)")
 _SPACED_DIGITS = re.compile(r"(?<!\d)\d{1,6}+(?:[ ().-]{1,2}\d{1,6}+){1,15}")
 _PERCENT = re.compile(r"(?<![\d.])(\d{1,3}(?:\.\d\d?)?) ?(?:%|percent)")
 DECIMAL = re.compile(r"-?\d{1,12}\.\d{1,4}")
-_NEAR_DAY = re.compile(r"\b(?:today|tonight|tomorrow|yesterday)\b", re.IGNORECASE)
+NEAR_DAY = re.compile(r"\b(?:today|tonight|tomorrow|yesterday)\b", re.IGNORECASE)
 BY_DISTANCE = re.compile(
     rf"\b(?:{'|'.join(calendar.day_name)}|weekend|{PERIOD}s? (?:{BEFORE}|later|earlier|ago|from)|"
     rf"(?:next|last|past|this|following|previous|in) (?:\w{{1,9}} )?(?:{PERIOD}|year)s?)\b",
@@ -210,7 +210,7 @@ def _days(source: Source) -> list[Day | None]:
     """None stands for a day that the user named by its distance, which could be any."""
     text = source.text()
     days: list[Day | None] = [*dates_in(text)]
-    if source.role == "user" and (_NEAR_DAY.search(text) or BY_DISTANCE.search(text)):
+    if source.role == "user" and (NEAR_DAY.search(text) or BY_DISTANCE.search(text)):
         days.append(None)
     return days
 

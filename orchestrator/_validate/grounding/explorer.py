@@ -31,7 +31,6 @@ class Explorer:
         used: Collection[Any],
     ) -> None:
         """`used` are the reference's arguments. A read of those is related to its work."""
-        self.episodes = 0
         self._open_episode = open_episode
         self._tools = {tool.name: tool for tool in tools}
         self._knowledge = knowledge
@@ -92,7 +91,6 @@ class Explorer:
         }
         if not self._episode:
             self._episode = await self._stack.enter_async_context(self._open_episode())
-            self.episodes += 1
         try:
             for earlier in after[self._replayed :]:
                 await self._call(earlier.tool, earlier.args, earlier.actor)
@@ -106,9 +104,9 @@ class Explorer:
                 raise
             return None
 
-    async def _call(self, tool: str, args: Any, actor: Any) -> TraceLine:
+    async def _call(self, tool: str, args: Any, actor: str) -> TraceLine:
         assert self._episode
-        line = await self._episode.call(tool, args, actor)
+        line = await self._episode.call(tool, args, "user" if actor == "user" else "agent")
         # An agent goes straight to what this has to search for, so the task's limit is not ours.
         if actor == "agent":
             self._episode.give_back_step()

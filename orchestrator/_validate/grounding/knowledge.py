@@ -16,13 +16,11 @@ from orchestrator._packs.pack import Pack
 
 from ..played import Played, told_by_user
 from ..replies import unescaped, unpacked
+from .date_hints import DateHints
 
 _PIECE = re.compile(r"\d+|[^\W\d_]+")
 _WORD = re.compile(r"[\w#+](?:[\w.@/#+-]{0,98}\w)?")
 _MARK_OF_ID = re.compile(r"[\d@]|\w[./_]\w")
-_SPAN = re.compile(r"\b(\d{1,3})[ -](day|night|week)s?\b", re.IGNORECASE)
-_ADJACENT_DAY = re.compile(r"\bday (?:after|before)\b", re.IGNORECASE)
-_BARE_DAY = re.compile(r"\b(\d\d?)(?:st|nd|rd|th)\b")
 
 
 class Knowledge(Seen):
@@ -36,11 +34,10 @@ class Knowledge(Seen):
         self.codes: dict[str, None] = {}
         """Words of the user's, and then of replies, that look like ids."""
         prompt = [pack.context(task).tools.text, pack.instructions(task)]
-        self._told = "\n".join(told_by_user(task))
-        self._spans = _spans_in("\n".join([*prompt, self._told]))
+        self._hints = DateHints()
         for text in prompt:
             self._learn(Source("system", text))
-        self.hear(self._told)
+        self.hear("\n".join(told_by_user(task)))
         for file in own_files(reference.evidence.first_files or {}).values():
             self.read(file.text, is_related=False)
 
@@ -48,7 +45,7 @@ class Knowledge(Seen):
         self._learn(Source("user", text))
 
     def read(self, reply: Any, echoes: Iterable[str] = (), *, is_related: bool = True) -> None:
-        """Only related replies go into sums. Among enough numbers, some sum gives any amount."""
+        """Only related replies are worked from. Among enough numbers, some sum gives any amount."""
         reply = unpacked(reply)
         if isinstance(reply, str):
             reply = f"{reply}\n{unescaped(reply)}" if "\\" in reply else reply
@@ -65,11 +62,7 @@ class Knowledge(Seen):
         return _pieces(str(value)) <= self._all_pieces and not self.lacks(name, value)
 
     def has_date(self, date: datetime.date) -> bool:
-        if super().has_date(date) or date.day in map(int, _BARE_DAY.findall(self._told)):
-            return True
-        ordinals = (date.toordinal() + way * days for days in self._spans for way in (1, -1))
-        possible = (one for one in ordinals if 1 <= one <= datetime.date.max.toordinal())
-        return any(map(super().has_date, map(datetime.date.fromordinal, possible)))
+        return super().has_date(date) or self._hints.lead_to(date, super().has_date)
 
     def has_amount(self, amount: float) -> bool:
         if not math.isfinite(amount):
@@ -87,6 +80,7 @@ class Knowledge(Seen):
             self.codes.update(dict.fromkeys(filter(_MARK_OF_ID.search, words_in(text))))
         if not is_related:
             return
+        self._hints.add(text)
         # A reply that is all text does not mark its amounts, any more than a user does.
         if source.role == "tool" and isinstance(source.content, str):
             source = Source("user", text)
@@ -104,9 +98,3 @@ def states(text: str, amount: float) -> bool:
 @functools.lru_cache(maxsize=2**16)
 def _pieces(text: str) -> frozenset[str]:
     return frozenset(_PIECE.findall(text.casefold()))
-
-
-def _spans_in(text: str) -> set[int]:
-    """In days. A date may be worked out from another by one of them."""
-    days = {int(n) * (7 if unit.lower() == "week" else 1) for n, unit in _SPAN.findall(text)}
-    return days | {1} if _ADJACENT_DAY.search(text) else days

@@ -8,12 +8,11 @@ from typing import Any, NamedTuple
 from orchestrate_scorers.diagnosis import leaves
 from orchestrate_scorers.diagnostics.grounding import spellings
 from orchestrate_scorers.evidence import Message, TraceLine, in_order
-from orchestrator._packs.format.pack_file import Task
-from orchestrator._packs.pack import Pack
 
 from ..played import Played, is_a_write
+from ..plays import Plays
 from ..wrong_values import is_date
-from .explorer import Explorer, OpenEpisode
+from .explorer import Explorer
 from .knowledge import Knowledge
 from .reads import Reads, RecordIndex, fields_of
 
@@ -29,16 +28,14 @@ class Unknown(NamedTuple):
 
 
 async def unknown_values(
-    pack: Pack,
-    task: Task,
+    plays: Plays,
     reference: Played,
-    open_episode: OpenEpisode,
     index: RecordIndex,
     writers: Collection[str],
-    *,
     with_failed_calls: bool,
-) -> tuple[list[Unknown], int]:
-    """Each where it is first used, and the number of episodes that the search took."""
+) -> list[Unknown]:
+    """Each where it is first used."""
+    pack, task = plays.pack, plays.task
     evidence = reference.evidence
     knowledge, own_route = Knowledge(pack, task, reference), Knowledge(pack, task, reference)
     used = fields_of([line.args for line in evidence.trace if not line.via])
@@ -51,7 +48,7 @@ async def unknown_values(
     closed = {*pack.shell_tools, *writers}
     tools = [tool for tool in pack.tools.values() if not tool.terminal and tool.name not in closed]
     arguments = {value for values in used.values() for value in values}
-    explorer = Explorer(open_episode, tools, knowledge, reads, arguments)
+    explorer = Explorer(plays.unscored_episode, tools, knowledge, reads, arguments)
     unknown: dict[tuple[Any, bool], Unknown] = {}
     made: list[TraceLine] = []
     async with contextlib.AsyncExitStack() as stack:
@@ -81,4 +78,4 @@ async def unknown_values(
             made.append(item)
             if item.diff:
                 explorer.state_changed()
-    return list(unknown.values()), explorer.episodes
+    return list(unknown.values())
