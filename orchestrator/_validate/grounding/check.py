@@ -21,14 +21,13 @@ async def check_grounding(
     steps = plays.task.reference
     play = functools.partial(plays.play, "grounded")
     with_failed_calls = await needs_failed_calls(steps, reference, play)
-    by_need: dict[Need, list[Unknown]] = {need: [] for need in Need}
-    for one in await unknown_values(plays, reference, index, writers, with_failed_calls):
-        by_need[await need_of(one, steps, reference, play)].append(one)
-    if reported := by_need[Need.NEEDED] or by_need[Need.SPARE]:
-        is_needed = bool(by_need[Need.NEEDED])
+    unknown = await unknown_values(plays, reference, index, writers, with_failed_calls)
+    needs = [(one, await need_of(one, steps, reference, play)) for one in unknown]
+    if reported := [one for one, need in needs if need in (Need.NEEDED, Need.SPARE)]:
+        is_needed = any(need is Need.NEEDED for _, need in needs)
         cause = "The reference uses what no agent could know"
         cause += "." if is_needed else ", in a read that a pass does not need."
         uses = [(one.line.step, f"gave {one.name[:60]} {shown(one.value)}") for one in reported]
         message = f"{cause} Neither the prompt, the user nor a read shows it: {named(uses)}."
         plays.found("grounded", message, fixes.GROUNDED, cause=cause, unsound=is_needed)
-    return by_need[Need.CHOSEN]
+    return [one for one, need in needs if need is Need.CHOSEN]

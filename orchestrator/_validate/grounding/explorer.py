@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import Callable, Collection
 from typing import Any
 
+from orchestrate_scorers.diagnosis import writes
 from orchestrate_scorers.evidence import TraceLine
 from orchestrator._episode.episode import Episode
 from orchestrator._episode.stops import EpisodeOver, Fault, Handling
@@ -13,7 +14,7 @@ from ..played import is_a_write
 from .knowledge import Knowledge
 from .reads import Read, Reads, schema_of
 
-_MOST_CALLS = 600
+_MOST_CALLS = 1000
 """In the search for one call's values."""
 
 OpenEpisode = Callable[[], contextlib.AbstractAsyncContextManager[Episode]]
@@ -41,9 +42,11 @@ class Explorer:
         self._replayed = 0
         self._tried: set[Read] = set()
         self._refused: set[Read] = set()
+        self._sign_ins: set[Read] = set()
 
     async def close(self) -> None:
         self._episode, self._replayed = None, 0
+        self._tried -= self._sign_ins
         await self._stack.aclose()
 
     def state_changed(self) -> None:
@@ -78,8 +81,9 @@ class Explorer:
         elif all(event.decision == "allowed" for event in line.policy_events):
             is_related = bool(read.args) and all(value in self._used for _, value in read.args)
             self._knowledge.read(line.result, is_related=is_related)
-            if line.diff:
+            if line.diff and not writes(line):
                 # It has signed in, which may open what was closed.
+                self._sign_ins.add(read)
                 self._refused.clear()
 
     async def _made(self, read: Read, after: list[TraceLine]) -> TraceLine | None:

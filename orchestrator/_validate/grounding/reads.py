@@ -4,6 +4,7 @@ The state is used only to choose among calls. Every argument must be one that th
 only the world's reply shows anything.
 """
 
+import functools
 import itertools
 import json
 from collections import defaultdict
@@ -33,6 +34,10 @@ class Read(NamedTuple):
 
     tool: str
     args: tuple[tuple[str, Any], ...]
+
+
+_Way = Callable[[ToolSpec, list[str]], Iterator[Read]]
+"""Of finding values for these arguments of a tool."""
 
 
 @dataclass(frozen=True)
@@ -85,15 +90,11 @@ class Reads:
         texts = [str(value) for value in wanted]
         holders = [one for one in self._records if any(text in one.text for text in texts)]
         holders.sort(key=lambda record: record.key not in texts)
-        ways: list[Callable[[ToolSpec, list[str]], Iterator[Read]]] = [
-            lambda tool, names: self._by_name(tool, names, holders),
-            lambda tool, names: self._by_name(tool, names, self._records),
-            lambda tool, names: self._guessed(tool, names, holders),
-        ]
         # A tool that may write costs a new episode to try.
-        for is_plain_read in (True, False):
-            chosen = [tool for tool in tools if is_named_as_a_read(tool.name) == is_plain_read]
-            for way in ways:
+        plain = [tool for tool in tools if is_named_as_a_read(tool.name)]
+        others = [tool for tool in tools if not is_named_as_a_read(tool.name)]
+        for way in self._ways(holders):
+            for chosen in (plain, others):
                 batches = []
                 for tool in chosen:
                     reads = (read for names in _signatures(tool) for read in way(tool, names))
@@ -102,7 +103,19 @@ class Reads:
                     return min(filter(None, batches), key=len)
         return []
 
-    def _by_name(self, tool: ToolSpec, names: list[str], records: list[_Record]) -> Iterator[Read]:
+    def _ways(self, holders: list[_Record]) -> Iterator[_Way]:
+        """The later ones are for an argument whose name tells nothing, such as `id` or `query`."""
+        yield functools.partial(self._by_name, holders)
+        yield functools.partial(self._by_name, self._records)
+        nearest = holders[:_MOST_HOLDERS_TO_GUESS_FROM]
+        yield functools.partial(self._guessed, [one.key for one in (*holders, *self._records)])
+        held = [value for one in nearest for values in one.fields.values() for value in values]
+        yield functools.partial(self._guessed, held)
+        yield functools.partial(self._guessed, list(self._knowledge.codes))
+        words = [word for one in nearest for word in words_in(one.text)]
+        yield functools.partial(self._guessed, words)
+
+    def _by_name(self, records: list[_Record], tool: ToolSpec, names: list[str]) -> Iterator[Read]:
         """Arguments from the fields of the same name, of one record at a time."""
         fallback = {name: self._choices(tool, name, self._used.get(name, [])) for name in names}
         for record in records:
@@ -117,20 +130,9 @@ class Reads:
             yield from _combined(tool, names, options, _MOST_COMBINATIONS)
         yield from _combined(tool, names, fallback.values(), _MOST_COMBINATIONS)
 
-    def _guessed(self, tool: ToolSpec, names: list[str], holders: list[_Record]) -> Iterator[Read]:
-        """For an argument whose name tells nothing, such as `id` or `query`."""
-        holders = holders[:_MOST_HOLDERS_TO_GUESS_FROM]
-        held = [value for one in holders for values in one.fields.values() for value in values]
-        keys = [record.key for record in self._records]
-        pools = [
-            [*(record.key for record in holders), *held],
-            keys,
-            list(self._knowledge.codes),
-            [word for record in holders for word in words_in(record.text)],
-        ]
-        for pool in pools:
-            options = [self._choices(tool, name, pool, _MOST_GUESSES) for name in names]
-            yield from _combined(tool, names, options, _MOST_GUESSES)
+    def _guessed(self, pool: list[Any], tool: ToolSpec, names: list[str]) -> Iterator[Read]:
+        options = [self._choices(tool, name, pool, _MOST_GUESSES) for name in names]
+        return _combined(tool, names, options, _MOST_GUESSES)
 
     def _choices(
         self, tool: ToolSpec, name: str, values: Iterable[Any], most: int = _MOST_OF_A_NAME

@@ -73,8 +73,10 @@ async def unknown_values(
                     found = Unknown(item, *one, is_readable=one not in lacking)
                     unknown.setdefault((found.value, is_a_write(item)), found)
             echoes = [text for _, value in lacking for text in spellings(value)]
-            for each in (knowledge, own_route):
-                each.read(item.error if item.result is None else item.result, echoes)
+            # What only an unknowable read shows is unknowable too.
+            if not lacking or is_a_write(item):
+                for each in (knowledge, own_route):
+                    each.read(item.error if item.result is None else item.result, echoes)
             made.append(item)
             if item.diff:
                 explorer.state_changed()
