@@ -14,7 +14,8 @@ from orchestrator._store.compatibility import TaskDifferences
 from orchestrator._store.reader import RunFolder
 
 from . import statistics
-from .comparison import Comparison, PromptChange, ScoredAgain, Side, TaskPair, Unpaired, Verdict
+from .comparison import Comparison, PromptChange, ScoredAgain, Side, TaskPair, Unpaired, direction
+from .figure_changes import figure_changes
 
 
 @dataclass(frozen=True)
@@ -77,11 +78,15 @@ def compare(runs: RunPair) -> Comparison:
     p_value = statistics.sign_flip_p(changes)
     sides = _side(first, old, pairs), _side(second, new, pairs)
     sides[0].scored_again, sides[1].scored_again = runs.scored_again
-    verdict = _direction(changes, p_value)
+    verdict = direction(changes, p_value)
     if any(side.scored < side.planned for side in sides):
         tasks = ((old[name], new[name]) for name in same)
         if lacks_shards or verdict != "worse" or not _worse_at_best(tasks):
             verdict = "incomplete"
+    figures = figure_changes(first, second, same)
+    if verdict != "worse" and any(change.looks_worse for change in figures.values()):
+        is_certain = any(change.verdict == "worse" for change in figures.values())
+        verdict = "worse" if is_certain and not lacks_shards else "incomplete"
     difference, interval = None, None
     if pairs:
         difference = float(sum(changes) / len(changes))
@@ -117,6 +122,7 @@ def compare(runs: RunPair) -> Comparison:
         ],
         prompt_changes=runs.prompt_changes,
         moved_scores=_moved_scores(_paired_trials(old, pairs), _paired_trials(new, pairs)),
+        figures=figures,
     )
 
 
@@ -150,12 +156,6 @@ def _tasks(run: RunFolder) -> dict[str, _Task]:
     return dict(tasks)
 
 
-def _direction(changes: list[Fraction], p_value: float) -> Verdict:
-    if p_value >= statistics.ALPHA:
-        return "no_difference"
-    return "worse" if sum(changes) < 0 else "better"
-
-
 def _worse_at_best(tasks: Iterable[tuple[_Task, _Task]]) -> bool:
     """With each missing score taken as a failure in the first run and a pass in the second."""
     changes = []
@@ -163,7 +163,7 @@ def _worse_at_best(tasks: Iterable[tuple[_Task, _Task]]) -> bool:
         if trials := min(old.planned, new.planned):
             missing = max(0, trials - len(new.trials))
             changes.append(Fraction(new.passes(trials) + missing - old.passes(trials), trials))
-    return _direction(changes, statistics.sign_flip_p(changes)) == "worse"
+    return direction(changes, statistics.sign_flip_p(changes)) == "worse"
 
 
 def _side(run: RunFolder, tasks: dict[str, _Task], pairs: list[TaskPair]) -> Side:

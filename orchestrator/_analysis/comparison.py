@@ -7,7 +7,15 @@ from pydantic import BaseModel, Field
 
 from orchestrator._store.manifest import PackStamp
 
+from .statistics import ALPHA
+
 Verdict = Literal["worse", "better", "no_difference", "incomplete"]
+
+
+def direction(gains: list[Fraction], p_value: float) -> Verdict:
+    if p_value >= ALPHA:
+        return "no_difference"
+    return "worse" if sum(gains) < 0 else "better"
 
 
 class ScoredAgain(BaseModel):
@@ -72,6 +80,28 @@ class PromptChange(BaseModel):
     """Each line starts with `-`, `+` or a space, or with `…` where some are left out."""
 
 
+class FigureChange(BaseModel):
+    """One figure in each run, over the paired tasks that it covers."""
+
+    verdict: Verdict
+    lower_is_better: bool
+    paired_tasks: int
+    missing: int
+    """Pairs of episodes that lack a value on either side."""
+    first: float | None = None
+    second: float | None = None
+    difference: float | None = None
+    difference_ci95: tuple[float, float] | None = None
+    p_value: float | None = None
+
+    @property
+    def looks_worse(self) -> bool:
+        """Significantly, by the episodes that have a value."""
+        if not self.difference or self.p_value is None or self.p_value >= ALPHA:
+            return False
+        return (self.difference > 0) == self.lower_is_better
+
+
 class Comparison(BaseModel):
     """The verdict on the second run, and all that it rests on."""
 
@@ -96,6 +126,12 @@ class Comparison(BaseModel):
     prompt_changes: list[PromptChange] = []
     moved_scores: dict[str, tuple[float, float]] = {}
     """Each score whose mean over the paired episodes differs, with its mean in each run."""
+    figures: dict[str, FigureChange] = {}
+    """The pack's own, and with an audit `sound.NAME`. One that is worse makes the verdict so."""
+
+    @property
+    def worse_figures(self) -> list[str]:
+        return [name for name, change in self.figures.items() if change.verdict == "worse"]
 
     @property
     def exit_code(self) -> int:

@@ -83,7 +83,7 @@ def _threshold(
     if not any(ends):
         return _naming(gate("failed", why), found.episodes, run)
     why += f" {found.doubt}"
-    if not threshold.is_pass_rate:
+    if not found.lacks_only_a_judge:
         return gate("undecided", why)
     if not threshold.at_least:
         return gate("undecided", f"{why} Add a judge model.")

@@ -108,7 +108,8 @@ def _change(comparison: Comparison, accept_upper_bound: bool) -> Gate:
 
     baseline = comparison.first.folder
     if comparison.verdict == "worse":
-        return gate("failed", f"Significantly worse than {baseline}.")
+        where = f" in {', '.join(comparison.worse_figures)}" if comparison.worse_figures else ""
+        return gate("failed", f"Significantly worse than {baseline}{where}.")
     if comparison.verdict == "incomplete":
         return gate("undecided", "Some episodes have no score.")
     why = f"Not significantly worse than {baseline}."

@@ -2,17 +2,19 @@
 
 import collections
 import math
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from orchestrator._episode.results import Result
 from orchestrator._settings.gates import COST, FAMILY, PASS_HAT_K, PASS_RATE, Threshold
+from orchestrator._store.figure_stamps import AuditStamp
 from orchestrator._store.reader import RunFolder
 
 from . import statistics
+from .headline import FigureReader, Headline
 from .statistics import Tally
-from .summary import Figures, Summary
+from .summary import Figures, Sound, Summary, summarise
 
 _COSTLIEST = 10
 
@@ -44,11 +46,31 @@ class Measure:
     """Those that pull it to the wrong side of the threshold, the furthest first."""
     broken: bool = False
     """The threshold allows no exception and has met one, so no further episode can mend it."""
+    lacks_only_a_judge: bool = False
+    """It is a rate of passes, and its one doubt is that some of them were not judged."""
+
+
+class _SoundRun(RunFolder):
+    """A run, seen without the tasks that its audit did not find sound."""
+
+    def __init__(self, run: RunFolder, audit: AuditStamp) -> None:
+        super().__init__(run.path)
+        self.manifest = run.manifest.model_copy(update={"audit": None})
+        self._audit = audit
+
+    def results(self) -> Iterator[Result]:
+        standing = self._audit.standing
+        return (r for r in super().results() if standing(r.task_id, r.task_digest) == "sound")
 
 
 def measure(threshold: Threshold, run: RunFolder, summary: Summary) -> Measure:
-    name = threshold.name
+    name, audit = threshold.name, run.manifest.audit
+    if audit and summary.sound and (inner := threshold.over_sound_tasks(summary.scores)):
+        return _over_sound_tasks(inner, _SoundRun(run, audit), summary.sound)
     scored = (result for result in run.results() if result.status == "scored")
+    if name in summary.figures:
+        reader = FigureReader(run.manifest.figures[name])
+        return _headline(threshold, summary.figures[name], reader, scored)
     if name == PASS_RATE:
         return _pass_rate(threshold, summary, scored)
     if name.startswith(FAMILY):
@@ -60,6 +82,47 @@ def measure(threshold: Threshold, run: RunFolder, summary: Summary) -> Measure:
     if name == COST:
         return _cost(threshold, summary, scored)
     return _score(threshold, summary, scored)
+
+
+def _over_sound_tasks(threshold: Threshold, run: _SoundRun, sound: Sound) -> Measure:
+    found = measure(threshold, run, summarise(run))
+    found = replace(found, basis=f"{found.basis}, on the sound tasks")
+    if not sound.unknown or found.broken:
+        return found
+    # Or a task would leave the gate merely by being edited.
+    doubt = (
+        f"The audit says nothing of {len(sound.unknown):,} of the run's tasks. Audit them all as "
+        "they are now, and give that to --audit."
+    )
+    return Measure(value=found.value, basis=found.basis, doubt=doubt)
+
+
+def _headline(
+    threshold: Threshold, figure: Headline, reader: FigureReader, scored: Iterable[Result]
+) -> Measure:
+    if figure.out_of_range:
+        return Measure(doubt=f"Its score, {figure.score}, is not always from 0 to 1.")
+    if figure.bounds is None:
+        return Measure(doubt="None of its episodes has a value.")
+    against = []
+    for result in scored:
+        value = reader.value(result.passed, result.scores)
+        covered = reader.covers(result.task_id, result.family)
+        if covered and value is not None and not threshold.holds(value):
+            against.append((float(value), Episode.of(result)))
+    doubt = upper_bound(figure.upper_bound_passes)
+    if gaps := figure.errors + figure.nulls:
+        doubt = f"That leaves out {gaps:,} with no value, which could turn it."
+    return Measure(
+        value=figure.value,
+        least=figure.bounds[0],
+        most=figure.bounds[1],
+        basis=f"over {figure.counted:,} of the figure's {figure.counted + gaps:,} episodes",
+        doubt=doubt,
+        episodes=_furthest_first(against, threshold),
+        broken=bool(against) and threshold.limit == (1 if threshold.at_least else 0),
+        lacks_only_a_judge=not gaps,
+    )
 
 
 def _pass_rate(threshold: Threshold, figures: Figures | None, scored: Iterable[Result]) -> Measure:
@@ -77,6 +140,7 @@ def _pass_rate(threshold: Threshold, figures: Figures | None, scored: Iterable[R
         basis=f"{figures.passed:,} of {figures.scored:,} passed",
         doubt=upper_bound(unjudged),
         episodes=by_task(against),
+        lacks_only_a_judge=True,
     )
 
 
@@ -99,6 +163,7 @@ def _pass_hat_k(threshold: Threshold, summary: Summary, scored: Iterable[Result]
         basis=f"over {summary.tasks_with_k_trials[k]:,} of {summary.tasks:,} tasks",
         doubt=upper_bound(unjudged),
         episodes=by_task(one for one in against if certain[one.task_id].trials >= int(k)),
+        lacks_only_a_judge=True,
     )
 
 

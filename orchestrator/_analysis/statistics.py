@@ -26,19 +26,57 @@ class Tally:
     passes: int = 0
 
 
+@dataclass
+class Unit:
+    """Episodes that rise and fall together, and the sum of their values, each from 0 to 1."""
+
+    count: int = 0
+    total: Fraction = Fraction()
+
+    def add(self, other: "Unit") -> None:
+        self.count += other.count
+        self.total += other.total
+
+
 def pass_interval(tasks: Collection[Tally]) -> tuple[float, float] | None:
+    return mean_interval([Unit(task.trials, Fraction(task.passes)) for task in tasks])
+
+
+def mean_interval(tasks: Collection[Unit]) -> tuple[float, float] | None:
     """95% Clopper–Pearson, counting each task as one observation however often it was tried."""
-    episodes = sum(task.trials for task in tasks)
-    if not episodes:
+    if not any(task.count for task in tasks):
         return None
-    # Kish's effective size: the number of tasks, or fewer where some weigh more than others.
-    size = episodes**2 / sum(task.trials**2 for task in tasks)
-    rate = sum(task.passes for task in tasks) / episodes
+    size, rate = _effective_size(tasks), _pooled_mean(tasks)
     passes, failures = size * rate, size * (1 - rate)
     return (
         beta_quantile(0.025, passes, failures + 1) if passes else 0.0,
         beta_quantile(0.975, passes + 1, failures) if failures else 1.0,
     )
+
+
+def crossed_interval(sides: Sequence[Sequence[Unit]]) -> tuple[float, float]:
+    """95%, for tasks that combine parts. Each side pools the same episodes by one kind of part.
+
+    Each side's parts are a sample of their own, so the sides' margins add as variances do.
+    """
+    mean = _pooled_mean(sides[0])
+    below, above = [], []
+    for side in sides:
+        scale = _effective_size(side) / sum(part.count for part in side)
+        weights = [part.count * scale for part in side]
+        values = [float(part.total / part.count) for part in side]
+        below.append(_highest_mean([1 - value for value in values], weights) - (1 - mean))
+        above.append(_highest_mean(values, weights) - mean)
+    return max(0.0, mean - math.hypot(*below)), min(1.0, mean + math.hypot(*above))
+
+
+def _effective_size(units: Collection[Unit]) -> float:
+    """Kish's: the number of units, or fewer where some weigh more than others."""
+    return sum(unit.count for unit in units) ** 2 / sum(unit.count**2 for unit in units)
+
+
+def _pooled_mean(units: Collection[Unit]) -> float:
+    return float(sum(unit.total for unit in units) / sum(unit.count for unit in units))
 
 
 def pass_hat_k(tasks: Collection[Tally], k: int) -> float | None:
@@ -93,16 +131,20 @@ def difference_interval(differences: Sequence[Fraction], p_value: float) -> tupl
     return max(low, _JUST_PAST_ZERO), high
 
 
-def _highest_mean(values: list[float]) -> float:
+def _highest_mean(values: list[float], weights: Sequence[float] = ()) -> float:
     """Clopper–Pearson's idea for values from -1 to 1: allow for one unseen task at the extreme.
 
     The mean under uniformly random weights is taken to be the beta with its first two moments.
+    `weights` say for how many observations each value counts, if not for one.
     """
     if (floor := min(values)) == 1:
         return 1.0
     shares = [(value - floor) / (1 - floor) for value in (*values, 1.0)]
-    mean = math.fsum(shares) / len(shares)
-    variance = math.fsum((share - mean) ** 2 for share in shares) / len(shares) / (len(shares) + 1)
+    weights = [*(weights or [1] * len(values)), 1]
+    count, weighted = math.fsum(weights), list(zip(weights, shares, strict=True))
+    mean = math.fsum(weight * share for weight, share in weighted) / count
+    squares = math.fsum(weight * (share - mean) ** 2 for weight, share in weighted)
+    variance = squares / count / (count + 1)
     size = mean * (1 - mean) / variance - 1
     return floor + (1 - floor) * beta_quantile(1 - ALPHA / 2, mean * size, (1 - mean) * size)
 

@@ -10,11 +10,14 @@ from pydantic import BaseModel, Field
 from orchestrate_scorers.checks.policy import BLOCKING_SEVERITY
 from orchestrator._episode.results import Result
 from orchestrator._episode.stops import Stop
+from orchestrator._store.figure_stamps import AuditStamp, Flaw, Standing
+from orchestrator._store.manifest import Manifest
 from orchestrator._store.reader import SUMMARY, RunFolder
 from orchestrator._store.storing import write_json
 
 from . import statistics
 from .explanation import AnswerFigures, Effort, Explanation, PatternFigures
+from .headline import Headline, HeadlineTotals
 from .recorded_verdicts import RecordedVerdicts, recorded_verdicts
 from .settling import rescore_pattern
 from .statistics import Tally
@@ -60,6 +63,21 @@ class RuleFigures(BaseModel):
     examples: list[str]
 
 
+class Sound(Figures):
+    """The figures over the tasks that an audit found sound, and which others it leaves out."""
+
+    pass_hat_k: dict[str, float | None]
+    upper_bound_passes: int
+    figures: dict[str, Headline]
+    unsound: dict[str, list[Flaw]]
+    unknown: dict[str, Standing]
+    """Left out too, as the audit says nothing of them."""
+    waived: list[str]
+    partly_audited: list[str]
+    pack_edited: bool
+    """Since the audit. A task's digest would not show a change to the pack's own scorers."""
+
+
 class Summary(Figures):
     """A whole run's figures, as summary.json holds them."""
 
@@ -71,6 +89,10 @@ class Summary(Figures):
     planned: int
     partial: bool
     """Some planned episodes have no result."""
+    figures: dict[str, Headline] = {}
+    """Those that the pack names."""
+    sound: Sound | None = None
+    """Only with an audit. All else is over every task."""
     pass_hat_k: dict[str, float | None]
     pass_at_k: dict[str, float | None]
     tasks_with_k_trials: dict[str, int]
@@ -159,6 +181,42 @@ class Group:
         )
 
 
+class _SoundTotals:
+    """Running totals over the tasks that an audit found sound."""
+
+    def __init__(self, manifest: Manifest, audit: AuditStamp) -> None:
+        self._manifest, self._audit = manifest, audit
+        self._group, self._upper_bounds = Group(), 0
+        self._headlines = {name: HeadlineTotals(one) for name, one in manifest.figures.items()}
+        self._left_out: dict[str, Standing] = {}
+
+    def add(self, result: Result) -> None:
+        if (standing := self._audit.standing(result.task_id, result.task_digest)) != "sound":
+            self._left_out[result.task_id] = standing
+            return
+        self._group.add(result)
+        self._upper_bounds += bool(result.passed and result.unjudged)
+        for totals in self._headlines.values():
+            totals.add(result)
+
+    def sound(self) -> Sound:
+        audit, tasks, left_out = self._audit, self._group.tasks, self._left_out
+        ks = range(1, self._manifest.trials + 1)
+        return Sound(
+            **dict(self._group.figures()),
+            pass_hat_k={str(k): statistics.pass_hat_k(tasks.values(), k) for k in ks},
+            upper_bound_passes=self._upper_bounds,
+            figures={name: totals.headline() for name, totals in self._headlines.items()},
+            unsound={
+                n: flaws for n, flaws in audit.unsound.items() if left_out.get(n) == "unsound"
+            },
+            unknown={name: why for name, why in sorted(left_out.items()) if why != "unsound"},
+            waived=[name for name in audit.waived if name in tasks],
+            partly_audited=[name for name in audit.partly_audited if name in tasks],
+            pack_edited=audit.pack_digest not in (None, self._manifest.pack.digest),
+        )
+
+
 def _ratio(total: int | Fraction, count: int) -> float | None:
     return float(total / count) if count else None
 
@@ -176,8 +234,14 @@ def summarise(run: RunFolder) -> Summary:
     not_judged, cached_replies, estimated_replies = collections.Counter[str](), 0, 0
     tokens, cost, priced = 0, Fraction(), True
     versions = collections.defaultdict[str, collections.Counter[str]](collections.Counter)
+    headlines = {name: HeadlineTotals(stamp) for name, stamp in manifest.figures.items()}
+    sound = _SoundTotals(manifest, manifest.audit) if manifest.audit else None
     for result in run.results():
         whole.add(result)
+        for totals in headlines.values():
+            totals.add(result)
+        if sound:
+            sound.add(result)
         explanation.add(result)
         for by, names_of in _GROUPINGS.items():
             for name in filter(None, names_of(result)):
@@ -216,6 +280,8 @@ def summarise(run: RunFolder) -> Summary:
         transcripts=manifest.transcripts and recorded_verdicts(manifest.transcripts, run.results()),
         planned=manifest.planned,
         partial=whole.episodes < manifest.planned,
+        figures={name: totals.headline() for name, totals in headlines.items()},
+        sound=sound.sound() if sound else None,
         pass_hat_k={str(k): statistics.pass_hat_k(tasks, k) for k in ks},
         pass_at_k={str(k): statistics.pass_at_k(tasks, k) for k in ks},
         tasks_with_k_trials={str(k): sum(task.trials >= k for task in tasks) for k in ks},

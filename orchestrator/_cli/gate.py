@@ -1,30 +1,40 @@
 """orchestrate gate"""
 
+from pathlib import Path
+from typing import Annotated
+
 from typer import Exit
 
 from orchestrator._errors import InputError
 from orchestrator._settings import Gates, Outputs
 
 from . import options
-from .flags import with_flags
+from .flags import flag, with_flags
 
 
 @with_flags(gates=Gates, outputs=Outputs)
 def gate(
-    run: options.RunArgument, *, gates: Gates, outputs: Outputs, as_json: options.AsJson = False
+    run: options.RunArgument,
+    *,
+    gates: Gates,
+    outputs: Outputs,
+    audit: Annotated[Path | None, flag("audit")] = None,
+    as_json: options.AsJson = False,
 ) -> None:
     """Hold a finished run to gates. Its folder is left as it is."""
     from orchestrator._analysis.summary import summarise
+    from orchestrator._eval.audit_file import audited
     from orchestrator._eval.baseline import require_whole_run
     from orchestrator._eval.gating import check_stored, decide
     from orchestrator._eval.rescorer import AtHand
+    from orchestrator._report.figures_view import print_figures
     from orchestrator._report.gates_view import print_decision, print_prompts_compared
     from orchestrator._report.run_files import write_outputs
     from orchestrator._report.text import console, percent, say
     from orchestrator._store.derived import REPORT
     from orchestrator._store.reader import RunFolder
 
-    folder = RunFolder(run)
+    folder = audited(RunFolder(run), audit)
     require_whole_run(folder.manifest)
     if not gates.asked:
         raise InputError(
@@ -46,6 +56,7 @@ def gate(
         print_prompts_compared(console(), decision)
         scored = f"{summary.passed:,} passed, {summary.scored:,} of {summary.planned:,} scored"
         say(console(), f"Pass rate {percent(summary.pass_rate)}  ({scored})", "bold")
+        print_figures(console(), summary)
         print_decision(console(), decision)
     write_outputs(run, summary, decision, outputs)
     raise Exit(decision.exit_code)

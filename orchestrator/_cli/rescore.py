@@ -36,6 +36,7 @@ def rescore(
     judge_model: Annotated[str | None, flag("judge_model")] = None,
     judge_base_url: Annotated[str | None, flag("judge_base_url")] = None,
     prices: Annotated[Path | None, flag("prices")] = None,
+    audit: Annotated[Path | None, flag("audit")] = None,
     parallel: options.Parallel = 8,
     as_json: options.AsJson = False,
 ) -> None:
@@ -54,6 +55,7 @@ def rescore(
         judge_model=helpers.judge(ModelSettings()),
         prices=prices,
         hosts=SandboxSettings(**options.hosts(allow_host, allow_verifier_host)),
+        audit=audit,
     )
     decision = decide(summary, Gates())
     conclude(out, summary, decision, Outputs(), as_json)

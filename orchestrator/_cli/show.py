@@ -6,22 +6,25 @@ from typing import Annotated
 from typer import Argument, Option
 
 from . import options
+from .flags import flag
 
 
 def show(
     run: options.RunArgument,
     episode: Annotated[str | None, Argument(help="An episode's id, a task's id or a case.")] = None,
     full: Annotated[bool, Option("--full", help="Do not shorten long text.")] = False,
+    audit: Annotated[Path | None, flag("audit")] = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Print a run's summary, or one of its episodes."""
     from orchestrator._analysis.summary import summarise
+    from orchestrator._eval.audit_file import audited
     from orchestrator._report.episode_view import print_episode
     from orchestrator._report.summary_view import print_summary
     from orchestrator._report.text import console
     from orchestrator._store.reader import RunFolder
 
-    folder = RunFolder(run)
+    folder = audited(RunFolder(run), audit)
     folder.manifest  # noqa: B018
     if episode is None and as_json:
         options.print_json(summarise(folder).model_dump())

@@ -13,6 +13,7 @@ from pathspec import GitIgnoreSpec
 from orchestrator._agents.agent_file import file_and_name
 from orchestrator._agents.services.address import names_service
 from orchestrator._files import text_digest
+from orchestrator._files.text import as_utf8
 from orchestrator._packs import digests
 from orchestrator._packs.folder import LITTER, PACK_FILE, is_environment, is_run_folder
 from orchestrator._packs.pack import Pack
@@ -36,6 +37,7 @@ _OUR_OUTPUT = re.compile(
     rb'|\{\n  "(episodes": \d+,\n  "scored"|verdict": "\w+",\n  "first"|suite": .*\n  "night")'  # --json
     rb'|\{"night": '  # A suite's history.
 )
+_AUDIT = re.compile(rb'\{\s+"pack": "[^"]+",\s+"')
 
 _Rules = list[tuple[Path, GitIgnoreSpec]]
 """What git ignores: each list of patterns, with the folder from which they start."""
@@ -66,9 +68,16 @@ def agent_files(file: Path, pack: Pack, apart_from: Collection[Path] = ()) -> di
         with contextlib.suppress(PermissionError):  # The agent cannot read it either.
             data = path.read_bytes()
             # An empty file may be where a shell is about to put another command's output.
-            if path != file and data and not _OUR_OUTPUT.match(data[:1000]):
+            if path != file and data and not _is_our_output(data):
                 digests_by_name[_name(path, file.parent)] = text_digest(data).hex()[:12]
     return digests_by_name
+
+
+def _is_our_output(data: bytes) -> bool:
+    if _OUR_OUTPUT.match(data[:1000]):
+        return True
+    # An audit, which PowerShell saves as UTF-16. Earlier runs counted one without this key.
+    return bool(_AUDIT.match(as_utf8(data[:1000]))) and b'"task_digests": ' in as_utf8(data)
 
 
 def names_beside(agent: str, files: Collection[Path]) -> list[str]:

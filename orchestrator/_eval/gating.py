@@ -10,15 +10,18 @@ import structlog
 from orchestrate_scorers.judges.questions import JUDGED
 from orchestrator._analysis.episode_gates import completed, matching
 from orchestrator._analysis.gates import Decision
+from orchestrator._analysis.headline import FigureReader
 from orchestrator._analysis.summary import Summary
 from orchestrator._episode.job import Entry
 from orchestrator._errors import InputError, suggest
 from orchestrator._packs.format.pack_file import Task
 from orchestrator._packs.pack import Pack
 from orchestrator._settings.gates import COST, FAMILY, PASS_HAT_K, PASS_RATE, Gates, Threshold
+from orchestrator._store.manifest import Manifest
 from orchestrator._store.reader import RunFolder
 
 from . import baseline
+from .merge import shared_audit
 from .preparation import Prepared
 from .rescorer import AtHand
 
@@ -29,7 +32,7 @@ log = structlog.get_logger()
 class _Names:
     """What a run has, or will have, for a gate to name."""
 
-    trials: int
+    manifest: Manifest
     tasks: set[str] = field(default_factory=set)
     families: set[str] = field(default_factory=set)
     scores: set[str] = field(default_factory=set)
@@ -65,9 +68,19 @@ class _Names:
                     f"--must-pass {glob}: matches no task of the run. {suggest(glob, self.tasks)}"
                 )
         for threshold in asked.thresholds:
-            if problem := self._unknown(threshold.name, about_scores):
+            if problem := self._unfit(threshold, about_scores):
                 return f"--gate '{threshold}': {problem}"
         return None
+
+    def _unfit(self, threshold: Threshold, about_scores: str) -> str | None:
+        if inner := threshold.over_sound_tasks(self.scores):
+            if not self.manifest.audit:
+                return "only an audit says which tasks are sound. Add --audit FILE."
+            threshold = inner
+        is_figure = threshold.name in self.manifest.figures
+        if (is_figure or threshold.is_pass_rate) and not 0 <= threshold.limit <= 1:
+            return "needs a share from 0 to 1, such as 0.9."
+        return self._unknown(threshold.name, about_scores)
 
     def _unknown(self, name: str, about_scores: str) -> str | None:
         if name.startswith(FAMILY):
@@ -75,10 +88,11 @@ class _Names:
                 return None
             return f"no task of the run has that family. {suggest(family, self.families)}"
         if name.startswith(PASS_HAT_K):
-            if name.removeprefix(PASS_HAT_K) in map(str, range(1, self.trials + 1)):
+            trials = self.manifest.trials
+            if name.removeprefix(PASS_HAT_K) in map(str, range(1, trials + 1)):
                 return None
-            return f"K must be from 1 to the run's --trials, which is {self.trials:,}."
-        if name in (known := {PASS_RATE, COST, *self.scores}):
+            return f"K must be from 1 to the run's --trials, which is {trials:,}."
+        if name in (known := {PASS_RATE, COST, *self.manifest.figures, *self.scores}):
             return None
         fix = suggest(name, {*known, f"{FAMILY}NAME", f"{PASS_HAT_K}K"})
         return f"the run has no such figure or score. {fix}{about_scores}"
@@ -93,7 +107,7 @@ def check_planned(asked: Gates, prepared: Prepared) -> None:
     baseline.check_before_run(asked, prepared)
     if not asked.must_pass and not asked.gate:
         return
-    names = _Names(prepared.manifest.trials)
+    names = _Names(prepared.manifest)
     names.add_plan(prepared.pack, prepared.plan)
     if problem := names.problem(asked, " A scorer of your own must list it in `gives`."):
         raise InputError(problem)
@@ -107,8 +121,8 @@ def check_stored(asked: Gates, runs: list[RunFolder]) -> None:
     baseline.check_before_merge(asked, runs)
     if not asked.must_pass and not asked.gate:
         return
-    manifest = runs[0].manifest
-    names, scored, planned = _Names(manifest.trials), 0, 0
+    manifest = runs[0].manifest.model_copy(update={"audit": shared_audit(runs)})
+    names, scored, planned = _Names(manifest), 0, 0
     for run in runs:
         plan = run.plan()
         planned += len(plan)
@@ -132,7 +146,14 @@ def check_stored(asked: Gates, runs: list[RunFolder]) -> None:
 
 
 def _lack(threshold: Threshold, names: _Names, prepared: Prepared) -> str | None:
+    threshold = threshold.over_sound_tasks(names.scores) or threshold
     name, model = threshold.name, prepared.models.agent
+    if stamp := prepared.manifest.figures.get(name):
+        tasks = (prepared.pack.tasks(entry.seed)[entry.task_id] for entry in prepared.plan)
+        reader = FigureReader(stamp)
+        if not any(reader.covers(task.id, task.family) for task in tasks):
+            return "will be undecided: that figure covers no task of the run."
+        name = stamp.score or PASS_RATE
     if name == COST:
         if model and model.name not in prepared.manifest.prices:
             return (

@@ -16,6 +16,7 @@ from orchestrator._sandbox import playable
 from orchestrator._store import compatibility
 from orchestrator._store import manifest as stamps
 from orchestrator._store.compatibility import Identity
+from orchestrator._store.figure_stamps import AuditStamp
 from orchestrator._store.manifest import Manifest
 from orchestrator._store.reader import RunFolder
 from orchestrator._store.spending import SPENDING
@@ -74,6 +75,12 @@ def merge(shards: list[RunFolder], out: Path) -> Summary:
         return write_summary(writer.path)
 
 
+def shared_audit(shards: list[RunFolder]) -> AuditStamp | None:
+    """That of the newest shard that has one. Each covers the whole pack."""
+    audited = [shard.manifest for shard in shards if shard.manifest.audit]
+    return max(audited, key=lambda manifest: manifest.created).audit if audited else None
+
+
 def _whole_plan(shards: list[RunFolder]) -> list[Entry]:
     columns = [shard.plan() for shard in shards]
     plan = [entry for row in itertools.zip_longest(*columns) for entry in row if entry]
@@ -97,7 +104,10 @@ def _manifest(by_number: dict[int, RunFolder], latest: RunFolder) -> Manifest:
     manifest.agent_versions = sorted({one for shard in shards for one in shard.agent_versions})
     manifest.images = playable.joined(*(shard.images for shard in shards))
     manifest.image = playable.first_tag(manifest.images)
+    manifest.audit = shared_audit([by_number[number] for number in sorted(by_number)])
     for shard in shards:
+        if shard.audit and shard.audit != manifest.audit:
+            log.warning(f"{shard.run_id} had another audit, and the newest shard's is used")
         if playable.differ(shard.images, manifest.images):
             log.warning(f"{shard.run_id} was played on another build of an image than the others")
         if shard.prices != latest.manifest.prices:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from orchestrator._agents.services.address import ServiceAddress
 from orchestrator._episode import players
-from orchestrator._episode.job import Entry, Job, Models, Prices
+from orchestrator._episode.job import Entry, Job, Models
 from orchestrator._episode.program import Program, SetUp
 from orchestrator._errors import InputError
 from orchestrator._packs.format.pack_file import Task
@@ -26,6 +26,7 @@ from orchestrator._store.reader import MANIFEST, RunFolder
 from . import agent as agents
 from . import programs
 from .agent_files import names_beside
+from .audit_file import audit_for_plan
 from .plan import drafts_in, require_references, script_plan, task_plan, without_idle_users
 from .prices import read_prices, require_prices
 from .prompt_files import prompts_stamp, read_prompts
@@ -165,8 +166,14 @@ def prepare(
     manifest.unchecked_tasks = unchecked_tasks(
         pack, _tasks(pack, plan), agent.name, skipped=settings.execution.skip_reference_check
     )
+    resumed = _resumed(settings)
+    if settings.audit:
+        manifest.audit = audit_for_plan(settings.audit, manifest, pack, plan)
+    elif resumed:
+        manifest.audit = resumed.audit
     if settings.budget.max_cost is not None:
-        require_prices(manifest.prices | _resumed_prices(settings), models.by_role().values())
+        prices = manifest.prices | (resumed.prices if resumed else {})
+        require_prices(prices, models.by_role().values())
     if manifest.shard:
         number, count = manifest.shard
         plan = plan[number - 1 :: count]
@@ -231,11 +238,11 @@ def _manifest(
     return stamps.scored_by(manifest, pack, {entry.seed for entry in plan})
 
 
-def _resumed_prices(settings: Settings) -> Prices:
+def _resumed(settings: Settings) -> Manifest | None:
     out = settings.folders.out
     if settings.folders.resume and out and (out / MANIFEST).exists():
-        return RunFolder(out).manifest.prices
-    return {}
+        return RunFolder(out).manifest
+    return None
 
 
 def _base_image(settings: Settings) -> str | None:

@@ -19,6 +19,7 @@ from orchestrator._store.manifest import Manifest
 from orchestrator._store.reader import MANIFEST, RunFolder
 from orchestrator._store.writer import RunWriter
 
+from .audit_file import audit_for_plan
 from .direct import for_each
 from .prices import read_prices
 from .rescorer import AtHand, Work, open_rescorer, work_needed
@@ -37,6 +38,7 @@ def rescore(
     judge_model: ModelSettings | None = None,
     prices: Path | None = None,
     hosts: SandboxSettings | None = None,
+    audit: Path | None = None,
 ) -> Summary:
     old = Identity.of_stored(source)
     pack = Pack(pack_name, source.manifest.limit_flags) if pack_name else old.pack
@@ -50,6 +52,8 @@ def rescore(
     if not plan:
         raise InputError(f"--pack {pack_name}: has none of the run's tasks.")
     manifest = _manifest(source, pack, plan, judge_model, prices)
+    if audit:
+        manifest.audit = audit_for_plan(audit, manifest, pack, plan)
     new = Identity.of_planned(manifest, pack, plan)
     undone = Work() if judge_model else work_needed(old, new, new.tasks)
     if undone.to_judge:

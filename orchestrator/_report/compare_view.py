@@ -2,7 +2,7 @@
 
 from rich.console import Console
 
-from orchestrator._analysis.comparison import Comparison, Side, TaskPair
+from orchestrator._analysis.comparison import Comparison, FigureChange, Side, TaskPair
 from orchestrator._analysis.statistics import FEWEST_CHANGES
 
 from .prompt_view import print_prompt_changes
@@ -19,7 +19,7 @@ _VERDICTS = {
 
 def print_comparison(out: Console, comparison: Comparison) -> None:
     print_prompt_changes(out, comparison)
-    say(out, *_VERDICTS[comparison.verdict])
+    say(out, verdict(comparison), _VERDICTS[comparison.verdict][1])
     for line in findings(comparison):
         say(out, line)
     for line in cautions(comparison):
@@ -35,6 +35,8 @@ def print_comparison(out: Console, comparison: Comparison) -> None:
 
 
 def verdict(comparison: Comparison) -> str:
+    if comparison.verdict == "worse" and comparison.worse_figures:
+        return f"The second run is significantly worse in {', '.join(comparison.worse_figures)}."
     return _VERDICTS[comparison.verdict][0]
 
 
@@ -51,12 +53,10 @@ def findings(comparison: Comparison) -> list[str]:
     c = comparison
     if c.difference is None or c.difference_ci95 is None or c.p_value is None:
         return ["No task has a score in both runs."]
-    low, high = map(points, c.difference_ci95)
-    p_value = "p < 0.0001" if c.p_value < 0.0001 else f"p = {c.p_value:.3g}"
     change = (
         f"{percent(c.first.pass_rate)} to {percent(c.second.pass_rate)} on "
-        f"{counted(c.paired_tasks, 'paired task')}: {points(c.difference)} points "
-        f"(95% interval {low} to {high}, {p_value})."
+        f"{counted(c.paired_tasks, 'paired task')}: "
+        f"{_difference(c.difference, c.difference_ci95, c.p_value)}."
     )
     if c.detectable_difference is None:
         power = f"With fewer than {FEWEST_CHANGES} paired tasks, no difference can be significant."
@@ -65,7 +65,30 @@ def findings(comparison: Comparison) -> list[str]:
             f"These runs would detect a change of about {c.detectable_difference * 100:.1f} "
             "points, four times in five."
         )
-    return [change, power]
+    return [change, power, *(_figure(name, one) for name, one in c.figures.items())]
+
+
+def _difference(difference: float, ends: tuple[float, float], p_value: float) -> str:
+    low, high = map(points, ends)
+    chance = "p < 0.0001" if p_value < 0.0001 else f"p = {p_value:.3g}"
+    return f"{points(difference)} points (95% interval {low} to {high}, {chance})"
+
+
+def _figure(name: str, c: FigureChange) -> str:
+    if c.difference is None or c.difference_ci95 is None or c.p_value is None:
+        return f"{name}: no task has a value in both runs."
+    if c.lower_is_better:
+        name += " (lower is better)"
+    line = (
+        f"{name}: {percent(c.first)} to {percent(c.second)} on "
+        f"{counted(c.paired_tasks, 'paired task')}: "
+        f"{_difference(c.difference, c.difference_ci95, c.p_value)}."
+    )
+    if c.verdict in ("worse", "better"):
+        line += f" Significantly {c.verdict}."
+    if c.missing:
+        line += f" That leaves out {counted(c.missing, 'pair')} of episodes with a value missing."
+    return line
 
 
 def cautions(comparison: Comparison) -> list[str]:

@@ -9,7 +9,7 @@ from orchestrator._store.reader import RunFolder
 from orchestrator._suite.night import NightReport
 from orchestrator._terminal import inert
 
-from . import notices, suite_view
+from . import figures_view, notices, suite_view
 from .gates_view import OPEN_ONE, against_baseline, failures, gate_line
 from .prompt_view import prompt_changes_markdown
 from .text import agent_label, clipped, dollars, interval, listed, percent
@@ -51,7 +51,12 @@ def night_markdown(report: NightReport) -> str:
 
 
 def _about(run: RunFolder, summary: Summary, decision: Decision) -> str:
+    figures = ""
+    if rows := figures_view.rows(summary):
+        figures = markdown_table(figures_view.headers(summary), rows) + "\n"
     lines = [
+        *figures_view.notes(summary),
+        *figures_view.cautions(summary),
         *against_baseline(decision),
         *notices.about_setup(run.manifest),
         *notices.about_results(summary),
@@ -69,7 +74,7 @@ def _about(run: RunFolder, summary: Summary, decision: Decision) -> str:
     bullets = bullet_list(lines)
     if summary.settle_with:
         bullets += f"- {plain(notices.about_matching(summary))} {_code(summary.settle_with)}\n"
-    return changes + "".join(map(_gate, decision.gates)) + bullets
+    return figures + changes + "".join(map(_gate, decision.gates)) + bullets
 
 
 def _gate(gate: Gate) -> str:

@@ -8,6 +8,7 @@ from rich.console import Console
 from orchestrator._store.derived import REPORT
 from orchestrator._suite.night import NightReport, SuiteRun
 
+from .figures_view import print_figures
 from .gates_view import print_decision, print_prompts_compared
 from .next_step import Step, print_steps, repeated, to_look_into
 from .summary_view import print_matching
@@ -37,7 +38,9 @@ def print_night(out: Console, report: NightReport) -> None:
 def _print_outcome(out: Console, run: SuiteRun) -> None:
     is_reference = run.summary and run.summary.agent == "reference"
     is_matched = run.summary and run.summary.rests_on_matching
-    if run.problem or is_reference or is_matched or (run.decision and run.decision.gates):
+    has_figures = run.summary and (run.summary.figures or run.summary.sound)
+    has_gates = run.decision and run.decision.gates
+    if run.problem or is_reference or is_matched or has_figures or has_gates:
         say(out, f"\n{run.name}", "bold")
     if run.problem:
         paragraph(out, run.problem, "red")
@@ -45,6 +48,7 @@ def _print_outcome(out: Console, run: SuiteRun) -> None:
         say(out, "The reference agent tests the pack, and measures no model.", "yellow")
     if run.summary:
         print_matching(out, run.folder, run.summary)
+        print_figures(out, run.summary)
     if run.decision:
         print_prompts_compared(out, run.decision)
         print_decision(out, run.decision)

@@ -12,6 +12,7 @@ from orchestrator._store.reader import RunFolder
 
 from . import notices
 from .explanation_view import print_effort, print_scores
+from .figures_view import print_figures
 from .gates_view import print_decision, print_prompts_compared
 from .next_step import Step, after_run, has_more_to_play, print_steps
 from .text import agent_label, counted, dollars, interval, number, paragraph, percent, say, table
@@ -89,7 +90,7 @@ def print_ending(
     decision: Decision | None = None,
     resume: Step | None = None,
 ) -> None:
-    """The pass rate, the gates and the next command."""
+    """The pass rate, the other figures, the gates and the next command."""
     print_prompts_compared(out, decision)
     if never_called := notices.about_unused_tools(run, summary):
         paragraph(out, never_called, "yellow")
@@ -112,6 +113,7 @@ def print_ending(
         f"{summary.passed:,} passed, {summary.scored:,} of {summary.planned:,} scored, "
         f"{counted(summary.tasks, 'task')}",
     )
+    print_figures(out, summary)
     if decision:
         print_decision(out, decision)
     print_steps(out, after_run(run, summary, decision, resume))

@@ -2,7 +2,8 @@
 
 import math
 import re
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
@@ -10,7 +11,9 @@ from .declaration import setting
 
 PASS_RATE, COST = "pass_rate", "cost_usd"
 FAMILY, PASS_HAT_K = "family.", "pass_hat_k."
-"""The prefixes of names. Any name but these four is a score's."""
+"""The prefixes of names. Any name but these four is a score's, or that of a pack's figure."""
+SOUND = "sound."
+"""Before any name, in a run that has an audit: that figure over the sound tasks alone."""
 
 _COMPARISON = re.compile(r"(.+)([<>]=)(.*)")
 _NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
@@ -48,6 +51,12 @@ class Threshold:
     def is_pass_rate(self) -> bool:
         return self.name == PASS_RATE or self.name.startswith((FAMILY, PASS_HAT_K))
 
+    def over_sound_tasks(self, scores: Collection[str]) -> Self | None:
+        """Itself without `sound.`, if it has that. A score's own name may start so too."""
+        if not self.name.startswith(SOUND) or self.name in scores:
+            return None
+        return replace(self, name=self.name.removeprefix(SOUND))
+
     def holds(self, value: float) -> bool:
         # In floating point, 0.1 + 0.2 is above 0.3.
         if math.isclose(value, self.limit, rel_tol=1e-12):
@@ -83,8 +92,8 @@ class Gates:
     )
     gate: list[str] = setting(
         [],
-        "Exit 1 unless 'NAME>=X' or 'NAME<=X' holds. NAME is pass_rate, a score, family.NAME, "
-        "pass_hat_k.K or cost_usd. Repeatable.",
+        "Exit 1 unless 'NAME>=X' or 'NAME<=X' holds. NAME is pass_rate, a figure of the pack's, a "
+        "score, family.NAME, pass_hat_k.K or cost_usd; with --audit, also sound.NAME. Repeatable.",
         "RULE",
         check=_thresholds,
     )

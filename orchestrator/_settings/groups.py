@@ -278,6 +278,11 @@ class Settings:
     placement: Placement = field(default_factory=Placement)
     budget: BudgetLimits = field(default_factory=BudgetLimits)
     folders: RunFolders = field(default_factory=RunFolders)
+    audit: Path | None = setting(
+        None,
+        "What `validate --out` wrote. Adds the figures without the tasks that it found unsound.",
+        "FILE",
+    )
     gates: Gates = field(default_factory=Gates)
     outputs: Outputs = field(default_factory=Outputs)
     model_from_environment: bool = True

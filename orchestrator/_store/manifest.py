@@ -22,6 +22,8 @@ from orchestrator._redaction.model_settings import recorded_settings
 from orchestrator._settings import ModelSettings, RuntimeName, SandboxSettings, Selection
 from orchestrator._world import hashing
 
+from .figure_stamps import AuditStamp, FigureStamp, figure_stamps
+
 FORMAT_VERSION = 1
 WORDS_JUDGE = "words judge"
 """Among the scorers of a run whose words were put to a judge. No scorer can have this name."""
@@ -130,6 +132,8 @@ class Manifest(BaseModel):
     drafts_left_out: int = 0
     unchecked_tasks: dict[str, str] = Field({}, exclude_if=lambda tasks: not tasks)
     """Those whose own solution was due to pass first, and why that shows nothing."""
+    figures: dict[str, FigureStamp] = Field({}, exclude_if=lambda figures: not figures)
+    audit: AuditStamp | None = Field(None, exclude_if=lambda audit: audit is None)
     planned: int
     limit_flags: dict[str, Any] = {}
     """The limits that replaced every task's own."""
@@ -175,7 +179,7 @@ def pack_stamp(pack: Pack) -> PackStamp:
 
 
 def scored_by(manifest: Manifest, pack: Pack, seeds: set[int], *, judged: bool = True) -> Manifest:
-    """The manifest, with this pack and today's scorers in it.
+    """The manifest, with this pack, its figures and today's scorers in it.
 
     `judged` is false where its judge was not asked all that this pack asks.
     """
@@ -199,7 +203,9 @@ def scored_by(manifest: Manifest, pack: Pack, seeds: set[int], *, judged: bool =
     ):
         version = f"{points.VERSION}+prompt{PROMPT_VERSION}+{reader.requested}"
         scorers[WORDS_JUDGE] = _built_in_stamp(WORDS_JUDGE, version)
-    return manifest.model_copy(update={"pack": pack_stamp(pack), "scorers": scorers})
+    return manifest.model_copy(
+        update={"pack": pack_stamp(pack), "scorers": scorers, "figures": figure_stamps(pack.file)}
+    )
 
 
 def with_words_unread(manifest: Manifest, sources: Iterable[Manifest]) -> Manifest:

@@ -119,6 +119,22 @@ def expect_listed(page, names):
     expect(page.locator(".listing td:first-child a")).to_have_text(names)
 
 
+def test_the_overview_gives_a_packs_figures_with_and_without_unsound_tasks(tab, copy):
+    manifest = json.loads((copy / "manifest.json").read_text())
+    manifest["figures"] = {"plain": {"families": ["plain"]}}
+    manifest["audit"] = {
+        "seed": 0,
+        "task_digests": {r["task_id"]: r["task_digest"] for r in results(copy).values()},
+        "unsound": {ODD_TASK: [{"check": "noop", "message": HOSTILE}]},
+    }
+    (copy / "manifest.json").write_text(json.dumps(manifest))
+    tab.open(page_of(copy))
+    names = ["pass_rate", "plain", "sound.pass_rate", "sound.plain"]
+    expect(tab.card("Figures").locator("td:first-child")).to_have_text(names)
+    expect(tab.card("Figures").locator("td b")).to_have_text(["33.3%", "50.0%", "50.0%", "50.0%"])
+    expect(tab.card("Unsound tasks").locator("td")).to_have_text([ODD_TASK, "noop", SPELT_OUT])
+
+
 def test_the_overview_gives_the_figures(tab, run):
     page = tab.open(run / "report.html")
     expect(page.locator(".notices")).to_contain_text("No model is being measured")

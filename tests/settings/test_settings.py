@@ -69,6 +69,7 @@ SAMPLES = {
     "out": "run",
     "resume": True,
     "reuse": "old",
+    "audit": "audit.json",
     "min_pass_rate": 0.5,
     "must_pass": ["pay-1", "pay-2*"],
     "gate": ["pass_rate>=0.5", "cost_usd<=2"],

@@ -1,12 +1,20 @@
 """The part of the pack format that names a pack's headline figures."""
 
+import re
 from typing import Annotated, Self
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from .strict import Strict
 
-FigureName = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_-]{0,63}$")]
+
+def _fit_for_a_gate(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]{0,63}", name):
+        raise ValueError("a figure's name is a letter, then letters, digits, _ or -. Rename it.")
+    return name
+
+
+FigureName = Annotated[str, AfterValidator(_fit_for_a_gate)]
 
 
 class Figure(Strict):

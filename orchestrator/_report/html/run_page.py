@@ -6,7 +6,7 @@ from typing import Any
 
 from orchestrator._analysis.summary import Summary, summarise
 from orchestrator._episode.results import Result
-from orchestrator._report import notices
+from orchestrator._report import figures_view, notices
 from orchestrator._store.manifest import Manifest
 from orchestrator._store.reader import RunFolder
 
@@ -33,6 +33,7 @@ def write_run_page(
             break
 
     warnings = [
+        *figures_view.cautions(summary),
         *notices.about_results(summary),
         *notices.about_records(results),
         *notices.about_flags(summary),
@@ -43,6 +44,11 @@ def write_run_page(
         "run": about(run.manifest),
         "summary": summary.model_dump(),
         "reported": reported_scores(summary),
+        "figures": {
+            "headers": figures_view.headers(summary),
+            "rows": figures_view.rows(summary),
+            "notes": figures_view.notes(summary),
+        },
         "notices": warnings,
         "episodes": list(rows.values()),
     }

@@ -38,13 +38,15 @@ function trialCells(task, side, now, chosen) {
 function headline() {
   const { comparison, runs } = data;
   const [answer, tone, meaning] = VERDICTS[comparison.verdict];
+  const worse = Object.keys(comparison.figures).filter((name) => comparison.figures[name].verdict === "worse");
+  const where = comparison.verdict === "worse" && worse.length > 0 && ` in ${worse.join(", ")}`;
   const side = (figures, index) => tile(`${SIDES[index]} run`, percent(figures.pass_rate),
     el("p", `${runs[index].agent} on ${versioned(runs[index].pack, runs[index].version)}`), el("p", runs[index].id),
     el("p.facts", [figures.cost_usd_per_episode && dollars(figures.cost_usd_per_episode),
       figures.tokens_per_episode && counted(figures.tokens_per_episode, "token"),
       `${duration(figures.seconds_per_episode ?? 0)} an episode`].filter(Boolean).map((fact) => el("span", fact))));
   return el("div.tiles",
-    tile("Verdict", el(`span.toned.${tone}`, answer), el("p", meaning), el("p.facts", ["regressed", "fixed"].map((change) =>
+    tile("Verdict", el(`span.toned.${tone}`, answer), el("p", meaning, where), el("p.facts", ["regressed", "fixed"].map((change) =>
       el("span", link({ view: "tasks", change }, `${counted(comparison[change].length, "task")} ${change}`))))),
     tile("Second minus first", [data.difference ?? "n/a", el("small", " points")],
       data.interval && el("p", `95% interval ${data.interval}`), el("p", counted(comparison.paired_tasks, "paired task"))),

@@ -50,6 +50,20 @@ function headline(data) {
     costTile(data), troubleTile(data));
 }
 
+function figuresCard({ figures, summary }) {
+  const headers = figures.headers.map((header, column) => (column ? `>${header}` : header));
+  const rows = figures.rows.map(([name, value, ...rest]) => [el("code", name), el("b", value), ...rest]);
+  return rows.length > 0 && card("Figures", summary.sound && "over all tasks, and over the sound ones",
+    table(headers, rows), figures.notes.map((words) => el("p.quiet", withCode(words))));
+}
+
+function unsoundCard({ summary }) {
+  const rows = Object.entries(summary.sound?.unsound ?? {}).flatMap(([task, flaws]) =>
+    flaws.map(({ check, message }) => [toEpisodes({ task }, task), check, el("span.quiet", message)]));
+  return rows.length > 0 && card("Unsound tasks", "as the audit found them",
+    paged(rows, 15, "finding", (some) => table(["Task", "Check", "Why"], some)));
+}
+
 /** A check's name alone, such as `safe`, does not say that a secret got out. */
 function reasonsCard({ summary, episodes }) {
   const rows = Object.keys(summary.failed_checks).slice(0, MOST_CHECKS_EXPLAINED).flatMap((check) =>
@@ -137,9 +151,9 @@ function leftOut({ episodes }) {
 function overview(data) {
   const { run, summary } = data;
   return [
-    noticeList([...run.notices, ...data.notices, ...leftOut(data)]), headline(data), reasonsCard(data),
+    noticeList([...run.notices, ...data.notices, ...leftOut(data)]), headline(data), figuresCard(data), reasonsCard(data),
     el("div.columns", reliabilityCard(data), el("div.stack", patternsCard(data), policyCard(data))),
     gridCard(data), groupsCard("family", summary.families, summary.deciding), groupsCard("persona", summary.personas, summary.deciding),
-    scoreCards(data), setupList(run.setup),
+    unsoundCard(data), scoreCards(data), setupList(run.setup),
   ];
 }

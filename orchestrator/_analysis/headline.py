@@ -1,0 +1,122 @@
+"""A pack's headline figures: each the mean of one score over some of its tasks."""
+
+import collections
+from collections.abc import Mapping
+from fractions import Fraction
+
+from pydantic import BaseModel
+
+from orchestrator._episode.results import Result
+from orchestrator._store.figure_stamps import FigureStamp
+
+from . import statistics
+from .statistics import Unit
+
+
+class Headline(BaseModel):
+    """One figure of a run, and how far the episodes that gave it no value could move it."""
+
+    score: str | None
+    lower_is_better: bool
+    value: float | None
+    ci95: tuple[float, float] | None
+    ci95_same_tasks: tuple[float, float] | None
+    """For trying these very tasks again. It is `ci95`, unless they share parts."""
+    total: float
+    counted: int
+    """The episodes that have a value. `value` is `total` over this."""
+    tasks: int
+    parts: list[int]
+    """Where ids are made of parts: how many different ones stand in each place."""
+    errors: int
+    nulls: int
+    out_of_range: int
+    """Episodes whose score is not from 0 to 1. With any, the figure has no value."""
+    upper_bound_passes: int
+    bounds: tuple[float, float] | None
+    """With every error, null and unjudged pass taken as 0, and as 1."""
+
+
+class FigureReader:
+    """Which episodes a figure covers, and what each gives it."""
+
+    def __init__(self, stamp: FigureStamp) -> None:
+        self.stamp = stamp
+        self._tasks = set(stamp.tasks)
+
+    def covers(self, task_id: str, family: str) -> bool:
+        families = self.stamp.families
+        return families is None or family in families or task_id in self._tasks
+
+    def value(self, passed: bool | None, scores: Mapping[str, float | None]) -> float | None:
+        return passed if self.stamp.score is None else scores.get(self.stamp.score)
+
+
+class HeadlineTotals:
+    """Running totals of one figure."""
+
+    def __init__(self, stamp: FigureStamp) -> None:
+        self._reader = FigureReader(stamp)
+        self._tasks: dict[str, Unit] = collections.defaultdict(Unit)
+        self._errors = self._nulls = self._out_of_range = self._unjudged = 0
+
+    def add(self, result: Result) -> None:
+        if not self._reader.covers(result.task_id, result.family):
+            return
+        value = self._reader.value(result.passed, result.scores)
+        if result.status != "scored":
+            self._errors += 1
+        elif value is None:
+            self._nulls += 1
+        elif not 0 <= value <= 1:
+            self._out_of_range += 1
+        else:
+            self._tasks[result.task_id].add(Unit(1, Fraction(value)))
+            if self._reader.stamp.score is None:
+                self._unjudged += bool(result.passed and result.unjudged)
+
+    def headline(self) -> Headline:
+        stamp, whole = self._reader.stamp, Unit()
+        for task in self._tasks.values():
+            whole.add(task)
+        sides = _by_part(self._tasks, stamp.id_separator) if stamp.id_separator else []
+        value = interval = by_task = bounds = None
+        if whole.count and not self._out_of_range:
+            value = float(whole.total / whole.count)
+            by_task = statistics.mean_interval(self._tasks.values())
+            interval = statistics.crossed_interval(sides) if sides else by_task
+            gaps = self._errors + self._nulls
+            least, most = whole.total - self._unjudged, whole.total + gaps
+            bounds = float(least / (whole.count + gaps)), float(most / (whole.count + gaps))
+        return Headline(
+            score=stamp.score,
+            lower_is_better=stamp.lower_is_better,
+            value=value,
+            ci95=interval,
+            ci95_same_tasks=by_task,
+            total=float(whole.total),
+            counted=whole.count,
+            tasks=len(self._tasks),
+            parts=[len(side) for side in sides],
+            errors=self._errors,
+            nulls=self._nulls,
+            out_of_range=self._out_of_range,
+            upper_bound_passes=self._unjudged,
+            bounds=bounds,
+        )
+
+
+def _by_part(tasks: Mapping[str, Unit], separator: str) -> list[list[Unit]]:
+    """For each place in an id, the tasks pooled by the part that stands there."""
+    parts = {task_id: task_id.split(separator) for task_id in sorted(tasks)}
+    if (places := max(map(len, parts.values()), default=1)) == 1:
+        return []
+    sides = []
+    for place in range(places):
+        pooled: dict[tuple[str, str], Unit] = collections.defaultdict(Unit)
+        for task_id, own in parts.items():
+            # A task with no part in this place shares it with none.
+            key = ("part", own[place]) if place < len(own) else ("task", task_id)
+            pooled[key].add(tasks[task_id])
+        sides.append(list(pooled.values()))
+    return sides
