@@ -1,5 +1,6 @@
 """Worlds that import packages and source folders, and adapters round a back end."""
 
+import contextlib
 import json
 import math
 
@@ -8,6 +9,8 @@ import pytest
 from tests.support.adapters import DEPENDENCIES, LEDGER, TOOLS, WORLD, ledger_pack, ledger_task
 from tests.support.cli import orchestrate, read, results, trace, write_lines
 from tests.support.packs import write_pack
+from tests.support.provider import WITH_PYTHON
+from tests.support.ray_cluster import RayCluster
 
 
 def call(tool, actor="agent", **args):
@@ -227,3 +230,25 @@ def test_the_agents_commands_cannot_read_the_dependencies(tmp_path):
     assert "searched" in str(searched["result"])
     assert ".py" not in str(searched["result"])
     assert (noted["result"], result["passed"]) == ("2031-03-04 05:06 boxes", True)
+
+
+@pytest.mark.slow
+def test_a_program_plays_it_on_an_image_whose_python_is_cut_down(tmp_path):
+    files = {"image/Dockerfile": WITH_PYTHON + "RUN rm -r /usr/lib/python3*/ctypes\n"}
+    pack = ledger_pack(tmp_path / "pack", files=files, sandbox={"dockerfile": "image/Dockerfile"})
+    program = {"command": "true", "mcp": True}
+    (tmp_path / "agent.yaml").write_text(json.dumps(program))
+    flags = "--agent", tmp_path / "agent.yaml", "--model", "mockllm/model"
+    orchestrate("eval", pack, *flags, "--out", tmp_path / "run")
+    (result,) = results(tmp_path / "run").values()
+    assert (result["status"], result["failed_checks"]) == ("scored", ["balance_right"])
+
+
+@pytest.mark.slow
+def test_a_node_of_a_cluster_gets_the_source_and_installs_the_packages(tmp_path):
+    pack = ledger_pack(tmp_path / "pack")
+    with contextlib.closing(RayCluster()) as cluster:
+        cluster.start(workers=1)
+        flags = "--ray", cluster.address, "--runtime", "process", "--out", tmp_path / "run"
+        orchestrate("eval", pack, *flags, env=cluster.env)
+    assert [result["passed"] for result in results(tmp_path / "run").values()] == [True]
