@@ -19,6 +19,7 @@ BENCHES = [
     "slow_model",
     "host_cpu",
     "state_size",
+    "tau2",
     "scale",
     "steps",
     "memory",

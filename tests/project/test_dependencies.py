@@ -22,7 +22,10 @@ OPTIONAL = {
     "dev": "_importers/git/pack_files/recorder.py",
 }
 # Files that run among a pack's own dependencies, and what they import from those.
-IN_PACKS = {"orchestrator/_importers/agentdojo/pack_files": {"agentdojo"}}
+IN_PACKS = {
+    "orchestrator/_importers/agentdojo/pack_files": {"agentdojo"},
+    "bench/plain_tau2.py": {"loguru", "tau2"},
+}
 OURS = {"orchestrator", "orchestrate_scorers", "tests", "bench", "compose", "docs"}
 
 installed = functools.cache(importlib.metadata.packages_distributions)

@@ -1,6 +1,7 @@
 """Runs the domain's code on the user's data, to learn what a pack of it must hold."""
 
 import tempfile
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -116,6 +117,8 @@ def _listed(stage: Stage, process: DependencyProcess, split: str | None) -> dict
     if not listed["tasks"]:
         where = f" in the split {listed['split']}" if listed["split"] else ""
         raise InputError(f"{file}: holds no task{where}. Add at least one.")
+    if twice := [name for name, count in Counter(listed["ids"]).items() if count > 1]:
+        raise InputError(f"{file}: the id '{twice[0]}' is used twice. Rename one.")
     return listed
 
 

@@ -69,16 +69,20 @@ def domain_module() -> Any:
     return importlib.import_module(SETTINGS["module"])
 
 
-def _stand_in(name: str, **members: Any) -> None:
+def _stand_in(name: str, **members: Any) -> types.ModuleType:
     sys.modules[name] = module = types.ModuleType(name)
     vars(module).update(members)
+    return module
 
 
 def _import_on_first_use(name: str) -> None:
-    if name not in sys.modules and (spec := importlib.util.find_spec(name)) and spec.loader:
-        spec.loader = importlib.util.LazyLoader(spec.loader)
-        sys.modules[name] = importlib.util.module_from_spec(spec)
-        spec.loader.exec_module(sys.modules[name])
+    def member(wanted: str) -> Any:
+        if sys.modules[name] is waiting:
+            del sys.modules[name]
+        return getattr(importlib.import_module(name), wanted)
+
+    if name not in sys.modules:
+        waiting = _stand_in(name, __getattr__=member)
 
 
 @contextlib.contextmanager
