@@ -37,6 +37,15 @@ PLAYS = {
     "a removal": ("nothing", [call("discard", book_id="b7")], False),
     "a toolkit's attribute is no database": ("nothing", [call("verify", name="Ann")], True),
     "gold actions are not synced": ("fines", FINES, False),
+    "a list's record": ("amend", [call("amend", fine_id="old50", amount=3.5)], True),
+    "another of its records": ("amend", [call("amend", fine_id="old51", amount=3.5)], False),
+    "its order": ("nothing", [call("requeue")], False),
+    "its id": ("nothing", [call("amend", fine_id="old5", amount=1.0, new_id="old6")], False),
+    "its id, put back": (
+        "nothing",
+        [call("amend", fine_id=a, amount=1.0, new_id=b) for a, b in (("old5", "x"), ("x", "old5"))],
+        True,
+    ),
     "a shared part": (
         "nothing",
         [call("shelve_with", book_id="b1", other_id="b2"), call("move", book_id="b1", room="B")],
@@ -97,7 +106,8 @@ def test_a_write_through_a_shared_part_shows_in_both_records(played):
 def test_a_list_is_a_collection_with_an_order(played):
     last = played["gold actions are not synced"].evidence.last_state
     assert last["fines"]["f2"] == {"fine_id": "f2", "amount": 2.0}
-    assert last["entries"] == {"fines": {"order": ["f1", "f2"]}, "motto": {"value": "Read"}}
+    assert last["entries"]["fines"]["order"][-3:] == ["old119", "f1", "f2"]
+    assert last["entries"]["motto"] == {"value": "Read"}
     why = played["gold actions are not synced"].verdict.scores["db_match"].why
     assert why.endswith(": user_entries/fines_shown/value")
 
@@ -106,7 +116,7 @@ def test_set_up_leaves_what_no_database_holds_to_its_own_task(played):
     evidence = played["set-up"].evidence
     assert [reply_text(line) for line in evidence.trace] == [
         "What, until five",
-        '"0"',
+        '"120"',
         "Error: Tool 'look' not found.",
     ]
     assert evidence.first_state["books"]["b2"]["copies"] == 9

@@ -117,6 +117,17 @@ class Desk(ToolKitBase):
         if amount > 100:
             raise ValueError("Too much")
 
+    @is_tool(ToolType.WRITE)
+    def amend(self, fine_id: str, amount: float, new_id: str = "") -> None:
+        """Change a fine."""
+        fine = next(fine for fine in self.db.fines if fine.fine_id == fine_id)
+        fine.amount, fine.fine_id = amount, new_id or fine_id
+
+    @is_tool(ToolType.WRITE)
+    def requeue(self) -> None:
+        """Put the first fine last."""
+        self.db.fines.append(self.db.fines.pop(0))
+
     def be_curt(self):
         self.greeting["text"] = "What"
         self.db.books["b2"].copies = 9
@@ -182,6 +193,7 @@ TASKS = [
     task("count", call("count", book_id="b1", copies=2)),
     task("nothing"),
     task("fines", call("fine", amount=1, fine_id="f1"), call("fine", amount=2, fine_id="f2")),
+    task("amend", call("amend", fine_id="old50", amount=3.5)),
     task("curt", initial_state={"initialization_actions": [CURT]}),
     task(
         "patched",
@@ -190,12 +202,13 @@ TASKS = [
     ),
     asserted("verified", "assistant", "assert_verified", {"name": "Ann"}),
     asserted("lent", "assistant", "assert_lent", {"book_id": "b1"}),
-    asserted("shown", "user", "assert_shown", {"count": 1}),
+    asserted("shown", "user", "assert_shown", {"count": 121}),
 ]
 BOOKS = {
     f"b{n}": {"title": f"Title {n}", "shelf": "in", "copies": min(n, 1), "place": {"room": "A"}}
     for n in range(150)
 }
+OLD_FINES = [{"fine_id": f"old{n}", "amount": 1} for n in range(120)]
 
 
 def checkout(folder, environment=ENVIRONMENT, tasks=TASKS):
@@ -208,7 +221,7 @@ def checkout(folder, environment=ENVIRONMENT, tasks=TASKS):
         package / "domains/library/environment.py": environment,
         package / "domains/library/tasks.py": f"MORE_TASKS = {[task('written_in_python')]!r}",
         folder / "src/lending_rules.py": "LOAN_DAYS = 14",
-        data / "db.json": json.dumps({"books": BOOKS}),
+        data / "db.json": json.dumps({"books": BOOKS, "fines": OLD_FINES}),
         data / "rules.md": "Lend books.\n",
         data / "hours.txt": ", until five",
         data / "tasks.json": json.dumps(tasks, indent=1),

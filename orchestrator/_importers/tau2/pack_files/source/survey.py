@@ -16,8 +16,9 @@ from .checks import hashes
 from .forks import Failed, in_a_fork
 from .world import loading
 from .world.backend import OWN, SET_UP, Backend, database_of
-from .world.database import LARGE, holds_records
+from .world.database import holds_records
 from .world.values import State, plain
+from .world.watches import LARGE
 
 _opened: list[list[str]] = []
 _base: State = {}

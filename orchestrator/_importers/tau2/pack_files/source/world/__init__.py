@@ -6,7 +6,7 @@ from typing import Any
 from orchestrator.world import Adapter, ToolError, World
 
 from . import loading
-from .backend import Backend
+from .backend import Backend, toolkit_of
 from .values import Records, State
 
 
@@ -23,8 +23,7 @@ class Domain(Adapter):
         return _structured(text)
 
     def unknown_tool(self, tool: str, actor: str) -> str | None:
-        environment = self._backend.environment
-        toolkit = environment.user_tools if actor == "user" else environment.tools
+        toolkit = toolkit_of(self._backend.environment, actor)
         if toolkit is not None and toolkit.has_tool(tool):
             return None  # τ² offers it to nobody, but would run it.
         return self._backend.reply(tool, {}, actor)[0]

@@ -23,6 +23,7 @@ class Backend:
         self.environment = loading.environment()
         self.state = state
         self._first: dict[tuple[str, str], Any] = {}
+        self._may_have_written = True
         layout = loading.SETTINGS["collections"]
         self._databases = {
             "tools": Database("entries", layout["tools"]),
@@ -55,6 +56,10 @@ class Backend:
         messages = importlib.import_module("tau2.data_model.message")
         requestor = "user" if actor == "user" else "assistant"
         call = messages.ToolCall(id="call", name=tool, arguments=args, requestor=requestor)
+        toolkit = toolkit_of(self.environment, actor)
+        if toolkit is not None and toolkit.has_tool(tool):
+            # A write can make two records share a part and still change no value.
+            self._may_have_written = toolkit.tool_type(tool) != "read"
         reply = self.environment.get_response(call)
         return reply.content or "", reply.error
 
@@ -87,7 +92,7 @@ class Backend:
             record = attributes.as_record(holder, self.environment)
             if not same(record, self.state[OWN].get(name)):
                 changes.setdefault(OWN, {})[name] = record
-        if changes:
+        if changes or self._may_have_written:
             for database in self._databases.values():
                 database.link_touched()
         if keep:
@@ -115,6 +120,10 @@ class Backend:
             database.link_touched()
         for name, holder in attributes.holders(self.environment).items():
             attributes.restore(holder, self.state[OWN].get(name, {}))
+
+
+def toolkit_of(environment: Any, actor: str) -> Any:
+    return environment.user_tools if actor == "user" else environment.tools
 
 
 def database_of(environment: Any, side: str) -> Any:

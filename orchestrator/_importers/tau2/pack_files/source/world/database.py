@@ -11,10 +11,7 @@ from pydantic import BaseModel
 
 from .rebuilding import ABSENT, item_type, rebuilt
 from .values import Records, State, plain, same
-from .watched_dict import WatchedDict
-
-LARGE = 100
-"""From this many records, a mapping is watched, where a smaller one is compared whole."""
+from .watches import DictWatch, ListWatch, watch_of
 
 
 class Database:
@@ -24,60 +21,57 @@ class Database:
         """`collections` gives the collection's name for each field that has one."""
         self._entries = entries
         self._collections = collections
-        self._watched: dict[str, WatchedDict] = {}
-        self._touched: dict[str, set[Any]] = {}
-        self._linked: dict[str, set[Any]] = {}
+        self._watches: dict[str, DictWatch | ListWatch] = {}
 
     def watch(self, db: Any) -> None:
         if not isinstance(db, BaseModel) or _dumps_in_its_own_way(db):
             return
         fields = vars(db)
-        for field in self._collections.keys() & fields.keys() - self._watched.keys():
-            # Whoever else held the dict would go on using the one that was replaced.
+        for field in self._collections.keys() & fields.keys():
+            # Whoever else held the container would go on using the one that was replaced.
             is_unshared = sys.getrefcount(fields[field]) == _references_of_unshared()
-            if is_unshared and _is_large(fields[field]):
-                fields[field] = self._watched[field] = WatchedDict(fields[field])
-                self._linked[field] = set()
+            if is_unshared and (watch := watch_of(fields[field])):
+                fields[field], self._watches[field] = watch.container, watch
 
     def stop_watching(self) -> None:
-        self._watched.clear()
+        self._watches.clear()
 
     def link_touched(self) -> None:
-        """A call that wrote may have made its records share a part, so they stay in view."""
-        for field, keys in self._touched.items():
-            self._linked[field] |= keys
+        for watch in self._watches.values():
+            watch.link_touched()
 
     def touch_unmatched(self, known: State) -> None:
         """Bring into view each record that only one of the two has."""
-        for field, watched in self._watched.items():
-            self._linked[field] |= watched.keys() ^ known[self._collections[field]].keys()
+        for field, watch in self._watches.items():
+            if isinstance(watch, DictWatch):
+                ids = known[self._collections[field]].keys()
+                watch.container.touched |= watch.container.keys() ^ ids
 
     def differences(self, db: Any, known: State) -> Records:
         """The records that are not as `known` has them."""
-        fields = self._dump(db)
+        in_view = self._in_view(db)
         found: Records = {self._entries: {}, **{name: {} for name in self._collections.values()}}
-        for field, value in fields.items():
-            if field not in self._collections or not holds_records(value):
+        compared: dict[str, Any] = {name: known[name] for name in found}
+        for field, value in self._dump(db, in_view).items():
+            name = self._collections.get(field, "")
+            if field in in_view:
+                ids = [key for key, record in in_view[field].items() if record is not None]
+                records = value.values() if isinstance(value, dict) else value
+                found[name], compared[name] = dict(zip(ids, records, strict=True)), in_view[field]
+                if isinstance(value, list):
+                    found[self._entries][field] = known[self._entries].get(field)
+                continue
+            if not name or not holds_records(value):
                 found[self._entries][field] = {"value": value}
             elif isinstance(value, list):
-                found[self._collections[field]] = records = _by_id(value)
-                found[self._entries][field] = {"order": list(records)}
+                found[name] = _by_id(value)
+                found[self._entries][field] = {"order": list(found[name])}
             else:
-                found[self._collections[field]] = {_text(key): one for key, one in value.items()}
-        in_view = {
-            self._collections[field]: keys | self._linked[field]
-            for field, keys in self._touched.items()
-        }
-        differences = {}
-        for name, records in found.items():
-            old = known.get(name, {})
-            changed = {
-                key: plain(one) for key, one in records.items() if not same(one, old.get(key))
-            }
-            gone = [key for key in in_view.get(name, old) if key in old and key not in records]
-            if changed or gone:
-                differences[name] = {**changed, **dict.fromkeys(gone)}
-        return differences
+                found[name] = {_text(key): one for key, one in value.items()}
+            if isinstance(watch := self._watches.get(field), ListWatch):
+                watch.seen_whole(list(found[name]))
+        changes = {name: _changes(known[name], found[name], compared[name]) for name in found}
+        return {name: records for name, records in changes.items() if records}
 
     def restore(self, db: Any, state: State) -> None:
         """Make the database what `state` says, and leave alone every object that already is."""
@@ -94,40 +88,47 @@ class Database:
                 fields[field] = rebuilt(fields[field], wanted, kind)
             elif field in entries:
                 fields[field] = rebuilt(fields[field], entries[field]["value"], kind)
-            elif field in self._watched:
+            elif field in self._watches:
                 _restore_records(fields[field], state[name], differences[name], item_type(kind))
             elif name:
                 fields[field] = rebuilt(fields[field], state[name], kind)
 
-    def _dump(self, db: Any) -> dict[str, Any]:
+    def _in_view(self, db: Any) -> dict[str, dict[str, Any]]:
+        """By field. Any other field is compared whole."""
+        in_view = {}
+        for field, watch in list(self._watches.items()):
+            is_in_place = getattr(db, field, None) is watch.container
+            if is_in_place and (records := watch.in_view()) is not None:
+                in_view[field] = records
+            elif not is_in_place or isinstance(watch, DictWatch):
+                del self._watches[field]
+        return in_view
+
+    def _dump(self, db: Any, in_view: dict[str, dict[str, Any]]) -> dict[str, Any]:
         """As τ² dumps it for its hash, but with only the records in view of a watched field."""
-        self._touched = {}
         if not isinstance(db, BaseModel):
             return {}
-        in_view = {}
-        for field, watched in list(self._watched.items()):
-            touched = watched.take_touched()
-            keys = sorted(filter(watched.__contains__, touched | self._linked[field]), key=str)
-            records = {key: dict.__getitem__(watched, key) for key in keys}
-            is_regular = all(
-                isinstance(key, str) and isinstance(record, BaseModel | dict)
-                for key, record in records.items()
-            )
-            if vars(db).get(field) is watched and is_regular:
-                in_view[field], self._touched[field] = records, touched
+        parts: dict[str, Any] = {}
+        for field, watch in self._watches.items():
+            present = {key: one for key, one in in_view.get(field, {}).items() if one is not None}
+            if isinstance(watch, DictWatch):
+                parts[field] = present
+            elif field in in_view:
+                parts[field] = list(present.values())
             else:
-                del self._watched[field]
-        return (db.model_copy(update=in_view) if in_view else db).model_dump()
+                parts[field] = list.copy(watch.container)  # Which touches nothing.
+        return (db.model_copy(update=parts) if parts else db).model_dump()
+
+
+def _changes(old: dict[str, Any], new: dict[str, Any], compared: Any) -> dict[str, Any]:
+    changed = {key: plain(one) for key, one in new.items() if not same(one, old.get(key))}
+    return changed | dict.fromkeys(key for key in compared if key in old and key not in new)
 
 
 def holds_records(value: Any) -> bool:
     if isinstance(value, dict):
         value = list(value.values())
     return isinstance(value, list) and all(isinstance(item, dict) for item in value)
-
-
-def _is_large(value: Any) -> bool:
-    return type(value) is dict and len(value) >= LARGE and set(map(type, value)) == {str}
 
 
 def _by_id(records: list[dict[str, Any]]) -> dict[str, Any]:

@@ -19,6 +19,8 @@ def plain(value: Any) -> Any:
 
 def same(value: Any, known: Any) -> bool:
     """Whether `known` is the JSON of `value`."""
+    if value is known:
+        return True
     try:
         if marshal.dumps(value, 2) == marshal.dumps(known, 2):
             return True
