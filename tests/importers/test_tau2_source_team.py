@@ -34,6 +34,7 @@ PLAYS = {
         [call("count", book_id="b1", copies=n) for n in (5, 1.0)],
         False,
     ),
+    "an unrecordable write": ("lend", [LEND, call("bury", book_id="b3"), LEND], True),
     "a removal": ("nothing", [call("discard", book_id="b7")], False),
     "a toolkit's attribute is no database": ("nothing", [call("verify", name="Ann")], True),
     "gold actions are not synced": ("fines", FINES, False),
@@ -96,6 +97,12 @@ def test_a_failed_call_keeps_its_write_and_tau2s_words(played):
     assert (line.error, paths(line)) == ("Error: No copy is left", {"/books/b0/shelf"})
     line = played["a surplus argument"].evidence.trace[0]
     assert line.error == "Error: Desk.lend() got an unexpected keyword argument 'days'"
+
+
+def test_a_write_that_cannot_be_recorded_is_undone_and_earlier_ones_stay(played):
+    _, buried, again = played["an unrecordable write"].evidence.trace
+    assert (buried.error_kind, buried.diff) == ("crash", [])
+    assert (again.error, again.diff) == (None, [])
 
 
 def test_a_write_through_a_shared_part_shows_in_both_records(played):

@@ -8,6 +8,7 @@ from tests.support import tau2_source
 ENVIRONMENT = '''
 import datetime
 import enum
+import threading
 import uuid
 from typing import Dict, List, Optional
 
@@ -64,11 +65,14 @@ class Desk(ToolKitBase):
     def __init__(self, db):
         super().__init__(db)
         self.verified = []
+        self.hours = DATA / "hours.txt"
+        self.lock = threading.Lock()
 
     @is_tool(ToolType.READ)
     def greet(self) -> str:
         """Greet."""
-        return self.greeting["text"] + (DATA / "hours.txt").read_text()
+        with self.lock:
+            return self.greeting["text"] + self.hours.read_text()
 
     @is_tool(ToolType.WRITE)
     def verify(self, name: str) -> bool:
@@ -127,6 +131,12 @@ class Desk(ToolKitBase):
     def requeue(self) -> None:
         """Put the first fine last."""
         self.db.fines.append(self.db.fines.pop(0))
+
+    @is_tool(ToolType.WRITE)
+    def bury(self, book_id: str) -> None:
+        """Write more levels than a trace can hold."""
+        for _ in range(150):
+            self.db.books[book_id].copies = [self.db.books[book_id].copies]
 
     def be_curt(self):
         self.greeting["text"] = "What"

@@ -3,6 +3,7 @@
 import hashlib
 import importlib.metadata
 import os
+import re
 import tomllib
 from functools import cached_property
 from pathlib import Path
@@ -54,15 +55,26 @@ class Checkout:
         return next((folder for folder in candidates if folder.is_dir()), None)
 
     @cached_property
-    def distributions(self) -> list[importlib.metadata.Distribution]:
+    def _distributions(self) -> list[importlib.metadata.Distribution]:
         """Those that are installed beside the package."""
         found = importlib.metadata.distributions(path=[str(self.package.parent)])
         return [one for one in found if one.metadata.get("Name")]
 
     @cached_property
+    def installed(self) -> dict[str, str]:
+        """For each top-level module that is installed beside it, the requirement that pins it."""
+        found = {}
+        for one in self._distributions:
+            if "tau2" not in one.name.lower():
+                records = (one.read_text("RECORD") or "").splitlines()
+                modules = {re.split("[/.,]", line)[0] for line in records}
+                found |= dict.fromkeys(modules, f"{one.name}=={one.version}")
+        return found
+
+    @cached_property
     def _project(self) -> dict[str, Any]:
         """The name, version and requirements that it declares."""
-        for one in self.distributions:
+        for one in self._distributions:
             if "tau2" in one.name.lower():
                 name = one.name.replace("_", "-")
                 return {"name": name, "version": one.version, "dependencies": one.requires or []}

@@ -34,12 +34,6 @@ class Code:
         self.optional: set[str] = set()
         """Those of them that are imported only in a `try`."""
         self._checkout, self._domain, self._with_tasks = checkout, domain, with_tasks
-        self._installed = {
-            file.parts[0].partition(".")[0]
-            for one in checkout.distributions
-            for file in one.files or []
-            if "tau2" not in one.name.lower()
-        }
         for module in [*_ALWAYS, domain.module]:
             self._add(module, domain.code / "environment.py", is_optional=False)
         for place in self.files:
@@ -54,7 +48,9 @@ class Code:
         parts = module.split(".")
         if parts[0] in sys.stdlib_module_names:
             return
-        if parts[0] != "tau2" and (parts[0] in self._installed or not self._found(parts[:1])):
+        if parts[0] != "tau2" and (
+            parts[0] in self._checkout.installed or not self._found(parts[:1])
+        ):
             if not is_optional:
                 self.optional.discard(parts[0])
             elif parts[0] not in self.foreign:

@@ -69,9 +69,8 @@ def _is_imported_by_domain(module: str, code: Code) -> bool:
 
 
 def _declared(module: str, checkout: Checkout) -> str | None:
-    for one in checkout.distributions:
-        if any(file.parts[0].partition(".")[0] == module for file in one.files or []):
-            return f"{one.name}=={one.version}"
+    if module in checkout.installed:
+        return checkout.installed[module]
     spellings = [module, f"py{module}", f"python-{module}", _WELL_KNOWN.get(module, module)]
     for line in checkout.requirements:
         try:

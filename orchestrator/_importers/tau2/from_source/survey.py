@@ -102,14 +102,16 @@ def _explained(error: DependencyCallFailed, domain: Domain) -> str:
 
 def _listed(stage: Stage, process: DependencyProcess, split: str | None) -> dict[str, Any]:
     script, file = stage.root / SURVEY, Path(stage.origin(stage.folder / "tasks.json"))
+    splits_file = file.with_name("split_tasks.json")
+    splits = read_document(splits_file).read_as(_SPLITS) if splits_file.is_file() else {}
     try:
-        listed: dict[str, Any] | None = process.call(script, "listed_tasks", split)
+        listed: dict[str, Any] | None = process.call(script, "listed_tasks", split, splits)
     except DependencyCallFailed:
         if file.is_file():
             read_document(file).read_as(_WRITTEN)  # Our reader can say on which line.
         raise
     if listed is None:
-        listed = _read_by_us(file, split)
+        listed = _read_by_us(file, split, splits)
         listed["tasks"] = process.call(script, "tasks_in", listed["tasks"])
     if split is not None and split not in listed["splits"]:
         fix = suggest(split, listed["splits"])
@@ -122,12 +124,10 @@ def _listed(stage: Stage, process: DependencyProcess, split: str | None) -> dict
     return listed
 
 
-def _read_by_us(file: Path, split: str | None) -> dict[str, Any]:
+def _read_by_us(file: Path, split: str | None, splits: dict[str, list[str]]) -> dict[str, Any]:
     """For a domain with no get_tasks."""
     document = read_document(file)
     ids = [task.id for task in document.read_as(_WRITTEN)]
-    splits_file = file.with_name("split_tasks.json")
-    splits = read_document(splits_file).read_as(_SPLITS) if splits_file.is_file() else {}
     chosen = set(splits.get(split, ()) if split else ids)
     tasks = [task for task in document.value if task["id"] in chosen]
     return {"opened": [], "splits": splits, "split": split, "ids": ids, "tasks": tasks}

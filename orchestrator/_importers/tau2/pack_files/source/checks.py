@@ -2,6 +2,7 @@
 so that no tool is ever given an agent's arguments outside the container."""
 
 import contextlib
+import functools
 import importlib
 from typing import Any
 
@@ -18,7 +19,7 @@ def settled(state: State) -> Any:
         backend = _synced(state)
         return {"changes": backend.exact_changes(), "hashes": hashes(backend.environment)}
 
-    loading.load_ahead()
+    prepare_forks()
     return in_a_fork(work)
 
 
@@ -29,8 +30,18 @@ def assertions(state: State, wanted: list[dict[str, Any]]) -> Any:
         environment = _synced(state).environment
         return [_holds(environment, assertion) for assertion in wanted]
 
-    loading.load_ahead()
+    prepare_forks()
     return in_a_fork(work)
+
+
+@functools.cache
+def prepare_forks() -> None:
+    """Do once what each fork would otherwise do."""
+    loading.load_ahead()
+    tasks = importlib.import_module("tau2.data_model.tasks")
+    messages = importlib.import_module("tau2.data_model.message")
+    for model in (tasks.InitialState, tasks.EnvAssertion, messages.ToolCall, messages.ToolMessage):
+        model.model_rebuild()
 
 
 def hashes(environment: Any) -> list[str | None] | None:

@@ -1,5 +1,6 @@
 """τ²'s toolkits change their own classes, so each use of one gets a process of its own."""
 
+import gc
 import json
 import os
 import random
@@ -17,6 +18,7 @@ def in_a_fork(work: Callable[[], Any]) -> Any:
     reading, writing = os.pipe()
     if not (child := os.fork()):
         try:
+            gc.disable()  # A collection would copy every page.
             random.seed(0)  # A fork seeds it anew.
             with open(writing, "w") as pipe:
                 pipe.write(_outcome(work))

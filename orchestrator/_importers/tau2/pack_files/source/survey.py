@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from pathlib import PurePath
 from typing import Any
 
-from .checks import hashes
+from .checks import hashes, prepare_forks
 from .forks import Failed, in_a_fork
 from .world import loading
 from .world.backend import OWN, SET_UP, Backend, database_of
@@ -106,19 +106,20 @@ def _collections(environment: Any) -> tuple[dict[str, dict[str, str]], bool]:
     return collections, is_large
 
 
-def listed_tasks(split: str | None) -> dict[str, Any] | None:
+def listed_tasks(split: str | None, splits: dict[str, list[str]]) -> dict[str, Any] | None:
     """The tasks of a split, or those that the domain gives by default. None if it lists none."""
     module = loading.domain_module()
     if not hasattr(module, "get_tasks"):
         return None
     with _opening() as opened:
-        try:
-            splits = module.get_tasks_split() or {}
-        except (AttributeError, FileNotFoundError):
-            splits = {}
+        with contextlib.suppress(AttributeError, FileNotFoundError):
+            splits = module.get_tasks_split() or splits
         parameters = list(inspect.signature(module.get_tasks).parameters.values())
         default = parameters[0].default if parameters else None
-        tasks = module.get_tasks(None) if parameters else module.get_tasks()
+        try:
+            tasks = module.get_tasks(None)
+        except (LookupError, TypeError, ValueError):  # It has no way to give them all.
+            tasks = module.get_tasks(split) if split and parameters else module.get_tasks()
     if split is None and isinstance(default, str) and default in splits:
         split = default
     chosen = set(splits.get(split, ()))
@@ -153,7 +154,7 @@ def base_state() -> State:
         Backend(state, watched=False).exact_changes()
         return state
 
-    loading.load_ahead()
+    prepare_forks()
     _base.update(in_a_fork(work))
     return _base
 

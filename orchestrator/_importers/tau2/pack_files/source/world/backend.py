@@ -39,6 +39,7 @@ class Backend:
             self.environment.set_state(data, actions, history)
         else:
             self.environment.set_state(None, None, [])
+        self._attributes = attributes.Attributes(self.environment)
 
     @classmethod
     def in_state(cls, state: State, *, is_first: bool | None = None) -> Self:
@@ -88,8 +89,7 @@ class Backend:
         changes: Records = {}
         for side, database in self._databases.items():
             changes |= database.differences(database_of(self.environment, side), self.state)
-        for name, holder in attributes.holders(self.environment).items():
-            record = attributes.as_record(holder, self.environment)
+        for name, record in self._attributes.records().items():
             if not same(record, self.state[OWN].get(name)):
                 changes.setdefault(OWN, {})[name] = record
         if changes or self._may_have_written:
@@ -118,8 +118,7 @@ class Backend:
             database.touch_unmatched(self.state)
             database.restore(db, self.state)
             database.link_touched()
-        for name, holder in attributes.holders(self.environment).items():
-            attributes.restore(holder, self.state[OWN].get(name, {}))
+        self._attributes.restore(self.state[OWN])
 
 
 def toolkit_of(environment: Any, actor: str) -> Any:

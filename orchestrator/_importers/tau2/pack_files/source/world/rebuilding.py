@@ -2,6 +2,9 @@
 
 import contextlib
 import types
+from datetime import date
+from decimal import Decimal
+from enum import Enum
 from typing import Annotated, Any, Union, get_args, get_origin
 
 from pydantic import BaseModel, TypeAdapter
@@ -15,6 +18,8 @@ def rebuilt(live: Any, wanted: Any, kind: Any = Any) -> Any:
     """A value whose JSON is `wanted`. It is of type `kind` as far as can be, and reuses `live`."""
     if live is not ABSENT and same(live, wanted):
         return live
+    if kind is Any and isinstance(live, date | Decimal | Enum):
+        kind = type(live)
     if kind is not Any:
         with contextlib.suppress(Exception):  # A validator may raise anything.
             live = TypeAdapter(kind).validate_python(wanted)
