@@ -84,7 +84,7 @@ def compare(runs: RunPair) -> Comparison:
         if lacks_shards or verdict != "worse" or not _worse_at_best(tasks):
             verdict = "incomplete"
     figures = figure_changes(first, second, same)
-    if verdict != "worse" and any(change.looks_worse for change in figures.values()):
+    if verdict != "worse" and any(change.may_be_worse for change in figures.values()):
         is_certain = any(change.verdict == "worse" for change in figures.values())
         verdict = "worse" if is_certain and not lacks_shards else "incomplete"
     difference, interval = None, None

@@ -88,18 +88,13 @@ class FigureChange(BaseModel):
     paired_tasks: int
     missing: int
     """Pairs of episodes that lack a value on either side."""
+    may_be_worse: bool = False
+    """It is worse, or would be if each value that only the second run lacks were the worst."""
     first: float | None = None
     second: float | None = None
     difference: float | None = None
     difference_ci95: tuple[float, float] | None = None
     p_value: float | None = None
-
-    @property
-    def looks_worse(self) -> bool:
-        """Significantly, by the episodes that have a value."""
-        if not self.difference or self.p_value is None or self.p_value >= ALPHA:
-            return False
-        return (self.difference > 0) == self.lower_is_better
 
 
 class Comparison(BaseModel):

@@ -20,6 +20,7 @@ class _Task:
     """One task's episodes in one run."""
 
     planned: int = 0
+    has_results: bool = False
     is_sound: bool = True
     """As far as this run's audit goes, if it has one."""
     values: dict[str, list[Fraction]] = field(default_factory=dict)
@@ -53,7 +54,7 @@ def figure_changes(
                 min(old[task].planned, new[task].planned),
             )
             for task in among
-            if name in old[task].values or name in new[task].values
+            if _may_cover(name, old[task], new[task])
         ]
         return _change(pairs, with_pass[name].lower_is_better)
 
@@ -64,6 +65,11 @@ def figure_changes(
     return changes
 
 
+def _may_cover(figure: str, old: _Task, new: _Task) -> bool:
+    """Only a result says of which family a task is."""
+    return figure in old.values or figure in new.values or not (old.has_results or new.has_results)
+
+
 def _tasks(run: RunFolder, stamps: Mapping[str, FigureStamp]) -> dict[str, _Task]:
     readers = {name: FigureReader(stamp) for name, stamp in stamps.items()}
     tasks: dict[str, _Task] = collections.defaultdict(_Task)
@@ -72,6 +78,7 @@ def _tasks(run: RunFolder, stamps: Mapping[str, FigureStamp]) -> dict[str, _Task
     found = []
     for result in run.results():
         task = tasks[result.task_id]
+        task.has_results = True
         if audit := run.manifest.audit:
             task.is_sound &= audit.standing(result.task_id, result.task_digest) == "sound"
         for name, reader in readers.items():
@@ -98,6 +105,7 @@ def _change(pairs: list[_Pair], lower_is_better: bool) -> FigureChange:
         lower_is_better=lower_is_better,
         paired_tasks=len(firsts),
         missing=missing,
+        may_be_worse=_at_worst(pairs, lower_is_better) == "worse",
     )
     if not firsts:
         return change
@@ -106,26 +114,39 @@ def _change(pairs: list[_Pair], lower_is_better: bool) -> FigureChange:
     change.difference = float(_mean(differences))
     change.p_value = statistics.sign_flip_p(differences)
     change.difference_ci95 = statistics.difference_interval(differences, change.p_value)
+    observed = _verdict(differences, lower_is_better)
     if not missing:
-        change.verdict = _verdict(differences, lower_is_better)
-    elif change.looks_worse and _at_best(pairs, lower_is_better) == "worse":
+        change.verdict = observed
+    elif observed == "worse" == _at_best(pairs, lower_is_better):
         change.verdict = "worse"
+    change.may_be_worse |= observed == "worse"
     return change
 
 
 def _at_best(pairs: list[_Pair], lower_is_better: bool) -> Verdict:
     """With each missing value taken as the worst in the first run and the best in the second."""
     worst, best = Fraction(lower_is_better), Fraction(not lower_is_better)
-
-    def filled(values: list[Fraction], filler: Fraction, count: int) -> Fraction:
-        return _mean([*values, *[filler] * count][:count])
-
     differences = [
-        filled(pair.second, best, pair.planned) - filled(pair.first, worst, pair.planned)
+        _filled(pair.second, best, pair.planned) - _filled(pair.first, worst, pair.planned)
         for pair in pairs
         if pair.planned
     ]
     return _verdict(differences, lower_is_better)
+
+
+def _at_worst(pairs: list[_Pair], lower_is_better: bool) -> Verdict:
+    """So that an agent cannot hide a regression by leaving its score null."""
+    worst = Fraction(lower_is_better)
+    differences = [
+        _filled(pair.second, worst, trials) - _mean(pair.first[:trials])
+        for pair in pairs
+        if (trials := min(len(pair.first), pair.planned))
+    ]
+    return _verdict(differences, lower_is_better)
+
+
+def _filled(values: list[Fraction], filler: Fraction, count: int) -> Fraction:
+    return _mean([*values, *[filler] * count][:count])
 
 
 def _verdict(differences: list[Fraction], lower_is_better: bool) -> Verdict:

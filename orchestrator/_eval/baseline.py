@@ -4,7 +4,6 @@ import collections
 import json
 from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path
 
 import structlog
 
@@ -35,8 +34,9 @@ log = structlog.get_logger()
 class _RescoredRun(RunFolder):
     """A stored run, seen with new scores for some of its episodes. Its folder is left alone."""
 
-    def __init__(self, path: Path) -> None:
-        super().__init__(path)
+    def __init__(self, run: RunFolder) -> None:
+        super().__init__(run.path)
+        self.manifest = run.manifest  # It may hold an audit that the folder lacks.
         self._new_results: dict[str, str] = {}
         self._new_evidence: dict[str, str] = {}
 
@@ -246,7 +246,7 @@ def _scored_again(
     A task that cannot be scored fairly leaves the pairing, by an addition to `differences`.
     """
     same = compatibility.unchanged_tasks(differences, compatibility.TO_COMPARE)
-    view = _RescoredRun(rescorer.source.path)
+    view = _RescoredRun(rescorer.source)
     changed = collections.Counter[str]()
     failures: list[str] = []
     varied = not compatibility.same_system_prompt(rescorer.old.manifest, rescorer.new.manifest)

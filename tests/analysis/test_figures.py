@@ -108,6 +108,8 @@ def test_a_figure_of_unjudged_passes_is_an_upper_bound(tmp_path):
         ("0000000000", "1110000000", "no_difference", "no_difference"),
         ("0000000000", "111111100n", "worse", "worse"),
         ("000000000n", "1111110000", "incomplete", "incomplete"),
+        ("0000000000", "nnnnnnn000", "incomplete", "incomplete"),
+        ("nnnnnnn000", "nnnnnnn000", "incomplete", "no_difference"),
         ("1111111000", "nnnnnnn000", "incomplete", "no_difference"),
     ],
 )
