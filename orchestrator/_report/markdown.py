@@ -23,9 +23,8 @@ _REPLACED = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", "@": "@\u2060
 
 def run_markdown(run: RunFolder, summary: Summary, decision: Decision) -> str:
     pack = run.manifest.pack
-    who = agent_label(
-        summary.agent, summary.model, summary.transcripts and summary.transcripts.agent
-    )
+    recorded = summary.transcripts.agent if summary.transcripts else None
+    who = agent_label(summary.agent, summary.model, recorded)
     title = plain(f"{pack.name} {pack.version}, agent {who}")
     return (
         f"## {title}\n\n"

@@ -26,9 +26,8 @@ def print_summary(out: Console, run: RunFolder, summary: Summary) -> None:
 
 def print_details(out: Console, run: RunFolder, summary: Summary) -> None:
     manifest = run.manifest
-    who = agent_label(
-        summary.agent, summary.model, summary.transcripts and summary.transcripts.agent
-    )
+    recorded = summary.transcripts.agent if summary.transcripts else None
+    who = agent_label(summary.agent, summary.model, recorded)
     paragraph(
         out,
         f"{manifest.pack.name} {manifest.pack.version}, agent {who}, seed {manifest.seed}",
