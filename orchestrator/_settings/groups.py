@@ -6,7 +6,7 @@ A field made with `setting` is at once a flag of `eval`, a key of a suite and a 
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -111,6 +111,9 @@ class HelperModels:
     user_base_url: str | None = setting(
         None, "Their server. Default: the agent's, on one provider.", "URL"
     )
+    user_temperature: float | None = setting(
+        None, "For the users' models. Default: the provider's.", "T", least=0, most=2
+    )
     judge_model: str | None = setting(
         None, "A model to apply rubrics and assertions, and to find bad steps.", "NAME"
     )
@@ -122,6 +125,8 @@ class HelperModels:
     def __post_init__(self) -> None:
         if self.judge_base_url and not self.judge_model:
             raise InputError("--judge-base-url needs --judge-model NAME.")
+        if self.user_temperature is not None and not self.user_model:
+            raise InputError("--user-temperature needs --user-model NAME.")
         if self.guided_user and not self.user_model:
             raise InputError(
                 "--guided-user needs a model to read the agent. Add --user-model NAME."
@@ -129,10 +134,11 @@ class HelperModels:
 
     def users(self, agent: ModelSettings) -> list[ModelSettings]:
         names = [name.strip() for listed in self.user_model for name in listed.split(",")]
-        return [
+        users = [
             agent.beside(name, self.user_servers.get(name, self.user_base_url))
             for name in dict.fromkeys(names)
         ]
+        return [replace(user, temperature=self.user_temperature) for user in users]
 
     def judge(self, agent: ModelSettings) -> ModelSettings | None:
         return agent.beside(self.judge_model, self.judge_base_url) if self.judge_model else None

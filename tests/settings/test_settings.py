@@ -39,6 +39,7 @@ SAMPLES = {
     "advertise": "tools.test",
     "user_model": ["b/two", "b/three"],
     "guided_user": True,
+    "user_temperature": 0.5,
     "user_base_url": "http://user.test",
     "judge_model": "c/four",
     "judge_base_url": "http://judge.test",

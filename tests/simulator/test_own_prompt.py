@@ -109,7 +109,7 @@ def by_turn(request):
 
 
 def test_words_pass_unchanged_and_only_a_stop_word_ends_it(tmp_path):
-    requests = play(tmp_path, by_turn, "--tasks", "plain")
+    requests = play(tmp_path, by_turn, "--tasks", "plain", "--user-temperature", 0)
     *_, customer = (one for one in requests if one.model == "customer")
     *_, agent = (one for one in requests if one.model == "tiny")
     assert said(customer) == [
@@ -123,6 +123,7 @@ def test_words_pass_unchanged_and_only_a_stop_word_ends_it(tmp_path):
         ("user", "Bye."),
     ]
     assert [tool["function"]["name"] for tool in customer.body["tools"]] == ["press"]
+    assert (customer.body["temperature"], agent.body.get("temperature")) == (0, None)
     assert said(agent) == [
         ("system", "Serve."),
         ("assistant", "Yes?"),
