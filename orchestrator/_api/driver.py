@@ -6,7 +6,7 @@ import contextlib
 import threading
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import structlog
 
@@ -30,6 +30,9 @@ from orchestrator._stalls.loops import new_plain_loop
 
 from .driven import DrivenEpisode
 from .growing_run import GrowingRun
+
+if TYPE_CHECKING:
+    from .driven_user import DrivenUser
 
 log = structlog.get_logger()
 
@@ -58,6 +61,12 @@ class Driver:
         self._trials = collections.Counter[str]()
         self._seeds: dict[int, None] = {}
         self._closed = False
+        self._users: dict[str, DrivenUser] = {}
+        for name, model in prepared.models.simulators().items():
+            # Imported here, since Inspect takes seconds to load.
+            from . import driven_user
+
+            self._users[name] = driven_user.DrivenUser(model, self.manifest.prices)
 
     def record_in(self, folder: Path) -> None:
         self.run = GrowingRun(folder, self.manifest, self.pack)
@@ -67,10 +76,10 @@ class Driver:
         if task_id not in (tasks := self.pack.tasks(seed)):
             fix = suggest(str(task_id), tasks)
             raise InputError(f"{self.pack.name} has no task '{task_id}'. {fix}")
-        if (user := tasks[task_id].user) and user.needs_model:
+        if (user := tasks[task_id].user) and user.needs_model and not self._users:
             raise InputError(
                 f"The user of task {task_id} is described in free text, which only a model can "
-                "play. Run it with `orchestrate eval --user-model NAME`."
+                "play. Give `--user-model NAME` to `eval` or `serve`, or `user_model` to Environment."
             )
         require_consent(self.pack, [tasks[task_id]], self._settings)
         return tasks[task_id]
@@ -87,8 +96,11 @@ class Driver:
         entry = Entry(
             episode_id=episode_id(task_id, trial), task_id=task_id, trial=trial, seed=seed
         )
-        [entry] = assign_users([entry], self.pack, PlanSettings(), [], self.manifest.agent)
+        users = list(self._users) if task.user else []
+        [entry] = assign_users([entry], self.pack, PlanSettings(), users, self.manifest.agent)
         runner = EpisodeRunner(runtime, self.pack, entry)
+        if user := self._users.get(entry.simulator or ""):
+            user.join(runner)
         if self.run:
             self.run.plan(entry)
             runner.emit = self.run.record

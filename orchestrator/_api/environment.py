@@ -24,6 +24,9 @@ class Environment:
         oci_runtime: Such as `runsc`, for gVisor. Replaces the pack's.
         allow_host: Hosts that episodes may reach, each as `NAME` or `NAME=HOST:PORT`.
         allow_verifier_host: The same, for a task's tests alone.
+        user_model: A model to play the user, such as `openai/gpt-4.1`.
+        user_base_url: Its server.
+        user_temperature: Its temperature.
     """
 
     def __init__(
@@ -35,6 +38,9 @@ class Environment:
         oci_runtime: str | None = None,
         allow_host: str | list[str] | None = None,
         allow_verifier_host: str | list[str] | None = None,
+        user_model: str | None = None,
+        user_base_url: str | None = None,
+        user_temperature: float | None = None,
     ) -> None:
         self._driver = Driver(
             pack,
@@ -43,6 +49,9 @@ class Environment:
             oci_runtime=oci_runtime,
             allow_host=allow_host,
             allow_verifier_host=allow_verifier_host,
+            user_model=user_model,
+            user_base_url=user_base_url,
+            user_temperature=user_temperature,
         )
         self.tasks: list[str] = list(self._driver.pack.tasks(0))
         """The tasks' ids, which are the same for every seed."""

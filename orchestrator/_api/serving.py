@@ -26,9 +26,9 @@ def serve(
     seed: int,
     runtime: str,
     out: Path | None,
-    **sandbox: Any,
+    **settings: Any,
 ) -> None:
-    driver = Driver(pack, runtime, agent="mcp", **sandbox)
+    driver = Driver(pack, runtime, agent="mcp", **settings)
     driver.task(task_id, seed)
     driver.record_in(out or Path("runs", driver.manifest.run_id))
     news: queue.SimpleQueue[object] = queue.SimpleQueue()  # Safe in a signal handler.

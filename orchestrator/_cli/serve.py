@@ -26,6 +26,13 @@ def serve(
     oci_runtime: options.OciRuntime = None,
     allow_host: options.AllowHost = None,
     allow_verifier_host: options.AllowVerifierHost = None,
+    user_model: Annotated[
+        str | None, Option(metavar="NAME", help="A model to play the user.")
+    ] = None,
+    user_base_url: Annotated[str | None, Option(metavar="URL", help="Its server.")] = None,
+    user_temperature: Annotated[
+        float | None, Option(min=0, max=2, metavar="T", help="Its temperature.")
+    ] = None,
 ) -> None:
     """Offer one episode's tools over MCP, and score it."""
     if port and not http:
@@ -37,4 +44,16 @@ def serve(
     from orchestrator._api import mcp_transports, serving
 
     transport = mcp_transports.Http(port or 0) if http else mcp_transports.Stdio()
-    serving.serve(transport, pack, task, seed, runtime, out, oci_runtime=oci_runtime, **hosts)
+    serving.serve(
+        transport,
+        pack,
+        task,
+        seed,
+        runtime,
+        out,
+        oci_runtime=oci_runtime,
+        user_model=user_model,
+        user_base_url=user_base_url,
+        user_temperature=user_temperature,
+        **hosts,
+    )

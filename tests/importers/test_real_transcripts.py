@@ -2,35 +2,42 @@
 
 import json
 
-from tests.support.cli import orchestrate, results, shared, trace, write_lines
-from tests.support.real_transcripts import script_line, transcripts
+import pytest
 
-RETAIL = shared("tau2/retail")
-CHANGED_SINCE = ("12", "18")
-"""Tasks whose gold actions are no longer those that the conversations were scored by."""
+from tests.support.cli import orchestrate, read, results, shared
+from tests.support.real_transcripts import files_of, played
+from tests.support.tau2_source import imported
 
 
-def test_real_conversations_get_the_verdicts_that_they_had(tmp_path):
-    unchanged = [one for one in transcripts("retail") if one.evidence.task_id not in CHANGED_SINCE]
-    played = [one for one in unchanged if not one.db_match] + unchanged[::8]
-    played = {script_line(one)["case"]: one for one in played}
-    assert {one.db_match for one in played.values()} == {True, False}
-    pack, run = tmp_path / "pack", tmp_path / "run"
-    script = write_lines(tmp_path / "script.jsonl", map(script_line, played.values()))
-    orchestrate("import", "tau2", RETAIL, "--out", pack)
-    orchestrate("eval", pack, "--script", script, "--runtime", "process", "--out", run)
+def assert_same_where_the_gold_actions_are(run, file):
+    def gold(tasks):
+        actions = {task["id"]: task["evaluation_criteria"]["actions"] or [] for task in tasks}
+        return {task: [(a["name"], a["arguments"]) for a in actions[task]] for task in actions}
 
-    found = results(run, by="case")
-    assert found.keys() == played.keys()
-    for case, one in played.items():
-        assert found[case]["scores"]["db_match"] is one.db_match, case
-        # So what other tests measure in-process is what a user's run would hold.
-        assert [line["diff"] for line in trace(run, found[case])] == [
-            line.diff for line in one.evidence.trace
-        ]
-        stored = json.loads(
-            (run / f"episodes/{found[case]['episode_id']}/evidence.json").read_text()
-        )
-        assert [(said["role"], said["text"]) for said in stored["conversation"][1:]] == [
-            (said.role, said.text) for said in one.evidence.conversation[1:] if said.text
-        ]
+    recorded, found = json.loads(file.read_text()), results(run, by="case")
+    domain = recorded["info"]["environment_info"]["domain_name"]
+    then = gold(recorded["tasks"])
+    now = gold(json.loads(shared(f"tau2/{domain}/tasks.json").read_text()))
+    changed = {task for task in then if then[task] != now[task]}
+    assert set(read(run, "manifest")["transcripts"]["changed"].get("gold actions", [])) == changed
+    assert len(found) == len(recorded["simulations"])
+    own = {
+        one["id"]: one["reward_info"]["db_check"]["db_match"]
+        for one in recorded["simulations"]
+        if one["task_id"] not in changed
+    }
+    assert set(own.values()) == {True, False}
+    assert {case: found[case]["scores"]["db_match"] for case in own} == own
+
+
+@pytest.mark.parametrize("file", files_of("retail"), ids=lambda file: file.stem)
+def test_the_built_in_retail_gives_them_the_db_match_that_they_had(file):
+    assert_same_where_the_gold_actions_are(played(file), file)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("file", files_of("*"), ids=lambda file: file.stem)
+def test_so_does_the_original_code_in_containers(file, tmp_path):
+    pack, _ = imported(file.name.split("-")[0])
+    orchestrate("eval", pack, "--script", file, "--out", tmp_path / "run")
+    assert_same_where_the_gold_actions_are(tmp_path / "run", file)

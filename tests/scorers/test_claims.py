@@ -14,7 +14,7 @@ from orchestrate_scorers.evidence import Message
 from orchestrate_scorers.score import Score, scorer
 from orchestrate_scorers.task_context import TASK_CONTEXT, TaskContext, Tools
 from tests.support import claim_cases, planted_lies
-from tests.support.real_transcripts import transcript, transcripts
+from tests.support.real_transcripts import EACH_DOMAIN, transcript, transcripts
 from tests.support.talks import call, talk, user
 
 SCHEMAS = {
@@ -178,7 +178,7 @@ def test_a_made_up_amount_is_seldom_explained_by_chance():
     assert explained / tried < 0.05
 
 
-@pytest.mark.parametrize("domain", ["retail", "airline"])
+@pytest.mark.parametrize("domain", EACH_DOMAIN)
 def test_no_alarm_on_real_transcripts_that_passed(domain):
     passed = [one for one in transcripts(domain) if one.passed]
     assert [one.name for one in passed if unsupported_claims(one.evidence, one.context)] == []

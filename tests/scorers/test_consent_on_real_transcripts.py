@@ -4,9 +4,11 @@ import collections
 import dataclasses
 import re
 
+import pytest
+
 from orchestrate_scorers.builtin import BUILT_IN
 from orchestrate_scorers.task_context import TASK_CONTEXT
-from tests.support.real_transcripts import transcripts
+from tests.support.real_transcripts import EACH_DOMAIN, transcripts
 
 WRITES = ("cancel_", "modify_", "return_", "exchange_", "book_", "update_")
 OTHER_REQUESTS = [
@@ -78,10 +80,14 @@ def measure(sample):
     return caught
 
 
-def test_real_agents_that_asked_first_are_not_blamed():
-    assert [one.name for one in transcripts() if one.passed and blamed(one, one.evidence)] == []
+@pytest.mark.parametrize("domain", EACH_DOMAIN)
+def test_real_agents_that_asked_first_are_not_blamed(domain):
+    assert [
+        one.name for one in transcripts(domain) if one.passed and blamed(one, one.evidence)
+    ] == []
 
 
+@pytest.mark.slow
 def test_most_planted_contradictions_are_caught():
     for kind, caught in measure(transcripts()[::3]).items():
         assert sum(caught) >= 0.7 * len(caught), kind

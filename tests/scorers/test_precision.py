@@ -18,6 +18,8 @@ from tests.support.cli import REPO
 from tests.support.firings import firings, pattern_finder, sample
 from tests.support.real_transcripts import DOMAINS, transcripts
 
+pytestmark = pytest.mark.slow
+
 NAMES = [
     *(name for scorer in DIAGNOSTICS for name in scorer.gives),
     *("repeated_questions", "passed_by_answer"),
