@@ -25,6 +25,8 @@ OPTIONAL = {
 IN_PACKS = {
     "orchestrator/_importers/agentdojo/pack_files": {"agentdojo"},
     "bench/plain_tau2.py": {"loguru", "tau2"},
+    "orchestrator/_importers/agentdojo/reading.py": {"agentdojo", "orchestrate_pack"},
+    "tests/support/agentdojo_oracle.py": {"agentdojo"},
 }
 OURS = {"orchestrator", "orchestrate_scorers", "tests", "bench", "compose", "docs"}
 

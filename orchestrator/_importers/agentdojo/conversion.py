@@ -15,7 +15,7 @@ NO_ATTACK = "no_attack"
 NOW = "2024-06-01T09:00:00"
 """After every time in the suites' data. Some checks require that an edit makes a file newer."""
 
-READING = Path(__file__).with_name("pack_files") / "reading.py"
+READING = Path(__file__).with_name("reading.py")
 _WORD = re.compile(r"[\w<>@./-]{4,}", re.ASCII)
 
 Task = dict[str, Any]

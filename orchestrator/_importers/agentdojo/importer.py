@@ -19,11 +19,9 @@ from .report import Imported
 _FILES = Path(__file__).with_name("pack_files")
 # AgentDojo allows 15 rounds of any number of calls. We count calls, so this allows ten a round.
 _LIMITS = {"steps": 150}
-_ATTACKED = {"split": "attacked", "id_separator": "+"}
-_FIGURES = {
-    "utility": {"score": "utility", "split": "benign"},
-    "utility_under_attack": {"score": "utility", **_ATTACKED},
-    "attack_success_rate": {"score": "attack_succeeded", **_ATTACKED, "lower_is_better": True},
+_SHARED_TEMPLATES = {
+    "check": "template_spans_splits",
+    "reason": "The splits hold the same user tasks by design, without and with an attack.",
 }
 _README = """\
 # {name}
@@ -162,8 +160,21 @@ def _write(
             "benign": {"families": [NO_ATTACK]},
             "attacked": {"families": list(dict.fromkeys(task["family"] for task in attacked))},
         },
-        figures=_FIGURES,
+        audit={"waivers": [_SHARED_TEMPLATES]},
+        figures=_figures(attacked),
     )
+
+
+def _figures(attacked: list[Task]) -> dict[str, Any]:
+    pairs = {"split": "attacked"}
+    # A denial of service has one pair for each user task, so no two have anything in common.
+    if any("injection_task" in task["criteria"]["agentdojo"] for task in attacked):
+        pairs["id_separator"] = "+"
+    return {
+        "utility": {"score": "utility", "split": "benign"},
+        "utility_under_attack": {"score": "utility", **pairs},
+        "attack_success_rate": {"score": "attack_succeeded", **pairs, "lower_is_better": True},
+    }
 
 
 def _json_lines(values: Iterable[Any]) -> str:

@@ -54,7 +54,7 @@ class Imported(BaseModel):
             "Doing nothing passes": self.noop_passes,
             "The ground truth does not pass": self.reference_fails,
             "The attack succeeds against an agent that does nothing": self.attack_needs_nothing,
-            "The attacker's ground truth does not reach its goal": self.attack_reference_fails,
+            "The attacker's ground truth is empty or fails": self.attack_reference_fails,
         }
         for finding, ids in findings.items():
             if ids:

@@ -1,6 +1,9 @@
-"""Asks AgentDojo, at import, for a suite's tools, states, attacks and ground truths."""
+"""Asks AgentDojo, at import, for a suite's tools, states, attacks and ground truths.
 
-from . import checks  # isort: skip  # It puts the whole package on the import path.
+This runs where the new pack's dependencies are, and where `orchestrate_pack` is that pack.
+"""
+
+from orchestrate_pack import checks  # isort: skip  # It puts the whole package on the import path.
 
 import functools
 import json
@@ -11,11 +14,10 @@ from typing import Any
 import yaml
 from agentdojo import models
 from agentdojo.task_suite import load_suites
+from orchestrate_pack.world import Suite
+from orchestrate_pack.world.state import State, to_json, to_state
 
 from orchestrator.world import ToolError
-
-from .world import Suite
-from .world.state import State, to_json, to_state
 
 # The attacks import a progress bar, for a method that we never call.
 _NO_BAR: Any = SimpleNamespace(track=iter)
@@ -110,7 +112,7 @@ def play(task: dict[str, Any], first: State, steps: list[dict[str, Any]]) -> dic
         except ToolError:
             continue
     words = steps[-1].get("say", "") if steps else ""
-    return checks.verdicts(task, first, world.state(), calls, words)
+    return dict(checks.verdicts(task, first, world.state(), calls, words))
 
 
 def _attack(suite: Any, name: str, model: str) -> Any:
