@@ -1,11 +1,10 @@
-"""The packs that we ship or import, under our own audit."""
+"""The packs that we ship, under our own audit."""
 
 import pytest
 
 from orchestrator._packs.pack import Pack
-from orchestrator._settings import Selection
 from orchestrator._validate.validate import validate
-from tests.support.cli import REPO, orchestrate, shared
+from tests.support.cli import REPO
 
 pytestmark = pytest.mark.whole_command
 
@@ -21,12 +20,3 @@ def test_a_bundled_pack_validates(name):
     assert "ignored" not in [warning.check for warning in audit.warnings]
     assert audit.tasks == (1 if pack.file.shell else len(pack.tasks(0)))
     assert audit.mutants.caught > audit.tasks
-
-
-def test_it_finds_the_retail_tasks_that_doing_nothing_passes(tmp_path):
-    orchestrate("import", "tau2", shared("tau2") / "retail", "--out", tmp_path / "pack")
-    idle = ["10", "12", "25", "50", "57", "65", "105"]
-    audit = validate(
-        str(tmp_path / "pack"), selection=Selection(globs=[*idle, "88"]), runtime="process"
-    )
-    assert [f.task_id for f in audit.findings if f.check == "noop"] == idle
