@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from orchestrate_scorers import workspace
-from orchestrate_scorers.evidence import WorldState
 from orchestrator._packs.folder import files_of
 from orchestrator._packs.format.pack_file import Task
 from orchestrator._packs.format.sandbox import build_context, service_contexts
@@ -73,12 +72,14 @@ def leaks(
         ],
         ensure_ascii=False,
     )
+    # A back end's own data files hold the starting state, which is no answer.
+    stored = pack.first_state(task).as_json(evidence.first_state)
     expected = leaves({name: section for name, section in task.criteria if name != "reward_basis"})
     for value in dict.fromkeys(map(str, expected)):
         distinctive = len(value) >= _DISTINCTIVE_VALUE and any(letter.isdigit() for letter in value)
         if not task.has_reference or not distinctive or value in surfaced:
             continue
-        if _stands_in(image, value) and not _is_stored(value, evidence.first_state):
+        if json.dumps(value)[1:-1].encode() not in stored and _stands_in(image, value):
             yield Leak(
                 f"The expected value {value[:80]!r} is in the image.",
                 fixes.VALUE_IN_IMAGE,
@@ -118,12 +119,11 @@ def leaks(
 
 def _stands_in(text: str, value: str) -> bool:
     """As itself, and not as a part of a longer word or number."""
-    return value in text and bool(re.search(rf"(?<![^\W_]){re.escape(value)}(?![^\W_])", text))
-
-
-def _is_stored(value: str, state: WorldState) -> bool:
-    """A back end's own data files hold the starting state, which is no answer."""
-    return json.dumps(value, ensure_ascii=False)[1:-1] in json.dumps(state, ensure_ascii=False)
+    for found in re.finditer(re.escape(value), text):
+        start, end = found.span()
+        if not text[start - 1 : start].isalnum() and not text[end : end + 1].isalnum():
+            return True
+    return False
 
 
 def distinctive_parts_of_fix(first: workspace.Files, last: workspace.Files) -> list[str]:
