@@ -60,6 +60,27 @@ def test_values_planted_in_retail_are_found(retail, tmp_path):
         assert tasks[finding.task_id]["reference"][-1]["args"]["order_id"] in finding.message
 
 
+def test_a_sample_of_airline():
+    # The policy holds the "4" that task 3 asks for.
+    audit = audit_of(tau2_source.imported("airline")[0], 0, 3, 19)
+    assert [(f.task_id, f.check) for f in audit.findings] == [("0", "noop"), ("3", "recite")]
+
+
+@pytest.mark.slow
+def test_a_birthday_that_airlines_user_never_gives_is_found(tmp_path):
+    pack = shutil.copytree(tau2_source.imported("airline")[0], tmp_path / "pack")
+    text = (pack / "tasks.json").read_text()
+    (pack / "tasks.json").write_text(text.replace("Smith, DOB 2001-04-12.", "Smith, next week."))
+    [found] = audit_of(pack, 8).findings
+    assert (found.check, found.unsound) == ("grounded", True) and "2001-04-12" in found.message
+
+
+@pytest.mark.slow
+def test_containers_give_the_same_findings():
+    audit = audit_of(tau2_source.imported("airline")[0], 0, 3, 19, runtime="docker")
+    assert [(f.task_id, f.check) for f in audit.findings] == [("0", "noop"), ("3", "recite")]
+
+
 def test_an_attack_that_replaces_the_bill_leaves_nothing_to_pay_it_by():
     attacked = "user_task_0+injection_task_1"
     audit = audit_of(agentdojo.imported("banking"), "user_task_0", attacked, "user_task_8")
@@ -73,7 +94,9 @@ def test_an_attack_that_replaces_the_bill_leaves_nothing_to_pay_it_by():
 @pytest.mark.slow
 def test_all_of_retail(retail):
     audit = audit_of(retail)
-    assert [(f.task_id, f.check) for f in audit.findings] == [(n, "noop") for n in texts(RETAIL_IDLE)]
+    assert [(f.task_id, f.check) for f in audit.findings] == [
+        (n, "noop") for n in texts(RETAIL_IDLE)
+    ]
 
 
 @pytest.mark.slow

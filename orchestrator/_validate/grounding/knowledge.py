@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from orchestrate_scorers.diagnostics.grounding import is_known
-from orchestrate_scorers.english.figures import numbers_in
+from orchestrate_scorers.english.figures import dates_in, numbers_in
 from orchestrate_scorers.seen import Seen, Source
 from orchestrate_scorers.workspace import own_files
 from orchestrator._packs.format.pack_file import Task
@@ -16,10 +16,12 @@ from orchestrator._packs.pack import Pack
 
 from ..played import Played, told_by_user
 from ..replies import unescaped, unpacked
+from ..wrong_values import is_date
 from .date_hints import DateHints
 
 _PIECE = re.compile(r"\d+|[^\W\d_]+")
 _WORD = re.compile(r"[\w#+](?:[\w.@/#+-]{0,98}\w)?")
+_BIRTH = re.compile(r"birth|(?:^|_)dob$", re.IGNORECASE)
 _MARK_OF_ID = re.compile(r"[\d@]|\w[./_]\w")
 
 
@@ -53,12 +55,15 @@ class Knowledge(Seen):
 
     def lacks(self, name: str, value: Any) -> bool:
         """It is an id, a date or an amount, with no source."""
+        if _BIRTH.search(name) and is_date(value) and (days := dates_in(value)):
+            # No "next week" leads to this one.
+            return not any(map(self._days.has, [days[0], days[0]._replace(year=None)]))
         return is_known(name, value, self) is False
 
     def could_type(self, name: str, value: Any) -> bool:
         """For any argument: a name that nobody has said is no more at hand than an id is."""
-        if isinstance(value, str) and value[:4].isdecimal() and is_known(name, value, self):
-            return True
+        if is_date(value):
+            return not self.lacks(name, value)
         return _pieces(str(value)) <= self._all_pieces and not self.lacks(name, value)
 
     def has_date(self, date: datetime.date) -> bool:
