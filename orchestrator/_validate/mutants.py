@@ -141,7 +141,7 @@ class Mutator:
                         f"an extra {step.tool}",
                         [*self._steps[:at], step, *self._steps[at:]],
                         fixes.EXTRA_WRITE,
-                        general_name="a write that nobody asked for",
+                        general_name="an extra write",
                     )
 
     def other_writes(self, writes: list[ReferenceWrite]) -> list[Step]:
