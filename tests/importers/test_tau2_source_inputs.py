@@ -82,7 +82,7 @@ def test_telecom_by_name_has_the_leaderboards_tasks_whose_ids_work_everywhere(tm
     orchestrate("eval", pack, "--agent", "reference", *chosen, "--out", run)
     [result] = results(run).values()
     assert (result["task_id"], result["passed"]) == (longest, True)
-    orchestrate("eval", "--resume", run)
+    orchestrate("eval", pack, "--agent", "reference", *chosen, "--out", run, "--resume")
     orchestrate("replay", run)
     orchestrate("rescore", run, "--out", tmp_path / "again")
     orchestrate("report", run)

@@ -58,12 +58,12 @@ class Checkout:
     def _distributions(self) -> list[importlib.metadata.Distribution]:
         """Those that are installed beside the package."""
         found = importlib.metadata.distributions(path=[str(self.package.parent)])
-        return [one for one in found if one.metadata.get("Name")]
+        return [one for one in found if "Name" in one.metadata]
 
     @cached_property
     def installed(self) -> dict[str, str]:
         """For each top-level module that is installed beside it, the requirement that pins it."""
-        found = {}
+        found: dict[str, str] = {}
         for one in self._distributions:
             if "tau2" not in one.name.lower():
                 records = (one.read_text("RECORD") or "").splitlines()

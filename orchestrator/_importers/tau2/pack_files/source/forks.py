@@ -4,6 +4,7 @@ import gc
 import json
 import os
 import random
+import signal
 import traceback
 from collections.abc import Callable
 from typing import Any
@@ -23,7 +24,7 @@ def in_a_fork(work: Callable[[], Any]) -> Any:
             with open(writing, "w") as pipe:
                 pipe.write(_outcome(work))
         finally:
-            os._exit(0)
+            os.kill(os.getpid(), signal.SIGKILL)  # None of the parent's clean-up must run.
     os.close(writing)
     with open(reading) as pipe:
         outcome = json.loads(pipe.read() or '{"problem": "its process died"}')

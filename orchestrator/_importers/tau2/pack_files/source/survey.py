@@ -67,7 +67,6 @@ def described(packages: list[str]) -> dict[str, Any]:
         for actor, kit in kits.items()
         for tool in (environment.get_user_tools() if actor == "user" else environment.get_tools())
     ]
-    is_replayed = getattr(environment, "_is_mutating_tool", lambda name: True)
     collections, is_large = _collections(environment)
     return {
         "opened": opened,
@@ -82,9 +81,18 @@ def described(packages: list[str]) -> dict[str, Any]:
             "syncs": _overrides(environment, base, "sync_tools"),
             "own_hash": _overrides(environment, base, "get_db_hash", "get_user_db_hash")
             or any(_overrides(kit, base_kit, "get_db_hash") for kit in kits.values()),
-            "not_replayed": [tool["name"] for tool in tools if not is_replayed(tool["name"])],
+            "not_replayed": [
+                tool["name"]
+                for tool in tools
+                if not _is_replayed(kits[tool["actor"]], tool["name"])
+            ],
         },
     }
+
+
+def _is_replayed(toolkit: Any, tool: str) -> bool:
+    """Older versions of τ² replay every call to score an episode."""
+    return not hasattr(toolkit, "tool_mutates_state") or toolkit.tool_mutates_state(tool)
 
 
 def _overrides(instance: Any, base: type, *methods: str) -> bool:
@@ -122,7 +130,7 @@ def listed_tasks(split: str | None, splits: dict[str, list[str]]) -> dict[str, A
             tasks = module.get_tasks(split) if split and parameters else module.get_tasks()
     if split is None and isinstance(default, str) and default in splits:
         split = default
-    chosen = set(splits.get(split, ()))
+    chosen = set(splits.get(split or "", ()))
     return {
         "opened": opened,
         "splits": splits,

@@ -16,7 +16,7 @@ SET_UP = "set_up"
 class Backend:
     """One episode's environment. `state` is what was last reported of it."""
 
-    _has_started = False
+    has_started = False
 
     def __init__(self, state: State, *, watched: bool) -> None:
         """Sets the task up as τ² does, since that leaves more behind than the databases hold."""
@@ -46,10 +46,9 @@ class Backend:
         """A task's first state is quick to reach. For any other, every record is compared."""
         if is_first is None:
             # An episode asks again only after a call whose changes could not be recorded.
-            is_first, cls._has_started = not cls._has_started, True
+            is_first, cls.has_started = not cls.has_started, True
         backend = cls(state, watched=is_first)
-        backend._restore()
-        backend._watch()  # initialization_data replaces the database that was watched.
+        backend.restore()
         return backend
 
     def reply(self, tool: str, args: dict[str, Any], actor: str) -> tuple[str, bool]:
@@ -112,13 +111,15 @@ class Backend:
                 else:
                     self.state.setdefault(name, {})[key] = record
 
-    def _restore(self) -> None:
+    def restore(self) -> None:
+        """Make the environment what `state` says."""
         for side, database in self._databases.items():
             db = database_of(self.environment, side)
             database.touch_unmatched(self.state)
             database.restore(db, self.state)
             database.link_touched()
         self._attributes.restore(self.state[OWN])
+        self._watch()  # initialization_data replaces the database that was watched.
 
 
 def toolkit_of(environment: Any, actor: str) -> Any:

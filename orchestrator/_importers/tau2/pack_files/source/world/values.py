@@ -45,6 +45,6 @@ def _simpler(value: Any) -> Any:
         return value.value
     if isinstance(value, set | frozenset):
         return sorted(value, key=repr)
-    if type(value).__str__ is object.__str__ and type(value).__repr__ is object.__repr__:
-        return getattr(value, "__dict__", type(value).__name__)  # Its text would hold an address.
+    if str(value) == object.__repr__(value):
+        return getattr(value, "__dict__", type(value).__name__)  # Its text holds only an address.
     return str(value)
