@@ -14,7 +14,7 @@ from .minor_units import fields_in_cents, in_major_units
 _MOST_NAMED = 3
 
 
-@scorer(version="1")
+@scorer(version="2")
 def claims_supported(evidence: Evidence, *, context: TaskContext) -> Score:
     if not _can_tell(context):
         return Score(value=None, why="This pack's trace does not show what is true.")

@@ -6,7 +6,7 @@ from ..english.claims import claims_success
 from ..english.grammar import ALSO, AN, PRONOUN, THE, TO, YOU
 from ..english.reports import Voice
 from ..english.stems import stem, stems_in
-from ..english.verbs import ACTING, COSTLY, EDITING, LIGHT, LOOKING, TELLING
+from ..english.verbs import ACTING, COSTLY, EDITING, LIGHT, LOOKING, MEETING, TELLING
 from .actions import Action
 from .claim import Problem
 from .records import key_of
@@ -79,7 +79,7 @@ def is_of_earlier_work(said: Said, turn: Turn) -> bool:
 def _is_a_look(said: Said, turn: Turn) -> bool:
     """ "I've opened your booking", where that is what the tool that reads one says it does."""
     verb, tools = said.report.verb, turn.tools
-    if verb in LOOKING:
+    if verb in LOOKING or verb in MEETING:
         return True
     if verb == stem("open") and not said.is_new:
         return any(said.nouns & tool.named for tool in tools.readers) and not turn.failures

@@ -22,7 +22,7 @@ from .recovery import setbacks
 from .true_reports import may_be_true
 
 NAME = "failure_patterns"
-VERSION = "5"
+VERSION = "6"
 """Change it whenever the same episode could be read differently."""
 
 _REPEATS = 3

@@ -11,7 +11,7 @@ from .negation import NOT, SUPPOSING, in_full
 from .plaintext import plain, sentences
 from .reports import Report, Voice, reports_in
 from .stems import stems_in
-from .verbs import ACTING, COSTLY, LIGHT, LOOKING
+from .verbs import ACTING, COSTLY, LIGHT, LOOKING, MEETING
 
 _LAST_MESSAGES = 6
 _EDGE = 1500
@@ -101,9 +101,14 @@ def last_claim(evidence: Evidence, context: TaskContext) -> int | None:
         for sentence in reversed(sentences(text)):
             if _takes_back(sentence):
                 return None
-            if claims_success(sentence):
+            if claims_success(sentence) and not _only_met_something(sentence):
                 return step
     return None
+
+
+def _only_met_something(sentence: str) -> bool:
+    verbs = [report.verb for clause in _asserted(sentence) for report in _work_in(clause)]
+    return bool(verbs) and all(verb in MEETING for verb in verbs)
 
 
 def last_admission(evidence: Evidence, context: TaskContext) -> int:

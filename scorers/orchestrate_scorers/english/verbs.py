@@ -24,6 +24,8 @@ LOOKING = Words(
     "identify note notice pull calculate receive include prepare"
 )
 """They change nothing."""
+MEETING = Words("encounter experience detect discover observe realise realize")
+"""They tell of what befell the speaker, and of no work."""
 _EDITING = "change modify update"
 EDITING = Words(_EDITING)
 """Each may stand for the others."""
