@@ -1,6 +1,5 @@
 """The turns between an agent and its simulated user."""
 
-import json
 from collections.abc import Callable
 
 from orchestrate_scorers.evidence import Message
@@ -37,7 +36,7 @@ class Dialogue:
         self, episode: Episode, user_factory: UserFactory | None, persona: Persona | None
     ) -> None:
         self.episode = episode
-        self.first_words = ""
+        self.opening = ""
         self.user_left = False
         self.on_usage: Callable[[ReportedUsage], None] = lambda _: None
         self._turns = 0
@@ -46,33 +45,12 @@ class Dialogue:
         if user and user_factory:
             self._simulator = user_factory(user_context(episode, user, persona))
 
-    @property
-    def opening(self) -> str:
-        """For an agent that takes one text: the user's first words, after any history."""
-        user = self.episode.task.user
-        if not (user and user.history):
-            return self.first_words
-        lines = [
-            f"{'You' if one.actor == 'agent' else 'User'}: {one.say}"
-            if one.tool is None
-            else f"You called {one.tool} with {json.dumps(one.args)}, and got: {one.result}"
-            for one in user.history
-            if one.tool is None or one.actor == "agent"
-        ]
-        if user.opens:
-            lines.append(f"User: {self.first_words}")
-        return "\n\n".join(["The conversation so far:", *lines])
-
     async def open(self) -> None:
-        user = self.episode.task.user
-        if not user:
-            self.first_words = self.episode.task.goal
-            self.episode.recorder.said("user", self.first_words)
-        elif self._simulator and user.opens:
-            self.first_words = (await self._user_turn(None)).text
-        elif self._simulator:
-            said = [one.say for one in user.history if one.actor == "user" and one.say]
-            self.episode.recorder.said("user", "\n\n".join(said))
+        if self._simulator:
+            self.opening = (await self._user_turn(None)).text
+        elif not self.episode.task.user:
+            self.opening = self.episode.task.goal
+            self.episode.recorder.said("user", self.opening)
 
     async def answer(self) -> str | None:
         """The agent has finished its turn. Returns the user's reply, or None if there is none."""

@@ -11,9 +11,8 @@ from inspect_ai.model import (
 )
 from inspect_ai.tool import ToolCall, ToolCallError
 
-from orchestrate_scorers.evidence import Actor, Message, TraceLine, in_order
+from orchestrate_scorers.evidence import Message, TraceLine, in_order
 from orchestrator._episode.seat import reply_text
-from orchestrator._packs.format.user import Earlier
 from orchestrator._packs.toolspec import ToolSpec
 
 
@@ -28,22 +27,6 @@ def as_messages(conversation: list[Message], trace: list[TraceLine]) -> list[Cha
             call = ToolCall(f"step-{item.step}", item.tool, arguments)
             messages.append(ChatMessageAssistant(content="", tool_calls=[call]))
             messages.append(tool_message(call.id, item.tool, item))
-    return messages
-
-
-def earlier_messages(history: Sequence[Earlier], seen_by: Actor) -> list[ChatMessage]:
-    """To each side's model, its own words are the assistant's, and the other's calls are unseen."""
-    messages: list[ChatMessage] = []
-    for number, one in enumerate(history):
-        if one.tool is None:
-            kind = ChatMessageAssistant if one.actor == seen_by else ChatMessageUser
-            messages.append(kind(content=one.say or ""))
-        elif one.actor == seen_by:
-            call = ToolCall(f"past{number:05}", one.tool, one.args)
-            messages += [
-                ChatMessageAssistant(content="", tool_calls=[call]),
-                ChatMessageTool(content=one.result, tool_call_id=call.id, function=one.tool),
-            ]
     return messages
 
 

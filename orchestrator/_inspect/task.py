@@ -1,13 +1,14 @@
 """A pack as an Inspect task: each episode is a sample, and the agent a solver."""
 
 import functools
-import itertools
 import statistics
 from collections.abc import Callable
 
 from inspect_ai import SampleSource, Task
 from inspect_ai.dataset import Sample
 from inspect_ai.model import (
+    ChatMessage,
+    ChatMessageAssistant,
     ChatMessageSystem,
     ChatMessageUser,
     ModelOutput,
@@ -39,7 +40,7 @@ from .agents.prompts import prompts_noted
 from .agents.reported_charge import add_reported
 from .agents.solver_agent import SolverAgent
 from .log_masking import mask_sample
-from .messages import as_messages, earlier_messages
+from .messages import as_messages
 from .models.bill import Bill
 from .models.calls import model_rules
 from .models.guided_user import ModelGuidedUser
@@ -235,11 +236,9 @@ class PackTask:
 def _start_afresh(state: TaskState, dialogue: Dialogue) -> None:
     """A retry must not see the attempt before it."""
     user = dialogue.episode.task.user
-    opening = earlier_messages(user.earlier if user else [], "agent")
-    if not user or user.opens:
-        opening.append(ChatMessageUser(content=dialogue.first_words))
-    if opening and opening[0].role == "assistant" and is_bedrock(get_model()):
-        opening = list(itertools.dropwhile(lambda message: message.role != "user", opening))
+    opening: list[ChatMessage] = [ChatMessageUser(content=dialogue.opening)]
+    if user and user.greeting and not is_bedrock(get_model()):
+        opening.insert(0, ChatMessageAssistant(content=user.greeting))
     if instructions := dialogue.episode.instructions:
         opening.insert(0, ChatMessageSystem(content=instructions))
     state.messages, state.output, state.completed = opening, ModelOutput(), False

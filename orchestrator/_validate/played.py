@@ -91,8 +91,7 @@ def told_by_user(task: Task) -> list[str]:
     facts = [[fact.value, fact.phrasings] for fact in user.facts if fact.disclose != "never"]
     said = [user.reason, user.openings, user.pushback, user.follow_ups, facts]
     actions = [action.args for action in user.actions]
-    history = [[one.say, one.result] for one in user.history]
-    told = leaves([user.instructions, user.prompt, said, actions, history])
+    told = leaves([user.instructions, user.prompt, said, actions])
     return [str(text) for text in told]
 
 

@@ -50,16 +50,8 @@ TOOLS = [
     {"name": "shake", "description": "Shake.", "actor": "user"},
 ]
 USER = {"prompt": "Act.\n<it>\n{instructions}\n</it> {x}", "stop_words": ["[END]"]}
-HISTORY = [
-    {"actor": "user", "say": "Book."},
-    {"tool": "look", "result": "One seat."},
-    {"say": "There is one."},
-    {"actor": "user", "tool": "press", "result": "Beep."},
-]
 USERS = {
     "plain": {"greeting": "Yes?", "tools": ["press"]},
-    "users-turn": {"history": HISTORY},
-    "agents-turn": {"history": HISTORY[:2]},
     "leaves-at-once": {},
 }
 LONG = " Done. " * 3000
@@ -144,27 +136,10 @@ def test_words_pass_unchanged_and_only_a_stop_word_ends_it(tmp_path):
     assert (last["text"], last["leaves"]) == ("Thanks", True)
 
 
-def test_a_history_is_taken_up_by_the_side_whose_turn_it_is(tmp_path):
-    def respond(request):
-        if request.model == "tiny":
-            return "Booked."
-        heard = request.texts("user")[-1]
-        return "Take it." if heard == "There is one." else "Hello [END]"
-
-    flags = [flag for name in list(USERS)[1:] for flag in ("--tasks", name)]
-    sent = [said(one)[1:] for one in play(tmp_path, respond, *flags, expect=3)]
-    looked = [("user", "Book."), ("assistant", "(no content)"), ("tool", "One seat.")]
-    sent = [[(role, text or "(no content)") for role, text in one] for one in sent]
-    assert looked in sent
-    assert [*looked, ("assistant", "There is one."), ("user", "Take it.")] in sent
-    assert [("assistant", "Book."), ("user", "Booked.")] in sent
-    pressed = [("assistant", "(no content)"), ("tool", "Beep.")]
-    assert [("assistant", "Book."), ("user", "There is one."), *pressed] in sent
-    assert {name: one["stop_reason"] for name, one in results(tmp_path / "run").items()} == {
-        "users-turn.1": "user_ended",
-        "agents-turn.1": "user_ended",
-        "leaves-at-once.1": "simulator_fault",
-    }
+def test_a_user_who_leaves_before_the_agent_has_played_is_no_verdict_on_it(tmp_path):
+    requests = play(tmp_path, lambda _: "Hello [END]", "--tasks", "leaves-at-once", expect=3)
+    assert [one.model for one in requests] == ["customer"] * 3
+    assert results(tmp_path / "run")["leaves-at-once.1"]["stop_reason"] == "simulator_fault"
 
 
 def values(data):
@@ -208,7 +183,6 @@ def test_schemas_results_and_errors_reach_each_api_as_written(tmp_path, model, a
         ({"prompt": "Act."}, [], "lacks {instructions}"),
         ({"reason": "A seat."}, [], "never told its 'reason'"),
         ({"tools": ["look"]}, [], "the user has no tool 'look'"),
-        ({"greeting": "Yes?", "history": HISTORY}, [], "a 'greeting' and a 'history'"),
         ({}, ["--persona", "terse"], "Drop --persona"),
     ],
 )

@@ -19,11 +19,13 @@ _SCORES = {
 def changes(was: SourceTask, now: Task) -> list[str]:
     criteria = was.evaluation_criteria
     gold = [(step.tool, step.args) for step in now.reference if step.tool]
+    told = _lines(now.user.instructions if now.user else "")
+    if was.initial_state.message_history:  # An import tells it after the scenario.
+        told = told[: len(_lines(_told(was.user_scenario)))]
     same = {
         GOLD_ACTIONS: gold == [(call.name, call.arguments) for call in criteria.actions],
         CHECKS: _same_checks(criteria, now.criteria.model_dump()),
-        SCENARIO: _lines(_told(was.user_scenario))
-        == _lines(now.user.instructions if now.user else ""),
+        SCENARIO: told == _lines(_told(was.user_scenario)),
     }
     return [part for part, is_same in same.items() if not is_same]
 

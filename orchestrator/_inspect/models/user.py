@@ -14,11 +14,10 @@ from inspect_ai.tool import ToolCall, ToolCallError, ToolChoice
 from inspect_ai.util import suspend_token_limit
 
 from orchestrator._episode.stops import Fault, Handling, Stop
-from orchestrator._packs.format.user import Earlier
 from orchestrator._simulator import prompt
 from orchestrator._simulator.simulator import COULD_NOT_READ, Turn, UserContext, abridged
 
-from ..messages import earlier_messages, tool_message
+from ..messages import tool_message
 from ..tools import tool_info
 from .calls import STOPS
 from .failures import failure_in
@@ -42,10 +41,9 @@ class ModelUser:
 
     def __init__(self, part: UserContext, model: Model) -> None:
         self._part, self._model = part, model
-        earlier = part.user.earlier or [Earlier(say=prompt.GREETING)]
         self._messages: list[ChatMessage] = [
             ChatMessageSystem(content=self._system_prompt()),
-            *earlier_messages(earlier, "user"),
+            ChatMessageUser(content=part.user.greeting or prompt.GREETING),
         ]
         self._beginning = list(self._messages)
         """All that came before the agent's first words."""

@@ -38,22 +38,6 @@ class Action(Topic):
     args: dict[str, Any] = {}
 
 
-class Earlier(Strict):
-    """Something said before the episode, or a call made then, with its result."""
-
-    actor: Literal["agent", "user"] = "agent"
-    say: str | None = None
-    tool: str | None = None
-    args: dict[str, Any] = {}
-    result: str = ""
-
-    @model_validator(mode="after")
-    def _one_kind(self) -> Self:
-        if (self.tool is None) == (self.say is None):
-            raise ValueError("has either 'tool' (with 'args' and 'result') or 'say'. Give one.")
-        return self
-
-
 class User(Strict):
     """The simulated user: what they want, what they know and how they behave."""
 
@@ -80,7 +64,6 @@ class User(Strict):
     greeting: Annotated[str, Field(pattern=r"\S")] | None = added_later(
         None, "What the agent is taken to have said before the user's first message."
     )
-    history: list[Earlier] = added_later([], "With a `prompt`: the conversation so far.")
     tools: list[str] | None = added_later(
         None, "Those of the user's tools that a model user is offered. Default: all."
     )
@@ -94,34 +77,20 @@ class User(Strict):
     @model_validator(mode="after")
     def _prompt_stands_alone(self) -> Self:
         if self.prompt is None:
-            if self.stop_words or self.history:
-                raise ValueError("'stop_words' and 'history' need a 'prompt'. Add one.")
+            if self.stop_words:
+                raise ValueError("'stop_words' are those of a 'prompt'. Add one, or remove them.")
             return self
-        if self.greeting and self.history:
-            raise ValueError("has a 'greeting' and a 'history'. Begin the history with it instead.")
         if not self.stop_words:
             raise ValueError("needs 'stop_words': those with which its 'prompt' says to leave.")
         if "{instructions}" not in self.prompt:
             raise ValueError("its 'prompt' lacks {instructions}. Put that where they belong.")
-        told = {"instructions", "prompt", "stop_words", "greeting", "history", "tools"}
+        told = {"instructions", "prompt", "stop_words", "greeting", "tools"}
         if untold := self.model_dump(exclude_defaults=True).keys() - told:
             raise ValueError(
                 f"a user with a 'prompt' is never told its '{min(untold)}'. "
                 "Say that in its 'instructions' instead."
             )
         return self
-
-    @property
-    def earlier(self) -> list[Earlier]:
-        return [Earlier(say=self.greeting)] if self.greeting else self.history
-
-    @property
-    def opens(self) -> bool:
-        """False where its history ends on the agent's turn."""
-        if not self.history:
-            return True
-        last = self.history[-1]
-        return (last.actor == "agent") == (last.tool is None)
 
     @property
     def needs_model(self) -> bool:
