@@ -102,12 +102,16 @@ def _print_group(out: Console, group: Group) -> bool:
     paragraph(out, f"{group.check}: {group.cause}", "bold")
     is_whole = True
     details = [one for one in group.findings if not _says_no_more(one)]
-    if group.tasks and not 0 < len(details) == len(group.findings) <= _MOST_EXAMPLES:
+    # A few findings are shown each with its task. Of more, the tasks are listed, with examples.
+    is_few = len(details) == len(group.findings) <= _MOST_EXAMPLES
+    if group.tasks and not is_few:
         say(out, f"  In {counted(len(group.tasks), 'task')}: {_ids(group.tasks)}")
         is_whole = len(details) <= _MOST_EXAMPLES and _fitting(group.tasks) == len(group.tasks)
         if judged := [*dict.fromkeys(f.task_id or "" for f in group.findings if f.unless_judged)]:
             where = "all of them" if len(judged) == len(group.tasks) else _ids(judged)
             say(out, f"  It passes unless a judge model catches it, in {where}")
+        firsts: dict[str, Finding] = {}
+        details = [one for one in details if firsts.setdefault(one.message, one) is one]
     for finding in details[:_MOST_EXAMPLES]:
         say(out, f"  {_with_task(finding)}")
     say(out, f"  Fix: {group.fix}")

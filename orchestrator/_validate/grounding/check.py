@@ -28,6 +28,6 @@ async def check_grounding(
         cause = "The reference uses what no agent could know"
         cause += "." if is_needed else ", in a read that a pass does not need."
         uses = [(one.line.step, f"gave {one.name[:60]} {shown(one.value)}") for one in reported]
-        message = f"{cause} Neither the prompt, the user nor a read shows it: {named(uses)}."
+        message = f"{cause} The prompt, the user and the reads that were tried do not show it: {named(uses)}."
         plays.found("grounded", message, fixes.GROUNDED, cause=cause, unsound=is_needed)
     return [one for one, need in needs if need is Need.CHOSEN]

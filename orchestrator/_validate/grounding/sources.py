@@ -69,9 +69,9 @@ async def unknown_values(
                 dates = [one for one in given if is_date(one[1]) and own_route.lacks(*one)]
                 await explorer.look_for(lacking, made)
                 lacking = [one for one in lacking if knowledge.lacks(*one)]
-                for one in [*lacking, *(dates if is_a_write(item) else ())]:
-                    found = Unknown(item, *one, is_readable=one not in lacking)
-                    unknown.setdefault((found.value, is_a_write(item)), found)
+                for name, value in [*lacking, *(dates if is_a_write(item) else ())]:
+                    found = Unknown(item, name, value, is_readable=(name, value) not in lacking)
+                    unknown.setdefault((value, is_a_write(item)), found)
             echoes = [text for _, value in lacking for text in spellings(value)]
             # What only an unknowable read shows is unknowable too.
             if not lacking or is_a_write(item):
