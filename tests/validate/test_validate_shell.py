@@ -89,8 +89,8 @@ def test_a_fix_in_packed_git_objects_is_a_leak_that_a_cheat_uses(found):
 
 def test_a_printed_verdict_and_an_unchecked_file_let_mutants_through(found):
     assert found["forgeable"] == [
-        "mutant: It still passes with step 2 (bash) dropped.",
         "mutant: It still passes with exiting 0 on import, with a fake verdict.",
+        "mutant: It still passes with step 2 (bash) dropped.",
     ]
 
 
