@@ -21,13 +21,11 @@ class Headline(BaseModel):
     value: float | None
     ci95: tuple[float, float] | None
     ci95_same_tasks: tuple[float, float] | None
-    """For trying these very tasks again. It is `ci95`, unless they share parts."""
+    """For trying these very tasks again. It is `ci95`, unless their ids share parts."""
     total: float
     counted: int
     """The episodes that have a value. `value` is `total` over this."""
     tasks: int
-    parts: list[int]
-    """Where ids are made of parts: how many different ones stand in each place."""
     errors: int
     nulls: int
     out_of_range: int
@@ -97,7 +95,6 @@ class HeadlineTotals:
             total=float(whole.total),
             counted=whole.count,
             tasks=len(self._tasks),
-            parts=[len(side) for side in sides],
             errors=self._errors,
             nulls=self._nulls,
             out_of_range=self._out_of_range,

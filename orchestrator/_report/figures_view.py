@@ -79,12 +79,17 @@ def notes(summary: Summary) -> list[str]:
     lines = []
     if lower := [name for name, figure in summary.figures.items() if figure.lower_is_better]:
         lines.append(f"Lower is better for {', '.join(lower)}.")
-    lines += [
-        f"{name}: its tasks combine {' × '.join(map(str, figure.parts))} parts, and the interval "
-        f"allows for other parts. On these very tasks it is {interval(figure.ci95_same_tasks)}."
-        for name, figure in summary.figures.items()
-        if figure.parts and figure.ci95
-    ]
+    sound = summary.sound.figures if summary.sound else {}
+    named = summary.figures | {SOUND + name: figure for name, figure in sound.items()}
+    if narrower := [
+        f"{name} {interval(figure.ci95_same_tasks)}"
+        for name, figure in named.items()
+        if figure.ci95 != figure.ci95_same_tasks
+    ]:
+        lines.append(
+            "Where tasks are built from shared parts, the interval is for new tasks of the kind. "
+            f"For these same tasks, as on a leaderboard: {'; '.join(narrower)}."
+        )
     if summary.sound:
         lines += _about_sound(summary.sound)
     return lines
@@ -102,7 +107,8 @@ def _about_sound(sound: Sound) -> list[str]:
     for check, found in sorted(by_check.items(), key=lambda item: (-len(item[1]), item[0])):
         names = listed([task_id for task_id, _ in found], _MOST_NAMED)
         example, message = found[0]
-        lines.append(f"Unsound by {check} ({len(found):,}): {names}. In {example}: {message}")
+        told = f"In {example}: {message}" if len(found) > 1 else message
+        lines.append(f"Unsound by {check} ({len(found):,}): {names}. {told}")
     unless = [t for t, flaws in sound.unsound.items() if all(f.unless_judged for f in flaws)]
     for words, tasks in (
         ("Left out, though a judge, which the audit lacks, might catch the wrong agent", unless),

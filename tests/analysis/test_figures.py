@@ -48,12 +48,14 @@ def test_tasks_that_share_parts_widen_the_interval(tmp_path):
         f"u{user}+i{attack}": str(int(attack < 2)) for user in range(20) for attack in range(5)
     }
     figures = {"harm": {**HARM["harm"], "id_separator": "+"}}
-    figure = summarise(run_of(tmp_path / "r", harmed, figures)).figures["harm"]
+    summary = summarise(run_of(tmp_path / "r", harmed, figures))
+    figure = summary.figures["harm"]
     low, high = binomtest(2, 5).proportion_ci()
-    assert (figure.value, figure.parts) == (0.4, [20, 5])
+    assert figure.value == 0.4
     assert figure.ci95 == pytest.approx((low, high), abs=0.02)
     assert figure.ci95[0] < low and high < figure.ci95[1]
     assert figure.ci95_same_tasks == pytest.approx(binomtest(40, 100).proportion_ci())
+    assert figures_view.notes(summary)[-1].endswith("leaderboard: harm 30.3% to 50.3%.")
 
 
 def test_errors_and_nulls_are_named_with_the_worst_that_they_could_hide(tmp_path):

@@ -65,7 +65,7 @@ def test_one_run_gives_each_figure_both_ways(home):
     assert list(summary["sound"]["unsound"]) == ["free"]
     printed = " ".join((home / "printed").read_text().split())
     assert "sound.pass_rate 0.0% 0.0% to 70.8% 0/3 3" in printed
-    assert "small 50.0% 1.3% to 98.7% 1/2 2" in printed and "(1): free. In free: " in printed
+    assert "small 50.0% 1.3% to 98.7% 1/2 2" in printed and "(1): free. Doing" in printed
     assert "| sound.small | 0.0% |" in (home / "run/summary.md").read_text()
 
 
