@@ -1,9 +1,11 @@
 """Runs a pack's Python with its dependencies, in a process apart from ours and from our packages."""
 
 import atexit
+import contextlib
 import json
 import os
 import select
+import signal
 import subprocess
 import sys
 import tempfile
@@ -75,7 +77,9 @@ class DependencyProcess:
     def close(self) -> None:
         if self._running:
             (process, output), self._running = self._running, None
-            process.kill()
+            # With its children, which would outlive us. macOS refuses a group that has ended.
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.killpg(process.pid, signal.SIGKILL)
             process.communicate()
             output.close()
 

@@ -1,8 +1,6 @@
 """Digests of a pack's parts, one by one, so that two runs can be told apart by what differs."""
 
 import hashlib
-import os
-import re
 from pathlib import Path
 
 from orchestrator._files import text_digest
@@ -15,7 +13,7 @@ from .format.pack_file import Task
 from .format.sandbox import build_context
 from .format.sections import reward_of
 from .reward_script import reward_folders, verifier_sandbox
-from .sources import behaviour_digest, digest_with_imports, scorer_digest, with_imports
+from .sources import behaviour_digest, digest_with_imports, names, scorer_digest, with_imports
 from .tasklist import PackWithTasks
 
 
@@ -84,7 +82,7 @@ def of_agent(pack: PackWithTasks, name: str) -> str:
         if file.suffix == ".py" or not named.isdisjoint((file, *file.parents)):
             continue
         relative = file.relative_to(pack.root)
-        if home in file.parents or any(_names(code, part) for part in relative.parts):
+        if home in file.parents or any(names(code, part) for part in relative.parts):
             data[relative.as_posix()] = text_digest(file.read_bytes()).hex()
     return hashing.digest(digest_with_imports(module), data)
 
@@ -93,11 +91,6 @@ def of_criteria(pack: PackContents, task: Task) -> str:
     """Of what the pack's author wrote to decide a pass."""
     own = [scorer for scorer in pack.available_scorers.values() if not scorer.built_in]
     return hashing.digest(task.criteria.model_dump(), sorted(map(scorer_digest, own)))
-
-
-def _names(code: bytes, name: str) -> bool:
-    """Whether the name stands in quotes, alone or as part of a path."""
-    return bool(re.search(rb"""["'/]%s["'/]""" % re.escape(os.fsencode(name)), code))
 
 
 def _of_world_file(file: Path) -> bytes:

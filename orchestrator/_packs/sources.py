@@ -4,16 +4,35 @@ import ast
 import functools
 import hashlib
 import inspect
+import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
 from orchestrate_scorers.score import Scorer
 from orchestrator._files import text_digest
 
+from .folder import PACK_FILE, files_of
+
 
 def with_imports(file: Path) -> list[Path]:
-    """The file and, at any depth, the modules of its own pack that it imports."""
-    files = [file.resolve()]
+    """The file and, at any depth, the modules of its own pack that it imports or has run apart."""
+    files = _imported_by([file.resolve()])
+    code = b"".join(one.read_bytes() for one in files)
+    if b"run_with_dependencies" in code:
+        root = next((one for one in files[0].parents if (one / PACK_FILE).is_file()), None)
+        modules = [one for one in files_of(root or files[0].parent) if one.suffix == ".py"]
+        files = _imported_by([*files, *(one.resolve() for one in modules if names(code, one.name))])
+    return files
+
+
+def names(code: bytes, name: str) -> bool:
+    """Whether the name stands in quotes, alone or as part of a path."""
+    return bool(re.search(rb"""["'/]%s["'/]""" % re.escape(os.fsencode(name)), code))
+
+
+def _imported_by(starts: list[Path]) -> list[Path]:
+    files = list(dict.fromkeys(starts))
     for one in files:
         for imported in _imported(one, one.read_bytes()):
             if imported not in files:
