@@ -121,7 +121,7 @@ def _of_tools(first: _Told, second: _Told, task_id: str) -> Iterator[PromptChang
 
 def _tool_text(tool: ToolSpec) -> str:
     """A docstring also describes the arguments."""
-    return "\n".join([tool.description, *_described_parts(tool.parameters, "")])
+    return "\n".join([tool.description, *_described_parts(tool.schema, "")])
 
 
 def _described_parts(schema: dict[str, Any], path: str) -> Iterator[str]:

@@ -10,6 +10,7 @@ from typing import Any
 from orchestrator._episode.plain_values import plain_text
 from orchestrator._errors import InputError, suggest
 from orchestrator._files import append_line
+from orchestrator._packs.foreign_schemas import simplified
 from orchestrator._report.episode_view import print_call
 from orchestrator._report.text import console, number, say, table
 
@@ -65,7 +66,9 @@ class _Prompt:
     def __init__(self, episode: DrivenEpisode) -> None:
         self.steps: list[dict[str, Any]] = []
         self._episode, self._opening = episode, episode.opening()
-        self._schemas = {tool["name"]: tool["parameters"] for tool in self._opening.tools}
+        self._schemas = {
+            tool["name"]: simplified(tool["parameters"]) for tool in self._opening.tools
+        }
         self._out = console()
         self._calls_shown = 0
 

@@ -48,15 +48,15 @@ def before_model_calls(prepare: Callable[[Model], None]) -> None:
     Model._generate = generate  # type: ignore[method-assign, assignment]
 
 
-def schema_as_written(schema: dict[str, Any]) -> ToolParams:
+def schema_as_written(written: dict[str, Any], schema: dict[str, Any]) -> ToolParams:
     """Inspect's own would lose `title`, `const`, `oneOf` and more, and forbid further arguments.
 
-    Every provider gets what it sends from `model_dump`.
+    Every provider gets what it sends from `model_dump`. `schema` is a form that Inspect accepts.
     """
     # Inspect refuses a solver's tool if an argument has no description.
     described = {n: {"description": n} | one for n, one in schema["properties"].items()}
     parameters = _written_schema()(**{**schema, "properties": described})
-    parameters._written = schema
+    parameters._written = written
     return parameters  # type: ignore[no-any-return]
 
 

@@ -27,8 +27,8 @@ def tool_info(spec: ToolSpec, model: Model) -> ToolInfo:
 
 def tool_parameters(spec: ToolSpec, model: Model | None = None) -> ToolParams:
     if spec.verbatim and not (model and is_bedrock(model)):
-        return compat.schema_as_written(spec.parameters)
-    return ToolParams(**spec.parameters)
+        return compat.schema_as_written(spec.parameters, spec.schema)
+    return ToolParams(**spec.schema)
 
 
 def is_bedrock(model: Model) -> bool:

@@ -16,7 +16,7 @@ def tools(specs: dict[str, ToolSpec], shell: Shell | None) -> Tools:
     told = json.dumps([[spec.description, spec.parameters] for spec in offered], ensure_ascii=False)
     shell_tools = shell.tools if shell else []
     return Tools(
-        schemas={spec.name: spec.parameters for spec in offered},
+        schemas={spec.name: spec.schema for spec in offered},
         text=told.replace("\\n", " "),
         terminal=frozenset(spec.name for spec in offered if spec.terminal),
         shell=frozenset(shell_tools),

@@ -44,7 +44,7 @@ class _Cell:
 def read_tasks(path: Path, pack: PackContents) -> Document:
     table = read_table(path, key="id")
     columns = _columns(table, task_shape(pack.available_scorers.values()))
-    tools = {name: Shape.of([(tool.parameters, {})]) for name, tool in pack.tools.items()}
+    tools = {name: Shape.of([(tool.schema, {})]) for name, tool in pack.tools.items()}
     rows = [row for row in table.rows if row.cells.keys() & columns.keys()]
     tasks, sources = [], []
     for row in rows:

@@ -3,6 +3,7 @@
 import inspect
 import re
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, get_type_hints
 
 import docstring_parser
@@ -21,6 +22,7 @@ from .argument_schemas import (
     notes_in,
     schema_of,
 )
+from .foreign_schemas import simplified
 
 TOOL_NAME = "[A-Za-z0-9_-]{1,64}"
 
@@ -37,6 +39,11 @@ class ToolSpec:
     actor: str
     verbatim: bool = False
     """Its schema and its errors are a back end's own, and reach a model with nothing added or lost."""
+
+    @cached_property
+    def schema(self) -> dict[str, Any]:
+        """`parameters` in the keywords that our own code reads."""
+        return simplified(self.parameters) if self.verbatim else self.parameters
 
 
 def describe(name: str, tool: Tool) -> ToolSpec:

@@ -230,14 +230,14 @@ class Mutator:
 
     def _wrong_arguments(self, index: int, name: str) -> Iterator[Variant]:
         step = self._steps[index]
-        schemas = self._pack.tools[step.tool or ""].parameters.get("properties", {})
+        schemas = self._pack.tools[step.tool or ""].schema["properties"]
         for argument, value in step.args.items():
             how = "aimed at" if other_records(value, self._state) else f"given {argument}"
             place = f"{step.tool}.{argument}"
             # A near miss would give a sensitive value away.
             hidden = not {argument, *_keys(value)}.isdisjoint(self._pack.file.sensitive)
             for wrong in wrong_values(
-                value, schemas.get(argument), self._state, place, self._is_free
+                value, schemas.get(argument, {}), self._state, place, self._is_free
             ):
                 what = "another value" if hidden else json.dumps(wrong)
                 yield Variant(

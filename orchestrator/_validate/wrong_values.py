@@ -60,17 +60,11 @@ def wrong_values(
 
 
 def _option_for(value: Any, schema: Any) -> dict[str, Any]:
-    """An adapter's schema may be any that JSON Schema allows, and its values need not fit."""
-    if not isinstance(schema, dict):
-        return {}
-    options = [one for one in schema.get("anyOf", [schema]) if isinstance(one, dict)]
-    typed = [one for one in options if one.get("type") != "null"]
+    """The values of an adapter's reference need not fit."""
+    typed = [one for one in schema.get("anyOf", [schema]) if one.get("type") != "null"]
     if value is None or len(typed) < 2:
         return next(iter(typed), {})
-    try:
-        return option_for(value, schema)
-    except (LookupError, TypeError):
-        return {}
+    return option_for(value, schema)
 
 
 def is_date(value: Any) -> bool:

@@ -28,14 +28,12 @@ class AdaptedSession(Session):
             raise TypeError("a pack with `tools` needs `world = World(YourAdapter)`")
         self._actors = actors
         self._kind: type[Adapter] = world._adapter
-        self._adapter = self._loaded()
+        self._adapter: Adapter | None = None
         self._require_same_state()
 
     def call(self, tool: str, args: Any, actor: str = "agent") -> dict[str, Any]:
         if self._actors.get(tool) != actor:
-            if error := self._adapter.unknown_tool(tool, actor):
-                return self._outcome(error=error, error_kind="unknown_tool")
-            return self._unknown(tool, [name for name, by in self._actors.items() if by == actor])
+            return self._not_offered(tool, actor)
         if not isinstance(args, dict):
             error = "The arguments must be an object."
             return self._outcome(error=error, error_kind="bad_arguments")
@@ -44,16 +42,27 @@ class AdaptedSession(Session):
         reply = self._reply(tool, args, actor)
         try:
             diff = self._save(self._changes())
-        except Exception as crash:
-            # What cannot be recorded must not stay in effect.
-            self._adapter = self._loaded()
+        except BaseException as crash:
+            self._adapter = None  # What cannot be recorded must not stay in effect.
             return self._outcome(**crashed(tool, crash))
         if "error" not in reply and (fault := self._faults.count_call(tool, "lost_reply")):
             reply = {"error": MESSAGES[fault], "error_kind": "fault", "fault": fault}
         return self._outcome(diff=diff, **reply)
 
-    def _loaded(self) -> Adapter:
-        return self._kind(marshal.loads(marshal.dumps(self.state)))
+    def _live(self) -> Adapter:
+        """Made again within a call, since a back end may refuse to load what the agent wrote."""
+        if self._adapter is None:
+            self._adapter = self._kind(marshal.loads(marshal.dumps(self.state)))
+        return self._adapter
+
+    def _not_offered(self, tool: str, actor: str) -> dict[str, Any]:
+        try:
+            error = self._live().unknown_tool(tool, actor)
+        except BaseException:
+            error = None  # The agent chose the name, so this must not make its episode an error.
+        if error:
+            return self._outcome(error=str(error), error_kind="unknown_tool")
+        return self._unknown(tool, [name for name, by in self._actors.items() if by == actor])
 
     def _require_same_state(self) -> None:
         """Otherwise the first call, even a read, would be charged with the difference."""
@@ -65,18 +74,18 @@ class AdaptedSession(Session):
 
     def _reply(self, tool: str, args: dict[str, Any], actor: str) -> dict[str, Any]:
         try:
-            result = self._adapter.call(tool, as_json(args), actor)
+            result = self._live().call(tool, as_json(args), actor)
             return {"result": as_result(_finite(result))}
         except ToolError as refusal:
             return refused(refusal)
-        except (Exception, SystemExit) as crash:
+        except BaseException as crash:
             error = f"{tool} failed on these arguments."
             return {"error": error, "error_kind": "crash", "crash": described(crash)}
 
     def _changes(self) -> Iterator[tuple[str, str, Any]]:
-        told = self._adapter.changes()
+        told = self._live().changes()
         if told is None:
-            whole = self._adapter.state()
+            whole = self._live().state()
             if absent := self.state.keys() - whole.keys():
                 raise ValueError(f"state() leaves out the collection {min(absent)!r}")
             told = {

@@ -441,5 +441,5 @@ def test_providers_send_a_written_schema_as_it_is():
     from inspect_ai.util._json import json_schema_dump
 
     schema = {"type": "object", "title": "T", "properties": {"a": {"const": 1, "default": None}}}
-    tool = ToolInfo(name="t", description="T.", parameters=compat.schema_as_written(schema))
+    tool = ToolInfo(name="t", description="T.", parameters=compat.schema_as_written(schema, schema))
     assert json_schema_dump(tool.model_copy(deep=True).parameters) == schema

@@ -192,6 +192,12 @@ def with_tool(parameters):
         ({"files": with_tool({"properties": {"a": {"$ref": "#"}}})}, "contain themselves"),
         ({"files": with_tool({"properties": {"a": {"$ref": "a.json"}}})}, "Write it out"),
         ({"files": with_tool({"properties": ["a"]})}, "not a JSON Schema"),
+        ({"files": with_tool({"city": {"type": "string"}})}, "Give each in `properties`"),
+        ({"files": with_tool({"$ref": "#/$defs/a", "$defs": {"a": []}})}, "not a JSON Schema"),
+        (
+            {"files": {"tools.json": '[{"name": "a", "params": {"properties": {}}}]'}},
+            "Name it `parameters`",
+        ),
         (
             {"tasks": [ledger_task(faults=[{"tool": "balance", "kind": "stale_read"}])]},
             "keeps no earlier state",

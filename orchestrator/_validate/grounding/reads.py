@@ -153,20 +153,16 @@ class Reads:
 
 def schema_of(tool: ToolSpec, name: str) -> dict[str, Any]:
     """Of an optional argument, the type that is not null."""
-    schema = tool.parameters.get("properties", {}).get(name)
-    if not isinstance(schema, dict):
-        return {}
-    options = (one for one in schema.get("anyOf", [schema]) if isinstance(one, dict))
-    found = next((one for one in options if one.get("type") != "null"), {})
-    return {key: one for key, one in found.items() if key != "items" or isinstance(one, dict)}
+    schema = tool.schema["properties"].get(name, {})
+    return next((one for one in schema.get("anyOf", [schema]) if one.get("type") != "null"), {})
 
 
 def _signatures(tool: ToolSpec) -> list[list[str]]:
     """The arguments to give together. None for a tool that takes the agent's own words."""
-    required = list(tool.parameters.get("required", []))
+    required = list(tool.schema["required"])
     if any(is_prose(name) for name in required) and not is_named_as_a_read(tool.name):
         return []
-    optional = [name for name in tool.parameters.get("properties", {}) if name not in required]
+    optional = [name for name in tool.schema["properties"] if name not in required]
     return [required, *([*required, name] for name in optional)]
 
 
