@@ -64,7 +64,7 @@ class Desk(ToolKitBase):
 
     def __init__(self, db):
         super().__init__(db)
-        self.verified = []
+        self.verified = ()
         self.hours = DATA / "hours.txt"
         self.lock = threading.Lock()
 
@@ -77,7 +77,7 @@ class Desk(ToolKitBase):
     @is_tool(ToolType.WRITE)
     def verify(self, name: str) -> bool:
         """Note who is calling."""
-        self.verified.append(name)
+        self.verified += (name,)
         return True
 
     @is_tool(ToolType.WRITE)

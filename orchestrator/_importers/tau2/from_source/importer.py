@@ -53,7 +53,9 @@ def import_from_source(
         name = pack_name(domain.name)
         _write(draft, name, found, prompts, state, converted, splits)
 
-        warnings = [*_left_out(found, splits), *prompts.warnings, *_untested(checkout)]
+        warnings = [*_left_out(found, splits), *prompts.warnings]
+        if not (is_tested := checkout.is_tested(domain.code)):
+            warnings.append(_untested(checkout))
         readme = _README.format(name=name, version=checkout.version, warnings="\n\n".join(warnings))
         draft.write("README.md", readme)
         for licence in checkout.licences:
@@ -69,7 +71,7 @@ def import_from_source(
             splits={name: len(members) for name, members in splits.items()},
             built_in_world=False,
             source_version=checkout.version,
-            source_tested=checkout.is_tested,
+            source_tested=is_tested,
             packages=found.dependencies.packages,
             warnings=warnings,
             **tried,
@@ -90,10 +92,10 @@ def _play(draft: Draft, found: Survey, prompts: Prompts) -> tuple[WorldState, li
     for place, file in found.files.items():
         draft.copy(file, str(place))
     script = draft.root / SURVEY
-    user_tools = [tool["name"] for tool in found.tools if tool["actor"] == "user"]
+    actors = {tool["name"]: tool["actor"] for tool in found.tools}
     with DependencyProcess(draft.root, found.dependencies) as process:
         state = process.call(script, "base_state")
-        converter = Converter(state, user_tools, found.functions, prompts)
+        converter = Converter(state, actors, found.functions, prompts)
         converted = []
         for task in found.tasks:
             actions = [action.model_dump() for action in task.actions]
@@ -155,10 +157,8 @@ def _left_out(found: Survey, kept: dict[str, list[str]]) -> list[str]:
     return [f"{text} Add them to that split to import them."]
 
 
-def _untested(checkout: Checkout) -> list[str]:
-    if checkout.is_tested:
-        return []
-    return [
+def _untested(checkout: Checkout) -> str:
+    return (
         f"This copy of {checkout.version} is untested: the adapter has not been tested with its "
         f"code, only with {TESTED_VERSIONS}. Verdicts follow the rules of those."
-    ]
+    )

@@ -65,10 +65,15 @@ class Converter:
     """Converts the tasks of one domain."""
 
     state: WorldState
-    user_tools: list[str]
+    actors: dict[str, str]
+    """Whose each tool is."""
     functions: dict[str, list[str]]
     """The names that each actor's toolkit has."""
     prompts: Prompts
+
+    @property
+    def user_tools(self) -> list[str]:
+        return [name for name, actor in self.actors.items() if actor == "user"]
 
     def convert(self, listed: Listed, played: dict[str, Any]) -> Converted:
         source = listed.source
@@ -76,6 +81,7 @@ class Converter:
         reference: list[dict[str, Any]] = [
             {"tool": action.name, "args": action.arguments, "actor": action.actor}
             for action in listed.actions
+            if self.actors.get(action.name) == action.actor  # Any other fails, which τ² ignores.
         ]
         if infos := source.evaluation_criteria.communicate_info:
             reference.append({"say": "; ".join(infos) + "."})

@@ -1,6 +1,11 @@
-"""What an environment and its toolkits keep outside their databases. An assertion may read it."""
+"""What an environment keeps outside its databases' fields. An assertion may read it."""
 
 import contextlib
+import sys
+from datetime import date
+from decimal import Decimal
+from enum import Enum
+from types import GenericAlias
 from typing import Any
 
 from pydantic import BaseModel
@@ -9,6 +14,8 @@ from .rebuilding import ABSENT, rebuilt
 from .values import plain, same
 
 _TAU2S_OWN = {"db", "tools", "user_tools", "policy", "domain_name", "solo_mode"}
+_TYPED = (BaseModel, Enum, date, Decimal)
+"""Their JSON does not say what they were."""
 
 
 class Attributes:
@@ -20,63 +27,98 @@ class Attributes:
 
     def records(self) -> dict[str, dict[str, Any] | None]:
         records = {}
-        for holder, values in self._values().items():
-            first = self._first.get(holder, {})
+        spaces = _namespaces(self._environment)
+        for key, values in self._values().items():
+            first = self._first.get(key, {})
             changed = {
                 name: value
                 for name, value in values.items()
                 if name not in first or not same(value, first[name])
             }
-            records[holder] = changed or None
+            types = {name: told for name in changed if (told := _type_told(spaces[key][name]))}
+            records[key], records[f"{key} types"] = changed or None, types or None
         return records
 
     def restore(self, records: dict[str, Any]) -> None:
-        for key, holder in _holders(self._environment).items():
+        for key, space in _namespaces(self._environment).items():
+            types = records.get(f"{key} types", {})
             for name, wanted in records.get(key, {}).items():
-                vars(holder)[name] = rebuilt(vars(holder).get(name, ABSENT), wanted)
+                kind = _type_from(**types[name]) if name in types else Any
+                space[name] = rebuilt(space.get(name, ABSENT), wanted, kind)
 
     def _values(self) -> dict[str, dict[str, Any]]:
         """Without what is recorded elsewhere, or has no JSON."""
-        holders = _holders(self._environment)
-        databases = [holder.db for holder in holders.values() if getattr(holder, "db", None)]
-        elsewhere = set(map(id, [*holders.values(), *databases]))
-        values: dict[str, dict[str, Any]] = {key: {} for key in holders}
-        for key, holder in holders.items():
-            for name, value in _own(holder).items():
-                if not callable(value) and id(value) not in elsewhere:
+        elsewhere = set(map(id, _parts(self._environment).values()))
+        values: dict[str, dict[str, Any]] = {}
+        for key, space in _namespaces(self._environment).items():
+            values[key] = {}
+            for name, value in space.items():
+                if name not in _TAU2S_OWN and not callable(value) and id(value) not in elsewhere:
                     with contextlib.suppress(TypeError, ValueError, RecursionError):
                         values[key][name] = plain(value)
         return values
 
 
-def hold_a_model(environment: Any) -> bool:
-    """Through one, a tool could change a record without asking its collection for it."""
-    seen = {id(holder) for holder in _holders(environment).values()}
-    values: list[Any] = [_own(holder) for holder in _holders(environment).values()]
+def may_hold_records(environment: Any) -> bool:
+    """Through an index or a cache, a tool could change a record without asking its collection."""
+    parts = _parts(environment).values()
+    values: list[Any] = []
+    for part in parts:
+        members = [one for kind in type(part).__mro__ for one in vars(kind).values()]
+        if any("cache_info" in vars(type(one)) for one in members):
+            return True
+        fields = type(part).model_fields if isinstance(part, BaseModel) else _TAU2S_OWN
+        values += [value for name, value in vars(part).items() if name not in fields]
+        values += _private(part).values()
+    seen = set(map(id, parts))
     while values:
         value = values.pop()
-        if isinstance(value, BaseModel):
-            return True
-        if id(value) in seen or callable(value):
+        if id(value) in seen or callable(value) or isinstance(value, Enum):
             continue
+        if isinstance(value, BaseModel | dict | list | set):
+            return True
         seen.add(id(value))
-        if isinstance(value, dict):
-            values += dict.values(value)
-        elif isinstance(value, list | tuple | set):
-            values += value
-        elif hasattr(value, "__dict__"):
-            values += vars(value).values()
+        values += value if isinstance(value, tuple) else getattr(value, "__dict__", {}).values()
     return False
 
 
-def _holders(environment: Any) -> dict[str, Any]:
-    found = {
-        "environment": environment,
-        "tools": environment.tools,
-        "user_tools": environment.user_tools,
+def _parts(environment: Any) -> dict[str, Any]:
+    found = {"environment": environment}
+    for side in ("tools", "user_tools"):
+        found[side] = getattr(environment, side)
+        found[f"{side} db"] = getattr(found[side], "db", None)
+    return {name: part for name, part in found.items() if hasattr(part, "__dict__")}
+
+
+def _namespaces(environment: Any) -> dict[str, dict[str, Any]]:
+    return {
+        name: _private(part) if name.endswith(" db") else vars(part)
+        for name, part in _parts(environment).items()
     }
-    return {name: holder for name, holder in found.items() if holder is not None}
 
 
-def _own(holder: Any) -> dict[str, Any]:
-    return {name: value for name, value in vars(holder).items() if name not in _TAU2S_OWN}
+def _private(part: Any) -> dict[str, Any]:
+    return getattr(part, "__pydantic_private__", None) or {}
+
+
+def _type_told(value: Any) -> dict[str, str] | None:
+    """The class of a value, or of all that a list or dict holds."""
+    shape, items = "one", [value]
+    if isinstance(value, dict):
+        shape, items = "dict", list(value.values())
+    elif isinstance(value, list):
+        shape, items = "list", value
+    kinds = set(map(type, items))
+    if len(kinds) != 1 or not issubclass(kind := kinds.pop(), _TYPED):
+        return None
+    return {"shape": shape, "module": kind.__module__, "name": kind.__name__}
+
+
+def _type_from(shape: str, module: str, name: str) -> Any:
+    """The names come out of a container, so nothing is imported for them."""
+    kind: Any = getattr(sys.modules.get(module), "__dict__", {}).get(name)
+    if not isinstance(kind, type) or not issubclass(kind, _TYPED):
+        return Any
+    return {"list": GenericAlias(list, kind), "dict": GenericAlias(dict, (str, kind))}.get(
+        shape, kind
+    )

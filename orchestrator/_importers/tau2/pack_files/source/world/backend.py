@@ -82,7 +82,7 @@ class Backend:
         return changes
 
     def exact_changes(self, *, keep: bool = True) -> Records:
-        if attributes.hold_a_model(self.environment):
+        if attributes.may_hold_records(self.environment):
             for database in self._databases.values():
                 database.stop_watching()
         changes: Records = {}
@@ -99,7 +99,7 @@ class Backend:
         return changes
 
     def _watch(self) -> None:
-        if not attributes.hold_a_model(self.environment):
+        if not attributes.may_hold_records(self.environment):
             for side, database in self._databases.items():
                 database.watch(database_of(self.environment, side))
 

@@ -4,6 +4,8 @@ They are the ones that it touched, and the ones that any earlier call touched as
 that may have left them sharing a part.
 """
 
+import sys
+from collections.abc import Iterable
 from typing import Any
 
 from pydantic import BaseModel
@@ -74,10 +76,15 @@ class ListWatch:
 
 def watch_of(value: Any) -> DictWatch | ListWatch | None:
     if type(value) is dict and len(value) >= LARGE and set(map(type, value)) == {str}:
-        return DictWatch(value)
+        return None if _any_is_shared(value.values()) else DictWatch(value)
     if type(value) is list and len(value) >= LARGE:
-        return ListWatch(value)
+        return None if _any_is_shared(value) else ListWatch(value)
     return None
+
+
+def _any_is_shared(records: Iterable[Any]) -> bool:
+    """Whoever else holds a record could change it unseen."""
+    return max(map(sys.getrefcount, records)) > max(map(sys.getrefcount, [object()]))
 
 
 def _first_field(item: Any) -> Any:
