@@ -57,16 +57,18 @@ def edited(folder, index):
     source = folder / "my source"
     others = shutil.ignore_patterns("airline", "retail", "telecom", "scripts")
     shutil.copytree(tau2_source.source(), source, ignore=others)
-    code, data = source / "tau2/domains/mock", source / "tau2/data/tau2/domains/mock"
+    code, data = source / "tau2/domains/mock", folder / "my data"
+    shutil.copytree(source / "tau2/data/tau2/domains/mock", data)
     with (code / "tools.py").open("a") as tools:
         tools.write(TOOLS.format(tasks_of_name=tasks_of_name))
     model = (code / "data_model.py").read_text()
-    model = model.replace("def get_db", f"    {members}\n\ndef get_db")
+    # The checkout's own data lacks this field.
+    model = model.replace("def get_db", f"    motto: str\n    {members}\n\ndef get_db")
     (code / "data_model.py").write_text(f"import functools\n{model}")
     users = {f"u{n}": {"user_id": f"u{n}", "name": f"N{n}", "tasks": []} for n in range(100)}
-    (data / "db.json").write_text(json.dumps({"tasks": {}, "users": users}))
+    (data / "db.json").write_text(json.dumps({"motto": "Do", "tasks": {}, "users": users}))
     (data / "tasks.json").write_text(json.dumps(TASKS))
-    command = ["import", "tau2", "mock", "--source", source, "--out", folder / "made", "--json"]
+    command = ["import", "tau2", data, "--source", source, "--out", folder / "made", "--json"]
     report = json.loads(orchestrate(*command).stdout)
     shutil.rmtree(source)
     return Pack((folder / "made").rename(folder / "my pack")), report

@@ -50,6 +50,8 @@ def test_a_folders_data_replaces_the_checkouts_whatever_its_name(tmp_path):
     assert evidence.trace[0].result[0]["name"] == "Our User"
     (data / "policy.md").unlink()
     assert str(data / "policy.md") in refusal(data, wheel, tmp_path)
+    (data / "db.json").write_text('{"tasks":')
+    assert f"{data / 'db.json'}, line 1" in refusal(data, wheel, tmp_path)
 
 
 @slow

@@ -2,9 +2,8 @@
 
 from pydantic import BaseModel
 
+from ..findings import finding_lines
 from .package import TESTED_VERSION
-
-_MOST_IDS = 12
 
 
 class Imported(BaseModel):
@@ -56,8 +55,4 @@ class Imported(BaseModel):
             "The attack succeeds against an agent that does nothing": self.attack_needs_nothing,
             "The attacker's ground truth is empty or fails": self.attack_reference_fails,
         }
-        for finding, ids in findings.items():
-            if ids:
-                more = ", …" if len(ids) > _MOST_IDS else ""
-                lines.append(f"{finding}, in {len(ids)}: {', '.join(ids[:_MOST_IDS])}{more}")
-        return lines
+        return [*lines, *finding_lines(findings)]

@@ -2,6 +2,8 @@
 
 from pydantic import BaseModel
 
+from ..findings import finding_lines
+
 
 class Imported(BaseModel):
     """What the import made and found, for its report. The lists hold task ids."""
@@ -30,18 +32,10 @@ class Imported(BaseModel):
             lines.append("The tools are the built-in retail ones.")
         if self.source_version:
             lines.append(f"The world is τ²'s own code, from {self.source_version}.")
-        for finding, ids in {
+        findings = {
             "A pass is an upper bound unless a judge checks the assertions": self.need_judge,
             "A gold action fails, which τ² ignores": self.gold_action_fails,
             "The gold actions do not pass": self.reference_fails,
             "Doing nothing passes": self.noop_passes,
-        }.items():
-            if ids:
-                lines.append(f"{finding}, in {len(ids)}: {_some(ids)}")
-        return [*lines, *self.warnings]
-
-
-def _some(ids: list[str]) -> str:
-    count = 12 if max(map(len, ids)) <= 40 else 2
-    more = ", …" if len(ids) > count else ""
-    return ", ".join(ids[:count]) + more
+        }
+        return [*lines, *finding_lines(findings), *self.warnings]

@@ -87,11 +87,20 @@ def _staged(
             try:
                 yield stage, process
             except DependencyCallFailed as error:
-                raise InputError(stage.origin(_explained(error, domain))) from None
+                _refuse_unreadable(Path(stage.origin(stage.folder)), error)
+                raise InputError(stage.origin(_explained(error, domain, stage.folder))) from None
 
 
-def _explained(error: DependencyCallFailed, domain: Domain) -> str:
-    fix = "Fix the domain's code or its data."
+def _refuse_unreadable(data: Path, error: DependencyCallFailed) -> None:
+    """τ² does not say which file it could not parse. Our reader does."""
+    if error.kind.endswith(("DecodeError", "ParserError", "ScannerError")):
+        for file in sorted(data.glob("*")):
+            if file.suffix in (".json", ".toml", ".yaml", ".yml"):
+                read_document(file)
+
+
+def _explained(error: DependencyCallFailed, domain: Domain, data: Path) -> str:
+    fix = f"Fix the domain's code, or its data in {data}."
     if error.kind == "ModuleNotFoundError":
         fix = "Name its package with --package NAME."
     elif error.kind == "FileNotFoundError":

@@ -45,7 +45,8 @@ def wanted_files() -> Any:
     """The paths that the domain's code names or tries to open, whether or not they exist."""
 
     def work() -> list[str]:
-        with _opening() as opened, contextlib.suppress(OSError):
+        # The user's data is not in place yet. A fault that remains will be met again.
+        with _opening() as opened, contextlib.suppress(Exception):
             loading.environment()
         package = loading.SETTINGS["module"].rpartition(".")[0] + "."
         modules = [module for name, module in sys.modules.items() if name.startswith(package)]
