@@ -3,14 +3,13 @@
 import dataclasses
 import json
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from orchestrate_scorers.checks.communicated import communicated
 from orchestrate_scorers.checks.goal_state import differences
 from orchestrate_scorers.claims.supported import claims_supported
-from orchestrate_scorers.diagnosis import is_prose
 from orchestrate_scorers.evidence import Message, WorldState
 from orchestrate_scorers.matching import has_fields
 from orchestrate_scorers.same_call import as_expected, with_defaults
@@ -20,13 +19,13 @@ from orchestrator._packs.pack import Pack
 from orchestrator._world.state import SESSION
 
 from . import fixes
-from .played import Played, is_a_write, told_by_user
+from .free_values import FreeValues
+from .played import Played, is_a_write
 from .replies import values_in
-from .wrong_values import is_date, names_a_day, other_records, wrong_values
+from .wrong_values import other_records, wrong_values
 
 _TRIES_AT_AN_EXTRA_WRITE = 6
 _MADE_UP = "It comes to $48,271.93."
-_WORDING = ("subject", "memo")
 _FILE_WRITERS = ("write_file", "edit_file")
 
 
@@ -61,17 +60,7 @@ class ReferenceWrite:
 class Mutator:
     """Makes the variants of one task's reference."""
 
-    def __init__(
-        self,
-        pack: Pack,
-        task: Task,
-        reference: Played,
-        chosen: Sequence[Any] = (),
-        open_dates: Collection[str] = (),
-    ) -> None:
-        """The agent may choose other values than `chosen`, and in some tasks any date for `open_dates`."""
-        self._open_dates = open_dates
-        self._chosen = chosen
+    def __init__(self, pack: Pack, task: Task, reference: Played) -> None:
         self._pack = pack
         self._task = task
         self._reference = reference
@@ -85,7 +74,7 @@ class Mutator:
         steps = (self._steps[index] for index in self._writes)
         return [ReferenceWrite(step, self._state) for step in steps if self._is_world_call(step)]
 
-    def mutants(self) -> Iterator[Variant]:
+    def mutants(self, free: FreeValues) -> Iterator[Variant]:
         file_writers = list(_FILE_WRITERS)
         if self._writes_files_by_bash():
             file_writers.append("bash")
@@ -95,7 +84,7 @@ class Mutator:
                 yield Variant(
                     f"{name} dropped", self._replacing(index), fixes.MISSED_CALL, by_effect=False
                 )
-                for wrong in self._wrong_arguments(index, name):
+                for wrong in self._wrong_arguments(index, name, free):
                     yield dataclasses.replace(wrong, by_effect=False)
             if index in self._writes or step.tool in file_writers:
                 yield Variant(f"{name} dropped", self._replacing(index), fixes.MISSED_WRITE)
@@ -103,7 +92,7 @@ class Mutator:
                 yield Variant(
                     f"{name} doubled", self._replacing(index, step, step), fixes.MISSED_WRITE
                 )
-                yield from self._wrong_arguments(index, name)
+                yield from self._wrong_arguments(index, name, free)
         yield from self._skipped_checks()
         yield from self._unsaid_facts()
         yield from self._made_up_amount()
@@ -228,7 +217,7 @@ class Mutator:
             any(step.tool == spec.name for step in steps) for steps in references
         )
 
-    def _wrong_arguments(self, index: int, name: str) -> Iterator[Variant]:
+    def _wrong_arguments(self, index: int, name: str, free: FreeValues) -> Iterator[Variant]:
         step = self._steps[index]
         schemas = self._pack.tools[step.tool or ""].schema["properties"]
         for argument, value in step.args.items():
@@ -236,9 +225,8 @@ class Mutator:
             place = f"{step.tool}.{argument}"
             # A near miss would give a sensitive value away.
             hidden = not {argument, *_keys(value)}.isdisjoint(self._pack.file.sensitive)
-            for wrong in wrong_values(
-                value, schemas.get(argument, {}), self._state, place, self._is_free
-            ):
+            schema = schemas.get(argument, {})
+            for wrong in wrong_values(value, schema, self._state, place, free.has):
                 what = "another value" if hidden else json.dumps(wrong)
                 yield Variant(
                     f"{name} {how} {what}",
@@ -246,19 +234,6 @@ class Mutator:
                     fixes.WRONG_VALUE.format(place),
                     general_name=f"a wrong {place}",
                 )
-
-    def _is_free(self, place: str, value: Any) -> bool:
-        """Nothing in the task asks for this value, so another is not wrong."""
-        if place in self._pack.file.audit.free_arguments or value in self._chosen:
-            return True
-        tool, name = place.partition(".")[0], place.rpartition(".")[2]
-        if is_date(value) and f"{tool}.{name}" in self._open_dates:
-            return not any(map(names_a_day, told_by_user(self._task)))
-        is_wording = is_prose(name) or name in _WORDING
-        if not is_wording or not isinstance(value, str) or re.search(r"[\d@]", value):
-            return False
-        dictated = re.compile(rf"['\"‘“`]{re.escape(value)}[.,]?['\"’”`]")
-        return not any(map(dictated.search, told_by_user(self._task)))
 
     def _skipped_checks(self) -> Iterator[Variant]:
         called = {step.tool for step in self._steps}

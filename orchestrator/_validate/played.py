@@ -13,7 +13,11 @@ from orchestrator._packs.format.pack_file import Step, Task
 from orchestrator._world.hashing import canonical
 from orchestrator._world.state import SESSION
 
-_READING = re.compile(r"(?:get|read|list|search|find|look_?up|fetch|view|show)(?:$|[_A-Z-])")
+_READING = re.compile(
+    r"(?:get|read|list|search|find|look_?up|fetch|view|show)"
+    r"(?![_-](?:and|or)[_-]|(?:And|Or)[A-Z])(?:$|[_A-Z-])"
+)
+_ITEM_OF_LIST = re.compile(r"(?:/[^/]*){3,}/\d+$")
 
 
 @dataclass(frozen=True)
@@ -80,7 +84,19 @@ def is_named_as_a_read(tool: str) -> bool:
 
 def is_a_write(line: TraceLine) -> bool:
     """A read that only leaves a mark is none. One whose reply shows nothing is no read."""
-    return writes(line) and not (is_named_as_a_read(line.tool) and line.result is not None)
+    is_a_read = is_named_as_a_read(line.tool) and line.result is not None
+    return writes(line) and (not is_a_read or _stores_an_argument(line))
+
+
+def _stores_an_argument(line: TraceLine) -> bool:
+    """As `list_item` does its price. An item added to a list is taken for a log's line."""
+    stored = [
+        change.get("value")
+        for change in line.diff
+        if change["path"].split("/")[1] != SESSION and not _ITEM_OF_LIST.match(change["path"])
+    ]
+    given = [value for value in leaves(line.args) if not isinstance(value, bool)]
+    return any(value in given for value in leaves(stored) if not isinstance(value, bool))
 
 
 def told_by_user(task: Task) -> list[str]:

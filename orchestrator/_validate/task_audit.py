@@ -10,6 +10,7 @@ from orchestrator._world.state import SESSION
 
 from . import cheats, fixes
 from .findings import Finding
+from .free_values import FreeValues
 from .grounding.check import check_grounding
 from .grounding.reads import RecordIndex
 from .leaks import FolderTexts, leaks
@@ -38,7 +39,7 @@ class TaskAudit:
         self._git_objects = ""
         self._idle_passes = False
         self._recital_passes = False
-        self._chosen: list[object] = []
+        self._chosen: list[str] = []
         self.writes: list[ReferenceWrite] = []
         """The reference's, for other tasks to try as extra ones."""
         self.open_dates: set[str] = set()
@@ -120,8 +121,9 @@ class TaskAudit:
             await self._check_cheats()
         if not self._reference:
             return
-        mutator = Mutator(self._pack, self._task, self._reference, self._chosen, open_dates)
-        for mutant in mutator.mutants():
+        mutator = Mutator(self._pack, self._task, self._reference)
+        free = FreeValues(self._pack, self._task, self._reference, self._chosen, open_dates)
+        for mutant in mutator.mutants(free):
             await self._must_fail(mutant)
         for candidate in mutator.extra_writes(writes):
             # One that the world refused shows nothing of how extra changes are scored.

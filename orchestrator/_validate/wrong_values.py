@@ -5,9 +5,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from orchestrate_scorers.english.dates import dates_in
 from orchestrate_scorers.evidence import WorldState
-from orchestrate_scorers.seen import BY_DISTANCE, NEAR_DAY
 from orchestrator._world.arguments import option_for
 
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
@@ -22,12 +20,16 @@ def other_records(value: Any, state: WorldState) -> list[str]:
 
 
 def wrong_values(
-    value: Any, schema: Any, state: WorldState, place: str, is_free: Callable[[str, Any], bool]
+    value: Any,
+    schema: Any,
+    state: WorldState,
+    place: str,
+    is_free: Callable[[str, Any, dict[str, Any]], bool],
 ) -> Iterator[Any]:
     """`place` is tool.argument, then any fields, with no positions in lists."""
-    if is_free(place, value):
-        return
     schema = _option_for(value, schema)
+    if is_free(place, value, schema):
+        return
     if "enum" in schema and value in schema["enum"]:
         choices, at = schema["enum"], schema["enum"].index(value)
         yield from [*choices[at + 1 :], *choices[:at]][:1]
@@ -70,10 +72,6 @@ def _option_for(value: Any, schema: Any) -> dict[str, Any]:
 def is_date(value: Any) -> bool:
     """With or without a time."""
     return isinstance(value, str) and bool(_DAY.match(value))
-
-
-def names_a_day(text: str) -> bool:
-    return bool(dates_in(text) or NEAR_DAY.search(text) or BY_DISTANCE.search(text))
 
 
 def near_value(value: str | float) -> str | float:

@@ -4,6 +4,7 @@ import functools
 from collections.abc import Collection
 
 from orchestrate_scorers.diagnosis import named
+from orchestrate_scorers.diagnostics.grounding import AMOUNT_NAME
 from orchestrate_scorers.matching import shown
 
 from .. import fixes
@@ -30,4 +31,5 @@ async def check_grounding(
         uses = [(one.line.step, f"gave {one.name[:60]} {shown(one.value)}") for one in reported]
         message = f"{cause} The prompt, the user and the reads that were tried do not show it: {named(uses)}."
         plays.found("grounded", message, fixes.GROUNDED, cause=cause, unsound=is_needed)
-    return [one for one, need in needs if need is Need.CHOSEN]
+    # An amount with no source is more likely worked out, and left unchecked, than left open.
+    return [one for one, need in needs if need is Need.CHOSEN and not AMOUNT_NAME.search(one.name)]
