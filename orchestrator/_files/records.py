@@ -4,10 +4,23 @@ import json
 from collections.abc import Collection
 from typing import Any
 
+from pydantic import BaseModel, model_validator
+
 from orchestrator._errors import InputError
 
 from .document import Document
 from .syntax import TOO_DEEP
+
+
+class NullIsAbsent(BaseModel, frozen=True):
+    """A part of a record whose writer puts null in every field that is unset."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _null_is_absent(cls, value: Any) -> Any:
+        if not isinstance(value, dict):
+            return value
+        return {key: item for key, item in value.items() if item is not None}
 
 
 def read_record(name: str, text: str, without: Collection[str] = ()) -> Document:

@@ -10,11 +10,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, TypeAdapter, model_validator
+from pydantic import AfterValidator, BeforeValidator, TypeAdapter, model_validator
 
 from orchestrator._episode.plain_values import plain_text
 from orchestrator._errors import InputError
-from orchestrator._files import Document, read_record, read_text, text_digest
+from orchestrator._files import Document, NullIsAbsent, read_record, read_text, text_digest
 
 _MOST_BYTES = 2**30
 _OWN_KEY = re.compile(r'(?<!\\)"(?:simulations|simulation_index|agent_info)"\s*:')
@@ -29,25 +29,14 @@ Text = Annotated[str, BeforeValidator(_as_text)]
 Label = Annotated[Text, AfterValidator(lambda text: " ".join(text.split())[:200])]
 
 
-class _Part(BaseModel, frozen=True):
-    """Reads null as an absent key, since τ² writes it for every field that is unset."""
-
-    @model_validator(mode="before")
-    @classmethod
-    def _null_is_absent(cls, value: Any) -> Any:
-        if not isinstance(value, dict):
-            return value
-        return {key: item for key, item in value.items() if item is not None}
-
-
-class Call(_Part):
+class Call(NullIsAbsent):
     """A tool call, or a task's gold action."""
 
     name: Text
     arguments: Any = {}
 
 
-class Message(_Part):
+class Message(NullIsAbsent):
     """A tool's reply is read as one too, and is not used."""
 
     role: Literal["system", "assistant", "user", "tool"]
@@ -55,16 +44,16 @@ class Message(_Part):
     tool_calls: list[Call] = []
 
 
-class _DatabaseCheck(_Part):
+class _DatabaseCheck(NullIsAbsent):
     db_match: bool | None = None
 
 
-class _Reward(_Part):
+class _Reward(NullIsAbsent):
     reward: float | None = None
     db_check: _DatabaseCheck = _DatabaseCheck()
 
 
-class Simulation(_Part):
+class Simulation(NullIsAbsent):
     """One trial of one task."""
 
     id: Label = ""
@@ -82,7 +71,7 @@ class Simulation(_Part):
         return value
 
 
-class Criteria(_Part):
+class Criteria(NullIsAbsent):
     """What τ² scored a task by."""
 
     actions: list[Call] = []
@@ -92,18 +81,18 @@ class Criteria(_Part):
     reward_basis: list[str] = ["DB", "COMMUNICATE"]
 
 
-class Scenario(_Part):
+class Scenario(NullIsAbsent):
     """What the simulated user was told."""
 
     persona: Text = ""
     instructions: Text | dict[str, Text | None] = ""
 
 
-class _InitialState(_Part):
+class _InitialState(NullIsAbsent):
     message_history: list[Any] = []
 
 
-class SourceTask(_Part):
+class SourceTask(NullIsAbsent):
     """A task as it was when the file was made."""
 
     id: Text
@@ -112,16 +101,16 @@ class SourceTask(_Part):
     evaluation_criteria: Criteria = Criteria()
 
 
-class _Player(_Part):
+class _Player(NullIsAbsent):
     implementation: Label = ""
     llm: Label = ""
 
 
-class _Environment(_Part):
+class _Environment(NullIsAbsent):
     domain_name: Label = ""
 
 
-class _Info(_Part):
+class _Info(NullIsAbsent):
     agent_info: _Player = _Player()
     user_info: _Player = _Player()
     environment_info: _Environment = _Environment()
@@ -129,11 +118,11 @@ class _Info(_Part):
     max_errors: int | None = None
 
 
-class _Listed(_Part):
+class _Listed(NullIsAbsent):
     id: Text
 
 
-class Results(_Part):
+class Results(NullIsAbsent):
     """A whole run."""
 
     info: _Info

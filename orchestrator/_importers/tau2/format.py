@@ -2,24 +2,18 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, Discriminator, Tag, model_validator
+from pydantic import Discriminator, Tag
 
 from orchestrate_scorers.evidence import Actor
+from orchestrator._files import NullIsAbsent
 from orchestrator._packs.format.pack_file import TaskId
 
 Side = Literal["assistant", "user"]
 Basis = Literal["DB", "COMMUNICATE", "ENV_ASSERTION", "ACTION", "NL_ASSERTION"]
 
 
-class _Part(BaseModel, extra="forbid", frozen=True, strict=True):
-    """Reads null as an absent key, since τ² writes it for every field that is unset."""
-
-    @model_validator(mode="before")
-    @classmethod
-    def _null_is_absent(cls, value: Any) -> Any:
-        if not isinstance(value, dict):
-            return value
-        return {key: item for key, item in value.items() if item is not None}
+class _Part(NullIsAbsent, extra="forbid", frozen=True, strict=True):
+    """τ² writes null for every field that is unset."""
 
 
 class Action(_Part, extra="ignore"):
