@@ -12,6 +12,7 @@ from .playing import load
 from .steps import call
 
 PACK = load("intake")
+WORLD = PACK.code.load(PACK.world_path).world
 TASKS = PACK.tasks(0)
 SCORERS = PACK.scorers(0)
 SCHEMAS = {name: tool.parameters for name, tool in PACK.tools.items()}
@@ -29,7 +30,7 @@ class Desk:
         self.trace = []
         state = {name: dict(records) for name, records in task.records.items()}
         self.session = Session(
-            PACK.world,
+            WORLD,
             task_id=task.id,
             seed=seed,
             now=task.now,
