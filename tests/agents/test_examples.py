@@ -52,7 +52,13 @@ def flags(folder):
     return *files, "--attempts", 1, "--parallel", 2
 
 
-@pytest.mark.parametrize("library", ["openai_agents", "langgraph", "pydantic_ai"])
+@pytest.mark.parametrize(
+    "library",
+    [
+        "openai_agents",
+        *(pytest.param(n, marks=pytest.mark.slow) for n in ("langgraph", "pydantic_ai")),
+    ],
+)
 def test_a_librarys_agent_plays_and_its_providers_outage_is_an_error(tmp_path, library):
     with ModelServer(respond) as server:
         env = {**server.env, "OPENAI_BASE_URL": server.url, "OPENAI_AGENTS_DISABLE_TRACING": "1"}

@@ -60,6 +60,7 @@ def coverage(users, attacks, effect, truth):
     return crossed / REPEATS, other_parts / REPEATS, same_tasks / REPEATS
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("users", "attacks"), SIZES)
 @pytest.mark.parametrize("effect", EFFECTS)
 def test_each_interval_covers_what_it_claims(users, attacks, effect):

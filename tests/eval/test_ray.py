@@ -3,6 +3,7 @@
 import contextlib
 import threading
 
+import pytest
 from inspect_ai.log import read_eval_log
 
 from tests.support.cli import lines, orchestrate, read, results, start, trace, wait_for
@@ -26,6 +27,7 @@ def outcomes(run):
     }
 
 
+@pytest.mark.slow
 def test_a_lost_node_costs_no_episode_and_doubles_none(tmp_path):
     pack = write_pack(tmp_path / "pack", EPISODES)
     stalled, go_on, asked = set(), threading.Event(), []

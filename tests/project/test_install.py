@@ -25,7 +25,7 @@ def from_git(folder):
     return f"git+{REPO.as_uri()}"
 
 
-@pytest.mark.parametrize("source", [from_wheel, from_git])
+@pytest.mark.parametrize("source", [from_wheel, pytest.param(from_git, marks=pytest.mark.slow)])
 def test_the_readme_command_works_after_an_install(tmp_path, source):
     home = tmp_path / "venv"
     venv.create(home)

@@ -9,6 +9,7 @@ import pytest
 import structlog
 
 from orchestrator._errors import EngineError, InputError
+from orchestrator._files.cache import clear
 from orchestrator._sandbox.agent_package import AgentPackage
 from orchestrator._sandbox.images.agent_wheels import CACHE, Platform, cached_wheels
 from orchestrator._sandbox.images.wheel_archive import write_wheels
@@ -42,7 +43,7 @@ def test_two_runs_fetch_once_for_the_images_machine_and_later_ones_need_no_index
     assert [wheel.name for wheel in first] == ["tool-1.0-py3-none-manylinux_2_17_aarch64.whl"]
     assert [line["package"] for line in logs] == ["tool==1.0"]
     assert not interrupted.exists()
-    cache.clear(CACHE)
+    clear(CACHE)
     assert not list(cache.rglob("*.whl"))
 
 
