@@ -17,7 +17,7 @@ from tests.support import tau2_source
 
 from .measure import Row, alternate, timed_eval
 
-_EPISODES = 48
+_EPISODES = 24
 _PARALLEL = 8
 _CALLS = 10
 _TAU2_NEEDS = [
@@ -46,6 +46,7 @@ def measure() -> Iterator[Row]:
             ours,
             lambda: _tau2s_milliseconds(source, script, "threads"),
             lambda: _tau2s_milliseconds(source, script, "processes"),
+            rounds=1,  # τ²'s side takes minutes.
         )
     yield Row("An airline episode, against τ² on 8 threads", "ms", milliseconds, threads, at_most=1)
     yield Row("The same, against τ² in 8 processes", "ms", milliseconds, processes)
