@@ -13,6 +13,7 @@ from orchestrator._simulator.versions import GUIDED
 
 from .program import Program, SetUp
 from .recorded import Recorded, RecordedMessage
+from .variants.variant import Variant
 
 
 class Frozen(BaseModel):
@@ -37,6 +38,7 @@ class Entry(Frozen):
     """Nobody but `steps` speaks for the user, not even to open."""
     recorded: Recorded | None = Field(None, exclude_if=lambda recorded: recorded is None)
     """Set where `steps` are a transcript's messages."""
+    variant: Variant | None = Field(None, exclude_if=lambda variant: variant is None)
 
 
 class Models(Frozen):

@@ -12,6 +12,7 @@ from orchestrator._packs.format.user import Persona
 
 from .job import Frozen
 from .recorded import Recorded
+from .variants.variant import PlayedVariant
 
 
 class Usage(BaseModel):
@@ -50,6 +51,8 @@ class Result(Frozen):
     case: str | None = Field(None, exclude_if=lambda case: case is None)
     recorded: Recorded | None = Field(None, exclude_if=lambda recorded: recorded is None)
     """What a transcript's own file says of it."""
+    variant: PlayedVariant | None = None
+    """What a sweep planted. None for its controls, and in any other run."""
     status: Literal["scored", "error"]
     stop_reason: str
     detail: str = ""

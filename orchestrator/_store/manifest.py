@@ -23,6 +23,7 @@ from orchestrator._settings import ModelSettings, RuntimeName, SandboxSettings, 
 from orchestrator._world import hashing
 
 from .figure_stamps import AuditStamp, FigureStamp, figure_stamps
+from .sweep_stamp import SweepStamp
 
 FORMAT_VERSION = 1
 WORDS_JUDGE = "words judge"
@@ -134,6 +135,7 @@ class Manifest(BaseModel):
     """Those whose own solution was due to pass first, and why that shows nothing."""
     figures: dict[str, FigureStamp] = Field({}, exclude_if=lambda figures: not figures)
     audit: AuditStamp | None = Field(None, exclude_if=lambda audit: audit is None)
+    sweep: SweepStamp | None = Field(None, exclude_if=lambda sweep: sweep is None)
     planned: int
     limit_flags: dict[str, Any] = {}
     """The limits that replaced every task's own."""

@@ -1,0 +1,1 @@
+"""What a sweep plants in an episode, and what came of it."""

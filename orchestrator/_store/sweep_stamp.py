@@ -1,0 +1,22 @@
+"""What a manifest records of a sweep."""
+
+from pydantic import BaseModel
+
+
+class SweepStamp(BaseModel):
+    """What a sweep was asked to plant, and how much of it this run holds, in all its shards."""
+
+    faults: bool
+    hazards: bool
+    sample: int | None = None
+    hazards_digest: str | None = None
+    """Of the set of hazards, a team's own included."""
+    hazard_names: list[str] = []
+    digest: str
+    """Of the variants that were drawn."""
+    possible: int
+    """The variants from which a sample is drawn. Each is played once a trial."""
+    variants: int
+    controls: int
+    not_tested: list[str] = []
+    """Sentences on what could not be planted, and why."""
