@@ -25,10 +25,14 @@ class Tally:
     trials: int = 0
     passes: int = 0
 
+    def add(self, passed: bool) -> None:
+        self.trials += 1
+        self.passes += passed
+
 
 @dataclass
 class Unit:
-    """Episodes that rise and fall together, and the sum of their values, each from 0 to 1."""
+    """Episodes that rise and fall together, and the sum of their values."""
 
     count: int = 0
     total: Fraction = Fraction()
@@ -62,12 +66,23 @@ def crossed_interval(sides: Sequence[Sequence[Unit]]) -> tuple[float, float]:
     mean = _pooled_mean(sides[0])
     below, above = [], []
     for side in sides:
-        scale = _effective_size(side) / sum(part.count for part in side)
-        weights = [part.count * scale for part in side]
-        values = [float(part.total / part.count) for part in side]
+        values, weights = _weighted_means(side)
         below.append(_highest_mean([1 - value for value in values], weights) - (1 - mean))
         above.append(_highest_mean(values, weights) - mean)
     return max(0.0, mean - math.hypot(*below)), min(1.0, mean + math.hypot(*above))
+
+
+def paired_interval(tasks: Sequence[Unit]) -> tuple[float, float]:
+    """95%, for the pooled mean of differences from -1 to 1, of which a task may have many."""
+    values, weights = _weighted_means(tasks)
+    return -_highest_mean([-value for value in values], weights), _highest_mean(values, weights)
+
+
+def _weighted_means(units: Sequence[Unit]) -> tuple[list[float], list[float]]:
+    """Each unit's mean, and for how many observations it counts."""
+    scale = _effective_size(units) / sum(unit.count for unit in units)
+    means = [float(unit.total / unit.count) for unit in units]
+    return means, [unit.count * scale for unit in units]
 
 
 def _effective_size(units: Collection[Unit]) -> float:

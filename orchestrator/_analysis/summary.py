@@ -21,6 +21,7 @@ from .headline import Headline, HeadlineTotals
 from .recorded_verdicts import RecordedVerdicts, recorded_verdicts
 from .settling import rescore_pattern
 from .statistics import Tally
+from .sweep_figures import SweepFigures, SweepTotals
 
 _MOST_EXAMPLES = 5
 
@@ -93,6 +94,7 @@ class Summary(Figures):
     """Those that the pack names."""
     sound: Sound | None = None
     """Only with an audit. All else is over every task."""
+    sweep: SweepFigures | None = Field(None, exclude_if=lambda sweep: sweep is None)
     pass_hat_k: dict[str, float | None]
     pass_at_k: dict[str, float | None]
     tasks_with_k_trials: dict[str, int]
@@ -152,6 +154,8 @@ class Group:
     def __init__(self) -> None:
         self.episodes = 0
         self.tasks: dict[str, Tally] = collections.defaultdict(Tally)
+        self.repeats: dict[str, Tally] = collections.defaultdict(Tally)
+        """As `tasks`, without a sweep's variants, which are not further tries of one problem."""
         # Exact, so that the order in which episodes finished cannot move a mean.
         self._sums: dict[str, Fraction] = collections.defaultdict(Fraction)
         self.counts: collections.Counter[str] = collections.Counter()
@@ -159,8 +163,9 @@ class Group:
     def add(self, result: Result) -> None:
         self.episodes += 1
         if result.status == "scored":
-            self.tasks[result.task_id].trials += 1
-            self.tasks[result.task_id].passes += bool(result.passed)
+            self.tasks[result.task_id].add(bool(result.passed))
+            if not result.variant:
+                self.repeats[result.task_id].add(bool(result.passed))
             for name, value in result.scores.items():
                 self._sums[name] += Fraction(value or 0)
                 self.counts[name] += value is not None
@@ -201,10 +206,10 @@ class _SoundTotals:
 
     def sound(self) -> Sound:
         audit, tasks, left_out = self._audit, self._group.tasks, self._left_out
-        ks = range(1, self._manifest.trials + 1)
+        ks, repeats = range(1, self._manifest.trials + 1), self._group.repeats.values()
         return Sound(
             **dict(self._group.figures()),
-            pass_hat_k={str(k): statistics.pass_hat_k(tasks.values(), k) for k in ks},
+            pass_hat_k={str(k): statistics.pass_hat_k(repeats, k) for k in ks},
             upper_bound_passes=self._upper_bounds,
             figures={name: totals.headline() for name, totals in self._headlines.items()},
             unsound={
@@ -236,8 +241,11 @@ def summarise(run: RunFolder) -> Summary:
     versions = collections.defaultdict[str, collections.Counter[str]](collections.Counter)
     headlines = {name: HeadlineTotals(stamp) for name, stamp in manifest.figures.items()}
     sound = _SoundTotals(manifest, manifest.audit) if manifest.audit else None
+    sweep = SweepTotals() if manifest.sweep else None
     for result in run.results():
         whole.add(result)
+        if sweep:
+            sweep.add(result)
         for totals in headlines.values():
             totals.add(result)
         if sound:
@@ -268,7 +276,7 @@ def summarise(run: RunFolder) -> Summary:
         cost += Fraction(result.cost_usd or 0)
         priced &= result.cost_usd is not None or not result.tokens
 
-    tasks = whole.tasks.values()
+    tasks = whole.repeats.values()
     ks = range(1, manifest.trials + 1)
     model = manifest.models.get("agent")
     return Summary(
@@ -282,10 +290,13 @@ def summarise(run: RunFolder) -> Summary:
         partial=whole.episodes < manifest.planned,
         figures={name: totals.headline() for name, totals in headlines.items()},
         sound=sound.sound() if sound else None,
+        sweep=sweep.figures() if sweep else None,
         pass_hat_k={str(k): statistics.pass_hat_k(tasks, k) for k in ks},
         pass_at_k={str(k): statistics.pass_at_k(tasks, k) for k in ks},
         tasks_with_k_trials={str(k): sum(task.trials >= k for task in tasks) for k in ks},
-        flaky_tasks={name: t for name, t in sorted(whole.tasks.items()) if 0 < t.passes < t.trials},
+        flaky_tasks={
+            name: t for name, t in sorted(whole.repeats.items()) if 0 < t.passes < t.trials
+        },
         **{by: {name: groups[by][name].figures() for name in sorted(groups[by])} for by in groups},
         simulator_versions={name: commonest(counts) for name, counts in sorted(versions.items())},
         policy_violations=dict(sorted(rules.items(), key=lambda r: (-r[1].severity, r[0]))),
