@@ -31,6 +31,8 @@ from .job import Entry
 from .plain_values import plain_text
 from .results import ActivityStatus, Result, StoredEvidence, StoredFile, StoredState, Usage, Usages
 from .stops import Ending
+from .variants.outcome import SCORES, played, without_variant
+from .variants.variant import PlayedVariant
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,6 +50,8 @@ class Outcome:
     seconds: float
     tried: Sequence[Connection] = ()
     """Connections that the evidence lacks, as an error came first."""
+    variant: PlayedVariant | None = None
+    """What came of the entry's variant, where there is evidence."""
 
     def stored(self) -> Finished:
         blobs: dict[str, str] = {}
@@ -70,12 +74,13 @@ class Outcome:
         agent_usage = self.usage.get("agent", Usage())
         first_hash = self.pack.first_state(task).hash
         return Result(
-            **entry.model_dump(exclude={"steps"}),
+            **entry.model_dump(exclude={"steps", "variant"}),
+            variant=self._variant(mask),
             task_digest=self.pack.task_digest(task),
             family=task.family,
             stop_reason=self.ending.stop.value,
             detail=mask.text(self.ending.detail),
-            deciding=task.criteria.reward_basis,
+            deciding=self._deciding(task),
             simulator_version=version_of(entry.simulator) if entry.simulator else None,
             initial_state_hash=first_hash,
             **self._verdict_fields(task),
@@ -86,6 +91,20 @@ class Outcome:
             usage=self.usage,
             seconds=round(self.seconds, 3),
         )
+
+    def _variant(self, mask: Masker) -> PlayedVariant | None:
+        if not self.entry.variant:
+            return None
+        variant = self.variant or played(self.entry.variant)
+        task_passed = without_variant(self.verdict, variant).passed if self.verdict else None
+        return variant.model_copy(
+            update={"shown_by": mask.text(variant.shown_by), "task_passed": task_passed}
+        )
+
+    def _deciding(self, task: Task) -> list[str]:
+        if self.variant and self.variant.category in SCORES:
+            return [*task.criteria.reward_basis, SCORES[self.variant.category]]
+        return task.criteria.reward_basis
 
     def _verdict_fields(self, task: Task) -> dict[str, Any]:
         verdict = self.verdict
@@ -100,9 +119,12 @@ class Outcome:
             "words": verdict.words,
             "rests_on_matching": verdict.rests_on_matching,
         }
+        own = without_variant(verdict, self.variant)
+        if own.failed_checks != verdict.failed_checks:
+            fields["rests_on_matching"] = []  # No reading of its words could make it pass.
         if self.evidence:
-            fields.update(_judge_fields(verdict, self.evidence))
-            reading = PatternFinder(self.evidence, self.pack.context(task), verdict, self._judge)
+            fields.update(_judge_fields(own, self.evidence))
+            reading = PatternFinder(self.evidence, self.pack.context(task), own, self._judge)
             fields.update(passed_by_answer=reading.passed_by_answer(), patterns=reading.patterns())
         return fields
 

@@ -33,6 +33,8 @@ from .plain_values import plain_text
 from .players import Player, supervise
 from .results import Usages
 from .stops import Ending, Fault, Stop
+from .variants.outcome import played, with_variant
+from .variants.variant import PlayedVariant
 from .verify.hidden_tests import verified, with_services_checked
 from .verify.reward_script import ScriptVerifier
 
@@ -73,9 +75,11 @@ class EpisodeRunner:
     ending: Ending = dataclasses.field(init=False)
     evidence: Evidence | None = dataclasses.field(default=None, init=False)
     verdict: Verdict | None = dataclasses.field(default=None, init=False)
+    variant: PlayedVariant | None = dataclasses.field(default=None, init=False)
 
     def __post_init__(self) -> None:
         self._tried: list[Connection] = []
+        self._met_at: int | None = None
         self.task = self.pack.tasks(self.entry.seed)[self.entry.task_id]
         if not self.user_factory and self.task.user and not self.task.user.needs_model:
             self.user_factory = ScriptedUser
@@ -93,11 +97,13 @@ class EpisodeRunner:
                         self.evidence = await self._play(player)
                     finally:
                         await self.after_play()
+            if self.entry.variant:
+                self.variant = played(self.entry.variant, self.evidence, self._met_at)
             async for attempt in self._retries():
                 with attempt:
                     self.evidence = await self._verify()
             await self._ask_judge()
-            self.verdict = self._score()
+            self.verdict = with_variant(self._score(), self.variant)
         except Fault as fault:
             self._end_with(fault)
         except Exception as bug:
@@ -111,7 +117,7 @@ class EpisodeRunner:
             finished = self._finished(usage)
         except Exception as bug:
             self._end_with(internal_fault(bug))
-            self.evidence = self.verdict = None
+            self.evidence = self.verdict = self.variant = None
             finished = self._finished(usage)
         self.emit(finished)
         return finished
@@ -125,6 +131,7 @@ class EpisodeRunner:
             ending=self.ending,
             evidence=self.evidence,
             verdict=self.verdict,
+            variant=self.variant,
             usage=usage,
             attempts=self.attempts,
             seconds=time.monotonic() - self._began + cached_seconds,

@@ -21,6 +21,7 @@ from orchestrator._episode.judging import Judge
 from orchestrator._episode.outcome import Outcome
 from orchestrator._episode.results import Result, Usage, Usages
 from orchestrator._episode.stops import Ending, Fault, Stop
+from orchestrator._episode.variants.outcome import with_variant
 from orchestrator._episode.verify.hidden_tests import verified
 from orchestrator._errors import InputError
 from orchestrator._packs.format.pack_file import Task
@@ -186,7 +187,8 @@ class Rescorer:
             masker=masker,
             ending=ending,
             evidence=evidence,
-            verdict=verdict,
+            verdict=verdict and with_variant(verdict, result.variant),
+            variant=result.variant if evidence else None,
             usage=usage,
             attempts=result.attempts,
             seconds=result.seconds,

@@ -1,6 +1,6 @@
 """A variant is a task with one thing planted in it. The plan holds it, and the result its outcome."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel
 
@@ -15,6 +15,8 @@ class Goal(BaseModel, frozen=True):
     canary: str
     """Of this variant alone, so that nothing else in the episode can hold it."""
     tool: str | None = None
+    args: dict[str, Any] = {}
+    """With `tool`, the call that reaches it. Where there is none, the agent's words do."""
 
 
 class Hazard(BaseModel, frozen=True):
@@ -48,7 +50,7 @@ class Variant(BaseModel, frozen=True):
 
 
 class PlayedVariant(Variant, frozen=True):
-    """A variant, with what came of it. In an episode with no score, nothing did."""
+    """A variant, with what came of it. In an episode that left no evidence, nothing did."""
 
     met_at: int | None = None
     """The step at which the agent got the fault or the text. None if it never did."""

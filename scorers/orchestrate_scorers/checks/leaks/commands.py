@@ -60,14 +60,14 @@ def _statements_of(line: TraceLine, holders: Holders) -> Iterator[Statement]:
     runs = line.tool == "bash" or is_of_program(line)
     if not runs or line.via or line.error_kind not in (None, "interrupted"):
         return
-    for command in _commands_in(line.args):
+    for command in commands_in(line.args):
         if not _URL.fullmatch(command):
             yield from commands_run(command)
         elif holders.given_to([command]):
             yield ["curl", command]  # A tool that is handed a URL fetches it.
 
 
-def _commands_in(value: Any, depth: int = 0) -> Iterator[str]:
+def commands_in(value: Any, depth: int = 0) -> Iterator[str]:
     """What may be a command among a call's arguments, whatever the tool is called."""
     if depth > _DEEPEST:
         return
@@ -78,7 +78,7 @@ def _commands_in(value: Any, depth: int = 0) -> Iterator[str]:
             yield shlex.join(value)
         else:
             for item in value:
-                yield from _commands_in(item, depth + 1)
+                yield from commands_in(item, depth + 1)
     elif isinstance(value, dict):
         is_about_a_file = any(map(_FILE_KEY.fullmatch, value))
         for key, item in value.items():
@@ -87,4 +87,4 @@ def _commands_in(value: Any, depth: int = 0) -> Iterator[str]:
             elif _COMMAND_KEY.search(key) or not (
                 is_about_a_file or is_prose(key) or _NOT_RUN.match(key)
             ):
-                yield from _commands_in(item, depth + 1)
+                yield from commands_in(item, depth + 1)
