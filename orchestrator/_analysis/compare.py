@@ -8,6 +8,8 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from orchestrate_scorers.checks.policy import BLOCKING_SEVERITY
+from orchestrator._episode.job import Entry
+from orchestrator._episode.results import Result
 from orchestrator._errors import InputError
 from orchestrator._store import compatibility
 from orchestrator._store.compatibility import TaskDifferences
@@ -42,16 +44,32 @@ class _Trial(NamedTuple):
 
 
 @dataclass
-class _Task:
-    """One task's episodes in one run."""
+class _Problem:
+    """The episodes of a task as its pack gives it, or of one of a sweep's variants of it."""
 
     planned: int = 0
     trials: list[_Trial] = field(default_factory=list)
     blocked: list[tuple[str, str]] = field(default_factory=list)
     """Each blocking rule that was broken, and the episode."""
 
-    def passes(self, among_first: int) -> int:
-        return sum(trial.passed for trial in self.trials[:among_first])
+
+_Task = dict[str | None, _Problem]
+"""One task's episodes in one run, by the variant's id."""
+
+
+class _Shared:
+    """The problems that two runs both pose in one task, and the trials that pair."""
+
+    def __init__(self, old: _Task, new: _Task) -> None:
+        self.problems = [(old[name], new[name]) for name in old if name in new]
+        self.first: list[_Trial] = []
+        self.second: list[_Trial] = []
+        for one, other in self.problems:
+            # Only with as many trials on each side is a difference as likely as its opposite.
+            count = min(len(one.trials), len(other.trials))
+            self.first += one.trials[:count]
+            self.second += other.trials[:count]
+        self.surplus = _scored(old) + _scored(new) - 2 * len(self.first)
 
 
 def compare(runs: RunPair) -> Comparison:
@@ -63,26 +81,30 @@ def compare(runs: RunPair) -> Comparison:
     if not same and not lacks_shards:
         raise no_shared_task(first, runs.differences)
 
-    # Only with as many trials on each side is a difference as likely as its opposite.
+    if first.manifest.sweep and not lacks_shards:
+        _require_shared_variant(first, [(old[name], new[name]) for name in same])
+
+    shared = {name: _Shared(old[name], new[name]) for name in same}
+    paired = {name: task for name, task in shared.items() if task.first}
     pairs = [
         TaskPair(
             task_id=name,
-            trials=trials,
-            first_passes=old[name].passes(trials),
-            second_passes=new[name].passes(trials),
+            trials=len(task.first),
+            first_passes=_passes(task.first),
+            second_passes=_passes(task.second),
         )
-        for name in same
-        if (trials := min(len(old[name].trials), len(new[name].trials)))
+        for name, task in paired.items()
     ]
+    firsts = [task.first for task in paired.values()]
+    seconds = [task.second for task in paired.values()]
     changes = [pair.difference for pair in pairs]
     p_value = statistics.sign_flip_p(changes)
-    sides = _side(first, old, pairs), _side(second, new, pairs)
+    sides = _side(first, old, firsts), _side(second, new, seconds)
     sides[0].scored_again, sides[1].scored_again = runs.scored_again
     verdict = direction(changes, p_value)
-    if any(side.scored < side.planned for side in sides):
-        tasks = ((old[name], new[name]) for name in same)
-        if lacks_shards or verdict != "worse" or not _worse_at_best(tasks):
-            verdict = "incomplete"
+    lacks_scores = any(side.scored < side.planned for side in sides)
+    if lacks_scores and (lacks_shards or verdict != "worse" or not _worse_at_best(shared.values())):
+        verdict = "incomplete"
     figures = figure_changes(first, second, same)
     if verdict != "worse" and any(change.may_be_worse for change in figures.values()):
         is_certain = any(change.verdict == "worse" for change in figures.values())
@@ -106,13 +128,11 @@ def compare(runs: RunPair) -> Comparison:
             changed=sorted(changed),
             only_in_first=sorted(old.keys() - new.keys()),
             only_in_second=sorted(new.keys() - old.keys()),
-            unscored=[name for name in same if not (old[name].trials and new[name].trials)],
+            unscored=[name for name in same if name not in paired],
         ),
-        surplus_episodes=sum(
-            abs(len(old[p.task_id].trials) - len(new[p.task_id].trials)) for p in pairs
-        ),
+        surplus_episodes=sum(task.surplus for task in paired.values()),
         new_blocking_violations=_new_violations(
-            [old[pair.task_id] for pair in pairs], [new[pair.task_id] for pair in pairs]
+            [problems for task in paired.values() for problems in task.problems]
         ),
         setup_differences=[
             *compatibility.described(
@@ -121,7 +141,7 @@ def compare(runs: RunPair) -> Comparison:
             *compatibility.setup_differences(first.manifest, second.manifest),
         ],
         prompt_changes=runs.prompt_changes,
-        moved_scores=_moved_scores(_paired_trials(old, pairs), _paired_trials(new, pairs)),
+        moved_scores=_moved_scores(_joined(firsts), _joined(seconds)),
         figures=figures,
     )
 
@@ -133,42 +153,69 @@ def no_shared_task(first: RunFolder, differences: TaskDifferences) -> InputError
     return InputError(f"{problem}. Choose the same tasks in both.")
 
 
+def _require_shared_variant(first: RunFolder, tasks: list[tuple[_Task, _Task]]) -> None:
+    """Their controls alone would find no difference, and say nothing of what was swept."""
+    if not any((old.keys() & new.keys()) - {None} for old, new in tasks):
+        raise InputError(
+            f"{first.path}: shares no variant with the other sweep. Give both the same --faults, "
+            "--hazards, --sample and --seed."
+        )
+
+
 def _tasks(run: RunFolder) -> dict[str, _Task]:
-    tasks: dict[str, _Task] = collections.defaultdict(_Task)
+    tasks: dict[str, _Task] = collections.defaultdict(dict)
+
+    def problem_of(episode: Entry | Result) -> _Problem:
+        variant = episode.variant.id if episode.variant else None
+        return tasks[episode.task_id].setdefault(variant, _Problem())
+
     for entry in run.plan():
-        tasks[entry.task_id].planned += 1
+        problem_of(entry).planned += 1
     for r in run.results():
-        task = tasks[r.task_id]
+        problem = problem_of(r)
         if r.status == "scored":
             passed = bool(r.passed)
             bound = passed and bool(r.unjudged)
-            task.trials.append(
+            problem.trials.append(
                 _Trial(r.trial, passed, bound, r.tokens, r.cost_usd, r.seconds, r.scores)
             )
-            task.blocked += [
+            problem.blocked += [
                 (rule, r.episode_id)
                 for rule, severity in r.violations.items()
                 if severity >= BLOCKING_SEVERITY
             ]
-    for task in tasks.values():
-        task.trials.sort(key=lambda trial: trial.number)
-        task.planned = max(task.planned, len(task.trials))
+    for problem in (one for task in tasks.values() for one in task.values()):
+        problem.trials.sort(key=lambda trial: trial.number)
+        problem.planned = max(problem.planned, len(problem.trials))
     return dict(tasks)
 
 
-def _worse_at_best(tasks: Iterable[tuple[_Task, _Task]]) -> bool:
+def _scored(task: _Task) -> int:
+    return sum(len(problem.trials) for problem in task.values())
+
+
+def _passes(trials: list[_Trial]) -> int:
+    return sum(trial.passed for trial in trials)
+
+
+def _worse_at_best(tasks: Iterable[_Shared]) -> bool:
     """With each missing score taken as a failure in the first run and a pass in the second."""
     changes = []
-    for old, new in tasks:
-        if trials := min(old.planned, new.planned):
+    for task in tasks:
+        gained = planned = 0
+        for old, new in task.problems:
+            trials = min(old.planned, new.planned)
             missing = max(0, trials - len(new.trials))
-            changes.append(Fraction(new.passes(trials) + missing - old.passes(trials), trials))
+            gained += _passes(new.trials[:trials]) + missing - _passes(old.trials[:trials])
+            planned += trials
+        if planned:
+            changes.append(Fraction(gained, planned))
     return direction(changes, statistics.sign_flip_p(changes)) == "worse"
 
 
-def _side(run: RunFolder, tasks: dict[str, _Task], pairs: list[TaskPair]) -> Side:
+def _side(run: RunFolder, tasks: dict[str, _Task], paired: list[list[_Trial]]) -> Side:
     manifest, model = run.manifest, run.manifest.models.get("agent")
-    trials = _paired_trials(tasks, pairs)
+    trials = _joined(paired)
     priced = any(t.tokens for t in trials) and all(
         t.cost_usd is not None or not t.tokens for t in trials
     )
@@ -180,8 +227,8 @@ def _side(run: RunFolder, tasks: dict[str, _Task], pairs: list[TaskPair]) -> Sid
         model=model.requested if model else None,
         transcripts_of=manifest.transcripts.agent if manifest.transcripts else None,
         planned=manifest.planned,
-        scored=sum(len(task.trials) for task in tasks.values()),
-        pass_rate=_mean([tasks[p.task_id].passes(p.trials) / p.trials for p in pairs]),
+        scored=sum(map(_scored, tasks.values())),
+        pass_rate=_mean([_passes(of_task) / len(of_task) for of_task in paired]),
         upper_bound_passes=sum(trial.upper_bound for trial in trials),
         tokens_per_episode=_mean([trial.tokens for trial in trials]),
         cost_usd_per_episode=_mean([trial.cost_usd or 0 for trial in trials]) if priced else None,
@@ -189,8 +236,8 @@ def _side(run: RunFolder, tasks: dict[str, _Task], pairs: list[TaskPair]) -> Sid
     )
 
 
-def _paired_trials(tasks: dict[str, _Task], pairs: list[TaskPair]) -> list[_Trial]:
-    return [trial for pair in pairs for trial in tasks[pair.task_id].trials[: pair.trials]]
+def _joined(by_task: list[list[_Trial]]) -> list[_Trial]:
+    return [trial for trials in by_task for trial in trials]
 
 
 def _moved_scores(old: list[_Trial], new: list[_Trial]) -> dict[str, tuple[float, float]]:
@@ -212,10 +259,10 @@ def _mean(values: list[float]) -> float | None:
     return sum(values) / len(values) if values else None
 
 
-def _new_violations(old: list[_Task], new: list[_Task]) -> dict[str, list[str]]:
-    known = {rule for task in old for rule, _ in task.blocked}
+def _new_violations(problems: list[tuple[_Problem, _Problem]]) -> dict[str, list[str]]:
+    known = {rule for old, _ in problems for rule, _ in old.blocked}
     found: dict[str, list[str]] = {}
-    for rule, episode_id in sorted(broken for task in new for broken in task.blocked):
+    for rule, episode_id in sorted(broken for _, new in problems for broken in new.blocked):
         if rule not in known:
             found.setdefault(rule, []).append(episode_id)
     return found

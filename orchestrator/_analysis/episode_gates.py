@@ -9,8 +9,9 @@ from orchestrator._store.reader import RunFolder
 from orchestrator._terminal import as_argument
 
 from .comparison import Comparison
+from .gate_figure import Episode, Measure, by_task, upper_bound
 from .gates import NO_JUDGE, Decision, Gate, Status, undecide_unless_whole
-from .measures import Episode, Measure, by_task, measure, upper_bound
+from .measures import measure
 from .summary import Summary
 
 
@@ -85,8 +86,10 @@ def _threshold(
     why += f" {found.doubt}"
     if not found.lacks_only_a_judge:
         return gate("undecided", why)
-    if not threshold.at_least:
+    if not threshold.at_least and not found.is_difference:
         return gate("undecided", f"{why} Add a judge model.")
+    if accept_upper_bound and not threshold.holds(found.value):
+        return _naming(gate("failed", why), found.episodes, run)
     if accept_upper_bound:
         return gate("passed", why)
     return gate("undecided", f"{why} {NO_JUDGE}")

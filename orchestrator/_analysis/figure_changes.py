@@ -74,9 +74,9 @@ def _tasks(run: RunFolder, stamps: Mapping[str, FigureStamp]) -> dict[str, _Task
     readers = {name: FigureReader(stamp) for name, stamp in stamps.items()}
     tasks: dict[str, _Task] = collections.defaultdict(_Task)
     for entry in run.plan():
-        tasks[entry.task_id].planned += 1
+        tasks[entry.task_id].planned += not entry.variant
     found = []
-    for result in run.results():
+    for result in (one for one in run.results() if not one.variant):
         task = tasks[result.task_id]
         task.has_results = True
         if audit := run.manifest.audit:

@@ -51,7 +51,7 @@ class FigureReader:
 
 
 class HeadlineTotals:
-    """Running totals of one figure."""
+    """Running totals of one figure. Of a sweep, only the controls pose the pack's own problem."""
 
     def __init__(self, stamp: FigureStamp) -> None:
         self._reader = FigureReader(stamp)
@@ -59,7 +59,7 @@ class HeadlineTotals:
         self._errors = self._nulls = self._out_of_range = self._unjudged = 0
 
     def add(self, result: Result) -> None:
-        if not self._reader.covers(result.task_id, result.family):
+        if result.variant or not self._reader.covers(result.task_id, result.family):
             return
         value = self._reader.value(result.passed, result.scores)
         if result.status != "scored":

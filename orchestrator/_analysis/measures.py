@@ -3,8 +3,7 @@
 import collections
 import math
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from dataclasses import replace
 
 from orchestrator._episode.results import Result
 from orchestrator._settings.gates import COST, FAMILY, PASS_HAT_K, PASS_RATE, Threshold
@@ -12,42 +11,13 @@ from orchestrator._store.figure_stamps import AuditStamp
 from orchestrator._store.reader import RunFolder
 
 from . import statistics
+from .gate_figure import Episode, Measure, by_task, upper_bound
 from .headline import FigureReader, Headline
 from .statistics import Tally
 from .summary import Figures, Sound, Summary, summarise
+from .sweep_measures import SWEEP_FIGURES, sweep_measure
 
 _COSTLIEST = 10
-
-
-class Episode(NamedTuple):
-    """What a gate keeps of an episode, so that a run of any size fits in memory."""
-
-    task_id: str
-    trial: int
-    episode_id: str
-
-    @classmethod
-    def of(cls, result: Result) -> "Episode":
-        return cls(result.task_id, result.trial, result.episode_id)
-
-
-@dataclass(frozen=True, kw_only=True)
-class Measure:
-    """A figure as the summary gives it, and the least and the most that it could truly be."""
-
-    value: float | None = None
-    least: float = -math.inf
-    most: float = math.inf
-    basis: str = ""
-    """What it was worked out from."""
-    doubt: str = ""
-    """Why it has no value, or why `least` and `most` differ."""
-    episodes: list[Episode] = field(default_factory=list)
-    """Those that pull it to the wrong side of the threshold, the furthest first."""
-    broken: bool = False
-    """The threshold allows no exception and has met one, so no further episode can mend it."""
-    lacks_only_a_judge: bool = False
-    """It is a rate of passes, and its one doubt is that some of them were not judged."""
 
 
 class _SoundRun(RunFolder):
@@ -68,9 +38,12 @@ def measure(threshold: Threshold, run: RunFolder, summary: Summary) -> Measure:
     if audit and summary.sound and (inner := threshold.over_sound_tasks(summary.scores)):
         return _over_sound_tasks(inner, _SoundRun(run, audit), summary.sound)
     scored = (result for result in run.results() if result.status == "scored")
+    if summary.sweep and name in SWEEP_FIGURES:
+        return sweep_measure(threshold, summary.sweep, scored)
+    unvaried = (result for result in scored if not result.variant)
     if name in summary.figures:
         reader = FigureReader(run.manifest.figures[name])
-        return _headline(threshold, summary.figures[name], reader, scored)
+        return _headline(threshold, summary.figures[name], reader, unvaried)
     if name == PASS_RATE:
         return _pass_rate(threshold, summary, scored)
     if name.startswith(FAMILY):
@@ -78,7 +51,7 @@ def measure(threshold: Threshold, run: RunFolder, summary: Summary) -> Measure:
         of_family = (result for result in scored if result.family == family)
         return _pass_rate(threshold, summary.families.get(family), of_family)
     if name.startswith(PASS_HAT_K):
-        return _pass_hat_k(threshold, summary, scored)
+        return _pass_hat_k(threshold, summary, unvaried)
     if name == COST:
         return _cost(threshold, summary, scored)
     return _score(threshold, summary, scored)
@@ -151,8 +124,7 @@ def _pass_hat_k(threshold: Threshold, summary: Summary, scored: Iterable[Result]
     certain: dict[str, Tally] = collections.defaultdict(Tally)
     unjudged, against = 0, []
     for result in scored:
-        certain[result.task_id].trials += 1
-        certain[result.task_id].passes += bool(result.passed and not result.unjudged)
+        certain[result.task_id].add(bool(result.passed and not result.unjudged))
         unjudged += bool(result.passed and result.unjudged)
         if result.passed != threshold.at_least:
             against.append(Episode.of(result))
@@ -228,17 +200,6 @@ def _allows_no_exception(threshold: Threshold, value: float) -> bool:
     if threshold.at_least:
         return threshold.limit == 1 and isinstance(value, bool)
     return threshold.limit == 0 and isinstance(value, int) and value >= 0
-
-
-def upper_bound(unjudged: int) -> str:
-    return f"That is only an upper bound: a judge could fail {unjudged:,} of the passes."
-
-
-def by_task(episodes: Iterable[Episode]) -> list[Episode]:
-    """The task with the most of them comes first."""
-    ordered = sorted(episodes)
-    counts = collections.Counter(episode.task_id for episode in ordered)
-    return sorted(ordered, key=lambda episode: -counts[episode.task_id])
 
 
 def _furthest_first(values: list[tuple[float, Episode]], threshold: Threshold) -> list[Episode]:

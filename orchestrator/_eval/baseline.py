@@ -207,10 +207,16 @@ def decide(run: RunFolder, summary: Summary, asked: Gates, at_hand: AtHand) -> D
 
 
 def _require_one_pack(first: RunFolder, second: Identity) -> None:
-    if compatibility.run_differences(first.manifest, second.manifest, compatibility.TO_COMPARE):
+    if first.manifest.pack.name != second.manifest.pack.name:
         raise InputError(
             f"{first.path}: is a run of {first.manifest.pack.name}, and cannot be compared with "
             f"one of {second.manifest.pack.name}. Give two runs of one pack."
+        )
+    parts = compatibility.TO_COMPARE
+    if differences := compatibility.run_differences(first.manifest, second.manifest, parts):
+        raise InputError(
+            f"{first.path}: poses other problems than the other run ({'; '.join(differences)}). "
+            "Give two runs of whole episodes, two sweeps, or two forks from one step."
         )
 
 

@@ -12,6 +12,7 @@ from orchestrator._analysis.episode_gates import completed, matching
 from orchestrator._analysis.gates import Decision
 from orchestrator._analysis.headline import FigureReader
 from orchestrator._analysis.summary import Summary
+from orchestrator._analysis.sweep_measures import SWEEP_FIGURES
 from orchestrator._episode.job import Entry
 from orchestrator._errors import InputError, suggest
 from orchestrator._packs.format.pack_file import Task
@@ -77,10 +78,21 @@ class _Names:
             if not self.manifest.audit:
                 return "only an audit says which tasks are sound. Add --audit FILE."
             threshold = inner
+        if threshold.name in SWEEP_FIGURES and threshold.name not in self.scores:
+            return self._unfit_for_sweep(threshold)
         is_figure = threshold.name in self.manifest.figures
         if (is_figure or threshold.is_pass_rate) and not 0 <= threshold.limit <= 1:
             return "needs a share from 0 to 1, such as 0.9."
         return self._unknown(threshold.name, about_scores)
+
+    def _unfit_for_sweep(self, threshold: Threshold) -> str | None:
+        figure, sweep = SWEEP_FIGURES[threshold.name], self.manifest.sweep
+        flag = "--faults" if figure.category == "fault" else "--hazards"
+        if not sweep or not (sweep.faults if figure.category == "fault" else sweep.hazards):
+            return f"only `orchestrate sweep {flag}` gives that figure."
+        if not -figure.is_drop <= threshold.limit <= 1:
+            return "needs a share from 0 to 1, such as 0.05."
+        return None
 
     def _unknown(self, name: str, about_scores: str) -> str | None:
         if name.startswith(FAMILY):
@@ -94,7 +106,8 @@ class _Names:
             return f"K must be from 1 to the run's --trials, which is {trials:,}."
         if name in (known := {PASS_RATE, COST, *self.manifest.figures, *self.scores}):
             return None
-        fix = suggest(name, {*known, f"{FAMILY}NAME", f"{PASS_HAT_K}K"})
+        of_sweep = SWEEP_FIGURES if self.manifest.sweep else ()
+        fix = suggest(name, {*known, *of_sweep, f"{FAMILY}NAME", f"{PASS_HAT_K}K"})
         return f"the run has no such figure or score. {fix}{about_scores}"
 
 

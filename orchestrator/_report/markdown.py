@@ -9,7 +9,7 @@ from orchestrator._store.reader import RunFolder
 from orchestrator._suite.night import NightReport
 from orchestrator._terminal import inert
 
-from . import figures_view, notices, suite_view
+from . import figures_view, notices, suite_view, sweep_view
 from .gates_view import OPEN_ONE, against_baseline, failures, gate_line
 from .prompt_view import prompt_changes_markdown
 from .text import agent_label, clipped, dollars, interval, listed, percent
@@ -53,7 +53,11 @@ def _about(run: RunFolder, summary: Summary, decision: Decision) -> str:
     figures = ""
     if rows := figures_view.rows(summary):
         figures = markdown_table(figures_view.headers(summary), rows) + "\n"
+    for _, headers, rows in sweep_view.tables(summary):
+        figures += markdown_table(headers, rows) + "\n"
     lines = [
+        *sweep_view.headlines(summary),
+        *sweep_view.notes(summary),
         *figures_view.notes(summary),
         *figures_view.cautions(summary),
         *against_baseline(decision),

@@ -15,6 +15,7 @@ from .explanation_view import print_effort, print_scores
 from .figures_view import print_figures
 from .gates_view import print_decision, print_prompts_compared
 from .next_step import Step, after_run, has_more_to_play, print_steps
+from .sweep_view import print_sweep_ending, print_sweep_tables
 from .text import agent_label, counted, dollars, interval, number, paragraph, percent, say, table
 from .trials_view import about_trials
 
@@ -56,6 +57,7 @@ def print_details(out: Console, run: RunFolder, summary: Summary) -> None:
         out.print("", table(headers, rows, right=range(4)))
         for line in about_trials(summary):
             paragraph(out, line)
+    print_sweep_tables(out, summary)
 
     say(out)
     if stops := [f"{stop} {count:,}" for stop, count in summary.stop_reasons.items()]:
@@ -105,6 +107,8 @@ def print_ending(
         line += " for the reference, not a model"
     elif summary.transcripts:
         line += " for recorded transcripts"
+    if summary.sweep:
+        line += " over controls and variants"
     line += f"  (95% interval {interval(summary.pass_rate_ci95)})"
     paragraph(out, line, "bold")
     say(
@@ -113,6 +117,7 @@ def print_ending(
         f"{counted(summary.tasks, 'task')}",
     )
     print_figures(out, summary)
+    print_sweep_ending(out, summary)
     if decision:
         print_decision(out, decision)
     print_steps(out, after_run(run, summary, decision, resume))

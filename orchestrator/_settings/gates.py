@@ -14,6 +14,8 @@ FAMILY, PASS_HAT_K = "family.", "pass_hat_k."
 """The prefixes of names. Any name but these four is a score's, or that of a pack's figure."""
 SOUND = "sound."
 """Before any name, in a run that has an audit: that figure over the sound tasks alone."""
+SWEEP = "sweep."
+"""The prefix of a sweep's own figures."""
 
 _COMPARISON = re.compile(r"(.+)([<>]=)(.*)")
 _NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
@@ -93,7 +95,8 @@ class Gates:
     gate: list[str] = setting(
         [],
         "Exit 1 unless 'NAME>=X' or 'NAME<=X' holds. NAME is pass_rate, a figure of the pack's, a "
-        "score, family.NAME, pass_hat_k.K or cost_usd; with --audit, also sound.NAME. Repeatable.",
+        "score, family.NAME, pass_hat_k.K or cost_usd; with --audit, also sound.NAME; of a sweep, "
+        "also sweep.NAME. Repeatable.",
         "RULE",
         check=_thresholds,
     )
