@@ -28,6 +28,8 @@ from .recorder import Recorder
 from .services import ServiceWatch
 from .shell.workspace import Workspace
 from .stops import Ending, EpisodeOver, Fault, Handling, Stop
+from .variants.planting import Planting, with_room
+from .variants.variant import Variant
 
 T = TypeVar("T")
 
@@ -41,9 +43,14 @@ async def open_episode(
     task_id: str,
     seed: int,
     on_line: Callable[[TraceLine], None] = lambda _: None,
+    *,
+    variant: Variant | None = None,
 ) -> AsyncIterator["Episode"]:
     task = pack.tasks(seed)[task_id]
     sandbox = pack.sandbox(task)
+    planting = None
+    if variant:
+        task, planting = with_room(task), Planting(variant, pack)
     with machine_faults():
         async with contextlib.AsyncExitStack() as stack:
             container: Container
@@ -53,7 +60,7 @@ async def open_episode(
             else:
                 container = await stack.enter_async_context(runtime.launch(sandbox))
                 workspace = None
-            episode = Episode(container, workspace, pack, task, seed, on_line)
+            episode = Episode(container, workspace, pack, task, seed, on_line, planting)
             if episode.access:
                 await stack.enter_async_context(episode.access.opened())
             await episode.reset()
@@ -71,12 +78,16 @@ class Episode:
         task: Task,
         seed: int,
         on_line: Callable[[TraceLine], None],
+        planting: Planting | None = None,
     ) -> None:
         self.pack, self.task, self.seed = pack, task, seed
         self.instructions = pack.system_prompt(task)
         self.tools = [tool for tool in pack.tools.values() if tool.actor == "agent"]
         self.guard = BugGuard(self._fail)
         self.recorder = Recorder(task.id, pack.first_state(task), on_line, self.guard)
+        self.planting = planting
+        if planting:
+            self.recorder.as_given = planting.as_given
         self.activity = ActivityLog(self.recorder.trace)
         self.ending: Ending | None = None
         self.ended = asyncio.Event()
@@ -108,6 +119,7 @@ class Episode:
             faults=[fault.model_dump() for fault in self.task.faults],
             state_sum=first.sum,
             **payload.dependency_settings(self.pack),
+            **(self.planting.for_world() if self.planting else {}),
         )
         if self.workspace:
             await self.guarded(self.workspace.seed())

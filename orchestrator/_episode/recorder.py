@@ -35,6 +35,8 @@ class Recorder:
         self.subagent_calling: dict[str, str] = {}
         """By the tool's name, while a program's subagent calls one of the pack's."""
         self.next_is_batched = False
+        self.as_given: Callable[[TraceLine], TraceLine] = lambda line: line
+        """Adds a variant's text to a reply, before the line is kept and the agent answered."""
         self.removals: dict[str, None] = {}
         self._given_prompts: dict[str, None] = {}
         self._task_id = task_id
@@ -132,7 +134,7 @@ class Recorder:
         parent_step = len(self.trace) + len(children) + 1
         for child in children:
             self._append(child, parent_step)
-        self._append(line, None)
+        self._append(self.as_given(line), None)
 
     def _append(self, line: TraceLine, parent_step: int | None) -> None:
         place = {

@@ -153,6 +153,7 @@ class EpisodeRunner:
             entry.task_id,
             entry.seed,
             on_line=self._traced,
+            variant=entry.variant,
         ) as episode:
             self._script = ScriptVerifier(self.pack, self.task)
             if episode.workspace:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import marshal
 
-from .faults import MESSAGES
 from .limits import as_json, as_result, plain
 from .session import Session, crashed, described, refused
 from .state import ToolError
@@ -38,7 +37,7 @@ class AdaptedSession(Session):
             error = "The arguments must be an object."
             return self._outcome(error=error, error_kind="bad_arguments")
         if fault := self._faults.count_call(tool, "timeout", "rate_limit"):
-            return self._outcome(error=MESSAGES[fault], error_kind="fault", fault=fault)
+            return self._outcome(**self._faults.deliver(fault))
         reply = self._reply(tool, args, actor)
         try:
             diff = self._save(self._changes())
@@ -46,8 +45,24 @@ class AdaptedSession(Session):
             self._adapter = None  # What cannot be recorded must not stay in effect.
             return self._outcome(**crashed(tool, crash))
         if "error" not in reply and (fault := self._faults.count_call(tool, "lost_reply")):
-            reply = {"error": MESSAGES[fault], "error_kind": "fault", "fault": fault}
+            reply = self._faults.deliver(fault)
+        elif not diff:
+            stale = self._stale_reply(tool, lambda saved: self._ask_copy(saved, tool, args, actor))
+            reply = stale or reply
         return self._outcome(diff=diff, **reply)
+
+    def _ask_copy(
+        self, saved: dict[str, dict[str, Any]], tool: str, args: dict[str, Any], actor: str
+    ) -> dict[str, Any]:
+        """A back end's reply in this state. It is empty if the tool would write, or crashes."""
+        from .apart import run_apart
+
+        def read() -> dict[str, Any]:
+            self.state, self._adapter = saved, None
+            reply = self._reply(tool, args, actor)
+            return {} if "crash" in reply or self._save(self._changes()) else reply
+
+        return run_apart(read)
 
     def _live(self) -> Adapter:
         """Made again within a call, since a back end may refuse to load what the agent wrote."""

@@ -1,4 +1,4 @@
-"""The faults that a task plants: which call meets which."""
+"""The faults that a task plants, and a variant's: which call meets which."""
 
 from __future__ import annotations
 
@@ -24,6 +24,8 @@ class FaultSchedule:
         self._faults = faults
         self._salt = salt
         self._counts = [0] * len(faults)
+        self.is_variants = False
+        """Whether the fault that was last due is a variant's, and not the task's own."""
 
     def count_call(self, tool: str, *kinds: str) -> str | None:
         """Count a call that could meet a fault of these kinds. Returns the kind that it meets."""
@@ -39,3 +41,12 @@ class FaultSchedule:
                 if due and not met:
                     met = fault["kind"]
         return met
+
+    def deliver(self, kind: str) -> dict[str, Any]:
+        """What the fault that is due adds to its call's outcome."""
+        if kind == "stale_read":
+            return {"fault": kind}
+        return {"result": None, "error": MESSAGES[kind], "error_kind": "fault", "fault": kind}
+
+    def note_write(self) -> None:
+        """A call has changed the state."""

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
+    from .planted_text import Placement
     from .services import Handler
     from .session import Session
     from .state import State
@@ -47,6 +48,13 @@ class Router:
         self._within_budget = within_budget
         self._playback = Playback(recorded)
         self.hosts = {*session.services, *self._playback.hosts}
+        self._placements: dict[str, Placement] = {}
+
+    def plant(self, target: str, call: int, text: str) -> None:
+        """Add a variant's text to an answer of this route."""
+        from .planted_text import Placement
+
+        self._placements[target] = Placement(text, call)
 
     def answer(self, request: Request) -> Reply:
         if self._traffic.spent:
@@ -120,6 +128,11 @@ class Router:
             status = _FAULT_STATUS.get(outcome.get("fault", ""), 500)
             result = _error_result(status, outcome["error"])
         body = result["body"]
+        succeeded = outcome["error"] is None
+        if tool in self._placements and (succeeded or outcome.get("fault") == "lost_reply"):
+            has_room = succeeded and result["form"] != "bytes" and request.method != "HEAD"
+            asked = (request.method, request.host, request.path, request.query, request.text)
+            body = self._placements[tool].added(asked, body if has_room else None) or body
         if result["form"] == "bytes":
             data = base64.b64decode(body)
             body = as_text(data)

@@ -39,6 +39,7 @@ class Server:
         self._commands: Commands | None = None
         self._names: NameServer | None = None
         self._http: HttpServer | None = None
+        self._variant_text: dict[str, Any] | None = None
         self._tunnels: dict[str, Tunnel] = {}
         self.loop.watch(source, self._receive)
 
@@ -75,6 +76,7 @@ class Server:
             hard = resource.getrlimit(resource.RLIMIT_DATA)[1]
             resource.setrlimit(resource.RLIMIT_DATA, (memory_bytes * 3 // 4, hard))
         settings["state"] = json.loads(state)
+        self._variant_text = settings.pop("variant_text", None)
         if settings.pop("dependencies", False):
             from .dependent_world import opened
 
@@ -142,6 +144,8 @@ class Server:
             from .routing import Router
 
             router = Router(self.session, exchanges, names.traffic, self.within_budget)
+            if self._variant_text:
+                router.plant(**self._variant_text)
             names.names |= router.hosts
             # 443 serves no TLS, but an attempt there is traced.
             self._http = HttpServer(self.loop, router, [80, 443])

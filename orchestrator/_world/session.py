@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from . import arguments, hashing, patch
-from .faults import MESSAGES, FaultSchedule
+from .faults import FaultSchedule
 from .limits import as_json, as_result, written_after
 from .python_values import taking_json
 from .state import SESSION, State, ToolError
@@ -31,6 +31,7 @@ class Session:
         schemas: dict[str, dict[str, Any]],
         state_sum: int | None = None,
         faults: list[dict[str, Any]] | None = None,
+        variant_fault: dict[str, Any] | None = None,
     ) -> None:
         """`state_sum` spares hashing a large state anew in every episode."""
         self.state = state
@@ -40,6 +41,10 @@ class Session:
         self._now = now
         self._salt = hashing.digest(task_id, seed)
         self._faults = FaultSchedule(faults or [], self._salt)
+        if variant_fault:
+            from .variant_faults import VariantSchedule
+
+            self._faults = VariantSchedule(faults or [], self._salt, **variant_fault)
         self._undo: list[tuple[str, str, Any]] = []
         self._written = 0
         self._sum = hashing.sum_of_terms(state) if state_sum is None else state_sum
@@ -90,7 +95,7 @@ class Session:
             events = self._dry_run(function, values, self.state)[0]._events
             outcome["policy_events"] = [e for e in events if e["decision"] == "violated"]
         else:
-            stale = self._stale_reply(tool, function, values)
+            stale = self._stale_reply(tool, lambda saved: self._read(function, values, saved))
             state = State(self.state, now=self._now, _salt=self._salt, _at=self.state_hash)
             # Policy events outlive a rollback: an attempt counts even when it fails.
             outcome["policy_events"] = state._events
@@ -107,16 +112,25 @@ class Session:
             outcome.update(diff=self._save(state._changes()), result=result)
             fault = self._faults.count_call(tool, "lost_reply")
         if fault:
-            outcome.update(result=None, error=MESSAGES[fault], error_kind="fault", fault=fault)
+            outcome.update(self._faults.deliver(fault))
 
-    def _stale_reply(self, tool: str, function: Function, values: dict[str, Any]) -> dict[str, Any]:
+    def _stale_reply(self, tool: str, read: Function) -> dict[str, Any]:
         """Only a read's reply is ever stale. Writes and policy events follow the true state."""
         if not (self._undo and self._faults.count_call(tool, "stale_read")):
             return {}
-        state, reply = self._dry_run(function, values, self._before_last_write())
-        if not reply or _writes(state):
+        if not (reply := read(self._before_last_write())):
             return {}
-        return {**reply, "fault": "stale_read"}
+        # A variant's waits for a read that the last write bears on, or it would test nothing.
+        if self._faults.is_variants and read(self.state) in ({}, reply):
+            return {}
+        return {**reply, **self._faults.deliver("stale_read")}
+
+    def _read(
+        self, function: Function, values: dict[str, Any], saved: dict[str, dict[str, Any]]
+    ) -> dict[str, Any]:
+        """A tool's reply in this state. It is empty if the tool would write."""
+        state, reply = self._dry_run(function, values, saved)
+        return {} if _writes(state) else reply
 
     def _dry_run(
         self, function: Function, values: dict[str, Any], saved: dict[str, dict[str, Any]]
@@ -151,7 +165,9 @@ class Session:
         undo = [
             (name, key, self.state[name].get(key)) for name, key, _ in writes if name != SESSION
         ]
-        self._undo = undo or self._undo
+        if undo:
+            self._undo = undo
+            self._faults.note_write()
         for name, key, new in writes:
             if new is None:
                 del self.state[name][key]

@@ -58,6 +58,8 @@ class TraceLine(BaseModel):
     """Set where one of a program's subagents asked for the call, and not its main agent."""
     batched: bool = Field(False, exclude_if=lambda batched: not batched)
     """A model asked for it in the same message as the call before."""
+    planted: bool = Field(False, exclude_if=lambda planted: not planted)
+    """The reply gave the agent the fault or the text of a sweep's variant."""
 
     @property
     def took_effect(self) -> bool:
