@@ -11,6 +11,7 @@ from orchestrator._packs.prompts import Prompts
 from orchestrator._settings import Execution, Listening, ModelSettings, SandboxSettings
 from orchestrator._simulator.versions import GUIDED
 
+from .fork_point import ForkPoint, Recording
 from .program import Program, SetUp
 from .recorded import Recorded, RecordedMessage
 from .variants.variant import Variant
@@ -39,6 +40,7 @@ class Entry(Frozen):
     recorded: Recorded | None = Field(None, exclude_if=lambda recorded: recorded is None)
     """Set where `steps` are a transcript's messages."""
     variant: Variant | None = Field(None, exclude_if=lambda variant: variant is None)
+    fork: ForkPoint | None = Field(None, exclude_if=lambda fork: fork is None)
 
 
 class Models(Frozen):
@@ -124,6 +126,8 @@ class Job(Frozen):
     program: Program | None = None
     set_up: SetUp = Field({}, repr=False)
     prompts: Prompts = Prompts()
+    recording: Recording | None = Field(None, repr=False)
+    """Of the episode that a fork goes back into."""
     models: Models
     limits: dict[str, Any]
     """Overrides of every task's limits."""

@@ -10,6 +10,7 @@ from orchestrate_scorers.score import Score, Words
 from orchestrate_scorers.workspace import Observation
 from orchestrator._packs.format.user import Persona
 
+from .fork_point import ForkPoint
 from .job import Frozen
 from .recorded import Recorded
 from .variants.variant import PlayedVariant
@@ -53,6 +54,8 @@ class Result(Frozen):
     """What a transcript's own file says of it."""
     variant: PlayedVariant | None = None
     """What a sweep planted. None for its controls, and in any other run."""
+    fork: ForkPoint | None = Field(None, exclude_if=lambda fork: fork is None)
+    """Set where the steps before this one were replayed from a stored episode."""
     status: Literal["scored", "error"]
     stop_reason: str
     detail: str = ""

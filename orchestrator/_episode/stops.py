@@ -57,6 +57,7 @@ class Stop(enum.StrEnum):
     TASK_CHANGED = "task_changed", Handling.ERROR
     BROKEN_TASK = "broken_task", Handling.ERROR
     RECORDED_FAULT = "recorded_fault", Handling.ERROR
+    PREFIX_DIVERGED = "prefix_diverged", Handling.ERROR
     INTERNAL_FAULT = "internal_fault", Handling.ERROR
 
     PROVIDER_DENIED = "provider_denied", Handling.ABORT

@@ -96,6 +96,12 @@ def _agent(manifest: Manifest) -> Any:
     return {"name": name, "digest": manifest.agent_digest}
 
 
+def _fork(manifest: Manifest) -> str:
+    if not (point := manifest.fork):
+        return "whole episodes"
+    return f"from step {point.step} of record {point.digest[:12]} ({point.episode_id})"
+
+
 def _system_prompt(manifest: Manifest) -> str | None:
     stamp = (manifest.prompts or PromptsStamp()).system_prompt
     return stamp.digest if stamp else None
@@ -128,6 +134,7 @@ _UNEXPLAINED = "task"
 # fmt: off
 _TABLE: tuple[_OfRun | _OfTask, ...] = (
     _OfRun("pack name",     Part.PROBLEM, lambda m: m.pack.name),
+    _OfRun("fork",          Part.PROBLEM, _fork),
     _Shown(STARTING_STATE,  Part.PROBLEM, lambda pack, task, _: pack.first_state(task).hash),
     _Shown("workspace",     Part.PROBLEM, lambda pack, task, _: part_digests.of_workspace(pack, task)),
     _Shown("goal",          Part.PROBLEM, lambda _, task, __: None if task.user else task.goal),

@@ -14,6 +14,7 @@ from orchestrate_scorers.judgement import PROMPT_VERSION
 from orchestrate_scorers.judges import bad_step
 from orchestrate_scorers.judges.questions import JUDGED
 from orchestrate_scorers.judges.words import points
+from orchestrator._episode.fork_point import ForkPoint
 from orchestrator._episode.job import Prices
 from orchestrator._packs.format.pack_file import Limits
 from orchestrator._packs.pack import Pack
@@ -136,6 +137,7 @@ class Manifest(BaseModel):
     figures: dict[str, FigureStamp] = Field({}, exclude_if=lambda figures: not figures)
     audit: AuditStamp | None = Field(None, exclude_if=lambda audit: audit is None)
     sweep: SweepStamp | None = Field(None, exclude_if=lambda sweep: sweep is None)
+    fork: ForkPoint | None = Field(None, exclude_if=lambda fork: fork is None)
     planned: int
     limit_flags: dict[str, Any] = {}
     """The limits that replaced every task's own."""
