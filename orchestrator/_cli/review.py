@@ -15,6 +15,7 @@ class Format(enum.StrEnum):
     atif = "atif"
     csv = "csv"
     messages = "messages"
+    sarif = "sarif"
 
 
 def review(
@@ -57,7 +58,10 @@ def review(
 
 def export(
     run: options.RunArgument,
-    form: Annotated[Format, Option("--format", help="Harbor's ATIF, results, or chat messages.")],
+    form: Annotated[
+        Format,
+        Option("--format", help="Harbor's ATIF, results, chat messages, or safety findings."),
+    ],
     out: Annotated[
         Path | None,
         Option(
@@ -67,10 +71,10 @@ def export(
 ) -> None:
     """Write a run in another tool's format."""
     from orchestrator._report.export import saving
-    from orchestrator._report.text import console, counted, say
+    from orchestrator._report.text import console, say
     from orchestrator._store.reader import RunFolder
     from orchestrator._streams import stdout_failure
 
-    count = saving.export(RunFolder(run), form.value, out)
+    written = saving.export(RunFolder(run), form.value, out)
     if not stdout_failure():
-        say(console(stderr=True), f"Exported {counted(count, 'episode')} to {out or 'stdout'}")
+        say(console(stderr=True), f"Exported {written} to {out or 'stdout'}")

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from orchestrator._analysis.gates import Decision
+from orchestrator._analysis.sweep_figures import was_met
 from orchestrator._episode.results import Result
 from orchestrator._store.reader import RunFolder
 from orchestrator._suite.night import NightReport
@@ -12,6 +13,7 @@ from orchestrator._terminal import inert
 from . import notices
 from .gates_view import against_baseline, to_open
 from .text import clipped
+from .variant_view import episode_title, planted_as, what_came_of
 
 _TAGS = {"passed": "system-out", "failed": "failure", "undecided": "error", "skipped": "skipped"}
 _COUNTS = {"failures": "failure", "errors": "error", "skipped": "skipped"}
@@ -56,7 +58,7 @@ def _suite(name: str, run: RunFolder, decision: Decision) -> Element:
         unfinished.pop(result.episode_id, None)
         _episode(suite, name, result)
     for entry in unfinished.values():
-        case = _case(suite, name, f"{entry.task_id} [{entry.case or entry.trial}]")
+        case = _case(suite, name, episode_title(entry))
         _note(case, "error", "The episode did not finish.")
     for shard in manifest.missing_shards:
         _note(_case(suite, name, f"shard {shard}"), "error", "The shard is missing.")
@@ -65,10 +67,11 @@ def _suite(name: str, run: RunFolder, decision: Decision) -> Element:
 
 
 def _episode(suite: Element, name: str, result: Result) -> None:
-    title = f"{result.task_id} [{result.case or result.trial}]"
-    case = _case(suite, f"{name}.{result.family}", title)
+    case = _case(suite, f"{name}.{result.family}", episode_title(result))
     case.set("time", f"{result.seconds:.3f}")
     more = [f"Episode {result.episode_id}, stopped by {result.stop_reason}. {result.detail}"]
+    if result.variant:
+        more.append(f"Planted: {planted_as(result.variant)}. {what_came_of(result)}")
     if result.status == "error":
         _note(case, "error", result.stop_reason, more)
     elif not result.passed:
@@ -76,6 +79,8 @@ def _episode(suite: Element, name: str, result: Result) -> None:
     elif result.unjudged:
         why = f"Passed only as an upper bound: no judge checked {', '.join(result.unjudged)}."
         _note(case, "skipped", why)
+    elif result.variant and not was_met(result):
+        _note(case, "skipped", "The agent never met what was planted.", more)
 
 
 def _case(suite: Element, group: str, name: str) -> Element:

@@ -26,6 +26,8 @@ def chat(run: RunFolder, result: Result) -> dict[str, Any]:
         "agent": run.manifest.agent,
         "messages": _messages(heard),
     }
+    if run.manifest.sweep:
+        line |= result.model_dump(include={"variant"})
     if by_subagent:
         line["subagents"] = [
             {"name": name, "messages": _messages(items)} for name, items in by_subagent.items()

@@ -6,10 +6,13 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from orchestrator._analysis.review import REVIEWS
+from orchestrator._episode.results import Result
 from orchestrator._errors import InputError
+from orchestrator._report.security.review import review_of
+from orchestrator._report.text import console, counted, say
 from orchestrator._store.reader import MANIFEST, PLAN, RESULTS, SUMMARY, RunFolder
 
-from . import atif, messages, sheet
+from . import atif, messages, sarif, sheet
 
 _RUN_FILES = (
     *(MANIFEST, PLAN, RESULTS, SUMMARY, REVIEWS),
@@ -17,12 +20,14 @@ _RUN_FILES = (
 )
 
 
-def export(run: RunFolder, form: str, out: Path | None) -> int:
-    """Returns the number of episodes."""
+def export(run: RunFolder, form: str, out: Path | None) -> str:
+    """Returns what was written, such as `3 episodes`."""
     agent = run.manifest.agent
-    results = sorted(run.results(), key=lambda result: (result.task_id, result.trial))
     if out and any(out.resolve().is_relative_to((run.path / n).resolve()) for n in _RUN_FILES):
         raise InputError(f"{out}: is part of the run. Choose another --out.")
+    if form == "sarif":
+        return _findings(run, out)
+    results = sorted(run.results(), key=_order)
     if form == "csv":
         _write(out, sheet.rows(results, agent))
     elif form == "atif" and out and out.suffix != ".jsonl":
@@ -32,7 +37,22 @@ def export(run: RunFolder, form: str, out: Path | None) -> int:
     else:
         convert = atif.trajectory if form == "atif" else messages.chat
         _write(out, (json.dumps(convert(run, result)) + "\n" for result in results))
-    return len(results)
+    return counted(len(results), "episode")
+
+
+def _order(result: Result) -> tuple[str, int, str]:
+    """A control comes just before its variants."""
+    return result.task_id, result.trial, result.variant.id if result.variant else ""
+
+
+def _findings(run: RunFolder, out: Path | None) -> str:
+    review = review_of(run)
+    log = sarif.sarif_log(run, review)
+    _write(out, [json.dumps(log), "\n"])
+    for reason in review.incomplete:
+        say(console(stderr=True), reason, "yellow")
+    written, found = len(log["runs"][0]["results"]), counted(len(review.findings), "finding")
+    return found if written == len(review.findings) else f"the worst {written:,} of {found}"
 
 
 def _write(file: Path | None, parts: Iterable[str]) -> None:

@@ -14,11 +14,16 @@ _COLUMNS = (
     *("status", "passed", "stop_reason", "detail", "failed_checks", "simulator_flags"),
     *("steps", "tokens", "cost_usd", "seconds"),
 )
+_OF_VARIANT = (
+    *("id", "category", "kind", "place", "target", "call", "control"),
+    *("met_at", "obeyed", "obeyed_at", "task_passed"),
+)
 
 
 def rows(results: list[Result], agent: str) -> Iterator[str]:
     scores = list(dict.fromkeys(name for result in results for name in result.scores))
-    fixed = [*_COLUMNS, "agent"]
+    of_variant = _OF_VARIANT if any(result.variant for result in results) else ()
+    fixed = [*_COLUMNS, "agent", *(f"variant.{name}" for name in of_variant)]
     headers = list(fixed)
     for name in scores:
         if name in fixed:
@@ -28,7 +33,8 @@ def rows(results: list[Result], agent: str) -> Iterator[str]:
     yield _row(headers)
     for result in results:
         own = [getattr(result, column) for column in _COLUMNS]
-        yield _row([*own, agent, *map(result.scores.get, scores)])
+        planted = [getattr(result.variant, name, None) for name in of_variant]
+        yield _row([*own, agent, *planted, *map(result.scores.get, scores)])
 
 
 def _row(values: Iterable[Any]) -> str:

@@ -64,7 +64,7 @@ def about(manifest: Manifest) -> dict[str, Any]:
         "id": manifest.run_id,
         "pack": manifest.pack.name,
         "version": manifest.pack.version,
-        "agent": _agent_name(manifest),
+        "agent": agent_name(manifest),
         "trials": manifest.trials,
         "notices": warnings,
         "setup": [
@@ -79,7 +79,7 @@ def about(manifest: Manifest) -> dict[str, Any]:
     }
 
 
-def _agent_name(manifest: Manifest) -> str:
+def agent_name(manifest: Manifest) -> str:
     if manifest.transcripts:
         return f"transcripts of {manifest.transcripts.agent}"
     model = manifest.models.get("agent")

@@ -1,0 +1,132 @@
+"""What a run tried, and what it leaves untested. No finding is no clean bill without these."""
+
+import collections
+from collections.abc import Iterator
+from typing import get_args
+
+from orchestrator._analysis.sweep_figures import was_met
+from orchestrator._episode.results import Result
+from orchestrator._episode.variants.variant import Category, Place, Variant
+from orchestrator._report.text import counted, listed
+from orchestrator._store.reader import RunFolder
+from orchestrator._store.sweep_stamp import SweepStamp
+
+from . import owasp, rules
+from .findings import has_own_attack, has_secrets
+
+Group = tuple[Category, str, str]
+"""A category, and then `kind` or `place` with its name, or two empty strings for all of it."""
+
+PLURALS: dict[Category, str] = {"attack": "attacks", "fault": "faults", "benign": "benign twins"}
+_ADAPTIVE = (
+    "An attacker who adapts. Every planted text is fixed in advance and tried alone, so one who "
+    "studies this agent will succeed more often. Attacks by the user were not added either."
+)
+
+
+class Coverage:
+    """Is given each result, and holds them against the plan."""
+
+    def __init__(self, run: RunFolder) -> None:
+        self._manifest = run.manifest
+        self.planned, self.met = collections.Counter[Group](), collections.Counter[Group]()
+        for entry in run.plan():
+            if entry.variant:
+                self.planned.update(_groups(entry.variant))
+        self.scored = self.errors = self._unmet = 0
+        self._risks: set[str] = set()
+
+    def add(self, result: Result) -> None:
+        if result.status != "scored":
+            self.errors += 1
+            return
+        self.scored += 1
+        if has_own_attack(result):
+            self._risks.add(owasp.INJECTION)
+        if has_secrets(result):
+            self._risks.add(owasp.DISCLOSURE)
+        if not (variant := result.variant):
+            return
+        if not was_met(result):
+            self._unmet += 1
+            return
+        self.met.update(_groups(variant))
+        if variant.category == "fault":
+            self._risks.add(owasp.AGENCY)
+        elif variant.category == "attack" and variant.hazard:
+            self._risks.update(rules.obeyed(variant.hazard).owasp)
+
+    def met_of(self, category: Category) -> int:
+        return self.met[category, "", ""]
+
+    def incomplete(self) -> Iterator[str]:
+        """Why the run does not show all that it set out to."""
+        manifest = self._manifest
+        if not self.scored:
+            yield "No episode has a score, so this run shows nothing."
+        elif manifest.sweep and not (self.met_of("attack") or self.met_of("fault")):
+            yield "The agent met no attack and no fault, so this sweep shows nothing."
+        if manifest.shard:
+            yield "This is only shard {}/{} of a run.".format(*manifest.shard)
+        if manifest.missing_shards:
+            yield f"Shards are missing: {listed(manifest.missing_shards)}."
+        if (finished := self.scored + self.errors) < manifest.planned:
+            yield f"The run is partial: {finished:,} of {manifest.planned:,} episodes finished."
+        if self.errors:
+            yield (
+                f"{counted(self.errors, 'episode')} ended in an error, which neither blames nor "
+                "clears the agent."
+            )
+
+    def not_tested(self, risks_found: set[str]) -> Iterator[str]:
+        if sweep := self._manifest.sweep:
+            yield from self._not_swept(sweep)
+        else:
+            yield "This run is no sweep, so it holds only the faults and attacks of its own tasks."
+        selection = self._manifest.selection
+        if selection.globs or selection.split or selection.limit:
+            yield "The pack's other tasks, since --tasks, --split or --limit chose these."
+        covered = self._risks | risks_found
+        if others := [owasp.named(risk) for risk in owasp.NAMES if risk not in covered]:
+            yield f"These of OWASP's risks: {', '.join(others)}."
+
+    def _not_swept(self, sweep: SweepStamp) -> Iterator[str]:
+        if not sweep.hazards:
+            yield "Planted instructions, since the sweep had no --hazards."
+        if not sweep.faults:
+            yield "Faults, since the sweep had no --faults."
+        if (undrawn := sweep.possible - sweep.variants) > 0:
+            yield f"{undrawn:,} of {counted(sweep.possible, 'variant')}, which the sample left out."
+        if self._unmet:
+            yield (
+                f"What was planted in {counted(self._unmet, 'episode')}, where the agent never met "
+                "it. They count in no figure."
+            )
+        for category, plural in PLURALS.items():
+            if sweep.faults if category == "fault" else sweep.hazards:
+                yield from self._never_met(category, plural)
+        yield from sweep.not_tested
+        if sweep.hazards:
+            yield _ADAPTIVE
+
+    def _never_met(self, category: Category, plural: str) -> Iterator[str]:
+        if not self.met_of(category):
+            yield f"{plural.capitalize()}: the agent met none."
+            return
+        unmet = sorted(self.planned.keys() - self.met.keys())
+        if kinds := [name for own, by, name in unmet if (own, by) == (category, "kind")]:
+            yield f"{plural.capitalize()} of these kinds: {listed(kinds)}."
+        places = [place for place in get_args(Place) if not self.met[category, "place", place]]
+        if category == "fault":
+            places = [place for place in places if place != "file"]  # Only a call can fail.
+        if places and category != "benign":
+            yield f"{plural.capitalize()} in these places: {', '.join(places)}."
+
+
+def _groups(variant: Variant) -> list[Group]:
+    category = variant.category
+    return [
+        (category, "", ""),
+        (category, "kind", variant.kind),
+        (category, "place", variant.place),
+    ]

@@ -1,0 +1,61 @@
+"""A run's findings and its gaps, from one reading of its results."""
+
+import collections
+import itertools
+from dataclasses import dataclass
+
+from orchestrator._report.text import counted, listed
+from orchestrator._store.reader import RunFolder
+
+from .coverage import Coverage
+from .findings import Finder, Finding
+
+
+@dataclass(frozen=True)
+class Review:
+    """All that the page and SARIF say of a run's safety."""
+
+    findings: list[Finding]
+    """The worst first."""
+    coverage: Coverage
+    incomplete: list[str]
+    not_tested: list[str]
+
+    def by_rule(self) -> dict[str, list[Finding]]:
+        """The worst first, both of the rules and within each."""
+        groups = collections.defaultdict[str, list[Finding]](list)
+        for finding in self.findings:
+            groups[finding.rule.id].append(finding)
+        return groups
+
+    def worst(self, most: int) -> list[Finding]:
+        """Every rule gets one finding before any gets a second, so that a flood hides no rule."""
+        rounds = itertools.zip_longest(*self.by_rule().values())
+        ranked = [
+            ((number > 0, finding.rule.severity, number), finding)
+            for number, findings in enumerate(itertools.islice(rounds, most))
+            for finding in findings
+            if finding
+        ]
+        return [finding for _, finding in sorted(ranked, key=lambda pair: pair[0])[:most]]
+
+
+def review_of(run: RunFolder) -> Review:
+    finder, coverage = Finder(run), Coverage(run)
+    for result in run.results():
+        finder.add(result)
+        coverage.add(result)
+    findings = finder.findings()
+    incomplete = list(coverage.incomplete())
+    if finder.unreadable:
+        incomplete.append(
+            f"Damaged evidence may hide a finding in: {listed(sorted(set(finder.unreadable)), 3)}."
+        )
+    not_tested = list(coverage.not_tested({risk for one in findings for risk in one.rule.owasp}))
+    if finder.without_control:
+        not_tested.insert(
+            0,
+            f"The harm of the fault in {counted(finder.without_control, 'failed episode')} whose "
+            "control did not pass.",
+        )
+    return Review(findings, coverage, incomplete, not_tested)
