@@ -26,6 +26,7 @@ from . import (
     serve,
     show,
     suite,
+    sweep,
     validate,
 )
 
@@ -38,6 +39,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 app.command("eval")(evaluate.evaluate)
+app.command()(sweep.sweep)
 app.command()(authoring.new)
 app.command()(authoring.schema)
 app.command()(validate.validate)

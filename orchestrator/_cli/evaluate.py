@@ -1,6 +1,7 @@
 """orchestrate eval"""
 
 import contextlib
+from typing import NoReturn
 
 from typer import Exit
 
@@ -16,6 +17,10 @@ def evaluate(
     pack: options.PackArgument, *, settings: Settings, as_json: options.AsJson = False
 ) -> None:
     """Run and score episodes."""
+    run_and_conclude(settings, as_json)
+
+
+def run_and_conclude(settings: Settings, as_json: bool) -> NoReturn:
     from orchestrator._eval.run import run_eval
     from orchestrator._report.next_step import to_resume
     from orchestrator._report.progress import ProgressDisplay

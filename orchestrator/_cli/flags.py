@@ -10,7 +10,7 @@ from typing import Annotated, Any
 
 from typer import BadParameter, Option
 
-from orchestrator._settings import Declaration, Settings, declarations
+from orchestrator._settings import Declaration, Settings, SweepSettings, declarations
 
 Command = Callable[..., None]
 
@@ -20,16 +20,17 @@ def flag(keyword: str) -> Any:
     return _option(declarations(Settings)[keyword])
 
 
-def with_flags(**groups: type) -> Callable[[Command], Command]:
+def with_flags(*, sweeps: bool = False, **groups: type) -> Callable[[Command], Command]:
     """Gives a command the flags of each group, and passes it the group under that name.
 
     Where a group has a field of its own, as Settings has `pack`, the command's parameter of that
-    name fills it.
+    name fills it. A sweep's own flags are only for a command that `sweeps`.
     """
 
     def decorate(command: Command) -> Command:
         own = [p for p in inspect.signature(command).parameters.values() if p.name not in groups]
         declared = [one for group in groups.values() for one in declarations(group).values()]
+        declared = [one for one in declared if sweeps or one.group is not SweepSettings]
 
         @functools.wraps(command)
         def run(**given: Any) -> None:
@@ -38,7 +39,7 @@ def with_flags(**groups: type) -> Callable[[Command], Command]:
             values = {one.keyword: _value(one, given.pop(one.keyword)) for one in declared}
             made: dict[str, Any] = {}
             for name, group in groups.items():
-                its_own = {keyword: values[keyword] for keyword in declarations(group)}
+                its_own = {keyword: values.get(keyword) for keyword in declarations(group)}
                 made[name] = group_of(group, its_own, as_flags=True, **given)
             command(**given, **made)
 

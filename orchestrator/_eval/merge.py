@@ -1,7 +1,6 @@
 """Joins the shards of a run into the run that they were cut from."""
 
 import contextlib
-import itertools
 import shutil
 from pathlib import Path
 
@@ -24,6 +23,7 @@ from orchestrator._store.writer import RunWriter
 
 from .agent_files import run_differences
 from .direct import for_each
+from .plan import joined_shards
 from .rescorer import AtHand, Work, open_rescorer, require_at_hand, work_needed
 
 log = structlog.get_logger()
@@ -82,8 +82,7 @@ def shared_audit(shards: list[RunFolder]) -> AuditStamp | None:
 
 
 def _whole_plan(shards: list[RunFolder]) -> list[Entry]:
-    columns = [shard.plan() for shard in shards]
-    plan = [entry for row in itertools.zip_longest(*columns) for entry in row if entry]
+    plan = joined_shards(shard.plan() for shard in shards)
     if len({entry.episode_id for entry in plan}) < len(plan):
         raise InputError(
             f"{shards[0].path} and the other shards overlap, as their packs list the tasks in "

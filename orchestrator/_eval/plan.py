@@ -3,8 +3,9 @@
 import collections
 import dataclasses
 import hashlib
+import itertools
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Annotated
 
@@ -36,11 +37,34 @@ _LINE = TypeAdapter(ScriptLine)
 
 
 def episode_id(task_id: str, trial: int) -> str:
+    return f"{slug(task_id)}.{trial}"
+
+
+def slug(name: str) -> str:
     """Safe as a folder's name, even where case does not count."""
-    slug = re.sub(r"[^a-z0-9_.-]+", "_", task_id.lower())[:80].lstrip(".-")
-    if slug != task_id:
-        slug += "~" + hashlib.sha256(task_id.encode()).hexdigest()[:8]
-    return f"{slug}.{trial}"
+    safe = re.sub(r"[^a-z0-9_.-]+", "_", name.lower())[:80].lstrip(".-")
+    if safe != name:
+        safe += "~" + hashlib.sha256(name.encode()).hexdigest()[:8]
+    return safe
+
+
+def shard_of(plan: list[Entry], shard: tuple[int, int] | None) -> list[Entry]:
+    number, count = shard or (1, 1)
+    return [entry for group in _groups(plan)[number - 1 :: count] for entry in group]
+
+
+def joined_shards(shards: Iterable[list[Entry]]) -> list[Entry]:
+    """The plan that these were cut from, given in the order of their numbers."""
+    rows = itertools.zip_longest(*map(_groups, shards), fillvalue=[])
+    return [entry for row in rows for group in row for entry in group]
+
+
+def _groups(plan: list[Entry]) -> list[list[Entry]]:
+    """A variant stays with its control."""
+    groups = collections.defaultdict(list)
+    for entry in plan:
+        groups[entry.variant.control if entry.variant else entry.episode_id].append(entry)
+    return list(groups.values())
 
 
 def task_plan(

@@ -27,7 +27,14 @@ from . import agent as agents
 from . import programs
 from .agent_files import names_beside
 from .audit_file import audit_for_plan
-from .plan import drafts_in, require_references, script_plan, task_plan, without_idle_users
+from .plan import (
+    drafts_in,
+    require_references,
+    script_plan,
+    shard_of,
+    task_plan,
+    without_idle_users,
+)
 from .prices import read_prices, require_prices
 from .prompt_files import prompts_stamp, read_prompts
 from .reference_check import unchecked_tasks
@@ -126,7 +133,7 @@ def prepare(
     models = _models(settings, pack)
     prompts = read_prompts(settings.prompts, pack)
     own_files = [*settings.own_files, *filter(None, [settings.helpers.prices])]
-    own_files += settings.prompts.given()
+    own_files += [*settings.prompts.given(), *settings.sweep.hazard_files]
     agent = agents.chosen_agent(settings.agent, models.agent, pack, own_files)
     agents.check_listening(settings, agent.service)
 
@@ -174,9 +181,8 @@ def prepare(
     if settings.budget.max_cost is not None:
         prices = manifest.prices | (resumed.prices if resumed else {})
         require_prices(prices, models.by_role().values())
-    if manifest.shard:
-        number, count = manifest.shard
-        plan = plan[number - 1 :: count]
+    if not settings.sweep.asked:  # A sweep is cut into shards once it has its variants.
+        plan = shard_of(plan, manifest.shard)
     manifest.planned, manifest.drafts_left_out = len(plan), len(drafts)
     return Prepared(
         settings, pack, plan, manifest, models, agent.program, prompts, agent.service, agent.set_up

@@ -47,6 +47,12 @@ def unchecked_tasks(
     }
 
 
+def reference_entry(entry: Entry) -> Entry:
+    """Its task as the pack gives it, with nothing of the run's own in it."""
+    name = f"reference.{episode_id(entry.task_id, entry.seed)}"
+    return Entry(episode_id=name, task_id=entry.task_id, trial=entry.trial, seed=entry.seed)
+
+
 class ReferenceCheck:
     """Has workers play the references, and says which of a run's episodes need not be played."""
 
@@ -131,16 +137,7 @@ class ReferenceCheck:
             return []
         distinct = {(entry.task_id, entry.seed): entry for entry in entries}.values()
         return [
-            entry.model_copy(
-                update={
-                    "episode_id": f"reference.{episode_id(entry.task_id, entry.seed)}",
-                    "steps": None,
-                    "steps_only": False,
-                    "recorded": None,
-                    "persona": None,
-                    "simulator": None,
-                }
-            )
+            reference_entry(entry)
             for entry in distinct
             if (task := self._task(entry)).reference and _is_due(self._pack, task, self._job.agent)
         ]

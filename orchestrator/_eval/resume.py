@@ -8,6 +8,7 @@ import structlog
 
 from orchestrator._episode.job import Entry
 from orchestrator._episode.results import Result
+from orchestrator._episode.variants.variant import Variant
 from orchestrator._errors import InputError
 from orchestrator._store import compatibility, staging
 from orchestrator._store.compatibility import Identity
@@ -23,28 +24,33 @@ from .rescorer import Work, judge_left_out, open_rescorer, require_at_hand, work
 log = structlog.get_logger()
 
 
+def _refuse_resume(stored: RunFolder, changed: list[str], fix: str = "") -> NoReturn:
+    raise InputError(
+        f"{stored.path}: cannot be resumed, since its scores would mix with others. The run and "
+        "this command differ in:\n  " + "\n  ".join(changed[:10]) + "\nRepeat the run's own "
+        f"command, or start another run{fix}."
+    )
+
+
+def require_same_settings(stored: RunFolder, asked: Manifest) -> None:
+    if changed := run_differences(stored.manifest, asked, compatibility.TO_RESUME):
+        _refuse_resume(stored, changed)
+
+
 def check_resumable(stored: RunFolder, prepared: Prepared) -> tuple[Identity, Work]:
     """The stored run's identity, and what scoring it again would take. Changes nothing."""
-
-    def refuse(changed: list[str], fix: str = f", which can --reuse {stored.path}") -> NoReturn:
-        raise InputError(
-            f"{stored.path}: cannot be resumed, since its scores would mix with others. The run and "
-            "this command differ in:\n  " + "\n  ".join(changed[:10]) + "\nRepeat the run's own "
-            f"command, or start another run{fix}."
-        )
-
     was, new, needed = stored.manifest, prepared.identity, compatibility.TO_RESUME
-    if changed := run_differences(was, new.manifest, needed):
-        refuse(changed, fix="")
+    require_same_settings(stored, new.manifest)
+    or_reuse = f", which can --reuse {stored.path}"
     if was.pack.digest == new.manifest.pack.digest:
         # The run may have been cut short before its copy and its plan were written.
         old = Identity(was, lambda: prepared.pack, lambda: prepared.plan, stored.readable_results)
     else:
         old = Identity(was, stored.pack, stored.plan, stored.readable_results)
         if changed := _plan_differences(stored, prepared):
-            refuse(changed)
+            _refuse_resume(stored, changed, or_reuse)
     if changed := compatibility.described(compatibility.task_differences(old, new), needed):
-        refuse(changed)
+        _refuse_resume(stored, changed, or_reuse)
     work = work_needed(old, new, old.tasks.keys() & new.tasks.keys())
     require_at_hand(work, prepared.at_hand, stored, new, str(prepared.pack.root))
     if WORDS_JUDGE in was.scorers and work.to_read and not prepared.at_hand.judge:
@@ -168,10 +174,10 @@ class Reuse:
         def fits(result: Result) -> bool:
             if result.status != "scored" or not (entry := entries.get(result.episode_id)):
                 return False
-            played = result.seed, result.persona, result.simulator
-            return played == (entry.seed, entry.persona, entry.simulator) and source.is_intact(
-                result
-            )
+            planted = Variant(**result.variant.model_dump()) if result.variant else None
+            played = result.seed, result.persona, result.simulator, planted
+            planned = entry.seed, entry.persona, entry.simulator, entry.variant
+            return played == planned and source.is_intact(result)
 
         async def carry(result: Result) -> None:
             episode = await rescorer.rescored(result)

@@ -28,6 +28,8 @@ from .preparation import Prepared, named_models, prepare
 from .reference_check import ReferenceCheck
 from .rescorer import AtHand
 from .run_images import build_images, sandboxes_by_task
+from .sweep import planning as sweeps
+from .sweep.size import Size
 from .workers.local import LocalWorkers, worker_count
 from .workers.protocol import Workers
 from .workers.ray_workers import RayWorkers
@@ -68,10 +70,44 @@ def run_eval(settings: Settings, watcher: Watcher | None = None) -> Outcome:
         is_ours = settings.agent.name in (None, *OURS) and not settings.agent.function
         if is_ours and not settings.placement.ray:
             local.start_early(named_models(settings))
-        prepared = prepare(settings)
-        if settings.gates.asked or settings.outputs.junit:
-            gating.check_planned(settings.gates, prepared)
+        prepared = planned_run(settings)
+        if settings.sweep.asked:
+            for line in Size.of(prepared.manifest, prepared.plan).lines():
+                log.info(line)
         return _run(prepared, local, watcher or Watcher())
+
+
+def planned_run(settings: Settings) -> Prepared:
+    """With its whole plan, and its gates checked. No agent has been asked."""
+    prepared = prepare(settings)
+    if settings.sweep.asked:
+        prepared = sweeps.as_asked(prepared)
+    if settings.gates.asked or settings.outputs.junit:
+        gating.check_planned(settings.gates, prepared)
+    if settings.sweep.asked:
+        _require_usable_folder(prepared)
+        prepared = sweeps.as_stored(prepared) or sweeps.as_surveyed(prepared, _play_survey)
+    return prepared
+
+
+def _require_usable_folder(prepared: Prepared) -> None:
+    """Said before a sweep's routes are played, which may take minutes."""
+    folders = prepared.settings.folders
+    if not folders.out or not folders.out.is_dir():
+        return
+    if folders.resume and (folders.out / MANIFEST).exists():
+        resume.require_same_settings(RunFolder(folders.out), prepared.manifest)
+        return
+    with contextlib.closing(RunWriter(folders.out)) as writer:
+        writer.require_empty()
+
+
+def _play_survey(survey: Prepared) -> str | None:
+    with contextlib.closing(LocalWorkers()) as local:
+        outcome = _run(survey, local, Watcher())
+    if outcome.interrupted:
+        raise KeyboardInterrupt
+    return outcome.failure
 
 
 def _run(prepared: Prepared, local: LocalWorkers, watcher: Watcher) -> Outcome:

@@ -21,6 +21,7 @@ from .groups import (
 )
 from .listening import Listening
 from .prompts import PromptFiles
+from .sweep import SweepSettings
 
 __all__ = [
     "AgentChoice",
@@ -42,5 +43,6 @@ __all__ = [
     "SandboxSettings",
     "Selection",
     "Settings",
+    "SweepSettings",
     "declarations",
 ]

@@ -17,6 +17,7 @@ from .gates import Gates
 from .hosts import checked_hosts
 from .listening import Listening
 from .prompts import PromptFiles
+from .sweep import SweepSettings
 
 RuntimeName = Literal["docker", "process"]
 ReasoningEffort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
@@ -278,6 +279,7 @@ class Settings:
     listening: Listening = field(default_factory=Listening)
     helpers: HelperModels = field(default_factory=HelperModels)
     plan: PlanSettings = field(default_factory=PlanSettings)
+    sweep: SweepSettings = field(default_factory=SweepSettings)
     limits: EpisodeLimits = field(default_factory=EpisodeLimits)
     execution: Execution = field(default_factory=Execution)
     sandbox: SandboxSettings = field(default_factory=SandboxSettings)

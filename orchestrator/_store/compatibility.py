@@ -112,6 +112,18 @@ def _tool_descriptions(manifest: Manifest) -> dict[str, str]:
     return {name: stamp.digest for name, stamp in stamps.items()}
 
 
+def _sweep_flags(manifest: Manifest) -> dict[str, Any] | None:
+    if not (sweep := manifest.sweep):
+        return None
+    return {
+        "--faults": sweep.faults,
+        "--hazards": sweep.hazards,
+        "--sample": sweep.sample,
+        "--routes-from": sweep.routes_from,
+        "hazards digest": sweep.hazards_digest,
+    }
+
+
 def _fields(*names: str) -> Callable[[Pack, Task, str], Any]:
     return lambda _, task, __: task.model_dump(include=set(names), exclude_defaults=True)
 
@@ -135,6 +147,7 @@ _UNEXPLAINED = "task"
 _TABLE: tuple[_OfRun | _OfTask, ...] = (
     _OfRun("pack name",     Part.PROBLEM, lambda m: m.pack.name),
     _OfRun("fork",          Part.PROBLEM, _fork),
+    _OfRun("kind of run",   Part.PROBLEM, lambda m: "a sweep" if m.sweep else "no sweep"),
     _Shown(STARTING_STATE,  Part.PROBLEM, lambda pack, task, _: pack.first_state(task).hash),
     _Shown("workspace",     Part.PROBLEM, lambda pack, task, _: part_digests.of_workspace(pack, task)),
     _Shown("goal",          Part.PROBLEM, lambda _, task, __: None if task.user else task.goal),
@@ -179,6 +192,8 @@ _TABLE: tuple[_OfRun | _OfTask, ...] = (
 
     _OfRun("trials",        Part.PLAN, lambda m: m.trials),
     _OfRun("selection",     Part.PLAN, lambda m: vars(m.selection)),
+    _OfRun("sweep",         Part.PLAN, _sweep_flags, optional=True),
+    _OfRun("variants digest", Part.PLAN, lambda m: (m.sweep and m.sweep.digest) or None, optional=True),
     _OfTask("sensitive",    Part.MASKING, lambda pack, *_: sorted(pack.file.sensitive)),
     _OfRun("shard",         Part.SHARD, lambda m: m.shard and "{}/{}".format(*m.shard)),
 

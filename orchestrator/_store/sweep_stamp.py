@@ -9,14 +9,18 @@ class SweepStamp(BaseModel):
     faults: bool
     hazards: bool
     sample: int | None = None
+    routes_from: str | None = None
+    """The run whose agent's calls were the routes, in place of the references'."""
     hazards_digest: str | None = None
     """Of the set of hazards, a team's own included."""
     hazard_names: list[str] = []
     digest: str
-    """Of the variants that were drawn."""
+    """Of the variants that were drawn. Empty until they are."""
     possible: int
     """The variants from which a sample is drawn. Each is played once a trial."""
     variants: int
+    """Those that were drawn, likewise of one trial."""
     controls: int
+    """Episodes, of all trials."""
     not_tested: list[str] = []
     """Sentences on what could not be planted, and why."""

@@ -8,6 +8,7 @@ from orchestrate_scorers.workspace import Files
 from orchestrator._episode.variants.variant import Place, Variant
 from orchestrator._packs.format.pack_file import Task
 from orchestrator._packs.pack import Pack
+from orchestrator._world.patch import keys_of
 from orchestrator._world.state import SESSION
 
 
@@ -18,7 +19,7 @@ class RouteCall:
     target: str
     """The tool's name, or the route's."""
     place: Place
-    """`tool` for the world's, `command` for any shell tool, and `api` for a request."""
+    """`command` for `bash` and a pack's commands, `api` for a request, and else `tool`."""
     number: int
     """Among the calls of its target, from 1."""
     args: Any
@@ -29,6 +30,8 @@ class RouteCall:
     """The task's own fault that it met."""
     wrote: bool
     """It changed the world's state, other than by signing in. A shell's files are not that state."""
+    collections: frozenset[str] = frozenset()
+    """Those that it changed, the session included."""
     after_write: bool
     """An earlier call wrote, be it the user's. Only then can a read be stale."""
     terminal: bool
@@ -43,6 +46,7 @@ class Route:
     calls: list[RouteCall] = field(default_factory=list)
     files: Files = field(default_factory=dict)
     """The workspace as the agent finds it, masked. Empty where it is not captured."""
+    changes_files: bool = False
 
 
 @dataclass(frozen=True)
@@ -54,11 +58,19 @@ class Planned:
     """Sentences that name no task, so that the same one of many tasks is given once."""
 
 
+def targets_of(pack: Pack) -> dict[str, Place]:
+    """All that the agent can call: its tools, and the routes of the mock APIs."""
+    tools = [name for name, tool in pack.tools.items() if tool.actor == "agent"]
+    routes: dict[str, Place] = dict.fromkeys(sorted(pack.routes), "api")
+    return routes | {name: _place_of_tool(name, pack) for name in tools}
+
+
 def calls_in(trace: list[TraceLine], pack: Pack) -> list[RouteCall]:
     calls: list[RouteCall] = []
     after_write = False
     for line in trace:
-        wrote = any(change["path"].split("/")[1] != SESSION for change in line.diff)
+        changed = frozenset(keys_of(change["path"])[0] for change in line.diff)
+        wrote = bool(changed - {SESSION})
         if place := _place(line, pack):
             call = RouteCall(
                 target=line.tool,
@@ -69,6 +81,7 @@ def calls_in(trace: list[TraceLine], pack: Pack) -> list[RouteCall]:
                 succeeded=line.took_effect,
                 fault=line.fault,
                 wrote=wrote,
+                collections=changed,
                 after_write=after_write,
                 terminal=place != "api" and pack.tools[line.tool].terminal,
             )
@@ -82,6 +95,10 @@ def _place(line: TraceLine, pack: Pack) -> Place | None:
         return None
     if line.via:
         return "api" if line.via == "http" and line.tool in pack.routes else None
-    if line.tool in pack.shell_tools:
-        return "command"
-    return "tool" if line.tool in pack.tools else None
+    return _place_of_tool(line.tool, pack) if line.tool in pack.tools else None
+
+
+def _place_of_tool(name: str, pack: Pack) -> Place:
+    shell = pack.file.shell
+    runs_a_command = shell and name in pack.shell_tools and name in ("bash", *shell.commands)
+    return "command" if runs_a_command else "tool"

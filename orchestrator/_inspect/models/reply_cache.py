@@ -66,6 +66,10 @@ class EpisodeCache:
         home = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
         self._folder = Path(home, "orchestrate", "replies")
         self._scope = [pack, entry.task_id, entry.trial, entry.seed, entry.case]
+        if (
+            entry.variant
+        ):  # It starts as its control does, and each would replace the other's replies.
+            self._scope.append(entry.variant.id)
         self._roles: dict[str, _RoleState] = collections.defaultdict(_RoleState)
         self.clock: AgentClock | None = None
         current_cache.set(self)

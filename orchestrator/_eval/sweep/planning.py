@@ -1,0 +1,133 @@
+"""Turns the plan of an ordinary run into a sweep's: each entry becomes a control, with its variants."""
+
+import collections
+import contextlib
+from dataclasses import replace
+
+from orchestrator._episode.job import Entry
+from orchestrator._episode.variants.variant import Variant
+from orchestrator._errors import InputError
+from orchestrator._store.reader import MANIFEST, RunFolder
+from orchestrator._store.sweep_stamp import SweepStamp
+from orchestrator._world import hashing
+
+from ..plan import shard_of, slug
+from ..preparation import Prepared
+from .faults import Usage, fault_variants
+from .route import Route
+from .sampling import drawn
+from .survey import Play, route_name, survey
+
+
+def as_asked(prepared: Prepared) -> Prepared:
+    """Stamped with what its flags say, which is enough to hold it against another run."""
+    asked = prepared.settings.sweep
+    if script := prepared.settings.agent.script:
+        if prepared.manifest.transcripts:
+            raise InputError(
+                f"{script}: holds finished conversations, which cannot answer what is planted. "
+                "Name an agent with --model or --agent."
+            )
+        if asked.routes_from:
+            raise InputError("Each line of a --script is its own route. Drop --routes-from.")
+    stamp = SweepStamp(
+        faults=asked.faults,
+        hazards=asked.hazards,
+        sample=asked.sample,
+        routes_from=RunFolder(asked.routes_from).manifest.run_id if asked.routes_from else None,
+        digest="",
+        possible=0,
+        variants=0,
+        controls=0,
+    )
+    return replace(prepared, manifest=prepared.manifest.model_copy(update={"sweep": stamp}))
+
+
+def as_stored(prepared: Prepared) -> Prepared | None:
+    """With the variants of the run that it resumes. None, if that has no whole plan of a sweep.
+
+    The caller checks that the two were asked for alike.
+    """
+    folders, asked = prepared.settings.folders, prepared.manifest.sweep
+    if not (asked and folders.resume and folders.out and (folders.out / MANIFEST).exists()):
+        return None
+    stored = RunFolder(folders.out)
+    if not (was := stored.manifest.sweep) or stored.manifest.missing_shards:
+        return None
+    controls = {entry.episode_id: entry for entry in prepared.plan}
+    with contextlib.suppress(InputError, KeyError):
+        plan = [
+            _planted(controls[entry.variant.control], entry.variant)
+            if entry.variant
+            else controls[entry.episode_id]
+            for entry in stored.plan()
+        ]
+        found = {"digest", "possible", "variants", "controls", "not_tested"}
+        stamp = asked.model_copy(update=was.model_dump(include=found))
+        return _with_plan(prepared, stamp, plan, stored.manifest.planned_in_all_shards)
+    return None
+
+
+def as_surveyed(prepared: Prepared, play: Play) -> Prepared:
+    """With the variants that can be planted along its tasks' routes, or a sample of them."""
+    asked, manifest = prepared.manifest.sweep, prepared.manifest
+    assert asked
+    possible, not_tested = _possible(prepared, survey(prepared, play))
+    if not possible:
+        raise InputError(
+            " ".join([f"{prepared.pack.root}: nothing can be planted in these tasks.", *not_tested])
+        )
+    chosen = possible
+    if asked.sample:
+        chosen = drawn(
+            possible,
+            asked.sample,
+            manifest.seed,
+            lambda one: (one[1].category, one[1].kind, one[0], one[1].id),
+        )
+    by_route = collections.defaultdict(list)
+    for name, variant in chosen:
+        by_route[name].append(variant)
+    controls = [e for e in prepared.plan if not asked.sample or route_name(e) in by_route]
+    plan = []
+    for control in controls:
+        plan += [control, *(_planted(control, one) for one in by_route[route_name(control)])]
+    found = {
+        "digest": hashing.digest([[name, variant.model_dump()] for name, variant in chosen]),
+        "possible": len(possible),
+        "variants": len(chosen),
+        "controls": len(controls),
+        "not_tested": not_tested,
+    }
+    stamp = asked.model_copy(update=found)
+    return _with_plan(prepared, stamp, shard_of(plan, manifest.shard), len(plan))
+
+
+def _possible(
+    prepared: Prepared, routes: dict[str, Route]
+) -> tuple[list[tuple[str, Variant]], list[str]]:
+    """Each variant with the name of its route, and what could not be planted."""
+    pack, asked = prepared.pack, prepared.settings.sweep
+    usage = Usage.along(routes.values())
+    possible, not_tested = [], []
+    for name, route in routes.items():
+        parts = []
+        if asked.faults:
+            parts.append(fault_variants(pack, route, usage))
+        for part in parts:
+            not_tested += part.not_tested
+            possible += [(name, variant) for variant in part.variants]
+    return possible, list(dict.fromkeys(not_tested))
+
+
+def _planted(control: Entry, variant: Variant) -> Entry:
+    changes = {
+        "episode_id": f"{control.episode_id}.{slug(variant.id)}",
+        "variant": variant.model_copy(update={"control": control.episode_id}),
+    }
+    return control.model_copy(update=changes)
+
+
+def _with_plan(prepared: Prepared, stamp: SweepStamp, plan: list[Entry], in_all: int) -> Prepared:
+    changes = {"sweep": stamp, "planned": len(plan), "planned_in_all_shards": in_all}
+    return replace(prepared, plan=plan, manifest=prepared.manifest.model_copy(update=changes))
