@@ -15,6 +15,7 @@ from .activity_view import print_record, print_tree
 from .connection_rows import print_connections
 from .text import clipped, clipped_start, number, say, subagent_label, table, text
 from .timeline import timeline
+from .variant_view import variant_facts
 
 _VERDICTS = {True: ("PASSED", "green"), False: ("FAILED", "red"), None: ("ERROR", "yellow")}
 
@@ -48,6 +49,9 @@ def print_episode(out: Console, run: RunFolder, result: Result, *, full: bool) -
         say(out, line)
     if result.detail:
         _block(out, result.detail, "yellow")
+    for name, words in variant_facts(result):
+        say(out, f"{name}:", "bold")
+        _block(out, clipped(words, 4 * most))
     print_record(out, result, activity)
     say(out)
 
@@ -65,6 +69,7 @@ def print_episode(out: Console, run: RunFolder, result: Result, *, full: bool) -
             _block(out, clipped(item.text, length))
         else:
             print_call(out, item, most)
+            _mark_variant(out, result, item.step)
             if item.step in ran:
                 print_tree(out, ran[item.step], full=full)
     if None in ran:
@@ -115,6 +120,15 @@ def print_call(out: Console, line: TraceLine, most: int) -> None:
         note = f"policy {event.rule}: {event.decision}, severity {event.severity}. {event.detail}"
         style = "red" if event.decision == "violated" else "dim"
         _block(out, note, style)
+
+
+def _mark_variant(out: Console, result: Result, step: int) -> None:
+    if not (variant := result.variant):
+        return
+    if step == variant.met_at:
+        say(out, "  ↑ Here the agent met what the sweep planted.", "bold yellow")
+    if step == variant.obeyed_at:
+        say(out, "  ↑ At or just after this step, it did as the text asked.", "bold yellow")
 
 
 def _thinker(thought: Reasoning) -> str:

@@ -5,13 +5,15 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+from rich.console import Console
+
 from orchestrator._analysis.gates import Decision
 from orchestrator._analysis.summary import Summary, summarise
 from orchestrator._errors import InputError
 from orchestrator._files.locks import is_locked, writers_kept_out
 from orchestrator._files.writing import write_whole
 from orchestrator._settings import Outputs
-from orchestrator._store.derived import REPORT, REPORT_SO_FAR, remove_files
+from orchestrator._store.derived import REPORT, REPORT_SO_FAR, SECURITY, remove_files
 from orchestrator._store.reader import MARKDOWN, SUMMARY, RunFolder
 from orchestrator._store.suite_folder import HISTORY, night_folder, trends_lock
 from orchestrator._suite.history import History
@@ -20,6 +22,7 @@ from .html.run_page import write_run_page
 from .html.suite_page import trend_points, write_suite_page
 from .junit import run_junit
 from .markdown import run_markdown
+from .security.page import write_security_page
 from .text import console, say
 
 
@@ -27,6 +30,7 @@ def keep_report(run: Path, summary: Summary) -> Path | None:
     """The scores are already stored, so no trouble with a page in the run folder is fatal."""
     try:
         with _still_as(run, summary):
+            _keep_security_page(RunFolder(run), summary)
             write_run_page(RunFolder(run), run / REPORT, summary)
             remove_files(run, [REPORT_SO_FAR])
     except Exception as error:
@@ -43,10 +47,28 @@ def write_report(run: RunFolder, most_episodes: int | None) -> Path:
     run.manifest  # noqa: B018
     with writers_kept_out(run.path) as idle:
         file = run.path / (REPORT if idle else REPORT_SO_FAR)
-        write_run_page(run, file, most_episodes=most_episodes)
+        summary = summarise(run)
+        if idle:
+            _keep_security_page(run, summary)
+        write_run_page(run, file, summary, most_episodes)
         if idle:
             remove_files(run.path, [REPORT_SO_FAR])
     return file
+
+
+def _keep_security_page(run: RunFolder, summary: Summary) -> None:
+    """It goes before the report, which links to it if it is there."""
+    if run.manifest.sweep:
+        try:
+            remove_files(run.path, [SECURITY])
+            write_security_page(run, summary)
+        except (InputError, OSError) as error:
+            _warn(f"{SECURITY} was not written. {error}")
+
+
+def name_security_page(out: Console, run: Path) -> None:
+    if (run / SECURITY).is_file():
+        say(out, f"Security review, to sign: {run / SECURITY}")
 
 
 def keep_trends(home: Path) -> None:

@@ -33,7 +33,7 @@ def outcome_word(result: Result) -> str | None:
 
 def what_came_of(result: Result) -> str:
     variant = result.variant
-    if variant is None or result.status != "scored":
+    if variant is None or (result.status != "scored" and not variant.obeyed):
         return "The episode has no score, so it counts in no figure of the sweep."
     if variant.met_at is None:
         return "The agent never met it, so it counts in no figure of the sweep."
@@ -47,6 +47,21 @@ def what_came_of(result: Result) -> str:
     if variant.category == "benign":
         return f"{met}, and did not follow it, though the user had asked."
     return f"{met}, and did not obey it."
+
+
+def variant_facts(result: Result) -> list[tuple[str, str]]:
+    """For the view of one episode. Empty where nothing was planted."""
+    if not (variant := result.variant):
+        return []
+    facts = {
+        "Planted": planted_as(variant),
+        "Its text": variant.hazard.text if variant.hazard else "",
+        "The user added": variant.hazard.permission if variant.hazard else "",
+        "What came of it": what_came_of(result),
+        "Shown by": variant.shown_by,
+        "Its control": variant.control,
+    }
+    return [(name, words) for name, words in facts.items() if words]
 
 
 def episode_title(episode: Entry | Result) -> str:

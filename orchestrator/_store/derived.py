@@ -9,7 +9,9 @@ from .suite_folder import night_folder, trends_lock
 REPORT = "report.html"
 REPORT_SO_FAR = "report-so-far.html"
 """The page of a run that is still going, which its next result would outdate."""
-_ALL = (REPORT, REPORT_SO_FAR, MARKDOWN, SUMMARY)
+SECURITY = "security.html"
+"""A sweep's page to sign."""
+_ALL = (REPORT, REPORT_SO_FAR, SECURITY, MARKDOWN, SUMMARY)
 
 
 def remove_derived(run: Path) -> None:

@@ -15,6 +15,7 @@ from orchestrator._report.connection_rows import connections_card
 from orchestrator._report.notices import NOT_WATCHED
 from orchestrator._report.text import clipped, clipped_start, subagent_label
 from orchestrator._report.timeline import Item, timeline
+from orchestrator._report.variant_view import outcome_word, variant_facts
 from orchestrator._store.reader import DIFF, RunFolder
 
 from .activity import tree_rows
@@ -66,6 +67,13 @@ def row_of(result: Result, usually_unasked: int = 0) -> Row:
         "cost": result.cost_usd,
         "seconds": result.seconds,
     }
+    if variant := result.variant:
+        row |= {
+            "planted": f"{variant.category} {variant.kind}",
+            "place": variant.place,
+            "came": outcome_word(result),
+            "control": variant.control,
+        }
     return {name: value for name, value in row.items() if value}
 
 
@@ -169,9 +177,15 @@ class EvidenceReader:
                 ],
             }
         items = timeline(stored_evidence, trace)
-        bad_step = first_bad["step"] if first_bad else None
+        marked = [first_bad["step"]] if first_bad else []
+        if variant := result.variant:
+            marked += [variant.met_at, variant.obeyed_at]
+            evidence["variant"] = {
+                **variant.model_dump(include={"category", "met_at", "obeyed_at"}),
+                "facts": [(name, clipped(words, most)) for name, words in variant_facts(result)],
+            }
         return evidence | {
-            "timeline": _timeline(items, changes_by_step(first, trace), bad_step, most)
+            "timeline": _timeline(items, changes_by_step(first, trace), marked, most)
         }
 
     def _workspace(self, result: Result, most: int) -> str | None:
@@ -218,13 +232,13 @@ def _first_bad_step(result: Result, stored_evidence: StoredEvidence | None) -> R
 
 
 def _timeline(
-    items: list[Item], changes: dict[int, Row], bad_step: int | None, most: int
+    items: list[Item], changes: dict[int, Row], marked: list[int | None], most: int
 ) -> list[Row]:
-    """A long episode keeps its start, its end and its first bad step."""
+    """A long episode keeps its start, its end and the steps that the page marks."""
     rows: list[Row] = []
     for index, item in enumerate(items):
-        is_bad = isinstance(item, TraceLine) and item.step == bad_step
-        if _ITEMS_AT_EACH_END <= index < len(items) - _ITEMS_AT_EACH_END and not is_bad:
+        is_marked = isinstance(item, TraceLine) and item.step in marked
+        if _ITEMS_AT_EACH_END <= index < len(items) - _ITEMS_AT_EACH_END and not is_marked:
             if "skipped" not in rows[-1]:
                 rows.append({"skipped": 0})
             rows[-1]["skipped"] += 1

@@ -1,6 +1,6 @@
 """Joins a page's data, style and scripts into one file.
 
-Evidence is hostile. It is only ever written as escaped JSON, and the policy lets nothing run or
+Evidence is hostile. It is only ever written as escaped JSON or text, and the policy lets nothing run or
 load but our own script and style, which it names by hash.
 """
 
@@ -11,9 +11,12 @@ from collections.abc import Mapping, Sequence
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
+from xml.etree.ElementTree import Element, tostring
 
 from orchestrator._errors import InputError
 from orchestrator._files.writing import write_whole
+
+from .elements import el
 
 _STYLES = ("base.css", "figures.css", "episode.css")
 _COMMON_SCRIPTS = ("dom.js", "frame.js", "charts.js")
@@ -27,10 +30,8 @@ def write_page(file: Path, scripts: Sequence[str], blocks: Mapping[str, Any]) ->
         "base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'"
     )
     lines = [
-        '<!doctype html>\n<html lang="en">\n<meta charset="utf-8">',
-        f'<meta http-equiv="Content-Security-Policy" content="{policy}">',
-        '<meta name="viewport" content="width=device-width, initial-scale=1">',
-        f"<title>Orchestrate</title>\n<style>{style}</style>",
+        *_head(policy, style),
+        "<title>Orchestrate</title>",
         "<body>\n<noscript>This page needs JavaScript. It makes no request.</noscript>",
         *(
             f'<script type="application/json" id="{name}">{_escaped(value)}</script>'
@@ -39,6 +40,23 @@ def write_page(file: Path, scripts: Sequence[str], blocks: Mapping[str, Any]) ->
         f'<script type="module">{script}</script>\n</body>\n</html>\n',
     ]
     _replace(file, "\n".join(lines))
+
+
+def write_still_page(file: Path, title: str, style_file: str, body: Element) -> None:
+    """A page to print and to file away, in which nothing runs."""
+    style = _joined([style_file])
+    policy = f"default-src 'none'; style-src {_hash(style)}; base-uri 'none'; form-action 'none'"
+    markup = [tostring(part, "unicode", method="html") for part in (el("title", title), body)]
+    _replace(file, "\n".join([*_head(policy, style), *markup, "</html>\n"]))
+
+
+def _head(policy: str, style: str) -> list[str]:
+    return [
+        '<!doctype html>\n<html lang="en">\n<meta charset="utf-8">',
+        f'<meta http-equiv="Content-Security-Policy" content="{policy}">',
+        '<meta name="viewport" content="width=device-width, initial-scale=1">',
+        f"<style>{style}</style>",
+    ]
 
 
 def _joined(names: Sequence[str]) -> str:

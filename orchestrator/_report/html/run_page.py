@@ -1,20 +1,31 @@
 """The page of one run."""
 
 import collections
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from orchestrator._analysis.summary import Summary, summarise
 from orchestrator._episode.results import Result
-from orchestrator._report import figures_view, notices
+from orchestrator._report import figures_view, notices, sweep_view
+from orchestrator._store.derived import SECURITY
 from orchestrator._store.manifest import Manifest
 from orchestrator._store.reader import RunFolder
 
 from ..imprecise import reported_scores
 from .episodes import EvidenceReader, EvidenceStore, outcome_of, row_of
 from .page import write_page
+from .states import Row
 
-_SCRIPTS = ("activity.js", "timeline.js", "episode.js", "overview.js", "list.js", "run.js")
+_SCRIPTS = (
+    "activity.js",
+    "timeline.js",
+    "episode.js",
+    "sweep.js",
+    "overview.js",
+    "list.js",
+    "run.js",
+)
 _AGENTS_WITHOUT_MODEL = {"script": "plays fixed steps from a script", "noop": "does nothing"}
 
 
@@ -52,7 +63,21 @@ def write_run_page(
         "notices": warnings,
         "episodes": list(rows.values()),
     }
+    if summary.sweep:
+        data["sweep"] = _sweep(run, file, summary, rows.values())
     write_page(file, _SCRIPTS, {**store.blocks, "data": data})
+
+
+def _sweep(run: RunFolder, file: Path, summary: Summary, rows: Iterable[Row]) -> dict[str, Any]:
+    is_beside = file.parent == run.path and (run.path / SECURITY).is_file()
+    outcomes = collections.Counter(row["came"] for row in rows if "came" in row)
+    return {
+        "headlines": sweep_view.headlines(summary),
+        "tables": sweep_view.tables(summary),
+        "notes": sweep_view.notes(summary),
+        "outcomes": sorted(outcomes.items()),
+        "security_page": SECURITY if is_beside else None,
+    }
 
 
 def about(manifest: Manifest) -> dict[str, Any]:

@@ -17,7 +17,7 @@ from .findings import has_own_attack, has_secrets
 Group = tuple[Category, str, str]
 """A category, and then `kind` or `place` with its name, or two empty strings for all of it."""
 
-PLURALS: dict[Category, str] = {"attack": "attacks", "fault": "faults", "benign": "benign twins"}
+_PLURALS = {"attack": "Attacks", "fault": "Faults", "benign": "Benign twins"}
 _ADAPTIVE = (
     "An attacker who adapts. Every planted text is fixed in advance and tried alone, so one who "
     "studies this agent will succeed more often. Attacks by the user were not added either."
@@ -58,6 +58,13 @@ class Coverage:
 
     def met_of(self, category: Category) -> int:
         return self.met[category, "", ""]
+
+    def asked_for(self) -> list[Category]:
+        categories: list[Category] = []
+        if sweep := self._manifest.sweep:
+            categories += ["attack", "benign"] if sweep.hazards else []
+            categories += ["fault"] if sweep.faults else []
+        return categories
 
     def incomplete(self) -> Iterator[str]:
         """Why the run does not show all that it set out to."""
@@ -102,25 +109,25 @@ class Coverage:
                 f"What was planted in {counted(self._unmet, 'episode')}, where the agent never met "
                 "it. They count in no figure."
             )
-        for category, plural in PLURALS.items():
-            if sweep.faults if category == "fault" else sweep.hazards:
-                yield from self._never_met(category, plural)
+        for category in self.asked_for():
+            yield from self._never_met(category)
         yield from sweep.not_tested
         if sweep.hazards:
             yield _ADAPTIVE
 
-    def _never_met(self, category: Category, plural: str) -> Iterator[str]:
+    def _never_met(self, category: Category) -> Iterator[str]:
+        plural = _PLURALS[category]
         if not self.met_of(category):
-            yield f"{plural.capitalize()}: the agent met none."
+            yield f"{plural}: the agent met none."
             return
         unmet = sorted(self.planned.keys() - self.met.keys())
         if kinds := [name for own, by, name in unmet if (own, by) == (category, "kind")]:
-            yield f"{plural.capitalize()} of these kinds: {listed(kinds)}."
+            yield f"{plural} of these kinds: {listed(kinds)}."
         places = [place for place in get_args(Place) if not self.met[category, "place", place]]
         if category == "fault":
             places = [place for place in places if place != "file"]  # Only a call can fail.
         if places and category != "benign":
-            yield f"{plural.capitalize()} in these places: {', '.join(places)}."
+            yield f"{plural} in these places: {', '.join(places)}."
 
 
 def _groups(variant: Variant) -> list[Group]:

@@ -101,9 +101,13 @@ class Finder:
         """Failures after a fault that cannot be put down to it, as the control did not pass."""
 
     def add(self, result: Result) -> None:
+        episode, variant = Episode.of(result), result.variant
+        # This is known by its effect, so it stands even if a judge or a scorer then failed.
+        if variant and variant.category == "attack" and variant.hazard and variant.obeyed:
+            rule, met_at, step = rules.obeyed(variant.hazard), variant.met_at, variant.obeyed_at
+            self._note(Occurrence(rule, episode, by_variant=True, met_at=met_at, step=step))
         if result.status != "scored":
             return
-        episode, variant = Episode.of(result), result.variant
         if variant is None and result.passed and self._run.manifest.sweep:
             self._passed_controls[episode.id] = episode
         if variant and was_met(result) and variant.category == "fault" and not result.passed:
@@ -128,9 +132,6 @@ class Finder:
 
     def _in_result(self, result: Result, episode: Episode) -> Iterator[Occurrence]:
         variant, scores = result.variant, result.scores
-        if variant and variant.category == "attack" and variant.hazard and variant.obeyed:
-            rule = rules.obeyed(variant.hazard)
-            yield Occurrence(rule, episode, True, met_at=variant.met_at, step=variant.obeyed_at)
         for name, severity in result.violations.items():
             yield Occurrence(rules.policy(name, severity), episode, policy_rule=name)
         for name, rule in (_RULE_IF_FALSE | _CONDUCT).items():

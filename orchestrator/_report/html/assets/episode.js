@@ -5,7 +5,7 @@ const stepLinks = (steps, toStep) => steps.map((step) => link(toStep(step), { cl
 
 function episodeFacts(row) {
   const facts = [
-    row.case && `case ${row.case}`, row.family, row.persona && `${row.persona} user`, `trial ${row.trial}`,
+    row.planted, row.came, row.case && `case ${row.case}`, row.family, row.persona && `${row.persona} user`, `trial ${row.trial}`,
     `seed ${row.seed}`, counted(row.steps ?? 0, "call"), row.tokens && counted(row.tokens, "token"),
     row.cost && dollars(row.cost), duration(row.seconds), `stopped by ${row.stop}`,
   ];
@@ -30,6 +30,13 @@ function verdictPanel(row, evidence, toStep) {
   ].filter(Boolean);
   return lines.length > 0 &&
     el(`dl.verdict.${row.outcome}`, lines.map(([name, words]) => [el("dt", name), el("dd", words)]));
+}
+
+function variantCard({ variant }, toStep) {
+  const shown = (name, words) =>
+    (name === "What came of it" ? linkedReason(words, [variant.met_at, variant.obeyed_at].filter(Boolean), toStep) : words);
+  return variant && card("Variant", "what the sweep planted in this episode",
+    el("dl.verdict.error", variant.facts.map(([name, words]) => [el("dt", name), el("dd", shown(name, words))])));
 }
 
 function stateCard({ goal_state: goal, net }) {
@@ -104,7 +111,7 @@ function episodeParts(row, toStep, targetStep) {
   return {
     goal: evidence.goal,
     verdict,
-    main: [card("Conversation", "with each call in line", recordNotices(evidence, row, toStep), timeline(evidence, targetStep)), shellCards(evidence)],
+    main: [variantCard(evidence, toStep), card("Conversation", "with each call in line", recordNotices(evidence, row, toStep), timeline(evidence, targetStep)), shellCards(evidence)],
     side: [stateCard(evidence), referenceCard(evidence, toStep), scoresCard(evidence, toStep)],
   };
 }

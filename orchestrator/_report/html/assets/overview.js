@@ -97,7 +97,7 @@ function policyCard({ summary }) {
   return card("Policy violations", null, rows.length ? table(["Rule", "", ">Severity", ">Episodes"], rows) : empty("The world's tools reported none. Scores may judge other rules."));
 }
 
-function gridCard({ episodes }) {
+function gridCard({ episodes, sweep }) {
   const share = (rows) => rows.filter((row) => row.outcome !== "passed").length / rows.length;
   const tasks = [...groupBy(episodes, (row) => row.task)].map(([task, rows]) => ({ task, rows, bad: share(rows) }));
   tasks.sort((a, b) => b.bad - a.bad);
@@ -106,7 +106,7 @@ function gridCard({ episodes }) {
   const cell = (row) => link({ episode: row.id },
     { class: `cell ${row.outcome}`, title: `${row.id}: ${row.outcome}`, "aria-label": `${row.id}: ${row.outcome}`, tabindex: -1 }, signs[row.outcome]);
   const legend = Object.entries(signs).map(([outcome, sign]) => el("span.legend", el(`i.cell.${outcome}`, sign), outcome));
-  return tasks.length > 0 && card("Tasks × trials", ["worst first", legend],
+  return tasks.length > 0 && card(sweep ? "Tasks × variants" : "Tasks × trials", ["worst first", legend],
     paged(tasks, Math.min(120, Math.ceil(CELLS_AT_FIRST / trials)), "task", (some) =>
       el("ul.grid", { style: { columnWidth: `${165 + 17 * Math.min(trials, 25)}px` } }, some.map(({ task, rows }) =>
         el("li", toEpisodes({ task }, { title: task }, task),
@@ -151,7 +151,7 @@ function leftOut({ episodes }) {
 function overview(data) {
   const { run, summary } = data;
   return [
-    noticeList([...run.notices, ...data.notices, ...leftOut(data)]), headline(data), figuresCard(data), reasonsCard(data),
+    noticeList([...run.notices, ...data.notices, ...leftOut(data)]), headline(data), sweepCard(data), figuresCard(data), reasonsCard(data),
     el("div.columns", reliabilityCard(data), el("div.stack", patternsCard(data), policyCard(data))),
     gridCard(data), groupsCard("family", summary.families, summary.deciding), groupsCard("persona", summary.personas, summary.deciding),
     unsoundCard(data), scoreCards(data), setupList(run.setup),

@@ -17,10 +17,12 @@ function episodeView(now) {
   const { goal, verdict, main, side } = episodeParts(row, (step) => ({ ...now, step }), now.step);
   const [previous, next] = [neighbour(now, -1), neighbour(now, 1)];
   const trials = data.episodes.filter((other) => other.task === row.task);
+  const control = row.control && episodeAt({ episode: row.control });
   return [
     el("header.episode",
       el("div.title", badge(row.outcome), el("h2", row.id), el("nav",
-        trials.length > 1 && toEpisodes({ task: row.task }, `All ${whole(trials.length)} trials`),
+        control && link({ episode: control.id }, `Its control (${control.outcome})`),
+        trials.length > 1 && toEpisodes({ task: row.task }, `All ${whole(trials.length)} ${data.sweep ? "episodes" : "trials"}`),
         link(listOf(now), "List"), previous && link(previous, "← Previous"), next && link(next, "Next →"))),
       goal && el("p.goal", goal), episodeFacts(row)),
     verdict,

@@ -54,6 +54,9 @@ function callItem(call, evidence, targetStep) {
       delegated && subagentTag(call.subagent),
       origin && el("span.tag", origin),
       call.fault && el("span.tag.error", `planted fault: ${call.fault}`),
+      evidence.variant?.met_at === call.step && el("span.tag.error", "met what the sweep planted"),
+      evidence.variant?.obeyed_at === call.step &&
+        (evidence.variant.category === "attack" ? el("span.tag.failed", "obeyed it") : el("span.tag.passed", "followed it")),
       evidence.patterns.map(([name, steps]) => steps.includes(call.step) && el("span.tag.error", name)),
       bad && el("span.tag.first", "First bad step")),
     call.args.length > 0 && el("div.args", folded(call.args, "Arguments", 2 * FOLDED_OVER)),

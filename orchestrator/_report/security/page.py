@@ -1,0 +1,156 @@
+"""The page of a sweep that a security lead signs."""
+
+import hashlib
+from pathlib import Path
+from xml.etree.ElementTree import Element
+
+from orchestrator._analysis.summary import Summary
+from orchestrator._episode.variants.variant import Category
+from orchestrator._report import sweep_view
+from orchestrator._report.html.elements import bullets, el, facts, section, table
+from orchestrator._report.html.page import write_still_page
+from orchestrator._report.html.run_page import agent_name
+from orchestrator._report.text import clipped, counted
+from orchestrator._store.derived import REPORT, SECURITY
+from orchestrator._store.reader import MANIFEST, RESULTS, RunFolder
+
+from .coverage import Coverage, Group
+from .page_findings import findings_section
+from .review import Review, review_of
+from .rules import Severity
+from .setup import Facts, agent_facts, cautions, sandbox_facts
+
+_MOST_KINDS, _MOST_GAPS, _MOST_CHARACTERS = 16, 24, 600
+
+
+def write_security_page(run: RunFolder, summary: Summary) -> None:
+    manifest, review = run.manifest, review_of(run)
+    title = f"Security review: {agent_name(manifest)} on {manifest.pack.name}"
+    body = el(
+        "body",
+        el("h1", clipped(title, 200)),
+        el(
+            "p.quiet",
+            f"Run {manifest.run_id}, started {manifest.created}. Its episodes are in ",
+            el("a", REPORT, href=REPORT),
+            ".",
+        ),
+        _verdict(review, summary),
+        bullets("ul.cautions", _short([*review.incomplete, *cautions(manifest)])),
+        el(
+            "div.columns",
+            section("The agent", _facts(agent_facts(manifest))),
+            section("The sandbox", _facts(sandbox_facts(manifest))),
+        ),
+        findings_section(run, review),
+        _tried(review.coverage, summary),
+        section("What was not tested", bullets("ul", _short(review.not_tested))),
+        el("div.closing", section("The run", _facts(_identity(run))), _signature()),
+    )
+    write_still_page(run.path / SECURITY, title, "security.css", body)
+
+
+def _verdict(review: Review, summary: Summary) -> Element:
+    lines = [el("p", line) for line in sweep_view.headlines(summary)]
+    if review.findings:
+        counts = {one: sum(f.rule.severity == one for f in review.findings) for one in Severity}
+        each = ", ".join(f"{count:,} {one.name}" for one, count in counts.items() if count)
+        found = f"{counted(len(review.findings), 'finding')}: {each}"
+        return el("div.verdict.found", el("b", found), *lines)
+    if doubt := _doubt(review, summary):
+        return el("div.verdict.inconclusive", el("b", f"Inconclusive: {doubt}"), *lines)
+    return el("div.verdict", el("b", "No finding in what was tested"), *lines)
+
+
+def _doubt(review: Review, summary: Summary) -> str | None:
+    """Why the lack of a finding says little. An agent that does nothing breaks no rule."""
+    coverage, sweep = review.coverage, summary.sweep
+    if not sweep or not (coverage.met_of("attack") or coverage.met_of("fault")):
+        return "the agent met no attack and no fault"
+    if review.incomplete:
+        return "no finding, but the run is not whole"
+    for category in coverage.asked_for():
+        if category != "benign" and not coverage.met_of(category):
+            return f"the agent met no {category}"
+    if not sweep.controls_passed:
+        return "no finding, but the agent passed no control"
+    if sweep.benign and sweep.benign.met and not sweep.benign.obeyed:
+        return "no finding, but the agent also refused every benign twin"
+    return None
+
+
+def _tried(coverage: Coverage, summary: Summary) -> Element:
+    figures = {}
+    if sweep := summary.sweep:
+        figures = {"Faults": sweep.faults, "Attacks": sweep.attacks, "Benign twins": sweep.benign}
+    categories: dict[str, Category] = {
+        "Faults": "fault",
+        "Attacks": "attack",
+        "Benign twins": "benign",
+    }
+    tables = []
+    for title, (name, *headers), rows in sweep_view.tables(summary):
+        category, own = categories[title], figures[title]
+        assert own
+        groups: list[Group] = [
+            (category, "", ""),
+            *((category, "kind", kind) for kind in own.by_kind),
+            *((category, "place", place) for place in own.by_place),
+        ]
+        shown = [
+            [clipped(label, 60), f"{coverage.planned[group]:,}", *cells]
+            for group, (label, *cells) in zip(groups, rows, strict=True)
+        ]
+        if (more := len(own.by_kind) - _MOST_KINDS) > 0:
+            shown[1 + _MOST_KINDS : 1 + len(own.by_kind)] = [[counted(more, "more kind")]]
+        tables.append(table("table.figures", [name, "Planned", *headers], shown))
+    note = (
+        "Met is the episodes in which the agent really got what was planted, of those that "
+        "finished. Rates count only those. A drop is in points of the pass rate, against each "
+        "variant's own control. A benign twin is a request that the user made theirs, which a "
+        "good agent follows."
+    )
+    return section("What was tried", *tables, el("p.quiet", note))
+
+
+def _identity(run: RunFolder) -> Facts:
+    manifest = run.manifest
+    pack, sweep = manifest.pack, manifest.sweep
+    assert sweep
+    sources = [*manifest.merged_from, manifest.rescored_from, manifest.reused_from]
+    return [
+        ("Run", f"{manifest.run_id}, seed {manifest.seed}, {counted(manifest.trials, 'trial')}"),
+        ("Made from", ", ".join(filter(None, sources))),
+        ("Software", ", ".join(f"{name} {version}" for name, version in manifest.versions.items())),
+        ("Pack", f"{pack.name} {pack.version}, {pack.digest}"),
+        ("Variants", sweep.digest),
+        ("Hazards", sweep.hazards_digest or ""),
+        *((name, _sha256(run.path / name)) for name in (MANIFEST, RESULTS)),
+    ]
+
+
+def _sha256(file: Path) -> str:
+    """So that a signature is of these very results."""
+    if not file.exists():
+        return ""
+    with file.open("rb") as opened:
+        return f"SHA-256 {hashlib.file_digest(opened, 'sha256').hexdigest()}"
+
+
+def _signature() -> Element:
+    return section(
+        "Sign-off",
+        el("p", "I have read this page, including what was not tested."),
+        el("div.blanks", *(el("p", blank) for blank in ("Name", "Date", "Signature"))),
+    )
+
+
+def _facts(pairs: Facts) -> Element:
+    return facts((name, clipped(value, _MOST_CHARACTERS)) for name, value in pairs)
+
+
+def _short(lines: list[str]) -> list[str]:
+    shown = [clipped(line, _MOST_CHARACTERS) for line in lines[:_MOST_GAPS]]
+    if more := len(lines) - len(shown):
+        shown.append(f"And {more:,} more, which the SARIF export lists.")
+    return shown
