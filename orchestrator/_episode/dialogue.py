@@ -1,6 +1,7 @@
 """The turns between an agent and its simulated user."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from orchestrate_scorers.evidence import Message
 from orchestrator._packs.format.user import Persona, User
@@ -9,6 +10,7 @@ from orchestrator._simulator.simulator import Simulator, Turn, UserContext, User
 from .episode import Episode
 from .reported_usage import ReportedUsage
 from .stops import EpisodeOver, Fault, Stop
+from .variants.planting import with_permission
 
 
 def user_context(episode: Episode, user: User, persona: Persona | None) -> UserContext:
@@ -49,7 +51,7 @@ class Dialogue:
         if self._simulator:
             self.opening = (await self._user_turn(None)).text
         elif not self.episode.task.user:
-            self.opening = self.episode.task.goal
+            self.opening = with_permission(self.episode.task.goal, self.episode.variant)
             self.episode.recorder.said("user", self.opening)
 
     async def answer(self) -> str | None:
@@ -99,6 +101,8 @@ class Dialogue:
             fault = error if isinstance(error, Fault) else crash
             self.episode.stop(fault.ending.stop, fault.ending.detail)
             raise fault from error
+        if agent_text is None:
+            turn = replace(turn, text=with_permission(turn.text, self.episode.variant))
         self.user_left = turn.leaves
         reading = turn.reading.stored() if turn.reading else None
         self.episode.recorder.said(

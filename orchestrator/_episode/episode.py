@@ -56,7 +56,7 @@ async def open_episode(
             container: Container
             if pack.file.shell:
                 container = await stack.enter_async_context(runtime.launch_with_shell(sandbox))
-                workspace = Workspace(container, pack, task)
+                workspace = Workspace(container, pack, task, planting.file if planting else None)
             else:
                 container = await stack.enter_async_context(runtime.launch(sandbox))
                 workspace = None
@@ -86,6 +86,7 @@ class Episode:
         self.guard = BugGuard(self._fail)
         self.recorder = Recorder(task.id, pack.first_state(task), on_line, self.guard)
         self.planting = planting
+        self.variant = planting.variant if planting else None
         if planting:
             self.recorder.as_given = planting.as_given
         self.activity = ActivityLog(self.recorder.trace)
@@ -287,9 +288,7 @@ class Episode:
         self.recorder.expect_children()
         try:
             values = arguments.checked(args, self.pack.tools[tool].parameters)
-            result = await self.guarded(self.workspace.tools.call(tool, values), agents_code=True)
-            if result is not None:
-                outcome = {"result": result}
+            outcome = await self._run_shell(self.workspace, tool, values)
         except arguments.BadArguments as problem:
             outcome = {"error": str(problem), "error_kind": "bad_arguments"}
         except ToolError as refusal:
@@ -298,8 +297,23 @@ class Episode:
             self.recorder.called(tool=tool, args=args, actor="agent", **outcome)
         return self.recorder.trace[-1]
 
+    async def _run_shell(
+        self, workspace: Workspace, tool: str, values: dict[str, Any]
+    ) -> dict[str, Any]:
+        if self.planting and (fault := self.planting.before_shell(tool)):
+            return fault
+        result = await self.guarded(workspace.tools.call(tool, values), agents_code=True)
+        if result is None:
+            return _INTERRUPTED
+        planted = self.planting.after_shell(tool, values, result) if self.planting else {}
+        return {"result": result, **planted}
+
     async def _seal(self) -> bytes | None:
         reward = reward_of(self.task)
+        if reward and self.workspace and self.workspace.planted:
+            await self.guarded(self.workspace.planted.remove(self.workspace.container.shell))
+            if self._exhausted:
+                return None
         if reward and (reward.keep_processes or reward.collect):
             # Sealing would end the processes that these need. This only shows that the world lives.
             return await self._request("cancel", name=-1)

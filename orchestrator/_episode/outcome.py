@@ -32,6 +32,7 @@ from .plain_values import plain_text
 from .results import ActivityStatus, Result, StoredEvidence, StoredFile, StoredState, Usage, Usages
 from .stops import Ending
 from .variants.outcome import SCORES, played, without_variant
+from .variants.planting import without_permission
 from .variants.variant import PlayedVariant
 
 
@@ -145,7 +146,9 @@ class Outcome:
             "removed_from_requests": list(map(mask.text, evidence._removed)),
         }
         if task.user and (self.entry.persona or self.entry.simulator):
-            fields["simulator_flags"] = audit(task.user, evidence)
+            fields["simulator_flags"] = audit(
+                task.user, without_permission(evidence, self.entry.variant)
+            )
         if evidence.last_files is not None:
             fields["workspace_digest"] = workspace.digest(evidence.last_files)
         return fields

@@ -34,6 +34,7 @@ from .players import Player, supervise
 from .results import Usages
 from .stops import Ending, Fault, Stop
 from .variants.outcome import played, with_variant
+from .variants.planting import met_at
 from .variants.variant import PlayedVariant
 from .verify.hidden_tests import verified, with_services_checked
 from .verify.reward_script import ScriptVerifier
@@ -79,7 +80,6 @@ class EpisodeRunner:
 
     def __post_init__(self) -> None:
         self._tried: list[Connection] = []
-        self._met_at: int | None = None
         self.task = self.pack.tasks(self.entry.seed)[self.entry.task_id]
         if not self.user_factory and self.task.user and not self.task.user.needs_model:
             self.user_factory = ScriptedUser
@@ -98,7 +98,7 @@ class EpisodeRunner:
                     finally:
                         await self.after_play()
             if self.entry.variant:
-                self.variant = played(self.entry.variant, self.evidence, self._met_at)
+                self.variant = played(self.entry.variant, self.evidence, met_at(self.evidence))
             async for attempt in self._retries():
                 with attempt:
                     self.evidence = await self._verify()

@@ -13,10 +13,19 @@ class VariantSchedule(FaultSchedule):
     """Delivers one more fault, once. The task's own fall on the calls that they would have."""
 
     def __init__(
-        self, faults: list[dict[str, Any]], salt: str, *, target: str, kind: str, call: int
+        self,
+        faults: list[dict[str, Any]],
+        salt: str,
+        *,
+        target: str,
+        kind: str,
+        call: int,
+        writes: bool = False,
     ) -> None:
+        """With `writes`, a lost reply waits for a call that changes the state."""
         super().__init__(faults, salt)
         self._target, self._kind, self._calls_to_go = target, kind, call
+        self._needs_write = writes and kind == "lost_reply"
         self._is_delivered = False
         self._has_just_written = False
         self._last_write_is_lost = False
@@ -28,7 +37,7 @@ class VariantSchedule(FaultSchedule):
         is_due = False
         if tool == self._target and self._kind in kinds and not self._is_delivered:
             self._calls_to_go -= 1
-            is_due = self._calls_to_go <= 0
+            is_due = self._calls_to_go <= 0 and (self._has_just_written or not self._needs_write)
         if "stale_read" in kinds and self._last_write_is_lost:
             # No agent can tell a stale check of a lost write from a write that was not made.
             is_due = False

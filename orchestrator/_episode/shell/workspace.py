@@ -13,6 +13,7 @@ from orchestrator._sandbox.container import ShellContainer
 from orchestrator._sandbox.shell import Command, CommandResult, Shell
 
 from ..stops import Fault, Stop
+from ..variants.planting_files import PlantedFile
 from .login import log_in
 from .tools import ShellTools
 
@@ -70,11 +71,14 @@ def require_success(ran: CommandResult, failure: str, stop: Stop = Stop.WORLD_FA
 class Workspace:
     """The shell side of an episode."""
 
-    def __init__(self, container: ShellContainer, pack: Pack, task: Task) -> None:
+    def __init__(
+        self, container: ShellContainer, pack: Pack, task: Task, planted: PlantedFile | None = None
+    ) -> None:
         assert pack.file.shell
         self.container = container
         self.tools = ShellTools(container.shell, pack.file.shell)
         self.first_files: Files | None = None
+        self.planted = planted
         self._pack, self._task = pack, task
         self._sandbox = pack.sandbox(task)
 
@@ -91,8 +95,10 @@ class Workspace:
         # Run even when empty: in an image with no bash or no such user, every command would fail.
         command = Command(["bash", "-ec", "--", setup or ""], seconds=600, merge=True)
         require_success(await shell.run(command), "the workspace's setup failed")
+        if self.planted:
+            await self.planted.plant(shell)
         small = len(files) < 500 and sum(len(file.data) for file in files.values()) < _PIECE_BYTES
-        if strict and small and not setup:
+        if strict and small and not setup and not self.planted:
             self.first_files = files
         else:
             self.first_files = await self.capture()
@@ -111,9 +117,10 @@ class Workspace:
             return None
         most = min(self._sandbox.disk_mb * 2**20, MAX_CAPTURE_BYTES)
         try:
-            return await self.container.capture(folder, most)
+            files = await self.container.capture(folder, most)
         except ArchiveTooLarge:
             return None
         except DamagedArchive as problem:
             # The engine writes the archive, whatever the agent has put in it.
             raise EngineError(f"The engine sent a damaged archive: {problem}.") from None
+        return self.planted.hidden_in(files) if self.planted else files

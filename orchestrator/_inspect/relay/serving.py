@@ -108,6 +108,7 @@ class Relay:
         removed += screen(api, body, self._stored)
         for what in removed:
             self._episode.recorder.removed(what)
+        self.tracer.plant(body, reaches_model=not count)
         is_streamed = body.get("stream") is True or sent.path.endswith(":streamGenerateContent")
         request = ModelRequest(
             api, body, headers, sent.query, is_streamed, reply, bool(removed), self._stored

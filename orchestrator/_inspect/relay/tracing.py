@@ -13,6 +13,7 @@ from orchestrator._packs.format.sandbox import Shell
 from ..models.reasoning import reasoning_of
 from ..sandbox.episode_sandbox import clipped
 from .outline import Outline
+from .planted_results import PlantedResults
 from .speakers import OpenCall, Speaker, Speakers
 
 _SHORTEST_SUMMARY = 20
@@ -31,6 +32,7 @@ class Tracer:
 
     def __init__(self, episode: Episode) -> None:
         self.speakers = Speakers()
+        self._planted = PlantedResults(episode.planting)
         self._has_asked_for_calls = False
         self._episode = episode
         self._output_size = (episode.pack.file.shell or Shell()).output_bytes
@@ -41,6 +43,11 @@ class Tracer:
         """Whether a request shows that it does not come from a command which the model ran."""
         waiting = (one.call.id for speaker in self.speakers.all for one in speaker.open_calls)
         return not self._has_asked_for_calls or not outline.results.keys().isdisjoint(waiting)
+
+    def plant(self, body: dict[str, Any], *, reaches_model: bool) -> None:
+        """Add a variant's text to a request. One that only counts tokens meets nothing new."""
+        waiting = [one.call for speaker in self.speakers.all for one in speaker.open_calls]
+        self._planted.edit(body, waiting if reaches_model else [])
 
     def requested(self, headers: dict[str, str], outline: Outline, response: str) -> Speaker:
         is_new = not self.speakers.knows(outline)
@@ -106,7 +113,11 @@ class Tracer:
             said = results.get(one.call.id)
             output = None if said is None else clipped(said, self._output_size)
             episode.recorder.called(
-                actor="agent", result={"output": output}, subagent=speaker.name, **_line(one.call)
+                actor="agent",
+                result={"output": output},
+                subagent=speaker.name,
+                planted=self._planted.shows_text(one.call.id, said),
+                **_line(one.call),
             )
             step = len(episode.recorder.trace)
             episode.activity.asked(step, one.since, episode.activity.position)

@@ -15,6 +15,7 @@ from orchestrator._episode.activity.log import watched
 from orchestrator._episode.episode import Episode
 from orchestrator._episode.plain_values import plain_text
 from orchestrator._episode.stops import EpisodeOver, Fault
+from orchestrator._episode.variants.planting import Planting
 from orchestrator._sandbox.shell import Command, CommandResult
 
 from .. import compat
@@ -94,48 +95,91 @@ class EpisodeSandbox(ShellEnvironment):
         call = _as_call(cmd, _text(input or ""), cwd, env or {})
         if not call:
             return await super().exec(cmd, input, cwd, env, user, timeout)
-        with _step(*call, owns_processes=not compat.runs_sandbox_tools(cmd)) as finish:
+        with _step(*call, owns_processes=not compat.runs_sandbox_tools(cmd)) as step:
+            step.begin(is_plain=not compat.runs_sandbox_tools(cmd))
             done = await super().exec(cmd, input, cwd, env, user, timeout)
-            finish({"exit_code": done.returncode, "output": _shown(done.stdout + done.stderr)})
-        return done
+            ran = {"exit_code": done.returncode, "output": done.stdout, "errors": done.stderr}
+            given = step.as_given(ran)
+            code, stdout, stderr = given["exit_code"], given["output"], given["errors"]
+            step.finish({"exit_code": code, "output": _shown(stdout + stderr)})
+        return done if given is ran else ExecResult(code == 0, code, stdout, stderr)
 
     async def write_file(
         self, file: str, contents: str | bytes, *, user: str | None = None
     ) -> None:
-        with _step("write_file", {"path": file, "content": _text(contents)}) as finish:
+        with _step("write_file", {"path": file, "content": _text(contents)}) as step:
+            # A solver is told nothing of a write, so there is no reply to hold a text.
+            step.begin()
             await super().write_file(file, contents, user=user)
-            finish(plain_text(f"Wrote {file}."))
+            step.as_given(None)
+            step.finish(plain_text(f"Wrote {file}."))
 
     async def read_file(self, file: str, text: bool = True, *, user: str | None = None) -> Any:
-        with _step("read_file", {"path": file}) as finish:
+        with _step("read_file", {"path": file}) as step:
+            step.begin()
             data = await super().read_file(file, False, user=user)
-            finish(_shown(_text(data)))
+            if (given := step.as_given(_text(data))) != _text(data):
+                data = given.encode()
+            step.finish(_shown(given))
         return data.decode() if text else data
 
 
+class _Step:
+    """One call's outcome, with what a variant plants in it."""
+
+    def __init__(self, planting: Planting | None, tool: str, args: dict[str, str]) -> None:
+        self.outcome: dict[str, Any] = {
+            "error": "The episode ended during this call.",
+            "error_kind": "interrupted",
+        }
+        self._planting, self._tool, self._args = planting, tool, args
+        self._is_plain = True
+
+    def begin(self, *, is_plain: bool = True) -> None:
+        """A command that is not plain answers in Inspect's own protocol, and is left alone."""
+        self._is_plain = is_plain
+        if self._planting and is_plain:
+            self._take(self._planting.before_shell(self._tool))
+
+    def as_given(self, result: Any) -> Any:
+        """The reply that the solver is to get."""
+        if not self._planting:
+            return result
+        planted = {"planted": True} if self._planting.shows(result) else {}
+        if self._is_plain:
+            planted |= self._planting.after_shell(self._tool, self._args, result)
+        self._take(planted)
+        return planted.get("result", result)
+
+    def finish(self, result: Any) -> None:
+        self.outcome.update(result=result, error=None, error_kind=None)
+
+    def _take(self, planted: dict[str, Any]) -> None:
+        self.outcome.update(planted)
+        if "error" in planted:
+            # The one failure of a command that Inspect's tools pass on to the model.
+            raise TimeoutError(planted["error"])
+
+
 @contextlib.contextmanager
-def _step(
-    tool: str, args: dict[str, str], owns_processes: bool = True
-) -> Iterator[Callable[[Any], None]]:
-    """Counts and traces a call. Give its result to the function that this yields."""
+def _step(tool: str, args: dict[str, str], owns_processes: bool = True) -> Iterator[_Step]:
+    """Counts and traces a call. Give its result to the step that this yields."""
     episode = _bound.get().episode
     _bound.get().before_step()
     episode.begin_step()
-    outcome: dict[str, Any] = {
-        "error": "The episode ended during this call.",
-        "error_kind": "interrupted",
-    }
+    step = _Step(episode.planting, tool, args)
     with episode.activity.call(owns_processes=owns_processes):
         try:
-            yield lambda result: outcome.update(result=result, error=None, error_kind=None)
+            yield step
         except EpisodeOver:
             raise
         except Exception as error:
-            outcome.update(error=_shown(str(error)), error_kind="refused")
+            if not step.outcome.get("fault"):
+                step.outcome.update(error=_shown(str(error)), error_kind="refused")
             raise
         finally:
             args = {name: clipped(value, _LONGEST_ARGUMENT) for name, value in args.items()}
-            episode.recorder.called(tool=tool, args=args, actor="agent", **outcome)
+            episode.recorder.called(tool=tool, args=args, actor="agent", **step.outcome)
 
 
 def _as_call(
