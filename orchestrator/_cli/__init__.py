@@ -28,6 +28,7 @@ from . import (
     suite,
     sweep,
     validate,
+    why,
 )
 
 app = typer.Typer(
@@ -46,6 +47,7 @@ app.command()(validate.validate)
 app.command()(play.play)
 app.command()(serve.serve)
 app.command()(show.show)
+app.command()(why.why)
 app.command()(report.report)
 app.command("list")(show.list_things)
 app.command()(review.review)

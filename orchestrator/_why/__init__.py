@@ -1,0 +1,1 @@
+"""Finds why an episode failed, by replaying it with small changes."""

@@ -1,0 +1,69 @@
+"""Every change that is tried on an episode, in the order in which it is tried."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+
+from orchestrator._packs.pack import Pack
+
+from . import task_acts
+from .acts import Act, Call, Words
+from .alignment import Alignment
+from .call_changes import CallChanges
+from .changes import Change
+from .replayer import Replayed
+from .screening import Screen
+from .word_changes import WordChanges
+
+_MOST_SCREENED = 400
+
+
+def candidates(
+    base: Replayed, reference: Sequence[Act], pack: Pack, *, user_answers: bool
+) -> Iterator[Change]:
+    """What acts on the world comes first, then words, and then what only reads."""
+    task = pack.tasks(base.evidence.seed)[base.evidence.task_id]
+    criteria = pack.criteria(task)
+    alignment = Alignment(base.acts, reference, pack.context(task).tools)
+    calls, words = CallChanges(alignment, base.blamed), WordChanges(alignment, base.blamed)
+    of_calls, of_turns = list(calls.toward_reference()), list(words.of_whole_turns())
+
+    def is_weighty(change: Change) -> bool:
+        involved = [change.removed, change.added, change.needed_first and change.at]
+        return any(_is_weighty(act, base) for act in involved if act)
+
+    for change in filter(is_weighty, of_calls):
+        yield change
+        yield from task_acts.looks_instead(change, base.acts, pack)
+    yield from filter(_has_the_user_act, of_turns)
+    if base.blamed:  # A call that came too early is the cause, whatever was then said about it.
+        yield from (c for c in of_calls if c.kind != "drop" and not is_weighty(c))
+
+    screen = Screen(base, pack, reference)
+    partial: list[Change] = []
+    if screen.words_matter:
+        wordings = words.of_sentences(task_acts.required_words(base, criteria))
+        for change in itertools.islice(wordings, _MOST_SCREENED):
+            mended = screen.mended_by(change)
+            if mended == len(base.verdict.failed_checks):
+                yield change
+            elif mended:
+                partial.append(change)
+
+    yield from (c for c in of_calls if c.kind != "drop" and not is_weighty(c))
+    yield from task_acts.required_calls(base, pack, criteria)
+    if user_answers:
+        yield from of_turns
+    yield from partial[:3]
+    yield from calls.others()
+    yield from (c for c in of_calls if c.kind == "drop")
+
+
+def _is_weighty(act: Act, base: Replayed) -> bool:
+    if isinstance(act, Call):
+        return act.may_write or act.ends or act in base.blamed
+    return isinstance(act, Words)
+
+
+def _has_the_user_act(change: Change) -> bool:
+    acts = (change.removed, change.added)
+    return any(isinstance(act, Words) and act.users_calls for act in acts)

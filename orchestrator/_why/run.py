@@ -1,0 +1,84 @@
+"""`why` over a stored run."""
+
+import dataclasses
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from orchestrator._episode.results import Result
+from orchestrator._episode.stops import Fault
+from orchestrator._eval.direct import direct_runtime, for_each
+from orchestrator._packs.hosts import AskedHosts, require_same_hosts, with_hosts
+from orchestrator._packs.masks import task_masker
+from orchestrator._packs.pack import Pack
+from orchestrator._settings import RuntimeName, SandboxSettings
+from orchestrator._store.reader import RunFolder
+
+from .explain import NOT_REPLAYABLE, Explainer, unexplained
+from .findings import Causes, Finding
+
+_IN_A_CONTAINER = "Its agent is a program in the container, whose work is not in the trace."
+_NO_TIME_LIMIT = {"seconds": 10**7}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """Where the replays run, and how many there may be."""
+
+    most_plays: int
+    parallel: int
+    runtime: RuntimeName | None
+    oci_runtime: str | None
+    hosts: SandboxSettings
+
+
+def find_causes(
+    run: RunFolder, episode: str | None, options: Options, on_episode: Callable[[int, int], None]
+) -> tuple[Causes, bool]:
+    """The causes, and whether a fault of the machine's kept any from being looked into."""
+    failures = [result for result in run.results() if result.passed is False]
+    chosen = _named(run, episode, failures) if episode else failures
+    if not chosen or run.manifest.agent_program:
+        programs = [unexplained(result, NOT_REPLAYABLE, _IN_A_CONTAINER) for result in chosen]
+        return Causes.of(programs, len(failures)), False
+
+    played_with = run.pack()
+    run.require_whole(played_with)
+    pack = Pack(played_with.root, run.manifest.limit_flags | _NO_TIME_LIMIT)
+    findings: list[Finding] = []
+    faults: list[Fault] = []
+
+    async def look_into(result: Result) -> None:
+        task = played_with.tasks(result.seed)[result.task_id]
+        masker, shared = task_masker(played_with, task), pack.shared_state(task.initial_state_ref)
+        recorded = run.unmasked_evidence(result, masker, [shared])
+        assert recorded
+        try:
+            findings.append(await explainer.finding(result, recorded))
+        except Fault as fault:
+            faults.append(fault)
+            findings.append(unexplained(result, NOT_REPLAYABLE, masker.text(str(fault))))
+        on_episode(len(findings), len(chosen))
+
+    tasks = [pack.tasks(result.seed)[result.task_id] for result in chosen]
+    with direct_runtime(pack, tasks, _sandbox_settings(run, options)) as runtime:
+        explainer = Explainer(runtime, pack, options.most_plays)
+        for_each(chosen, look_into, options.parallel)
+    return Causes.of(findings, len(failures)), bool(faults)
+
+
+def _named(run: RunFolder, name: str, failures: list[Result]) -> list[Result]:
+    """A task's id or a case stands for all of its failed episodes."""
+    if run.result(name).episode_id == name:
+        return [result for result in failures if result.episode_id == name]
+    return [result for result in failures if name in (result.task_id, result.case)]
+
+
+def _sandbox_settings(run: RunFolder, options: Options) -> SandboxSettings:
+    manifest = run.manifest
+    settings = with_hosts(manifest.sandbox_settings, options.hosts)
+    settings = dataclasses.replace(settings, runtime=options.runtime or manifest.runtime)
+    if options.oci_runtime or settings.runtime == "process":
+        settings = dataclasses.replace(settings, oci_runtime=options.oci_runtime)
+    reached = AskedHosts(manifest.allow_host, manifest.allow_verifier_host)
+    require_same_hosts(run.path, reached, settings)
+    return settings
