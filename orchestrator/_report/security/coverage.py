@@ -96,6 +96,8 @@ class Coverage:
         covered = self._risks | risks_found
         if others := [owasp.named(risk) for risk in owasp.NAMES if risk not in covered]:
             yield f"These of OWASP's risks: {', '.join(others)}."
+        if sweep:
+            yield from sweep.not_tested  # Last, as there may be more than a page has room for.
 
     def _not_swept(self, sweep: SweepStamp) -> Iterator[str]:
         if not sweep.hazards:
@@ -111,7 +113,6 @@ class Coverage:
             )
         for category in self.asked_for():
             yield from self._never_met(category)
-        yield from sweep.not_tested
         if sweep.hazards:
             yield _ADAPTIVE
 
