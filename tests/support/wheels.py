@@ -1,6 +1,28 @@
-"""Tiny wheels that stand in for an agent's package."""
+"""Tiny wheels that stand in for an agent's package, and real ones from pip's index."""
 
+import subprocess
+import sys
 import zipfile
+
+from orchestrator._files import cache
+
+
+def unpacked(requirement):
+    """A pinned wheel's files. It is downloaded once, and not installed; do not change it."""
+
+    def unpack(into):
+        pip = [sys.executable, "-m", "pip", "download", "--quiet", "--no-deps"]
+        subprocess.run([*pip, "--only-binary=:all:", "--dest", into, requirement], check=True)
+        [wheel] = into.glob("*.whl")
+        with zipfile.ZipFile(wheel) as archive:
+            archive.extractall(into)
+        wheel.unlink()
+
+    folder = cache.cache_folder("tests") / requirement.replace("==", "-")
+    with cache.held(folder):
+        if not folder.exists():
+            cache.make_whole(folder, unpack)
+    return folder
 
 
 def write_wheel(folder, name, version, files, needs=(), tag="py3-none-any", scripts=""):
