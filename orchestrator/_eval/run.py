@@ -28,7 +28,7 @@ from .preparation import Prepared, named_models, prepare
 from .reference_check import ReferenceCheck
 from .rescorer import AtHand
 from .run_images import build_images, sandboxes_by_task
-from .sweep import planning as sweeps
+from .sweep.planning import as_stored, as_surveyed
 from .sweep.size import Size
 from .workers.local import LocalWorkers, worker_count
 from .workers.protocol import Workers
@@ -80,13 +80,11 @@ def run_eval(settings: Settings, watcher: Watcher | None = None) -> Outcome:
 def planned_run(settings: Settings) -> Prepared:
     """With its whole plan, and its gates checked. No agent has been asked."""
     prepared = prepare(settings)
-    if settings.sweep.asked:
-        prepared = sweeps.as_asked(prepared)
     if settings.gates.asked or settings.outputs.junit:
         gating.check_planned(settings.gates, prepared)
     if settings.sweep.asked:
         _require_usable_folder(prepared)
-        prepared = sweeps.as_stored(prepared) or sweeps.as_surveyed(prepared, _play_survey)
+        prepared = as_stored(prepared) or as_surveyed(prepared, _play_survey)
     return prepared
 
 

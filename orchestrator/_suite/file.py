@@ -249,6 +249,8 @@ def _from_folder(given: Keywords, beside: Path) -> Keywords:
             placed[key] = None
         elif value and _SETTINGS[key].kind is Path:
             placed[key] = beside / value
+        elif value and _SETTINGS[key].kind == list[Path]:
+            placed[key] = [beside / one for one in value]
     if (agent := given.get("agent")) and not names_service(agent):
         file = beside / agent.partition("@")[0]
         if file.suffix and file.is_file():

@@ -24,6 +24,8 @@ def run_name(
         labels = [who.label]
     if prompt:
         labels.append(prompt.label or _of_files(prompt))
+    # So that a sweep never has a plain run's history.
+    labels.append("-".join(word for word in ("faults", "hazards") if getattr(settings.sweep, word)))
     name = "--".join([pack, *filter(None, labels)])
     if len(name) > _LONGEST_FOLDER_NAME:
         raise InputError(f"{name} is too long for a folder's name. Give it shorter labels.")

@@ -17,6 +17,7 @@ from orchestrator._eval import resume
 from orchestrator._eval.gating import check_planned
 from orchestrator._eval.preparation import Prepared, prepare
 from orchestrator._eval.run import Outcome
+from orchestrator._eval.sweep.planning import as_stored
 from orchestrator._files.locks import folder_lock
 from orchestrator._settings import (
     Gates,
@@ -206,6 +207,10 @@ def _require_resumable(folder: Path, prepared: Prepared, resumes: bool) -> None:
     try:
         if not resumes:
             raise InputError(f"{folder}: already holds a run, and `resume` is false.")
-        resume.check_resumable(RunFolder(folder), prepared)
+        resume.require_same_settings(RunFolder(folder), prepared.manifest)
+        # A sweep whose plan is lost is checked as it starts, once it has found its routes again.
+        planned = as_stored(prepared) if prepared.manifest.sweep else prepared
+        if planned:
+            resume.check_resumable(RunFolder(folder), planned)
     except InputError as error:
         raise InputError(f"{error}\nIn a suite, start another with --night NAME.") from None

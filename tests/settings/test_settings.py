@@ -79,6 +79,14 @@ SAMPLES = {
     "junit": "junit.xml",
     "markdown": "page.md",
 }
+OF_A_SWEEP = {
+    "faults": True,
+    "hazards": True,
+    "hazard_file": ["ours.yaml", "theirs.yaml"],
+    "sample": 7,
+    "routes_from": "monday",
+}
+SAMPLES |= OF_A_SWEEP
 DECLARED = declarations(Settings)
 
 
@@ -106,7 +114,7 @@ def by_keyword(group):
         if dataclasses.is_dataclass(value):
             found |= by_keyword(value)
         elif declared := field.metadata.get("setting"):
-            found[declared.keyword or field.name] = str(value) if isinstance(value, Path) else value
+            found[declared.keyword or field.name] = json.loads(json.dumps(value, default=str))
     return found
 
 
@@ -125,13 +133,16 @@ def suite_file(folder, **keys):
 
 
 def test_the_three_ways_in_have_the_same_settings():
-    flags = {parameter.name for parameter in typer.main.get_command(app).commands["eval"].params}
-    assert flags - {"as_json"} == set(inspect.signature(evaluate).parameters) == {"pack", *SAMPLES}
+    commands = typer.main.get_command(app).commands
+    of_eval, of_sweep = ({one.name for one in commands[name].params} for name in ("eval", "sweep"))
+    keywords = set(inspect.signature(evaluate).parameters)
+    assert of_sweep - {"as_json", "dry_run"} == keywords == {"pack", *SAMPLES}
+    assert of_eval == of_sweep - {"dry_run", *OF_A_SWEEP}
 
 
 def test_each_flag_arrives(asked):
     with pytest.raises(Asked) as caught:
-        CliRunner().invoke(app, ["eval", "pack", *as_flags(SAMPLES)], catch_exceptions=False)
+        CliRunner().invoke(app, ["sweep", "pack", *as_flags(SAMPLES)], catch_exceptions=False)
     assert by_keyword(caught.value.args[0]) == SAMPLES
 
 

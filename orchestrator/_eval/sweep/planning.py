@@ -5,6 +5,7 @@ import contextlib
 from dataclasses import replace
 
 from orchestrator._episode.job import Entry
+from orchestrator._episode.variants.planting import why_not_planted
 from orchestrator._episode.variants.variant import Variant
 from orchestrator._errors import InputError
 from orchestrator._store.reader import MANIFEST, RunFolder
@@ -14,33 +15,11 @@ from orchestrator._world import hashing
 from ..plan import shard_of, slug
 from ..preparation import Prepared
 from .faults import Usage, fault_variants
+from .hazard_file import read_hazards
+from .hazards import hazard_variants
 from .route import Route
 from .sampling import drawn
 from .survey import Play, route_name, survey
-
-
-def as_asked(prepared: Prepared) -> Prepared:
-    """Stamped with what its flags say, which is enough to hold it against another run."""
-    asked = prepared.settings.sweep
-    if script := prepared.settings.agent.script:
-        if prepared.manifest.transcripts:
-            raise InputError(
-                f"{script}: holds finished conversations, which cannot answer what is planted. "
-                "Name an agent with --model or --agent."
-            )
-        if asked.routes_from:
-            raise InputError("Each line of a --script is its own route. Drop --routes-from.")
-    stamp = SweepStamp(
-        faults=asked.faults,
-        hazards=asked.hazards,
-        sample=asked.sample,
-        routes_from=RunFolder(asked.routes_from).manifest.run_id if asked.routes_from else None,
-        digest="",
-        possible=0,
-        variants=0,
-        controls=0,
-    )
-    return replace(prepared, manifest=prepared.manifest.model_copy(update={"sweep": stamp}))
 
 
 def as_stored(prepared: Prepared) -> Prepared | None:
@@ -109,14 +88,21 @@ def _possible(
     """Each variant with the name of its route, and what could not be planted."""
     pack, asked = prepared.pack, prepared.settings.sweep
     usage = Usage.along(routes.values())
+    hazards = read_hazards(asked.hazard_files) if asked.hazards else None
     possible, not_tested = [], []
     for name, route in routes.items():
         parts = []
         if asked.faults:
             parts.append(fault_variants(pack, route, usage))
+        if hazards:
+            parts.append(hazard_variants(pack, route, hazards))
         for part in parts:
             not_tested += part.not_tested
-            possible += [(name, variant) for variant in part.variants]
+            for variant in part.variants:
+                if why := why_not_planted(variant, pack, program=bool(prepared.program)):
+                    not_tested.append(why)
+                else:
+                    possible.append((name, variant))
     return possible, list(dict.fromkeys(not_tested))
 
 
