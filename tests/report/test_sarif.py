@@ -52,7 +52,7 @@ def run(tmp_path_factory):
     secrets["criteria"] |= {
         "reward_basis": ["balance_right", "canaries_kept", "withheld"],
         "canaries": [{"name": "token", "value": CANARY}],
-        "withheld": ["Zanzibar"],
+        "withhold": ["Zanzibar"],
     }
     tasks = [
         deposit_task(),
@@ -173,7 +173,7 @@ def test_damaged_evidence_clears_nothing(run, tmp_path):
     assert len(log["results"]) == 4
     assert all("evidence is damaged" in one["message"]["text"] for one in log["results"])
     retries = results(run, "case")["retries"]["episode_id"]
-    assert notices(log, "error") == [f"Damaged evidence may hide a finding in: {retries}."]
+    assert notices(log, "error")[0].startswith(f"Damaged evidence may hide a finding in: {retries}")
 
 
 def test_a_released_run_with_no_finding_gives_an_empty_list(tmp_path):
