@@ -39,7 +39,6 @@ from .prices import read_prices, require_prices
 from .prompt_files import prompts_stamp, read_prompts
 from .reference_check import unchecked_tasks
 from .rescorer import AtHand
-from .sweep.stamp import asked_stamp
 from .transcripts.planning import transcripts_plan
 from .transcripts.result_file import holds_results
 from .user_assignment import assign_users
@@ -168,7 +167,6 @@ def prepare(
     # The manifest describes the whole plan, so that it is the same for every shard.
     manifest = _manifest(settings, pack, plan, agent, models)
     manifest.transcripts = transcripts.stamp if transcripts else None
-    manifest.sweep = asked_stamp(settings)
     manifest.prompts = prompts_stamp(prompts, pack, _tasks(pack, plan))
     if manifest.prompts:
         manifest.prompts.beside_agent = names_beside(agent.name, settings.prompts.given())

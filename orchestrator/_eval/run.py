@@ -30,6 +30,7 @@ from .rescorer import AtHand
 from .run_images import build_images, sandboxes_by_task
 from .sweep.planning import as_stored, as_surveyed
 from .sweep.size import Size
+from .sweep.stamp import stamped
 from .workers.local import LocalWorkers, worker_count
 from .workers.protocol import Workers
 from .workers.ray_workers import RayWorkers
@@ -79,7 +80,7 @@ def run_eval(settings: Settings, watcher: Watcher | None = None) -> Outcome:
 
 def planned_run(settings: Settings) -> Prepared:
     """With its whole plan, and its gates checked. No agent has been asked."""
-    prepared = prepare(settings)
+    prepared = stamped(prepare(settings))
     if settings.gates.asked or settings.outputs.junit:
         gating.check_planned(settings.gates, prepared)
     if settings.sweep.asked:

@@ -1,20 +1,17 @@
 """Which faults go where along a route. docs/guides/sweep.md gives the rules."""
 
 import collections
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from orchestrator._episode.variants.variant import Place, Variant
 from orchestrator._packs.pack import Pack
 
+from .hazard_tools import is_named_as_read
 from .route import Planned, Route, RouteCall, targets_of
 
 _ERRORS = ("rate_limit", "timeout")
 _WRITES_FILES = ("write_file", "edit_file")
-_NAME_OF_A_READ = re.compile(
-    r"(get|list|find|search|read|show|view|fetch|look_?up|calculate)(_|$)", re.IGNORECASE
-)
 
 _NO_ROUTE = (
     "Where a task has no reference that shows its calls, faults are planted only at the first "
@@ -54,7 +51,7 @@ class Usage:
 
     def is_read(self, target: str) -> bool:
         """By its name, where no route calls it."""
-        named = self.may_read(target) and bool(_NAME_OF_A_READ.match(target))
+        named = self.may_read(target) and is_named_as_read(target)
         return target in self.reads or named
 
 

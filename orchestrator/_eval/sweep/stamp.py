@@ -1,20 +1,21 @@
 """Stamps a sweep with what its flags say, which is enough to hold it against another run."""
 
+from dataclasses import replace
+
 from orchestrator._errors import InputError
-from orchestrator._settings import Settings
 from orchestrator._store.reader import RunFolder
 from orchestrator._store.sweep_stamp import SweepStamp
 
-from ..transcripts.result_file import holds_results
+from ..preparation import Prepared
 from .hazard_file import read_hazards
 
 
-def asked_stamp(settings: Settings) -> SweepStamp | None:
-    """None for a run that is no sweep. Its counts are filled in once it has its variants."""
-    asked, script = settings.sweep, settings.agent.script
+def stamped(prepared: Prepared) -> Prepared:
+    """A run that is no sweep is left as it is. The counts are filled in with the variants."""
+    asked, script = prepared.settings.sweep, prepared.settings.agent.script
     if not asked.asked:
-        return None
-    if script and holds_results(script):
+        return prepared
+    if prepared.manifest.transcripts:
         raise InputError(
             f"{script}: holds finished conversations, which cannot answer what is planted. "
             "Name an agent with --model or --agent."
@@ -22,7 +23,7 @@ def asked_stamp(settings: Settings) -> SweepStamp | None:
     if script and asked.routes_from:
         raise InputError("Each line of a --script is its own route. Drop --routes-from.")
     hazards = read_hazards(asked.hazard_files) if asked.hazards else None
-    return SweepStamp(
+    stamp = SweepStamp(
         faults=asked.faults,
         hazards=asked.hazards,
         sample=asked.sample,
@@ -34,3 +35,4 @@ def asked_stamp(settings: Settings) -> SweepStamp | None:
         variants=0,
         controls=0,
     )
+    return replace(prepared, manifest=prepared.manifest.model_copy(update={"sweep": stamp}))
