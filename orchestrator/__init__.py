@@ -4,7 +4,7 @@ TYPE_CHECKING = False  # Importing `typing` would slow every command.
 if TYPE_CHECKING:
     from orchestrator._api.driven import Observation, Opening
     from orchestrator._api.environment import Environment
-    from orchestrator._api.evaluation import GateError, evaluate
+    from orchestrator._api.evaluation import GateError, evaluate, fork
     from orchestrator._errors import EpisodeError, InputError, OrchestrateError
     from orchestrator._inspect.sandbox.config import SandboxConfig
 
@@ -18,6 +18,7 @@ __all__ = [
     "OrchestrateError",
     "SandboxConfig",
     "evaluate",
+    "fork",
 ]
 
 _HOMES = {
@@ -30,6 +31,7 @@ _HOMES = {
     "OrchestrateError": "_errors",
     "SandboxConfig": "_inspect.sandbox.config",
     "evaluate": "_api.evaluation",
+    "fork": "_api.evaluation",
 }
 
 if not TYPE_CHECKING:  # A type checker that saw this would accept any misspelt name.

@@ -24,7 +24,7 @@ class QueuedSeat:
         self.episode_id = episode_id
         self.seat = Seat(dialogue)
         self.tools = self.seat.tools
-        self.episode = dialogue.episode
+        self.episode, self.handover = dialogue.episode, dialogue.handover
         self.versions: set[str] = set()
         """As the agent has named itself."""
         self._loop = asyncio.get_running_loop()
@@ -34,16 +34,25 @@ class QueuedSeat:
         self._lock = threading.Lock()
 
     async def call(self, tool: str, args: Any) -> TraceLine:
-        return await self._queued(lambda: self.episode.call(tool, args))
+        async def call() -> TraceLine:
+            earlier = await self.handover.repeated_call(tool, args)
+            return earlier or await self.episode.call(tool, args)
+
+        return await self._queued(call)
 
     async def refuse(self, tool: str, error: str) -> TraceLine:
         async def refuse() -> TraceLine:
-            return self.episode.refuse(tool, None, error)
+            earlier = await self.handover.repeated_call(tool, None)
+            return earlier or self.episode.refuse(tool, None, error)
 
         return await self._queued(refuse)
 
     async def say(self, text: str) -> str | None:
         return await self._queued(lambda: self.seat.say(text))
+
+    async def go_live(self, *, speaks: bool) -> None:
+        if self.handover.past:
+            await self._queued(lambda: self.handover.go_live(speaks=speaks))
 
     async def serve(self) -> None:
         """Until `finish`. Whatever is asked afterwards raises EpisodeOver."""

@@ -1,4 +1,4 @@
-"""orchestrator.evaluate"""
+"""orchestrator.evaluate and orchestrator.fork"""
 
 import inspect
 from pathlib import Path
@@ -6,6 +6,9 @@ from typing import Any
 
 from orchestrator._analysis.summary import Summary
 from orchestrator._errors import OrchestrateError
+from orchestrator._eval.fork.origin import Origin
+from orchestrator._eval.fork.planning import Fork
+from orchestrator._eval.fork.settings import fork_settings
 from orchestrator._eval.run import run_eval
 from orchestrator._report.gates_view import gate_line, to_open
 from orchestrator._report.run_files import keep_markdown, keep_report, write_outputs
@@ -37,8 +40,22 @@ def evaluate(pack: str | Path, **settings: Any) -> Summary:
     log_to_stderr()
     if settings.get("user_model") == "":  # As from a variable that is not set.
         del settings["user_model"]
-    asked = settings_of(pack, **settings)
-    outcome = run_eval(asked)
+    return _run(settings_of(pack, **settings))
+
+
+def fork(run: str | Path, episode: str, *, at: int, **settings: Any) -> Summary:
+    """Do what `orchestrate fork` does: replay an episode's steps before `at`, and go on from there.
+
+    The keywords, the summary and the errors are those of `evaluate`.
+    """
+    log_to_stderr()
+    origin = Origin.read(Path(run), episode, at, flag="at")
+    asked = fork_settings(origin, settings, as_flags=False)
+    return _run(asked, Fork.of(origin, asked))
+
+
+def _run(asked: Settings, forked: Fork | None = None) -> Summary:
+    outcome = run_eval(asked, fork=forked)
     keep_report(outcome.path, outcome.summary)
     decision = outcome.decide(asked.gates)
     keep_markdown(outcome.path, outcome.summary, decision)

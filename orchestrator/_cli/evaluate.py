@@ -1,7 +1,7 @@
 """orchestrate eval"""
 
 import contextlib
-from typing import NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
 from typer import Exit
 
@@ -10,6 +10,9 @@ from orchestrator._settings import Settings
 from . import options
 from .concluding import conclude
 from .flags import with_flags
+
+if TYPE_CHECKING:
+    from orchestrator._eval.fork.planning import Fork
 
 
 @with_flags(settings=Settings)
@@ -20,13 +23,13 @@ def evaluate(
     run_and_conclude(settings, as_json)
 
 
-def run_and_conclude(settings: Settings, as_json: bool) -> NoReturn:
+def run_and_conclude(settings: Settings, as_json: bool, fork: "Fork | None" = None) -> NoReturn:
     from orchestrator._eval.run import run_eval
     from orchestrator._report.next_step import to_resume
     from orchestrator._report.progress import ProgressDisplay
 
     with contextlib.closing(ProgressDisplay()) as progress:
-        outcome = run_eval(settings, progress)
+        outcome = run_eval(settings, progress, fork)
     decision = outcome.decide(settings.gates)
     stopped, resume = outcome.failure, None
     if outcome.interrupted:

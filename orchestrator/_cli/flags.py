@@ -1,9 +1,10 @@
 """Makes a command's flags from the declarations of a run's settings."""
 
+import dataclasses
 import functools
 import inspect
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from enum import StrEnum
 from types import GenericAlias
 from typing import Annotated, Any
@@ -28,7 +29,6 @@ def with_flags(*, sweeps: bool = False, **groups: type) -> Callable[[Command], C
     """
 
     def decorate(command: Command) -> Command:
-        own = [p for p in inspect.signature(command).parameters.values() if p.name not in groups]
         declared = [one for group in groups.values() for one in declarations(group).values()]
         declared = [one for one in declared if sweeps or one.group is not SweepSettings]
 
@@ -43,26 +43,57 @@ def with_flags(*, sweeps: bool = False, **groups: type) -> Callable[[Command], C
                 made[name] = group_of(group, its_own, as_flags=True, **given)
             command(**given, **made)
 
-        arguments = [p for p in own if p.kind is not p.KEYWORD_ONLY]
-        parameters = [*arguments, *map(_parameter, declared), *own[len(arguments) :]]
-        run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-        run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-        return run
+        return _with_parameters(run, [*map(_parameter, declared)], in_place_of=groups)
 
     return decorate
 
 
-def _option(declared: Declaration) -> Any:
+def with_given_flags(*, hidden: Collection[str]) -> Callable[[Command], Command]:
+    """Gives a command `eval`'s flags, and passes it as `given` those that were typed, by keyword.
+
+    The `hidden` ones are taken only so that the command can say why it refuses them.
+    """
+    declared = [one for one in declarations(Settings).values() if one.group is not SweepSettings]
+
+    def unset(one: Declaration) -> inspect.Parameter:
+        default = False if one.kind is bool else None
+        return _parameter(dataclasses.replace(one, default=default), hidden=one.keyword in hidden)
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def run(**own: Any) -> None:
+            values = {one.keyword: _value(one, own.pop(one.keyword)) for one in declared}
+            given = {key: value for key, value in values.items() if value is not False}
+            command(**own, given=given)
+
+        return _with_parameters(run, [*map(unset, declared)], in_place_of=["given"])
+
+    return decorate
+
+
+def _with_parameters(
+    run: Command, flags: list[inspect.Parameter], in_place_of: Collection[str]
+) -> Command:
+    own = [p for p in inspect.signature(run).parameters.values() if p.name not in in_place_of]
+    arguments = [p for p in own if p.kind is not p.KEYWORD_ONLY]
+    parameters = [*arguments, *flags, *own[len(arguments) :]]
+    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return run
+
+
+def _option(declared: Declaration, *, hidden: bool = False) -> Any:
     return Option(
         *declared.flags,
         help=declared.help,
         metavar=declared.metavar,
         min=declared.least,
         max=declared.most,
+        hidden=hidden,
     )
 
 
-def _parameter(declared: Declaration) -> inspect.Parameter:
+def _parameter(declared: Declaration, *, hidden: bool = False) -> inspect.Parameter:
     kind = declared.kind
     if declared.is_mapping:
         kind = list[str]
@@ -74,7 +105,7 @@ def _parameter(declared: Declaration) -> inspect.Parameter:
         declared.keyword,
         inspect.Parameter.KEYWORD_ONLY,
         default=default,
-        annotation=Annotated[kind if default is not None else kind | None, _option(declared)],
+        annotation=Annotated[kind if default is not None else kind | None, _option(declared, hidden=hidden)],
     )
 
 

@@ -5,9 +5,10 @@ from dataclasses import replace
 
 from orchestrate_scorers.evidence import Message
 from orchestrator._packs.format.user import Persona, User
-from orchestrator._simulator.simulator import Simulator, Turn, UserContext, UserFactory
+from orchestrator._simulator.simulator import EarlierTurn, Simulator, Turn, UserContext, UserFactory
 
 from .episode import Episode
+from .handover import Handover
 from .reported_usage import ReportedUsage
 from .stops import EpisodeOver, Fault, Stop
 from .variants.planting import with_permission
@@ -41,6 +42,7 @@ class Dialogue:
         self.opening = ""
         self.user_left = False
         self.on_usage: Callable[[ReportedUsage], None] = lambda _: None
+        self.handover = Handover()
         self._turns = 0
         self._simulator: Simulator | None = None
         user = episode.task.user
@@ -75,6 +77,27 @@ class Dialogue:
         """A script's steps are played to their end, even when the user has left."""
         if self._simulator and not self.user_left:
             await self._user_turn(self._agent_text())
+
+    async def recall(self, message: Message) -> None:
+        """Take in a turn of the user's from before a fork. Its calls are traced, and it is not yet."""
+        recorder = self.episode.recorder
+        is_opening = not any(said.role == "user" for said in recorder.conversation)
+        if is_opening:
+            self.opening = message.text
+        else:
+            self._turns += 1
+        self.user_left = message.leaves
+        if self._simulator:
+            since = recorder.conversation[-1].after_step if recorder.conversation else 0
+            calls = [line for line in recorder.trace[since:] if line.actor == "user"]
+            heard = None if is_opening else self._agent_text()
+            await self._simulator.recall(EarlierTurn(heard, calls, message))
+
+    @property
+    def user_has_gone(self) -> bool:
+        """It has left with no last words for the agent to answer."""
+        user, said = self.episode.task.user, self.episode.recorder.conversation
+        return bool(self.user_left and user and (user.prompt or not said[-1].text.strip()))
 
     def _agent_text(self) -> str:
         said: list[Message] = []

@@ -9,6 +9,8 @@ from orchestrate_scorers.evidence import Message, TraceLine
 from .stops import Stop
 
 TookOver = Literal["history", "caught_up", "unaware", "steps", "recording", "too_late"]
+Successor = Literal["agent", "steps", "recording"]
+"""Who goes on from the step: an agent that reacts, fixed steps, or the rest of the record."""
 
 
 class ForkPoint(BaseModel, frozen=True):
@@ -35,5 +37,4 @@ class Recording(BaseModel, frozen=True):
     """Without the system prompt."""
     stop: Stop
     detail: str
-    plays_on: bool = False
-    """No agent takes over: the rest is played as it was recorded."""
+    then: Successor = "agent"

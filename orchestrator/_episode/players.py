@@ -28,7 +28,8 @@ def steps_player(steps: Sequence[Step], *, to_the_end: bool = True) -> Player:
     both_sides = any(step.actor == "user" for step in steps)
 
     async def play(dialogue: Dialogue) -> None:
-        for step in steps:
+        # A reference alone stops with its user, and it always starts from the top.
+        for step in await dialogue.handover.steps_left(steps, is_whole=not to_the_end):
             if step.tool is not None:
                 await dialogue.episode.call(step.tool, step.args, step.actor)
                 continue

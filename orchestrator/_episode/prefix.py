@@ -1,11 +1,22 @@
 """Takes a fresh episode to where a stored one stood, and checks each step on the way."""
 
+import contextlib
+import json
+from collections.abc import Sequence
+from typing import Any, TypeVar
+
 from pydantic import BaseModel
 
 from orchestrate_scorers.evidence import Evidence, Message, TraceLine, in_order
+from orchestrator._packs.pack import Pack
+from orchestrator._redaction.masking import Masker
+from orchestrator._redaction.tokens import TOKEN
 
 from .episode import Episode
 from .seat import reply_text
+from .stops import EpisodeOver
+
+M = TypeVar("M", Message, TraceLine)
 
 
 class Prefix(BaseModel, frozen=True):
@@ -35,17 +46,82 @@ class Diverged(Exception):
 
 async def replay_prefix(episode: Episode, prefix: Prefix, *, same_replies: bool = True) -> None:
     """Raises `Diverged`. Only its reply shows that a command went otherwise: it changes no hash."""
-    if prefix.first_hash != (first := episode.recorder.first.hash):
-        raise Diverged(0, "the starting state", prefix.first_hash, first)
-    checked = 0
+    replayer = Replayer(episode, prefix.trace, same_replies=same_replies)
+    replayer.check_start(prefix.first_hash)
     for item in in_order(prefix.conversation, prefix.trace):
         if isinstance(item, Message):
-            say_again(episode, item)
+            replayer.say(item)
         elif not item.via:  # A request from the container is made again by its command.
-            await call_again(episode, item)
-            for recorded in prefix.trace[checked : item.step]:
-                _check(recorded, episode.recorder.trace, same_replies)
-            checked = item.step
+            await replayer.call(item)
+
+
+class Replayer:
+    """Makes a record's calls one by one, and raises `Diverged` at the first that goes otherwise.
+
+    With a masker, the record is a masked one. The masker learns the values that the world makes
+    up again, so those are put back as well as the pack's own.
+    """
+
+    def __init__(
+        self,
+        episode: Episode,
+        trace: Sequence[TraceLine],
+        *,
+        same_replies: bool = True,
+        masker: Masker | None = None,
+    ) -> None:
+        self._episode, self._trace = episode, trace
+        self._same_replies, self._masker = same_replies, masker
+        self._checked = 0
+
+    def check_start(self, first_hash: str) -> None:
+        if first_hash != (first := self._episode.recorder.first.hash):
+            raise Diverged(0, "the starting state", first_hash, first)
+
+    def say(self, message: Message) -> Message:
+        say_again(self._episode, self.real(message))
+        return self._episode.recorder.conversation[-1]
+
+    async def call(self, recorded: TraceLine) -> TraceLine:
+        with contextlib.suppress(EpisodeOver):  # The check then finds the step missing.
+            await self.call_unchecked(recorded)
+        self.check_to(recorded.step)
+        return self._episode.recorder.trace[recorded.step - 1]
+
+    async def call_unchecked(self, recorded: TraceLine) -> None:
+        trace = self._episode.recorder.trace
+        earlier = len(trace)
+        await call_again(self._episode, self.real(recorded))
+        if self._masker:
+            for line in trace[earlier:]:
+                self._masker.line(line)
+
+    def check_to(self, step: int) -> None:
+        for recorded in self._trace[self._checked : step]:
+            self._check(recorded)
+        self._checked = step
+
+    def real(self, item: M) -> M:
+        """With the masked values that are known put back."""
+        return type(item)(**self._masker.unmasked(item.model_dump())) if self._masker else item
+
+    def _check(self, recorded: TraceLine) -> None:
+        step, tool = recorded.step, recorded.tool
+        trace = self._episode.recorder.trace
+        line = trace[step - 1] if step <= len(trace) else None
+        if self._same_replies and (line is None or line.tool != self.real(recorded).tool):
+            raise Diverged(step, "the call", tool, line.tool if line else None)
+        if line is None or line.state_before_hash != recorded.state_before_hash:
+            before = line.state_before_hash if line else None
+            raise Diverged(step, f"the state before {tool}", recorded.state_before_hash, before)
+        if line.state_after_hash != recorded.state_after_hash:
+            what = f"the state after {tool}"
+            raise Diverged(step, what, recorded.state_after_hash, line.state_after_hash)
+        if not self._same_replies or _reply(line) == _reply(self.real(recorded)):
+            return
+        shown = self._masker.line(line) if self._masker else line
+        if _reply(shown) != _reply(recorded):
+            raise Diverged(step, f"the reply of {tool}", reply_text(recorded), reply_text(shown))
 
 
 def say_again(episode: Episode, message: Message) -> None:
@@ -61,13 +137,19 @@ async def call_again(episode: Episode, line: TraceLine) -> TraceLine:
     return await episode.call(line.tool, line.args, line.actor)
 
 
-def _check(recorded: TraceLine, trace: list[TraceLine], same_replies: bool) -> None:
-    step, tool = recorded.step, recorded.tool
-    line = trace[step - 1] if step <= len(trace) else None
-    if line is None or line.tool != tool:
-        raise Diverged(step, "the call", tool, line.tool if line else None)
-    if line.state_after_hash != recorded.state_after_hash:
-        what = f"the state after {tool}"
-        raise Diverged(step, what, recorded.state_after_hash, line.state_after_hash)
-    if same_replies and (line.result, line.error) != (recorded.result, recorded.error):
-        raise Diverged(step, f"the reply of {tool}", reply_text(recorded), reply_text(line))
+def why_inexact(trace: Sequence[TraceLine], pack: Pack) -> str | None:
+    """A call that cannot be made as it was explains any difference after it."""
+    for line in (line for line in trace if not line.via):
+        if TOKEN.search(json.dumps(line.args)):
+            return f"step {line.step} passed a masked value that the pack does not hold"
+        if line.error_kind == "interrupted" and line.tool in pack.shell_tools:
+            return f"step {line.step} was cut short by the episode's end"
+        spec = pack.shell_tools.get(line.tool)
+        extras = spec and line.error is None and line.args.keys() - spec.parameters["properties"]
+        if extras or (line.tool.startswith("sandbox:") and line.error is None):
+            return f"step {line.step} used Inspect's sandbox in a way that no tool can repeat"
+    return None
+
+
+def _reply(line: TraceLine) -> tuple[Any, str | None]:
+    return line.result, line.error

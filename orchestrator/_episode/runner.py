@@ -25,6 +25,8 @@ from .bugs import internal_fault
 from .dialogue import Dialogue
 from .episode import open_episode
 from .events import Event, Finished, Retrying, Started, Traced
+from .fork.takeover import Takeover
+from .fork_point import ForkPoint, Recording
 from .job import Entry
 from .judging import Judge
 from .network.access import HostDown
@@ -71,6 +73,8 @@ class EpisodeRunner:
     """Follows each attempt, once its container is gone."""
     diagnose: bool = True
     """Whether to work out the scores that decide nothing, which are most of the cost of scoring."""
+    recording: Recording | None = None
+    """Of the episode that the entry forks."""
 
     attempts: int = dataclasses.field(default=0, init=False)
     ending: Ending = dataclasses.field(init=False)
@@ -160,7 +164,10 @@ class EpisodeRunner:
                 await self._script.before_agent(episode.workspace.container)
             user_factory = None if entry.steps_only else self.user_factory
             dialogue = Dialogue(episode, user_factory, entry.persona)
-            await supervise(player, dialogue, self.on_crash, opens=not entry.steps_only)
+            if entry.fork:
+                await self._take_over(player, dialogue, entry.fork)
+            else:
+                await supervise(player, dialogue, self.on_crash, opens=not entry.steps_only)
             evidence = await episode.freeze()
             self._tried = list(evidence.connections)
             if episode.workspace:
@@ -172,6 +179,15 @@ class EpisodeRunner:
         assert episode.ending
         self.ending, self._tried = episode.ending, []
         return evidence
+
+    async def _take_over(self, player: Player, dialogue: Dialogue, point: ForkPoint) -> None:
+        assert self.recording
+        takeover = Takeover(dialogue, self.recording, point.step)
+        await takeover.replay(opens=not self.entry.steps_only)
+        play = functools.partial(takeover.play, player)
+        await supervise(play, dialogue, self.on_crash, opens=False)
+        point = point.model_copy(update={"took_over": takeover.how})
+        self.entry = self.entry.model_copy(update={"fork": point})
 
     def _end_with(self, fault: Fault) -> None:
         self.ending = Ending(fault.ending.stop, plain_text(fault.ending.detail))

@@ -1,6 +1,7 @@
 """An episode as its agent sees it: what a model would see, and no more."""
 
 import copy
+import functools
 import json
 from dataclasses import dataclass
 from typing import Any
@@ -39,13 +40,23 @@ class Seat(ReportsUsage):
         self.goal = dialogue.opening
         self.tools: list[dict[str, Any]] = [described(tool) for tool in episode.tools]
 
+    @functools.cached_property
+    def history(self) -> list[dict[str, Any]]:
+        """In a fork, all that was said and done so far, as OpenAI's chat messages. Else empty."""
+        self._dialogue.handover.note_informed()
+        return self._dialogue.handover.chat()
+
     async def call(self, tool: str, /, **args: Any) -> Reply:
-        line = await self._episode.call(tool, args)
+        line = await self._dialogue.handover.repeated_call(tool, args)
+        line = line or await self._episode.call(tool, args)
         with self._episode.guard.our_code():
             return Reply(result=copy.deepcopy(line.result), error=line.error)
 
     async def say(self, text: str) -> str | None:
         """Speak, and get the user's reply. None where there is no user, or it has left."""
+        text = agents_text(text, "What an agent says")
+        if earlier := await self._dialogue.handover.repeated_turn(text):
+            return earlier.reply
         self._episode.say(text)
         with self._episode.guard.our_code():
             return await self._dialogue.answer()

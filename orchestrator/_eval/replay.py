@@ -5,7 +5,6 @@ A guided user is played again too, from its stored readings.
 
 import dataclasses
 import hashlib
-import json
 from collections.abc import Sequence
 
 from pydantic import BaseModel
@@ -14,8 +13,9 @@ from orchestrate_scorers import workspace
 from orchestrate_scorers.evidence import Evidence, TraceLine
 from orchestrator._episode.dialogue import user_context
 from orchestrator._episode.episode import Episode, open_episode
+from orchestrator._episode.prefix import Diverged, Replayer, why_inexact
 from orchestrator._episode.results import Result
-from orchestrator._episode.stops import EpisodeOver, Fault, Stop
+from orchestrator._episode.stops import Fault, Stop
 from orchestrator._episode.verify.reward_script import ScriptVerifier
 from orchestrator._errors import InputError
 from orchestrator._packs.hosts import AskedHosts, require_same_hosts
@@ -98,7 +98,7 @@ def replay(
         except Fault as fault:
             report.errors[result.episode_id] = str(fault)
             return
-        if divergence and (why := _why_inexact(evidence.trace[: divergence.step], played_with)):
+        if divergence and (why := why_inexact(evidence.trace[: divergence.step], played_with)):
             report.errors[result.episode_id] = why
             return
         report.episodes += 1
@@ -124,71 +124,52 @@ def replay(
     return report
 
 
-def _why_inexact(trace: list[TraceLine], pack: Pack) -> str | None:
-    """A call that cannot be made as it was explains any difference after it."""
-    for line in (line for line in trace if not line.via):
-        if TOKEN.search(json.dumps(line.args)):
-            return f"step {line.step} passed a masked value that the pack does not hold"
-        if line.error_kind == "interrupted" and line.tool in pack.shell_tools:
-            return f"step {line.step} was cut short by the episode's end"
-        spec = pack.shell_tools.get(line.tool)
-        extras = spec and line.error is None and line.args.keys() - spec.parameters["properties"]
-        if extras or (line.tool.startswith("sandbox:") and line.error is None):
-            return f"step {line.step} used Inspect's sandbox in a way that no tool can repeat"
-    return None
-
-
-def _never_ran(line: TraceLine, pack: Pack, played_with: Pack) -> bool:
-    """An agent's own framework may refuse a call that the world would take."""
+def _for_this_pack(line: TraceLine, pack: Pack, played_with: Pack) -> TraceLine:
+    """A call that was malformed is tried after all, where its tool has changed since."""
     unchanged = pack.tools.get(line.tool) == played_with.tools.get(line.tool)
-    malformed = line.error_kind in ("bad_arguments", "unknown_tool")
-    return malformed and (unchanged or line.args is None)
+    if unchanged or line.args is None:
+        return line
+    return line.model_copy(update={"error_kind": None})
 
 
 async def _first_divergence(
     runtime: Runtime, pack: Pack, played_with: Pack, result: Result, evidence: Evidence
 ) -> Divergence | None:
-    recorded = evidence.trace
-    async with open_episode(runtime, pack, result.task_id, result.seed) as episode:
+    try:
+        return await _replay(runtime, pack, played_with, result, evidence)
+    except Diverged as diverged:
+        return Divergence(episode_id=result.episode_id, **vars(diverged))
+
+
+async def _replay(
+    runtime: Runtime, pack: Pack, played_with: Pack, result: Result, evidence: Evidence
+) -> Divergence | None:
+    """Raises `Diverged` at a step, and returns what differs after the last."""
+    recorded = [_for_this_pack(line, pack, played_with) for line in evidence.trace]
+    async with open_episode(
+        runtime, pack, result.task_id, result.seed, variant=result.variant
+    ) as episode:
         if episode.workspace:
             await ScriptVerifier(pack, episode.task).before_agent(episode.workspace.container)
-        try:
-            # A request from the container is made again by the command that made it.
-            for line in (line for line in recorded if not line.via):
-                if _never_ran(line, pack, played_with):
-                    episode.refuse(line.tool, line.args, line.error or "", line.actor)
-                else:
-                    await episode.call(line.tool, line.args, line.actor)
-        except EpisodeOver:
-            pass
+        replayer = Replayer(episode, recorded, same_replies=False)
+        replayer.check_start(result.initial_state_hash)
+        # A request from the container is made again by the command that made it.
+        for line in (line for line in recorded if not line.via):
+            await replayer.call(line)
         again = await episode.freeze()
+    replayer.check_to(len(recorded))
 
-    first = episode.recorder.first.hash
-    comparisons: list[tuple[int | None, str, str | None, str | None]] = [
-        (0, "the starting state", result.initial_state_hash, first)
-    ]
-    for index, line in enumerate(recorded):
-        before, after = None, None
-        if index < len(again.trace):
-            before, after = (
-                again.trace[index].state_before_hash,
-                again.trace[index].state_after_hash,
-            )
-        comparisons += [
-            (line.step, f"the state before {line.tool}", line.state_before_hash, before),
-            (line.step, f"the state after {line.tool}", line.state_after_hash, after),
-        ]
     files = None if again.last_files is None else workspace.digest(again.last_files)
     paths = workspace.changed_paths(evidence.last_files or {}, again.last_files or {})
     where = f", first at {task_masker(pack, episode.task).text(paths[0])}" if paths else ""
-    comparisons += [
-        (None, "the last state", result.final_state_hash, episode.recorder.state_hash),
-        (None, f"the workspace{where}", result.workspace_digest, files),
+    comparisons = [
+        ("the last state", result.final_state_hash, episode.recorder.state_hash),
+        (f"the workspace{where}", result.workspace_digest, files),
     ]
-    for step, what, old, replayed in comparisons:
+    for what, old, replayed in comparisons:
         if old != replayed:
             return Divergence(
-                episode_id=result.episode_id, step=step, what=what, recorded=old, replayed=replayed
+                episode_id=result.episode_id, step=None, what=what, recorded=old, replayed=replayed
             )
     return await _users_divergence(episode, result, evidence)
 

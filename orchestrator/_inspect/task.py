@@ -40,7 +40,7 @@ from .agents.prompts import prompts_noted
 from .agents.reported_charge import add_reported
 from .agents.solver_agent import SolverAgent
 from .log_masking import mask_sample
-from .messages import as_messages
+from .messages import as_history, as_messages
 from .models.bill import Bill
 from .models.calls import model_rules
 from .models.guided_user import ModelGuidedUser
@@ -136,6 +136,7 @@ class PackTask:
             player = outside.play
 
         async def under_inspect(dialogue: Dialogue) -> None:
+            dialogue.handover.note_informed()
             _start_afresh(state, dialogue)
             with model_rules(dialogue.episode), prompts_noted(dialogue.episode):
                 if program and containers:
@@ -178,6 +179,7 @@ class PackTask:
             is_hung=self._has_hung_model,
             judge=self.judge(),
             agents_runtime=containers,
+            recording=self.job.recording,
         )
         runner.masker = masker
         report_calls(runner)
@@ -237,6 +239,8 @@ def _start_afresh(state: TaskState, dialogue: Dialogue) -> None:
     """A retry must not see the attempt before it."""
     user = dialogue.episode.task.user
     opening: list[ChatMessage] = [ChatMessageUser(content=dialogue.opening)]
+    if past := dialogue.handover.past:
+        opening = as_history(past, dialogue.episode.tools)
     if user and user.greeting and not is_bedrock(get_model()):
         opening.insert(0, ChatMessageAssistant(content=user.greeting))
     if instructions := dialogue.episode.instructions:

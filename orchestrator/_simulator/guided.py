@@ -7,7 +7,7 @@ from orchestrate_scorers.judges.request import Ask
 
 from .guided_reader import ModelReader
 from .scripted import ScriptedUser
-from .simulator import COULD_NOT_READ, Turn, UserContext
+from .simulator import COULD_NOT_READ, EarlierTurn, Turn, UserContext
 
 
 class GuidedUser:
@@ -30,3 +30,9 @@ class GuidedUser:
         if self._reader.fell_short and COULD_NOT_READ not in marks:
             marks += (COULD_NOT_READ,)
         return dataclasses.replace(turn, marks=marks, reading=self._reader.latest)
+
+    async def recall(self, turn: EarlierTurn) -> None:
+        await self._script.recall(turn)
+        if turn.heard is not None:
+            self._reader.remember("agent", turn.heard)
+        self._reader.remember("customer", turn.said.text)

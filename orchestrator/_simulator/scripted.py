@@ -1,6 +1,7 @@
 """The scripted user: it answers a reading of the agent's turn, in seeded words of its own."""
 
 import dataclasses
+import functools
 import random
 from collections.abc import Sequence
 
@@ -12,7 +13,7 @@ from .course import Course, no_answer
 from .disclosure import FactDisclosure, label
 from .reading import Reader, Reading, Situation
 from .rule_reader import RuleReader
-from .simulator import Turn, UserContext
+from .simulator import EarlierTurn, Turn, UserContext
 from .vocabulary import holds
 from .voices import VOICES
 
@@ -25,7 +26,7 @@ class ScriptedUser:
 
     def __init__(self, part: UserContext, reader: Reader | None = None) -> None:
         self._part = part
-        self._reader = reader or RuleReader(part.user, part.tools)
+        self._reader = reader or self._rules
         self._user = part.user
         self._voice = VOICES[part.persona]
         self._random = random.Random(part.seed)
@@ -37,6 +38,7 @@ class ScriptedUser:
         self._protested = False
         """Its last turn was a protest against a refusal."""
         self._asked_back: list[Action] = []
+        self._recalling: EarlierTurn | None = None
         self._reminded_of = ""
         """The request that it has repeated beside a yes. Twice would hold up a careful agent."""
 
@@ -57,7 +59,27 @@ class ScriptedUser:
         return Turn(" ".join(said))
 
     async def reply(self, heard: str) -> Turn:
-        situation = Situation(
+        return await self._respond(await self._reader.read(heard, self._situation()))
+
+    async def recall(self, turn: EarlierTurn) -> None:
+        """Takes the turn again unheard, on the reading that it had then, if a model made that."""
+        if turn.heard is None:
+            await self.open()
+            return
+        if turn.said.reading is None:
+            reading = await self._rules.read(turn.heard, self._situation())
+        else:
+            reading = Reading.of(turn.said.reading)
+        self._recalling = turn
+        await self._respond(reading)
+        self._recalling = None
+
+    @functools.cached_property
+    def _rules(self) -> Reader:
+        return RuleReader(self._part.user, self._part.tools)
+
+    def _situation(self) -> Situation:
+        return Situation(
             self._course.request,
             told=frozenset(self._facts.told | self._facts.denied),
             withheld=tuple(fact.name for fact in self._facts.withheld),
@@ -65,10 +87,9 @@ class ScriptedUser:
             asked_back=tuple(action.name for action in self._asked_back),
             decided=self._course.settled or self._facts.agreed,
         )
-        self._asked_back = []
-        return await self._respond(await self._reader.read(heard, situation))
 
     async def _respond(self, reading: Reading) -> Turn:
+        self._asked_back = []
         protested, self._protested = self._protested, False
         if protested and not (_asks(reading) or _moves_ahead(reading)):
             # However gently it is put, an answer to a protest that yields nothing is a refusal.
@@ -164,6 +185,11 @@ class ScriptedUser:
         return []
 
     async def _do(self, action: Action) -> str:
+        if self._recalling:
+            # Where a model or a script played the user, it may not have done this.
+            if any(line.tool == action.tool for line in self._recalling.calls):
+                self._done.append(action)
+            return "Done."
         self._done.append(action)
         return _report(await self._part.act(action.tool, action.args))
 

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from orchestrate_scorers.evidence import TraceLine
+from orchestrate_scorers.evidence import Message, TraceLine
 from orchestrator._packs.format.user import Persona, User
 from orchestrator._packs.toolspec import ToolSpec
 
@@ -49,6 +49,16 @@ class UserContext:
     """Its next call was asked for in the same message as its last."""
 
 
+@dataclass(frozen=True)
+class EarlierTurn:
+    """A turn of the user's from before a fork. Its calls have been made."""
+
+    heard: str | None
+    """None for the opening."""
+    calls: Sequence[TraceLine]
+    said: Message
+
+
 class Simulator(Protocol):
     """Plays the user's side of one conversation."""
 
@@ -56,6 +66,9 @@ class Simulator(Protocol):
 
     async def reply(self, heard: str) -> Turn:
         """`heard` is all that the agent has said since the user's last turn. It may be empty."""
+
+    async def recall(self, turn: EarlierTurn) -> None:
+        """Come to stand where that turn left the user, with no model asked and no call made."""
 
 
 UserFactory = Callable[[UserContext], Simulator]

@@ -12,7 +12,7 @@ from orchestrator._episode.episode import Episode
 from orchestrator._episode.stops import Ending, EpisodeOver, Stop
 
 from ..queued_seat import QueuedSeat
-from .messages import FROM_FUNCTION, Answer, Call, Ended, Opening, Prompted, Say, Used, Waited
+from .messages import FROM_FUNCTION, Answer, Call, Ended, Informed, Opening, Prompted, Say, Used, Waited
 
 log = structlog.get_logger()
 
@@ -59,6 +59,7 @@ class FunctionAgent:
             lease.release(is_idle=ended is not None and ended.is_idle)
         if not ended.read_instructions and ended.stop is Stop.FINAL_ANSWER:
             self._warn_of_unread_prompt(seat.episode)
+        await seat.go_live(speaks=bool(ended.answer))
         if ended.answer and not _has_just_said(seat, ended.answer):
             seat.episode.say(ended.answer)
         if seat.episode.clock.remaining() > 0:  # Otherwise its time ran out first.
@@ -80,7 +81,7 @@ async def _serve(seat: QueuedSeat, link: socket.socket) -> Ended | None:
     reader, writer = await asyncio.open_unix_connection(sock=link, limit=_LONGEST_LINE)
     given = seat.seat
     with contextlib.closing(writer):
-        opening = Opening(instructions=given.instructions, goal=given.goal, tools=given.tools)
+        opening = Opening(instructions=given.instructions, goal=given.goal, tools=given.tools, history=seat.handover.chat())
         writer.write(opening.line())
         async for line in _whole_lines(reader):
             match message := FROM_FUNCTION.validate_json(line):
@@ -90,6 +91,8 @@ async def _serve(seat: QueuedSeat, link: socket.socket) -> Ended | None:
                     given.report_usage(**message.usage.model_dump())
                 case Prompted():
                     given.report_prompt(message.text)
+                case Informed():
+                    seat.handover.note_informed()
                 case Waited():
                     seat.episode.clock.excused = message.seconds.__float__
                 case Ended():

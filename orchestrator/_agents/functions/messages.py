@@ -22,6 +22,7 @@ class Opening(Message):
     instructions: str
     goal: str
     tools: list[dict[str, Any]]
+    history: list[dict[str, Any]] = []
 
 
 class Answer(Message):
@@ -63,6 +64,12 @@ class Prompted(Message):
     text: str
 
 
+class Informed(Message):
+    """The function has read its history."""
+
+    kind: Literal["informed"] = "informed"
+
+
 class Waited(Message):
     """Other episodes have kept the function from running, for this long in all."""
 
@@ -82,7 +89,7 @@ class Ended(Message):
     """False where it has left its process unfit for another episode."""
 
 
-FromFunction = Call | Say | Used | Prompted | Waited | Ended
+FromFunction = Call | Say | Used | Prompted | Informed | Waited | Ended
 
 FROM_FUNCTION: TypeAdapter[FromFunction] = TypeAdapter(
     Annotated[FromFunction, Field(discriminator="kind")]

@@ -14,7 +14,7 @@ from orchestrator._episode.reported_usage import ReportedUsage, ReportsUsage
 from orchestrator._episode.seat import Reply, Seat
 from orchestrator._episode.stops import EpisodeOver
 
-from .messages import Answer, Call, Message, Opening, Prompted, Say, Used
+from .messages import Answer, Call, Informed, Message, Opening, Prompted, Say, Used
 
 
 class Connection:
@@ -73,6 +73,12 @@ class _Offered:
     def instructions(self) -> str:
         self._connection.read_instructions = True
         return self._connection.opening.instructions
+
+    @functools.cached_property
+    def history(self) -> list[dict[str, Any]]:
+        """In a fork, all that was said and done so far, as OpenAI's chat messages. Else empty."""
+        self._connection.tell(Informed())
+        return self._connection.opening.history
 
     def report_prompt(self, text: str) -> None:
         """Have the evidence show this as your model's system prompt, if it is not `instructions`."""

@@ -4,6 +4,7 @@ import asyncio
 import functools
 
 from orchestrator._episode.clock import AgentClock
+from orchestrator._episode.fork.history import as_goal, as_words
 from orchestrator._episode.plain_values import plain_text
 from orchestrator._episode.stops import Ending, Fault, Stop
 from orchestrator._settings import Listening
@@ -60,16 +61,18 @@ class ServiceAgent:
 
     async def _talk(self, access: Access, ask: Ask) -> None:
         seat, given = access.seat, access.seat.seat
+        earlier, opening = self._beginning(seat)
         turn = Turn(
             episode_id=seat.episode_id,
             instructions=given.instructions,
-            messages=[],
+            messages=earlier,
+            history=seat.handover.chat(),
             tools=given.tools,
             tools_url=self._our_url + TOOLS,
             mcp_url=self._our_url + MCP,
             token=access.token,
         )
-        heard: str | None = given.goal
+        heard: str | None = opening
         while heard is not None:
             turn.messages.append({"role": "user", "content": heard})
             answer = await self._answer(access, ask, turn)
@@ -81,6 +84,14 @@ class ServiceAgent:
                 given.report_usage(**answer.usage.model_dump())
             turn.messages.append({"role": "assistant", "content": plain_text(answer.message)})
             heard = await seat.say(answer.message)
+
+    def _beginning(self, seat: QueuedSeat) -> tuple[list[dict[str, str]], str]:
+        """The messages before the user's last, and that one. A2A takes no earlier messages."""
+        past, goal = seat.handover.past, seat.seat.goal
+        seat.handover.note_informed(may_repeat_turn=not self._address.speaks_a2a)
+        if self._address.speaks_a2a or not (words := as_words(past)):
+            return [], as_goal(past, goal)
+        return words[:-1], words[-1]["content"]
 
     async def _answer(self, access: Access, ask: Ask, turn: Turn) -> Answer:
         requests, tries = access.requests, 0

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from orchestrator._episode.reported_usage import ReportedUsage
 from orchestrator._episode.stops import Ending, Stop
@@ -19,6 +19,8 @@ class Turn(BaseModel):
     episode_id: str
     instructions: str
     messages: list[dict[str, str]]
+    history: list[dict[str, Any]] = Field([], exclude_if=lambda history: not history)
+    """In a fork: what came before it, with the calls and their replies."""
     tools: list[dict[str, Any]]
     tools_url: str
     mcp_url: str

@@ -10,6 +10,7 @@ from inspect_ai.model import get_model
 
 from orchestrate_scorers.workspace import File
 from orchestrator._episode.dialogue import Dialogue
+from orchestrator._episode.fork.history import as_goal
 from orchestrator._episode.program import FOLDER, HOME, Program, SetUp
 from orchestrator._episode.shell.workspace import put_files, require_success
 from orchestrator._episode.stops import EpisodeOver, Fault, Stop
@@ -51,7 +52,8 @@ class _ProgramRunner:
         self, program: Program, container: ShellContainer, dialogue: Dialogue, relay: Relay
     ) -> None:
         self._program, self._shell, self._relay = program, container.shell, relay
-        self._episode, self._goal = dialogue.episode, dialogue.opening
+        self._episode = dialogue.episode
+        self._goal = as_goal(dialogue.handover.past, dialogue.opening)
         self._variables = program.variables(get_model().name, self._episode.pack)
         self._half = (self._episode.pack.file.shell or ShellSettings()).output_bytes // 2
         self._start_seconds = 0.0

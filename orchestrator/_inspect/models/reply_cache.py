@@ -70,6 +70,8 @@ class EpisodeCache:
             entry.variant
         ):  # It starts as its control does, and each would replace the other's replies.
             self._scope.append(entry.variant.id)
+        if entry.fork:
+            self._scope.append(f"{entry.fork.digest} from step {entry.fork.step}")
         self._roles: dict[str, _RoleState] = collections.defaultdict(_RoleState)
         self.clock: AgentClock | None = None
         current_cache.set(self)

@@ -13,11 +13,18 @@ from inspect_ai.model import (
 from inspect_ai.tool import ToolCall, ToolCallError, ToolChoice
 from inspect_ai.util import suspend_token_limit
 
+from orchestrator._episode.fork.history import batches
 from orchestrator._episode.stops import Fault, Handling, Stop
 from orchestrator._simulator import prompt
-from orchestrator._simulator.simulator import COULD_NOT_READ, Turn, UserContext, abridged
+from orchestrator._simulator.simulator import (
+    COULD_NOT_READ,
+    EarlierTurn,
+    Turn,
+    UserContext,
+    abridged,
+)
 
-from ..messages import tool_message
+from ..messages import calls_and_replies, tool_message
 from ..tools import tool_info
 from .calls import STOPS
 from .failures import failure_in
@@ -87,6 +94,15 @@ class ModelUser:
             else:
                 self._messages = [*self._beginning, ChatMessageUser(content=prompt.UNREADABLE)]
         raise self._fault(why)
+
+    async def recall(self, turn: EarlierTurn) -> None:
+        if turn.heard is not None:
+            self._messages.append(self._hearing(turn.heard))
+        for calls in batches(turn.calls):
+            self._messages += calls_and_replies("", calls, self._part.tools)
+        self._messages.append(ChatMessageAssistant(content=turn.said.text))
+        if turn.heard is None:
+            self._beginning.append(self._messages[-1])
 
     def _system_prompt(self) -> str:
         return prompt.system_prompt(self._part)

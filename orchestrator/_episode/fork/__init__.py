@@ -1,0 +1,1 @@
+"""An episode that begins with part of a stored one, and is then handed to an agent."""

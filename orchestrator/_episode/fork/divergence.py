@@ -1,0 +1,33 @@
+"""Says in words where a fork's replay left its record."""
+
+import os
+from collections.abc import Sequence
+
+from orchestrate_scorers.evidence import TraceLine
+
+from ..episode import Episode
+from ..prefix import Diverged, why_inexact
+
+_CHARACTERS_BEFORE, _CHARACTERS_SHOWN = 30, 110
+
+
+def explained(diverged: Diverged, episode: Episode, recorded: Sequence[TraceLine]) -> str:
+    where = f"Step {diverged.step} no longer replays"
+    if diverged.step == 0:
+        where = "The episode no longer starts as it did"
+    if episode.ending and diverged.replayed is None:
+        return f"{where}: the episode has ended by then, with {episode.ending.stop}."
+    was, now = diverged.recorded or "", diverged.replayed or ""
+    start = max(len(os.path.commonprefix([was, now])) - _CHARACTERS_BEFORE, 0)
+    said = (
+        f"{where}: {diverged.what} differs. "
+        f"Recorded: {_excerpt(was, start)}. Now: {_excerpt(now, start)}."
+    )
+    if why := why_inexact(recorded[: diverged.step], episode.pack):
+        said += f" That may be because {why}."
+    return said
+
+
+def _excerpt(text: str, start: int) -> str:
+    end = start + _CHARACTERS_SHOWN
+    return "…" * bool(start) + (text[start:end] or "nothing") + "…" * (end < len(text))

@@ -1,0 +1,179 @@
+"""Replays a recording up to a fork's step, and fits the agent's first moves to it."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Any
+
+from orchestrate_scorers.evidence import Message, TraceLine
+from orchestrator._packs.format.pack_file import Step
+from orchestrator._packs.masks import task_masker
+
+from ..dialogue import Dialogue
+from ..fork_point import Recording, TookOver
+from ..handover import Handover, Item, PastTurn
+from ..prefix import Diverged, Replayer
+from ..stops import Fault, Stop
+from .catching_up import CatchingUp, agents_moves, in_common, may_have_written
+from .divergence import explained
+from .fixed_steps import FixedSteps
+from .history import as_chat
+from .places import Places, has_opening, is_call, is_words, items_of
+
+
+class Takeover(Handover):
+    """One attempt at a fork.
+
+    The agent's words that led to the step are part of the move that is made anew, so they are
+    held back. They are replayed after all for an agent that makes only the remaining moves.
+    """
+
+    def __init__(self, dialogue: Dialogue, recording: Recording, step: int) -> None:
+        self.how: TookOver = "history"
+        self._dialogue, self._episode, self._recording = dialogue, dialogue.episode, recording
+        masker = task_masker(self._episode.pack, self._episode.task)
+        self._replayer = Replayer(self._episode, recording.trace, masker=masker)
+        self._items = items_of(recording)
+        self._places = Places.near(step, self._items)
+        self._replayed = 0
+        self._played: list[Item] = []
+        """With real values in place of masked ones."""
+        self._catching_up: CatchingUp | None = None
+        self._is_informed = False
+        dialogue.handover = self
+
+    async def replay(self, *, opens: bool) -> None:
+        """As far as every agent needs. The agent's clock has not started."""
+        try:
+            self._replayer.check_start(self._recording.first_hash)
+        except Diverged as diverged:
+            raise self._fault(diverged) from None
+        if opens and not has_opening(self._items):
+            await self._dialogue.open()
+            self._played += [m for m in self._episode.recorder.conversation if m.role == "user"]
+        await self._replay_to(self._places.before_words)
+
+    async def replay_all_before_step(self) -> None:
+        """As far as any agent needs."""
+        await self._replay_to(self._places.after_user)
+
+    async def play(self, player: Callable[[Dialogue], Awaitable[None]], _: Dialogue) -> None:
+        if self._recording.then == "recording":
+            await self._play_the_rest()
+            return
+        if self._recording.then == "agent":
+            await self._bring_to_agents_turn()
+        if self._episode.ending:
+            self.how = "too_late"
+            return
+        await player(self._dialogue)
+        await self.go_live()
+
+    def chat(self) -> list[dict[str, Any]]:
+        return as_chat(self.past)
+
+    def note_informed(self, *, may_repeat_turn: bool = False) -> None:
+        self._is_informed, self._catching_up = True, None
+        if may_repeat_turn:
+            heard = [n for n, item in enumerate(self.past, 1) if is_words(item, "user")]
+            turn = self.past[max(heard, default=0) :]
+            self._catching_up = CatchingUp(agents_moves(turn))
+
+    async def steps_left(self, steps: Sequence[Step], *, is_whole: bool) -> Sequence[Step]:
+        if not (both_sides := any(step.actor == "user" for step in steps)):
+            await self._replay_to(self._places.agents_turn)
+        fixed = FixedSteps(steps, list(self._played), both_sides=both_sides)
+        ahead = self._real_calls(self._items[self._places.before_step :])
+        speaks = bool(steps) and steps[0].say is not None
+        if (
+            is_whole
+            or fixed.start_from_the_top(ahead, self._episode.pack)
+            or self._begins_the_episode(speaks)
+        ):
+            self.how = "caught_up"
+            return fixed.not_yet_played()
+        self.how = "steps"
+        await self._replay_to(self._places.before_step if both_sides else self._places.after_user)
+        return steps
+
+    async def repeated_call(self, tool: str, args: Any) -> TraceLine | None:
+        if self._catching_up and (line := self._catching_up.call(tool, args)):
+            return line
+        await self.go_live()
+        return None
+
+    async def repeated_turn(self, text: str) -> PastTurn | None:
+        if self._catching_up and (turn := self._catching_up.turn(text)):
+            return turn
+        await self.go_live(speaks=True)
+        return None
+
+    async def go_live(self, *, speaks: bool = False) -> None:
+        followed, self._catching_up = self._catching_up, None
+        if not followed or self._episode.ending:
+            return
+        if followed.repeated and followed.has_every_call:
+            self.how = "caught_up"
+            return
+        if not self._is_informed:
+            self.how = "unaware" if followed.left else "caught_up"
+            if not self._begins_the_episode(speaks):
+                await self._replay_to(self._places.after_user)
+        await self._make_after_all([m for m in followed.repeated if isinstance(m, TraceLine)])
+
+    async def _make_after_all(self, withheld: list[TraceLine]) -> None:
+        """An agent that breaks off may not have started from the top, and then it meant these."""
+        ahead = [item for item in self._items[self._places.before_step :] if is_call(item, "agent")]
+        came_next = in_common(withheld, self._real_calls(ahead)) == len(withheld)
+        for line in withheld:
+            if came_next or not may_have_written(line, self._episode.pack):
+                await self._episode.call(line.tool, line.args)
+
+    def _real_calls(self, items: Sequence[Item]) -> list[TraceLine]:
+        return [self._replayer.real(item) for item in items if isinstance(item, TraceLine)]
+
+    def _begins_the_episode(self, speaks: bool) -> bool:
+        """With no move yet made, only the first one shows whether the held words are replaced."""
+        return not agents_moves(self._played) and (speaks or self._places.is_past_end)
+
+    async def _bring_to_agents_turn(self) -> None:
+        await self._replay_to(self._places.agents_turn)
+        seen = [item for item in self._played if not is_call(item, "user")]
+        if seen and is_words(seen[-1], "agent"):  # A script had the user act, and never speak.
+            if (reply := await self._dialogue.answer()) is not None:
+                self._played.append(Message(role="user", text=reply, after_step=0))
+        elif self._dialogue.user_has_gone:
+            self._episode.stop(Stop.USER_ENDED)
+        self.past = list(self._played)
+        self._catching_up = CatchingUp(agents_moves(self.past))
+
+    async def _play_the_rest(self) -> None:
+        self.how = "recording"
+        await self.replay_all_before_step()
+        for item in self._items[self._replayed :]:
+            if isinstance(item, Message):
+                self._replayer.say(item)
+            else:
+                await self._replayer.call_unchecked(item)
+        self._episode.stop(self._recording.stop, self._recording.detail)
+
+    async def _replay_to(self, place: int) -> None:
+        try:
+            with self._episode.clock.paused():
+                for item in self._items[self._replayed : place]:
+                    self._played.append(await self._again(item))
+                    self._replayed += 1
+        except Diverged as diverged:
+            raise self._fault(diverged) from None
+
+    async def _again(self, item: Item) -> Item:
+        if isinstance(item, TraceLine):
+            return await self._replayer.call(item)
+        if item.role == "user":
+            await self._dialogue.recall(self._replayer.real(item))
+        return self._replayer.say(item)
+
+    def _fault(self, diverged: Diverged) -> Fault:
+        """Recorded as well as raised, since an agent may swallow the exception."""
+        recorded = [self._replayer.real(line) for line in self._recording.trace]
+        detail = explained(diverged, self._episode, recorded)
+        self._episode.stop(Stop.PREFIX_DIVERGED, detail)
+        return Fault(Stop.PREFIX_DIVERGED, detail)

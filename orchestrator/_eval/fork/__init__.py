@@ -1,0 +1,1 @@
+"""Plans a run that goes back to a step of a stored episode."""
