@@ -16,6 +16,7 @@ from . import (
     authoring,
     compare,
     evaluate,
+    fork,
     gate,
     imports,
     machine,
@@ -57,6 +58,7 @@ app.command()(gate.gate)
 app.command()(suite.suite)
 app.command()(rescore.rescore)
 app.command()(rescore.replay)
+app.command()(fork.fork)
 app.command()(rescore.merge)
 app.add_typer(imports.app, name="import")
 app.command()(machine.doctor)

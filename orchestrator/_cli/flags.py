@@ -105,7 +105,9 @@ def _parameter(declared: Declaration, *, hidden: bool = False) -> inspect.Parame
         declared.keyword,
         inspect.Parameter.KEYWORD_ONLY,
         default=default,
-        annotation=Annotated[kind if default is not None else kind | None, _option(declared, hidden=hidden)],
+        annotation=Annotated[
+            kind if default is not None else kind | None, _option(declared, hidden=hidden)
+        ],
     )
 
 

@@ -15,9 +15,7 @@ from .flags import with_given_flags
 def fork(
     run: options.RunArgument,
     episode: Annotated[str, Argument(help="An episode's id, a task's id or a case.")],
-    at: Annotated[
-        int, Option(metavar="STEP", help="The first step that is not replayed, from 1.")
-    ],
+    at: Annotated[int, Option(metavar="STEP", help="The first step that is not replayed, from 1.")],
     *,
     given: dict[str, Any],
     as_json: options.AsJson = False,

@@ -27,6 +27,7 @@ from . import agent as agents
 from . import programs
 from .agent_files import names_beside
 from .audit_file import audit_for_plan
+from .fork.planning import Fork
 from .plan import (
     drafts_in,
     require_references,
@@ -58,6 +59,7 @@ class Prepared:
     prompts: Prompts
     service: ServiceAddress | None
     set_up: SetUp
+    fork: Fork | None = None
 
     @functools.cached_property
     def identity(self) -> Identity:
@@ -98,6 +100,7 @@ class Prepared:
             program=self.program,
             set_up=self.set_up,
             prompts=self.prompts,
+            recording=self.fork.recording if self.fork else None,
             models=self.models,
             limits=self.manifest.limit_flags,
             execution=self.settings.execution,
@@ -125,7 +128,11 @@ def named_models(settings: Settings) -> Models:
 
 
 def prepare(
-    settings: Settings, *, with_drafts: bool = False, consent_later: bool = False
+    settings: Settings,
+    *,
+    with_drafts: bool = False,
+    consent_later: bool = False,
+    fork: Fork | None = None,
 ) -> Prepared:
     """`consent_later`: the caller checks the hosts that each task asks for, as it plays it."""
     pack = Pack(settings.pack, limits=settings.limits.given())
@@ -139,7 +146,9 @@ def prepare(
 
     asked, drafts = settings.plan, []
     transcripts = None
-    if script := settings.agent.script:
+    if fork:
+        plan, agent = fork.plan(pack, settings), fork.agent(agent)
+    elif script := settings.agent.script:
         if asked.trials != 1 or (models.users and not models.guided):
             raise agents.not_with_a_script()
         if holds_results(script):
@@ -161,11 +170,13 @@ def prepare(
         require_references(pack, plan)
     if agent.program:
         programs.check_fit(agent.name, agent.program, settings, pack, _tasks(pack, plan))
-    plan = assign_users(plan, pack, asked, list(models.simulators()), agent.name)
+    if not (fork and fork.successor == "recording"):  # A record holds its user's words.
+        plan = assign_users(plan, pack, asked, list(models.simulators()), agent.name)
     plan = without_idle_users(plan)
 
     # The manifest describes the whole plan, so that it is the same for every shard.
     manifest = _manifest(settings, pack, plan, agent, models)
+    manifest.fork = fork.origin.point if fork else None
     manifest.transcripts = transcripts.stamp if transcripts else None
     manifest.prompts = prompts_stamp(prompts, pack, _tasks(pack, plan))
     if manifest.prompts:
@@ -185,7 +196,16 @@ def prepare(
         plan = shard_of(plan, manifest.shard)
     manifest.planned, manifest.drafts_left_out = len(plan), len(drafts)
     return Prepared(
-        settings, pack, plan, manifest, models, agent.program, prompts, agent.service, agent.set_up
+        settings,
+        pack,
+        plan,
+        manifest,
+        models,
+        agent.program,
+        prompts,
+        agent.service,
+        agent.set_up,
+        fork,
     )
 
 

@@ -24,6 +24,8 @@ from orchestrator._store.writer import RunWriter
 from . import gating, resume
 from .budget import Budget
 from .dispatcher import Dispatcher, Watcher
+from .fork.checking import require_replay, require_some_replay
+from .fork.planning import Fork
 from .preparation import Prepared, named_models, prepare
 from .reference_check import ReferenceCheck
 from .rescorer import AtHand
@@ -62,7 +64,9 @@ class Outcome:
         return gating.decide(RunFolder(self.path), self.summary, gates, at_hand)
 
 
-def run_eval(settings: Settings, watcher: Watcher | None = None) -> Outcome:
+def run_eval(
+    settings: Settings, watcher: Watcher | None = None, fork: Fork | None = None
+) -> Outcome:
     if settings.folders.resume and not settings.folders.out:
         raise InputError(
             "--resume needs the run's folder. Repeat the run's command with --out RUN."
@@ -71,16 +75,18 @@ def run_eval(settings: Settings, watcher: Watcher | None = None) -> Outcome:
         is_ours = settings.agent.name in (None, *OURS) and not settings.agent.function
         if is_ours and not settings.placement.ray:
             local.start_early(named_models(settings))
-        prepared = planned_run(settings)
+        prepared = planned_run(settings, fork)
+        if fork and not settings.placement.ray:
+            require_replay(fork, prepared.pack, prepared.sandbox_settings)
         if settings.sweep.asked:
             for line in Size.of(prepared.manifest, prepared.plan).lines():
                 log.info(line)
         return _run(prepared, local, watcher or Watcher())
 
 
-def planned_run(settings: Settings) -> Prepared:
+def planned_run(settings: Settings, fork: Fork | None = None) -> Prepared:
     """With its whole plan, and its gates checked. No agent has been asked."""
-    prepared = stamped(prepare(settings))
+    prepared = stamped(prepare(settings, fork=fork))
     if settings.gates.asked or settings.outputs.junit:
         gating.check_planned(settings.gates, prepared)
     if settings.sweep.asked:
@@ -155,6 +161,8 @@ def _run(prepared: Prepared, local: LocalWorkers, watcher: Watcher) -> Outcome:
         with _on_signals(dispatcher.interrupt):
             try:
                 dispatcher.play(job, waiting)
+                if prepared.fork and ray:
+                    require_some_replay(prepared.fork, RunFolder(writer.path))
             except InputError:
                 if not resuming:
                     workers.close()

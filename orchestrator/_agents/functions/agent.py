@@ -12,7 +12,18 @@ from orchestrator._episode.episode import Episode
 from orchestrator._episode.stops import Ending, EpisodeOver, Stop
 
 from ..queued_seat import QueuedSeat
-from .messages import FROM_FUNCTION, Answer, Call, Ended, Informed, Opening, Prompted, Say, Used, Waited
+from .messages import (
+    FROM_FUNCTION,
+    Answer,
+    Call,
+    Ended,
+    Informed,
+    Opening,
+    Prompted,
+    Say,
+    Used,
+    Waited,
+)
 
 log = structlog.get_logger()
 
@@ -81,7 +92,12 @@ async def _serve(seat: QueuedSeat, link: socket.socket) -> Ended | None:
     reader, writer = await asyncio.open_unix_connection(sock=link, limit=_LONGEST_LINE)
     given = seat.seat
     with contextlib.closing(writer):
-        opening = Opening(instructions=given.instructions, goal=given.goal, tools=given.tools, history=seat.handover.chat())
+        opening = Opening(
+            instructions=given.instructions,
+            goal=given.goal,
+            tools=given.tools,
+            history=seat.handover.chat(),
+        )
         writer.write(opening.line())
         async for line in _whole_lines(reader):
             match message := FROM_FUNCTION.validate_json(line):

@@ -1,6 +1,5 @@
 """Says in words where a fork's replay left its record."""
 
-import os
 from collections.abc import Sequence
 
 from orchestrate_scorers.evidence import TraceLine
@@ -18,7 +17,8 @@ def explained(diverged: Diverged, episode: Episode, recorded: Sequence[TraceLine
     if episode.ending and diverged.replayed is None:
         return f"{where}: the episode has ended by then, with {episode.ending.stop}."
     was, now = diverged.recorded or "", diverged.replayed or ""
-    start = max(len(os.path.commonprefix([was, now])) - _CHARACTERS_BEFORE, 0)
+    differing = (n for n, (old, new) in enumerate(zip(was, now, strict=False)) if old != new)
+    start = max(next(differing, min(len(was), len(now))) - _CHARACTERS_BEFORE, 0)
     said = (
         f"{where}: {diverged.what} differs. "
         f"Recorded: {_excerpt(was, start)}. Now: {_excerpt(now, start)}."

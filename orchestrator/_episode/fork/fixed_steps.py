@@ -51,7 +51,9 @@ class FixedSteps:
     def _after_shared_start(self) -> int:
         place, since = 0, 0
         if shared := self._in_common:
-            place = [n for n, step in enumerate(self._steps, 1) if step.tool is not None][shared - 1]
+            place = [n for n, step in enumerate(self._steps, 1) if step.tool is not None][
+                shared - 1
+            ]
             since = self._past.index(self._done[shared - 1])
         for item in self._past[since:]:
             if place < len(self._steps) and _says(self._steps[place], item):

@@ -41,7 +41,9 @@ class Places:
     @classmethod
     def near(cls, step: int, items: Sequence[Item]) -> "Places":
         calls = [place for place, item in enumerate(items) if isinstance(item, TraceLine)]
-        later = (p for p, item in enumerate(items) if isinstance(item, TraceLine) and item.step >= step)
+        later = (
+            p for p, item in enumerate(items) if isinstance(item, TraceLine) and item.step >= step
+        )
         if (before_step := next(later, None)) is None:
             start = calls[-1] + 1 if calls else 0
             if not calls or is_call(items[calls[-1]], "user"):
