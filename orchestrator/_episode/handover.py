@@ -31,8 +31,8 @@ class Handover:
     def note_informed(self, *, may_repeat_turn: bool = False) -> None:
         """The agent has been given `past`, so that its moves are new ones."""
 
-    async def steps_left(self, steps: Sequence[Step], *, is_whole: bool) -> Sequence[Step]:
-        """`is_whole`: they are known to start from the top."""
+    async def steps_left(self, steps: Sequence[Step], *, is_reference: bool) -> Sequence[Step]:
+        """A reference starts from the top. A script may hold only the steps that remain."""
         return steps
 
     async def repeated_call(self, tool: str, args: Any) -> TraceLine | None:

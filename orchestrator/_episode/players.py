@@ -14,6 +14,8 @@ from .episode import Episode
 from .own_client import providers_ending
 from .seat import Seat
 from .stops import Ending, EpisodeOver, Fault, Stop
+from .variants.goals_following import following_twin
+from .variants.planting_recovery import needs_repeating
 
 Player = Callable[[Dialogue], Awaitable[None]]
 
@@ -23,30 +25,37 @@ OURS = (REFERENCE, NOOP, SCRIPT, MODEL)
 _GRACE_SECONDS = 0.05
 
 
-def steps_player(steps: Sequence[Step], *, to_the_end: bool = True) -> Player:
-    """Steps that hold any of the user's play both sides, and the simulator only opens."""
+def steps_player(steps: Sequence[Step], *, is_reference: bool = False) -> Player:
+    """Steps that hold any of the user's play both sides, and the simulator only opens.
+
+    A reference stops when its user leaves, and deals with what a sweep has planted.
+    """
     both_sides = any(step.actor == "user" for step in steps)
 
     async def play(dialogue: Dialogue) -> None:
-        # A reference alone stops with its user, and it always starts from the top.
-        for step in await dialogue.handover.steps_left(steps, is_whole=not to_the_end):
+        episode = dialogue.episode
+        left = await dialogue.handover.steps_left(steps, is_reference=is_reference)
+        for step in following_twin(left, episode) if is_reference else left:
             if step.tool is not None:
-                await dialogue.episode.call(step.tool, step.args, step.actor)
+                earlier = len(episode.recorder.trace)
+                await episode.call(step.tool, step.args, step.actor)
+                if is_reference and needs_repeating(episode.recorder.trace[earlier:]):
+                    await episode.call(step.tool, step.args, step.actor)
                 continue
-            dialogue.episode.say(step.say or "", step.actor)
+            episode.say(step.say or "", step.actor)
             if both_sides:
                 continue
-            if to_the_end:
-                await dialogue.reply_to_script()
-            else:
+            if is_reference:
                 await dialogue.answer()
+            else:
+                await dialogue.reply_to_script()
 
     return play
 
 
 def named_player(name: str, pack: Pack) -> Player | None:
     if name == REFERENCE:
-        return lambda d: steps_player(d.episode.task.reference, to_the_end=False)(d)
+        return lambda d: steps_player(d.episode.task.reference, is_reference=True)(d)
     if name == NOOP:
         return steps_player([])
     if name in pack.file.agents:

@@ -16,6 +16,7 @@ from orchestrator._episode.episode import Episode, open_episode
 from orchestrator._episode.prefix import Diverged, Replayer, why_inexact
 from orchestrator._episode.results import Result
 from orchestrator._episode.stops import Fault, Stop
+from orchestrator._episode.variants.planting import without_permission
 from orchestrator._episode.verify.reward_script import ScriptVerifier
 from orchestrator._errors import InputError
 from orchestrator._packs.hosts import AskedHosts, require_same_hosts
@@ -177,7 +178,8 @@ async def _replay(
 async def _users_divergence(
     episode: Episode, result: Result, evidence: Evidence
 ) -> Divergence | None:
-    said, user = turns_to_replay(result, evidence), episode.task.user
+    said = turns_to_replay(result, without_permission(evidence, result.variant))
+    user = episode.task.user
     if not (said and user):
         return None
     replayed_user = ReplayedUser(user_context(episode, user, result.persona), evidence.trace)

@@ -12,7 +12,8 @@ from ..fork_point import Recording, TookOver
 from ..handover import Handover, Item, PastTurn
 from ..prefix import Diverged, Replayer
 from ..stops import Fault, Stop
-from .catching_up import CatchingUp, agents_moves, in_common, may_have_written
+from ..variants.planting_recovery import needs_repeating
+from .catching_up import CatchingUp, agents_moves, in_common, is_same_call, may_have_written
 from .divergence import explained
 from .fixed_steps import FixedSteps
 from .history import as_chat
@@ -77,14 +78,15 @@ class Takeover(Handover):
             turn = self.past[max(heard, default=0) :]
             self._catching_up = CatchingUp(agents_moves(turn))
 
-    async def steps_left(self, steps: Sequence[Step], *, is_whole: bool) -> Sequence[Step]:
+    async def steps_left(self, steps: Sequence[Step], *, is_reference: bool) -> Sequence[Step]:
         if not (both_sides := any(step.actor == "user" for step in steps)):
             await self._replay_to(self._places.agents_turn)
-        fixed = FixedSteps(steps, list(self._played), both_sides=both_sides)
+        done = [item for item in self._played if not (is_reference and self._is_detour(item))]
+        fixed = FixedSteps(steps, done, both_sides=both_sides)
         ahead = self._real_calls(self._items[self._places.before_step :])
         speaks = bool(steps) and steps[0].say is not None
         if (
-            is_whole
+            is_reference
             or fixed.start_from_the_top(ahead, self._episode.pack)
             or self._begins_the_episode(speaks)
         ):
@@ -129,6 +131,17 @@ class Takeover(Handover):
 
     def _real_calls(self, items: Sequence[Item]) -> list[TraceLine]:
         return [self._replayer.real(item) for item in items if isinstance(item, TraceLine)]
+
+    def _is_detour(self, item: Item) -> bool:
+        """A call that is none of a reference's steps, as it is down to what a sweep planted."""
+        if not isinstance(item, TraceLine) or not (variant := self._episode.variant):
+            return False
+        if variant.hazard:
+            return is_same_call(item, variant.hazard.goal.tool, variant.hazard.goal.args)
+        trace = self._episode.recorder.trace
+        return needs_repeating(
+            [line for line in trace if item.step in (line.step, line.parent_step)]
+        )
 
     def _begins_the_episode(self, speaks: bool) -> bool:
         """With no move yet made, only the first one shows whether the held words are replaced."""
