@@ -8,6 +8,7 @@ from pathlib import Path
 from pydantic import BaseModel, Field
 
 from orchestrate_scorers.checks.policy import BLOCKING_SEVERITY
+from orchestrator._episode.fork_point import ForkPoint
 from orchestrator._episode.results import Result
 from orchestrator._episode.stops import Stop
 from orchestrator._store.figure_stamps import AuditStamp, Flaw, Standing
@@ -87,6 +88,8 @@ class Summary(Figures):
     agent: str
     model: str | None
     transcripts: RecordedVerdicts | None = Field(None, exclude_if=lambda found: found is None)
+    fork: ForkPoint | None = Field(None, exclude_if=lambda fork: fork is None)
+    """Where its episodes began, if they are not whole."""
     planned: int
     partial: bool
     """Some planned episodes have no result."""
@@ -192,7 +195,7 @@ class _SoundTotals:
     def __init__(self, manifest: Manifest, audit: AuditStamp) -> None:
         self._manifest, self._audit = manifest, audit
         self._group, self._upper_bounds = Group(), 0
-        self._headlines = {name: HeadlineTotals(one) for name, one in manifest.figures.items()}
+        self._headlines = _headline_totals(manifest)
         self._left_out: dict[str, Standing] = {}
 
     def add(self, result: Result) -> None:
@@ -222,6 +225,13 @@ class _SoundTotals:
         )
 
 
+def _headline_totals(manifest: Manifest) -> dict[str, HeadlineTotals]:
+    """A pack's figures are of whole episodes."""
+    if manifest.fork:
+        return {}
+    return {name: HeadlineTotals(stamp) for name, stamp in manifest.figures.items()}
+
+
 def _ratio(total: int | Fraction, count: int) -> float | None:
     return float(total / count) if count else None
 
@@ -239,7 +249,7 @@ def summarise(run: RunFolder) -> Summary:
     not_judged, cached_replies, estimated_replies = collections.Counter[str](), 0, 0
     tokens, cost, priced = 0, Fraction(), True
     versions = collections.defaultdict[str, collections.Counter[str]](collections.Counter)
-    headlines = {name: HeadlineTotals(stamp) for name, stamp in manifest.figures.items()}
+    headlines = _headline_totals(manifest)
     sound = _SoundTotals(manifest, manifest.audit) if manifest.audit else None
     sweep = SweepTotals() if manifest.sweep else None
     for result in run.results():
@@ -286,6 +296,7 @@ def summarise(run: RunFolder) -> Summary:
         agent=manifest.agent,
         model=model.requested if model else None,
         transcripts=manifest.transcripts and recorded_verdicts(manifest.transcripts, run.results()),
+        fork=manifest.fork,
         planned=manifest.planned,
         partial=whole.episodes < manifest.planned,
         figures={name: totals.headline() for name, totals in headlines.items()},

@@ -109,6 +109,8 @@ def print_ending(
         line += " for recorded transcripts"
     if summary.sweep:
         line += " over controls and variants"
+    elif summary.fork:
+        line += f" from step {summary.fork.step} on"
     line += f"  (95% interval {interval(summary.pass_rate_ci95)})"
     paragraph(out, line, "bold")
     say(
