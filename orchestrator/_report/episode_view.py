@@ -32,6 +32,8 @@ def print_episode(out: Console, run: RunFolder, result: Result, *, full: bool) -
         f"Task {result.task_id} ({result.family}), trial {result.trial}, seed {result.seed}, "
         f"agent {run.manifest.agent}. Stopped by {result.stop_reason} after {result.seconds:.1f} s.",
     )
+    if result.fork:
+        say(out, f"A fork from {result.fork}. All before that step was replayed.", "yellow")
     if result.first_bad_step is not None:
         say(
             out,
@@ -68,6 +70,8 @@ def print_episode(out: Console, run: RunFolder, result: Result, *, full: bool) -
             length = most_of_system if item.role == "system" else most
             _block(out, clipped(item.text, length))
         else:
+            if result.fork and item.step == result.fork.step:
+                say(out, "↓ From this step on, the fork is played anew.", "bold yellow")
             print_call(out, item, most)
             _mark_variant(out, result, item.step)
             if item.step in ran:

@@ -29,7 +29,7 @@ def packs_and_runs(runs: Path) -> Lists:
         }
         for pack in map(Pack, bundled_packs().values())
     ]
-    found = []
+    found, origins = [], []
     for manifest in sorted(runs.glob(f"*/{MANIFEST}")):
         try:
             summary = summarise(RunFolder(manifest.parent))
@@ -38,6 +38,9 @@ def packs_and_runs(runs: Path) -> Lists:
             continue
         fields = ("pack", "agent", "model", "scored", "planned", "pass_rate")
         found.append({"run": str(manifest.parent), **{f: getattr(summary, f) for f in fields}})
+        origins.append(summary.fork and str(summary.fork))
+    if any(origins):  # Or a fork's pass rate would read as one of whole episodes.
+        found = [run | {"fork": origin} for run, origin in zip(found, origins, strict=True)]
     return {"packs": packs, "runs": found}
 
 

@@ -13,6 +13,7 @@ from orchestrator._sandbox.backends import BACKENDS
 from orchestrator._store.manifest import Manifest
 from orchestrator._store.reader import RunFolder
 
+from .fork_notices import about_origin, about_taking_over
 from .text import counted, listed, percent
 from .transcript_notices import about_agreement, about_file
 
@@ -22,6 +23,8 @@ _MOST_FIXES = 5
 
 def about_setup(manifest: Manifest) -> list[str]:
     notices = about_file(manifest.transcripts) if manifest.transcripts else []
+    if manifest.fork:
+        notices.append(about_origin(manifest.fork))
     if manifest.agent == "reference":
         notices.append(
             "No model is being measured. The reference agent replays each task's own solution, "
@@ -111,14 +114,15 @@ def usual_count(counts: Sequence[int]) -> int:
 
 
 def about_records(results: Iterable[Result]) -> list[str]:
-    """What ran unseen or unasked, and what the relay kept from the model."""
+    """What ran unseen or unasked, what the relay kept from the model, and how forks began."""
     statuses, removed = collections.Counter[str | None](), collections.Counter[str]()
-    unasked = []
+    unasked, forks = [], []
     for result in results:
+        forks += [result.fork] if result.fork else []
         statuses[result.activity_status] += 1
         removed.update(result.removed_from_requests)
         unasked.append(result.unasked_activity)
-    notices = []
+    notices = about_taking_over(forks)
     if count := statuses["not_watched"]:
         notices.append(
             f"What ran was not watched in {counted(count, 'episode')}, so commands were read instead."

@@ -1,0 +1,32 @@
+"""What a reader must know of a run whose episodes are forks."""
+
+import collections
+from collections.abc import Iterable
+
+from orchestrator._episode.fork_point import ForkPoint
+
+from .text import counted
+
+
+def about_origin(point: ForkPoint) -> str:
+    return (
+        f"These episodes are forks from {point}. All before that step was replayed, and is scored "
+        "with the rest. This is not a pass rate of whole episodes."
+    )
+
+
+def about_taking_over(forks: Iterable[ForkPoint]) -> list[str]:
+    ways = collections.Counter(fork.took_over for fork in forks)
+    notices = []
+    if count := ways["unaware"]:
+        notices.append(
+            f"In {counted(count, 'episode')} the agent neither read `seat.history` nor repeated the "
+            "earlier steps. That is right if it does only what remains. If it started over, it "
+            "may have done something twice through no fault of its own."
+        )
+    if ways["too_late"]:
+        notices.append(
+            "The episode had ended before that step, so the agent had nothing to do. "
+            "Fork it at an earlier one."
+        )
+    return notices
