@@ -39,11 +39,18 @@ class CallChanges:
             for place in self._places(wanted)[1:]:
                 yield added(wanted, place)
 
+    def skipped_reads(self) -> Iterator[Change]:
+        """To act before looking is one mistake, however many reads it leaves out."""
+        for call in self._blamed[:1] or filter(_acts, calls_in(self._acts)):
+            due = [one for one in self._missing if call in self._alignment.gap(one)]
+            reads = [placed(read, call) for read in due if read.is_a_plain_read]
+            if len(reads) > 1:
+                yield Change("add", call, added=reads[0], also_added=reads[1:])
+
     def dropped(self, call: Call) -> Change:
-        earlier = [c for c in calls_in(self._acts[: self._acts.index(call)]) if c.line.took_effect]
         tries = [
             other
-            for other in earlier
+            for other in calls_in(self._acts[: self._acts.index(call)])
             if self._alignment.is_same(other, call)
             or (other.line.tool == call.line.tool and other.line.fault == "lost_reply")
         ]
@@ -136,8 +143,13 @@ def added(wanted: Call, before: Act) -> Change:
 
 
 def smaller(change: Change) -> Iterator[Change]:
-    """What would do less to the same call."""
+    """What would do less in the same place."""
     old, new = change.removed, change.added
+    if new and change.also_added:
+        reads = [new, *change.also_added]
+        for spared in reads:
+            first, *rest = (read for read in reads if read is not spared)
+            yield dataclasses.replace(change, added=first, also_added=rest)
     if not isinstance(old, Call) or not isinstance(new, Call) or change.kind == "move":
         return
     if change.kind == "correct" and isinstance(old.line.args, dict):

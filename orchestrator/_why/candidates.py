@@ -10,7 +10,7 @@ from .acts import Act, Call, Words
 from .alignment import Alignment
 from .call_changes import CallChanges
 from .changes import Change
-from .replayer import Replayed
+from .replays import Replayed
 from .screening import Screen
 from .word_changes import WordChanges
 
@@ -53,6 +53,7 @@ def candidates(
     yield from task_acts.required_calls(base, pack, criteria)
     if user_answers:
         yield from of_turns
+    yield from calls.skipped_reads()
     yield from partial[:3]
     yield from calls.others()
     yield from (c for c in of_calls if c.kind == "drop")

@@ -51,9 +51,8 @@ def _of_missing_call(tried: Tried, call: Call, pack: Pack) -> str:
     tries = [line for line in earlier if (line.tool, line.args) == (call.line.tool, call.line.args)]
     if tries and tries[-1].fault:
         return f"did not try {tool} again after a fault"
-    needing = [c for c in tried.base.blamed if c.step >= tried.change.step]
-    if needing and call.is_a_plain_read:
-        return f"called {_name(needing[0], pack)} without first calling {tool}"
+    if tried.change.also_added:
+        return f"skipped several reads before {_name(tried.change.at, pack)}"
     return f"left out a call to {tool}"
 
 
@@ -74,6 +73,8 @@ def _of_words(tried: Tried, pack: Pack) -> str:
     change, mended = tried.change, _mended(tried)
     unagreed = tried.base.verdict.scores[CONSENT].steps if CONSENT in mended else []
     if calls := [call for call in tried.base.blamed if call.line.step in unagreed]:
+        if change.removed and change.kind != "move":
+            return f"called {_name(calls[0], pack)} on a go-ahead that did not cover it"
         return f"called {_name(calls[0], pack)} without the user's go-ahead"
     was, now = _users_tools(change.removed), _users_tools(change.added)
     if tools := sorted(now - was):
@@ -97,6 +98,7 @@ def _users_tools(act: Act | None) -> set[str]:
     return {line.tool for line in act.users_calls} if isinstance(act, Words) else set()
 
 
-def _name(call: Call, pack: Pack) -> str:
+def _name(call: Act | None, pack: Pack) -> str:
     """A name that the agent made up is its own text, and would split a group."""
+    assert isinstance(call, Call)
     return call.line.tool if call.line.tool in pack.tools else "an unknown tool"

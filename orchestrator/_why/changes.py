@@ -20,6 +20,8 @@ class Change:
     added: Act | None = None
     before: Act | None = None
     """Where `added` goes. Default: just before `at`."""
+    also_added: Sequence[Act] = ()
+    """Further reads that go in with it."""
     followers: Mapping[object, Act] = field(default_factory=dict)
     """By key: other acts that change with it, such as words that repeat a corrected value."""
     needed_first: Act | None = None
@@ -39,7 +41,7 @@ class Change:
         changed: list[Act] = []
         for act in acts:
             if self.added and act.key is (self.before or self.at).key:
-                changed.append(self.added)
+                changed += [self.added, *self.also_added]
             if not self.removed or act.key is not self.removed.key:
                 changed.append(self.followers.get(act.key, act))
         return changed

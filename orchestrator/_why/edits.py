@@ -27,7 +27,7 @@ def edit_of(change: Change, mask: Masker) -> Edit:
     words = {
         "drop": f"Drop the call to {tool} {_shown(was)}.",
         "correct": f"Call {tool} with {_shown(now)} in place of {_shown(was)}.",
-        "add": f"Add a call to {tool} {_shown(now)}.",
+        "add": _addition(change, mask),
         "replace": f"Call {_label(new, mask)} {_shown(now)} in place of {tool} {_shown(was)}.",
         "move": f"Put {_label(change.needed_first, mask)} before {_label(change.at, mask)}.",
         "say": f"Say {_shown(now)}",
@@ -39,6 +39,13 @@ def edit_of(change: Change, mask: Masker) -> Edit:
     elif change.followers:
         words += " Use the same values wherever the agent repeated the wrong ones."
     return Edit(kind=change.kind, step=change.step, tool=tool, was=was, now=now, description=words)
+
+
+def _addition(change: Change, mask: Masker) -> str:
+    added = [act for act in (change.added, *change.also_added) if isinstance(act, Call)]
+    calls = " and ".join(f"{_label(c, mask)} {_shown(_contents(c, None, mask))}" for c in added)
+    where = f" before {_label(change.at, mask)}" if isinstance(change.at, Call) else ""
+    return f"Call {calls}{where}."
 
 
 def _contents(act: Act | None, other: Act | None, mask: Masker) -> Any:

@@ -1,24 +1,22 @@
 """Looks into one failed episode, from its first replay to its finding."""
 
 import asyncio
-import json
 
 from orchestrate_scorers.evidence import Evidence
 from orchestrator._episode.job import Entry
 from orchestrator._episode.players import steps_player
-from orchestrator._episode.prefix import Diverged
+from orchestrator._episode.prefix import Diverged, why_inexact
 from orchestrator._episode.results import Result
 from orchestrator._episode.stops import Stop
 from orchestrator._packs.masks import task_masker
 from orchestrator._packs.pack import Pack
-from orchestrator._redaction.tokens import TOKEN
 from orchestrator._sandbox.backend import Runtime
 
 from .acts import calls_in
 from .causes import cause_of
 from .edits import edit_of
 from .findings import Finding, verdict_digest
-from .replayer import Replayed, Replayer, Unscored, scored
+from .replays import Replayed, Replays, Unscored, scored
 from .search import Search, Tried
 
 DID_NOTHING = "did nothing at all"
@@ -47,25 +45,25 @@ class Explainer:
 
     async def finding(self, result: Result, recorded: Evidence) -> Finding:
         """Raises `Fault` where the machine is to blame."""
-        replayer = Replayer(self._runtime, self._pack, result, recorded)
+        replays = Replays(self._runtime, self._pack, result, recorded)
         if recorded.said() or recorded.trace:
-            finding = await self._searched(replayer, recorded)
+            finding = await self._searched(replays, recorded)
         else:
             finding = unexplained(result, DID_NOTHING)
         notes = [finding.note]
         if result.stop_reason not in _OWN_ENDINGS:
             notes.append(f"The episode was stopped by {result.stop_reason}.")
-        finding.note = task_masker(self._pack, replayer.task).text(" ".join(filter(None, notes)))
-        finding.plays = replayer.plays
+        finding.note = task_masker(self._pack, replays.task).text(" ".join(filter(None, notes)))
+        finding.plays = replays.plays
         return finding
 
-    async def _searched(self, replayer: Replayer, recorded: Evidence) -> Finding:
-        result = replayer.result
+    async def _searched(self, replays: Replays, recorded: Evidence) -> Finding:
+        result = replays.result
         try:
-            base = await replayer.unchanged()
+            base = await replays.unchanged()
         except Diverged as difference:
-            note = f"Replayed unchanged, it differs at step {difference.step}: {difference.what}."
-            return unexplained(result, NOT_REPLAYABLE, note + _about_masks(recorded))
+            how = f"it differs at step {difference.step}, in {difference.what}"
+            return _unlike_its_record(replays, recorded, how)
         except Unscored as error:
             if recorded._judgements:
                 return unexplained(result, JUDGED)
@@ -74,21 +72,21 @@ class Explainer:
         if was - now and recorded._judgements:
             return unexplained(result, JUDGED, f"Only the judge fails {_listed(was - now)}.")
         if was - now or (now - was and not recorded._judgements):
-            note = f"Replayed unchanged, it fails {_listed(now)}, and not {_listed(was)}."
-            return unexplained(result, NOT_REPLAYABLE, note + _about_masks(recorded))
+            how = f"it fails {_listed(now)}, where it had failed {_listed(was)}"
+            return _unlike_its_record(replays, recorded, how)
 
-        search = Search(replayer, base, await self._reference(replayer), self._most_plays)
+        search = Search(replays, base, await self._reference(replays), self._most_plays)
         if found := await search.run():
-            return self._explained(replayer, found, search.excused)
+            return self._explained(replays, found, search.excused)
         note = ""
         if search.was_cut_short:
             note = f"Not every change fitted into --max-plays {self._most_plays}."
-        elif not replayer.task.has_reference:
+        elif not replays.task.has_reference:
             note = "Its task has no reference to draw changes from."
         return unexplained(result, NO_SMALL_CHANGE, note)
 
-    def _explained(self, replayer: Replayer, found: list[Tried], excused: set[str]) -> Finding:
-        masker = task_masker(self._pack, replayer.task)
+    def _explained(self, replays: Replays, found: list[Tried], excused: set[str]) -> Finding:
+        masker = task_masker(self._pack, replays.task)
         for (
             tried
         ) in found:  # It learns what the world made up, and what the agent gave as a secret.
@@ -96,24 +94,24 @@ class Explainer:
                 masker.line(line)
         verdict = found[-1].outcome.verdict
         unread = [*verdict.unjudged, *excused]
-        if replayer.result.words == "judged":
+        if replays.result.words == "judged":
             unread += verdict.rests_on_matching
         # Calls come first, as words that go with a wrong call only follow from it.
         found = sorted(found, key=lambda one: (not one.change.involves_a_call, one.change.step))
         causes = dict.fromkeys(cause_of(tried, self._pack) for tried in found)
-        finding = unexplained(replayer.result, ", and ".join(causes))
+        finding = unexplained(replays.result, ", and ".join(causes))
         finding.step = found[0].change.step
         finding.changes = [edit_of(tried.change, masker.for_remarks()) for tried in found]
         finding.upper_bound = sorted(set(unread))
         return finding
 
-    async def _reference(self, replayer: Replayer) -> Replayed | None:
-        key = replayer.task.id, replayer.result.seed
+    async def _reference(self, replays: Replays) -> Replayed | None:
+        key = replays.task.id, replays.result.seed
         if key not in self._references:
             self._references[key] = asyncio.ensure_future(self._play_reference(*key))
         if not (played := await self._references[key]):
             return None
-        acts = replayer.acts_of(played.evidence)
+        acts = replays.acts_of(played.evidence)
         calls = calls_in(acts)
         if len(calls) == 1 and calls[0].line.tool in self._pack.shell_tools:
             return None  # That one command is the whole solution, and so no small change.
@@ -137,8 +135,8 @@ def _listed(checks: set[str]) -> str:
     return ", ".join(sorted(checks)) or "no check"
 
 
-def _about_masks(recorded: Evidence) -> str:
-    own = [recorded.said(), [line.args for line in recorded.trace]]
-    if TOKEN.search(json.dumps(own)):
-        return " It holds a masked value that the pack does not."
-    return ""
+def _unlike_its_record(replays: Replays, recorded: Evidence, how: str) -> Finding:
+    note = f"Replayed unchanged, {how}."
+    if why := why_inexact(recorded.trace, replays.pack):
+        note += f" That may be because {why}."
+    return unexplained(replays.result, NOT_REPLAYABLE, note)

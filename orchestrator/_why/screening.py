@@ -11,7 +11,7 @@ from orchestrator._packs.pack import Pack
 
 from .acts import Act, Words, items_of, words_in
 from .changes import Change
-from .replayer import Replayed
+from .replays import Replayed
 
 
 class Screen:
@@ -36,11 +36,7 @@ class Screen:
             scores |= self._scores(scorer, evidence)
         if variant := self._base.variant:
             outcome = played(variant, evidence, variant.met_at)
-            scores |= {
-                name: score
-                for name, score in with_variant(self._base.verdict, outcome).scores.items()
-                if name.startswith("sweep.")
-            }
+            scores = with_variant(self._base.verdict, outcome).scores | scores
         return sum(scores[name].passes is not False for name in self._failed & scores.keys())
 
     def _reads_words(self, scorer: Scorer, probes: Sequence[Evidence]) -> bool:

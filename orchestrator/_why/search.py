@@ -13,7 +13,7 @@ from .acts import Act, calls_in, items_of
 from .call_changes import smaller
 from .candidates import candidates
 from .changes import Change
-from .replayer import Replayed, Replayer, Unscored
+from .replays import Replayed, Replays, Unscored
 
 _FIRST_CHANGES_TRIED = 3
 _SHARE_FOR_SINGLES = 0.6
@@ -32,13 +32,13 @@ class Search:
     """Tries single changes, and then a second one after those that came nearest."""
 
     def __init__(
-        self, replayer: Replayer, base: Replayed, reference: Replayed | None, most_plays: int
+        self, replays: Replays, base: Replayed, reference: Replayed | None, most_plays: int
     ) -> None:
-        self._replayer, self._base, self._reference = replayer, base, reference
+        self._replays, self._base, self._reference = replays, base, reference
         self._most_plays = most_plays
         self._seen = {_fingerprint(base.acts)}
         self._nearer: list[Tried] = []
-        self.excused = set(base.verdict.failed_checks) - set(replayer.result.failed_checks)
+        self.excused = set(base.verdict.failed_checks) - set(replays.result.failed_checks)
         """The checks that the run's judge passed, and that matching alone fails."""
         self.was_cut_short = False
 
@@ -50,7 +50,7 @@ class Search:
         firsts = sorted(self._nearer, key=lambda tried: self._distance(tried.outcome))
         # Two changes could be all that the task needs, and an agent that made no call did none of it.
         for first in firsts[:_FIRST_CHANGES_TRIED] if calls_in(self._base.acts) else ():
-            until = (self._replayer.plays + self._most_plays) / 2
+            until = (self._replays.plays + self._most_plays) / 2
             if second := await self._first(first.outcome, self._candidates(first.outcome), until):
                 return await self._needed_of(first, second)
         if found := await self._first(self._base, singles, self._most_plays):
@@ -59,11 +59,11 @@ class Search:
 
     def _candidates(self, base: Replayed) -> Iterator[Change]:
         wanted = self._reference.acts if self._reference else []
-        replayer = self._replayer
-        return candidates(base, wanted, replayer.pack, user_answers=replayer.user_answers)
+        replays = self._replays
+        return candidates(base, wanted, replays.pack, user_answers=replays.user_answers)
 
     async def _first(self, base: Replayed, changes: Iterator[Change], until: float) -> Tried | None:
-        while self._replayer.plays < until:
+        while self._replays.plays < until:
             if not (change := next(changes, None)):
                 return None
             tried = await self._try(base, change)
@@ -90,11 +90,11 @@ class Search:
 
     async def _try(self, base: Replayed, change: Change) -> Tried | None:
         fingerprint = _fingerprint(change.applied(base.acts))
-        if fingerprint in self._seen or self._replayer.plays >= self._most_plays:
+        if fingerprint in self._seen or self._replays.plays >= self._most_plays:
             return None
         self._seen.add(fingerprint)
         try:
-            outcome = await self._replayer.changed(base, change)
+            outcome = await self._replays.changed(base, change)
         except (Diverged, Unscored):
             return None
         planted, now = self._base.variant, outcome.variant

@@ -13,7 +13,7 @@ from orchestrator._validate.played import is_named_as_a_read
 from .acts import Act, Call, calls_in
 from .call_changes import added
 from .changes import Change
-from .replayer import Replayed
+from .replays import Replayed
 
 _LOOKS_TRIED = 4
 
@@ -35,7 +35,7 @@ def required_calls(base: Replayed, pack: Pack, criteria: Mapping[str, Any]) -> I
 def looks_instead(retry: Change, acts: Sequence[Act], pack: Pack) -> Iterator[Change]:
     """After a lost reply the agent may need a read, to learn what its first try did."""
     call, first = retry.removed, retry.first_try
-    if not (isinstance(call, Call) and isinstance(first, Call) and first.line.error):
+    if not (isinstance(call, Call) and isinstance(first, Call)) or first.line.fault != "lost_reply":
         return
     known = calls_in(acts[: acts.index(call) + 1])
     reads = (name for name, tool in pack.tools.items() if tool.actor == "agent")

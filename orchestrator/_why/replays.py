@@ -11,12 +11,14 @@ from orchestrate_scorers.verdict import Verdict
 from orchestrator._episode.dialogue import Dialogue
 from orchestrator._episode.job import Entry
 from orchestrator._episode.players import Player
-from orchestrator._episode.prefix import Diverged, Prefix, call_again, replay_prefix, say_again
+from orchestrator._episode.prefix import Diverged, Replayer, call_again, say_again
 from orchestrator._episode.results import Result
 from orchestrator._episode.runner import EpisodeRunner
 from orchestrator._episode.stops import Fault, Handling, Stop
 from orchestrator._episode.variants.variant import PlayedVariant
+from orchestrator._packs.masks import task_masker
 from orchestrator._packs.pack import Pack
+from orchestrator._redaction.masking import Masker
 from orchestrator._sandbox.backend import Runtime
 
 from .acts import Act, Call, Words, acts_of, is_editable, items_of
@@ -62,7 +64,7 @@ async def scored(runtime: Runtime, pack: Pack, entry: Entry, player: Player) -> 
     raise Unscored(detail)
 
 
-class Replayer:
+class Replays:
     """One failed episode's way to fresh containers."""
 
     def __init__(self, runtime: Runtime, pack: Pack, result: Result, recorded: Evidence) -> None:
@@ -72,6 +74,7 @@ class Replayer:
         self.user_answers = result.simulator == "scripted"
         """The scripted user answers anew. Any other says what it said then."""
         self._runtime, self._recorded = runtime, recorded
+        self._masker = task_masker(pack, self.task)
 
     def acts_of(self, evidence: Evidence) -> list[Act]:
         has_users_steps = any(step.actor == "user" for step in self.task.reference)
@@ -82,9 +85,8 @@ class Replayer:
         """Raises `Diverged` unless every state is as it was recorded."""
         recorded = self._recorded
         if self.user_answers:
-            acts = self.acts_of(recorded)
-            again = await self._play(acts, recorded, 0)
-            if _course(again.evidence) == _course(recorded):
+            again = await self._play(self.acts_of(recorded), recorded, 0)
+            if _course(again.evidence, self._masker) == _course(recorded, self._masker):
                 return again
             # Another version of the user played it, or a script spoke for both sides.
             self.user_answers = False
@@ -100,21 +102,16 @@ class Replayer:
         self, acts: list[Act], origin: Evidence, kept: int, change: Change | None = None
     ) -> Replayed:
         """The first `kept` acts are as in `origin`, and are checked against it."""
-        prefix = self._prefix(acts[:kept], origin)
         diverged: list[Diverged] = []
 
         async def player(dialogue: Dialogue) -> None:
             try:
-                if self.user_answers:
-                    await self._go_on(dialogue, acts[:kept], Carry(self._is_in_first_state), None)
-                    _require_same_states(prefix, dialogue.episode.recorder.trace)
-                else:
-                    await replay_prefix(dialogue.episode, prefix, same_replies=False)
+                await self._replay_prefix(dialogue, acts[:kept], origin)
             except Diverged as difference:
                 diverged.append(difference)
                 return
             carry = Carry(self._is_in_first_state)
-            for line in prefix.trace:
+            for line in dialogue.episode.recorder.trace:
                 carry.learn(line, line)
             await self._go_on(dialogue, acts[kept:], carry, change)
             if (stop := Stop(self._recorded.stop_reason)) not in _SELF_MADE_ENDINGS:
@@ -128,6 +125,22 @@ class Replayer:
         assert runner.verdict
         played = _with_places_of(acts, self.acts_of(runner.evidence))
         return Replayed(runner.evidence, runner.verdict, played, runner.variant)
+
+    async def _replay_prefix(
+        self, dialogue: Dialogue, acts: Sequence[Act], origin: Evidence
+    ) -> None:
+        masker = self._masker if origin is self._recorded else None
+        replayer = Replayer(dialogue.episode, origin.trace, same_replies=False, masker=masker)
+        replayer.check_start(self.result.initial_state_hash)
+        # A user who answers anew has opened already.
+        for act in filter(is_editable, acts) if self.user_answers else acts:
+            for item in items_of(act):
+                if isinstance(item, TraceLine):
+                    await replayer.call(item)
+                    continue
+                if item.role == "user":
+                    await dialogue.recall(item)
+                replayer.say(item)
 
     async def _go_on(
         self, dialogue: Dialogue, acts: Sequence[Act], carry: Carry, change: Change | None
@@ -150,15 +163,6 @@ class Replayer:
             if self.user_answers and isinstance(act, Words) and act.hands_over:
                 await dialogue.reply_to_script()
 
-    def _prefix(self, acts: Sequence[Act], origin: Evidence) -> Prefix:
-        items = [item for act in acts for item in items_of(act)]
-        last = max((item.step for item in items if isinstance(item, TraceLine)), default=0)
-        return Prefix(
-            first_hash=self.result.initial_state_hash,
-            trace=origin.trace[:last],
-            conversation=[item for item in items if isinstance(item, Message)],
-        )
-
     def _entry(self) -> Entry:
         result = self.result
         return Entry(
@@ -179,15 +183,9 @@ class Replayer:
         return value in self._first_state
 
 
-def _course(evidence: Evidence) -> object:
-    said = [(m.role, m.text) for m in evidence.conversation if m.role != "system"]
-    return said, [(line.tool, line.state_after_hash) for line in evidence.trace]
-
-
-def _require_same_states(prefix: Prefix, trace: list[TraceLine]) -> None:
-    for recorded, line in zip(prefix.trace, trace, strict=False):
-        if (old := recorded.state_after_hash) != (new := line.state_after_hash):
-            raise Diverged(recorded.step, f"the state after {recorded.tool}", old, new)
+def _course(evidence: Evidence, masker: Masker) -> object:
+    states = [(masker.line(line).tool, line.state_after_hash) for line in evidence.trace]
+    return states, [masker.text(m.text) for m in evidence.conversation if m.role != "system"]
 
 
 def _with_places_of(planned: Sequence[Act], played: Sequence[Act]) -> list[Act]:
