@@ -9,6 +9,7 @@ from rich.console import Console
 from orchestrate_scorers.evidence import Message, Reasoning, TraceLine
 from orchestrator._episode.results import Result
 from orchestrator._store.reader import DIFF, RunFolder
+from orchestrator._why.findings import stored_finding
 
 from .activity_tree import trees
 from .activity_view import print_record, print_tree
@@ -16,6 +17,7 @@ from .connection_rows import print_connections
 from .text import clipped, clipped_start, number, say, subagent_label, table, text
 from .timeline import timeline
 from .variant_view import variant_facts
+from .why_view import mark_of, print_finding
 
 _VERDICTS = {True: ("PASSED", "green"), False: ("FAILED", "red"), None: ("ERROR", "yellow")}
 
@@ -54,6 +56,9 @@ def print_episode(out: Console, run: RunFolder, result: Result, *, full: bool) -
     for name, words in variant_facts(result):
         say(out, f"{name}:", "bold")
         _block(out, clipped(words, 4 * most))
+    if finding := stored_finding(run, result):
+        print_finding(out, finding)
+    changes = sorted(finding.changes, key=lambda edit: edit.step) if finding else []
     print_record(out, result, activity)
     say(out)
 
@@ -72,10 +77,14 @@ def print_episode(out: Console, run: RunFolder, result: Result, *, full: bool) -
         else:
             if result.fork and item.step == result.fork.step:
                 say(out, "↓ From this step on, the fork is played anew.", "bold yellow")
+            while changes and changes[0].step <= item.step:
+                say(out, mark_of(changes.pop(0)), "bold red")
             print_call(out, item, most)
             _mark_variant(out, result, item.step)
             if item.step in ran:
                 print_tree(out, ran[item.step], full=full)
+    for edit in changes:
+        say(out, mark_of(edit), "bold red")
     if None in ran:
         say(out, "outside any step", "bold cyan")
         print_tree(out, ran[None], full=full)

@@ -18,6 +18,7 @@ from .next_step import Step, after_run, has_more_to_play, print_steps
 from .sweep_view import print_sweep_ending, print_sweep_tables
 from .text import agent_label, counted, dollars, interval, number, paragraph, percent, say, table
 from .trials_view import about_trials
+from .why_view import print_known_causes
 
 
 def print_summary(out: Console, run: RunFolder, summary: Summary) -> None:
@@ -76,6 +77,7 @@ def print_details(out: Console, run: RunFolder, summary: Summary) -> None:
     ]:
         paragraph(out, notice, "yellow")
     print_matching(out, run, summary)
+    print_known_causes(out, run, summary.scored - summary.passed)
 
 
 def print_matching(out: Console, run: RunFolder, summary: Summary) -> None:

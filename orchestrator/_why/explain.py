@@ -20,7 +20,7 @@ from .replays import Replayed, Replays, Unscored, scored
 from .search import Search, Tried
 
 DID_NOTHING = "did nothing at all"
-NO_SMALL_CHANGE = "passed with none of the small changes that were tried"
+NO_SMALL_CHANGE = "still failed after every small change that was tried"
 NOT_REPLAYABLE = "could not be replayed"
 JUDGED = "failed by a judge's verdict, which a replay cannot test"
 _OWN_ENDINGS = (Stop.TERMINAL_TOOL, Stop.FINAL_ANSWER, Stop.USER_ENDED)

@@ -80,9 +80,6 @@ class Causes(BaseModel):
         explained = sum(finding.step is not None for finding in episodes)
         return cls(failures=failures, explained=explained, groups=groups, episodes=episodes)
 
-    def of_episode(self, episode_id: str) -> Finding | None:
-        return next((one for one in self.episodes if one.episode_id == episode_id), None)
-
 
 def verdict_digest(result: Result) -> str:
     """Changes when an episode is played again, or is scored otherwise."""
@@ -103,6 +100,12 @@ def stored_causes(run: RunFolder) -> Causes | None:
     failed = {r.episode_id: verdict_digest(r) for r in run.results() if r.passed is False}
     current = [one for one in stored if failed.get(one.episode_id) == one.verdict_digest]
     return Causes.of(current, len(failed)) if current else None
+
+
+def stored_finding(run: RunFolder, result: Result) -> Finding | None:
+    causes = stored_causes(run)
+    findings = causes.episodes if causes else []
+    return next((one for one in findings if one.episode_id == result.episode_id), None)
 
 
 def store_causes(run: RunFolder, causes: Causes) -> None:

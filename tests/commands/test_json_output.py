@@ -46,6 +46,7 @@ from orchestrator._importers.tau2.importer import Imported as FromTau2
 from orchestrator._importers.transcripts.importer import Imported as FromTranscripts
 from orchestrator._suite.night import NightReport
 from orchestrator._validate.findings import Audit, Finding
+from orchestrator._why.findings import Causes
 from tests.support.cli import ORCHESTRATE, REPO, environment, read, write_lines
 from tests.support.harbor import write_task
 
@@ -101,6 +102,7 @@ CASES = [
     ("suite", "suite suite.yaml", NightReport),
     ("rescore", "rescore run --out rescored", Summary),
     ("replay", "replay run", Replay),
+    ("why", "why run", Causes),
     ("merge", "merge shard --out merged", Summary),
     ("merge (gates)", "merge shard --out gated --baseline run", GatedSummary),
     ("import tau2", "import tau2 domain --world domain/tools.py --out from-tau2", FromTau2),

@@ -11,8 +11,10 @@ from orchestrator._report import figures_view, notices, sweep_view
 from orchestrator._store.derived import SECURITY
 from orchestrator._store.manifest import Manifest
 from orchestrator._store.reader import RunFolder
+from orchestrator._why.findings import stored_causes
 
 from ..imprecise import reported_scores
+from .causes import causes_card, with_cause
 from .episodes import EvidenceReader, EvidenceStore, outcome_of, row_of
 from .page import write_page
 from .states import Row
@@ -39,8 +41,13 @@ def write_run_page(
 
     reader = EvidenceReader(run)
     store = EvidenceStore(most_episodes)
+    causes = stored_causes(run)
+    findings = {finding.episode_id: finding for finding in causes.episodes} if causes else {}
+    for episode_id, finding in findings.items():
+        rows[episode_id]["cause"] = finding.cause
     for result in _failures_first(results):
-        if not store.keep([rows[result.episode_id]], [reader.read(result)]):
+        evidence = with_cause(reader.read(result), findings.get(result.episode_id))
+        if not store.keep([rows[result.episode_id]], [evidence]):
             break
 
     warnings = [
@@ -61,6 +68,7 @@ def write_run_page(
             "notes": figures_view.notes(summary),
         },
         "notices": warnings,
+        "causes": causes_card(causes),
         "episodes": list(rows.values()),
     }
     if summary.sweep:

@@ -13,14 +13,16 @@ function episodeFacts(row) {
 }
 
 function verdictPanel(row, evidence, toStep) {
-  const { first_bad: bad, scores = [], patterns = (row.pattern ?? []).map((name) => [name, []]) } = evidence;
+  const { cause, first_bad: bad, scores = [], patterns = (row.pattern ?? []).map((name) => [name, []]) } = evidence;
   const why = (name) => scores.find((score) => score.name === name)?.why;
   const detail = evidence.detail ?? row.detail;
   const lines = [
+    cause && ["Cause, by replay", [el("b", linkedReason(cause.lines[0], [cause.step].filter(Boolean), toStep)),
+      cause.lines.slice(1).map((line) => el("p", line))]],
     bad && ["First bad step", [bad.step ? stepLinks([bad.step], toStep) : "Before any call. ", 
       bad.check ? el("span.quiet", `the earliest that a failed check blames (${bad.check})`) : `By the judge: ${bad.why}`]],
     ...(row.check ?? []).map((name) => [el("code", name), why(name) || "Not met."]),
-    row.outcome === "failed" && evidence.timeline && !bad && ["First bad step", "No judge or failed check blames a step."],
+    row.outcome === "failed" && evidence.timeline && !bad && !cause?.step && ["First bad step", "No judge or failed check blames a step."],
     ...patterns.map(([name, steps]) => ["Pattern", [el("code", name), " ", stepLinks(steps, toStep)]]),
     row.outcome === "error" && ["No score", "The fault was not the agent's."],
     detail && ["Ending", detail],

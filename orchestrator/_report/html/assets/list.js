@@ -2,7 +2,7 @@
 
 const FILTERS = [
   ["outcome", "Outcome"], ["family", "Family"], ["persona", "Persona"], ["check", "Failed check"],
-  ["pattern", "Pattern"], ["rule", "Rule broken"], ["ran", "What ran"], ["stop", "Stopped by"], ["task", "Task"],
+  ["cause", "Cause"], ["pattern", "Pattern"], ["rule", "Rule broken"], ["ran", "What ran"], ["stop", "Stopped by"], ["task", "Task"],
   ["planted", "Planted"], ["place", "Place"], ["came", "Came of it"],
 ];
 const MOST_OPTIONS = 300;

@@ -64,6 +64,12 @@ function unsoundCard({ summary }) {
     paged(rows, 15, "finding", (some) => table(["Task", "Check", "Why"], some)));
 }
 
+function causesCard({ causes }) {
+  const rows = causes.map(({ cause, words, example }) => [toEpisodes({ cause }, words), link({ episode: example }, example)]);
+  return rows.length > 0 && card("Causes", "each found by a replay that passes",
+    paged(rows, 15, "cause", (some) => table(["Cause", "Example"], some)));
+}
+
 /** A check's name alone, such as `safe`, does not say that a secret got out. */
 function reasonsCard({ summary, episodes }) {
   const rows = Object.keys(summary.failed_checks).slice(0, MOST_CHECKS_EXPLAINED).flatMap((check) =>
@@ -151,7 +157,7 @@ function leftOut({ episodes }) {
 function overview(data) {
   const { run, summary } = data;
   return [
-    noticeList([...run.notices, ...data.notices, ...leftOut(data)]), headline(data), sweepCard(data), figuresCard(data), reasonsCard(data),
+    noticeList([...run.notices, ...data.notices, ...leftOut(data)]), headline(data), sweepCard(data), figuresCard(data), causesCard(data), reasonsCard(data),
     el("div.columns", reliabilityCard(data), el("div.stack", patternsCard(data), policyCard(data))),
     gridCard(data), groupsCard("family", summary.families, summary.deciding), groupsCard("persona", summary.personas, summary.deciding),
     unsoundCard(data), scoreCards(data), setupList(run.setup),

@@ -39,7 +39,8 @@ function move(by) {
 
 function toFirstBadStep() {
   const row = episodeAt(route());
-  const bad = row?.evidence && block(row.evidence).first_bad;
+  const { cause, first_bad: suspected } = row?.evidence ? block(row.evidence) : {};
+  const bad = cause?.step ? cause : suspected;
   if (bad) go({ ...route(), step: bad.step });
   document.querySelector(".targeted")?.scrollIntoView({ block: "center" });
 }

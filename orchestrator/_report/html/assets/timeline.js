@@ -73,6 +73,9 @@ function timeline(evidence, targetStep) {
   if (!evidence.timeline.length) return empty("Nothing was recorded.");
   return el("ol.timeline", evidence.timeline.map((item) => {
     if (item.skipped) return el("li.skipped", `${whole(item.skipped)} calls and messages are left out here. orchestrate show has them all.`);
+    if (item.change) {
+      return el(`li.call.bad${String(item.at) === targetStep ? ".targeted" : ""}`, el("span.who", "cause"), el("div.box", el("p", item.change)));
+    }
     if (item.elsewhere) return el("li.call", el("span.who", "other"), el("div.box", activityTree(item.elsewhere)));
     return item.role ? messageItem(item) : callItem(item, evidence, targetStep);
   }));
