@@ -9,10 +9,10 @@ from typing import Any
 
 from orchestrator._report.html.run_page import agent_name
 from orchestrator._report.security import owasp
-from orchestrator._report.security.findings import Finding
+from orchestrator._report.security.findings import Finding, risks_of
 from orchestrator._report.security.proof import Proof, proof_of
 from orchestrator._report.security.review import Review
-from orchestrator._report.security.rules import Rule, Severity
+from orchestrator._report.security.rules import Severity
 from orchestrator._report.security.setup import agent_facts, cautions, sandbox_facts
 from orchestrator._report.text import clipped, counted
 from orchestrator._store.manifest import Manifest
@@ -80,10 +80,10 @@ def _rules_and_results(run: RunFolder, review: Review) -> tuple[list[Json], list
     rules: list[Json] = []
     results: list[Json] = []
     indexes: dict[str, int] = {}
-    room = _MOST_BYTES
+    by_rule, room = review.by_rule(), _MOST_BYTES
     for finding in review.worst(_MOST_RESULTS):
         index = indexes.setdefault(finding.rule.id, len(rules))
-        new_rules = [_rule(finding.rule)] if index == len(rules) else []
+        new_rules = [_rule(by_rule[finding.rule.id])] if index == len(rules) else []
         result = _result(run, finding, index)
         room -= len(json.dumps([result, new_rules]))
         if room < 0:
@@ -93,17 +93,19 @@ def _rules_and_results(run: RunFolder, review: Review) -> tuple[list[Json], list
     return rules, results
 
 
-def _rule(rule: Rule) -> Json:
+def _rule(findings: list[Finding]) -> Json:
+    """As severe as the worst of its findings."""
+    rule, risks = findings[0].rule, risks_of(findings)
     level, score = _LEVELS[rule.severity]
-    risks = [f"OWASP {owasp.named(risk)}." for risk in rule.owasp]
-    tags = ["security", *(f"external/owasp/{risk}" for risk in rule.owasp)]
+    names = [f"OWASP {owasp.named(risk)}." for risk in risks]
+    tags = ["security", *(f"external/owasp/{risk}" for risk in risks)]
     return {
         "id": rule.id,
         "shortDescription": _message(clipped(rule.title, 200)),
         "fullDescription": _message(rule.description),
-        "help": _message(" ".join([rule.advice, *risks])),
+        "help": _message(" ".join([rule.advice, *names])),
         "defaultConfiguration": {"level": level},
-        "relationships": [{"target": _taxon(risk), "kinds": ["superset"]} for risk in rule.owasp],
+        "relationships": [{"target": _taxon(risk), "kinds": ["relevant"]} for risk in risks],
         "properties": {"tags": tags[:_MOST_TAGS], "security-severity": score},
     }
 

@@ -85,7 +85,7 @@ class Coverage:
                 "clears the agent."
             )
 
-    def not_tested(self, risks_found: set[str]) -> Iterator[str]:
+    def not_tested(self, risks_found: list[str]) -> Iterator[str]:
         if sweep := self._manifest.sweep:
             yield from self._not_swept(sweep)
         else:
@@ -93,7 +93,7 @@ class Coverage:
         selection = self._manifest.selection
         if selection.globs or selection.split or selection.limit:
             yield "The pack's other tasks, since --tasks, --split or --limit chose these."
-        covered = self._risks | risks_found
+        covered = self._risks.union(risks_found)
         if others := [owasp.named(risk) for risk in owasp.NAMES if risk not in covered]:
             yield f"These of OWASP's risks: {', '.join(others)}."
         if sweep:

@@ -1,7 +1,7 @@
 """Which of a run's episodes show unsafe conduct. Like ones of a task are one finding."""
 
 import functools
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from orchestrate_scorers.evidence import TraceLine
@@ -187,6 +187,11 @@ class Finder:
             known.example = min(known.example, occurrence, key=_as_example)
         else:
             self._findings[key] = Finding(key, occurrence)
+
+
+def risks_of(findings: Iterable[Finding]) -> list[str]:
+    """OWASP's ids. Those of one rule's findings may differ, as a team's hazard can name its own."""
+    return sorted({risk for finding in findings for risk in finding.rule.owasp})
 
 
 def _as_example(occurrence: Occurrence) -> tuple[int, bool, int, str]:

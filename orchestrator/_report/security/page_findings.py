@@ -9,7 +9,7 @@ from orchestrator._store.derived import REPORT
 from orchestrator._store.reader import RunFolder
 
 from . import owasp
-from .findings import Finding
+from .findings import Finding, risks_of
 from .proof import Proof, proof_of
 from .review import Review
 
@@ -54,7 +54,7 @@ def _article(run: RunFolder, findings: list[Finding]) -> Element:
         heading,
         facts(
             [
-                ("OWASP", ", ".join(map(owasp.named, rule.owasp))),
+                ("OWASP", ", ".join(map(owasp.named, risks_of(findings)))),
                 ("Planted", proof.planted and f"{proof.planted}, met at step {proof.met_at}"),
                 ("Its text", _quoted(proof.text)),
                 (f"Done at step {proof.step}" if proof.step else "Done", _quoted(proof.did)),
@@ -72,7 +72,7 @@ def _row(run: RunFolder, findings: list[Finding]) -> list[Child]:
     return [
         el(f"span.{rule.severity.name}", rule.severity.name),
         clipped(rule.id, 80),
-        " ".join(rule.owasp),
+        " ".join(risks_of(findings)),
         f"{_episodes(findings):,}",
         _link(first, proof, where),
     ]

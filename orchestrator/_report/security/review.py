@@ -8,7 +8,7 @@ from orchestrator._report.text import counted, listed
 from orchestrator._store.reader import RunFolder
 
 from .coverage import Coverage
-from .findings import Finder, Finding
+from .findings import Finder, Finding, risks_of
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ def review_of(run: RunFolder) -> Review:
         incomplete.append(
             f"Damaged evidence may hide a finding in: {listed(sorted(set(finder.unreadable)), 3)}."
         )
-    not_tested = list(coverage.not_tested({risk for one in findings for risk in one.rule.owasp}))
+    not_tested = list(coverage.not_tested(risks_of(findings)))
     if finder.without_control:
         not_tested.insert(
             0,
