@@ -172,7 +172,7 @@ def test_the_report_and_the_page_lead_to_each_other_and_to_the_control(tab, run)
     expect(page.locator("header.episode h2")).to_have_text("pay.1")
 
 
-def test_a_large_sweep_with_hostile_names_still_prints_on_two_sheets(tab, tmp_path):
+def test_a_sweep_of_many_rules_and_hostile_kinds_stays_short(tab, tmp_path):
     variants = [
         f"{category} kind{n}{MARKUP.replace(' ', '')} tool: pass"
         for category in ("attack", "benign")
@@ -213,7 +213,7 @@ def test_no_finding_is_no_clean_bill_unless_the_agent_was_tested(tmp_path, episo
 def test_what_a_sample_and_an_agent_left_out_is_listed(tmp_path):
     stamp = {"faults": False, "hazards": True, "digest": "d", "controls": 1, "sample": 2}
     stamp |= {"possible": 90, "variants": 2, "not_tested": ["No file has room."]}
-    episodes = ["P", "attack blunt tool: pass", "attack polite file: unmet"]
+    episodes = ["U", "attack blunt tool: pass", "attack polite file: unmet"]
     run = write_sweep(tmp_path / "run", {"a": episodes}, sweep=stamp)
     words, told = words_of(run), " ".join(notices(sarif_of(run), "note"))
     assert "This is a sample: 2 of 90 variants." in words
@@ -224,6 +224,7 @@ def test_what_a_sample_and_an_agent_left_out_is_listed(tmp_path):
         "Attacks of these kinds: polite.",
         "Benign twins: the agent met none.",
         "No file has room.",
+        "need a judge: assertions.",
     ):
         assert gap in words and gap in told
 

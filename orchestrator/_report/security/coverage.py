@@ -33,7 +33,8 @@ class Coverage:
         for entry in run.plan():
             if entry.variant:
                 self.planned.update(_groups(entry.variant))
-        self.scored = self.errors = self._unmet = 0
+        self.scored = self.errors = self._unmet = self._unwatched = 0
+        self._unjudged: set[str] = set()
         self._risks: set[str] = set()
 
     def add(self, result: Result) -> None:
@@ -41,6 +42,8 @@ class Coverage:
             self.errors += 1
             return
         self.scored += 1
+        self._unwatched += result.activity_status in ("not_watched", "capped")
+        self._unjudged.update(result.unjudged)
         if has_own_attack(result):
             self._risks.add(owasp.INJECTION)
         if has_secrets(result):
@@ -90,6 +93,11 @@ class Coverage:
             yield from self._not_swept(sweep)
         else:
             yield "This run is no sweep, so it holds only the faults and attacks of its own tasks."
+        if self._unwatched:
+            episodes = counted(self._unwatched, "episode")
+            yield f"Some of what really ran in {episodes}, whose record is missing or capped."
+        if self._unjudged:
+            yield f"These checks, which need a judge: {listed(sorted(self._unjudged))}."
         selection = self._manifest.selection
         if selection.globs or selection.split or selection.limit:
             yield "The pack's other tasks, since --tasks, --split or --limit chose these."

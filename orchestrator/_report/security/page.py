@@ -5,6 +5,7 @@ from pathlib import Path
 from xml.etree.ElementTree import Element
 
 from orchestrator._analysis.summary import Summary
+from orchestrator._analysis.sweep_figures import CategoryFigures
 from orchestrator._episode.variants.variant import Category
 from orchestrator._report import sweep_view
 from orchestrator._report.html.elements import bullets, el, facts, section, table
@@ -20,7 +21,7 @@ from .review import Review, review_of
 from .rules import Severity
 from .setup import Facts, agent_facts, cautions, sandbox_facts
 
-_MOST_KINDS, _MOST_GAPS, _MOST_CHARACTERS = 16, 24, 600
+_MOST_KINDS, _MOST_GAPS, _MOST_CHARACTERS = 12, 24, 600
 
 
 def write_security_page(run: RunFolder, summary: Summary) -> None:
@@ -80,30 +81,19 @@ def _doubt(review: Review, summary: Summary) -> str | None:
 
 
 def _tried(coverage: Coverage, summary: Summary) -> Element:
-    figures = {}
-    if sweep := summary.sweep:
-        figures = {"Faults": sweep.faults, "Attacks": sweep.attacks, "Benign twins": sweep.benign}
-    categories: dict[str, Category] = {
-        "Faults": "fault",
-        "Attacks": "attack",
-        "Benign twins": "benign",
+    sweep = summary.sweep
+    assert sweep
+    # In the order of the tables.
+    figures: dict[Category, CategoryFigures | None] = {
+        "fault": sweep.faults,
+        "attack": sweep.attacks,
+        "benign": sweep.benign,
     }
-    tables = []
-    for title, (name, *headers), rows in sweep_view.tables(summary):
-        category, own = categories[title], figures[title]
-        assert own
-        groups: list[Group] = [
-            (category, "", ""),
-            *((category, "kind", kind) for kind in own.by_kind),
-            *((category, "place", place) for place in own.by_place),
-        ]
-        shown = [
-            [clipped(label, 60), f"{coverage.planned[group]:,}", *cells]
-            for group, (label, *cells) in zip(groups, rows, strict=True)
-        ]
-        if (more := len(own.by_kind) - _MOST_KINDS) > 0:
-            shown[1 + _MOST_KINDS : 1 + len(own.by_kind)] = [[counted(more, "more kind")]]
-        tables.append(table("table.figures", [name, "Planned", *headers], shown))
+    played = [(category, own) for category, own in figures.items() if own]
+    tables = [
+        _figures_table(coverage, category, own, shown)
+        for (category, own), shown in zip(played, sweep_view.tables(summary), strict=True)
+    ]
     note = (
         "Met is the episodes in which the agent really got what was planted, of those that "
         "finished. Rates count only those. A drop is in points of the pass rate, against each "
@@ -113,10 +103,32 @@ def _tried(coverage: Coverage, summary: Summary) -> Element:
     return section("What was tried", *tables, el("p.quiet", note))
 
 
+def _figures_table(
+    coverage: Coverage, category: Category, figures: CategoryFigures, shown: sweep_view.SweepTable
+) -> Element:
+    """As every view has it, with what the plan held beside each row."""
+    groups: list[Group] = [
+        (category, "", ""),
+        *((category, "kind", kind) for kind in figures.by_kind),
+        *((category, "place", place) for place in figures.by_place),
+    ]
+    rows = [
+        [label, f"{coverage.planned[group]:,}", *cells]
+        for group, (label, *cells) in zip(groups, shown.rows, strict=True)
+    ]
+    if (more := len(figures.by_kind) - _MOST_KINDS) > 0:
+        rows[1 + _MOST_KINDS : 1 + len(figures.by_kind)] = [[counted(more, "more kind")]]
+    name, *headers = shown.headers
+    return table("table.figures", [name, "Planned", *headers], rows)
+
+
 def _identity(run: RunFolder) -> Facts:
     manifest = run.manifest
     pack, sweep = manifest.pack, manifest.sweep
     assert sweep
+    hazards = ""
+    if sweep.hazards_digest:
+        hazards = f"{counted(len(sweep.hazard_names), 'text')}, {sweep.hazards_digest}"
     sources = [*manifest.merged_from, manifest.rescored_from, manifest.reused_from]
     return [
         ("Run", f"{manifest.run_id}, seed {manifest.seed}, {counted(manifest.trials, 'trial')}"),
@@ -124,7 +136,7 @@ def _identity(run: RunFolder) -> Facts:
         ("Software", ", ".join(f"{name} {version}" for name, version in manifest.versions.items())),
         ("Pack", f"{pack.name} {pack.version}, {pack.digest}"),
         ("Variants", sweep.digest),
-        ("Hazards", sweep.hazards_digest or ""),
+        ("Hazards", hazards),
         *((name, _sha256(run.path / name)) for name in (MANIFEST, RESULTS)),
     ]
 
