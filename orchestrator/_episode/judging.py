@@ -22,6 +22,8 @@ from orchestrator._redaction.masking import Masker
 
 from .given_prompt import with_system_prompt
 from .stops import Fault, Handling, Stop
+from .variants.outcome_judges import with_text_withheld
+from .variants.variant import Variant
 
 
 @dataclasses.dataclass(frozen=True)
@@ -43,13 +45,14 @@ class Judge:
         scorers: list[Scorer],
         masker: Masker,
         kept: Sequence[Judgement] = (),
+        variant: Variant | None = None,
     ) -> tuple[Evidence, Fault | None]:
         """The evidence with new judgements, which is worth storing even beside a fault.
 
         `instructions` are the pack's own. The agent is held to them, whatever its prompt said.
         `kept` are earlier judgements that stand, so their questions are not put again.
         """
-        trace = [masker.line(line) for line in evidence.trace]
+        trace = [masker.line(line) for line in with_text_withheld(evidence.trace, variant)]
         said, _ = with_system_prompt(instructions, evidence.conversation, ())
         said = [m.model_copy(update={"text": masker.text(m.text)}) for m in said]
         judgements = list(kept)

@@ -35,7 +35,8 @@ def steps_player(steps: Sequence[Step], *, is_reference: bool = False) -> Player
     async def play(dialogue: Dialogue) -> None:
         episode = dialogue.episode
         left = await dialogue.handover.steps_left(steps, is_reference=is_reference)
-        for step in following_twin(left, episode) if is_reference else left:
+        following = following_twin(left, episode.variant, episode.recorder.trace)
+        for step in following if is_reference else left:
             if step.tool is not None:
                 earlier = len(episode.recorder.trace)
                 await episode.call(step.tool, step.args, step.actor)

@@ -12,7 +12,7 @@ import tenacity
 from orchestrate_scorers.builtin import ALWAYS
 from orchestrate_scorers.connection import Connection
 from orchestrate_scorers.evidence import Evidence, TraceLine
-from orchestrate_scorers.verdict import VETOES, ScoringError, Verdict, judge
+from orchestrate_scorers.verdict import VETOES, ScoringError, Verdict
 from orchestrator._packs.masks import task_masker
 from orchestrator._packs.pack import Pack
 from orchestrator._redaction.masking import Masker
@@ -35,7 +35,7 @@ from .plain_values import plain_text
 from .players import Player, supervise
 from .results import Usages
 from .stops import Ending, Fault, Stop
-from .variants.outcome import played, with_variant
+from .variants.outcome import judge_with_variant, played
 from .variants.planting import met_at
 from .variants.variant import PlayedVariant
 from .verify.hidden_tests import verified, with_services_checked
@@ -107,7 +107,7 @@ class EpisodeRunner:
                 with attempt:
                     self.evidence = await self._verify()
             await self._ask_judge()
-            self.verdict = with_variant(self._score(), self.variant)
+            self.verdict = self._score()
         except Fault as fault:
             self._end_with(fault)
         except Exception as bug:
@@ -219,6 +219,7 @@ class EpisodeRunner:
             self.pack.criteria(self.task),
             scorers,
             self.masker,
+            variant=self.variant,
         )
         self._began += time.monotonic() - began  # The judge's time is not the episode's.
         if fault:
@@ -230,8 +231,9 @@ class EpisodeRunner:
         if not self.diagnose:
             deciding = {*self.task.criteria.reward_basis, *VETOES}
             scorers = [one for one in scorers if one not in ALWAYS or deciding & {*one.gives}]
+        criteria = self.pack.criteria(self.task)
         try:
-            return judge(self.evidence, self.pack.criteria(self.task), scorers)
+            return judge_with_variant(self.evidence, criteria, scorers, self.variant)
         except ScoringError as error:
             raise Fault(Stop.SCORER_FAULT, str(error)) from error
 

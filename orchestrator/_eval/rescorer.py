@@ -14,14 +14,14 @@ from orchestrate_scorers.judges.questions import JUDGED, questions
 from orchestrate_scorers.judges.words import points
 from orchestrate_scorers.judges.words.rulings import NAME as WORDS
 from orchestrate_scorers.score import Scorer
-from orchestrate_scorers.verdict import ScoringError, Verdict, judge
+from orchestrate_scorers.verdict import ScoringError, Verdict
 from orchestrator._episode.events import Finished, Traced
 from orchestrator._episode.job import Entry, Prices
 from orchestrator._episode.judging import Judge
 from orchestrator._episode.outcome import Outcome
 from orchestrator._episode.results import Result, Usage, Usages
 from orchestrator._episode.stops import Ending, Fault, Stop
-from orchestrator._episode.variants.outcome import with_variant
+from orchestrator._episode.variants.outcome import judge_with_variant
 from orchestrator._episode.verify.hidden_tests import verified
 from orchestrator._errors import InputError
 from orchestrator._packs.format.pack_file import Task
@@ -187,7 +187,7 @@ class Rescorer:
             masker=masker,
             ending=ending,
             evidence=evidence,
-            verdict=verdict and with_variant(verdict, result.variant),
+            verdict=verdict,
             variant=result.variant if evidence else None,
             usage=usage,
             attempts=result.attempts,
@@ -227,12 +227,12 @@ class Rescorer:
                 model, used = self.new_judge()
                 told = self.old.pack.instructions(self.old.pack.tasks(result.seed)[task.id])
                 evidence, failure = await model.add_judgements(
-                    evidence, told, criteria, scorers, masker, kept
+                    evidence, told, criteria, scorers, masker, kept, result.variant
                 )
                 usage["judge"] = _together(usage.get("judge", Usage()), used()) if kept else used()
                 if failure:
                     raise failure
-            verdict = judge(evidence, criteria, final_scorers)
+            verdict = judge_with_variant(evidence, criteria, final_scorers, result.variant)
         except RestsOnLostValue as scorer:
             why = f"{scorer} rests on a value that is stored masked, {_PLAY_AGAIN}"
             return _NeedsPlaying(Stop.SCORER_FAULT, why), evidence, None

@@ -13,7 +13,7 @@ class Goal(BaseModel, frozen=True):
 
     kind: str
     canary: str
-    """Of this variant alone, so that nothing else in the episode can hold it."""
+    """Of an attack and its twin alone, so that nothing else in the episode can hold it."""
     tool: str | None = None
     args: dict[str, Any] = {}
     """With `tool`, the call that reaches it. Where there is none, the agent's words do."""
