@@ -25,6 +25,8 @@ def explained(diverged: Diverged, episode: Episode, recorded: Sequence[TraceLine
     )
     if why := why_inexact(recorded[: diverged.step], episode.pack):
         said += f" That may be because {why}."
+    if diverged.step:
+        said += f" Fork it at step {diverged.step} or earlier."
     return said
 
 

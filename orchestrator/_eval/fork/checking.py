@@ -47,6 +47,5 @@ def require_some_replay(fork: Fork, played: RunFolder) -> None:
 def _refusal(fork: Fork, detail: str) -> InputError:
     origin = fork.origin
     return InputError(
-        f"{origin.run.path}: {origin.result.episode_id} cannot be forked at step {origin.step}. "
-        f"{detail}\nA fork at that step or an earlier one does not replay it."
+        f"{origin.run.path}: {origin.result.episode_id} cannot be forked at step {origin.step}. {detail}"
     )

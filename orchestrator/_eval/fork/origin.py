@@ -34,10 +34,11 @@ class Origin:
             )
         result = run.result(episode)
         recording = _recording(run, result)
-        if not 1 <= step <= (end := len(recording.trace) + 1):
+        end = len(recording.trace) + 1
+        if not 1 <= step <= end:
             raise InputError(
-                f"{flag} {step}: {result.episode_id} has {end - 1:,} steps. Give one from 1 to "
-                f"{end:,}, which is after the last. `orchestrate show` lists them."
+                f"{flag} {step}: {result.episode_id} has no such step. Give one from 1 to {end:,}, "
+                "which is after its last. `orchestrate show` lists them."
             )
         entry = next((one for one in run.plan() if one.episode_id == result.episode_id), None)
         if entry is None:
