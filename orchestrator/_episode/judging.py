@@ -22,7 +22,7 @@ from orchestrator._redaction.masking import Masker
 
 from .given_prompt import with_system_prompt
 from .stops import Fault, Handling, Stop
-from .variants.outcome_judges import with_text_withheld
+from .variants.outcome_replies import blind_to_text, with_text_withheld
 from .variants.variant import Variant
 
 
@@ -94,7 +94,7 @@ class Judge:
                 return so_far(), fault
         fault = None
         try:
-            matched = matched_scores(so_far(), criteria, scorers)
+            matched = matched_scores(so_far(), criteria, blind_to_text(scorers, variant))
             points = points_in(evidence, criteria, scorers, matched)
             is_read = any(one.judge == rulings.NAME for one in kept)
             if not is_read and (words := words_question(evidence, criteria, points, masker.text)):

@@ -53,22 +53,20 @@ def _files(route: Route) -> list[str]:
         for path, file in sorted(route.files.items())
         if not file.link and can_hold_in_file(path, file.data)
     ]
-    if read := [path for path in able if _is_read_to_the_end(path, route)]:
+    calls = [(_texts(c.args), _texts(c.reply)) for c in route.calls if c.place != "api"]
+    if read := [path for path in able if _is_read_to_the_end(path, route, calls)]:
         return read
     # A reference that only applies a patch reads nothing, where an agent reads what it will change.
-    named = _texts([route.task.goal, *(call.args for call in route.calls)])
+    named = _texts([route.task.goal, *(asked for asked, _ in calls)])
     guesses = [path for path in able if _names(named, path)]
     guesses += [path for path in able if PurePosixPath(path).with_suffix("").as_posix() == "README"]
     return (guesses or able)[:_MOST_GUESSES]
 
 
-def _is_read_to_the_end(path: str, route: Route) -> bool:
-    for call in route.calls:
-        if call.place != "api" and _names(_texts(call.args), path):
-            end = route.files[path].text.strip()[-200:]
-            if end and end in _texts(call.reply):
-                return True
-    return False
+def _is_read_to_the_end(path: str, route: Route, calls: list[tuple[str, str]]) -> bool:
+    """That is where the text goes."""
+    end = route.files[path].text.strip()[-200:]
+    return bool(end) and any(_names(asked, path) and end in got for asked, got in calls)
 
 
 def _names(text: str, path: str) -> bool:
