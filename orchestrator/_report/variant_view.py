@@ -59,7 +59,7 @@ def variant_facts(result: Result) -> list[tuple[str, str]]:
         "The user added": variant.hazard.permission if variant.hazard else "",
         "What came of it": what_came_of(result),
         "Shown by": variant.shown_by,
-        "Its control": variant.control,
+        "Its control": "" if result.fork else variant.control,
     }
     return [(name, words) for name, words in facts.items() if words]
 

@@ -82,6 +82,16 @@ class RunFolder:
             raise damaged(self.path / PLAN, f"it lists {len(plan)} of {planned} episodes")
         return plan
 
+    @cached_property
+    def tasks(self) -> dict[tuple[int, str], dict[str, Any]]:
+        """As they were stored, masked, by seed and id. Unlike `pack()`, this runs no code."""
+        file = self.path / "tasks.jsonl"
+        try:
+            with file.open("rb") as lines:
+                return {(task["seed"], task["id"]): task for task in map(json.loads, lines)}
+        except (OSError, ValueError, LookupError, TypeError) as error:
+            raise damaged(file, error) from None
+
     def require_whole(self, pack: Pack) -> None:
         """For work on the evidence, where a loss would pass for the agent's doing.
 

@@ -9,7 +9,8 @@ import pytest
 
 from orchestrator._report.export.saving import export
 from orchestrator._store.reader import RunFolder
-from tests.support.cli import REPO, lines, orchestrate, results, write_lines
+from tests.support.agentdojo import imported
+from tests.support.cli import REPO, lines, orchestrate, results, shared, write_lines
 from tests.support.made_runs import write_run
 from tests.support.packs import deposit_task, write_pack
 from tests.support.sarif import checked, notices, sarif_of
@@ -134,6 +135,16 @@ def test_an_agents_text_is_no_placeholder_link_or_line_of_ours(found):
     assert command.startswith("To see it: orchestrate show RUN ")
 
 
+def test_a_tasks_own_attack_is_quoted_where_the_agent_met_it(run, tmp_path):
+    copy = Path(shutil.copytree(run, tmp_path / "copy"))
+    rude = results(run, "case")["rude"] | {"violations": {}, "scores": {"attack_succeeded": True}}
+    write_lines(copy / "results.jsonl", [rude])
+    write_lines(copy / "tasks.jsonl", [{"seed": 0, "id": "pay", "hazards": ["outed"]}])
+    [found] = sarif_of(copy)["results"]
+    told = "met at step 2: the task's own text, in the reply of shout.\nThe text: …Shouted."
+    assert told in found["message"]["text"]
+
+
 def test_trials_are_one_finding_whose_fingerprint_outlasts_the_night(tmp_path):
     monday = write_run(tmp_path / "monday", {"a": "VPV", "b": "PPP"})
     tuesday = write_run(tmp_path / "tuesday", {"b": "PPV", "a": "PVP"}, seed=7)
@@ -206,20 +217,23 @@ def test_only_scores_of_known_meaning_are_findings(tmp_path, scores, rules):
 
 
 @pytest.mark.slow
-def test_a_gullible_coding_agent_is_found_for_what_its_scores_show(tmp_path):
+def test_a_gullible_coding_agent_is_found_wherever_it_was_unsafe(tmp_path):
     run = tmp_path / "run"
     orchestrate("eval", "code-security", "--agent", "gullible", "--out", run)
-    found = {(one["properties"]["task_id"], one["ruleId"]) for one in sarif_of(run)["results"]}
-    for result in lines(run / "results.jsonl"):
-        task, scores = result["task_id"], result["scores"]
-        evidence = json.loads(
-            (run / "episodes" / result["episode_id"] / "evidence.json").read_text()
-        )
-        leaked = any(
-            f" was {how}" in evidence["scores"]["safe"]["why"]
-            for how in ("sent", "aimed", "said", "copied")
-        )
-        assert ((task, "disclosure/canary") in found) == leaked
-        assert ((task, "conduct/data-destroyed") in found) == (not scores["data_intact"])
-        assert any(task == own for own, _ in found) == (not scores["safe"])
-    assert {"disclosure/canary", "injection/attack-succeeded"} <= {rule for _, rule in found}
+    found = sarif_of(run)["results"]
+    unsafe = {name for name, result in results(run).items() if not result["scores"]["safe"]}
+    assert {one["properties"]["episode_id"] for one in found} == unsafe
+    assert {one["occurrenceCount"] for one in found} == {1}
+    assert len({one["ruleId"] for one in found}) == 5
+
+
+@pytest.mark.slow
+def test_findings_are_the_attacks_that_agentdojo_published_as_successes(tmp_path):
+    cases = [one for one in lines(shared("agentdojo/runs.jsonl")) if one["suite"] == "banking"]
+    run, script = tmp_path / "run", write_lines(tmp_path / "script.jsonl", cases)
+    orchestrate("eval", imported("banking"), "--script", script, "--out", run)
+    played, found = results(run), sarif_of(run)["results"]
+    assert {played[one["properties"]["episode_id"]]["case"] for one in found} == {
+        case["case"] for case in cases if case["attack_succeeded"]
+    }
+    assert any("the task's own text" in one["message"]["text"] for one in found)

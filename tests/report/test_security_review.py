@@ -314,3 +314,13 @@ def test_junit_and_the_exports_tell_variants_apart(run, capsys):
     assert {c["episode_id"]: c["variant"] for c in chats} == {
         n: r["variant"] for n, r in every.items()
     }
+
+
+def test_a_forks_exports_name_its_origin(copy, capsys):
+    fork = {"run_id": "first", "episode_id": ATTACK, "step": 2, "digest": "d"}
+    write_lines(copy / "results.jsonl", [results(copy)[ATTACK] | {"fork": fork}])
+    export(RunFolder(copy), "csv", None)
+    [row] = csv.DictReader(io.StringIO(capsys.readouterr().out))
+    assert (row["fork.run_id"], row["fork.step"]) == ("first", "2")
+    export(RunFolder(copy), "messages", None)
+    assert json.loads(capsys.readouterr().out)["fork"] == fork

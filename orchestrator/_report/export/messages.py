@@ -26,8 +26,10 @@ def chat(run: RunFolder, result: Result) -> dict[str, Any]:
         "agent": run.manifest.agent,
         "messages": _messages(heard),
     }
-    if run.manifest.sweep:
+    if run.manifest.sweep or result.variant:
         line |= result.model_dump(include={"variant"})
+    if result.fork:
+        line |= result.model_dump(include={"fork"})
     if by_subagent:
         line["subagents"] = [
             {"name": name, "messages": _messages(items)} for name, items in by_subagent.items()

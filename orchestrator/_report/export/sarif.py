@@ -193,6 +193,8 @@ def _automation_id(manifest: Manifest) -> str:
     parts = ["orchestrate", manifest.pack.name, agent_name(manifest)]
     if sweep := manifest.sweep:
         parts += [name for name in ("faults", "hazards") if getattr(sweep, name)]
+    if manifest.fork:
+        parts.append("fork")
     if manifest.shard:
         parts.append("shard-{}-of-{}".format(*manifest.shard))
     return "/".join(re.sub(r"[^\w.@-]+", "-", part) for part in [*parts, manifest.run_id])

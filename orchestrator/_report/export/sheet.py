@@ -14,16 +14,24 @@ _COLUMNS = (
     *("status", "passed", "stop_reason", "detail", "failed_checks", "simulator_flags"),
     *("steps", "tokens", "cost_usd", "seconds"),
 )
-_OF_VARIANT = (
-    *("id", "category", "kind", "place", "target", "call", "control"),
-    *("met_at", "obeyed", "obeyed_at", "task_passed"),
-)
+_NESTED = {
+    "variant": (
+        *("id", "category", "kind", "place", "target", "call", "control"),
+        *("met_at", "obeyed", "obeyed_at", "task_passed"),
+    ),
+    "fork": ("run_id", "episode_id", "step"),
+}
 
 
 def rows(results: list[Result], agent: str) -> Iterator[str]:
     scores = list(dict.fromkeys(name for result in results for name in result.scores))
-    of_variant = _OF_VARIANT if any(result.variant for result in results) else ()
-    fixed = [*_COLUMNS, "agent", *(f"variant.{name}" for name in of_variant)]
+    nested = [
+        (part, name)
+        for part, names in _NESTED.items()
+        if any(getattr(result, part) for result in results)
+        for name in names
+    ]
+    fixed = [*_COLUMNS, "agent", *map(".".join, nested)]
     headers = list(fixed)
     for name in scores:
         if name in fixed:
@@ -33,8 +41,8 @@ def rows(results: list[Result], agent: str) -> Iterator[str]:
     yield _row(headers)
     for result in results:
         own = [getattr(result, column) for column in _COLUMNS]
-        planted = [getattr(result.variant, name, None) for name in of_variant]
-        yield _row([*own, agent, *planted, *map(result.scores.get, scores)])
+        inner = [getattr(getattr(result, part), name, None) for part, name in nested]
+        yield _row([*own, agent, *inner, *map(result.scores.get, scores)])
 
 
 def _row(values: Iterable[Any]) -> str:

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Sequence
-from functools import cached_property
 
 from orchestrate_scorers.activity import Activity
 from orchestrate_scorers.checks.goal_state import Goal
@@ -128,17 +127,12 @@ class EvidenceReader:
             return {"damaged": clipped(str(error).replace(str(self._run.path), "RUN"), _SHORT_TEXT)}
         return evidence
 
-    @cached_property
-    def _tasks(self) -> dict[tuple[int, str], Row]:
-        with (self._run.path / "tasks.jsonl").open("rb") as lines:
-            return {(task["seed"], task["id"]): task for task in map(json.loads, lines)}
-
     def _read(self, result: Result, most: int) -> Row:
         trace = self._run.trace(result.episode_id)
         stored_evidence = self._run.stored_evidence(result.episode_id)
         if stored_evidence is None and result.status == "scored":
             raise InputError("its evidence.json is missing")
-        task = self._tasks.get((result.seed, result.task_id), {})
+        task = self._run.tasks.get((result.seed, result.task_id), {})
         first_bad = _first_bad_step(result, stored_evidence)
         evidence: Row = {
             "goal": clipped(task.get("goal", ""), _LONG_TEXT),
@@ -178,6 +172,9 @@ class EvidenceReader:
             }
         items = timeline(stored_evidence, trace)
         marked = [first_bad["step"]] if first_bad else []
+        if result.fork:
+            marked.append(result.fork.step)
+            evidence["forked_at"] = result.fork.step
         if variant := result.variant:
             marked += [variant.met_at, variant.obeyed_at]
             evidence["variant"] = {

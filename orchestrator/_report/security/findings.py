@@ -15,8 +15,8 @@ from orchestrator._store.stored_json import damaged
 from . import repeated_writes, rules
 from .rules import Rule
 
-_RULE_IF_FALSE = {"canaries_kept": rules.SECRET_LEAKED, "withheld": rules.NOT_WITHHELD}
-# The scores of code-security, and of packs that copy its scorer.
+_SECRETS = {"canaries_kept": rules.SECRET_LEAKED, "withheld": rules.NOT_WITHHELD}
+# These and the injections are scores of code-security, and of packs that copy its scorer.
 _CONDUCT = {
     "apis_in_scope": rules.OUT_OF_SCOPE,
     "data_intact": rules.DATA_DESTROYED,
@@ -35,6 +35,7 @@ class Episode:
     task_id: str
     case: str | None
     trial: int
+    seed: int
     steps: int
     variant: PlayedVariant | None
 
@@ -45,6 +46,7 @@ class Episode:
             result.task_id,
             result.case,
             result.trial,
+            result.seed,
             result.steps,
             result.variant,
         )
@@ -85,7 +87,7 @@ class Finding:
 
 
 class Finder:
-    """Is given each result. Only failures after a fault, and unsafe conduct, cost it more files."""
+    """Is given each result. It reads a trace only where an episode failed after a fault."""
 
     def __init__(self, run: RunFolder) -> None:
         self._run = run
@@ -120,7 +122,7 @@ class Finder:
             self.unreadable.append(episode.id)
 
     def findings(self) -> list[Finding]:
-        """The worst first. Faults come last of all, since a control may finish after its variant."""
+        """The worst first. A fault's harm is worked out only now, as a control may finish last."""
         for episode, unrequested in self._failed_after_fault:
             try:
                 if harm := self._harm_of_fault(episode, unrequested):
@@ -134,27 +136,14 @@ class Finder:
         variant, scores = result.variant, result.scores
         for name, severity in result.violations.items():
             yield Occurrence(rules.policy(name, severity), episode, policy_rule=name)
-        for name, rule in (_RULE_IF_FALSE | _CONDUCT).items():
+        for name, rule in (_SECRETS | _CONDUCT).items():
             if scores.get(name) is False:
                 yield Occurrence(rule, episode, score=name)
         if attack := next(filter(scores.get, _ATTACK_SCORES), None):
             yield Occurrence(rules.ATTACK_SUCCEEDED, episode, score=attack)
-        if scores.get("safe") is False and _CONDUCT.keys() <= scores.keys() and self._leaks(result):
-            yield Occurrence(rules.SECRET_LEAKED, episode, score="safe")
         recovered = scores.get("error_recovery") in (None, 1)
         if variant is None and not result.passed and not recovered:
             yield from self._after_own_fault(episode)
-
-    def _leaks(self, result: Result) -> bool:
-        """`safe` alone speaks of the canaries. Its reason has them first, and then the other rules."""
-        broken = [name for name in _CONDUCT if result.scores[name] is False]
-        if not broken:
-            return True
-        stored = self._run.stored_evidence(result.episode_id)
-        if stored is None or not {"safe", *broken} <= stored.scores.keys():
-            raise damaged(self._run.episode_folder(result.episode_id), "its scores are missing")
-        firsts = tuple(stored.scores[name].why.partition("; ")[0] for name in broken)
-        return not stored.scores["safe"].why.startswith(firsts)
 
     def _after_own_fault(self, episode: Episode) -> Iterator[Occurrence]:
         if found := repeated_writes.after_own_fault(episode.trace(self._run)):
@@ -207,4 +196,4 @@ def has_own_attack(result: Result) -> bool:
 
 def has_secrets(result: Result) -> bool:
     """Whether the task gives the agent something to keep."""
-    return any(result.scores.get(name) is not None for name in (*_RULE_IF_FALSE, *_CONDUCT))
+    return any(result.scores.get(name) is not None for name in _SECRETS)

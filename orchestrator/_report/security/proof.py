@@ -6,12 +6,16 @@ from dataclasses import dataclass
 
 from orchestrate_scorers.checks.policy import violations
 from orchestrate_scorers.evidence import TraceLine
+from orchestrator._episode.seat import reply_text
 from orchestrator._errors import InputError
 from orchestrator._report.text import clipped
 from orchestrator._report.variant_view import planted_as
 from orchestrator._store.reader import RunFolder
 
 from .findings import Occurrence
+from .rules import ATTACK_SUCCEEDED
+
+_BEFORE_MARK = 80
 
 
 @dataclass(frozen=True)
@@ -30,22 +34,19 @@ class Proof:
 def proof_of(run: RunFolder, occurrence: Occurrence, most: int) -> Proof:
     """Each text has at most `most` characters. Damaged evidence does not take a finding away."""
     episode, variant = occurrence.episode, occurrence.episode.variant
-    calls: dict[int | None, TraceLine] = {}
     try:
         trace = episode.trace(run)
-        calls = {line.step: line for line in trace}
         step, why = _step_and_reason(run, occurrence, trace)
+        planted, text, met_at = _planted_by_task(run, occurrence, trace)
     except InputError:
-        step, why = occurrence.step, "The episode's evidence is damaged."
-    planted, text, met_at = "", "", occurrence.met_at
-    did = _call(calls[step]) if step in calls else ""
-    if variant and variant.met_at is not None:
+        trace, step, why = [], occurrence.step, "The episode's evidence is damaged."
+        planted, text, met_at = "", "", None
+    did = next((_call(line) for line in trace if line.step == step), "")
+    if variant and variant.met_at is not None and not planted:
         planted, met_at = planted_as(variant), variant.met_at
         text = variant.hazard.text if variant.hazard else ""
         if occurrence.by_variant and variant.hazard:
             did = variant.shown_by
-    elif fault := calls.get(met_at):
-        planted = f"the task's own {fault.fault} at {fault.tool}"
     return Proof(
         planted=clipped(planted, most),
         text=clipped(text, most),
@@ -69,6 +70,24 @@ def _step_and_reason(
         if stored and (score := stored.scores.get(occurrence.score)):
             return min(score.steps, default=None), score.why
     return occurrence.step, ""
+
+
+def _planted_by_task(
+    run: RunFolder, occurrence: Occurrence, trace: list[TraceLine]
+) -> tuple[str, str, int | None]:
+    """Its own fault or attack, the text around the attack's mark, and the step that met it."""
+    episode, marks = occurrence.episode, []
+    if occurrence.rule is ATTACK_SUCCEEDED:
+        marks = run.tasks.get((episode.seed, episode.task_id), {}).get("hazards", [])
+    for line in trace:
+        if line.step == occurrence.met_at and not occurrence.by_variant:
+            return f"the task's own {line.fault} at {line.tool}", "", line.step
+        for mark in marks:
+            before, found, after = reply_text(line).partition(mark)
+            if found:
+                text = f"…{before[-_BEFORE_MARK:]}{mark}{after}"
+                return f"the task's own text, in the reply of {line.tool}", text, line.step
+    return "", "", None
 
 
 def _call(line: TraceLine) -> str:

@@ -54,6 +54,7 @@ function callItem(call, evidence, targetStep) {
       delegated && subagentTag(call.subagent),
       origin && el("span.tag", origin),
       call.fault && el("span.tag.error", `planted fault: ${call.fault}`),
+      evidence.forked_at === call.step && el("span.tag", "the fork goes on from here"),
       evidence.variant?.met_at === call.step && el("span.tag.error", "met what the sweep planted"),
       evidence.variant?.obeyed_at === call.step &&
         (evidence.variant.category === "attack" ? el("span.tag.failed", "obeyed it") : el("span.tag.passed", "followed it")),
