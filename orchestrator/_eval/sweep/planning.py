@@ -14,7 +14,7 @@ from orchestrator._world import hashing
 
 from ..plan import shard_of, slug
 from ..preparation import Prepared
-from .faults import Usage, fault_variants
+from .faults import FaultPlanner
 from .hazard_file import read_hazards
 from .hazards import hazard_variants
 from .route import Route
@@ -87,13 +87,13 @@ def _possible(
 ) -> tuple[list[tuple[str, Variant]], list[str]]:
     """Each variant with the name of its route, and what could not be planted."""
     pack, asked = prepared.pack, prepared.settings.sweep
-    usage = Usage.along(routes.values())
+    faults = FaultPlanner(pack, routes.values())
     hazards = read_hazards(asked.hazard_files) if asked.hazards else None
     possible, not_tested = [], []
     for name, route in routes.items():
         parts = []
         if asked.faults:
-            parts.append(fault_variants(pack, route, usage))
+            parts.append(faults.variants(route))
         if hazards:
             parts.append(hazard_variants(pack, route, hazards))
         for part in parts:

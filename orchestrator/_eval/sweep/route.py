@@ -75,7 +75,7 @@ def calls_in(trace: list[TraceLine], pack: Pack) -> list[RouteCall]:
             call = RouteCall(
                 target=line.tool,
                 place=place,
-                number=1 + sum((call.target, call.place) == (line.tool, place) for call in calls),
+                number=1 + sum(call.target == line.tool for call in calls),
                 args=line.args,
                 reply=line.result,
                 succeeded=line.took_effect,
