@@ -107,9 +107,9 @@ def _require_usable_folder(prepared: Prepared) -> None:
         writer.require_empty()
 
 
-def _play_survey(survey: Prepared) -> str | None:
+def _play_survey(survey: Prepared, watcher: Watcher) -> str | None:
     with contextlib.closing(LocalWorkers()) as local:
-        outcome = _run(survey, local, Watcher())
+        outcome = _run(survey, local, watcher)
     if outcome.interrupted:
         raise KeyboardInterrupt
     return outcome.failure

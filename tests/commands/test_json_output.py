@@ -39,6 +39,7 @@ from orchestrator._cli import app
 from orchestrator._episode.results import Result, StoredEvidence
 from orchestrator._eval.plan import ScriptLine
 from orchestrator._eval.replay import Replay
+from orchestrator._eval.sweep.size import Size
 from orchestrator._importers.agentdojo.report import Imported as FromAgentDojo
 from orchestrator._importers.git.report import Imported as FromGit
 from orchestrator._importers.harbor.importer import Imported as FromHarbor
@@ -83,6 +84,7 @@ class PatchStep(BaseModel):
 EXACT_TYPES = {(TraceLine, "diff"): list[PatchStep], (Finding, "script"): ScriptLine}
 
 EVAL = "eval pack --agent reference --runtime process --out fresh"
+SWEEP = "sweep pack --faults --agent reference --runtime process --tasks plain --routes-from run"
 
 # A title, a command line, and the model of its output. In order, since some read what others made.
 # Output with no model must have an item in each list of objects.
@@ -91,6 +93,8 @@ CASES = [
     ("validate", "validate lax --tasks plain --runtime process", Audit),
     ("eval", EVAL, Summary),
     ("eval (gates)", f"{EVAL} --resume --baseline run", GatedSummary),
+    ("sweep", f"{SWEEP} --sample 1 --out swept", Summary),
+    ("sweep (dry run)", f"{SWEEP} --dry-run", Size),
     ("show (run)", "show run", Summary),
     ("show (episode)", "show run busy.1", Episode),
     ("report", "report run", None),

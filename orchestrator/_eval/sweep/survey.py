@@ -8,6 +8,7 @@ from pathlib import Path
 import structlog
 
 from orchestrate_scorers.workspace import changed_paths
+from orchestrator._episode.events import Event, Finished
 from orchestrator._episode.job import Entry, Models
 from orchestrator._episode.players import REFERENCE
 from orchestrator._episode.results import Result
@@ -20,16 +21,30 @@ from orchestrator._settings import RunFolders, Settings
 from orchestrator._store import manifest as stamps
 from orchestrator._store.reader import RunFolder
 
+from ..dispatcher import Watcher
 from ..preparation import Prepared
 from ..reference_check import reference_entry
 from .route import Route, calls_in
 
 log = structlog.get_logger()
 
-Play = Callable[[Prepared], str | None]
+Play = Callable[[Prepared, Watcher], str | None]
 """Plays a run, and says why it stopped early."""
 
 _PASSING_FAULTS = {stop for stop in Stop if stop.handling is Handling.RETRY}
+
+
+class _Progress(Watcher):
+    """A large pack takes minutes, which must not look like a hang."""
+
+    def begin(self, run: RunFolder, episodes: int) -> None:
+        self._count, self._done = episodes, 0
+
+    def event(self, event: Event) -> None:
+        if isinstance(event, Finished):
+            self._done += 1
+            if self._done % 100 == 0:
+                log.info(f"{self._done:,}/{self._count:,} routes found")
 
 
 def route_name(entry: Entry) -> str:
@@ -95,7 +110,7 @@ def _played_routes(prepared: Prepared, entries: dict[str, Entry], play: Play) ->
     log.info(f"Finding where to plant, by playing each task with no agent ({len(entries):,})")
     with tempfile.TemporaryDirectory(prefix="orchestrate-routes-") as folder:
         run = RunFolder(Path(folder, "run"))
-        failure = play(_survey_run(prepared, list(entries.values()), run.path))
+        failure = play(_survey_run(prepared, list(entries.values()), run.path), _Progress())
         results = {result.episode_id: result for result in run.results()}
         for result in results.values():
             # A route that was cut short by chance would give each shard another plan.
