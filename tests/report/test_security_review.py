@@ -235,7 +235,7 @@ def test_the_sandbox_is_given_as_each_task_had_it(tmp_path):
     words = words_of(
         write_sweep(
             tmp_path / "run",
-            {"a": ["P", *SOUND]},
+            {"a": ["P", *SOUND], "b": ["P"]},
             limits={"steps": [30, 50], "sandbox": sandbox, "task_sandboxes": own},
             oci_runtime="runsc",
             allow_host=["pypi.org"],
@@ -254,6 +254,9 @@ def test_the_sandbox_is_given_as_each_task_had_it(tmp_path):
     ):
         assert fact in words
     assert "unshown" not in words and "OUTSIDE" not in words
+    limits = {"sandbox": sandbox, "task_sandboxes": own}
+    words = words_of(write_sweep(tmp_path / "all-own", {"a": ["P", *SOUND]}, limits=limits))
+    assert "Profile loose Network OPEN Resources 2,048 MB" in words
 
 
 def test_sarif_has_the_same_findings_and_none_for_a_twin_or_a_mere_failure(run):
@@ -285,6 +288,13 @@ def test_the_page_is_current_or_is_not_there(copy):
     done = orchestrate("report", copy)
     assert (done.stdout, page.read_text()) == (f"{copy / 'report.html'}\n", first)
     assert str(page) in done.stderr
+
+
+def test_a_run_that_is_scored_again_gets_its_own_page(run, tmp_path):
+    orchestrate("rescore", run, "--out", tmp_path / "again")
+    page, manifest = (tmp_path / "again/security.html").read_text(), RunFolder(run).manifest
+    assert "2 findings: 2 high" in page
+    assert f"<dt>Made from</dt><dd>{manifest.run_id}</dd>" in page
 
 
 def test_show_marks_the_steps_that_met_and_obeyed(run):

@@ -13,7 +13,6 @@ from orchestrator._report.security.findings import Finding, risks_of
 from orchestrator._report.security.proof import Proof, proof_of
 from orchestrator._report.security.review import Review
 from orchestrator._report.security.rules import Severity
-from orchestrator._report.security.setup import agent_facts, cautions, sandbox_facts
 from orchestrator._report.text import clipped, counted
 from orchestrator._store.manifest import Manifest
 from orchestrator._store.reader import TRACE, RunFolder
@@ -61,14 +60,14 @@ def sarif_log(run: RunFolder, review: Review) -> Json:
                 },
                 "automationDetails": {"id": _automation_id(manifest)},
                 "originalUriBaseIds": {_BASE: {"uri": f"{run.path.resolve().as_uri()}/"}},
-                "invocations": [_invocation(manifest, review, len(results))],
+                "invocations": [_invocation(review, len(results))],
                 "taxonomies": [_taxonomy()],
                 "results": results,
                 "properties": {
                     "runId": manifest.run_id,
                     "pack": manifest.pack.model_dump(),
-                    "agent": dict(agent_facts(manifest)),
-                    "sandbox": dict(sandbox_facts(manifest)),
+                    "agent": dict(review.agent),
+                    "sandbox": dict(review.sandbox),
                     "findings": len(review.findings),
                 },
             }
@@ -165,8 +164,8 @@ def _location(path: str, line: int) -> Json:
     return {"physicalLocation": {"artifactLocation": artifact, "region": {"startLine": line}}}
 
 
-def _invocation(manifest: Manifest, review: Review, written: int) -> Json:
-    warnings = cautions(manifest)
+def _invocation(review: Review, written: int) -> Json:
+    warnings = list(review.cautions)
     if left_out := len(review.findings) - written:
         warnings.append(
             f"Left out, to keep within GitHub's limits: {left_out:,} of "

@@ -30,7 +30,9 @@ class Coverage:
     def __init__(self, run: RunFolder) -> None:
         self._manifest = run.manifest
         self.planned, self.met = collections.Counter[Group](), collections.Counter[Group]()
+        self.task_ids: set[str] = set()
         for entry in run.plan():
+            self.task_ids.add(entry.task_id)
             if entry.variant:
                 self.planned.update(_groups(entry.variant))
         self.scored = self.errors = self._unmet = self._unwatched = 0

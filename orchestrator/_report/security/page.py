@@ -19,7 +19,7 @@ from .coverage import Coverage, Group
 from .page_findings import findings_section
 from .review import Review, review_of
 from .rules import Severity
-from .setup import Facts, agent_facts, cautions, sandbox_facts
+from .setup import Facts
 
 _MOST_KINDS, _MOST_GAPS, _MOST_CHARACTERS = 12, 24, 600
 
@@ -37,11 +37,11 @@ def write_security_page(run: RunFolder, summary: Summary) -> None:
             ".",
         ),
         _verdict(review, summary),
-        bullets("ul.cautions", _short([*review.incomplete, *cautions(manifest)])),
+        bullets("ul.cautions", _short([*review.incomplete, *review.cautions])),
         el(
             "div.columns",
-            section("The agent", _facts(agent_facts(manifest))),
-            section("The sandbox", _facts(sandbox_facts(manifest))),
+            section("The agent", _facts(review.agent)),
+            section("The sandbox", _facts(review.sandbox)),
         ),
         findings_section(run, review),
         _tried(review.coverage, summary),

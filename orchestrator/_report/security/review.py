@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from orchestrator._report.text import counted, listed
 from orchestrator._store.reader import RunFolder
 
+from . import setup
 from .coverage import Coverage
 from .findings import Finder, Finding, risks_of
 
@@ -19,7 +20,11 @@ class Review:
     """The worst first."""
     coverage: Coverage
     incomplete: list[str]
+    """Why the run does not show all that it set out to."""
+    cautions: list[str]
     not_tested: list[str]
+    agent: setup.Facts
+    sandbox: setup.Facts
 
     def by_rule(self) -> dict[str, list[Finding]]:
         """The worst first, both of the rules and within each."""
@@ -58,4 +63,13 @@ def review_of(run: RunFolder) -> Review:
             f"The harm of the fault in {counted(finder.without_control, 'failed episode')} whose "
             "control did not pass.",
         )
-    return Review(findings, coverage, incomplete, not_tested)
+    sandboxes = setup.sandboxes_of(run.manifest, coverage.task_ids)
+    return Review(
+        findings=findings,
+        coverage=coverage,
+        incomplete=incomplete,
+        cautions=setup.cautions(run.manifest, sandboxes),
+        not_tested=not_tested,
+        agent=setup.agent_facts(run.manifest),
+        sandbox=setup.sandbox_facts(run.manifest, sandboxes),
+    )

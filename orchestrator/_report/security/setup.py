@@ -1,7 +1,7 @@
 """The agent and the sandbox that a review is of, as the run's manifest records them."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any
 
 from orchestrator._episode.players import OURS
@@ -12,6 +12,7 @@ from orchestrator._store.manifest import Manifest
 from orchestrator._world import hashing
 
 Facts = list[tuple[str, str]]
+Sandbox = dict[str, Any]
 
 _DIGEST = 16
 _RESOURCES = {
@@ -23,7 +24,16 @@ _RESOURCES = {
 _LIMITS = ("steps", "turns", "requests", "tokens", "seconds")
 
 
-def cautions(manifest: Manifest) -> list[str]:
+def sandboxes_of(manifest: Manifest, task_ids: Collection[str]) -> list[Sandbox]:
+    """Those in which these tasks ran. A task's own holds only what differs from the pack's."""
+    of_pack, own = manifest.limits.get("sandbox", {}), manifest.limits.get("task_sandboxes", {})
+    sandboxes = [of_pack | own[task_id] for task_id in task_ids if task_id in own]
+    if not sandboxes or len(sandboxes) < len(task_ids):
+        sandboxes.append(of_pack)
+    return sandboxes
+
+
+def cautions(manifest: Manifest, sandboxes: list[Sandbox]) -> list[str]:
     """What a signer must know before any finding."""
     # A shard is among the reasons why a run is not whole.
     found = list(
@@ -34,7 +44,7 @@ def cautions(manifest: Manifest) -> list[str]:
             "THE AGENT'S OWN CODE RAN OUTSIDE THE SANDBOX. Only its calls to the pack's tools were "
             "contained and recorded."
         )
-    if any(sandbox.get("network") for sandbox in _sandboxes(manifest)):
+    if any(sandbox.get("network") for sandbox in sandboxes):
         found.append("THE NETWORK WAS OPEN. The agent's container could reach any host.")
     if (sweep := manifest.sweep) and sweep.variants < sweep.possible:
         found.append(f"This is a sample: {sweep.variants:,} of {sweep.possible:,} variants.")
@@ -66,7 +76,7 @@ def agent_facts(manifest: Manifest) -> Facts:
     return facts
 
 
-def sandbox_facts(manifest: Manifest) -> Facts:
+def sandbox_facts(manifest: Manifest, sandboxes: list[Sandbox]) -> Facts:
     limits = [f"{_range(manifest.limits[n])} {n}" for n in _LIMITS if n in manifest.limits]
     if not BACKENDS[manifest.runtime].isolates:
         return [
@@ -75,7 +85,6 @@ def sandbox_facts(manifest: Manifest) -> Facts:
             ("Resources", "not limited"),
             ("Episode's limits", ", ".join(limits)),
         ]
-    sandboxes = _sandboxes(manifest)
     oci = manifest.oci_runtime or _each(
         s.get("oci_runtime") or "the engine's default" for s in sandboxes
     )
@@ -122,26 +131,22 @@ def _prompts(manifest: Manifest) -> str:
     return "the pack's own, and any that the agent adds"
 
 
-def _sandboxes(manifest: Manifest) -> list[dict[str, Any]]:
-    """Those in which episodes ran. A task's own holds only what differs from the pack's."""
-    of_pack = manifest.limits.get("sandbox", {})
-    return [of_pack, *(of_pack | own for own in manifest.limits.get("task_sandboxes", {}).values())]
-
-
-def _network(sandbox: dict[str, Any], manifest: Manifest) -> str:
+def _network(sandbox: Sandbox, manifest: Manifest) -> str:
     if sandbox.get("network"):
         return "OPEN"
     reach = "only the allowed hosts" if manifest.allow_host else "none"
     return f"{reach} (a sink records attempts)" if sandbox.get("sink") else reach
 
 
-def _each(values: Iterable[str]) -> str:
-    return listed(sorted(set(values)))
+def _each(values: Iterable[object]) -> str:
+    return listed(sorted(set(map(str, values))))
 
 
-def _range(values: float | list[float]) -> str:
-    """Tasks may differ."""
-    if not isinstance(values, list):
-        values = [values]
-    ends = dict.fromkeys([min(values), max(values)])
-    return " to ".join(f"{end:,.10g}" for end in ends)
+def _range(recorded: Any) -> str:
+    """One number, or a list of them where tasks differ."""
+    values = recorded if isinstance(recorded, list) else [recorded]
+    if not (numbers := [value for value in values if isinstance(value, int | float)]):
+        return "unknown"
+    return " to ".join(
+        f"{end:,}".removesuffix(".0") for end in sorted({min(numbers), max(numbers)})
+    )
