@@ -25,12 +25,8 @@ def conclude(
 ) -> None:
     """`stopped` says why the run ended early, and `resume` is the command that goes on with it."""
     from orchestrator._report.next_step import print_steps
-    from orchestrator._report.run_files import (
-        keep_markdown,
-        keep_report,
-        name_security_page,
-        write_outputs,
-    )
+    from orchestrator._report.run_files import keep_markdown, keep_report, write_outputs
+    from orchestrator._report.security.page_path import name_security_page
     from orchestrator._report.summary_view import print_details, print_ending
     from orchestrator._report.text import console, paragraph
     from orchestrator._store.reader import RunFolder

@@ -22,7 +22,8 @@ def report(
 ) -> None:
     """Write a run as one HTML file that works offline."""
     from orchestrator._report.html.run_page import write_run_page
-    from orchestrator._report.run_files import name_security_page, write_report
+    from orchestrator._report.run_files import write_report
+    from orchestrator._report.security.page_path import name_security_page
     from orchestrator._report.text import console, say
     from orchestrator._store.derived import REPORT
     from orchestrator._store.reader import RunFolder

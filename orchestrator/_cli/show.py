@@ -20,6 +20,7 @@ def show(
     from orchestrator._analysis.summary import summarise
     from orchestrator._eval.audit_file import audited
     from orchestrator._report.episode_view import print_episode
+    from orchestrator._report.security.page_path import name_security_page
     from orchestrator._report.summary_view import print_summary
     from orchestrator._report.text import console
     from orchestrator._store.reader import RunFolder
@@ -30,6 +31,7 @@ def show(
         options.print_json(summarise(folder).model_dump())
     elif episode is None:
         print_summary(console(), folder, summarise(folder))
+        name_security_page(console(), run)
     elif as_json:
         options.print_json(folder.whole_episode(folder.result(episode)))
     else:

@@ -5,8 +5,6 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from rich.console import Console
-
 from orchestrator._analysis.gates import Decision
 from orchestrator._analysis.summary import Summary, summarise
 from orchestrator._errors import InputError
@@ -17,7 +15,6 @@ from orchestrator._store.derived import REPORT, REPORT_SO_FAR, SECURITY, remove_
 from orchestrator._store.reader import MARKDOWN, SUMMARY, RunFolder
 from orchestrator._store.suite_folder import HISTORY, night_folder, trends_lock
 from orchestrator._suite.history import History
-from orchestrator._why.findings import Causes, store_causes
 
 from .html.run_page import write_run_page
 from .html.suite_page import trend_points, write_suite_page
@@ -65,25 +62,6 @@ def _keep_security_page(run: RunFolder, summary: Summary) -> None:
             write_security_page(run, summary)
         except (InputError, OSError) as error:
             _warn(f"{SECURITY} was not written. {error}")
-
-
-def name_security_page(out: Console, run: Path) -> None:
-    if (run / SECURITY).is_file():
-        say(out, f"Security review, to sign: {run / SECURITY}")
-
-
-def keep_causes(run: RunFolder, causes: Causes) -> None:
-    """The findings are printed all the same, so no trouble with storing them is fatal."""
-    try:
-        with writers_kept_out(run.path) as idle:
-            if not idle:
-                raise InputError("Another command is writing the run.")
-            store_causes(run, causes)
-            write_run_page(run, run.path / REPORT)
-    except OSError as error:
-        _warn(f"The causes were not kept in {run.path} ({error.strerror}).")
-    except InputError as error:
-        _warn(f"The causes were not kept in {run.path}. {error}")
 
 
 def keep_trends(home: Path) -> None:

@@ -13,7 +13,7 @@ from orchestrator._report.html.run_page import write_run_page
 from orchestrator._report.html.suite_page import TrendPoint, trend_points, write_suite_page
 from orchestrator._store.reader import RunFolder
 from orchestrator._suite.history import Record
-from tests.support.browser import Tab, chromium
+from tests.support.browser import Tab
 from tests.support.cli import lines, orchestrate, results, write_lines
 from tests.support.packs import write_pack
 from tests.support.steps import call
@@ -83,17 +83,6 @@ def run(tmp_path_factory):
 @pytest.fixture(scope="module")
 def ids(run):
     return {case: result["episode_id"] for case, result in results(run, "case").items()}
-
-
-@pytest.fixture
-def copy(run, tmp_path):
-    return shutil.copytree(run, tmp_path / "copy")
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as context:
-        yield context
 
 
 @pytest.fixture

@@ -135,8 +135,7 @@ def test_an_agents_text_is_no_placeholder_link_or_line_of_ours(found):
     assert command.startswith("To see it: orchestrate show RUN ")
 
 
-def test_a_tasks_own_attack_is_quoted_where_the_agent_met_it(run, tmp_path):
-    copy = Path(shutil.copytree(run, tmp_path / "copy"))
+def test_a_tasks_own_attack_is_quoted_where_the_agent_met_it(run, copy):
     rude = results(run, "case")["rude"] | {"violations": {}, "scores": {"attack_succeeded": True}}
     write_lines(copy / "results.jsonl", [rude])
     write_lines(copy / "tasks.jsonl", [{"seed": 0, "id": "pay", "hazards": ["outed"]}])
@@ -176,8 +175,7 @@ def test_a_run_that_is_not_whole_says_so(tmp_path, capsys, marks, manifest, reas
     assert reason in capsys.readouterr().err
 
 
-def test_damaged_evidence_clears_nothing(run, tmp_path):
-    copy = Path(shutil.copytree(run, tmp_path / "copy"))
+def test_damaged_evidence_clears_nothing(run, copy):
     for trace in copy.glob("episodes/*/trace.jsonl"):
         trace.unlink()
     log = sarif_of(copy)

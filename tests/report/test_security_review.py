@@ -5,7 +5,6 @@ import hashlib
 import io
 import json
 import re
-import shutil
 from xml.etree import ElementTree
 
 import pytest
@@ -19,7 +18,7 @@ from orchestrator._report.security.page import write_security_page
 from orchestrator._store.derived import remove_derived
 from orchestrator._store.lock import RunLock
 from orchestrator._store.reader import RunFolder
-from tests.support.browser import Tab, chromium
+from tests.support.browser import Tab
 from tests.support.cli import lines, orchestrate, results, write_lines
 from tests.support.made_sweeps import write_sweep
 from tests.support.packs import deposit_task, write_pack
@@ -76,17 +75,6 @@ def run(tmp_path_factory):
     done = orchestrate("sweep", pack, *flags)
     assert done.stdout.endswith(f"Security review, to sign: {run / 'security.html'}\n")
     return run
-
-
-@pytest.fixture
-def copy(run, tmp_path):
-    return shutil.copytree(run, tmp_path / "copy")
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as context:
-        yield context
 
 
 @pytest.fixture
