@@ -38,7 +38,8 @@ def _of_wrong_call(tried: Tried, call: Call, pack: Pack) -> str:
         return f"{called} {tool} when the task did not allow it"
     if change.kind == "replace":
         return f"{called} {tool} in place of {_name(change.added, pack)}"
-    known = pack.tools[call.line.tool].parameters.get("properties", {})
+    spec = pack.tools.get(call.line.tool)
+    known = spec.parameters.get("properties", {}) if spec else {}
     names = sorted(name for name in changed_arguments(call, change.added) if name in known)
     return f"{called} {tool} with the wrong {' and '.join(names) or 'arguments'}"
 
@@ -62,21 +63,21 @@ def _of_order(tried: Tried, pack: Pack) -> str:
         return f"called {_name(early, pack)} without first calling {_name(needed, pack)}"
     if isinstance(needed, Call):
         return f"spoke too soon, before calling {_name(needed, pack)}"
-    if isinstance(early, Call) and CONSENT not in _mended(tried):
+    if isinstance(early, Call) and CONSENT not in tried.mended:
         return f"called {_name(early, pack)} too early in the conversation"
-    if CONSENT in _mended(tried):
+    if CONSENT in tried.mended:
         return _of_words(tried, pack)
     return "said things in the wrong order"
 
 
 def _of_words(tried: Tried, pack: Pack) -> str:
-    change, mended = tried.change, _mended(tried)
+    change, mended = tried.change, tried.mended
     unagreed = tried.base.verdict.scores[CONSENT].steps if CONSENT in mended else []
     if calls := [call for call in tried.base.blamed if call.line.step in unagreed]:
         if change.removed and change.kind != "move":
             return f"called {_name(calls[0], pack)} on a go-ahead that did not cover it"
         return f"called {_name(calls[0], pack)} without the user's go-ahead"
-    was, now = _users_tools(change.removed), _users_tools(change.added)
+    was, now = _users_tools(change.removed, pack), _users_tools(change.added, pack)
     if tools := sorted(now - was):
         return f"never had the user call {' and '.join(tools)}"
     if tools := sorted(was - now):
@@ -90,12 +91,9 @@ def _of_words(tried: Tried, pack: Pack) -> str:
     return "left out something that had to be said"
 
 
-def _mended(tried: Tried) -> set[str]:
-    return set(tried.base.verdict.failed_checks) - set(tried.outcome.verdict.failed_checks)
-
-
-def _users_tools(act: Act | None) -> set[str]:
-    return {line.tool for line in act.users_calls} if isinstance(act, Words) else set()
+def _users_tools(act: Act | None, pack: Pack) -> set[str]:
+    calls = act.users_calls if isinstance(act, Words) else []
+    return {line.tool for line in calls if line.tool in pack.tools}
 
 
 def _name(call: Act | None, pack: Pack) -> str:

@@ -17,7 +17,7 @@ _LONGEST_VALUE = 300
 def edit_of(change: Change, mask: Masker) -> Edit:
     old, new = change.removed, change.added
     subject = change.at if change.kind == "move" else old or new
-    tool = mask.text(subject.line.tool) if isinstance(subject, Call) else None
+    tool = _label(subject, mask) if isinstance(subject, Call) else None
     was, now = _contents(old, new, mask), _contents(new, old, mask)
     if change.kind == "correct":
         assert isinstance(old, Call)
@@ -67,7 +67,8 @@ def _only(names: list[str], args: Any) -> Any:
 
 def _label(act: Act | None, mask: Masker) -> str:
     if isinstance(act, Call):
-        return mask.text(act.line.tool)
+        name = mask.text(act.line.tool)
+        return name if name.isprintable() else json.dumps(name)
     return f"the message {_shown(_contents(act, None, mask))}"
 
 

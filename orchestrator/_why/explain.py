@@ -53,6 +53,8 @@ class Explainer:
         notes = [finding.note]
         if result.stop_reason not in _OWN_ENDINGS:
             notes.append(f"The episode was stopped by {result.stop_reason}.")
+        if result.fork and finding.step and finding.step < result.fork.step:
+            notes.append("That step is the origin's, from before the fork.")
         finding.note = task_masker(self._pack, replays.task).text(" ".join(filter(None, notes)))
         finding.plays = replays.plays
         return finding
@@ -98,7 +100,9 @@ class Explainer:
             unread += verdict.rests_on_matching
         # Calls come first, as words that go with a wrong call only follow from it.
         found = sorted(found, key=lambda one: (not one.change.involves_a_call, one.change.step))
-        causes = dict.fromkeys(cause_of(tried, self._pack) for tried in found)
+        failed = replays.result.failed_checks
+        mistakes = [t for t in found if t.change.involves_a_call or t.mended.intersection(failed)]
+        causes = dict.fromkeys(cause_of(tried, self._pack) for tried in mistakes or found)
         finding = unexplained(replays.result, ", and ".join(causes))
         finding.step = found[0].change.step
         finding.changes = [edit_of(tried.change, masker.for_remarks()) for tried in found]

@@ -9,7 +9,6 @@ from orchestrator._episode.stops import Fault
 from orchestrator._eval.direct import direct_runtime, for_each
 from orchestrator._packs.hosts import AskedHosts, require_same_hosts, with_hosts
 from orchestrator._packs.masks import task_masker
-from orchestrator._packs.pack import Pack
 from orchestrator._settings import RuntimeName, SandboxSettings
 from orchestrator._store.reader import RunFolder
 
@@ -17,7 +16,6 @@ from .explain import NOT_REPLAYABLE, Explainer, unexplained
 from .findings import Causes, Finding
 
 _IN_A_CONTAINER = "Its agent is a program in the container, whose work is not in the trace."
-_NO_TIME_LIMIT = {"seconds": 10**7}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,15 +39,14 @@ def find_causes(
         programs = [unexplained(result, NOT_REPLAYABLE, _IN_A_CONTAINER) for result in chosen]
         return Causes.of(programs, len(failures)), False
 
-    played_with = run.pack()
-    run.require_whole(played_with)
-    pack = Pack(played_with.root, run.manifest.limit_flags | _NO_TIME_LIMIT)
+    pack = run.pack()
+    run.require_whole(pack)
     findings: list[Finding] = []
     faults: list[Fault] = []
 
     async def look_into(result: Result) -> None:
-        task = played_with.tasks(result.seed)[result.task_id]
-        masker, shared = task_masker(played_with, task), pack.shared_state(task.initial_state_ref)
+        task = pack.tasks(result.seed)[result.task_id]
+        masker, shared = task_masker(pack, task), pack.shared_state(task.initial_state_ref)
         recorded = run.unmasked_evidence(result, masker, [shared])
         assert recorded
         try:

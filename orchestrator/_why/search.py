@@ -27,6 +27,10 @@ class Tried:
     base: Replayed
     outcome: Replayed
 
+    @property
+    def mended(self) -> set[str]:
+        return set(self.base.verdict.failed_checks) - set(self.outcome.verdict.failed_checks)
+
 
 class Search:
     """Tries single changes, and then a second one after those that came nearest."""

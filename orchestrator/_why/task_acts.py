@@ -44,7 +44,7 @@ def looks_instead(retry: Change, acts: Sequence[Act], pack: Pack) -> Iterator[Ch
 
     def unlikeness(look: Call) -> tuple[bool, int]:
         is_about_it = any(word in look.line.tool for word in subject)
-        return not is_about_it, -len(look.line.args.keys() & call.line.args.keys())
+        return not is_about_it, -len(look.line.args.keys() & first.line.args.keys())
 
     for look in sorted(filter(None, looks), key=unlikeness)[:_LOOKS_TRIED]:
         yield Change("replace", call, removed=call, added=look, first_try=first)

@@ -1,0 +1,159 @@
+"""`why` on a user's own pack: made-up ids, limits, judges, errors and sweeps."""
+
+import json
+
+import pytest
+
+from tests.support.cli import orchestrate, results, write_lines
+from tests.support.model_server import ModelServer
+from tests.support.packs import deposit_task, write_pack
+from tests.support.words_judge import NO, answers, form_in, yes
+
+TICKETS = '''
+@world.tool
+def open_ticket(state: State, topic: str) -> dict:
+    """Open a ticket."""
+    ticket = f"T-{1000 + len(state.tickets)}"
+    state.tickets.add(ticket, {"topic": topic, "closed": False})
+    return {"ticket": ticket}
+
+
+@world.tool
+def close_ticket(state: State, ticket: str) -> str:
+    """Close a ticket."""
+    state.tickets.require(ticket)["closed"] = True
+    return "Closed."
+'''
+JUDGE = "openai-api/local/judge"
+
+
+def call(tool, **args):
+    return {"tool": tool, "args": args}
+
+
+def pay(amount=5):
+    return call("deposit", account="a", amount=amount)
+
+
+LOOK = call("balance", account="a")
+TICKET = deposit_task(
+    "ticket",
+    records={"accounts": {}, "tickets": {}},
+    criteria={
+        "reward_basis": ["goal_state_match"],
+        "goal_state": {"added": {"tickets": [{"topic": "fees", "closed": True}]}},
+    },
+    reference=None,
+)
+TOLD = {"reward_basis": ["balance_right", "communicated"], "balance": 15, "communicate": ["paid"]}
+ORDERED = {
+    "reward_basis": ["balance_right", "ordering_violations"],
+    "balance": 15,
+    "order": [{"name": "look", "before": ["deposit"], "needs": {"tool": "balance"}}],
+}
+TASKS = [
+    TICKET,
+    deposit_task("short", limits={"steps": 2}),
+    deposit_task("told", criteria=TOLD, reference=[pay(), {"say": "It is paid."}]),
+    deposit_task("ordered", criteria=ORDERED, reference=None),
+    deposit_task("broken", records={"accounts": {}}),
+]
+SCRIPTS = {
+    "spare ticket": (
+        "ticket",
+        [call("open_ticket", topic=topic) for topic in ("spam", "fees")]
+        + [call("close_ticket", ticket="T-1001")],
+    ),
+    "out of steps": ("short", [LOOK, LOOK, pay()]),
+    "finished early": ("told", [{"say": "It will be paid."}, call("finish"), pay()]),
+    "no look": ("ordered", [pay()]),
+    "error": ("broken", [pay()]),
+    "negated": ("told", [pay(), {"say": "Hardly paid."}]),
+    "paraphrased": ("told", [pay(6), {"say": "The money is in."}]),
+}
+
+
+def respond(request):
+    [system_prompt], record = request.texts("system"), request.goal
+    if not form_in(system_prompt):
+        found = {"reason": "So it went.", "steps": [1]}
+        return json.dumps({"nonce": record.split()[1], "first_bad_step": found})
+    quotes = [words for words in ("The money is in.", "It will be paid.") if words in record]
+    return answers(system_prompt, record, told_1=yes(quotes[0]) if quotes else NO)
+
+
+def findings_by(field, run):
+    played = results(run)
+    printed = json.loads(orchestrate("why", run, "--json").stdout)
+    return {played[found["episode_id"]][field]: found for found in printed["episodes"]}
+
+
+@pytest.fixture(scope="module")
+def found(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("own")
+    pack = write_pack(folder / "pack", TASKS, TICKETS)
+    script = [{"case": case, "task_id": t, "steps": steps} for case, (t, steps) in SCRIPTS.items()]
+    with ModelServer(respond) as server:
+        orchestrate(
+            *("eval", pack, "--script", write_lines(folder / "script.jsonl", script)),
+            *("--judge-model", JUDGE, "--judge-base-url", server.url),
+            *("--runtime", "process", "--workers", 1, "--out", folder / "run"),
+            env=server.env,
+            expect=3,
+        )
+    return findings_by("case", folder / "run")
+
+
+def test_a_later_call_follows_an_id_that_the_change_alters(found):
+    [change] = found["spare ticket"]["changes"]
+    assert (change["kind"], change["step"], change["was"]) == ("drop", 1, {"topic": "spam"})
+
+
+def test_a_terminal_call_can_be_the_wrong_one(found):
+    finding = found["finished early"]
+    assert (finding["step"], finding["cause"]) == (1, "called finish in place of deposit")
+
+
+def test_a_change_gets_no_more_steps_than_the_agent_had(found):
+    finding = found["out of steps"]
+    assert "stopped by step_limit" in finding["note"]
+    assert finding["step"] in (1, 2)
+
+
+def test_an_order_rule_supplies_the_call_where_there_is_no_reference(found):
+    [change] = found["no look"]["changes"]
+    assert change["description"] == 'Call balance {"account": "a"} before deposit.'
+
+
+def test_an_error_is_no_failure(found):
+    assert "error" not in found
+
+
+def test_no_step_is_named_for_what_only_the_judge_failed(found):
+    assert found["negated"]["step"] is None
+    assert found["negated"]["note"] == "Only the judge fails communicated."
+
+
+def test_words_that_the_judge_passed_are_no_cause_and_the_pass_is_an_upper_bound(found):
+    finding = found["paraphrased"]
+    assert finding["cause"] == "called deposit with the wrong amount"
+    assert (len(finding["changes"]), finding["upper_bound"]) == (1, ["communicated"])
+
+
+RETRIES = """
+async def play(seat):
+    await seat.call("balance", account="a")
+    while (await seat.call("deposit", account="a", amount=5)).error:
+        pass
+    await seat.call("finish")
+"""
+
+
+def test_in_a_sweep_the_cause_of_paying_twice_is_the_retry(tmp_path):
+    files, agents = {"retries.py": RETRIES}, {"retries": "retries.py"}
+    pack = write_pack(tmp_path / "pack", files=files, agents=agents)
+    flags = ["--agent", "retries", "--runtime", "process", "--workers", 1]
+    orchestrate("sweep", pack, "--faults", *flags, "--out", tmp_path / "run")
+    [(episode_id, finding)] = findings_by("episode_id", tmp_path / "run").items()
+    assert results(tmp_path / "run")[episode_id]["variant"]["kind"] == "lost_reply"
+    assert (finding["step"], finding["cause"]) == (3, "repeated deposit after its reply was lost")
