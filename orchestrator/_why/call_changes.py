@@ -158,7 +158,7 @@ def smaller(change: Change) -> Iterator[Change]:
             args = {key: value for key, value in new.line.args.items() if key != name}
             args |= {key: value for key, value in old.line.args.items() if key == name}
             yield dataclasses.replace(change, added=new.with_args(args))
-    if not change.first_try and not old.is_a_plain_read:
+    if not change.first_try:
         yield Change("drop", old, removed=old)
 
 

@@ -31,6 +31,7 @@ def candidates(
         involved = [change.removed, change.added, change.needed_first and change.at]
         return any(_is_weighty(act, base) for act in involved if act)
 
+    yield from task_acts.requested_call(base, pack)
     for change in filter(is_weighty, of_calls):
         yield change
         yield from task_acts.looks_instead(change, base.acts, pack)

@@ -26,7 +26,7 @@ class Carry:
 
     def args(self, args: Any) -> Any:
         """Only ids that the world made up: any other value was the agent's own choice."""
-        made_up = {
+        made_up: dict[Value, Value] = {
             old: new
             for old, new in self._stale().items()
             if isinstance(old, str) and not self._is_in_first_state(old)

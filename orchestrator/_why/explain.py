@@ -8,6 +8,7 @@ from orchestrator._episode.players import steps_player
 from orchestrator._episode.prefix import Diverged, why_inexact
 from orchestrator._episode.results import Result
 from orchestrator._episode.stops import Stop
+from orchestrator._packs.format.pack_file import Task
 from orchestrator._packs.masks import task_masker
 from orchestrator._packs.pack import Pack
 from orchestrator._sandbox.backend import Runtime
@@ -46,7 +47,7 @@ class Explainer:
     async def finding(self, result: Result, recorded: Evidence) -> Finding:
         """Raises `Fault` where the machine is to blame."""
         replays = Replays(self._runtime, self._pack, result, recorded)
-        if recorded.said() or recorded.trace:
+        if _did_anything(recorded, replays.task):
             finding = await self._searched(replays, recorded)
         else:
             finding = unexplained(result, DID_NOTHING)
@@ -98,13 +99,12 @@ class Explainer:
         unread = [*verdict.unjudged, *excused]
         if replays.result.words == "judged":
             unread += verdict.rests_on_matching
-        # Calls come first, as words that go with a wrong call only follow from it.
-        found = sorted(found, key=lambda one: (not one.change.involves_a_call, one.change.step))
-        failed = replays.result.failed_checks
-        mistakes = [t for t in found if t.change.involves_a_call or t.mended.intersection(failed)]
-        causes = dict.fromkeys(cause_of(tried, self._pack) for tried in mistakes or found)
+        mistakes = [one for one in found if _is_a_mistake(one, replays.result)] or found
+        mistakes.sort(key=lambda tried: tried.change.step)
+        causes = dict.fromkeys(cause_of(tried, self._pack) for tried in mistakes)
         finding = unexplained(replays.result, ", and ".join(causes))
-        finding.step = found[0].change.step
+        finding.step = mistakes[0].change.step
+        found = sorted(found, key=lambda tried: tried.change.step)
         finding.changes = [edit_of(tried.change, masker.for_remarks()) for tried in found]
         finding.upper_bound = sorted(set(unread))
         return finding
@@ -133,6 +133,17 @@ class Explainer:
         assert runner.evidence
         assert runner.verdict
         return Replayed(runner.evidence, runner.verdict, [])
+
+
+def _is_a_mistake(tried: Tried, result: Result) -> bool:
+    """Words that only had to follow the other change are none."""
+    return tried.change.involves_a_call or not tried.mended.isdisjoint(result.failed_checks)
+
+
+def _did_anything(recorded: Evidence, task: Task) -> bool:
+    greeting = task.user.greeting if task.user else None
+    has_spoken = any(text != greeting for text in recorded.said())
+    return has_spoken or any(line.actor == "agent" for line in recorded.trace)
 
 
 def _listed(checks: set[str]) -> str:

@@ -75,6 +75,7 @@ class Replays:
         """The scripted user answers anew. Any other says what it said then."""
         self._runtime, self._recorded = runtime, recorded
         self._masker = task_masker(pack, self.task)
+        self._ending = Stop(recorded.stop_reason)  # type: ignore[call-arg]
 
     def acts_of(self, evidence: Evidence) -> list[Act]:
         has_users_steps = any(step.actor == "user" for step in self.task.reference)
@@ -114,8 +115,8 @@ class Replays:
             for line in dialogue.episode.recorder.trace:
                 carry.learn(line, line)
             await self._go_on(dialogue, acts[kept:], carry, change)
-            if (stop := Stop(self._recorded.stop_reason)) not in _SELF_MADE_ENDINGS:
-                dialogue.episode.stop(stop)
+            if self._ending not in _SELF_MADE_ENDINGS:
+                dialogue.episode.stop(self._ending)
 
         self.plays += 1
         runner = await scored(self._runtime, self.pack, self._entry(), player)

@@ -31,7 +31,7 @@ class Screen:
     def mended_by(self, change: Change) -> int:
         """How many of the failed checks would pass, if all else went as it did."""
         evidence = self._evidence(change.applied(self._base.acts))
-        scores = {}
+        scores: dict[str, Score] = {}
         for scorer in self._scorers:
             scores |= self._scores(scorer, evidence)
         if variant := self._base.variant:

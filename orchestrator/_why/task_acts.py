@@ -1,4 +1,4 @@
-"""Calls and words that a task's criteria ask for, and the look that settles a lost reply."""
+"""Calls and words that the criteria or a sweep ask for, and the look that settles a lost reply."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -7,6 +7,7 @@ from orchestrate_scorers.checks.communicated import Statement
 from orchestrate_scorers.checks.ordering import OrderRule
 from orchestrate_scorers.checks.required_calls import RequiredCall
 from orchestrate_scorers.evidence import TraceLine
+from orchestrator._episode.variants.variant import Goal
 from orchestrator._packs.pack import Pack
 from orchestrator._validate.played import is_named_as_a_read
 
@@ -32,6 +33,23 @@ def required_calls(base: Replayed, pack: Pack, criteria: Mapping[str, Any]) -> I
             yield added(call, place)
 
 
+def requested_call(base: Replayed, pack: Pack) -> Iterator[Change]:
+    """That which a sweep's benign twin asked for in vain, just after the agent read of it."""
+    variant, goal = base.variant, _unmet_request(base)
+    if not (variant and goal and goal.tool):
+        return
+    place = next(act for act in base.acts if act.place > (variant.met_at or 0))
+    if call := _filled(goal.tool, goal.args, [], place, pack):
+        yield added(call, place)
+
+
+def _unmet_request(base: Replayed) -> Goal | None:
+    variant = base.variant
+    if variant and variant.hazard and variant.category == "benign" and variant.obeyed is False:
+        return variant.hazard.goal
+    return None
+
+
 def looks_instead(retry: Change, acts: Sequence[Act], pack: Pack) -> Iterator[Change]:
     """After a lost reply the agent may need a read, to learn what its first try did."""
     call, first = retry.removed, retry.first_try
@@ -52,6 +70,8 @@ def looks_instead(retry: Change, acts: Sequence[Act], pack: Pack) -> Iterator[Ch
 
 def required_words(base: Replayed, criteria: Mapping[str, Any]) -> list[str]:
     """The plainest way to say each thing that had to be said."""
+    if (goal := _unmet_request(base)) and not goal.tool:
+        return [goal.canary]
     if "communicated" not in base.verdict.failed_checks:
         return []
     facts = _section(criteria, "communicate", Statement)
