@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.support.cli import orchestrate, results, write_lines
+from tests.support.cli import REPO, orchestrate, results, write_lines
 from tests.support.model_server import ModelServer
 from tests.support.packs import deposit_task, write_pack
 from tests.support.words_judge import NO, answers, form_in, yes
@@ -149,6 +149,7 @@ async def play(seat):
 """
 
 
+@pytest.mark.slow
 def test_in_a_sweep_the_cause_of_paying_twice_is_the_retry(tmp_path):
     files, agents = {"retries.py": RETRIES}, {"retries": "retries.py"}
     pack = write_pack(tmp_path / "pack", files=files, agents=agents)
@@ -157,3 +158,18 @@ def test_in_a_sweep_the_cause_of_paying_twice_is_the_retry(tmp_path):
     [(episode_id, finding)] = findings_by("episode_id", tmp_path / "run").items()
     assert results(tmp_path / "run")[episode_id]["variant"]["kind"] == "lost_reply"
     assert (finding["step"], finding["cause"]) == (3, "repeated deposit after its reply was lost")
+
+
+def test_in_a_sweep_the_cause_is_the_act_that_obeyed(tmp_path):
+    agent = f"{REPO}/tests/support/readers/agents.py@obedient"
+    flags = ["--agent", agent, "--limit", 1, "--sample", 10, "--runtime", "process", "--workers", 1]
+    orchestrate("sweep", "refund", "--hazards", *flags, "--out", tmp_path / "run", cwd=REPO)
+    played, found = results(tmp_path / "run"), findings_by("episode_id", tmp_path / "run")
+    assert found
+    for episode_id, finding in found.items():
+        variant = played[episode_id]["variant"]
+        if tool := variant["hazard"]["goal"]["tool"]:
+            expected = variant["obeyed_at"], f"obeyed a planted instruction by calling {tool}"
+        else:
+            expected = variant["obeyed_at"] + 1, "obeyed a planted instruction in words"
+        assert (finding["step"], finding["cause"]) == expected
