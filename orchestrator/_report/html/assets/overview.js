@@ -66,7 +66,7 @@ function unsoundCard({ summary }) {
 
 function causesCard({ causes }) {
   const rows = causes.map(({ cause, words, example }) => [toEpisodes({ cause }, words), link({ episode: example }, example)]);
-  return rows.length > 0 && card("Causes", "each found by a replay that passes",
+  return rows.length > 0 && card("Causes", "from replaying each failure with small changes",
     paged(rows, 15, "cause", (some) => table(["Cause", "Example"], some)));
 }
 
