@@ -43,13 +43,15 @@ def evaluate(pack: str | Path, **settings: Any) -> Summary:
     return _run(settings_of(pack, **settings))
 
 
-def fork(run: str | Path, episode: str, *, at: int, **settings: Any) -> Summary:
+def fork(
+    run: str | Path, episode: str, *, at: int, inexact: bool = False, **settings: Any
+) -> Summary:
     """Do what `orchestrate fork` does: replay an episode's steps before `at`, and go on from there.
 
     The keywords, the summary and the errors are those of `evaluate`.
     """
     log_to_stderr()
-    origin = Origin.read(Path(run), episode, at, flag="at")
+    origin = Origin.read(Path(run), episode, at, inexact=inexact, flag="at")
     asked = fork_settings(origin, settings, as_flags=False)
     return _run(asked, Fork.of(origin, asked))
 

@@ -18,6 +18,10 @@ def fork(
     at: Annotated[int, Option(metavar="STEP", help="The first step that is not replayed, from 1.")],
     *,
     given: dict[str, Any],
+    inexact: Annotated[
+        bool,
+        Option("--inexact", help="Accept earlier commands that now print or write something else."),
+    ] = False,
     as_json: options.AsJson = False,
 ) -> None:
     """Go back to a step of an episode, and let an agent go on from there.
@@ -28,6 +32,6 @@ def fork(
     from orchestrator._eval.fork.planning import Fork
     from orchestrator._eval.fork.settings import fork_settings
 
-    origin = Origin.read(run, episode, at)
+    origin = Origin.read(run, episode, at, inexact=inexact)
     settings = fork_settings(origin, given, as_flags=True)
     run_and_conclude(settings, as_json, Fork.of(origin, settings))

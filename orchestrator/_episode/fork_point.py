@@ -21,6 +21,8 @@ class ForkPoint(BaseModel, frozen=True):
     step: int
     digest: str
     """Of that episode's record, since a resumed run may play it anew under the same id."""
+    inexact: bool = Field(False, exclude_if=lambda inexact: not inexact)
+    """The commands before the step may have printed and written other things than they did."""
     took_over: TookOver | None = Field(None, exclude_if=lambda how: how is None)
     """Only in a result: how the agent came by what was done before the step."""
 

@@ -68,10 +68,12 @@ class Replayer:
         trace: Sequence[TraceLine],
         *,
         same_replies: bool = True,
+        any_output: bool = False,
         masker: Masker | None = None,
     ) -> None:
+        """`any_output`: of a command's reply, only how it ended must be the same."""
         self._episode, self._trace = episode, trace
-        self._same_replies, self._masker = same_replies, masker
+        self._same_replies, self._any_output, self._masker = same_replies, any_output, masker
         self._checked = 0
 
     def check_start(self, first_hash: str) -> None:
@@ -117,11 +119,17 @@ class Replayer:
         if line.state_after_hash != recorded.state_after_hash:
             what = f"the state after {tool}"
             raise Diverged(step, what, recorded.state_after_hash, line.state_after_hash)
-        if not self._same_replies or _reply(line) == _reply(self.real(recorded)):
+        if not self._same_replies or self._reply(line) == self._reply(self.real(recorded)):
             return
         shown = self._masker.line(line) if self._masker else line
-        if _reply(shown) != _reply(recorded):
+        if self._reply(shown) != self._reply(recorded):
             raise Diverged(step, f"the reply of {tool}", reply_text(recorded), reply_text(shown))
+
+    def _reply(self, line: TraceLine) -> tuple[Any, str | None]:
+        is_command = line.tool in self._episode.pack.shell_tools and isinstance(line.result, dict)
+        if self._any_output and is_command:
+            return {**line.result, "output": ""}, line.error
+        return line.result, line.error
 
 
 def say_again(episode: Episode, message: Message) -> None:
@@ -149,7 +157,3 @@ def why_inexact(trace: Sequence[TraceLine], pack: Pack) -> str | None:
         if extras or (line.tool.startswith("sandbox:") and line.error is None):
             return f"step {line.step} used Inspect's sandbox in a way that no tool can repeat"
     return None
-
-
-def _reply(line: TraceLine) -> tuple[Any, str | None]:
-    return line.result, line.error

@@ -25,6 +25,7 @@ from .bugs import internal_fault
 from .dialogue import Dialogue
 from .episode import open_episode
 from .events import Event, Finished, Retrying, Started, Traced
+from .fork.playback import Playback
 from .fork.takeover import Takeover
 from .fork_point import ForkPoint, Recording
 from .job import Entry
@@ -182,7 +183,7 @@ class EpisodeRunner:
 
     async def _take_over(self, player: Player, dialogue: Dialogue, point: ForkPoint) -> None:
         assert self.recording
-        takeover = Takeover(dialogue, self.recording, point.step)
+        takeover = Takeover(Playback(dialogue, self.recording, point))
         await takeover.replay(opens=not self.entry.steps_only)
         play = functools.partial(takeover.play, player)
         await supervise(play, dialogue, self.on_crash, opens=False)

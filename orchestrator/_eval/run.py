@@ -77,7 +77,7 @@ def run_eval(
             local.start_early(named_models(settings))
         prepared = planned_run(settings, fork)
         if fork and not settings.placement.ray:
-            require_replay(fork, prepared.pack, prepared.sandbox_settings)
+            require_replay(fork.origin, prepared.pack, prepared.sandbox_settings)
         if settings.sweep.asked:
             for line in Size.of(prepared.manifest, prepared.plan).lines():
                 log.info(line)
@@ -162,7 +162,7 @@ def _run(prepared: Prepared, local: LocalWorkers, watcher: Watcher) -> Outcome:
             try:
                 dispatcher.play(job, waiting)
                 if prepared.fork and ray:
-                    require_some_replay(prepared.fork, RunFolder(writer.path))
+                    require_some_replay(prepared.fork.origin, RunFolder(writer.path))
             except InputError:
                 if not resuming:
                     workers.close()

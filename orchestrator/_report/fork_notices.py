@@ -9,10 +9,13 @@ from .text import counted
 
 
 def about_origin(point: ForkPoint) -> str:
-    return (
+    notice = (
         f"These episodes are forks from {point}. All before that step was replayed, and is scored "
         "with the rest. This is not a pass rate of whole episodes."
     )
+    if point.inexact:
+        notice += " With --inexact, what its commands printed and wrote was not checked."
+    return notice
 
 
 def about_taking_over(forks: Iterable[ForkPoint]) -> list[str]:

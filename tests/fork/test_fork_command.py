@@ -7,7 +7,7 @@ import pytest
 
 import orchestrator
 from orchestrator._packs.pack import Pack
-from tests.support.cli import REPO, orchestrate, read, results, trace, write_lines
+from tests.support.cli import REPO, lines, orchestrate, read, results, trace, write_lines
 from tests.support.model_server import ModelServer, Reply, call
 from tests.support.packs import deposit_task, write_pack
 from tests.support.shell_packs import FIX, bash, repair_task, write_shell_pack
@@ -24,6 +24,17 @@ TURNS = [
     "The money has been sent. Your transfer id is TR-1081974.",
     "Goodbye.",
 ]
+FROM_THE_TOP = f"""
+def play(seat):
+    assert "{PASSCODE}" in seat.say("What are your customer id and your passcode?")
+    seat.call("authenticate", customer_id="C-60208", passcode="{PASSCODE}")
+    seat.call("get_profile")
+    account = seat.call("get_account", account_id="AC-44937").result["account_id"]
+    for question in {TURNS[3:6]}:
+        assert seat.say(question)
+    sent = seat.call("transfer", account_id=account, payee_id="PY-88196", amount=610).result
+    return "The money has been sent. Your transfer id is " + sent["transfer_id"]
+"""
 
 
 def respond(request):
@@ -135,12 +146,12 @@ def test_a_released_run_is_forked_with_its_own_script_and_with_a_corrected_one(t
 
     task = Pack(run / "pack").tasks(0)["plain"]
     steps = [step.model_dump(exclude_defaults=True) for step in task.reference]
-    lines = [
+    script_lines = [
         {"task_id": "busy", "steps": []},
         {"task_id": "plain", "case": "idle", "steps": []},
         {"task_id": "plain", "case": "overpays", "steps": steps},
     ]
-    script = write_lines(tmp_path / "script.jsonl", lines)
+    script = write_lines(tmp_path / "script.jsonl", script_lines)
     flags = "--at", 1, "--script", script, "--out", tmp_path / "better"
     orchestrate("fork", tmp_path / "same", "plain", *flags, "--min-pass-rate", 1)
     assert results(tmp_path / "better")["plain.1"]["case"] == "overpays"
@@ -158,6 +169,19 @@ def test_from_python_a_plain_function_reads_its_history(forked, tmp_path):
     assert results(tmp_path)[f"{TASK}.1"]["fork"]["took_over"] == "history"
 
 
+def test_a_function_in_a_file_catches_up_from_the_top(forked, tmp_path):
+    (tmp_path / "bot").mkdir()
+    (tmp_path / "bot/agent.py").write_text(FROM_THE_TOP)
+    flags = "--at", 4, "--agent", "bot/agent.py@play", "--out", "fork"
+    orchestrate("fork", forked[0] / "run", TASK, *flags, cwd=tmp_path)
+    [result] = results(tmp_path / "fork").values()
+    assert (result["passed"], result["steps"], result["fork"]["took_over"]) == (
+        True,
+        4,
+        "caught_up",
+    )
+
+
 def test_a_command_that_prints_otherwise_is_refused_at_its_step(tmp_path):
     steps = [bash("echo same"), bash("echo at $(date +%N)"), FIX]
     pack = write_shell_pack(tmp_path / "pack", [repair_task(reference=steps)])
@@ -168,6 +192,32 @@ def test_a_command_that_prints_otherwise_is_refused_at_its_step(tmp_path):
     assert "Step 2 no longer replays: the reply of bash differs" in refused.stderr
     assert not server.requests
     assert not (tmp_path / "fork").exists()
+
+
+@pytest.mark.slow
+def test_a_command_that_writes_otherwise_is_refused_unless_inexact(tmp_path):
+    steps = [bash("echo same > a"), bash("date +%N > b"), bash("date +%N"), FIX]
+    pack = write_shell_pack(tmp_path / "pack", [repair_task(reference=steps)])
+    orchestrate("eval", pack, "--out", "run", cwd=tmp_path)
+    fork = "fork", "run", "repair", "--out", "fork", "--at"
+    assert (
+        "Step 2 does not replay: b differs" in orchestrate(*fork, 3, cwd=tmp_path, expect=2).stderr
+    )
+    orchestrate(*fork, 4, "--inexact", "--min-pass-rate", 1, cwd=tmp_path)
+    assert read(tmp_path / "fork", "manifest")["fork"]["inexact"]
+
+
+@pytest.mark.slow
+def test_even_inexact_a_command_must_end_as_it_did(tmp_path):
+    steps = [bash("date +%N"), bash("true"), FIX]
+    pack = write_shell_pack(tmp_path / "pack", [repair_task(reference=steps)])
+    orchestrate("eval", pack, "--out", "run", cwd=tmp_path)
+    file = tmp_path / "run/episodes/repair.1/trace.jsonl"
+    recorded = lines(file)
+    recorded[1]["result"]["exit_code"] = 1
+    write_lines(file, recorded)
+    refused = orchestrate("fork", "run", "repair", "--at", 3, "--inexact", cwd=tmp_path, expect=2)
+    assert "Step 2 no longer replays" in refused.stderr
 
 
 @pytest.mark.slow

@@ -26,8 +26,16 @@ def explained(diverged: Diverged, episode: Episode, recorded: Sequence[TraceLine
     if why := why_inexact(recorded[: diverged.step], episode.pack):
         said += f" That may be because {why}."
     if diverged.step:
-        said += f" Fork it at step {diverged.step} or earlier."
+        is_command = diverged.what in (f"the reply of {tool}" for tool in episode.pack.shell_tools)
+        said += f" {ways_round(diverged.step, is_command=is_command)}"
     return said
+
+
+def ways_round(step: int, *, is_command: bool) -> str:
+    earlier = f"Fork it at step {step} or earlier."
+    if not is_command:
+        return earlier
+    return f"{earlier} Or, if only the likes of a time differ, add --inexact."
 
 
 def _excerpt(text: str, start: int) -> str:

@@ -1,23 +1,21 @@
-"""Replays a recording up to a fork's step, and fits the agent's first moves to it."""
+"""Fits an agent's first moves to what was done before a fork's step."""
 
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
 
 from orchestrate_scorers.evidence import Message, TraceLine
 from orchestrator._packs.format.pack_file import Step
-from orchestrator._packs.masks import task_masker
 
 from ..dialogue import Dialogue
-from ..fork_point import Recording, TookOver
+from ..fork_point import TookOver
 from ..handover import Handover, Item, PastTurn
-from ..prefix import Diverged, Replayer
-from ..stops import Fault, Stop
+from ..stops import Stop
 from ..variants.planting_recovery import needs_repeating
 from .catching_up import CatchingUp, agents_moves, in_common, is_same_call, may_have_written
-from .divergence import explained
 from .fixed_steps import FixedSteps
 from .history import as_chat
-from .places import Places, has_opening, is_call, is_words, items_of
+from .places import is_call, is_words
+from .playback import Playback
 
 
 class Takeover(Handover):
@@ -27,40 +25,25 @@ class Takeover(Handover):
     held back. They are replayed after all for an agent that makes only the remaining moves.
     """
 
-    def __init__(self, dialogue: Dialogue, recording: Recording, step: int) -> None:
+    def __init__(self, playback: Playback) -> None:
         self.how: TookOver = "history"
-        self._dialogue, self._episode, self._recording = dialogue, dialogue.episode, recording
-        masker = task_masker(self._episode.pack, self._episode.task)
-        self._replayer = Replayer(self._episode, recording.trace, masker=masker)
-        self._items = items_of(recording)
-        self._places = Places.near(step, self._items)
-        self._replayed = 0
-        self._played: list[Item] = []
-        """With real values in place of masked ones."""
+        self._playback, self._places = playback, playback.places
+        self._dialogue, self._episode = playback.dialogue, playback.dialogue.episode
         self._catching_up: CatchingUp | None = None
         self._is_informed = False
-        dialogue.handover = self
+        self._dialogue.handover = self
 
     async def replay(self, *, opens: bool) -> None:
-        """As far as every agent needs. The agent's clock has not started."""
-        try:
-            self._replayer.check_start(self._recording.first_hash)
-        except Diverged as diverged:
-            raise self._fault(diverged) from None
-        if opens and not has_opening(self._items):
-            await self._dialogue.open()
-            self._played += [m for m in self._episode.recorder.conversation if m.role == "user"]
-        await self._replay_to(self._places.before_words)
-
-    async def replay_all_before_step(self) -> None:
-        """As far as any agent needs."""
-        await self._replay_to(self._places.after_user)
+        """As far as every agent needs."""
+        await self._playback.start(opens=opens)
+        await self._playback.play_to(self._places.before_words)
 
     async def play(self, player: Callable[[Dialogue], Awaitable[None]], _: Dialogue) -> None:
-        if self._recording.then == "recording":
-            await self._play_the_rest()
+        if self._playback.recording.then == "recording":
+            self.how = "recording"
+            await self._playback.play_to_the_end()
             return
-        if self._recording.then == "agent":
+        if self._playback.recording.then == "agent":
             await self._bring_to_agents_turn()
         if self._episode.ending:
             self.how = "too_late"
@@ -80,10 +63,12 @@ class Takeover(Handover):
 
     async def steps_left(self, steps: Sequence[Step], *, is_reference: bool) -> Sequence[Step]:
         if not (both_sides := any(step.actor == "user" for step in steps)):
-            await self._replay_to(self._places.agents_turn)
-        done = [item for item in self._played if not (is_reference and self._is_detour(item))]
+            await self._playback.play_to(self._places.agents_turn)
+        done = [
+            item for item in self._playback.played if not (is_reference and self._is_detour(item))
+        ]
         fixed = FixedSteps(steps, done, both_sides=both_sides)
-        ahead = self._real_calls(self._items[self._places.before_step :])
+        ahead = self._playback.calls_from_step()
         speaks = bool(steps) and steps[0].say is not None
         if (
             is_reference
@@ -93,7 +78,9 @@ class Takeover(Handover):
             self.how = "caught_up"
             return fixed.not_yet_played()
         self.how = "steps"
-        await self._replay_to(self._places.before_step if both_sides else self._places.after_user)
+        await self._playback.play_to(
+            self._places.before_step if both_sides else self._places.after_user
+        )
         return steps
 
     async def repeated_call(self, tool: str, args: Any) -> TraceLine | None:
@@ -118,19 +105,16 @@ class Takeover(Handover):
         if not self._is_informed:
             self.how = "unaware" if followed.left else "caught_up"
             if not self._begins_the_episode(speaks):
-                await self._replay_to(self._places.after_user)
+                await self._playback.play_to(self._places.after_user)
         await self._make_after_all([m for m in followed.repeated if isinstance(m, TraceLine)])
 
     async def _make_after_all(self, withheld: list[TraceLine]) -> None:
         """An agent that breaks off may not have started from the top, and then it meant these."""
-        ahead = [item for item in self._items[self._places.before_step :] if is_call(item, "agent")]
-        came_next = in_common(withheld, self._real_calls(ahead)) == len(withheld)
+        ahead = [line for line in self._playback.calls_from_step() if line.actor == "agent"]
+        came_next = in_common(withheld, ahead) == len(withheld)
         for line in withheld:
             if came_next or not may_have_written(line, self._episode.pack):
                 await self._episode.call(line.tool, line.args)
-
-    def _real_calls(self, items: Sequence[Item]) -> list[TraceLine]:
-        return [self._replayer.real(item) for item in items if isinstance(item, TraceLine)]
 
     def _is_detour(self, item: Item) -> bool:
         """A call that is none of a reference's steps, as it is down to what a sweep planted."""
@@ -145,48 +129,15 @@ class Takeover(Handover):
 
     def _begins_the_episode(self, speaks: bool) -> bool:
         """With no move yet made, only the first one shows whether the held words are replaced."""
-        return not agents_moves(self._played) and (speaks or self._places.is_past_end)
+        return not agents_moves(self._playback.played) and (speaks or self._places.is_past_end)
 
     async def _bring_to_agents_turn(self) -> None:
-        await self._replay_to(self._places.agents_turn)
-        seen = [item for item in self._played if not is_call(item, "user")]
+        await self._playback.play_to(self._places.agents_turn)
+        seen = [item for item in self._playback.played if not is_call(item, "user")]
         if seen and is_words(seen[-1], "agent"):  # A script had the user act, and never speak.
             if (reply := await self._dialogue.answer()) is not None:
-                self._played.append(Message(role="user", text=reply, after_step=0))
+                self._playback.played.append(Message(role="user", text=reply, after_step=0))
         elif self._dialogue.user_has_gone:
             self._episode.stop(Stop.USER_ENDED)
-        self.past = list(self._played)
+        self.past = list(self._playback.played)
         self._catching_up = CatchingUp(agents_moves(self.past))
-
-    async def _play_the_rest(self) -> None:
-        self.how = "recording"
-        await self.replay_all_before_step()
-        for item in self._items[self._replayed :]:
-            if isinstance(item, Message):
-                self._replayer.say(item)
-            else:
-                await self._replayer.call_unchecked(item)
-        self._episode.stop(self._recording.stop, self._recording.detail)
-
-    async def _replay_to(self, place: int) -> None:
-        try:
-            with self._episode.clock.paused():
-                for item in self._items[self._replayed : place]:
-                    self._played.append(await self._again(item))
-                    self._replayed += 1
-        except Diverged as diverged:
-            raise self._fault(diverged) from None
-
-    async def _again(self, item: Item) -> Item:
-        if isinstance(item, TraceLine):
-            return await self._replayer.call(item)
-        if item.role == "user":
-            await self._dialogue.recall(self._replayer.real(item))
-        return self._replayer.say(item)
-
-    def _fault(self, diverged: Diverged) -> Fault:
-        """Recorded as well as raised, since an agent may swallow the exception."""
-        recorded = [self._replayer.real(line) for line in self._recording.trace]
-        detail = explained(diverged, self._episode, recorded)
-        self._episode.stop(Stop.PREFIX_DIVERGED, detail)
-        return Fault(Stop.PREFIX_DIVERGED, detail)

@@ -22,9 +22,12 @@ class Origin:
     entry: Entry
     recording: Recording
     step: int
+    inexact: bool
 
     @classmethod
-    def read(cls, path: Path, episode: str, step: int, *, flag: str = "--at") -> "Origin":
+    def read(
+        cls, path: Path, episode: str, step: int, *, inexact: bool = False, flag: str = "--at"
+    ) -> "Origin":
         run = RunFolder(path)
         if run.manifest.agent_program:
             raise InputError(
@@ -43,7 +46,7 @@ class Origin:
         entry = next((one for one in run.plan() if one.episode_id == result.episode_id), None)
         if entry is None:
             raise damaged(path / PLAN, f"it lacks {result.episode_id}")
-        return cls(run, result, entry, recording, step)
+        return cls(run, result, entry, recording, step, inexact)
 
     @property
     def point(self) -> ForkPoint:
@@ -55,6 +58,7 @@ class Origin:
             episode_id=self.result.episode_id,
             step=self.step,
             digest=hashing.digest(record),
+            inexact=self.inexact,
         )
 
 
