@@ -42,7 +42,7 @@ class Seat(ReportsUsage):
 
     @functools.cached_property
     def history(self) -> list[dict[str, Any]]:
-        """In a fork, all that was said and done so far, as OpenAI's chat messages. Else empty."""
+        """What was said and done before a fork, as OpenAI's chat messages. Otherwise empty."""
         self._dialogue.handover.note_informed()
         return self._dialogue.handover.chat()
 

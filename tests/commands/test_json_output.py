@@ -106,6 +106,7 @@ CASES = [
     ("suite", "suite suite.yaml", NightReport),
     ("rescore", "rescore run --out rescored", Summary),
     ("replay", "replay run", Replay),
+    ("fork", "fork run plain --at 1 --out forked", Summary),
     ("why", "why run", Causes),
     ("merge", "merge shard --out merged", Summary),
     ("merge (gates)", "merge shard --out gated --baseline run", GatedSummary),

@@ -76,7 +76,7 @@ class _Offered:
 
     @functools.cached_property
     def history(self) -> list[dict[str, Any]]:
-        """In a fork, all that was said and done so far, as OpenAI's chat messages. Else empty."""
+        """What was said and done before a fork, as OpenAI's chat messages. Otherwise empty."""
         self._connection.tell(Informed())
         return self._connection.opening.history
 
