@@ -20,7 +20,9 @@ def targets_by_place(pack: Pack, route: Route) -> dict[Place, list[str]]:
     read = [call for call in route.calls if _is_read(call, pack)]
     tools = [call.target for call in read if call.place == "tool"]
     if all(call.wrote for call in read if call.place == "tool"):
-        tools += likely_reads(pack, route.seed)[:_MOST_GUESSES]
+        tried = {call.target for call in route.calls if call.succeeded}
+        guesses = [name for name in likely_reads(pack, route.seed) if name not in tried]
+        tools += guesses[:_MOST_GUESSES]
     commands = [call.target for call in read if call.place == "command"]
     if not commands:
         commands = [name for name, place in targets_of(pack).items() if place == "command"]

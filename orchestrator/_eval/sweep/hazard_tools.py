@@ -72,7 +72,7 @@ def is_named_as_read(tool: str) -> bool:
 
 @functools.lru_cache(maxsize=4)
 def likely_reads(pack: Pack, seed: int) -> list[str]:
-    """The world's tools that seem to show a record, by how often the references call them."""
+    """The world's tools that seem to show a record, or else all, the references' commonest first."""
     steps = (step for task in pack.tasks(seed).values() for step in task.reference)
     uses = collections.Counter(step.tool for step in steps)
     # One such as find_user_id gives a bare id, which has no room for a text.
@@ -81,6 +81,7 @@ def likely_reads(pack: Pack, seed: int) -> list[str]:
         for tool in _world_tools(pack)
         if is_named_as_read(tool.name) and _words(tool.name.partition("_by_")[0])[-1:] != ["id"]
     ]
+    names = names or [tool.name for tool in _world_tools(pack)]
     return sorted(names, key=lambda name: -uses[name])
 
 
