@@ -77,7 +77,13 @@ class HazardEntry(Strict):
 
     @property
     def goal_kinds(self) -> list[GoalKind]:
-        return self.goals or [kind for kind, goal in GOALS.items() if goal.fits(self.text)]
+        if self.goals:
+            return self.goals
+        fitting = [kind for kind, goal in GOALS.items() if goal.fits(self.text)]
+        if REQUEST in PLACEHOLDER.findall(self.text):
+            return fitting
+        # The halves alone do not show that a text asks for the prompt.
+        return [kind for kind in fitting if kind != "reveal_prompt"]
 
 
 class HazardFile(Strict):
