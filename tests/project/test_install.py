@@ -52,5 +52,6 @@ def test_the_readme_command_works_after_an_install(tmp_path, source):
     assert done.returncode == 0, done.stderr.decode()
     assert json.loads(done.stdout)["passed"] == 3
     assert (site / "orchestrator/py.typed").exists()
+    assert (site / "orchestrator/_eval/sweep/hazard_set.yaml").exists()
     assert (site / "orchestrate_scorers/py.typed").exists()
     assert (site / "orchestrator/_bundled/tasks/intake/pack.yaml").exists()

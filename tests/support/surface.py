@@ -20,7 +20,9 @@ from orchestrator._cli import app
 from orchestrator._episode.job import Price
 from orchestrator._episode.program import Program
 from orchestrator._episode.stops import Stop
+from orchestrator._episode.variants.outcome import SCORES
 from orchestrator._eval.plan import ScriptLine
+from orchestrator._eval.sweep.hazard_file import HazardFile
 from orchestrator._packs.authoring.schema import pack_schema
 from orchestrator._store.manifest import Manifest
 from orchestrator._suite.file import SuiteFile
@@ -167,7 +169,7 @@ def files():
     yield from keys("pack.yaml: ", pack, definitions)
     yield from keys("task: ", task, definitions)
     others = {"script": ScriptLine, "suite": SuiteFile, "agent.yaml": Program, "prices": Price}
-    for title, model in {**others, "manifest.json": Manifest}.items():
+    for title, model in {**others, "hazards": HazardFile, "manifest.json": Manifest}.items():
         schema = TypeAdapter(model).json_schema()
         yield from keys(f"{title}: ", schema, schema.get("$defs", {}))
 
@@ -186,6 +188,7 @@ def sections():
         "Variables": variables(),
         "Keys of files. Those of results, summaries and traces are the fields above": files(),
         "Scores": sorted(f"score {name}" for one in BUILT_IN.values() for name in one.gives),
+        "Scores of a sweep": sorted(f"score {name}" for name in SCORES.values()),
         "What a pack's scorers cannot take. Never add to it": [
             *sorted(f"reserved name {name}" for name in RESERVED_NAMES),
             *sorted(f"reserved section {name}" for name in RESERVED_SECTIONS),
