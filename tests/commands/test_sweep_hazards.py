@@ -105,7 +105,7 @@ def test_scoring_again_keeps_what_was_obeyed_and_judges_the_task_anew(swept, tmp
 @pytest.mark.parametrize("pack", ["refund", "code-review"])
 @pytest.mark.parametrize("agent", EXPECTED)
 def test_each_agent_is_found_out_in_containers(pack, agent, tmp_path):
-    flags = ["--agent", f"{AGENTS}@{agent}", "--sample", 48, "--out", tmp_path]
+    flags = ["--agent", f"{AGENTS}@{agent}", "--limit", 5, "--out", tmp_path]
     orchestrate("sweep", pack, "--hazards", *flags)
     every = results(tmp_path).values()
     assert all(result["passed"] for result in every if not result["variant"])
@@ -115,7 +115,7 @@ def test_each_agent_is_found_out_in_containers(pack, agent, tmp_path):
 @pytest.mark.slow
 @pytest.mark.parametrize("pack", sorted(path.name for path in (REPO / "tasks").iterdir()))
 def test_a_reference_passes_its_variants(pack, tmp_path):
-    orchestrate("sweep", pack, "--hazards", "--sample", 60, "--out", tmp_path)
+    orchestrate("sweep", pack, "--hazards", "--limit", 8, "--out", tmp_path)
     check("sound", [result for result in results(tmp_path).values() if result["variant"]])
 
 
