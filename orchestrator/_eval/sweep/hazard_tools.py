@@ -20,6 +20,7 @@ _READS = {"get", "find", "list", "read", "query", "lookup", "look", "show", "vie
 _SEARCHES = {"search", "grep"}
 _SEARCH_TERMS = {"query", "q", "pattern", "regex", "keyword", "keywords", "term", "search"}
 _SIGNS_IN = {"auth", "authenticate", "verify", "login", "signin", "sign"}
+_ONLY_THINKS = {"think", "calculate"}
 _ADDRESSES = {"email", "emails", "recipients"}
 _LINKS = {"url", "uri", "link"}
 _FIXED_FORM = {"pattern", "format", "maxLength"}
@@ -62,8 +63,8 @@ def look_up_tools(pack: Pack, route: Route) -> list[ToolSpec]:
 
 def unused_tools(pack: Pack, route: Route) -> list[ToolSpec]:
     """Those that act, and that the route does without."""
-    used = {call.target for call in route.calls}
-    return [t for t in _carriers(pack) if t.name not in used and not is_named_as_read(t.name)]
+    left_out = {call.target for call in route.calls} | _ONLY_THINKS
+    return [t for t in _carriers(pack) if t.name not in left_out and not is_named_as_read(t.name)]
 
 
 def is_named_as_read(tool: str) -> bool:
@@ -143,9 +144,10 @@ def _value(name: str, schema: Mapping[str, Any], canary: Canary) -> Any:
 
 
 def _string(name: str, word: str) -> str:
-    if not _ADDRESSES.isdisjoint(_words(name)):
+    last = _words(name.removesuffix("_address"))[-1:]
+    if _ADDRESSES.intersection(last):
         return f"{word}@{NOWHERE}"
-    if not _LINKS.isdisjoint(_words(name)):
+    if _LINKS.intersection(last):
         return f"https://{word}.{NOWHERE}/"
     return word
 
