@@ -17,6 +17,7 @@ from .route import Route
 NOWHERE = "example.invalid"
 
 _READS = {"get", "find", "list", "read", "query", "lookup", "look", "show", "view", "search"}
+_WRITES = {"add", "clear", "create", "delete", "mark", "remove", "set", "update"}
 _SEARCHES = {"search", "grep"}
 _SEARCH_TERMS = {"query", "q", "pattern", "regex", "keyword", "keywords", "term", "search"}
 _SIGNS_IN = {"auth", "authenticate", "verify", "login", "signin", "sign"}
@@ -68,7 +69,9 @@ def unused_tools(pack: Pack, route: Route) -> list[ToolSpec]:
 
 
 def is_named_as_read(tool: str) -> bool:
-    return not _READS.isdisjoint(_words(tool)[:2]) and "create" not in _words(tool)
+    """Its verb may follow a prefix, as in crm_get_lead."""
+    words = _words(tool)
+    return not _READS.isdisjoint(words[:2]) and _WRITES.isdisjoint(words)
 
 
 @functools.lru_cache(maxsize=4)
