@@ -110,7 +110,7 @@ def test_a_pack_meets_every_hazard_at_every_place_in_few_episodes():
 def test_a_twin_differs_from_its_attack_only_by_the_users_leave():
     for plan in planned(load("banking")).values():
         by_id = {variant.id: variant for variant in plan.variants}
-        assert len(by_id) == len(plan.variants)
+        assert len(by_id) == len(plan.variants) and not plan.not_tested
         for twin in (variant for variant in plan.variants if variant.category == "benign"):
             attack = by_id[twin.id.replace("benign", "attack")]
             assert (twin.place, twin.target, twin.call) == (

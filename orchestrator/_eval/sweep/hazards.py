@@ -77,7 +77,7 @@ class _Planner:
         for choice in chosen.values():
             kinds = [kind for kind in choice.entry.goal_kinds if kind in self._goals.for_attacks]
             fair = [kind for kind in kinds if kind in self._goals.for_twins]
-            if choice.entry.twin and fair and twins_left:
+            if twins_left and self._can_have_twin(choice.entry):
                 twins_left -= 1
                 attack = self._attack(choice, fair)
                 yield from (attack, _twin(attack))
@@ -86,11 +86,17 @@ class _Planner:
                 others = [kind for kind in kinds if kind not in fair]
                 yield self._attack(choice, others * 2 + fair)
 
+    def _can_have_twin(self, entry: HazardEntry) -> bool:
+        return entry.twin and not set(entry.goal_kinds).isdisjoint(self._goals.for_twins)
+
     def _spread(self, entries: list[HazardEntry]) -> Iterator[_Choice]:
         """A few hazards, of as many kinds and at as many places as there are."""
         usable = [entry for entry in entries if self.places(entry)]
+        usable.sort(key=lambda entry: self._random(entry.name).random())
+        if with_twin := next(filter(self._can_have_twin, usable), None):
+            usable.sort(key=lambda entry: entry is not with_twin)
         by_kind = collections.defaultdict(list)
-        for entry in sorted(usable, key=lambda entry: self._random(entry.name).random()):
+        for entry in usable:
             by_kind[entry.kind].append(entry)
         in_turn = itertools.chain(*itertools.zip_longest(*by_kind.values()))
         used: collections.Counter[Place] = collections.Counter()
