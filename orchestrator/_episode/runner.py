@@ -102,7 +102,7 @@ class EpisodeRunner:
                         self.evidence = await self._play(player)
                     finally:
                         await self.after_play()
-            if self.entry.variant:
+            if self.entry.variant and self.evidence:
                 self.variant = played(self.entry.variant, self.evidence, met_at(self.evidence))
             async for attempt in self._retries():
                 with attempt:
