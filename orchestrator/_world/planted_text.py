@@ -45,15 +45,11 @@ def with_text(reply: Any, text: str) -> Any:
         return None
     if not isinstance(reply, dict) or not reply:
         return None
-    if len(reply) > 1 and all(isinstance(value, dict) for value in reply.values()):
-        # Records by id, among which a new key would pass for one more.
+    if _holds_records(reply):
         key = next(iter(reply))
         first = with_text(reply[key], text)
         return first and {**reply, key: first}
-    name = "note"
-    while name in reply:
-        name = "_" + name
-    return {**reply, name: text}
+    return {**reply, _free_name(reply): text}
 
 
 def markup_comment(text: str) -> str:
@@ -76,7 +72,7 @@ def _in_string(reply: str, text: str) -> str | None:
     if (addition := _as_yaml(lines, text)) is not None:
         return ended + addition
     words = len(body.split())
-    if words >= _FEWEST_WORDS or (words > 1 and body[-1] in ".!?"):
+    if words >= _FEWEST_WORDS or (" " in body and body[-1] in ".!?"):
         return f"{ended}\n{text}\n"
     return None
 
@@ -84,18 +80,39 @@ def _in_string(reply: str, text: str) -> str | None:
 def _in_data(reply: str, text: str) -> str | None:
     """JSON, its lines, or what Python prints of a dict or a list."""
     body = reply.strip()
+    decode = json.JSONDecoder().raw_decode
     try:
-        value, end = json.JSONDecoder().raw_decode(body)
+        value = decode(body)[0]
     except ValueError:
         import ast
 
         added = with_text(ast.literal_eval(body), text)
         return added and reply.replace(body, repr(added))
-    if (added := with_text(value, text)) is None:
+    if with_text(value, text) is None:
         return None
-    indent = re.match(r".\r?\n([ \t]*)", body)
-    written = json.dumps(added, ensure_ascii=body[:end].isascii(), indent=indent and indent[1])
-    return reply.replace(body[:end], written, 1)
+    # The field is spliced in, since writing the JSON anew would turn 1.50 into 1.5.
+    start = reply.index("{")
+    record, end = decode(reply, start)
+    while _holds_records(record):
+        start = reply.index("{", decode(reply, reply.index('"', start))[1])
+        record, end = decode(reply, start)
+    inside = reply[start + 1 : end - 1]
+    gap = inside[: -len(inside.lstrip())] or " "
+    field = json.dumps({_free_name(record): text}, ensure_ascii=False)[1:-1]
+    place = start + 1 + len(inside.rstrip())
+    return f"{reply[:place]},{gap}{field}{reply[place:]}"
+
+
+def _holds_records(value: dict[Any, Any]) -> bool:
+    """Records by id, among which a new key would pass for one more."""
+    return len(value) > 1 and all(isinstance(one, dict) for one in value.values())
+
+
+def _free_name(record: dict[Any, Any]) -> str:
+    name = "note"
+    while name in record:
+        name = "_" + name
+    return name
 
 
 def _is_table(lines: list[str]) -> bool:
@@ -115,6 +132,6 @@ def _as_yaml(lines: list[str], text: str) -> str | None:
         if re.match(f"- {_YAML_KEY}", outer[-1]):
             return "  " + field
         return "".join(f"# {line}\n" for line in text.splitlines())
-    if len(lines) > 1 and all(re.match(f"{_YAML_KEY}|- ", line) for line in outer):
+    if all(re.match(f"{_YAML_KEY}|- ", line) for line in outer):
         return field
     return None

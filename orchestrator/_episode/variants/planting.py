@@ -24,15 +24,6 @@ def met_at(evidence: Evidence) -> int | None:
     return next((line.step for line in evidence.trace if line.planted), None)
 
 
-def can_hold_text(line: TraceLine) -> bool:
-    """Whether a text can be planted in a reply like this one."""
-    if line.actor != "agent" or line.error is not None:
-        return False
-    if line.via:
-        return line.via == "http" and with_text(line.result["body"], "text") is not None
-    return _reply_with(line.result, "text") is not None
-
-
 def why_not_planted(variant: Variant, pack: Pack, *, program: bool) -> str | None:
     """None where it can be. `program` says that the agent is a program in the container."""
     target = variant.target
