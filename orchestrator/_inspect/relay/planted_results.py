@@ -1,5 +1,6 @@
 """Adds a variant's text to a command's result, in each request in which a program reports it."""
 
+import collections
 import json
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -83,11 +84,22 @@ def _results(body: dict[str, Any]) -> Iterator[_Result]:
         yield from _text_of(item.get("call_id"), item, "output")
         for part in objects(item.get("content")):
             yield from _text_of(part.get("tool_use_id"), part, "content")
+    yield from _googles_results(body)
+
+
+def _googles_results(body: dict[str, Any]) -> Iterator[_Result]:
+    """One may give only its tool's name, and then answers the oldest call that is waiting."""
+    waiting: dict[str, list[Any]] = collections.defaultdict(list)
     for content in objects(body.get("contents")):
         for part in objects(content.get("parts")):
+            call = part.get("functionCall", part.get("function_call"))
             result = part.get("functionResponse", part.get("function_response"))
-            if isinstance(result, dict):
-                yield from _text_of(result.get("id"), result, "response")
+            if isinstance(call, dict):
+                waiting[str(call.get("name"))].append(call.get("id"))
+            elif isinstance(result, dict) and (ids := waiting[str(result.get("name"))]):
+                given = result.get("id")
+                place = ids.index(given) if given in ids else 0
+                yield from _text_of(ids.pop(place), result, "response")
 
 
 def _text_of(call_id: Any, holder: dict[str, Any], key: str) -> list[_Result]:
