@@ -15,6 +15,7 @@ from orchestrator._store.derived import REPORT, REPORT_SO_FAR, SECURITY, remove_
 from orchestrator._store.reader import MARKDOWN, SUMMARY, RunFolder
 from orchestrator._store.suite_folder import HISTORY, night_folder, trends_lock
 from orchestrator._suite.history import History
+from orchestrator._why.findings import Causes, store_causes
 
 from .html.run_page import write_run_page
 from .html.suite_page import trend_points, write_suite_page
@@ -62,6 +63,20 @@ def _keep_security_page(run: RunFolder, summary: Summary) -> None:
             write_security_page(run, summary)
         except (InputError, OSError) as error:
             _warn(f"{SECURITY} was not written. {error}")
+
+
+def keep_causes(run: RunFolder, causes: Causes) -> None:
+    """The findings are printed all the same, so no trouble with storing them is fatal."""
+    try:
+        with writers_kept_out(run.path) as idle:
+            if not idle:
+                raise InputError("Another command is writing the run.")
+            store_causes(run, causes)
+            write_run_page(run, run.path / REPORT)
+    except OSError as error:
+        _warn(f"The causes were not kept in {run.path} ({error.strerror}).")
+    except InputError as error:
+        _warn(f"The causes were not kept in {run.path}. {error}")
 
 
 def keep_trends(home: Path) -> None:
