@@ -1,12 +1,14 @@
 """From any step, the recorded agent gives the original hashes, whatever form it takes."""
 
+import itertools
+
 import pytest
 
 from orchestrate_scorers import workspace
 from orchestrator._packs.masks import task_masker
 from orchestrator._packs.pack import Pack
 from orchestrator._store.reader import RunFolder
-from tests.support.cli import orchestrate
+from tests.support.cli import orchestrate, write_lines
 from tests.support.forking import RECORDING, REFERENCE, forker, function_of, hashes
 
 PACKS = ["airline", "banking", "intake", "refund", "student-aid", "telecom"]
@@ -68,3 +70,42 @@ def test_in_containers(pack, tmp_path):
     longest = max(Pack(pack).tasks(0).values(), key=lambda task: len(task.reference))
     orchestrate("eval", pack, "--tasks", longest.id, "--out", tmp_path)
     assert check_every_step(tmp_path, lambda _, ways: ways) >= 24
+
+
+def mutants(task):
+    """The reference with one call dropped, or replaced by a call to no tool."""
+    steps = [step.model_dump(exclude_defaults=True) for step in task.reference]
+    for place in (place for place, step in enumerate(steps) if "tool" in step):
+        for name, instead in (("dropped", []), ("wrong", [{"tool": "no_such_tool"}])):
+            yield f"{name} {place}", [*steps[:place], *instead, *steps[place + 1 :]]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("pack", PACKS)
+def test_a_corrected_agent_passes_from_the_step_of_the_mistake(pack, tmp_path):
+    tasks = list(Pack(pack).tasks(0).values())
+    tasks = {task.id: task for task in tasks[:: len(tasks) // 2][:2]}
+    lines = [
+        {"task_id": task.id, "case": case, "steps": steps}
+        for task in tasks.values()
+        for case, steps in [("sound", [s.model_dump() for s in task.reference]), *mutants(task)]
+    ]
+    script, run = write_lines(tmp_path / "script.jsonl", lines), tmp_path / "run"
+    orchestrate("eval", pack, "--script", script, "--runtime", "process", "--out", run)
+    folder, still_failing = RunFolder(run), []
+    failures = [result for result in folder.results() if not result.passed]
+    with forker(run) as fork:
+        for result in failures:
+            made, right = (
+                [(line.tool, line.args) for line in folder.trace(name)]
+                for name in (result.episode_id, f"{result.task_id}.1")
+            )
+            pairs = enumerate(itertools.zip_longest(made, right), 1)
+            step = next(step for step, (one, other) in pairs if one != other)
+            steps = tasks[result.task_id].reference
+            for way, agent in enumerate([REFERENCE, steps, function_of(steps)]):
+                if not fork(result.episode_id, step, agent).verdict.passed:
+                    still_failing.append((result.task_id, result.case, step, way))
+    print(f"{pack}: {len(failures)} failures forked")
+    assert failures
+    assert not still_failing
