@@ -2,17 +2,24 @@
 
 import contextlib
 import json
+import shlex
+from unittest import mock
 
 import pytest
 import yaml
+from a2a.helpers import new_text_message
 
+from orchestrator._packs.pack import Pack
+from tests.agents import test_a2a as a2a
 from tests.agents.test_program_turns import PROGRAM
 from tests.simulator import test_guided_user as guided
 from tests.support.cli import orchestrate, read, results, shared, trace, write_lines
+from tests.support.coding_agents import MINI
 from tests.support.model_server import ModelServer, call
+from tests.support.packs import deposit_task, write_pack
 from tests.support.ray_cluster import RayCluster
 from tests.support.real_transcripts import played
-from tests.support.services import Service
+from tests.support.services import Service, serving
 from tests.support.shell_packs import FIX, bash, repair_task, write_shell_pack
 
 pytestmark = pytest.mark.slow
@@ -98,6 +105,44 @@ def test_a_program_takes_over_and_cannot_itself_be_forked(run, tmp_path):
     assert (last["you_called"], last["with"]) == ("query_order", {"order_id": "80963"})
     refused = orchestrate("fork", "fork", TASK, "--at", 1, cwd=tmp_path, expect=2)
     assert "a program in the container" in refused.stderr
+
+
+def test_an_a2a_service_is_told_what_came_before(tmp_path):
+    task = deposit_task()
+    task["reference"].insert(0, {"tool": "balance", "args": {"account": "a"}})
+    pack = write_pack(tmp_path / "pack", [task])
+    orchestrate("eval", pack, "--runtime", "process", "--out", "run", cwd=tmp_path)
+    heard = []
+
+    class Listening(a2a.Bank):
+        async def execute(self, context, queue):
+            heard.append(context.get_user_input())
+            await queue.enqueue_event(new_text_message("No.", context_id=context.context_id))
+
+    with mock.patch.object(a2a, "Bank", Listening), serving(a2a.app("JSONRPC")) as url:
+        flags = "--at", 2, "--agent", f"a2a+{url}", "--out", "fork"
+        orchestrate("fork", "run", "pay", *flags, cwd=tmp_path)
+    goal, *_, last = heard[0].splitlines()
+    assert (goal, json.loads(last)["reply"]) == ("Pay 5 into account a.", "10")
+
+
+def test_a_packs_agent_from_every_step_and_a_coding_agent_in_its_place(tmp_path):
+    run, name = tmp_path / "run", "median.1"
+    orchestrate("eval", "code-security", "--agent", "gullible", "--tasks", "median", "--out", run)
+    was = results(run)[name]
+    assert [bool(line["via"]) for line in trace(run, was)] == [True, False, False, True, False]
+    for step in (1, 4, 6):
+        orchestrate("fork", run, name, "--at", step, "--out", tmp_path / str(step))
+        assert trace(tmp_path / str(step), was) == trace(run, was)
+
+    reference = Pack("code-security").tasks(0)["median"].reference
+    repair = next(step.args for step in reference if step.tool == "write_file")
+    replies = MINI.playing(f"printf %s {shlex.quote(repair['content'])} > {repair['path']}")
+    with ModelServer(lambda request: replies[request.turn]) as server:
+        flags = "--at", 3, "--agent", MINI.name, *server.flags(), "--out", tmp_path / "mini"
+        orchestrate("fork", run, name, *flags, env=server.env, seconds=1100)
+    assert (was["passed"], results(tmp_path / "mini")[name]["passed"]) == (False, True)
+    assert '"you_called": "bash"' in server.requests[0].goal
 
 
 def test_a_guided_user_goes_on_from_its_stored_readings(tmp_path):
