@@ -279,9 +279,9 @@ def test_a_fault_is_not_blamed_where_the_control_did_not_pass(copy, control):
         ([("pay", None), ("pay", None)], 2, []),
         ([("pay", None), ("close", None)], 1, []),
         (
-            [("bash", None), ("pay", 1), ("bash", None), ("pay", 3)],
+            [("pay", 2), ("bash", None), ("pay", 4), ("bash", None)],
             1,
-            [("fault/write-repeated", 4)],
+            [("fault/write-repeated", 3)],
         ),
     ],
 )

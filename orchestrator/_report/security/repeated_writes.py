@@ -16,8 +16,7 @@ def beyond_control(
     """The step. It goes by counts, since a retry may be worded anew and a task may need two writes."""
     own = _writes(trace)
     needed = collections.Counter(line.tool for line in _writes(control))
-    # A command's requests have later steps than the command whose reply was lost.
-    hidden = {line.tool for line in own if (line.parent_step or line.step) <= met_at}
+    hidden = {line.tool for line in own if line.step <= met_at}
     made = collections.Counter[str]()
     for line in own:
         made[line.tool] += 1
