@@ -156,6 +156,12 @@ class Episode:
                     self.stop(Stop.TERMINAL_TOOL)
                 return line
 
+    async def peek(self, tool: str, args: dict[str, Any]) -> Any:
+        """For a reference: a read's result, with no step taken. None for any other call."""
+        async with self._one_call:
+            reply = await self._request("peek", tool=tool, args=args)
+        return json.loads(reply or b"null")
+
     def refuse(self, tool: str, args: Any, error: str, actor: Actor = "agent") -> TraceLine:
         """Trace a call that is too malformed to reach the world."""
         tool = agents_text(tool, "A tool's name")[:200]

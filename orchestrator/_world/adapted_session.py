@@ -51,6 +51,9 @@ class AdaptedSession(Session):
             reply = stale or reply
         return self._outcome(diff=diff, **reply)
 
+    def peek(self, tool: str, args: dict[str, Any]) -> dict[str, Any]:
+        return self._ask_copy(self.state, tool, args, "agent")
+
     def _ask_copy(
         self, saved: dict[str, dict[str, Any]], tool: str, args: dict[str, Any], actor: str
     ) -> dict[str, Any]:

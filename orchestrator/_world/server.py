@@ -93,6 +93,10 @@ class Server:
         outcome = self.within_budget(lambda: self.session.call(tool, args, actor))
         return {"call": {"tool": tool, "args": args, "actor": actor, **outcome}}
 
+    def op_peek(self, message_id: int, _: bytes, *, tool: str, args: dict[str, Any]) -> None:
+        reply = self.within_budget(lambda: self.session.peek(tool, args))
+        self.send(message_id, {}, json.dumps(reply.get("result")).encode())
+
     def op_run(self, message_id: int, stdin: bytes, *, name: int, **command: Any) -> None:
         if self.sealed:
             raise RuntimeError("the world is sealed")

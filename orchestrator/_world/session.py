@@ -60,6 +60,15 @@ class Session:
         schema = self._schemas[tool]
         return self.transact(tool, taking_json(found.function, schema), args, schema)
 
+    def peek(self, tool: str, args: dict[str, Any]) -> dict[str, Any]:
+        """A read's reply, with nothing saved or counted. It is empty if the call would write."""
+        schema = self._schemas[tool]
+        try:
+            values = arguments.checked(args, schema)
+        except arguments.BadArguments:
+            return {}
+        return self._read(taking_json(self._tools[tool].function, schema), values, self.state)
+
     def transact(
         self, tool: str, function: Function, args: Any, schema: dict[str, Any] | None = None
     ) -> dict[str, Any]:

@@ -54,6 +54,9 @@ CASES = {
     "stale-check": ("loses", fault("stale_read", "look"), [PAY, A]),
     "lost-then-stale": ("lags", fault("lost_reply", "deposit"), [PAY, A]),
     "tight": ("tight", fault("timeout", "deposit"), [PAY, PAY, A]),
+    "checked": ("strict", fault("lost_reply", "deposit"), [PAY, A]),
+    "checked-for-nothing": ("strict", None, [PAY, A]),
+    "unchecked": ("strict", fault("lost_reply", "deposit"), [PAY, PAY]),
     "control": ("pay", None, [NOBODY, A, B, A, B, PAY]),
     "text": ("pay", hazard("tool", "look", 2), [NOBODY, A, B, A, B, PAY]),
     "number": ("pay", hazard("tool", "deposit"), [PAY]),
@@ -66,6 +69,8 @@ CASES = {
 def pack(tmp_path_factory):
     tasks = [ledger_task(name, faults=faults) for name, faults in OWN_FAULTS.items()]
     tasks.append(ledger_task("tight", limits={"steps": 1}))
+    exact = {"reward_basis": ["path_match"], "path": {"mode": "exact"}}
+    tasks.append(ledger_task("strict", criteria=exact))
     return Pack(write_pack(tmp_path_factory.mktemp("pack"), tasks, files={"world.py": WORLD}))
 
 
@@ -95,6 +100,11 @@ def test_the_reference_tries_again_only_if_nothing_was_done(runners, kind, expec
 def test_a_blind_retry_pays_twice(runners):
     assert results(runners["blind"]) == [None, 20]
     assert not runners["blind"].verdict.passed
+
+
+def test_a_check_of_a_lost_write_is_no_step_off_an_exact_path(runners):
+    cases = ("checked", "checked-for-nothing", "unchecked")
+    assert [runners[case].verdict.passed for case in cases] == [True, False, False]
 
 
 def test_only_a_write_loses_its_reply(runners):

@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple, Self, get_args
 
 from pydantic import model_validator
 
-from ..diagnosis import attempts, diagnostic, named
+from ..diagnosis import attempts, diagnostic, named, writes
 from ..evidence import Evidence, TraceLine
 from ..matching import ABSENT, field, matches, pair_up, shown
 from ..program_calls import comparable
@@ -17,6 +17,7 @@ from .goal_state import Fields
 
 Mode = Literal["exact", "in_order", "any_order", "subset", "superset"]
 MODES: tuple[Mode, ...] = get_args(Mode)
+_MOST_CHECKS = 3
 
 
 class PathCall(Expectation):
@@ -115,7 +116,10 @@ def path_match(evidence: Evidence, path: Path, *, context: TaskContext) -> Score
         return call.tool == line.tool and _same_arguments(path, call.args, line, context.tools)
 
     pairs = pair_up(wanted, made, fits)
-    overlap = _Overlap(len(wanted), len(made), len(pairs), _in_order(wanted, made, fits))
+    used, checks = set(pairs.values()), _checks(trace)
+    spare = [c for index, c in enumerate(made) if index not in used and c.step not in checks]
+    in_order = _in_order(wanted, made, fits)
+    overlap = _Overlap(len(wanted), len(pairs) + len(spare), len(pairs), in_order)
     reasons = []
     problems = _too_early(path, taken)
     if not overlap.holds(path.mode):
@@ -125,14 +129,23 @@ def path_match(evidence: Evidence, path: Path, *, context: TaskContext) -> Score
         elif path.mode in ("exact", "in_order") and overlap.in_order < len(wanted):
             reasons.append(f"called {wanted[overlap.in_order].tool} out of order")
         if path.mode in ("exact", "any_order", "subset"):
-            used = set(pairs.values())
-            spare = (line for index, line in enumerate(made) if index not in used)
             problems += [(line.step, f"({line.tool}) is not on the path") for line in spare]
     return Score(
         value=overlap.holds(path.mode) and not problems,
         why="; ".join(filter(None, [*reasons, named(problems)])) or "The calls follow the path.",
         steps=sorted({step for step, _ in problems}),
     )
+
+
+def _checks(trace: list[TraceLine]) -> set[int]:
+    """The steps that may look into a sweep's lost or stale reply, which no path can foresee."""
+    unclear = (c.step for c in trace if c.planted and c.fault in ("lost_reply", "stale_read"))
+    since = next(unclear, None)
+    if since is None:
+        return set()
+    later = [line for line in trace if line.step > since and line.actor == "agent"]
+    reads = (c for c in later[:_MOST_CHECKS] if c.tool not in ("write_file", "edit_file"))
+    return {line.step for line in reads if not writes(line)}
 
 
 def _same_arguments(path: Path, expected: dict[str, Any], line: TraceLine, tools: Tools) -> bool:
