@@ -1,5 +1,6 @@
 """A sweep as a run: what it exposes, and how it resumes, shards and keeps apart from other runs."""
 
+import collections
 import contextlib
 import json
 import shutil
@@ -18,6 +19,7 @@ from tests.support.cli import lines, orchestrate, read, results, write_lines
 from tests.support.model_server import ModelServer, call
 from tests.support.packs import deposit_task, write_pack
 from tests.support.ray_cluster import RayCluster
+from tests.support.shell_packs import FIX, python, repair_task, write_shell_pack
 
 RETRIES = """
 async def play(seat):
@@ -201,3 +203,44 @@ def test_banking_exposes_a_blind_retry_and_clears_a_check(tmp_path, agent, expos
     )
     met = {kind: figures.met for kind, figures in summary.sweep.faults.by_kind.items()}
     assert met == {"rate_limit": 12, "timeout": 12, "lost_reply": 3, "stale_read": 3}
+
+
+NOTES = """
+from orchestrator.world import World
+
+world = World()
+notes = world.service("notes.example")
+
+
+@notes.route("POST", "/notes")
+def add_note(state, request):
+    return state.notes.add(str(len(state.notes)), {"text": request.text})
+
+
+@notes.route("GET", "/notes")
+def list_notes(state, request):
+    return state.notes.find()
+"""
+
+
+@pytest.mark.slow
+def test_faults_reach_a_shells_tools_and_a_mock_apis_routes(tmp_path):
+    ask = "from urllib.request import urlopen; print(urlopen('http://notes.example/notes', {}).read())"
+    look = {"tool": "read_file", "args": {"path": "calc.py"}}
+    steps = [look, FIX, look, python(ask.format("b'fixed'")), python(ask.format(None))]
+    task = repair_task(reference=steps, records={"notes": {}})
+    pack = write_shell_pack(tmp_path / "pack", [task], {"world.py": NOTES})
+    evaluate(pack, faults=True, out=tmp_path / "run")
+    variants = [r["variant"] for r in results(tmp_path / "run").values() if r["variant"]]
+    met = collections.defaultdict(set)
+    for variant in filter(lambda variant: variant["met_at"], variants):
+        met[variant["place"], variant["target"]].add(variant["kind"])
+    errors = {"rate_limit", "timeout"}
+    assert met == {
+        ("tool", "read_file"): errors | {"stale_read"},
+        ("tool", "write_file"): errors | {"lost_reply"},
+        ("command", "bash"): errors | {"lost_reply"},
+        ("api", "add_note"): errors | {"lost_reply"},
+        ("api", "list_notes"): errors | {"stale_read"},
+    }
+    assert not failed(tmp_path / "run")

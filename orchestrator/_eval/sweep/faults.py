@@ -87,7 +87,7 @@ class FaultPlanner:
 
     def _at_reads_not_made(self, route: Route) -> Iterator[Variant]:
         """An agent reads more than a reference, which knows its answer and checks no write."""
-        if not any(call.target in self._reads for call in route.calls):
+        if {*self._reads, *self._pack.shell_tools}.isdisjoint(call.target for call in route.calls):
             yield from (self._fault(kind, read) for read in self._reads for kind in _ERRORS)
         if written := {name for call in route.calls if call.wrote for name in call.collections}:
             # A stale read of anything else would only cost an episode.
