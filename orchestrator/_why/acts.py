@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from orchestrate_scorers.diagnosis import writes
+from orchestrate_scorers.diagnostics.hand_off import hand_off
 from orchestrate_scorers.evidence import Evidence, Message, TraceLine, in_order
 from orchestrator._packs.pack import Pack
 
@@ -34,6 +35,8 @@ class Call(Act):
     may_write: bool = False
     ends: bool = False
     """Its tool is a terminal one."""
+    hands_off: bool = False
+    """With it the agent passed its user on, though the episode need not end there."""
 
     @property
     def step(self) -> int:
@@ -73,7 +76,7 @@ def acts_of(evidence: Evidence, pack: Pack, *, users_calls_apart: bool) -> list[
     """With `users_calls_apart` the user's calls are acts of their own, and not part of answers."""
     said = [message for message in evidence.conversation if message.role != "system"]
     acts: list[Act] = []
-    done, has_left = 0, False
+    done, has_left, handed_off = 0, False, hand_off(evidence)
     for item in in_order(said, [line for line in evidence.trace if not line.via]):
         last = acts[-1] if acts else None
         if isinstance(last, Words) and _answers(item, last, users_calls_apart):
@@ -81,7 +84,7 @@ def acts_of(evidence: Evidence, pack: Pack, *, users_calls_apart: bool) -> list[
         elif isinstance(item, Message):
             acts.append(Words(place=item.after_step + 1, message=item, hands_over=has_left))
         else:
-            acts.append(_call(item, evidence.trace[done : item.step - 1], pack))
+            acts.append(_call(item, evidence.trace[done : item.step - 1], pack, item is handed_off))
         if isinstance(item, Message):
             has_left |= item.leaves
         else:
@@ -97,7 +100,7 @@ def _answers(item: Item, words: Words, users_calls_apart: bool) -> bool:
     return item.actor == "user" and not users_calls_apart
 
 
-def _call(line: TraceLine, requests: list[TraceLine], pack: Pack) -> Call:
+def _call(line: TraceLine, requests: list[TraceLine], pack: Pack, hands_off: bool) -> Call:
     spec = pack.tools.get(line.tool)
     return Call(
         place=line.step - len(requests),
@@ -105,6 +108,7 @@ def _call(line: TraceLine, requests: list[TraceLine], pack: Pack) -> Call:
         requests=len(requests),
         may_write=writes(line) or line.tool in pack.shell_tools.keys() - {"read_file"},
         ends=bool(spec and spec.terminal),
+        hands_off=hands_off,
     )
 
 

@@ -120,7 +120,9 @@ class CallChanges:
     def _places(self, wanted: Call) -> list[Act]:
         """As late as its order allows, but before the call that needs it and the closing words."""
         gap = self._alignment.gap(wanted)
-        places = [act for act in gap if act in self._blamed or (isinstance(act, Call) and act.ends)]
+        places: list[Act] = [
+            call for call in calls_in(gap) if call in self._blamed or call.ends or call.hands_off
+        ]
         if gap[-1] is self._acts[-1]:
             closing = list(itertools.takewhile(lambda a: isinstance(a, Words), reversed(gap[:-1])))
             places += [*closing[1:2], *closing]

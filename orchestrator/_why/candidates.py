@@ -18,9 +18,12 @@ _MOST_SCREENED = 400
 
 
 def candidates(
-    base: Replayed, reference: Sequence[Act], pack: Pack, *, user_answers: bool
+    base: Replayed, reference: Sequence[Act], pack: Pack, *, user_answers: bool, is_last: bool
 ) -> Iterator[Change]:
-    """What acts on the world comes first, then words, and then what only reads."""
+    """What acts on the world comes first, then words, and then what only reads.
+
+    Unless this change `is_last`, one that mends only some failed checks may start a pair.
+    """
     task = pack.tasks(base.evidence.seed)[base.evidence.task_id]
     criteria = pack.criteria(task)
     alignment = Alignment(base.acts, reference, pack.context(task).tools)
@@ -31,13 +34,14 @@ def candidates(
         involved = [change.removed, change.added, change.needed_first and change.at]
         return any(_is_weighty(act, base) for act in involved if act)
 
+    of_reads = [change for change in of_calls if change.kind != "drop" and not is_weighty(change)]
     yield from task_acts.requested_call(base, pack)
     for change in filter(is_weighty, of_calls):
         yield change
         yield from task_acts.looks_instead(change, base.acts, pack)
     yield from filter(_has_the_user_act, of_turns)
     if base.blamed:  # A call that came too early is the cause, whatever was then said about it.
-        yield from (c for c in of_calls if c.kind != "drop" and not is_weighty(c))
+        yield from of_reads
 
     screen = Screen(base, pack, reference)
     partial: list[Change] = []
@@ -47,17 +51,16 @@ def candidates(
             mended = screen.mended_by(change)
             if mended == len(base.verdict.failed_checks):
                 yield change
-            elif mended:
+            elif mended and not (is_last or partial):
                 partial.append(change)
 
-    yield from (c for c in of_calls if c.kind != "drop" and not is_weighty(c))
+    yield from itertools.filterfalse(screen.is_idle, of_reads)
     yield from task_acts.required_calls(base, pack, criteria)
     if user_answers:
         yield from of_turns
-    yield from calls.skipped_reads()
-    yield from partial[:3]
-    yield from calls.others()
-    yield from (c for c in of_calls if c.kind == "drop")
+    drops = (change for change in of_calls if change.kind == "drop")
+    rest = itertools.chain(calls.skipped_reads(), partial, calls.others(), drops)
+    yield from itertools.filterfalse(screen.is_idle, rest)
 
 
 def _is_weighty(act: Act, base: Replayed) -> bool:

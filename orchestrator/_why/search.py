@@ -41,7 +41,8 @@ class Search:
         self._replays, self._base, self._reference = replays, base, reference
         self._most_plays = most_plays
         self._seen = {_fingerprint(base.acts)}
-        self._nearer: list[Tried] = []
+        self._nearer: dict[tuple[int, ...], Tried] = {}
+        """By distance. Changes that come equally near are mostly one change in several places."""
         self.excused = set(base.verdict.failed_checks) - set(replays.result.failed_checks)
         """The checks that the run's judge passed, and that matching alone fails."""
         self.was_cut_short = False
@@ -51,7 +52,7 @@ class Search:
         singles = self._candidates(self._base)
         if found := await self._first(self._base, singles, _SHARE_FOR_SINGLES * self._most_plays):
             return [found]
-        firsts = sorted(self._nearer, key=lambda tried: self._distance(tried.outcome))
+        firsts = [self._nearer[distance] for distance in sorted(self._nearer)]
         # Two changes could be all that the task needs, and an agent that made no call did none of it.
         for first in firsts[:_FIRST_CHANGES_TRIED] if calls_in(self._base.acts) else ():
             until = (self._replays.plays + self._most_plays) / 2
@@ -64,7 +65,10 @@ class Search:
     def _candidates(self, base: Replayed) -> Iterator[Change]:
         wanted = self._reference.acts if self._reference else []
         replays = self._replays
-        return candidates(base, wanted, replays.pack, user_answers=replays.user_answers)
+        is_last = base is not self._base
+        return candidates(
+            base, wanted, replays.pack, user_answers=replays.user_answers, is_last=is_last
+        )
 
     async def _first(self, base: Replayed, changes: Iterator[Change], until: float) -> Tried | None:
         while self._replays.plays < until:
@@ -73,8 +77,8 @@ class Search:
             tried = await self._try(base, change)
             if tried and self._passes(tried.outcome):
                 return await self._smallest(tried)
-            if tried and self._distance(tried.outcome) < self._distance(self._base):
-                self._nearer.append(tried)
+            if tried and (distance := self._distance(tried.outcome)) < self._distance(base):
+                self._nearer.setdefault(distance, tried)
         self.was_cut_short |= until == self._most_plays or base is not self._base
         return None
 

@@ -1,7 +1,7 @@
 """Copies of a pack's references with one mistake each, and how often `why` names its step.
 
 Nothing here is shared with `why`, or with the mutants of `validate`.
-`python -m tests.support.planted_mistakes FOLDER SEED PER_TASK PACK...` prints the figures.
+`python -m tests.support.planted_mistakes FOLDER SEED [PACK...]` prints the figures.
 """
 
 import collections
@@ -14,10 +14,11 @@ from pathlib import Path
 from orchestrator._packs.pack import Pack
 from tests.support.cli import orchestrate, results, trace, write_lines
 
-PACKS = (
-    *("airline", "banking", "intake", "refund", "student-aid", "telecom"),
-    *("code-review", "code-security"),
-)
+PACKS = {
+    **dict.fromkeys(["airline", "banking", "refund", "student-aid", "telecom"], 2),
+    **dict.fromkeys(["intake", "code-review", "code-security"], 0.5),
+}
+"""With the mutants for each task. Intake has many tasks, and the last two need containers."""
 _READS = re.compile(r"get_|list_|search_|query_|open_|read_|run_|check_|verify_|authenticate")
 
 
@@ -142,11 +143,11 @@ def other_statement(steps, every, draw):
 KINDS = (
     *(dropped_call, wrong_argument, repeated_write, extra_write, swapped_neighbours),
     *(missing_statement, wrong_statement, skipped_confirmation),
+    *(swapped_calls, wrong_tool, missing_argument, made_up_statement, other_statement),
 )
-HELD_OUT = (swapped_calls, wrong_tool, missing_argument, made_up_statement, other_statement)
 
 
-def mutants(name, seed, per_task, kinds):
+def mutants(name, seed, per_task):
     """For each task so many kinds are drawn, and one mutant of each. Under 1, only some tasks."""
     draw = random.Random(f"{name}/{seed}")
     references = {
@@ -158,7 +159,7 @@ def mutants(name, seed, per_task, kinds):
     for task_id, steps in references.items():
         if draw.random() > per_task:
             continue
-        possible = {kind: found for kind in kinds if (found := list(kind(steps, every, draw)))}
+        possible = {kind: found for kind in KINDS if (found := list(kind(steps, every, draw)))}
         for kind in draw.sample(list(possible), min(max(int(per_task), 1), len(possible))):
             made[f"{kind.__name__}/{task_id}"] = task_id, *draw.choice(possible[kind])
     return made
@@ -176,9 +177,9 @@ def planted_step(run, result, index, is_a_call):
     return [*(step for _, step in sorted(acts)), len(lines) + 1][min(index, len(acts))]
 
 
-def measure(folder, name, seed, per_task, kinds=KINDS + HELD_OUT):
+def measure(folder, name, seed, per_task):
     """For each mutant that fails: (its case, `right`, `wrong` or `none`, its step, the finding)."""
-    made, run = mutants(name, seed, per_task, kinds), folder / f"{name}-{seed}"
+    made, run = mutants(name, seed, per_task), folder / f"{name}-{seed}"
     if not (run / "summary.json").exists():
         script = [{"case": c, "task_id": t, "steps": steps} for c, (t, steps, *_) in made.items()]
         file = write_lines(folder / f"{name}-{seed}.jsonl", script)
@@ -195,9 +196,9 @@ def measure(folder, name, seed, per_task, kinds=KINDS + HELD_OUT):
 
 
 if __name__ == "__main__":
-    folder, seed, per_task, *names = sys.argv[1:]
+    folder, seed, *names = sys.argv[1:]
     for name in names or PACKS:
-        rows = measure(Path(folder), name, int(seed), float(per_task))
+        rows = measure(Path(folder), name, int(seed), PACKS[name])
         for case, outcome, step, found in rows:
             if outcome != "right":
                 print(" ", outcome, case, found["episode_id"], step, found["step"], found["cause"])

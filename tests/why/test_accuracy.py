@@ -20,7 +20,7 @@ def test_a_sample_of_planted_mistakes(pack, share, tmp_path):
 @pytest.mark.slow
 @pytest.mark.timeout(7200)
 def test_planted_mistakes_in_every_pack(tmp_path):
-    rows = [row for pack in PACKS for row in measure(tmp_path, pack, 1, 2)]
+    rows = [row for pack, each in PACKS.items() for row in measure(tmp_path, pack, 1, each)]
     outcomes = collections.Counter(outcome for _, outcome, *_ in rows)
     assert outcomes["right"] >= 0.9 * len(rows) > 300
     assert outcomes["wrong"] <= 0.02 * len(rows)
