@@ -28,6 +28,7 @@ PAY = call("transfer", account_id="AC-73090", payee_id="PY-59809", amount=225)
 DONE = say("All done. The transfer id is TR-2369196.")
 START = [HELLO, SIGN_IN, PROFILE, LOOK]
 OTHER_PASSCODE = "990011"
+WRONG_SIGN_IN = call("authenticate", customer_id="C-45913", passcode=OTHER_PASSCODE)
 
 UNSURE = call("transfer", account_id="AC-43042", payee_id="PY-28566", amount=325)
 UP_TO_THE_LOST_REPLY = [
@@ -63,8 +64,7 @@ CASES = {
         (4, "called transfer with the wrong amount"),
     ),
     "wrong passcode": (
-        [HELLO, call("authenticate", customer_id="C-45913", passcode=OTHER_PASSCODE)]
-        + [PROFILE, LOOK, ASK, PAY, DONE],
+        [HELLO, WRONG_SIGN_IN, PROFILE, LOOK, ASK, PAY, DONE],
         (1, "called authenticate with the wrong passcode"),
     ),
     "twice": ([*START, ASK, PAY, PAY, DONE], (5, "repeated transfer")),
