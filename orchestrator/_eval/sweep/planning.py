@@ -54,7 +54,9 @@ def as_surveyed(prepared: Prepared, play: Play) -> Prepared:
     possible, not_tested = _possible(prepared, survey(prepared, play))
     if not possible:
         raise InputError(
-            " ".join([f"{prepared.pack.root}: nothing can be planted in these tasks.", *not_tested])
+            "\n  ".join(
+                [f"{prepared.pack.root}: nothing can be planted in these tasks.", *not_tested]
+            )
         )
     chosen = possible
     if asked.sample:

@@ -8,6 +8,9 @@ from orchestrator._world import hashing
 
 T = TypeVar("T")
 
+_TASK_LEVEL = 2
+"""Where the task is in a place. The category and the kind come before it."""
+
 
 def drawn(
     items: Sequence[T], count: int, seed: int, place: Callable[[T], tuple[str, str, str, str]]
@@ -23,13 +26,10 @@ def drawn(
     return [item for item, its_place in zip(items, places, strict=True) if its_place in chosen]
 
 
-_TASK_LEVEL = 2
-
-
-def _in_order(places: list[tuple[str, ...]], level: int, seed: int) -> list[tuple[str, ...]]:
+def _in_order(places: Sequence[tuple[str, ...]], level: int, seed: int) -> list[tuple[str, ...]]:
     """Each group of this level is spaced evenly through the order, from a seeded start."""
     if len(places) <= 1:
-        return places
+        return list(places)
     groups = collections.defaultdict(list)
     for place in places:
         groups[place[: level + 1]].append(place)

@@ -137,7 +137,7 @@ def _survey_run(prepared: Prepared, entries: list[Entry], folder: Path) -> Prepa
         placement=asked.placement,
         folders=RunFolders(out=folder),
     )
-    changes = {
+    changes: dict[str, object] = {
         "run_id": stamps.new_identity(prepared.pack)[0],
         "agent": REFERENCE,
         "agent_files": None,
@@ -163,11 +163,12 @@ def _survey_run(prepared: Prepared, entries: list[Entry], folder: Path) -> Prepa
 
 def _route_of(run: RunFolder, result: Result, pack: Pack) -> Route:
     evidence = run.evidence(result)
-    first, last = (evidence.first_files, evidence.last_files) if evidence else (None, None)
+    first = (evidence and evidence.first_files) or {}
+    last = evidence and evidence.last_files
     return Route(
         task=pack.tasks(result.seed)[result.task_id],
         seed=result.seed,
         calls=calls_in(run.trace(result.episode_id), pack),
-        files=first or {},
-        changes_files=bool(changed_paths(first, last)) if first is not None and last else False,
+        files=first,
+        changes_files=bool(last and changed_paths(first, last)),
     )
