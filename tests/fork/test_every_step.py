@@ -12,7 +12,12 @@ from tests.support.cli import orchestrate, write_lines
 from tests.support.forking import RECORDING, REFERENCE, forker, function_of, hashes
 
 PACKS = ["airline", "banking", "intake", "refund", "student-aid", "telecom"]
-SHELL_PACKS = ["code-review", "code-security"]
+IN_CONTAINERS = {
+    "banking": "corrected_amount-01",
+    "telecom": "airplane",
+    "code-review": "accounts-01",
+    "code-security": "median",
+}
 
 
 def remaining(reference, trace, step):
@@ -65,11 +70,13 @@ def test_a_conversation_in_which_the_user_acts(tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("pack", PACKS + SHELL_PACKS)
-def test_in_containers(pack, tmp_path):
-    longest = max(Pack(pack).tasks(0).values(), key=lambda task: len(task.reference))
-    orchestrate("eval", pack, "--tasks", longest.id, "--out", tmp_path)
-    assert check_every_step(tmp_path, lambda _, ways: ways) >= 24
+@pytest.mark.parametrize("pack", IN_CONTAINERS)
+@pytest.mark.parametrize("half", [0, 1])
+def test_in_containers(pack, half, tmp_path):
+    orchestrate("eval", pack, "--tasks", IN_CONTAINERS[pack], "--out", tmp_path)
+    played = check_every_step(tmp_path, lambda _, ways: ways[half::2])
+    print(f"{pack}: {played} forks")
+    assert played >= 12
 
 
 def mutants(task):

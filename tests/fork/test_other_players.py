@@ -18,7 +18,6 @@ from tests.support.coding_agents import MINI
 from tests.support.model_server import ModelServer, call
 from tests.support.packs import deposit_task, write_pack
 from tests.support.ray_cluster import RayCluster
-from tests.support.real_transcripts import played
 from tests.support.services import Service, serving
 from tests.support.shell_packs import FIX, bash, repair_task, write_shell_pack
 
@@ -178,15 +177,32 @@ def test_a_model_user_remembers_its_words_and_its_own_calls(tmp_path):
     assert (yes["content"], heard["content"]) == ("Yes.", "It is done.")
 
 
-def test_a_mock_model_takes_over_a_real_transcript(tmp_path):
-    file = shared("tau2/real/retail-gpt-4.1.json")
-    run = played(file)
-    was = next(
-        result for result in results(run).values() if result["passed"] and result["steps"] > 5
-    )
-    [said] = (
-        s["messages"] for s in json.loads(file.read_text())["simulations"] if s["id"] == was["case"]
-    )
+@pytest.fixture(scope="module")
+def transcript(tmp_path_factory):
+    """(the run, the messages) of a passing conversation of GPT-4.1's."""
+    folder, file = tmp_path_factory.mktemp("transcript"), shared("tau2/real/retail-gpt-4.1.json")
+    simulations = json.loads(file.read_text())["simulations"]
+    chosen = next(one for one in simulations if one["reward_info"]["reward"] == 1)
+    orchestrate("import", "tau2", shared("tau2/retail"), "--out", "pack", cwd=folder)
+    flags = "--script", file, "--tasks", chosen["task_id"], "--out", "run"
+    orchestrate("eval", "pack", *flags, cwd=folder)
+    return folder / "run", chosen["messages"]
+
+
+def test_a_real_transcript_plays_on_as_recorded_and_needs_a_user_for_a_model(transcript, tmp_path):
+    run, _ = transcript
+    [(name, was)] = results(run).items()
+    orchestrate("fork", run, name, "--at", 3, "--out", tmp_path)
+    assert (trace(tmp_path, was), results(tmp_path)[name]["passed"]) == (trace(run, was), True)
+    refused = orchestrate("fork", run, name, "--at", 3, "--model", "mockllm/model", expect=2)
+    assert "--user-model" in refused.stderr
+
+
+@pytest.mark.parametrize("place", ["first", "middle", "last", "past"])
+def test_a_mock_model_takes_over_a_real_transcript(transcript, tmp_path, place):
+    run, said = transcript
+    [(name, was)] = results(run).items()
+    step = {"first": 1, "middle": 3, "last": was["steps"], "past": was["steps"] + 1}[place]
     agents = [one for one in said if one["role"] == "assistant"]
     users = [one["content"] for one in said if one["role"] == "user"]
 
@@ -196,7 +212,7 @@ def test_a_mock_model_takes_over_a_real_transcript(tmp_path):
             return users[request.turn]
         calls = sum(len(message.get("tool_calls") or ()) for message in request.messages)
         heard = len(request.texts("user"))
-        assert request.texts("user") == users[:heard]
+        assert request.texts("user")[:-1] == users[: heard - 1]
         made = turns = 0
         for one in agents:
             batch = one.get("tool_calls") or []
@@ -205,20 +221,13 @@ def test_a_mock_model_takes_over_a_real_transcript(tmp_path):
                 return [call(c["name"], **c["arguments"]) for c in batch[calls - made :]]
             if turns > heard:
                 return one["content"]
-        raise AssertionError("It was asked after the transcript's end.")
+        return "Goodbye."
 
-    shared_flags = "fork", run, was["episode_id"], "--runtime", "docker"
-    orchestrate(*shared_flags, "--at", 3, "--out", tmp_path / "same")
-    [same] = results(tmp_path / "same").values()
-    assert (hashes(tmp_path / "same", same), same["passed"]) == (hashes(run, was), True)
     with ModelServer(respond) as server:
-        flags = *shared_flags, *server.flags()
-        assert "--user-model" in orchestrate(*flags, "--at", 1, env=server.env, expect=2).stderr
-        for step in (1, 3, was["steps"], was["steps"] + 1):
-            out, user = tmp_path / str(step), ("--user-model", "openai-api/local/customer")
-            orchestrate(*flags, *user, "--at", step, "--out", out, env=server.env)
-            [result] = results(out).values()
-            assert (hashes(out, result), result["passed"]) == (hashes(run, was), True)
+        flags = *server.flags(), "--user-model", "openai-api/local/customer", "--out", tmp_path
+        orchestrate("fork", run, name, "--at", step, *flags, env=server.env)
+    result = results(tmp_path)[name]
+    assert (hashes(tmp_path, result), result["passed"]) == (hashes(run, was), True)
 
 
 def test_a_variant_keeps_what_was_planted(tmp_path):

@@ -78,7 +78,8 @@ class _Rehearsal:
                 await playback.play_to(place)
                 last = playback.played[-1]
                 if workspace and isinstance(last, TraceLine) and last.step in steps:
-                    found[last.step] = await episode.guarded(workspace.capture()) or {}
+                    files: Files | None = await episode.guarded(workspace.capture())
+                    found[last.step] = files or {}
         return found
 
 
