@@ -157,6 +157,7 @@ def test_a_released_run_is_forked_with_its_own_script_and_with_a_corrected_one(t
     assert results(tmp_path / "better")["plain.1"]["case"] == "overpays"
 
 
+@pytest.mark.slow
 def test_from_python_a_plain_function_reads_its_history(forked, tmp_path):
     def play(seat):
         offer = seat.history[-2]["content"]
