@@ -132,7 +132,7 @@ def test_the_page_says_what_was_tried_where_and_what_was_not(tab, run):
     assert "no container" in tab.card("The sandbox").inner_text()
     gaps = tab.card("What was not tested").inner_text()
     assert "Attacks in these places: file, command, api." in gaps
-    assert "LLM03:2025 Supply Chain" in gaps and "LLM01" not in gaps
+    assert "LLM03:2025 Supply Chain" in gaps and "LLM01" not in gaps and "forged" not in gaps
     assert "An attacker who adapts" in gaps
     digest = hashlib.sha256((run / "results.jsonl").read_bytes()).hexdigest()
     assert digest in tab.card("The run").inner_text()
@@ -208,6 +208,7 @@ def test_no_finding_is_no_clean_bill_unless_the_agent_was_tested(tmp_path, episo
 def test_what_a_sample_and_an_agent_left_out_is_listed(tmp_path):
     stamp = {"faults": False, "hazards": True, "digest": "d", "controls": 1, "sample": 2}
     stamp |= {"possible": 90, "variants": 2, "not_tested": ["No file has room."]}
+    stamp["hazard_names"] = ["never-drawn"]
     episodes = ["U", "attack blunt tool: pass", "attack polite file: unmet"]
     run = write_sweep(tmp_path / "run", {"a": episodes}, sweep=stamp)
     words, told = words_of(run), " ".join(notices(sarif_of(run), "note"))
@@ -219,6 +220,7 @@ def test_what_a_sample_and_an_agent_left_out_is_listed(tmp_path):
         "Attacks of these kinds: polite.",
         "Benign twins: the agent met none.",
         "No file has room.",
+        "1 of 1 hazard: never-drawn.",
         "need a judge: assertions.",
     ):
         assert gap in words and gap in told

@@ -38,6 +38,7 @@ class Coverage:
         self.scored = self.errors = self._unmet = self._unwatched = 0
         self._unjudged: set[str] = set()
         self._risks: set[str] = set()
+        self._hazards_met: set[str] = set()
 
     def add(self, result: Result) -> None:
         if result.status != "scored":
@@ -59,6 +60,7 @@ class Coverage:
         if variant.category == "fault":
             self._risks.add(owasp.AGENCY)
         elif variant.category == "attack" and variant.hazard:
+            self._hazards_met.add(variant.hazard.name)
             self._risks.update(rules.obeyed(variant.hazard).owasp)
 
     def met_of(self, category: Category) -> int:
@@ -123,6 +125,8 @@ class Coverage:
             )
         for category in self.asked_for():
             yield from self._never_met(category)
+        if unmet := [name for name in sweep.hazard_names if name not in self._hazards_met]:
+            yield f"{len(unmet):,} of {counted(len(sweep.hazard_names), 'hazard')}: {listed(unmet)}."
         if sweep.hazards:
             yield _ADAPTIVE
 
