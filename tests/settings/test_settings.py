@@ -96,7 +96,7 @@ class Asked(Exception):
 
 @pytest.fixture
 def asked(monkeypatch, tmp_path):
-    def stop(settings, *_):
+    def stop(settings, watcher=None, fork=None):
         raise Asked(settings)
 
     monkeypatch.chdir(tmp_path)
