@@ -4,9 +4,12 @@ import dataclasses
 import itertools
 from collections.abc import Iterator, Sequence
 
+from orchestrate_scorers.diagnosis import leaves
+from orchestrator._validate.played import is_named_as_a_read
+
 from .acts import Act, Call, Words, calls_in, words_in
 from .alignment import Alignment
-from .carry import differing, text_with_values, with_values
+from .carry import differing, is_telling, text_with_values, with_values
 from .changes import Change, in_place_of
 
 _PARTNERS_TRIED = 3
@@ -114,7 +117,7 @@ class CallChanges:
             if call.line.tool == wanted.line.tool or call.line.actor != wanted.line.actor:
                 continue
             is_in_its_place = self._alignment.gap(wanted)[:-1] == [call]
-            if is_in_its_place or (_acts(call) and _acts(wanted)):
+            if is_in_its_place or (_acts(wanted) and _are_rivals(call, wanted)):
                 yield in_place_of("replace", call, placed(wanted, call))
 
     def _places(self, wanted: Call) -> list[Act]:
@@ -133,6 +136,15 @@ class CallChanges:
 
 def _acts(call: Call) -> bool:
     return call.may_write or call.ends
+
+
+def _are_rivals(call: Call, wanted: Call) -> bool:
+    """Unrelated writes, one extra and one missing, are two mistakes and not one."""
+    is_a_refused_write = call.line.error is not None and not is_named_as_a_read(call.line.tool)
+    if not (_acts(call) or is_a_refused_write):
+        return False
+    own, others = ([value for _, value in leaves(one.line.args)] for one in (call, wanted))
+    return call.ends or any(is_telling(value) and value in others for value in own)
 
 
 def placed(wanted: Act, at: Act) -> Act:

@@ -43,7 +43,9 @@ def _of_wrong_call(tried: Tried, call: Call, pack: Pack) -> str:
     spec = pack.tools.get(call.line.tool)
     known = spec.parameters.get("properties", {}) if spec else {}
     names = sorted(name for name in changed_arguments(call, change.added) if name in known)
-    return f"{called} {tool} with the wrong {' and '.join(names) or 'arguments'}"
+    *first, last = names or ["arguments"]
+    wrong = f"{', '.join(first)} and {last}" if first else last
+    return f"{called} {tool} with the wrong {wrong}"
 
 
 def _of_missing_call(tried: Tried, call: Call, pack: Pack) -> str:

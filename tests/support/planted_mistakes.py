@@ -16,9 +16,10 @@ from tests.support.cli import orchestrate, results, trace, write_lines
 
 PACKS = {
     **dict.fromkeys(["airline", "banking", "refund", "student-aid", "telecom"], 2),
-    **dict.fromkeys(["intake", "code-review", "code-security"], 0.5),
+    **dict.fromkeys(["code-review", "code-security"], 2),
+    "intake": 0.5,
 }
-"""With the mutants for each task. Intake has many tasks, and the last two need containers."""
+"""With the mutants for each task. Intake has four times the tasks of any other."""
 _READS = re.compile(r"get_|list_|search_|query_|open_|read_|run_|check_|verify_|authenticate")
 
 
