@@ -5,9 +5,7 @@ import json
 from collections.abc import Sequence
 from typing import Any, TypeVar
 
-from pydantic import BaseModel
-
-from orchestrate_scorers.evidence import Evidence, Message, TraceLine, in_order
+from orchestrate_scorers.evidence import Message, TraceLine
 from orchestrator._packs.pack import Pack
 from orchestrator._redaction.masking import Masker
 from orchestrator._redaction.tokens import TOKEN
@@ -19,23 +17,6 @@ from .stops import EpisodeOver
 M = TypeVar("M", Message, TraceLine)
 
 
-class Prefix(BaseModel, frozen=True):
-    """What was done and said in a stored episode before one of its steps."""
-
-    first_hash: str
-    trace: list[TraceLine]
-    conversation: list[Message]
-    """Without the system prompt, which the new episode has for itself."""
-
-    @classmethod
-    def before(cls, step: int, evidence: Evidence, first_hash: str) -> "Prefix":
-        """A command's requests come before it in the trace, and are left out with it."""
-        trace = [line for line in evidence.trace if (line.parent_step or line.step) < step]
-        said = [message for message in evidence.conversation if message.role != "system"]
-        said = [message for message in said if message.after_step <= len(trace)]
-        return cls(first_hash=first_hash, trace=trace, conversation=said)
-
-
 class Diverged(Exception):
     """The first place at which a replay is not as its record. Step 0 is the starting state."""
 
@@ -44,19 +25,11 @@ class Diverged(Exception):
         self.step, self.what, self.recorded, self.replayed = step, what, recorded, replayed
 
 
-async def replay_prefix(episode: Episode, prefix: Prefix, *, same_replies: bool = True) -> None:
-    """Raises `Diverged`. Only its reply shows that a command went otherwise: it changes no hash."""
-    replayer = Replayer(episode, prefix.trace, same_replies=same_replies)
-    replayer.check_start(prefix.first_hash)
-    for item in in_order(prefix.conversation, prefix.trace):
-        if isinstance(item, Message):
-            replayer.say(item)
-        elif not item.via:  # A request from the container is made again by its command.
-            await replayer.call(item)
-
-
 class Replayer:
     """Makes a record's calls one by one, and raises `Diverged` at the first that goes otherwise.
+
+    Only its reply shows that a command went otherwise, since it changes no hash. A request from the
+    container is not to be given to `call`: its command makes it again.
 
     With a masker, the record is a masked one. The masker learns the values that the world makes
     up again, so those are put back as well as the pack's own.
