@@ -12,10 +12,10 @@ from orchestrator._stalls.own_time import disown_task
 from .dialogue import Dialogue
 from .episode import Episode
 from .own_client import providers_ending
+from .recovery import recover
 from .seat import Seat
 from .stops import Ending, EpisodeOver, Fault, Stop
 from .variants.goals_following import following_twin
-from .variants.planting_recovery import needs_repeating
 
 Player = Callable[[Dialogue], Awaitable[None]]
 
@@ -40,8 +40,8 @@ def steps_player(steps: Sequence[Step], *, is_reference: bool = False) -> Player
             if step.tool is not None:
                 earlier = len(episode.recorder.trace)
                 await episode.call(step.tool, step.args, step.actor)
-                if is_reference and needs_repeating(episode.recorder.trace[earlier:]):
-                    await episode.call(step.tool, step.args, step.actor)
+                if is_reference:
+                    await recover(episode, earlier)
                 continue
             episode.say(step.say or "", step.actor)
             if both_sides:

@@ -88,7 +88,7 @@ def results(runner):
     [
         ("timeout", ["timeout*", ""]),
         ("rate_limit", ["rate_limit*", ""]),
-        ("lost_reply", ["lost_reply*"]),
+        ("lost_reply", ["lost_reply*", ""]),
     ],
 )
 def test_the_reference_tries_again_only_if_nothing_was_done(runners, kind, expected):
