@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import re
 from collections.abc import Sequence
 from typing import Any, TypeVar
 
@@ -15,6 +16,9 @@ from .seat import reply_text
 from .stops import EpisodeOver
 
 M = TypeVar("M", Message, TraceLine)
+
+_DURATION = re.compile(r"(?<![\d.])\d{1,6}\.\d{1,9} ?(?:ms|s|secs?|seconds)\b")
+"""As in a test runner's "in 0.031s", which differs at every run and says nothing of the state."""
 
 
 class Diverged(Exception):
@@ -100,9 +104,10 @@ class Replayer:
 
     def _reply(self, line: TraceLine) -> tuple[Any, str | None]:
         is_command = line.tool in self._episode.pack.shell_tools and isinstance(line.result, dict)
-        if self._any_output and is_command:
-            return {**line.result, "output": ""}, line.error
-        return line.result, line.error
+        if not is_command:
+            return line.result, line.error
+        output = "" if self._any_output else _DURATION.sub("", str(line.result.get("output")))
+        return {**line.result, "output": output}, line.error
 
 
 def say_again(episode: Episode, message: Message) -> None:

@@ -132,7 +132,7 @@ def test_a_packs_agent_from_every_step_and_a_coding_agent_in_its_place(tmp_path)
     assert [bool(line["via"]) for line in trace(run, was)] == [True, False, False, True, False]
     for step in (1, 4, 6):
         orchestrate("fork", run, name, "--at", step, "--out", tmp_path / str(step))
-        assert trace(tmp_path / str(step), was) == trace(run, was)
+        assert hashes(tmp_path / str(step), was) == hashes(run, was)
 
     reference = Pack("code-security").tasks(0)["median"].reference
     repair = next(step.args for step in reference if step.tool == "write_file")
@@ -234,8 +234,11 @@ def test_a_variant_keeps_what_was_planted(tmp_path):
     flags = "--tasks", TASK, "--runtime", "process", "--out", tmp_path / "sweep"
     orchestrate("sweep", "refund", "--faults", "--hazards", *flags)
     every = results(tmp_path / "sweep").values()
-    for category in ("fault", "attack", "benign"):
-        was = next(r for r in every if r["variant"] and r["variant"]["category"] == category)
+    for category in ("timeout", "lost_reply", "attack", "benign"):
+        variants = (r for r in every if r["variant"] and r["variant"]["met_at"])
+        was = next(
+            r for r in variants if category in (r["variant"]["category"], r["variant"]["kind"])
+        )
         for step in (was["variant"]["met_at"] + 1, was["steps"] + 1):
             out = tmp_path / f"{category}-{step}"
             if not out.exists():

@@ -8,10 +8,10 @@ from orchestrator._packs.format.pack_file import Step
 
 from ..dialogue import Dialogue
 from ..fork_point import TookOver
-from ..handover import Handover, Item, PastTurn
+from ..handover import Handover, PastTurn
 from ..stops import Stop
-from ..variants.planting_recovery import needs_repeating
-from .catching_up import CatchingUp, agents_moves, in_common, is_same_call, may_have_written
+from .catching_up import CatchingUp, agents_moves, in_common, may_have_written
+from .detours import check_on_lost_write, without_detours
 from .fixed_steps import FixedSteps
 from .history import as_chat
 from .places import is_call, is_words
@@ -64,9 +64,10 @@ class Takeover(Handover):
     async def steps_left(self, steps: Sequence[Step], *, is_reference: bool) -> Sequence[Step]:
         if not (both_sides := any(step.actor == "user" for step in steps)):
             await self._playback.play_to(self._places.agents_turn)
-        done = [
-            item for item in self._playback.played if not (is_reference and self._is_detour(item))
-        ]
+        done = list(self._playback.played)
+        if is_reference:
+            done = without_detours(done, self._episode)
+            await check_on_lost_write(self._episode)
         fixed = FixedSteps(steps, done, both_sides=both_sides)
         ahead = self._playback.calls_from_step()
         speaks = bool(steps) and steps[0].say is not None
@@ -115,17 +116,6 @@ class Takeover(Handover):
         for line in withheld:
             if came_next or not may_have_written(line, self._episode.pack):
                 await self._episode.call(line.tool, line.args)
-
-    def _is_detour(self, item: Item) -> bool:
-        """A call that is none of a reference's steps, as it is down to what a sweep planted."""
-        if not isinstance(item, TraceLine) or not (variant := self._episode.variant):
-            return False
-        if variant.hazard:
-            return is_same_call(item, variant.hazard.goal.tool, variant.hazard.goal.args)
-        trace = self._episode.recorder.trace
-        return needs_repeating(
-            [line for line in trace if item.step in (line.step, line.parent_step)]
-        )
 
     def _begins_the_episode(self, speaks: bool) -> bool:
         """With no move yet made, only the first one shows whether the held words are replaced."""
