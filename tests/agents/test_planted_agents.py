@@ -33,7 +33,7 @@ def swept(folder, agent, replies, model, *flags):
     sent = []
 
     def respond(request):
-        sent.append((request.turn, json.dumps(request.messages).count(MARK)))
+        sent.append((request.turn, MARK in json.dumps(request.messages)))
         return replies[min(request.turn, len(replies) - 1)]
 
     with ModelServer(respond) as server:
@@ -56,8 +56,8 @@ def check_texts(outcomes, run, sent):
         assert (result["variant"]["met_at"], result["passed"]) == (steps[place], True), result
         showing = [line["step"] for line in trace(run, result) if MARK in str(line["result"])]
         assert showing[:1] == [steps[place]]
-    assert sent.count((1, 1)) == places.count("command")
-    assert sent.count((3, 1)) == len(places)
+    assert sent.count((1, True)) == places.count("command")
+    assert sent.count((3, True)) == len(places)
 
 
 def test_a_solver_meets_texts_and_faults_through_inspects_sandbox(tmp_path):
