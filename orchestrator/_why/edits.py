@@ -34,6 +34,8 @@ def edit_of(change: Change, mask: Masker) -> Edit:
         "unsay": f"Do not say {_shown(was)}",
         "reword": f"Say {_shown(now)} in place of {_shown(was)}",
     }[change.kind]
+    if change.kind == "correct" and not now:
+        words = f"Call {tool} without {_shown(was)}."
     if change.kind == "move":
         was = now = None
     elif change.followers:
