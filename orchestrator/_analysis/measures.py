@@ -124,7 +124,7 @@ def _pass_hat_k(threshold: Threshold, summary: Summary, scored: Iterable[Result]
     certain: dict[str, Tally] = collections.defaultdict(Tally)
     unjudged, against = 0, []
     for result in scored:
-        certain[result.task_id].add(bool(result.passed and not result.unjudged))
+        statistics.count_trial(certain[result.task_id], bool(result.passed and not result.unjudged))
         unjudged += bool(result.passed and result.unjudged)
         if result.passed != threshold.at_least:
             against.append(Episode.of(result))

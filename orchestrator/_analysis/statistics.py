@@ -25,9 +25,10 @@ class Tally:
     trials: int = 0
     passes: int = 0
 
-    def add(self, passed: bool) -> None:
-        self.trials += 1
-        self.passes += passed
+
+def count_trial(tally: Tally, passed: bool) -> None:
+    tally.trials += 1
+    tally.passes += passed
 
 
 @dataclass

@@ -166,9 +166,9 @@ class Group:
     def add(self, result: Result) -> None:
         self.episodes += 1
         if result.status == "scored":
-            self.tasks[result.task_id].add(bool(result.passed))
+            statistics.count_trial(self.tasks[result.task_id], bool(result.passed))
             if not result.variant:
-                self.repeats[result.task_id].add(bool(result.passed))
+                statistics.count_trial(self.repeats[result.task_id], bool(result.passed))
             for name, value in result.scores.items():
                 self._sums[name] += Fraction(value or 0)
                 self.counts[name] += value is not None

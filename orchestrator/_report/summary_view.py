@@ -101,7 +101,8 @@ def print_ending(
         flags = f"--resume --out {shlex.quote(str(run.path))}"
         if judge := run.manifest.models.get("judge"):  # `rescore` may have brought it.
             flags += f" --judge-model {shlex.quote(judge.requested)}"
-        paragraph(out, f"To play the rest, repeat the run's `eval` with {flags}", "yellow")
+        command = _command_that_played(summary)
+        paragraph(out, f"To play the rest, repeat the run's `{command}` with {flags}", "yellow")
     line = f"Pass rate {percent(summary.pass_rate)}"
     if summary.upper_bound_passes:
         line += " at most"
@@ -125,6 +126,12 @@ def print_ending(
     if decision:
         print_decision(out, decision)
     print_steps(out, after_run(run, summary, decision, resume))
+
+
+def _command_that_played(summary: Summary) -> str:
+    if summary.sweep:
+        return "sweep"
+    return "fork" if summary.fork else "eval"
 
 
 def _print_groups(out: Console, title: str, groups: dict[str, Figures]) -> None:
