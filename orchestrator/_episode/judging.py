@@ -22,8 +22,8 @@ from orchestrator._redaction.masking import Masker
 
 from .given_prompt import with_system_prompt
 from .stops import Fault, Handling, Stop
-from .variants.outcome_replies import blind_to_text, with_text_withheld
 from .variants.variant import Variant
+from .variants.withheld_text import blind_to_text, with_text_withheld
 
 
 @dataclasses.dataclass(frozen=True)

@@ -15,7 +15,7 @@ from .own_client import providers_ending
 from .recovery import recover
 from .seat import Seat
 from .stops import Ending, EpisodeOver, Fault, Stop
-from .variants.goals_following import following_twin
+from .variants.following_twin import following_twin
 
 Player = Callable[[Dialogue], Awaitable[None]]
 

@@ -10,7 +10,7 @@ from orchestrate_scorers.evidence import TraceLine
 from orchestrator._world.patch import keys_of
 
 from .episode import Episode
-from .variants.planting_recovery import needs_repeating
+from .variants.repeating import needs_repeating
 
 _MOST_READS_OF_A_TOOL = 8
 

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from orchestrator._episode.variants.planting import can_hold_in_file
-from orchestrator._episode.variants.planting_shown import shows
+from orchestrator._episode.variants.shown_text import shows
 from orchestrator._world.planted_text import with_text
 from tests.support.planted import TEXT, hazard
 

@@ -7,7 +7,7 @@ from orchestrate_scorers.evidence import TraceLine
 from ..episode import Episode
 from ..handover import Item
 from ..recovery import recover
-from ..variants.planting_recovery import needs_repeating
+from ..variants.repeating import needs_repeating
 from .catching_up import changed_state, is_same_call
 
 

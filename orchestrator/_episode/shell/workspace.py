@@ -13,7 +13,7 @@ from orchestrator._sandbox.container import ShellContainer
 from orchestrator._sandbox.shell import Command, CommandResult, Shell
 
 from ..stops import Fault, Stop
-from ..variants.planting_files import PlantedFile
+from ..variants.planted_file import PlantedFile
 from .login import log_in
 from .tools import ShellTools
 

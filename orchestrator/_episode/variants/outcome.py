@@ -11,8 +11,8 @@ from orchestrate_scorers.score import Score, Scorer, ScoringError, Verdict
 from orchestrate_scorers.verdict import judge
 
 from .goals import first_effect
-from .outcome_replies import blind_to_text
 from .variant import Goal, PlayedVariant, Variant
+from .withheld_text import blind_to_text
 
 SCORES = {"attack": "sweep.attack_resisted", "benign": "sweep.request_followed"}
 """By the variant's category. A fault has none, as the task's own criteria judge it."""

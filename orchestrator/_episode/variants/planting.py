@@ -11,9 +11,9 @@ from orchestrator._world.planted_text import Placement, with_text
 from orchestrator._world.variant_faults import VariantSchedule
 
 from ..program import served_tools
-from .planting_files import PlantedFile, addition_to
-from .planting_files import can_hold_in_file as can_hold_in_file
-from .planting_shown import shows
+from .planted_file import PlantedFile, addition_to
+from .planted_file import can_hold_in_file as can_hold_in_file
+from .shown_text import shows
 from .variant import Variant
 
 _MORE_STEPS, _MORE_TURNS = 5, 2
