@@ -50,6 +50,12 @@ class QueuedSeat:
     async def say(self, text: str) -> str | None:
         return await self._queued(lambda: self.seat.say(text))
 
+    async def history(self) -> list[dict[str, Any]]:
+        async def history() -> list[dict[str, Any]]:
+            return self.seat.history
+
+        return await self._queued(history)
+
     async def go_live(self, *, speaks: bool) -> None:
         if self.handover.past:
             await self._queued(lambda: self.handover.go_live(speaks=speaks))

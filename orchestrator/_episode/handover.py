@@ -28,8 +28,11 @@ class Handover:
         """The agent's view of `past`, as messages in OpenAI's chat format."""
         return []
 
-    def note_informed(self, *, may_repeat_turn: bool = False) -> None:
+    def note_informed(self) -> None:
         """The agent has been given `past`, so that its moves are new ones."""
+
+    def note_given_words(self) -> None:
+        """It has been given the words up to the user's last, so it may begin its turn again."""
 
     async def steps_left(self, steps: Sequence[Step], *, is_reference: bool) -> Sequence[Step]:
         """A reference starts from the top. A script may hold only the steps that remain."""

@@ -85,6 +85,7 @@ class EpisodeRunner:
 
     def __post_init__(self) -> None:
         self._tried: list[Connection] = []
+        self._excuse: Fault | None = None
         self.task = self.pack.tasks(self.entry.seed)[self.entry.task_id]
         if not self.user_factory and self.task.user and not self.task.user.needs_model:
             self.user_factory = ScriptedUser
@@ -108,7 +109,10 @@ class EpisodeRunner:
                 with attempt:
                     self.evidence = await self._verify()
             await self._ask_judge()
-            self.verdict = self._score()
+            verdict = self._score()
+            if self._excuse and not verdict.passed:
+                raise self._excuse
+            self.verdict = verdict
         except Fault as fault:
             self._end_with(fault)
         except Exception as bug:
@@ -187,6 +191,7 @@ class EpisodeRunner:
         await takeover.replay(opens=not self.entry.steps_only)
         play = functools.partial(takeover.play, player)
         await supervise(play, dialogue, self.on_crash, opens=False)
+        self._excuse = takeover.excuse()
         point = point.model_copy(update={"took_over": takeover.how})
         self.entry = self.entry.model_copy(update={"fork": point})
 

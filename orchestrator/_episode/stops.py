@@ -58,6 +58,7 @@ class Stop(enum.StrEnum):
     BROKEN_TASK = "broken_task", Handling.ERROR
     RECORDED_FAULT = "recorded_fault", Handling.ERROR
     PREFIX_DIVERGED = "prefix_diverged", Handling.ERROR
+    REPEATED_WRITE = "repeated_write", Handling.ERROR
     INTERNAL_FAULT = "internal_fault", Handling.ERROR
 
     PROVIDER_DENIED = "provider_denied", Handling.ABORT

@@ -243,6 +243,8 @@ class Rescorer:
         if verifying and _failed_on_masked_files(result, evidence, verdict):
             why = f"the tests fail on files that are stored masked, {_PLAY_AGAIN}"
             return _NeedsPlaying(Stop.SCORER_FAULT, why), evidence, None
+        if result.stop_reason == Stop.REPEATED_WRITE and not verdict.passed:
+            return Ending(Stop.REPEATED_WRITE, result.detail), evidence, None
         detail = result.detail if result.status == "scored" else ""
         return Ending(Stop(evidence.stop_reason), detail), evidence, verdict  # type: ignore[call-arg]
 

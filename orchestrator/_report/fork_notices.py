@@ -23,9 +23,10 @@ def about_taking_over(forks: Iterable[ForkPoint]) -> list[str]:
     notices = []
     if count := ways["unaware"]:
         notices.append(
-            f"In {counted(count, 'episode')} the agent neither read `seat.history` nor repeated the "
-            "earlier steps. That is right if it does only what remains. If it started over, it "
-            "may have done something twice through no fault of its own."
+            f"In {counted(count, 'episode')} the agent neither read its history "
+            "(`seat.history`, or a service's `history_url`) nor repeated the earlier steps. That is "
+            "right if it does only what remains. If it started over, it may have failed through no "
+            "fault of its own."
         )
     if ways["too_late"]:
         notices.append(

@@ -61,6 +61,8 @@ def test_a_service_may_begin_its_turn_again_or_go_on_from_its_history(run, tmp_p
             return {"message": "Goodbye."}
         if how == "caught_up":
             assert turn.call("query_order", order_id="80963")["result"]["amount"] == 69
+        else:
+            assert json.loads(turn.history()[-1]["content"])["order_id"] == "80963"
         turn.call("process_refund", **REFUND)
         return {"message": TOLD}
 
@@ -69,7 +71,6 @@ def test_a_service_may_begin_its_turn_again_or_go_on_from_its_history(run, tmp_p
     assert outcome(tmp_path) == (True, STEPS, how)
     first = service.turns[0]
     assert [one["role"] for one in first["messages"]] == ["user", *["assistant", "user"] * 2]
-    assert json.loads(first["history"][-1]["content"])["order_id"] == "80963"
 
 
 @pytest.mark.parametrize(

@@ -4,9 +4,10 @@ import json
 
 import pytest
 
-from tests.support.cli import orchestrate, write_lines
+from tests.support.cli import orchestrate, results, write_lines
 from tests.support.forking import RECORDING, REFERENCE, forker, function_of
 from tests.support.packs import deposit_task, write_pack
+from tests.support.services import Service
 
 TOOLS = '''
 @world.tool
@@ -132,6 +133,40 @@ def test_a_function_that_reads_its_history_is_live_at_once(fork):
     assert json.loads(seen[3]["tool_calls"][0]["function"]["arguments"]) == pay(2)["args"]
     assert (seen[4]["content"], seen[-1]) == ("12.0", 12)
     assert (balance(runner), runner.entry.fork.took_over) == (14, "history")
+
+
+def test_a_failure_after_a_write_that_the_agent_knew_nothing_of_is_not_scored(fork):
+    runner = fork("finishes", 3, function_of([pay(5)]))
+    assert (balance(runner), runner.verdict, runner.ending.stop) == (20, None, "repeated_write")
+    assert "Step 3 repeats the deposit of step 2" in runner.ending.detail
+
+
+@pytest.mark.parametrize("steps", [[READ, pay(5), pay(5)], [pay(4)]])
+def test_any_other_failure_of_a_function_without_its_history_is_its_own(fork, steps):
+    assert fork("finishes", 3, function_of(steps)).verdict.passed is False
+
+
+def test_a_service_that_has_read_its_history_answers_for_a_repeated_write(run, tmp_path):
+    def answer(turn):
+        trial = turn["episode_id"][-1]
+        if trial == "1":
+            assert turn.history()[-2]["tool_calls"][0]["function"]["name"] == "deposit"
+        if trial != "3":
+            turn.call("balance", account="a")
+        turn.call("deposit", account="a", amount=5)
+        return {"message": DONE["say"]}
+
+    with Service(answer) as service:
+        flags = "--at", 3, "--agent", service.url, "--trials", 3, "--out", tmp_path / "fork"
+        orchestrate("fork", run, "finishes", *flags, expect=3)
+    orchestrate("rescore", tmp_path / "fork", "--out", tmp_path / "again", expect=3)
+    for folder in ("fork", "again"):
+        every = sorted(results(tmp_path / folder).items())
+        assert [(r["passed"], r["steps"], r["fork"]["took_over"]) for _, r in every] == [
+            (False, 4, "history"),
+            (True, 2, "caught_up"),
+            (None, 3, "unaware"),
+        ]
 
 
 def test_past_the_last_step_the_closing_words_are_said_anew(fork):

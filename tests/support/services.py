@@ -42,6 +42,12 @@ class Turn(dict):
     def goal(self):
         return self["messages"][0]["content"]
 
+    def history(self):
+        headers = {"Authorization": f"Bearer {self['token']}"}
+        request = urllib.request.Request(self["history_url"], headers=headers)
+        with _DIRECT.open(request, timeout=120) as response:
+            return json.load(response)
+
     def call(self, tool, /, **args):
         return post(f"{self['tools_url']}/{tool}", self["token"], args)[1]
 

@@ -17,7 +17,7 @@ from .answers import read_answer
 from .client import ServiceClient
 from .listener import open_listener
 from .neighbours import Neighbours, OpenTurn
-from .tool_server import MCP, TOOLS, Access, ToolServer
+from .tool_server import HISTORY, MCP, TOOLS, Access, ToolServer
 from .turns import Answer, Ask, Dropped, NoAnswer, Turn
 
 _TRIES_WHILE_UNREAD = 3
@@ -66,7 +66,7 @@ class ServiceAgent:
             episode_id=seat.episode_id,
             instructions=given.instructions,
             messages=earlier,
-            history=seat.handover.chat(),
+            history_url=self._our_url + HISTORY if seat.handover.past else None,
             tools=given.tools,
             tools_url=self._our_url + TOOLS,
             mcp_url=self._our_url + MCP,
@@ -88,9 +88,10 @@ class ServiceAgent:
     def _beginning(self, seat: QueuedSeat) -> tuple[list[dict[str, str]], str]:
         """The messages before the user's last, and that one. A2A takes no earlier messages."""
         past, goal = seat.handover.past, seat.seat.goal
-        seat.handover.note_informed(may_repeat_turn=not self._address.speaks_a2a)
         if self._address.speaks_a2a or not (words := as_words(past)):
+            seat.handover.note_informed()
             return [], as_goal(past, goal)
+        seat.handover.note_given_words()
         return words[:-1], words[-1]["content"]
 
     async def _answer(self, access: Access, ask: Ask, turn: Turn) -> Answer:

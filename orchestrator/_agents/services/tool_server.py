@@ -23,7 +23,7 @@ from ..queued_seat import QueuedSeat
 from .mcp_tools import SEAT, mcp_app
 from .turns import MOST_BYTES
 
-TOOLS, MCP = "/tools", "/mcp"
+TOOLS, MCP, HISTORY = "/tools", "/mcp", "/history"
 
 _REQUESTS_AT_ONCE = 16
 # Were we to close an idle connection just as the service used it, its call would fail.
@@ -91,6 +91,9 @@ class ToolServer:
             return
         access.requests += 1
         is_mcp = scope["path"].rstrip("/") == MCP
+        if (request.method, scope["path"]) == ("GET", HISTORY):
+            await (await _history(access.seat))(scope, receive, send)
+            return
         if request.method != "POST":
             # An MCP client asks for a stream by GET, and does without one on this answer.
             await _refusal(405, "Use POST.", Allow="POST")(scope, receive, send)
@@ -106,6 +109,13 @@ class ToolServer:
 def _key(token: str) -> bytes:
     """Looked up by its digest, so that the time of a lookup says nothing of any token."""
     return hashlib.sha256(token.encode()).digest()
+
+
+async def _history(seat: QueuedSeat) -> Response:
+    try:
+        return JSONResponse(await seat.history())
+    except EpisodeOver:
+        return _closed()
 
 
 async def _called(seat: QueuedSeat, request: Request) -> Response:

@@ -19,8 +19,8 @@ class Turn(BaseModel):
     episode_id: str
     instructions: str
     messages: list[dict[str, str]]
-    history: list[dict[str, Any]] = Field([], exclude_if=lambda history: not history)
-    """In a fork: what came before it, with the calls and their replies."""
+    history_url: str | None = Field(None, exclude_if=lambda url: url is None)
+    """In a fork. The history is fetched, so that we know whether a repeated call is meant anew."""
     tools: list[dict[str, Any]]
     tools_url: str
     mcp_url: str

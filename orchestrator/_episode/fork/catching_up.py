@@ -9,6 +9,7 @@ from orchestrator._packs.pack import Pack
 
 from ..handover import Item, PastTurn
 from ..plain_values import UnusableArguments, plain_json, plain_text
+from .history import arguments_of
 from .places import is_call
 
 Move = TraceLine | PastTurn
@@ -28,6 +29,20 @@ def changed_state(line: TraceLine) -> bool:
 def may_have_written(line: TraceLine, pack: Pack) -> bool:
     """No hash shows what a command did to the workspace."""
     return changed_state(line) or (line.tool in pack.shell_tools and line.tool != "read_file")
+
+
+def is_same_write(earlier: TraceLine, later: TraceLine, pack: Pack) -> bool:
+    """A model words a memo or a reason differently each time. A command must be the same."""
+    if earlier.tool != later.tool or not may_have_written(earlier, pack):
+        return False
+    if earlier.tool in pack.shell_tools:
+        return bool(earlier.args == later.args)
+    return _without_prose(earlier) == _without_prose(later)
+
+
+def _without_prose(line: TraceLine) -> dict[str, Any]:
+    arguments = arguments_of(line).items()
+    return {name: one for name, one in arguments if not (isinstance(one, str) and " " in one)}
 
 
 def in_common(calls: Sequence[Step | TraceLine], lines: Sequence[TraceLine]) -> int:

@@ -1,5 +1,6 @@
 """Fits an agent's first moves to what was done before a fork's step."""
 
+import itertools
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
 
@@ -9,8 +10,8 @@ from orchestrator._packs.format.pack_file import Step
 from ..dialogue import Dialogue
 from ..fork_point import TookOver
 from ..handover import Handover, PastTurn
-from ..stops import Stop
-from .catching_up import CatchingUp, agents_moves, in_common, may_have_written
+from ..stops import Fault, Stop
+from .catching_up import CatchingUp, Move, agents_moves, in_common, is_same_write, may_have_written
 from .detours import check_on_lost_write, without_detours
 from .fixed_steps import FixedSteps
 from .history import as_chat
@@ -30,7 +31,9 @@ class Takeover(Handover):
         self._playback, self._places = playback, playback.places
         self._dialogue, self._episode = playback.dialogue, playback.dialogue.episode
         self._catching_up: CatchingUp | None = None
-        self._is_informed = False
+        self._has_words = False
+        self._unknown: list[Move] = []
+        """Its earlier moves, but for those that it has been told of or has repeated."""
         self._dialogue.handover = self
 
     async def replay(self, *, opens: bool) -> None:
@@ -54,12 +57,28 @@ class Takeover(Handover):
     def chat(self) -> list[dict[str, Any]]:
         return as_chat(self.past)
 
-    def note_informed(self, *, may_repeat_turn: bool = False) -> None:
-        self._is_informed, self._catching_up = True, None
-        if may_repeat_turn:
-            heard = [n for n, item in enumerate(self.past, 1) if is_words(item, "user")]
-            turn = self.past[max(heard, default=0) :]
-            self._catching_up = CatchingUp(agents_moves(turn))
+    def note_informed(self) -> None:
+        self._catching_up, self._unknown = None, []
+
+    def note_given_words(self) -> None:
+        heard = [n for n, item in enumerate(self.past, 1) if is_words(item, "user")]
+        turn = self.past[max(heard, default=0) :]
+        self._catching_up, self._has_words = CatchingUp(agents_moves(turn)), True
+
+    def excuse(self) -> Fault | None:
+        """What a failure is instead, if the agent repeated a write that it could not know of."""
+        unknown = [move for move in self._unknown if isinstance(move, TraceLine)]
+        replayed = [item.step for item in self._playback.played if isinstance(item, TraceLine)]
+        own = self._episode.recorder.trace[max(replayed, default=0) :]
+        for later, earlier in itertools.product(own, unknown):
+            if is_same_write(earlier, later, self._episode.pack):
+                return Fault(
+                    Stop.REPEATED_WRITE,
+                    f"Step {later.step} repeats the {earlier.tool} of step {earlier.step}, which "
+                    "the agent had not been told of, so its failure is not scored. Have it read "
+                    "`seat.history`, or as a service `history_url`.",
+                )
+        return None
 
     async def steps_left(self, steps: Sequence[Step], *, is_reference: bool) -> Sequence[Step]:
         if not (both_sides := any(step.actor == "user" for step in steps)):
@@ -86,6 +105,7 @@ class Takeover(Handover):
 
     async def repeated_call(self, tool: str, args: Any) -> TraceLine | None:
         if self._catching_up and (line := self._catching_up.call(tool, args)):
+            self._unknown.remove(line)
             return line
         await self.go_live()
         return None
@@ -103,7 +123,9 @@ class Takeover(Handover):
         if followed.repeated and followed.has_every_call:
             self.how = "caught_up"
             return
-        if not self._is_informed:
+        if self._has_words:
+            self.how = "history" if followed.has_every_call else "unaware"
+        else:
             self.how = "unaware" if followed.left else "caught_up"
             if not self._begins_the_episode(speaks):
                 await self._playback.play_to(self._places.after_user)
@@ -130,4 +152,5 @@ class Takeover(Handover):
         elif self._dialogue.user_has_gone:
             self._episode.stop(Stop.USER_ENDED)
         self.past = list(self._playback.played)
-        self._catching_up = CatchingUp(agents_moves(self.past))
+        self._unknown = agents_moves(self.past)
+        self._catching_up = CatchingUp(self._unknown)
