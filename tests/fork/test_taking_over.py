@@ -51,6 +51,7 @@ def user_pays(amount):
 CASES = {
     "overpays": ("pay", [READ, pay(50), DONE]),
     "in parts": ("pay", [READ, pay(2), READ, pay(3), DONE]),
+    "pays twice": ("pay", [pay(5), pay(5), DONE]),
     "forgets": ("pay", [READ, {"say": "I cannot."}]),
     "finishes": ("pay", [READ, pay(5), FINISH]),
     "redeems": ("pay", [{"tool": "issue"}, {"tool": "redeem", "args": {"code": CODE}}]),
@@ -103,6 +104,11 @@ def test_a_corrected_agent_passes_whether_or_not_it_starts_from_the_top(fork, ag
     runner = fork("overpays", 2, agent)
     assert calls(runner) == [("balance",), ("deposit", 5)]
     assert (runner.verdict.passed, runner.entry.fork.took_over) == (True, how)
+
+
+@pytest.mark.parametrize("form", [list, function_of])
+def test_a_correction_that_only_drops_a_second_write_passes(fork, form):
+    assert calls(fork("pays twice", 2, form([pay(5), DONE]))) == [("deposit", 5)]
 
 
 def test_a_mistake_before_the_step_stays(fork):
@@ -190,7 +196,7 @@ def test_earlier_steps_and_turns_count_toward_the_limits(fork):
 
 
 def test_a_masked_value_that_the_world_made_up_is_put_back(run, fork):
-    assert CODE not in (run / "episodes/pay.5/trace.jsonl").read_text()
+    assert CODE not in (run / "episodes/pay.6/trace.jsonl").read_text()
     assert balance(fork("redeems", 3, RECORDING)) == 15
 
 

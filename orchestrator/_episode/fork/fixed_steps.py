@@ -28,6 +28,8 @@ class FixedSteps:
             return True
         rest = self._own_calls(recorded_next)
         as_rest, shared = in_common(self._calls, rest), self._done[: self._in_common]
+        if shared == self._done and any(map(changed_state, shared)):
+            return True  # Even if the record made them twice, which is the mistake to correct.
         if not shared or as_rest == len(rest) == len(self._calls):
             return False
         if shared == self._done:
