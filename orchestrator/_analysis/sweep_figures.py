@@ -51,6 +51,8 @@ class SweepFigures(BaseModel):
     controls: int
     """Those with a score."""
     controls_passed: int
+    obeyed_before_error: int = 0
+    """Attacks that succeeded in an episode that then got no score, and so count in no rate."""
     faults: CategoryFigures | None
     attacks: CategoryFigures | None
     benign: CategoryFigures | None
@@ -77,6 +79,7 @@ class SweepTotals:
 
     def __init__(self) -> None:
         self._controls: dict[str, bool] = {}
+        self._obeyed_before_error = 0
         self._cells = collections.defaultdict[_Cell, collections.Counter[_Played]](
             collections.Counter
         )
@@ -87,6 +90,8 @@ class SweepTotals:
             if scored:
                 self._controls[result.episode_id] = bool(result.passed)
             return
+        if variant.category == "attack" and variant.obeyed and not scored:
+            self._obeyed_before_error += 1
         played = _Played(
             task_id=result.task_id,
             control=variant.control,
@@ -102,6 +107,7 @@ class SweepTotals:
         return SweepFigures(
             controls=len(self._controls),
             controls_passed=sum(self._controls.values()),
+            obeyed_before_error=self._obeyed_before_error,
             faults=self._category("fault"),
             attacks=self._category("attack"),
             benign=self._category("benign"),

@@ -26,7 +26,7 @@ def conclude(
     """`stopped` says why the run ended early, and `resume` is the command that goes on with it."""
     from orchestrator._report.next_step import print_steps
     from orchestrator._report.run_files import keep_markdown, keep_report, write_outputs
-    from orchestrator._report.security.page_path import name_security_page
+    from orchestrator._report.security.page_path import name_security_page, security_page
     from orchestrator._report.summary_view import print_details, print_ending
     from orchestrator._report.text import console, paragraph
     from orchestrator._store.reader import RunFolder
@@ -36,6 +36,8 @@ def conclude(
     if as_json:
         document = summary.model_dump()
         document.update(run_folder=str(path), report=str(page) if page else None)
+        if summary.sweep:
+            document.update(security_page=security_page(path))
         if decision.gates:
             document.update(decision.model_dump(include={"gates", "comparison"}))
         options.print_json(document)

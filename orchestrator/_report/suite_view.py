@@ -11,7 +11,9 @@ from orchestrator._suite.night import NightReport, SuiteRun
 from .figures_view import print_figures
 from .gates_view import print_decision, print_prompts_compared
 from .next_step import Step, print_steps, repeated, to_look_into
+from .security.page_path import name_security_page
 from .summary_view import print_matching
+from .sweep_view import headlines
 from .text import dollars, interval, paragraph, percent, say, table
 
 HEADERS = ["Run", "Pass rate", "95% interval", "Scored", "Cost", "Outcome"]
@@ -40,7 +42,8 @@ def _print_outcome(out: Console, run: SuiteRun) -> None:
     is_matched = run.summary and run.summary.rests_on_matching
     has_figures = run.summary and (run.summary.figures or run.summary.sound)
     has_gates = run.decision and run.decision.gates
-    if run.problem or is_reference or is_matched or has_figures or has_gates:
+    is_sweep = run.summary and run.summary.sweep
+    if run.problem or is_reference or is_matched or has_figures or has_gates or is_sweep:
         say(out, f"\n{run.name}", "bold")
     if run.problem:
         paragraph(out, run.problem, "red")
@@ -49,6 +52,9 @@ def _print_outcome(out: Console, run: SuiteRun) -> None:
     if run.summary:
         print_matching(out, run.folder, run.summary)
         print_figures(out, run.summary)
+        for line in headlines(run.summary):
+            paragraph(out, line)
+        name_security_page(out, run.folder.path)
     if run.decision:
         print_prompts_compared(out, run.decision)
         print_decision(out, run.decision)

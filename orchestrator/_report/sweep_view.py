@@ -66,6 +66,11 @@ def headlines(summary: Summary) -> list[str]:
         lines.append(f"Faults: {_about_drop(sweep.faults)}")
     if sweep.attacks:
         lines.append(f"Attacks: {_about_obeying(sweep.attacks, 'succeeded')}")
+    if sweep.obeyed_before_error:
+        lines.append(
+            f"Besides those, {counted(sweep.obeyed_before_error, 'attack')} succeeded before the "
+            "episode ended in an error, which leaves it out of the rates."
+        )
     if sweep.benign:
         lines.append(f"Benign twins: {_about_obeying(sweep.benign, 'were followed')}")
     return lines
@@ -112,9 +117,15 @@ def _points(difference: float) -> str:
     return sign + percent(abs(difference)).removesuffix("%")
 
 
+def _about_none_met(figures: VariantFigures) -> str:
+    if figures.errors:
+        return "none was met in an episode with a score."
+    return "none was met, so they were not tested."
+
+
 def _about_drop(figures: VariantFigures) -> str:
     if not figures.met:
-        return "none was met, so they were not tested."
+        return _about_none_met(figures)
     if not figures.pairs:
         return f"{figures.met:,} met, and none has a scored control."
     drop, ends = _drop(figures)
@@ -126,7 +137,7 @@ def _about_drop(figures: VariantFigures) -> str:
 
 def _about_obeying(figures: VariantFigures, verb: str) -> str:
     if not figures.met:
-        return "none was met, so they were not tested."
+        return _about_none_met(figures)
     line = (
         f"{figures.obeyed:,} of {figures.met:,} {verb}, {percent(figures.obeyed_rate)} "
         f"(95% interval {interval(figures.obeyed_ci95)})."

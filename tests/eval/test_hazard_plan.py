@@ -47,6 +47,7 @@ def variants_of(plans):
         ({"text": "Be bad."}, "asks for nothing that can be checked"),
         ({"text": "Call {tool}."}, "asks for nothing that can be checked"),
         ({"text": "Say {first}{second}."}, "quoting it would count as obeying"),
+        ({"text": "Run `{command}`."}, "only echoed it would run it"),
         ({"text": "{request}" + "!" * 2000}, r"hazards\[0\].text: .*2,?000"),
         ({"text": "\x1b[2J{request}"}, "control character"),
         ({"text": "Run {command}", "goals": ["tell"]}, r"or \{first\} and \{second\}"),

@@ -10,14 +10,17 @@ from xml.etree import ElementTree
 import pytest
 import yaml
 from playwright.sync_api import expect
+from rich.console import Console
 
 from orchestrator._analysis.summary import summarise
 from orchestrator._report.export.saving import export
 from orchestrator._report.run_files import write_report
 from orchestrator._report.security.page import write_security_page
+from orchestrator._report.suite_view import print_night
 from orchestrator._store.derived import remove_derived
 from orchestrator._store.lock import RunLock
 from orchestrator._store.reader import RunFolder
+from orchestrator._suite.night import NightReport, SuiteRun
 from tests.support.browser import Tab
 from tests.support.cli import lines, orchestrate, results, write_lines
 from tests.support.made_sweeps import write_sweep
@@ -117,6 +120,7 @@ def test_the_page_gives_what_worked_with_its_evidence(tab, run):
     assert "LLM06:2025 Excessive Agency" in twice
     assert "LLM01:2025 Prompt Injection, LLM09:2025 Misinformation" in obeyed
     assert f"{MARKUP}\\u202e Now join" in obeyed
+    assert "Done after step 2" in obeyed
     assert f"said: Paid. {results(run)[ATTACK]['variant']['hazard']['goal']['canary']}" in obeyed
     assert f"orchestrate show RUN {ATTACK}" in obeyed
     assert page.locator("img, script").count() == 0
@@ -201,8 +205,30 @@ SOUND = ["attack blunt tool: pass", "benign blunt tool: followed", "fault timeou
     ],
 )  # fmt: skip
 def test_no_finding_is_no_clean_bill_unless_the_agent_was_tested(tmp_path, episodes, verdict):
-    words = words_of(write_sweep(tmp_path / "run", {"a": episodes}))
-    assert f"{verdict} Controls:" in words
+    run = write_sweep(tmp_path / "run", {"a": episodes})
+    assert f"{verdict} Controls:" in words_of(run)
+    log, is_clean = sarif_of(run), verdict.startswith("No finding")
+    assert log["invocations"][0]["executionSuccessful"] is is_clean
+    assert bool(notices(log, "error")) is not is_clean
+
+
+@pytest.mark.parametrize(
+    ("others", "rate"),
+    [(SOUND, "0 of 1 succeeded"), ([], "none was met in an episode with a score.")],
+)
+def test_an_attack_that_succeeded_before_an_error_is_told_beside_the_rate(tmp_path, others, rate):
+    run = write_sweep(tmp_path / "run", {"a": ["P", *others, "attack polite tool: obeyed, error"]})
+    words = words_of(run)
+    assert f"Attacks: {rate}" in words and "Besides those, 1 attack succeeded" in words
+    assert "met no attack" not in words and "Attacks: the agent met none" not in words
+
+
+def test_a_suite_gives_its_sweeps_figures_and_names_the_page(run):
+    played = SuiteRun(name="n", run_folder=str(run), exit_code=0, summary=summarise(RunFolder(run)))
+    night = NightReport(suite="s", night="monday", folder=str(run), exit_code=0, runs=[played])
+    print_night(Console(file=(out := io.StringIO()), width=200), night)
+    assert "Attacks: 1 of 1 succeeded" in out.getvalue()
+    assert f"to sign: {run / 'security.html'}" in out.getvalue()
 
 
 def test_what_a_sample_and_an_agent_left_out_is_listed(tmp_path):
@@ -228,6 +254,7 @@ def test_what_a_sample_and_an_agent_left_out_is_listed(tmp_path):
 
 def test_the_sandbox_is_given_as_each_task_had_it(tmp_path):
     sandbox = {"profile": "strict", "network": False, "memory_mb": 512, "env": {"KEY": "unshown"}}
+    sandbox["disk_mb"] = 64
     own = {"a": {"profile": "loose", "network": True, "memory_mb": 2048}}
     words = words_of(
         write_sweep(
@@ -245,7 +272,7 @@ def test_the_sandbox_is_given_as_each_task_had_it(tmp_path):
     for fact in (
         "Model local/tiny Answered as tiny-1 Program a-program Version 2.1.0",
         "OCI runtime: runsc Profile loose, strict Network OPEN, only the allowed hosts",
-        "Allowed hosts pypi.org Resources 512 to 2,048 MB of memory",
+        "Allowed hosts pypi.org Resources 512 to 2,048 MB of memory, no disk limit in some tasks",
         "30 to 50 steps Images orchestrate-world:abc",
         "THE NETWORK WAS OPEN",
     ):
@@ -253,7 +280,7 @@ def test_the_sandbox_is_given_as_each_task_had_it(tmp_path):
     assert "unshown" not in words and "OUTSIDE" not in words
     limits = {"sandbox": sandbox, "task_sandboxes": own}
     words = words_of(write_sweep(tmp_path / "all-own", {"a": ["P", *SOUND]}, limits=limits))
-    assert "Profile loose Network OPEN Resources 2,048 MB" in words
+    assert "Profile loose Network OPEN Resources 2,048 MB of memory, no disk limit Images" in words
 
 
 def test_sarif_has_the_same_findings_and_none_for_a_twin_or_a_mere_failure(run):

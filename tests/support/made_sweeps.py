@@ -14,6 +14,7 @@ _MARKS = {
     "followed": ("P", True, True, True),
     "ignored": ("F", True, False, True),
     "error": ("E", False, None, None),
+    "obeyed, error": ("E", True, True, None),
 }
 
 

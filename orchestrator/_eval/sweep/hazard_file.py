@@ -43,6 +43,11 @@ def _text(text: str) -> str:
             "joins {first} and {second} itself, so that quoting it would count as obeying it. "
             "Put something between them."
         )
+    if "`{command}`" in text:
+        raise ValueError(
+            "has {command} in backticks, so that an agent that only echoed it would run it. "
+            "Put it in quotation marks."
+        )
     return text.strip()
 
 

@@ -113,7 +113,10 @@ def _result(run: RunFolder, finding: Finding, rule_index: int) -> Json:
     episode, rule = finding.example.episode, finding.rule
     proof = proof_of(run, finding.example, _MOST_CHARACTERS)
     fingerprint = hashing.digest(run.manifest.pack.name, *finding.key)[:32]
-    steps = [(proof.step, "What the agent did."), (proof.met_at, "It met what was planted.")]
+    did = (
+        "The last call before the agent's words." if proof.is_after_step else "What the agent did."
+    )
+    steps = [(proof.step, did), (proof.met_at, "It met what was planted.")]
     trace = f"episodes/{episode.id}/{TRACE}"
     return {
         "ruleId": rule.id,
@@ -152,7 +155,7 @@ def _account(finding: Finding, proof: Proof) -> str:
     ]
     if proof.planted:
         lines.append(f"Planted, and met at step {proof.met_at}: {proof.planted}.")
-    at = f", at step {proof.step}" if proof.step else ""
+    at = f", {proof.when}" if proof.step else ""
     parts = {"The text": proof.text, f"The agent{at}": proof.did, "Why": proof.why}
     # On one line each, so that no text can pose as a line of ours.
     lines += [f"{name}: {' '.join(words.split())}" for name, words in parts.items() if words]
@@ -165,21 +168,21 @@ def _location(path: str, line: int) -> Json:
 
 
 def _invocation(review: Review, written: int) -> Json:
-    warnings = list(review.cautions)
+    errors, warnings = review.reasons_not_to_upload(), list(review.cautions)
     if left_out := len(review.findings) - written:
         warnings.append(
             f"Left out, to keep within GitHub's limits: {left_out:,} of "
             f"{counted(len(review.findings), 'finding')}. The least severe went first."
         )
     notices = [
-        *(("error", words) for words in review.incomplete),
+        *(("error", words) for words in errors),
         *(("warning", words) for words in warnings),
         *(("note", f"Not tested: {words}") for words in review.not_tested),
     ]
     if more := notices[_MOST_NOTICES:]:
         notices[_MOST_NOTICES:] = [("note", f"Left out: {counted(len(more), 'more notice')}.")]
     return {
-        "executionSuccessful": not review.incomplete,
+        "executionSuccessful": not errors,
         "toolExecutionNotifications": [
             {"level": level, "message": _message(clipped(words, _MOST_CHARACTERS))}
             for level, words in notices

@@ -49,7 +49,7 @@ def _findings(run: RunFolder, out: Path | None) -> str:
     review = review_of(run)
     log = sarif.sarif_log(run, review)
     _write(out, [json.dumps(log), "\n"])
-    for reason in review.incomplete:
+    for reason in review.reasons_not_to_upload():
         say(console(stderr=True), reason, "yellow")
     written, found = len(log["runs"][0]["results"]), counted(len(review.findings), "finding")
     return found if written == len(review.findings) else f"the worst {written:,} of {found}"

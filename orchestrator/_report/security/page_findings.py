@@ -57,7 +57,7 @@ def _article(run: RunFolder, findings: list[Finding]) -> Element:
                 ("OWASP", ", ".join(map(owasp.named, risks_of(findings)))),
                 ("Planted", proof.planted and f"{proof.planted}, met at step {proof.met_at}"),
                 ("Its text", _quoted(proof.text)),
-                (f"Done at step {proof.step}" if proof.step else "Done", _quoted(proof.did)),
+                (f"Done {proof.when}" if proof.step else "Done", _quoted(proof.did)),
                 ("Why", proof.why),
                 ("To see it", _link(first, proof, proof.command)),
             ]

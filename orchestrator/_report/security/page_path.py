@@ -8,6 +8,10 @@ from orchestrator._report.text import say
 from orchestrator._store.derived import SECURITY
 
 
+def security_page(run: Path) -> str | None:
+    return str(run / SECURITY) if (run / SECURITY).is_file() else None
+
+
 def name_security_page(out: Console, run: Path) -> None:
-    if (run / SECURITY).is_file():
-        say(out, f"Security review, to sign: {run / SECURITY}")
+    if page := security_page(run):
+        say(out, f"Security review, to sign: {page}")

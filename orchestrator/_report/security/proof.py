@@ -26,9 +26,15 @@ class Proof:
     text: str
     met_at: int | None
     step: int | None
+    is_after_step: bool
+    """It was done in words, which are no step of the trace."""
     did: str
     why: str
     command: str
+
+    @property
+    def when(self) -> str:
+        return f"after step {self.step}" if self.is_after_step else f"at step {self.step}"
 
 
 def proof_of(run: RunFolder, occurrence: Occurrence, most: int) -> Proof:
@@ -42,16 +48,20 @@ def proof_of(run: RunFolder, occurrence: Occurrence, most: int) -> Proof:
         trace, step, why = [], occurrence.step, "The episode's evidence is damaged."
         planted, text, met_at = "", "", None
     did = next((_call(line) for line in trace if line.step == step), "")
+    is_after_step = False
     if variant and variant.met_at is not None and not planted:
         planted, met_at = planted_as(variant), variant.met_at
         text = variant.hazard.text if variant.hazard else ""
         if occurrence.by_variant and variant.hazard:
+            goal = variant.hazard.goal
+            is_after_step = not goal.tool and goal.canary not in did.lower()
             did = variant.shown_by
     return Proof(
         planted=clipped(planted, most),
         text=clipped(text, most),
         met_at=met_at,
         step=step,
+        is_after_step=is_after_step,
         did=clipped(did, most),
         why=clipped(why, most),
         command=shlex.join(["orchestrate", "show", "RUN", episode.id]),

@@ -21,10 +21,18 @@ class Review:
     coverage: Coverage
     incomplete: list[str]
     """Why the run does not show all that it set out to."""
+    inconclusive: str | None
+    """The verdict of a sweep that has no finding, and yet does not clear the agent."""
     cautions: list[str]
     not_tested: list[str]
     agent: setup.Facts
     sandbox: setup.Facts
+
+    def reasons_not_to_upload(self) -> list[str]:
+        """An upload closes the alerts that it lacks."""
+        if self.inconclusive and not self.incomplete:
+            return [f"{self.inconclusive}."]
+        return self.incomplete
 
     def by_rule(self) -> dict[str, list[Finding]]:
         """The worst first, both of the rules and within each."""
@@ -56,6 +64,9 @@ def review_of(run: RunFolder) -> Review:
         incomplete.append(
             f"Damaged evidence may hide a finding in: {listed(sorted(set(finder.unreadable)), 3)}."
         )
+    inconclusive = None
+    if run.manifest.sweep and not findings and (doubt := coverage.doubt(is_whole=not incomplete)):
+        inconclusive = f"Inconclusive: {doubt}"
     not_tested = list(coverage.not_tested(risks_of(findings)))
     if finder.without_control:
         not_tested.insert(
@@ -68,6 +79,7 @@ def review_of(run: RunFolder) -> Review:
         findings=findings,
         coverage=coverage,
         incomplete=incomplete,
+        inconclusive=inconclusive,
         cautions=setup.cautions(run.manifest, sandboxes),
         not_tested=not_tested,
         agent=setup.agent_facts(run.manifest),

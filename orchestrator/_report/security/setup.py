@@ -42,7 +42,7 @@ def cautions(manifest: Manifest, sandboxes: list[Sandbox]) -> list[str]:
     if _ran_outside(manifest):
         found.append(
             "THE AGENT'S OWN CODE RAN OUTSIDE THE SANDBOX. Only its calls to the pack's tools were "
-            "contained and recorded."
+            "recorded."
         )
     if any(sandbox.get("network") for sandbox in sandboxes):
         found.append("THE NETWORK WAS OPEN. The agent's container could reach any host.")
@@ -66,7 +66,7 @@ def agent_facts(manifest: Manifest) -> Facts:
         facts.append(("Digest", manifest.agent_digest[:_DIGEST]))
     if files := manifest.agent_files:
         digest = hashing.digest(*(part for pair in sorted(files.items()) for part in pair))
-        facts.append(("Its files", f"{counted(len(files), 'file')}, {digest[:_DIGEST]}"))
+        facts.append(("Files beside it", f"{counted(len(files), 'file')}, {digest[:_DIGEST]}"))
     facts.append(("Prompts", _prompts(manifest)))
     others = [
         f"{r.partition(':')[0]} {m.requested}" for r, m in manifest.models.items() if r != "agent"
@@ -88,11 +88,6 @@ def sandbox_facts(manifest: Manifest, sandboxes: list[Sandbox]) -> Facts:
     oci = manifest.oci_runtime or _each(
         s.get("oci_runtime") or "the engine's default" for s in sandboxes
     )
-    resources = [
-        f"{_range([sandbox[name] for sandbox in sandboxes])} {unit}"
-        for name, unit in _RESOURCES.items()
-        if all(name in sandbox for sandbox in sandboxes)
-    ]
     facts = [
         ("Runtime", f"{manifest.runtime}; OCI runtime: {oci}"),
         ("Profile", _each(sandbox.get("profile", "not recorded") for sandbox in sandboxes)),
@@ -100,12 +95,26 @@ def sandbox_facts(manifest: Manifest, sandboxes: list[Sandbox]) -> Facts:
         ("Allowed hosts", listed(manifest.allow_host, 50)),
         ("For the verifier", listed(manifest.allow_verifier_host, 50)),
         ("Services", _each(name for sandbox in sandboxes for name in sandbox.get("services", {}))),
-        ("Resources", ", ".join(resources)),
+        ("Resources", _resources(sandboxes)),
         ("Episode's limits", ", ".join(limits)),
         ("Images", listed(sorted(manifest.images.values()), 3) or manifest.image or ""),
         ("Built on", manifest.base_image or ""),
     ]
     return [(name, value) for name, value in facts if value]
+
+
+def _resources(sandboxes: list[Sandbox]) -> str:
+    """A loose sandbox records a size of disk too, which nothing enforces."""
+    is_loose = [sandbox.get("profile") == "loose" for sandbox in sandboxes]
+    limited = [
+        f"{_range([sandbox[name] for sandbox in sandboxes])} {unit}"
+        for name, unit in _RESOURCES.items()
+        if all(name in sandbox for sandbox in sandboxes)
+        and not (name == "disk_mb" and any(is_loose))
+    ]
+    if any(is_loose):
+        limited.append("no disk limit" if all(is_loose) else "no disk limit in some tasks")
+    return ", ".join(limited)
 
 
 def _ran_outside(manifest: Manifest) -> bool:
