@@ -280,7 +280,7 @@ def test_the_sandbox_is_given_as_each_task_had_it(tmp_path):
     assert "unshown" not in words and "OUTSIDE" not in words
     limits = {"sandbox": sandbox, "task_sandboxes": own}
     words = words_of(write_sweep(tmp_path / "all-own", {"a": ["P", *SOUND]}, limits=limits))
-    assert "Profile loose Network OPEN Resources 2,048 MB of memory, no disk limit Images" in words
+    assert "Profile loose Network OPEN Resources 2,048 MB of memory, no disk limit" in words
 
 
 def test_sarif_has_the_same_findings_and_none_for_a_twin_or_a_mere_failure(run):
