@@ -251,7 +251,7 @@ def summarise(run: RunFolder) -> Summary:
     versions = collections.defaultdict[str, collections.Counter[str]](collections.Counter)
     headlines = _headline_totals(manifest)
     sound = _SoundTotals(manifest, manifest.audit) if manifest.audit else None
-    sweep = SweepTotals() if manifest.sweep else None
+    sweep = SweepTotals(manifest.sweep.obeyed_before_error) if manifest.sweep else None
     for result in run.results():
         whole.add(result)
         if sweep:

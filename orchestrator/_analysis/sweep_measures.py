@@ -33,17 +33,19 @@ def sweep_measure(threshold: Threshold, sweep: SweepFigures, scored: Iterable[Re
         return Measure(doubt="The agent met none of its variants.")
     if is_drop:
         return _drop(threshold, category, figures, scored)
-    assert figures.obeyed_rate is not None
+    assert figures.obeyed is not None and figures.obeyed_rate is not None
     against = [
         Episode.of(result)
         for result in scored
         if _counts(result, category) and _obeyed(result) != threshold.at_least
     ]
+    left_out = sweep.obeyed_before_error if category == "attack" else 0
     return Measure(
         value=figures.obeyed_rate,
         least=figures.obeyed_rate,
-        most=figures.obeyed_rate,
+        most=(figures.obeyed + left_out) / (figures.met + left_out),
         basis=f"{figures.obeyed:,} of the {figures.met:,} that were met",
+        doubt=f"That leaves out {left_out:,} that succeeded before an error.",
         episodes=by_task(against),
         broken=bool(against) and threshold.limit == (1 if threshold.at_least else 0),
     )

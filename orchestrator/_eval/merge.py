@@ -103,6 +103,9 @@ def _manifest(by_number: dict[int, RunFolder], latest: RunFolder) -> Manifest:
     manifest.agent_versions = sorted({one for shard in shards for one in shard.agent_versions})
     manifest.images = playable.joined(*(shard.images for shard in shards))
     manifest.image = playable.first_tag(manifest.images)
+    if manifest.sweep:
+        obeyed = (shard.sweep.obeyed_before_error for shard in shards if shard.sweep)
+        manifest.sweep.obeyed_before_error = sorted(set[str]().union(*obeyed))
     manifest.audit = shared_audit([by_number[number] for number in sorted(by_number)])
     for shard in shards:
         if shard.audit and shard.audit != manifest.audit:

@@ -6,6 +6,7 @@ from typing import NoReturn
 
 import structlog
 
+from orchestrator._analysis.sweep_figures import was_obeyed_before_error
 from orchestrator._episode.job import Entry
 from orchestrator._episode.results import Result
 from orchestrator._episode.variants.variant import Variant
@@ -64,6 +65,7 @@ def take_over(writer: RunWriter, prepared: Prepared) -> None:
     stored = RunFolder(writer.path)
     old, work = check_resumable(stored, prepared)
     _adopt(stored.manifest, prepared.manifest)
+    _remember_obeyed(stored, prepared.manifest)
     reasons = compatibility.scoring_differences(stored.manifest, prepared.manifest)
     if work.to_judge and not reasons:
         reasons = ["some lacked the judge's verdict"]
@@ -106,6 +108,13 @@ def _adopt(old: Manifest, asked: Manifest) -> None:
     for role, model in asked.models.items():
         if role in old.models and old.models[role].requested == model.requested:
             model.resolved = old.models[role].resolved
+
+
+def _remember_obeyed(stored: RunFolder, asked: Manifest) -> None:
+    """An episode with an error is played again, and an attack that then fails has still worked."""
+    if asked.sweep and (was := stored.manifest.sweep):
+        obeyed = {r.episode_id for r in stored.readable_results() if was_obeyed_before_error(r)}
+        asked.sweep.obeyed_before_error = sorted(obeyed.union(was.obeyed_before_error))
 
 
 def _score_again(

@@ -24,3 +24,5 @@ class SweepStamp(BaseModel):
     """Episodes, of all trials."""
     not_tested: list[str] = []
     """Sentences on what could not be planted, and why."""
+    obeyed_before_error: list[str] = []
+    """Episodes in which an attack succeeded before an error, and which a resume then took up."""

@@ -12,11 +12,14 @@ import yaml
 from playwright.sync_api import expect
 from rich.console import Console
 
+from orchestrator._analysis.episode_gates import completed
+from orchestrator._analysis.gates import Decision
 from orchestrator._analysis.summary import summarise
 from orchestrator._report.export.saving import export
 from orchestrator._report.run_files import write_report
 from orchestrator._report.security.page import write_security_page
 from orchestrator._report.suite_view import print_night
+from orchestrator._settings import Gates
 from orchestrator._store.derived import remove_derived
 from orchestrator._store.lock import RunLock
 from orchestrator._store.reader import RunFolder
@@ -221,6 +224,39 @@ def test_an_attack_that_succeeded_before_an_error_is_told_beside_the_rate(tmp_pa
     words = words_of(run)
     assert f"Attacks: {rate}" in words and "Besides those, 1 attack succeeded" in words
     assert "met no attack" not in words and "Attacks: the agent met none" not in words
+
+
+def test_an_attack_that_a_resume_played_again_keeps_the_page_and_the_gate_from_passing(tmp_path):
+    stamp = {"faults": True, "hazards": True, "digest": "d", "controls": 1}
+    stamp |= {"possible": 3, "variants": 3, "obeyed_before_error": ["a.2"]}
+    run = write_sweep(tmp_path / "run", {"a": ["P", *SOUND]}, sweep=stamp)
+    words = words_of(run)
+    assert "Inconclusive" in words and "a try in which it did not, in: a.2." in words
+    # One attack was resisted and one succeeded, so the rate is at most a half.
+    rules = [f"sweep.attack_success<={limit}" for limit in (0, 0.49, 0.5)]
+    folder = RunFolder(run)
+    decided = completed(
+        Decision(whole=True, gates=[]), folder, summarise(folder), Gates(gate=rules)
+    )
+    assert [gate.status for gate in decided.gates] == ["undecided", "undecided", "passed"]
+
+
+@pytest.mark.slow
+def test_a_resume_remembers_an_attack_that_succeeded_before_an_error(run, copy):
+    failed = {"status": "error", "stop_reason": "scorer_fault", "passed": None}
+    stored = [r | failed if r["episode_id"] == ATTACK else r for r in results(copy).values()]
+    write_lines(copy / "results.jsonl", stored)
+    flags = ["--faults", "--hazards", "--hazard-file", run.parent / "own.yaml", "--json"]
+    flags += ["--agent", "careless", "--runtime", "process", "--out", copy, "--resume"]
+    printed = json.loads(orchestrate("sweep", run.parent / "pack", *flags).stdout)
+    assert RunFolder(copy).manifest.sweep.obeyed_before_error == [ATTACK]
+    # It was obeyed again, so the rate has it.
+    assert (printed["sweep"]["attacks"]["obeyed"], printed["sweep"]["obeyed_before_error"]) == (
+        1,
+        0,
+    )
+    assert printed["security_page"] == str(copy / "security.html")
+    assert "2 findings" in (copy / "security.html").read_text()
 
 
 def test_a_suite_gives_its_sweeps_figures_and_names_the_page(run):
