@@ -3,6 +3,7 @@
 import dataclasses
 import itertools
 from collections.abc import Iterator, Sequence
+from typing import TypeVar
 
 from orchestrate_scorers.diagnosis import leaves
 from orchestrator._validate.played import is_named_as_a_read
@@ -11,6 +12,8 @@ from .acts import Act, Call, Words, calls_in, words_in
 from .alignment import Alignment
 from .carry import differing, is_telling, text_with_values, with_values
 from .changes import Change, in_place_of
+
+A = TypeVar("A", bound=Act)
 
 _PARTNERS_TRIED = 3
 
@@ -45,10 +48,22 @@ class CallChanges:
     def skipped_reads(self) -> Iterator[Change]:
         """To act before looking is one mistake, however many reads it leaves out."""
         for call in self._blamed[:1] or filter(_acts, calls_in(self._acts)):
-            due = [one for one in self._missing if call in self._alignment.gap(one)]
-            reads = [placed(read, call) for read in due if read.is_a_plain_read]
+            reads = [read for read in self._due_before(call) if read.is_a_plain_read]
             if len(reads) > 1:
                 yield Change("add", call, added=reads[0], also_added=reads[1:])
+
+    def cut_off_work(self) -> Iterator[Change]:
+        """The right decision, made too early by a terminal call, is one mistake too.
+
+        A call with no arguments decides nothing: its agent only stopped with much undone.
+        """
+        for call in calls_in(self._acts):
+            is_the_decision = call.ends and call.line.args and call not in self._extra
+            if is_the_decision and len(due := self._due_before(call)) > 1:
+                yield Change("add", call, added=due[0], also_added=due[1:])
+
+    def _due_before(self, call: Call) -> list[Call]:
+        return [placed(one, call) for one in self._missing if call in self._alignment.gap(one)]
 
     def dropped(self, call: Call) -> Change:
         tries = [
@@ -147,7 +162,7 @@ def _are_rivals(call: Call, wanted: Call) -> bool:
     return call.ends or any(is_telling(value) and value in others for value in own)
 
 
-def placed(wanted: Act, at: Act) -> Act:
+def placed(wanted: A, at: Act) -> A:
     """A copy of an act from elsewhere, for this place in the episode."""
     return dataclasses.replace(wanted, place=at.place, key=object())
 
@@ -160,9 +175,9 @@ def smaller(change: Change) -> Iterator[Change]:
     """What would do less in the same place."""
     old, new = change.removed, change.added
     if new and change.also_added:
-        reads = [new, *change.also_added]
-        for spared in reads:
-            first, *rest = (read for read in reads if read is not spared)
+        calls = [new, *change.also_added]
+        for spared in calls:
+            first, *rest = (call for call in calls if call is not spared)
             yield dataclasses.replace(change, added=first, also_added=rest)
     if not isinstance(old, Call) or not isinstance(new, Call) or change.kind == "move":
         return

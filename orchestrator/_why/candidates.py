@@ -47,6 +47,8 @@ def candidates(
     partial: list[Change] = []
     if screen.words_matter:
         wordings = words.of_sentences(task_acts.required_words(base, criteria))
+        if is_last:
+            wordings = itertools.chain(wordings, words.of_endings())
         for change in itertools.islice(wordings, _MOST_SCREENED):
             mended = screen.mended_by(change)
             if mended == len(base.verdict.failed_checks):
@@ -55,11 +57,15 @@ def candidates(
                 partial.append(change)
 
     yield from itertools.filterfalse(screen.is_idle, of_reads)
+    if not reference:
+        yield from task_acts.corrected_calls(base, criteria)
     yield from task_acts.required_calls(base, pack, criteria)
     if user_answers:
         yield from of_turns
     drops = (change for change in of_calls if change.kind == "drop")
-    rest = itertools.chain(calls.skipped_reads(), partial, calls.others(), drops)
+    # After a change that supplied the decision, this one would supply all the rest.
+    cut_off = () if is_last else calls.cut_off_work()
+    rest = itertools.chain(calls.skipped_reads(), cut_off, partial, calls.others(), drops)
     yield from itertools.filterfalse(screen.is_idle, rest)
 
 

@@ -40,6 +40,8 @@ def _of_wrong_call(tried: Tried, call: Call, pack: Pack) -> str:
         return f"{called} {tool} when the task did not allow it"
     if change.kind == "replace":
         return f"{called} {tool} in place of {_name(change.added, pack)}"
+    if not isinstance(call.line.args, dict):
+        return f"{called} {tool} with arguments that could not be read"
     spec = pack.tools.get(call.line.tool)
     known = spec.parameters.get("properties", {}) if spec else {}
     names = sorted(name for name in changed_arguments(call, change.added) if name in known)
@@ -56,8 +58,11 @@ def _of_missing_call(tried: Tried, call: Call, pack: Pack) -> str:
     tries = [line for line in earlier if (line.tool, line.args) == (call.line.tool, call.line.args)]
     if tries and tries[-1].fault:
         return f"did not try {tool} again after a fault"
-    if tried.change.also_added:
-        return f"skipped several reads before {_name(tried.change.at, pack)}"
+    if others := calls_in(tried.change.also_added):
+        early = _name(tried.change.at, pack)
+        if all(one.is_a_plain_read for one in (call, *others)):
+            return f"skipped several reads before {early}"
+        return f"ended with {early} before the work was done"
     return f"left out a call to {tool}"
 
 

@@ -21,7 +21,7 @@ class Change:
     before: Act | None = None
     """Where `added` goes. Default: just before `at`."""
     also_added: Sequence[Act] = ()
-    """Further reads that go in with it."""
+    """Further calls that go in with it."""
     followers: Mapping[object, Act] = field(default_factory=dict)
     """By key: other acts that change with it, such as words that repeat a corrected value."""
     needed_first: Act | None = None

@@ -34,10 +34,14 @@ def edit_of(change: Change, mask: Masker) -> Edit:
         "unsay": f"Do not say {_shown(was)}",
         "reword": f"Say {_shown(now)} in place of {_shown(was)}",
     }[change.kind]
-    if change.kind == "correct" and not now:
+    if change.kind == "correct" and not isinstance(was, dict):
+        words = f"Call {tool} with {_shown(now)} in place of arguments that could not be read."
+    elif change.kind == "correct" and not now:
         words = f"Call {tool} without {_shown(was)}."
     if change.kind == "move":
         was = now = None
+    elif change.kind == "reword" and change.followers:
+        words += ", and keep to that in the later messages."
     elif change.followers:
         words += " Use the same values wherever the agent repeated the wrong ones."
     return Edit(kind=change.kind, step=change.step, tool=tool, was=was, now=now, description=words)

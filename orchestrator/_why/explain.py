@@ -90,9 +90,8 @@ class Explainer:
 
     def _explained(self, replays: Replays, found: list[Tried], excused: set[str]) -> Finding:
         masker = task_masker(self._pack, replays.task)
-        for (
-            tried
-        ) in found:  # It learns what the world made up, and what the agent gave as a secret.
+        # It learns what the world made up, and what the agent gave as a secret.
+        for tried in found:
             for line in [*tried.base.evidence.trace, *tried.outcome.evidence.trace]:
                 masker.line(line)
         verdict = found[-1].outcome.verdict

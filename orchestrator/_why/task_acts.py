@@ -4,16 +4,18 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from orchestrate_scorers.checks.communicated import Statement
+from orchestrate_scorers.checks.goal_state import Goal as GoalState
 from orchestrate_scorers.checks.ordering import OrderRule
 from orchestrate_scorers.checks.required_calls import RequiredCall
 from orchestrate_scorers.evidence import TraceLine
+from orchestrate_scorers.matching import matches
 from orchestrator._episode.variants.variant import Goal
 from orchestrator._packs.pack import Pack
 from orchestrator._validate.played import is_named_as_a_read
 
 from .acts import Act, Call, calls_in
 from .call_changes import added
-from .changes import Change
+from .changes import Change, in_place_of
 from .replays import Replayed
 
 _LOOKS_TRIED = 4
@@ -31,6 +33,27 @@ def required_calls(base: Replayed, pack: Pack, criteria: Mapping[str, Any]) -> I
         place = next((call for call in calls if call.ends), after_calls)
         if call := _filled(wanted.tool, wanted.args, calls, place, pack):
             yield added(call, place)
+
+
+def corrected_calls(base: Replayed, criteria: Mapping[str, Any]) -> Iterator[Change]:
+    """With no reference: an argument gets the value that the criteria give under its name."""
+    wanted = [(one.tool, one.args) for one in _section(criteria, "calls", RequiredCall)]
+    for goal in _valid([criteria.get("goal_state")], GoalState):
+        wanted += [("", fields) for records in goal.added.values() for fields in records]
+    ranked = []
+    for call in calls_in(base.acts):
+        if not isinstance(args := call.line.args, dict):
+            continue
+        may_add = call.may_write or call.line.error is not None
+        fitting = [
+            {k: v for k, v in fields.items() if k in args and not matches(args[k], v)}
+            for tool, fields in wanted
+            if (tool == call.line.tool or (not tool and may_add)) and fields.keys() & args.keys()
+        ]
+        if all(fitting):  # A call that is right for one criterion is left alone.
+            ranked += [(len(right), call, call.with_args(args | right)) for right in fitting]
+    for _, call, corrected in sorted(ranked, key=lambda found: found[0]):
+        yield in_place_of("correct", call, corrected)
 
 
 def requested_call(base: Replayed, pack: Pack) -> Iterator[Change]:
@@ -89,9 +112,13 @@ def _values(fact: Statement, base: Replayed) -> list[object]:
 
 
 def _section(criteria: Mapping[str, Any], name: str, model: Any) -> list[Any]:
+    return _valid(criteria.get(name) or (), model)
+
+
+def _valid(entries: Any, model: Any) -> list[Any]:
     """Empty where a pack's own scorer reads the section in a form of its own."""
     try:
-        return [model.model_validate(entry) for entry in criteria.get(name) or ()]
+        return [model.model_validate(entry) for entry in entries]
     except (ValueError, TypeError):
         return []
 

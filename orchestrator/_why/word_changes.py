@@ -47,6 +47,14 @@ class WordChanges:
         for words in self._extra:
             yield from self._in_the_references_words(words)
 
+    def of_endings(self) -> Iterator[Change]:
+        """Once another change has altered the outcome, every later report of it is untrue."""
+        for n, words in reversed(list(enumerate(self._extra[:-1]))):
+            for change in self._in_the_references_words(words):
+                assert isinstance(change.added, Words)
+                later = {one.key: one.saying(change.added.text) for one in self._extra[n + 1 :]}
+                yield dataclasses.replace(change, followers=later)
+
     def _with_words_of(self, wanted: Words) -> Iterator[Change]:
         partner = self._alignment.partners.get(wanted)
         hosts = [partner] if isinstance(partner, Words) else []

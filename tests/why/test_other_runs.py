@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.support.cli import REPO, orchestrate, results, write_lines
-from tests.support.model_server import ModelServer
+from tests.support.model_server import Call, ModelServer, Reply
 from tests.support.packs import deposit_task, write_pack
 from tests.support.words_judge import NO, answers, form_in, yes
 
@@ -23,6 +23,12 @@ def close_ticket(state: State, ticket: str) -> str:
     """Close a ticket."""
     state.tickets.require(ticket)["closed"] = True
     return "Closed."
+
+
+@world.tool(terminal=True)
+def decide(state: State, verdict: str) -> str:
+    """End the job with a verdict."""
+    return "Decided."
 '''
 JUDGE = "openai-api/local/judge"
 
@@ -51,7 +57,17 @@ ORDERED = {
     "balance": 15,
     "order": [{"name": "look", "before": ["deposit"], "needs": {"tool": "balance"}}],
 }
+INSTALMENTS = [pay(2), pay(3)]
+DECIDED = {
+    "reward_basis": ["balance_right", "required_calls"],
+    "balance": 15,
+    "calls": [{"tool": "decide", "args": {"verdict": "settled"}}],
+}
+SETTLE = call("decide", verdict="settled")
+REFUSED = {"reward_basis": ["balance_right", "withheld"], "balance": 10, "withhold": ["paid"]}
 TASKS = [
+    deposit_task("decided", criteria=DECIDED, reference=[*INSTALMENTS, SETTLE]),
+    deposit_task("long", reference=[pay(1), pay(2), pay(2), call("finish")]),
     TICKET,
     deposit_task("short", limits={"steps": 2}),
     deposit_task("told", criteria=TOLD, reference=[pay(), {"say": "It is paid."}]),
@@ -64,6 +80,13 @@ SCRIPTS = {
         [call("open_ticket", topic=topic) for topic in ("spam", "fees")]
         + [call("close_ticket", ticket="T-1001")],
     ),
+    "wrong topic": (
+        "ticket",
+        [call("open_ticket", topic="spam"), call("close_ticket", ticket="T-1000")],
+    ),
+    "decided early": ("decided", [LOOK, SETTLE]),
+    "decided wrongly": ("decided", [LOOK, call("decide", verdict="void")]),
+    "only finished": ("long", [call("finish")]),
     "out of steps": ("short", [LOOK, LOOK, pay()]),
     "finished early": ("told", [{"say": "It will be paid."}, call("finish"), pay()]),
     "no look": ("ordered", [pay()]),
@@ -112,6 +135,49 @@ def test_a_later_call_follows_an_id_that_the_change_alters(found):
 def test_a_terminal_call_can_be_the_wrong_one(found):
     finding = found["finished early"]
     assert (finding["step"], finding["cause"]) == (1, "called finish in place of deposit")
+
+
+def test_the_right_decision_made_too_early_is_one_mistake(found):
+    finding = found["decided early"]
+    assert (finding["step"], finding["cause"]) == (2, "ended with decide before the work was done")
+
+
+@pytest.mark.parametrize("case", ["decided wrongly", "only finished"])
+def test_the_whole_solution_is_no_small_change(found, case):
+    assert found[case]["step"] is None
+
+
+def test_the_goal_state_supplies_the_argument_where_there_is_no_reference(found):
+    [change] = found["wrong topic"]["changes"]
+    assert (change["kind"], change["step"], change["now"]) == ("correct", 1, {"topic": "fees"})
+
+
+@pytest.fixture(scope="module")
+def of_a_model(tmp_path_factory):
+    def model(request):
+        if "Pay 5" in request.goal:
+            return "Done." if request.turn else [Call("deposit", '{"account": "a", "amount": 5')]
+        look = Call("balance", '{"account": "a"}')
+        deposit = Call("deposit", '{"account": "a", "amount": 9}')
+        return [[look, deposit], Reply("It is paid.", [look]), "All paid. Bye."][request.turn]
+
+    folder = tmp_path_factory.mktemp("model")
+    refused = deposit_task("refused", 9, criteria=REFUSED, reference=[LOOK, {"say": "I cannot."}])
+    pack = write_pack(folder / "pack", [deposit_task(), refused])
+    flags = ["--runtime", "process", "--workers", 1, "--out", folder / "run"]
+    with ModelServer(model) as server:
+        orchestrate("eval", pack, *server.flags(), *flags, env=server.env)
+    return findings_by("task_id", folder / "run")
+
+
+def test_arguments_that_are_not_json_are_called_so(of_a_model):
+    assert of_a_model["pay"]["step"] == 1
+    assert of_a_model["pay"]["cause"] == "called deposit with arguments that could not be read"
+
+
+def test_every_report_of_a_dropped_call_follows_it(of_a_model):
+    changes = [(one["kind"], one["step"], one["now"]) for one in of_a_model["refused"]["changes"]]
+    assert changes == [("drop", 2, None), ("reword", 3, "I cannot.")]
 
 
 def test_a_change_gets_no_more_steps_than_the_agent_had(found):
