@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import secrets
 from collections.abc import Awaitable, Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 import structlog
@@ -70,4 +71,16 @@ def for_each(items: Iterable[T], work: Callable[[T], Awaitable[object]], paralle
             raise failures.exceptions[0] from None
 
     with plain_loops():
-        asyncio.run(lanes())
+        if _has_running_loop():  # As in a notebook. A thread can run only one.
+            with ThreadPoolExecutor(1) as thread:
+                thread.submit(asyncio.run, lanes()).result()
+        else:
+            asyncio.run(lanes())
+
+
+def _has_running_loop() -> bool:
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        return False
+    return True
