@@ -2,6 +2,7 @@
 
 TYPE_CHECKING = False  # Importing `typing` would slow every command.
 if TYPE_CHECKING:
+    from orchestrator._api.causes import why
     from orchestrator._api.driven import Observation, Opening
     from orchestrator._api.environment import Environment
     from orchestrator._api.evaluation import GateError, evaluate, fork
@@ -19,6 +20,7 @@ __all__ = [
     "SandboxConfig",
     "evaluate",
     "fork",
+    "why",
 ]
 
 _HOMES = {
@@ -32,6 +34,7 @@ _HOMES = {
     "SandboxConfig": "_inspect.sandbox.config",
     "evaluate": "_api.evaluation",
     "fork": "_api.evaluation",
+    "why": "_api.causes",
 }
 
 if not TYPE_CHECKING:  # A type checker that saw this would accept any misspelt name.

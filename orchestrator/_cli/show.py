@@ -24,6 +24,7 @@ def show(
     from orchestrator._report.summary_view import print_summary
     from orchestrator._report.text import console
     from orchestrator._store.reader import RunFolder
+    from orchestrator._why.findings import stored_finding
 
     folder = audited(RunFolder(run), audit)
     folder.manifest  # noqa: B018
@@ -33,7 +34,9 @@ def show(
         print_summary(console(), folder, summarise(folder))
         name_security_page(console(), run)
     elif as_json:
-        options.print_json(folder.whole_episode(folder.result(episode)))
+        result = folder.result(episode)
+        finding = stored_finding(folder, result)
+        options.print_json(folder.whole_episode(result) | {"why": finding and finding.model_dump()})
     else:
         print_episode(console(), folder, folder.result(episode), full=full)
 

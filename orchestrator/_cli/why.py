@@ -36,7 +36,6 @@ def why(
             say(console(stderr=True), f"{done}/{total} failures looked into")
 
     folder = RunFolder(run)
-    folder.manifest  # noqa: B018
     asked = Options(
         most_plays=max_plays,
         parallel=parallel,
@@ -44,9 +43,7 @@ def why(
         oci_runtime=oci_runtime,
         hosts=SandboxSettings(**options.hosts(allow_host, allow_verifier_host)),
     )
-    causes, had_faults = find_causes(folder, episode, asked, progress)
-    if causes.episodes:
-        keep_causes(folder, causes)
+    causes, had_faults = find_causes(folder, episode, asked, keep_causes, progress)
     if as_json:
         options.print_json(causes.model_dump())
     else:

@@ -30,18 +30,44 @@ class Options:
 
 
 def find_causes(
-    run: RunFolder, episode: str | None, options: Options, on_episode: Callable[[int, int], None]
+    run: RunFolder,
+    episode: str | None,
+    options: Options,
+    keep: Callable[[RunFolder, Causes], None],
+    on_progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> tuple[Causes, bool]:
-    """The causes, and whether a fault of the machine's kept any from being looked into."""
+    """The causes, and whether a fault of the machine's kept any from being looked into.
+
+    `keep` is given what was found, even if the search is interrupted.
+    """
+    is_a_program = bool(run.manifest.agent_program)
     failures = [result for result in run.results() if result.passed is False]
     chosen = _named(run, episode, failures) if episode else failures
-    if not chosen or run.manifest.agent_program:
-        programs = [unexplained(result, NOT_REPLAYABLE, _IN_A_CONTAINER) for result in chosen]
-        return Causes.of(programs, len(failures)), False
+    findings: list[Finding] = []
+    had_faults = False
 
+    def add(finding: Finding) -> None:
+        findings.append(finding)
+        on_progress(len(findings), len(chosen))
+
+    try:
+        if is_a_program:
+            findings += [unexplained(result, NOT_REPLAYABLE, _IN_A_CONTAINER) for result in chosen]
+        elif chosen:
+            had_faults = _look_into_each(run, chosen, options, add)
+    finally:
+        causes = Causes.of(findings, len(failures))
+        if findings:
+            keep(run, causes)
+    return causes, had_faults
+
+
+def _look_into_each(
+    run: RunFolder, chosen: list[Result], options: Options, add: Callable[[Finding], None]
+) -> bool:
+    """Whether the machine failed for any."""
     pack = run.pack()
     run.require_whole(pack)
-    findings: list[Finding] = []
     faults: list[Fault] = []
 
     async def look_into(result: Result) -> None:
@@ -50,17 +76,16 @@ def find_causes(
         recorded = run.unmasked_evidence(result, masker, [shared])
         assert recorded
         try:
-            findings.append(await explainer.finding(result, recorded))
+            add(await explainer.finding(result, recorded))
         except Fault as fault:
             faults.append(fault)
-            findings.append(unexplained(result, NOT_REPLAYABLE, masker.text(str(fault))))
-        on_episode(len(findings), len(chosen))
+            add(unexplained(result, NOT_REPLAYABLE, masker.text(str(fault))))
 
     tasks = [pack.tasks(result.seed)[result.task_id] for result in chosen]
     with direct_runtime(pack, tasks, _sandbox_settings(run, options)) as runtime:
         explainer = Explainer(runtime, pack, options.most_plays)
         for_each(chosen, look_into, options.parallel)
-    return Causes.of(findings, len(failures)), bool(faults)
+    return bool(faults)
 
 
 def _named(run: RunFolder, name: str, failures: list[Result]) -> list[Result]:

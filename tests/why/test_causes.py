@@ -1,14 +1,16 @@
 """What `why` says of episodes whose mistakes are known, and where its findings then appear."""
 
+import asyncio
 import json
 import shutil
 
 import pytest
 from playwright.sync_api import expect
 
+import orchestrator
 from orchestrator._files.locks import folder_lock
 from tests.support.browser import Tab, chromium
-from tests.support.cli import lines, orchestrate, results, write_lines
+from tests.support.cli import lines, orchestrate, results, start, write_lines
 
 
 def call(tool, **args):
@@ -162,6 +164,35 @@ def test_show_marks_the_step(run, found):
     assert "At step 5 the agent repeated transfer." in shown
     [mark] = (n for n, line in enumerate(shown) if line.startswith("↓ The change at step 5"))
     assert shown[mark + 1].startswith("5. transfer")
+
+
+def test_show_gives_the_finding_as_json(run, found):
+    assert json.loads(orchestrate("show", run, "twice", "--json").stdout)["why"] == found["twice"]
+    assert json.loads(orchestrate("show", run, "sound", "--json").stdout)["why"] is None
+
+
+def test_python_finds_and_keeps_the_same_even_in_a_running_loop(copy, found):
+    async def in_a_notebook():
+        return orchestrator.why(copy, "twice")
+
+    (copy / "why.json").unlink()
+    causes = asyncio.run(in_a_notebook()).model_dump()
+    assert causes["episodes"] == [found["twice"]]
+    assert json.loads((copy / "why.json").read_text()) == causes
+    with pytest.raises(orchestrator.InputError, match="max_plays"):
+        orchestrator.why(copy, max_plays=0)
+
+
+def test_an_interrupted_search_keeps_what_it_had_found(copy, printed):
+    (copy / "why.json").unlink()
+    with start("why", copy, "--parallel", 1) as process:
+        next(line for line in process.stderr if "failures looked into" in line)
+        process.terminate()
+        process.communicate()
+    kept = json.loads((copy / "why.json").read_text())["episodes"]
+    assert process.returncode == 130
+    assert 0 < len(kept) < FAILURES
+    assert all(finding in printed["episodes"] for finding in kept)
 
 
 def test_the_report_leads_from_a_cause_to_its_step(run, found):
