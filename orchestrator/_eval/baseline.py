@@ -18,7 +18,7 @@ from orchestrator._analysis.summary import Summary, summarise
 from orchestrator._episode.results import Result, StoredEvidence
 from orchestrator._errors import InputError, OrchestrateError
 from orchestrator._settings import Gates
-from orchestrator._store import compatibility
+from orchestrator._store import compatibility, same_scoring
 from orchestrator._store import manifest as stamps
 from orchestrator._store.compatibility import Identity, TaskDifferences
 from orchestrator._store.manifest import Manifest
@@ -83,7 +83,7 @@ def _scored_alike(
     by_second: bool,
 ) -> RunPair:
     one, other = identities[first], identities[second]
-    if not compatibility.scoring_differences(first.manifest, second.manifest):
+    if not same_scoring.scoring_differences(first.manifest, second.manifest):
         return RunPair(first, second, compatibility.task_differences(one, other))
     earlier, later = first, second
     if not by_second and second.manifest.pack_date < first.manifest.pack_date:
@@ -91,7 +91,7 @@ def _scored_alike(
     try:
         standard = _standard(identities[later], identities[earlier], later)
         reasons = {
-            run: compatibility.scoring_differences(run.manifest, standard.manifest)
+            run: same_scoring.scoring_differences(run.manifest, standard.manifest)
             for run in identities
         }
         differences = compatibility.task_differences(one, other)
@@ -130,7 +130,7 @@ def _match_where_unread(
     tasks = {task_id for each in unread.values() for task_id in each}
     commands = [rescore_command(run.path, standard.manifest) for run in unread if unread[run]]
     for run in identities:
-        reasons[run] = [one for one in reasons[run] if one != compatibility.OTHER_READER]
+        reasons[run] = [one for one in reasons[run] if one != same_scoring.OTHER_READER]
         if tasks and stamps.WORDS_JUDGE in run.manifest.scorers:
             reasons[run].append(
                 f"one judge has not read both runs' words on {len(tasks):,} of the tasks, where "
@@ -183,7 +183,7 @@ def baseline_differences(baseline: RunFolder, new: Identity, at_hand: AtHand) ->
             "as a baseline it could hide a regression. Finish it with --resume, or choose another."
         )
     old = Identity.of_stored(baseline)
-    if not compatibility.scoring_differences(old.manifest, new.manifest):
+    if not same_scoring.scoring_differences(old.manifest, new.manifest):
         return compatibility.task_differences(old, new)
     try:
         baseline.require_whole(old.pack)
@@ -233,8 +233,8 @@ def _as_recorded(
     first: RunFolder, old: Identity, new: Identity, lost: InputError
 ) -> TaskDifferences:
     """With a pack or evidence lost, scores stand only where neither task nor scorer changed."""
-    reasons = compatibility.scorer_differences(old.manifest, new.manifest)
-    if compatibility.own_scorers_differ(old.manifest, new.manifest):
+    reasons = same_scoring.scorer_differences(old.manifest, new.manifest)
+    if same_scoring.own_scorers_differ(old.manifest, new.manifest):
         reasons.append("the code of the pack's scorers changed")
     if reasons:
         raise InputError(

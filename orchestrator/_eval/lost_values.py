@@ -17,7 +17,7 @@ from orchestrate_scorers.verdict import VETOES
 from orchestrator._episode.results import Result
 from orchestrator._redaction.fields import is_value
 from orchestrator._redaction.tokens import Secrets
-from orchestrator._store import compatibility
+from orchestrator._store import same_scoring
 from orchestrator._store.compatibility import Identity
 
 
@@ -49,7 +49,7 @@ class MaskedEpisode:
         scorers = []
         for scorer in new.pack.scorers(seed):
             was = earlier.get(scorer.name)
-            is_alike = was and compatibility.scores_alike(old.manifest, was, before, scorer, after)
+            is_alike = was and same_scoring.scores_alike(old.manifest, was, before, scorer, after)
             if scorer in anew:
                 scorers.append(scorer)
             elif is_alike and scorer not in stale:

@@ -12,7 +12,7 @@ from orchestrator._episode.results import Result
 from orchestrator._errors import InputError
 from orchestrator._files.locks import is_locked
 from orchestrator._sandbox import playable
-from orchestrator._store import compatibility
+from orchestrator._store import compatibility, same_scoring
 from orchestrator._store import manifest as stamps
 from orchestrator._store.compatibility import Identity
 from orchestrator._store.figure_stamps import AuditStamp
@@ -43,7 +43,7 @@ def merge(shards: list[RunFolder], out: Path) -> Summary:
     manifest = _manifest(by_number, latest)
     manifest.pack_since = latest.manifest.pack_date
     manifest.run_id, manifest.created = stamps.new_identity(pack)
-    if any(compatibility.scoring_differences(s.manifest, latest.manifest) for s in shards):
+    if any(same_scoring.scoring_differences(s.manifest, latest.manifest) for s in shards):
         manifest = stamps.scored_by(manifest, pack, {entry.seed for entry in plan})
     whole = Identity(manifest, lambda: pack, lambda: plan)
     for shard, identity in identities.items():
@@ -60,7 +60,7 @@ def merge(shards: list[RunFolder], out: Path) -> Summary:
             _copy_files(shard, out)
             if (needed := work[shard]) is not None:
                 reasons = "; ".join(
-                    compatibility.scoring_differences(shard.manifest, whole.manifest)
+                    same_scoring.scoring_differences(shard.manifest, whole.manifest)
                 )
                 log.info(
                     f"{shard.path} is scored again from its evidence, by the pack of "
@@ -126,7 +126,7 @@ def _rescoring(
     shard: RunFolder, identity: Identity, whole: Identity, latest: RunFolder
 ) -> Work | None:
     """What it takes to score the shard as the whole is scored. None, if it is so already."""
-    if not compatibility.scoring_differences(shard.manifest, whole.manifest):
+    if not same_scoring.scoring_differences(shard.manifest, whole.manifest):
         return None
     work = work_needed(identity, whole, identity.tasks)
     require_at_hand(work, AtHand(), shard, whole, str(latest.path / "pack"))

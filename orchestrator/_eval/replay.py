@@ -108,11 +108,7 @@ def replay(
         if divergence:
             report.divergences.append(divergence)
 
-    settings = dataclasses.replace(
-        run.manifest.sandbox_settings, runtime=kind or run.manifest.runtime
-    )
-    if oci_runtime or settings.runtime == "process":
-        settings = dataclasses.replace(settings, oci_runtime=oci_runtime)
+    settings = run.manifest.sandbox_in(kind, oci_runtime)
     # No verifier runs, so its hosts open nothing. They only bear on which of these the agent gets.
     for_verifier = names_in(run.manifest.allow_verifier_host)
     settings = dataclasses.replace(

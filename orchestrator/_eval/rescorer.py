@@ -31,7 +31,7 @@ from orchestrator._packs.pack import Pack
 from orchestrator._redaction.masking import Masker
 from orchestrator._sandbox.backend import Runtime
 from orchestrator._settings import ModelSettings, SandboxSettings
-from orchestrator._store import compatibility
+from orchestrator._store import compatibility, same_scoring
 from orchestrator._store.compatibility import Identity
 from orchestrator._store.reader import RunFolder
 from orchestrator._store.writer import RunWriter
@@ -92,8 +92,8 @@ class Rescored:
 
 def work_needed(old: Identity, new: Identity, task_ids: Iterable[str]) -> Work:
     judged = "judge" in old.manifest.models or "judge" in new.manifest.models
-    same_judge = compatibility.same_judge(old.manifest, new.manifest)
-    same_reader = compatibility.same_words_judge(old.manifest, new.manifest)
+    same_judge = same_scoring.same_judge(old.manifest, new.manifest)
+    same_reader = same_scoring.same_words_judge(old.manifest, new.manifest)
     to_verify, to_judge, to_read = set(), set(), set()
     for task_id in task_ids:
         for seed in old.tasks[task_id].digests:
@@ -256,7 +256,7 @@ class Rescorer:
 
     def _not_to_ask_again(self, task: Task, evidence: Evidence) -> list[Judgement]:
         """New questions about words leave the other verdicts as they are, and the reverse."""
-        others_stand = task.id not in self.work.to_judge and compatibility.same_judge(
+        others_stand = task.id not in self.work.to_judge and same_scoring.same_judge(
             self.old.manifest, self.new.manifest
         )
         words_stand = task.id not in self.work.to_read

@@ -11,7 +11,7 @@ from orchestrator._episode.job import Entry
 from orchestrator._episode.results import Result
 from orchestrator._episode.variants.variant import Variant
 from orchestrator._errors import InputError
-from orchestrator._store import compatibility, staging
+from orchestrator._store import compatibility, same_scoring, staging
 from orchestrator._store.compatibility import Identity
 from orchestrator._store.manifest import WORDS_JUDGE, Manifest
 from orchestrator._store.reader import RunFolder
@@ -66,7 +66,7 @@ def take_over(writer: RunWriter, prepared: Prepared) -> None:
     old, work = check_resumable(stored, prepared)
     _adopt(stored.manifest, prepared.manifest)
     _remember_obeyed(stored, prepared.manifest)
-    reasons = compatibility.scoring_differences(stored.manifest, prepared.manifest)
+    reasons = same_scoring.scoring_differences(stored.manifest, prepared.manifest)
     if work.to_judge and not reasons:
         reasons = ["some lacked the judge's verdict"]
     if reasons:

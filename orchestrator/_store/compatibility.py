@@ -1,4 +1,4 @@
-"""Whether two runs' tasks, agents and scorers are the same. Nothing else decides that.
+"""Whether two runs' tasks, agents and conditions are the same. Nothing else decides that.
 
 The table lists all that can differ. What it needs of a task is worked out from the run's copy of
 its pack, by today's code, so a run of any release is held to the same rule, and only to what it
@@ -8,27 +8,22 @@ recorded. docs/design/identity.md gives the reasons.
 import collections
 import enum
 import functools
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
-from orchestrate_scorers.builtin import BUILT_IN
-from orchestrate_scorers.diagnostics import patterns
 from orchestrate_scorers.judges import bad_step
-from orchestrate_scorers.score import Scorer
-from orchestrate_scorers.task_context import TASK_CONTEXT
 from orchestrator._episode.job import Entry
 from orchestrator._episode.players import REFERENCE
 from orchestrator._episode.results import Result
 from orchestrator._packs import part_digests
 from orchestrator._packs.format.pack_file import Task
 from orchestrator._packs.pack import Pack
-from orchestrator._packs.sources import scorer_digest
 from orchestrator._settings.hosts import names_in
 from orchestrator._world import hashing
 
-from .manifest import WORDS_JUDGE, Manifest, PromptsStamp
+from .manifest import Manifest, PromptsStamp
 from .reader import RunFolder
 
 
@@ -208,8 +203,6 @@ _OF_TASK = {aspect.name: aspect for aspect in _TABLE if isinstance(aspect, _OfTa
 
 OPTIONAL = tuple(aspect.value for aspect in _OF_RUN if aspect.optional)
 VOIDS_EVIDENCE = tuple(name for name, aspect in _OF_TASK.items() if isinstance(aspect, _Shown))
-OTHER_READER = "the same judge had not read the words of both"
-_NOT_SCORERS = (patterns.NAME, bad_step.NAME, WORDS_JUDGE)
 
 Fingerprints = dict[str, str]
 """A digest for each aspect of a task."""
@@ -394,67 +387,9 @@ def played_as(result: Result, old: Identity, new: Identity) -> Fingerprints:
     return {name: digest for name, digest in of_play.items() if given.get(name) != digest}
 
 
-def scoring_differences(old: Manifest, new: Manifest) -> list[str]:
-    """Why the same evidence could get another score. A built-in scorer is known by its version."""
-    found = scorer_differences(old, new)
-    if old.pack.digest != new.pack.digest:
-        found.append("the pack was edited")
-    return found
-
-
-def scorer_differences(old: Manifest, new: Manifest) -> list[str]:
-    edited = old.pack.digest != new.pack.digest
-    found = []
-    for name in sorted({*old.scorers, *new.scorers} - {bad_step.NAME, WORDS_JUDGE}):
-        was, now = old.scorers.get(name), new.scorers.get(name)
-        if not was or not now:
-            # An edit may bring a scorer with its tasks.
-            if not edited:
-                found.append(f"{name} is in only one run")
-        elif was.version != now.version:
-            found.append(f"{name} went from version {was.version} to {now.version}")
-    if not same_words_judge(old, new):
-        found.append(OTHER_READER)
-    return found
-
-
-def own_scorers_differ(old: Manifest, new: Manifest) -> bool:
-    """As far as the manifests tell, for a run whose pack or evidence is gone."""
-    own = (old.scorers.keys() & new.scorers.keys()) - {*BUILT_IN, *_NOT_SCORERS}
-    return any(old.scorers[name].digest != new.scorers[name].digest for name in own)
-
-
-def scores_alike(
-    recorded: Manifest,
-    was: Scorer,
-    before: Mapping[str, Any],
-    now: Scorer,
-    after: Mapping[str, Any],
-) -> bool:
-    """Whether a scorer is the one that a run recorded, and is told the same of a task."""
-    stamp = recorded.scorers.get(was.name)
-    if not stamp or (stamp.version, was.built_in) != (now.version, now.built_in):
-        return False
-    if not now.built_in and scorer_digest(was) != scorer_digest(now):
-        return False
-    told = [now.reads or "", TASK_CONTEXT if now.takes_context else ""]
-    return all(before.get(section) == after.get(section) for section in told)
-
-
 def same_system_prompt(old: Manifest, new: Manifest) -> bool:
     """As far as `--system-prompt` goes."""
     return _system_prompt(old) == _system_prompt(new)
-
-
-def same_judge(old: Manifest, new: Manifest) -> bool:
-    """The same model with the same prompt, which this scorer's version spells out."""
-    was, now = (manifest.scorers.get(bad_step.NAME) for manifest in (old, new))
-    return (was and was.version) == (now and now.version)
-
-
-def same_words_judge(old: Manifest, new: Manifest) -> bool:
-    """Or none in either."""
-    return old.scorers.get(WORDS_JUDGE) == new.scorers.get(WORDS_JUDGE)
 
 
 def setup_differences(old: Manifest, new: Manifest) -> list[str]:

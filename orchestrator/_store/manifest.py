@@ -4,6 +4,7 @@ import importlib.metadata
 import platform
 import secrets
 from collections.abc import Iterable
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
@@ -160,6 +161,13 @@ class Manifest(BaseModel):
         return SandboxSettings(
             runtime=self.runtime, base_image=self.base_image, oci_runtime=self.oci_runtime
         )
+
+    def sandbox_in(self, runtime: RuntimeName | None, oci_runtime: str | None) -> SandboxSettings:
+        """`sandbox_settings`, with what a command's flags put in their place."""
+        settings = replace(self.sandbox_settings, runtime=runtime or self.runtime)
+        if oci_runtime or settings.runtime == "process":
+            settings = replace(settings, oci_runtime=oci_runtime)
+        return settings
 
     @field_validator("limits")
     @classmethod

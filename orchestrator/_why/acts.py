@@ -7,9 +7,8 @@ from dataclasses import dataclass, field
 from orchestrate_scorers.diagnosis import writes
 from orchestrate_scorers.diagnostics.hand_off import hand_off
 from orchestrate_scorers.evidence import Evidence, Message, TraceLine, in_order
+from orchestrator._episode.handover import Item
 from orchestrator._packs.pack import Pack
-
-Item = Message | TraceLine
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

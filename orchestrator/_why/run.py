@@ -1,6 +1,5 @@
 """`why` over a stored run."""
 
-import dataclasses
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -97,10 +96,7 @@ def _named(run: RunFolder, name: str, failures: list[Result]) -> list[Result]:
 
 def _sandbox_settings(run: RunFolder, options: Options) -> SandboxSettings:
     manifest = run.manifest
-    settings = with_hosts(manifest.sandbox_settings, options.hosts)
-    settings = dataclasses.replace(settings, runtime=options.runtime or manifest.runtime)
-    if options.oci_runtime or settings.runtime == "process":
-        settings = dataclasses.replace(settings, oci_runtime=options.oci_runtime)
+    settings = with_hosts(manifest.sandbox_in(options.runtime, options.oci_runtime), options.hosts)
     reached = AskedHosts(manifest.allow_host, manifest.allow_verifier_host)
     require_same_hosts(run.path, reached, settings)
     return settings

@@ -66,9 +66,8 @@ class EpisodeCache:
         home = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
         self._folder = Path(home, "orchestrate", "replies")
         self._scope = [pack, entry.task_id, entry.trial, entry.seed, entry.case]
-        if (
-            entry.variant
-        ):  # It starts as its control does, and each would replace the other's replies.
+        # A variant starts as its control does, and each would replace the other's replies.
+        if entry.variant:
             self._scope.append(entry.variant.id)
         if entry.fork:
             self._scope.append(f"{entry.fork.digest} from step {entry.fork.step}")
