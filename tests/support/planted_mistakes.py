@@ -198,6 +198,7 @@ def measure(folder, name, seed, per_task):
 
 if __name__ == "__main__":
     folder, seed, *names = sys.argv[1:]
+    Path(folder).mkdir(parents=True, exist_ok=True)
     for name in names or PACKS:
         rows = measure(Path(folder), name, int(seed), PACKS[name])
         for case, outcome, step, found in rows:
