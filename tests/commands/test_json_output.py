@@ -47,7 +47,8 @@ from orchestrator._importers.tau2.importer import Imported as FromTau2
 from orchestrator._importers.transcripts.importer import Imported as FromTranscripts
 from orchestrator._suite.night import NightReport
 from orchestrator._validate.findings import Audit, Finding
-from orchestrator._why.findings import Causes, Finding
+from orchestrator._why.findings import Causes
+from orchestrator._why.findings import Finding as Cause
 from tests.support.cli import ORCHESTRATE, REPO, environment, read, write_lines
 from tests.support.harbor import write_task
 
@@ -70,7 +71,7 @@ class Episode(Result):
     evidence: StoredEvidence | None
     activity: list[Activity] | None
     connections: list[Connection]
-    why: Finding | None
+    why: Cause | None
 
 
 class PatchStep(BaseModel):
