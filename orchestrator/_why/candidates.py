@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from orchestrator._packs.pack import Pack
 
 from . import task_acts
-from .acts import Act, Call, Words
+from .acts import Act, Call, Words, calls_in
 from .alignment import Alignment
 from .call_changes import CallChanges
 from .changes import Change
@@ -63,8 +63,9 @@ def candidates(
     if user_answers:
         yield from of_turns
     drops = (change for change in of_calls if change.kind == "drop")
-    # After a change that supplied the decision, this one would supply all the rest.
-    cut_off = () if is_last else calls.cut_off_work()
+    # With a first change that supplied the decision, this must not make up the whole solution.
+    did_some_work = any(not c.ends and c not in alignment.extra for c in calls_in(base.acts))
+    cut_off = calls.cut_off_work() if did_some_work or not is_last else ()
     rest = itertools.chain(calls.skipped_reads(), cut_off, partial, calls.others(), drops)
     yield from itertools.filterfalse(screen.is_idle, rest)
 

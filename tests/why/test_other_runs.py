@@ -57,7 +57,7 @@ ORDERED = {
     "balance": 15,
     "order": [{"name": "look", "before": ["deposit"], "needs": {"tool": "balance"}}],
 }
-INSTALMENTS = [pay(2), pay(3)]
+INSTALMENTS = [pay(1), pay(1.5), pay(2.5)]
 DECIDED = {
     "reward_basis": ["balance_right", "required_calls"],
     "balance": 15,
@@ -85,6 +85,7 @@ SCRIPTS = {
         [call("open_ticket", topic="spam"), call("close_ticket", ticket="T-1000")],
     ),
     "decided early": ("decided", [LOOK, SETTLE]),
+    "decided wrongly and early": ("decided", [pay(1), call("decide", verdict="void")]),
     "decided wrongly": ("decided", [LOOK, call("decide", verdict="void")]),
     "only finished": ("long", [call("finish")]),
     "out of steps": ("short", [LOOK, LOOK, pay()]),
@@ -140,6 +141,11 @@ def test_a_terminal_call_can_be_the_wrong_one(found):
 def test_the_right_decision_made_too_early_is_one_mistake(found):
     finding = found["decided early"]
     assert (finding["step"], finding["cause"]) == (2, "ended with decide before the work was done")
+
+
+def test_a_wrong_decision_that_cut_off_the_work_takes_two_changes(found):
+    changes = found["decided wrongly and early"]["changes"]
+    assert [(one["kind"], one["step"]) for one in changes] == [("correct", 2), ("add", 2)]
 
 
 @pytest.mark.parametrize("case", ["decided wrongly", "only finished"])
