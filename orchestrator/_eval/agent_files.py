@@ -35,6 +35,8 @@ _OUR_OUTPUT = re.compile(
     rb"|## Comparison on .*\n\n"  # compare --markdown
     rb"|<!doctype html>(?s:.*)<title>Orchestrate</title>"
     rb'|\{\n  "(episodes": \d+,\n  "scored"|verdict": "\w+",\n  "first"|suite": .*\n  "night")'  # --json
+    rb'|\{\n  "(failures": \d+,\n  "explained"|episodes": \d+,\n  "controls")'  # why, --dry-run
+    rb'|\{"\$schema": [^{]*\[\{"tool": \{"driver": \{"name": "Orchestrate"'  # SARIF
     rb'|\{"night": '  # A suite's history.
 )
 _AUDIT = re.compile(rb'\{\s+"pack": "[^"]+",\s+"')

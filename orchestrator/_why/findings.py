@@ -69,16 +69,16 @@ class Causes(BaseModel):
     """Largest first, and then those with no step."""
     episodes: list[Finding]
 
-    @classmethod
-    def of(cls, findings: Iterable[Finding], failures: int) -> "Causes":
-        episodes = sorted(findings, key=lambda finding: finding.episode_id)
-        members = defaultdict(list)
-        for finding in episodes:
-            members[finding.cause, finding.step is not None].append(finding.episode_id)
-        groups = [Group(cause=c, found=found, episodes=ids) for (c, found), ids in members.items()]
-        groups.sort(key=lambda group: (not group.found, -len(group.episodes), group.cause))
-        explained = sum(finding.step is not None for finding in episodes)
-        return cls(failures=failures, explained=explained, groups=groups, episodes=episodes)
+
+def grouped(findings: Iterable[Finding], failures: int) -> Causes:
+    episodes = sorted(findings, key=lambda finding: finding.episode_id)
+    members = defaultdict(list)
+    for finding in episodes:
+        members[finding.cause, finding.step is not None].append(finding.episode_id)
+    groups = [Group(cause=c, found=found, episodes=ids) for (c, found), ids in members.items()]
+    groups.sort(key=lambda group: (not group.found, -len(group.episodes), group.cause))
+    explained = sum(finding.step is not None for finding in episodes)
+    return Causes(failures=failures, explained=explained, groups=groups, episodes=episodes)
 
 
 def verdict_digest(result: Result) -> str:
@@ -99,7 +99,7 @@ def stored_causes(run: RunFolder) -> Causes | None:
         return None
     failed = {r.episode_id: verdict_digest(r) for r in run.results() if r.passed is False}
     current = [one for one in stored if failed.get(one.episode_id) == one.verdict_digest]
-    return Causes.of(current, len(failed)) if current else None
+    return grouped(current, len(failed)) if current else None
 
 
 def stored_finding(run: RunFolder, result: Result) -> Finding | None:
@@ -113,5 +113,5 @@ def store_causes(run: RunFolder, causes: Causes) -> None:
     earlier = stored_causes(run)
     findings = [*(earlier.episodes if earlier else ()), *causes.episodes]
     latest = {finding.episode_id: finding for finding in findings}
-    whole = Causes.of(latest.values(), causes.failures)
+    whole = grouped(latest.values(), causes.failures)
     write_json(run.path / WHY, json.dumps(whole.model_dump(), indent=2))

@@ -12,7 +12,7 @@ from orchestrator._settings import RuntimeName, SandboxSettings
 from orchestrator._store.reader import RunFolder
 
 from .explain import NOT_REPLAYABLE, Explainer, unexplained
-from .findings import Causes, Finding
+from .findings import Causes, Finding, grouped
 
 _IN_A_CONTAINER = "Its agent is a program in the container, whose work is not in the trace."
 
@@ -55,7 +55,7 @@ def find_causes(
         elif chosen:
             had_faults = _look_into_each(run, chosen, options, add)
     finally:
-        causes = Causes.of(findings, len(failures))
+        causes = grouped(findings, len(failures))
         if findings:
             keep(run, causes)
     return causes, had_faults

@@ -353,6 +353,10 @@ def test_what_a_run_writes_beside_its_agent_does_not_keep_it_from_resuming(proje
     (project / "out.json").write_text(orchestrate(*command, *outputs, cwd=project).stdout)
     compared = orchestrate("compare", "run", "run", "--html", "c.html", "--json", cwd=project)
     (project / "compared.json").write_text(compared.stdout)
+    (project / "causes.json").write_text(orchestrate("why", "run", "--json", cwd=project).stdout)
+    orchestrate("export", "run", "--format", "sarif", "--out", "found.sarif", cwd=project)
+    size = "sweep", "pack", "--faults", "--runtime", "process", "--dry-run", "--json"
+    (project / "size.json").write_text(orchestrate(*size, cwd=project).stdout)
     orchestrate(*command, "--resume", cwd=project)
 
     (project / "helper.py").write_text("EDITED = True")

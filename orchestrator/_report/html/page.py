@@ -1,7 +1,7 @@
 """Joins a page's data, style and scripts into one file.
 
-Evidence is hostile. It is only ever written as escaped JSON or text, and the policy lets nothing run or
-load but our own script and style, which it names by hash.
+Evidence is hostile. It is only ever written as escaped JSON or text, and the policy lets nothing
+run or load but our own script and style, which it names by hash.
 """
 
 import base64
@@ -30,8 +30,7 @@ def write_page(file: Path, scripts: Sequence[str], blocks: Mapping[str, Any]) ->
         "base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'"
     )
     lines = [
-        *_head(policy, style),
-        "<title>Orchestrate</title>",
+        *_head(policy, "Orchestrate", style),
         "<body>\n<noscript>This page needs JavaScript. It makes no request.</noscript>",
         *(
             f'<script type="application/json" id="{name}">{_escaped(value)}</script>'
@@ -46,15 +45,20 @@ def write_still_page(file: Path, title: str, style_file: str, body: Element) -> 
     """A page to print and to file away, in which nothing runs."""
     style = _joined([style_file])
     policy = f"default-src 'none'; style-src {_hash(style)}; base-uri 'none'; form-action 'none'"
-    markup = [tostring(part, "unicode", method="html") for part in (el("title", title), body)]
-    _replace(file, "\n".join([*_head(policy, style), *markup, "</html>\n"]))
+    _replace(file, "\n".join([*_head(policy, title, style), _markup(body), "</html>\n"]))
 
 
-def _head(policy: str, style: str) -> list[str]:
+def _markup(element: Element) -> str:
+    return tostring(element, "unicode", method="html")
+
+
+def _head(policy: str, title: str, style: str) -> list[str]:
+    """The title comes early, since by it a page beside an agent is known to be no part of it."""
     return [
         '<!doctype html>\n<html lang="en">\n<meta charset="utf-8">',
         f'<meta http-equiv="Content-Security-Policy" content="{policy}">',
         '<meta name="viewport" content="width=device-width, initial-scale=1">',
+        _markup(el("title", title)),
         f"<style>{style}</style>",
     ]
 
