@@ -67,6 +67,9 @@ LONGEST_FIRST = (
     "tasks/test_code_review.py",
     "tasks/test_conversation_packs.py",
     "tasks/test_intake.py",
+    "fork/test_fork_command.py",
+    "report/test_security_review.py",
+    "why/test_causes.py",
 )
 
 

@@ -202,7 +202,7 @@ def test_the_traceback_of_our_own_bug_is_masked(tmp_path, monkeypatch, capsys, f
     def bug(*_):
         raise KeyError(f"{SSN} {ERROR_KEY}")
 
-    monkeypatch.setattr("orchestrator._episode.runner.judge", bug)
+    monkeypatch.setattr("orchestrator._episode.runner.judge_with_variant", bug)
     with monkeypatch.context() as patched:
         patched.setenv("ORCHESTRATE_LOG_FORMAT", form)
         _logs.configure()
