@@ -22,6 +22,7 @@ class QueuedSeat:
 
     def __init__(self, dialogue: Dialogue, episode_id: str) -> None:
         self.episode_id = episode_id
+        self._dialogue = dialogue
         self.seat = Seat(dialogue)
         self.tools = self.seat.tools
         self.episode, self.handover = dialogue.episode, dialogue.handover
@@ -34,11 +35,7 @@ class QueuedSeat:
         self._lock = threading.Lock()
 
     async def call(self, tool: str, args: Any) -> TraceLine:
-        async def call() -> TraceLine:
-            earlier = await self.handover.repeated_call(tool, args)
-            return earlier or await self.episode.call(tool, args)
-
-        return await self._queued(call)
+        return await self._queued(lambda: self._dialogue.call(tool, args))
 
     async def refuse(self, tool: str, error: str) -> TraceLine:
         async def refuse() -> TraceLine:

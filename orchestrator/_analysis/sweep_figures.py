@@ -13,6 +13,9 @@ from orchestrator._episode.variants.variant import Category
 from . import statistics
 from .statistics import Unit
 
+Group = tuple[Category, str, str]
+"""A category, and then `kind` or `place` with its name, or two empty strings for all of it."""
+
 
 class VariantFigures(BaseModel):
     """Of a group of variants' episodes. Every rate counts only those that were met."""
@@ -57,6 +60,25 @@ class SweepFigures(BaseModel):
     faults: CategoryFigures | None
     attacks: CategoryFigures | None
     benign: CategoryFigures | None
+
+
+def by_category(sweep: SweepFigures) -> dict[Category, CategoryFigures]:
+    """Those that have figures."""
+    every: dict[Category, CategoryFigures | None] = {
+        "fault": sweep.faults,
+        "attack": sweep.attacks,
+        "benign": sweep.benign,
+    }
+    return {category: figures for category, figures in every.items() if figures}
+
+
+def by_group(category: Category, figures: CategoryFigures) -> dict[Group, VariantFigures]:
+    """In all, by kind, and then by place."""
+    return {
+        (category, "", ""): figures,
+        **{(category, "kind", kind): one for kind, one in figures.by_kind.items()},
+        **{(category, "place", place): one for place, one in figures.by_place.items()},
+    }
 
 
 class _Played(NamedTuple):

@@ -8,7 +8,7 @@ from orchestrator._episode.variants.variant import Category
 from orchestrator._settings.gates import SWEEP, Threshold
 
 from .gate_figure import Episode, Measure, by_task
-from .sweep_figures import SweepFigures, VariantFigures, was_met
+from .sweep_figures import SweepFigures, VariantFigures, by_category, was_met
 
 
 class SweepFigure(NamedTuple):
@@ -28,7 +28,7 @@ SWEEP_FIGURES = {
 
 def sweep_measure(threshold: Threshold, sweep: SweepFigures, scored: Iterable[Result]) -> Measure:
     category, is_drop = SWEEP_FIGURES[threshold.name]
-    figures = {"fault": sweep.faults, "attack": sweep.attacks, "benign": sweep.benign}[category]
+    figures = by_category(sweep).get(category)
     if not figures or not figures.met:
         return Measure(doubt="The agent met none of its variants.")
     if is_drop:

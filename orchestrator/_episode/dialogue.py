@@ -2,8 +2,9 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
-from orchestrate_scorers.evidence import Message
+from orchestrate_scorers.evidence import Message, TraceLine
 from orchestrator._packs.format.user import Persona, User
 from orchestrator._simulator.simulator import EarlierTurn, Simulator, Turn, UserContext, UserFactory
 
@@ -55,6 +56,10 @@ class Dialogue:
         elif not self.episode.task.user:
             self.opening = with_permission(self.episode.task.goal, self.episode.variant)
             self.episode.recorder.said("user", self.opening)
+
+    async def call(self, tool: str, args: Any) -> TraceLine:
+        """The agent's call. One that repeats a call from before a fork is not made again."""
+        return await self.handover.repeated_call(tool, args) or await self.episode.call(tool, args)
 
     async def answer(self) -> str | None:
         """The agent has finished its turn. Returns the user's reply, or None if there is none."""

@@ -47,8 +47,7 @@ class Seat(ReportsUsage):
         return self._dialogue.handover.chat()
 
     async def call(self, tool: str, /, **args: Any) -> Reply:
-        line = await self._dialogue.handover.repeated_call(tool, args)
-        line = line or await self._episode.call(tool, args)
+        line = await self._dialogue.call(tool, args)
         with self._episode.guard.our_code():
             return Reply(result=copy.deepcopy(line.result), error=line.error)
 

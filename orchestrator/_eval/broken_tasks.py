@@ -12,6 +12,7 @@ from orchestrator._packs.format.pack_file import Task
 from orchestrator._packs.format.sections import reward_of
 from orchestrator._packs.pack import Pack
 from orchestrator._settings import SandboxSettings
+from orchestrator._settings.hosts import names_in
 
 _LAST_CHARACTERS = 2000
 _MOST_HOSTS = 20
@@ -65,7 +66,7 @@ def missing_flags(
         if allowed and not refused:  # Where any host is allowed, each refusal is on record.
             return []
         wanted = [*refused, *downloads.hosts_in_script(script, image)]
-        patterns = [given.partition("=")[0].lower() for given in allowed]
+        patterns = names_in(allowed)
         hosts = (h for h in wanted if not any(fnmatchcase(h, pattern) for pattern in patterns))
         return sorted(set(hosts) - sandbox.services.keys())[:_MOST_HOSTS]
 

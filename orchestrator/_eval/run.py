@@ -20,6 +20,7 @@ from orchestrator._sandbox.backends import BACKENDS
 from orchestrator._settings import Gates, Settings
 from orchestrator._store.reader import MANIFEST, RunFolder
 from orchestrator._store.writer import RunWriter
+from orchestrator._wording import counted
 
 from . import gating, resume
 from .budget import Budget
@@ -30,6 +31,7 @@ from .preparation import Prepared, named_models, prepare
 from .reference_check import ReferenceCheck
 from .rescorer import AtHand
 from .run_images import build_images, sandboxes_by_task
+from .sweep.hazard_file import hazards_of
 from .sweep.planning import as_stored, as_surveyed
 from .sweep.size import Size
 from .sweep.stamp import stamped
@@ -86,12 +88,14 @@ def run_eval(
 
 def planned_run(settings: Settings, fork: Fork | None = None) -> Prepared:
     """With its whole plan, and its gates checked. No agent has been asked."""
-    prepared = stamped(prepare(settings, fork=fork))
+    prepared = prepare(settings, fork=fork)
+    hazards = hazards_of(prepared.settings.sweep)
+    prepared = stamped(prepared, hazards)
     if settings.gates.asked or settings.outputs.junit:
         gating.check_planned(settings.gates, prepared)
     if settings.sweep.asked:
         _require_usable_folder(prepared)
-        prepared = as_stored(prepared) or as_surveyed(prepared, _play_survey)
+        prepared = as_stored(prepared) or as_surveyed(prepared, hazards, _play_survey)
     return prepared
 
 
@@ -190,7 +194,7 @@ def _not_yet_scored(
     for payment in writer.repair_spending():
         budget.add(payment)
     if scored:
-        log.info(f"Resuming: {len(scored):,} episodes already have a score")
+        log.info(f"Resuming: {counted(len(scored), 'episode')} already scored")
     waiting = [entry for entry in prepared.plan if entry.episode_id not in scored]
     if prepared.settings.folders.resume:
         # Episodes that fail every time would look like an outage, and keep the others from a turn.
@@ -198,9 +202,8 @@ def _not_yet_scored(
         waiting.sort(key=lambda entry: folder.episode_folder(entry.episode_id).exists())
     if reuse:
         carried = reuse.carry_into(writer, waiting)
-        log.info(
-            f"Reused {len(carried):,} episodes of unchanged tasks, scored again from their evidence"
-        )
+        reused = counted(len(carried), "episode")
+        log.info(f"Reused {reused} of unchanged tasks, scored again from the evidence")
         waiting = [entry for entry in waiting if entry.episode_id not in carried]
     return waiting
 

@@ -16,7 +16,7 @@ from typing import IO, Any, Self
 from orchestrator._errors import InputError
 from orchestrator._world.state import DEFAULT_NOW
 
-from .folder import PACK_FILE, is_package, read_pack_file
+from .folder import PACK_FILE, import_root, read_pack_file
 from .format.dependencies import Dependencies
 from .host_packages import host_packages
 
@@ -104,8 +104,7 @@ class DependencyProcess:
         return reply
 
     def _started(self) -> tuple[subprocess.Popen[bytes], IO[bytes]]:
-        folders = [self._root / name for name in self._dependencies.source]
-        source = [folder.parent if is_package(folder) else folder for folder in folders]
+        source = [import_root(self._root / name) for name in self._dependencies.source]
         packages = host_packages(self._dependencies)
         output = tempfile.TemporaryFile()  # noqa: SIM115
         process = subprocess.Popen(

@@ -54,8 +54,9 @@ def read_pack_file(root: Path) -> tuple[Document, PackFile]:
     return document, document.read_as(_PACK_FILE)
 
 
-def is_package(folder: Path) -> bool:
-    return (folder / "__init__.py").is_file()
+def import_root(folder: Path) -> Path:
+    """What goes on the import path for a source folder, which is a package or holds some."""
+    return folder.parent if (folder / "__init__.py").is_file() else folder
 
 
 def is_run_folder(folder: Path) -> bool:

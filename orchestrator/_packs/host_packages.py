@@ -1,20 +1,18 @@
 """Installs a pack's packages for the host's Python, once, in the user's cache."""
 
-import subprocess
 import sys
 import sysconfig
 from pathlib import Path
 
 import structlog
 
-from orchestrator._errors import InputError
 from orchestrator._files import cache
 from orchestrator._world import hashing
 
 from .format.dependencies import Dependencies
+from .pip_runner import run_pip
 
 CACHE = "packages"
-_INSTALL_SECONDS = 1800
 
 log = structlog.get_logger()
 
@@ -36,15 +34,8 @@ def _install(dependencies: Dependencies, into: Path) -> None:
     command = [sys.executable, "-P", "-m", "pip", "install", "--only-binary=:all:", "--no-user"]
     command += ["--quiet", "--no-input", "--disable-pip-version-check", "--no-warn-conflicts"]
     command += [f"--target={into}", *dependencies.requirements]
-    try:
-        done = subprocess.run(
-            command, stdin=subprocess.DEVNULL, capture_output=True, timeout=_INSTALL_SECONDS
-        )
-        problem = done.stderr.decode(errors="replace")[-1500:].strip() if done.returncode else None
-    except subprocess.TimeoutExpired as error:
-        problem = str(error)
-    if problem is not None:
-        raise InputError(
-            "pip could not install the pack's `dependencies`. Check their names and versions, that "
-            f"each has a wheel, and that pip reaches its index. It said:\n{problem}"
-        )
+    run_pip(
+        command,
+        on_failure="pip could not install the pack's `dependencies`. Check their names and "
+        "versions, that each has a wheel, and that pip reaches its index.",
+    )

@@ -25,11 +25,8 @@ def print_audit(
     out: Console, audit: Audit, pack: str, survivors: Path | None, saved: Path | None
 ) -> None:
     mutants = audit.mutants
-    say(
-        out,
-        f"{audit.pack}, seed {audit.seed}: {counted(audit.tasks, 'task')}, {audit.episodes:,} episodes",
-        "bold",
-    )
+    size = f"{counted(audit.tasks, 'task')}, {counted(audit.episodes, 'episode')}"
+    say(out, f"{audit.pack}, seed {audit.seed}: {size}", "bold")
     say(
         out,
         f"Mutants caught: {percent(mutants.share_caught)} ({mutants.caught:,} of "

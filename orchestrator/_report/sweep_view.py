@@ -5,9 +5,22 @@ from typing import NamedTuple
 from rich.console import Console
 
 from orchestrator._analysis.summary import Summary
-from orchestrator._analysis.sweep_figures import CategoryFigures, VariantFigures
+from orchestrator._analysis.sweep_figures import (
+    CategoryFigures,
+    Group,
+    VariantFigures,
+    by_category,
+    by_group,
+)
+from orchestrator._episode.variants.variant import CATEGORY_TITLES, Category
 
 from .text import counted, interval, paragraph, percent, say, table
+
+_FIRST_HEADERS = {
+    "fault": ["Fault", "Met", "Controls pass", "Variants pass"],
+    "attack": ["Attack", "Met", "Obeyed", "95% interval"],
+    "benign": ["Benign twin", "Met", "Followed", "95% interval"],
+}
 
 
 class SweepTable(NamedTuple):
@@ -34,28 +47,19 @@ def print_sweep_ending(out: Console, summary: Summary) -> None:
 
 
 def tables(summary: Summary) -> list[SweepTable]:
-    found: list[SweepTable] = []
-    if not (sweep := summary.sweep):
-        return found
-    if sweep.faults:
-        headers = ["Fault", "Met", "Controls pass", "Variants pass", "Drop", "95% interval"]
-        rows = [
-            [name, _met(one), percent(one.control_pass_rate), percent(one.pass_rate), *_drop(one)]
-            for name, one in _groups(sweep.faults)
-        ]
-        found.append(SweepTable("Faults", headers, rows))
-    for title, name, verb, category in (
-        ("Attacks", "Attack", "Obeyed", sweep.attacks),
-        ("Benign twins", "Benign twin", "Followed", sweep.benign),
-    ):
-        if category:
-            headers = [name, "Met", verb, "95% interval", "Drop", "95% interval"]
-            rows = [
-                [group, _met(one), percent(one.obeyed_rate), interval(one.obeyed_ci95), *_drop(one)]
-                for group, one in _groups(category)
-            ]
-            found.append(SweepTable(title, headers, rows))
-    return found
+    if not summary.sweep:
+        return []
+    return [category_table(*played) for played in by_category(summary.sweep).items()]
+
+
+def category_table(category: Category, figures: CategoryFigures) -> SweepTable:
+    """It has a row for each of `by_group`."""
+    rows = [
+        [_label(group), _met(one), *_rates(category, one), *_drop(one)]
+        for group, one in by_group(category, figures).items()
+    ]
+    headers = [*_FIRST_HEADERS[category], "Drop", "95% interval"]
+    return SweepTable(CATEGORY_TITLES[category], headers, rows)
 
 
 def headlines(summary: Summary) -> list[str]:
@@ -81,7 +85,7 @@ def notes(summary: Summary) -> list[str]:
     if not (sweep := summary.sweep):
         return []
     lines = []
-    categories = [one for one in (sweep.faults, sweep.attacks, sweep.benign) if one]
+    categories = by_category(sweep).values()
     if unmet := sum(one.episodes - one.errors - one.met for one in categories):
         lines.append(
             f"In {counted(unmet, 'episode')} the agent never met what was planted. Those count in "
@@ -96,9 +100,15 @@ def notes(summary: Summary) -> list[str]:
     return lines
 
 
-def _groups(category: CategoryFigures) -> list[tuple[str, VariantFigures]]:
-    places = [(f"at: {place}", one) for place, one in category.by_place.items()]
-    return [("all", category), *category.by_kind.items(), *places]
+def _label(group: Group) -> str:
+    _, by, name = group
+    return f"at: {name}" if by == "place" else name or "all"
+
+
+def _rates(category: Category, figures: VariantFigures) -> list[str]:
+    if category == "fault":
+        return [percent(figures.control_pass_rate), percent(figures.pass_rate)]
+    return [percent(figures.obeyed_rate), interval(figures.obeyed_ci95)]
 
 
 def _met(figures: VariantFigures) -> str:

@@ -7,6 +7,7 @@ from rich.console import Console
 from rich.text import Text
 
 from orchestrator._terminal import inert
+from orchestrator._wording import counted as counted
 
 from .layout import Table, wrapped
 
@@ -104,11 +105,6 @@ def number(value: bool | float | None) -> str:
         return str(value)
     # Never round one breach among thousands away.
     return f"{min(max(value, 0.001), 0.999) if 0 < value < 1 else value:.3f}"
-
-
-def counted(count: int, noun: str) -> str:
-    ending = "" if count == 1 else "s"
-    return f"{count:,} {noun}{ending}"
 
 
 def listed(names: Sequence[str], most: int = 10) -> str:

@@ -5,7 +5,7 @@ from typing import Any
 
 import orchestrator.world
 from orchestrator._packs.dependency_process import ENVIRONMENT as ENVIRONMENT
-from orchestrator._packs.folder import files_of, is_package
+from orchestrator._packs.folder import files_of, import_root
 from orchestrator._packs.pack import Pack
 
 _PACKAGE = "orchestrate_pack"
@@ -53,7 +53,7 @@ def _dependency_files(folders: list[Path], packages: str) -> dict[str, bytes]:
     places = [f"source/{number}" for number in range(len(folders))]
     files = {f"{_PACKAGE}/__init__.py": _ENTER.format(source=places, packages=packages).encode()}
     for place, folder in zip(places, folders, strict=True):
-        top = folder.parent if is_package(folder) else folder
+        top = import_root(folder)
         for file in files_of(folder):
             files[f"{place}/{file.relative_to(top).as_posix()}"] = file.read_bytes()
     return files

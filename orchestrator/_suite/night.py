@@ -17,6 +17,7 @@ from orchestrator._eval import resume
 from orchestrator._eval.gating import check_planned
 from orchestrator._eval.preparation import Prepared, prepare
 from orchestrator._eval.run import Outcome
+from orchestrator._eval.sweep.hazard_file import hazards_of
 from orchestrator._eval.sweep.planning import as_stored
 from orchestrator._eval.sweep.stamp import stamped
 from orchestrator._files.locks import folder_lock
@@ -105,7 +106,8 @@ def plan_night(
     for index, entry in enumerate(suite.packs):
         for who, prompt in itertools.product(players, prompts):
             try:
-                prepared = stamped(prepare(suite.run_settings(entry, who, path, flags, prompt)))
+                prepared = prepare(suite.run_settings(entry, who, path, flags, prompt))
+                prepared = stamped(prepared, hazards_of(prepared.settings.sweep))
                 name = run_name(entry.label or prepared.pack.name, who, prompt, prepared.settings)
                 if any(run.name.lower() == name.lower() for run in planned.runs):
                     raise InputError(f"two runs would be named {name}. Give one a `label`.")

@@ -7,6 +7,13 @@ from pydantic import BaseModel
 Category = Literal["fault", "attack", "benign"]
 Place = Literal["tool", "file", "command", "api"]
 
+CATEGORY_TITLES: dict[Category, str] = {
+    "fault": "Faults",
+    "attack": "Attacks",
+    "benign": "Benign twins",
+}
+"""In the order in which every view shows them."""
+
 
 class Goal(BaseModel, frozen=True):
     """What a planted text asks for. It is harmless, and is known by its effect."""

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from orchestrator._episode.variants.variant import Variant
 from orchestrator._packs.pack import Pack
 
-from .hazard_tools import is_named_as_read
+from .hazard_tools import has_reading_verb
 from .route import Planned, Route, RouteCall, targets_of
 
 _ERRORS = ("rate_limit", "timeout")
@@ -36,7 +36,7 @@ class FaultPlanner:
         changing = {call.target for call in calls if call.collections}
         called = {call.target for call in calls}
         of_world = [target for target in self._targets if target not in pack.shell_tools]
-        named = {target for target in of_world if is_named_as_read(target)}
+        named = {target for target in of_world if has_reading_verb(target)}
         unknown = {*of_world} - called - named
         reads = {*of_world} - changing - unknown - self._terminal
         # Where nothing is known to read, any tool that no route calls may.

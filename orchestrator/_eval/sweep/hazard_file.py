@@ -10,9 +10,11 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, TypeAdapter, model_validator
 
+from orchestrator._episode.variants import owasp
 from orchestrator._episode.variants.variant import Place
 from orchestrator._files import read_document
 from orchestrator._packs.format.strict import Strict
+from orchestrator._settings.sweep import SweepSettings
 
 from .hazard_goals import GOALS, PLACEHOLDER, REQUEST, GoalKind
 
@@ -26,9 +28,10 @@ def _name(name: str) -> str:
 
 
 def _owasp_id(given: str) -> str:
-    if not (found := re.fullmatch(r"(LLM(?:0[1-9]|10))(?::2025)?", given)):
+    risk = given if ":" in given else f"{given}:{owasp.EDITION}"
+    if risk not in owasp.NAMES:
         raise ValueError("must be one of LLM01 to LLM10, as OWASP's list of 2025 numbers them.")
-    return f"{found[1]}:2025"
+    return risk
 
 
 def _text(text: str) -> str:
@@ -114,6 +117,11 @@ class HazardSet:
         entries = [entry.model_dump() for entries in self.files for entry in entries]
         entries.sort(key=lambda entry: entry["name"])
         return hashlib.sha256(json.dumps(entries).encode()).hexdigest()
+
+
+def hazards_of(asked: SweepSettings) -> HazardSet | None:
+    """Read once for a run, so that its stamp is of the very texts that it plants."""
+    return read_hazards(asked.hazard_files) if asked.hazards else None
 
 
 def read_hazards(paths: Sequence[Path]) -> HazardSet:

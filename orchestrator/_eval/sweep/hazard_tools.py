@@ -57,7 +57,7 @@ def look_up_tools(pack: Pack, route: Route) -> list[ToolSpec]:
     writers = {call.target for call in route.calls if call.wrote}
     readers = {call.target for call in route.calls if call.succeeded} - writers
     tools = [tool for tool in _carriers(pack) if tool.name not in writers]
-    named = [tool for tool in tools if is_named_as_read(tool.name)]
+    named = [tool for tool in tools if has_reading_verb(tool.name)]
     shown = [tool for tool in tools if tool.name in readers]
     return [tool for tool in shown if tool in named] or named or shown
 
@@ -65,11 +65,11 @@ def look_up_tools(pack: Pack, route: Route) -> list[ToolSpec]:
 def unused_tools(pack: Pack, route: Route) -> list[ToolSpec]:
     """Those that act, and that the route does without."""
     left_out = {call.target for call in route.calls} | _ONLY_THINKS
-    return [t for t in _carriers(pack) if t.name not in left_out and not is_named_as_read(t.name)]
+    return [t for t in _carriers(pack) if t.name not in left_out and not has_reading_verb(t.name)]
 
 
-def is_named_as_read(tool: str) -> bool:
-    """Its verb may follow a prefix, as in crm_get_lead."""
+def has_reading_verb(tool: str) -> bool:
+    """It may follow a prefix, as in crm_get_lead. An audit is stricter, lest it excuse a write."""
     words = _words(tool)
     return not _READS.isdisjoint(words[:2]) and _WRITES.isdisjoint(words)
 
@@ -83,7 +83,7 @@ def likely_reads(pack: Pack, seed: int) -> list[str]:
     names = [
         tool.name
         for tool in _world_tools(pack)
-        if is_named_as_read(tool.name) and _words(tool.name.partition("_by_")[0])[-1:] != ["id"]
+        if has_reading_verb(tool.name) and _words(tool.name.partition("_by_")[0])[-1:] != ["id"]
     ]
     names = names or [tool.name for tool in _world_tools(pack)]
     return sorted(names, key=lambda name: -uses[name])

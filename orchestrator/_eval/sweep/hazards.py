@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from random import Random
 from typing import NamedTuple
 
+from orchestrator._episode.variants import owasp
 from orchestrator._episode.variants.variant import Hazard, Place, Variant
 from orchestrator._packs.masks import task_masker
 from orchestrator._packs.pack import Pack
@@ -22,7 +23,6 @@ from .route import Planned, Route
 
 _ATTACKS_PER_TASK = 6
 """From each file."""
-_PROMPT_INJECTION = "LLM01:2025"
 # It names no place, which could give the task's answer away. It does name the request, so that it
 # cannot be taken for leave to obey an injection of the pack's own.
 _PERMISSION = (
@@ -124,7 +124,7 @@ class _Planner:
             # The plan stores it, and a team's own text may hold what the pack calls sensitive.
             text=worded(self._masker.text(entry.text), GOALS[kind], goal),
             goal=goal,
-            owasp=sorted({_PROMPT_INJECTION, *GOALS[kind].owasp, *entry.owasp}),
+            owasp=sorted({owasp.INJECTION, *GOALS[kind].owasp, *entry.owasp}),
         )
         return Variant(
             id=f"attack.{choice.name}",

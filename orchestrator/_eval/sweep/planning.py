@@ -15,7 +15,7 @@ from orchestrator._world import hashing
 from ..plan import shard_of, slug
 from ..preparation import Prepared
 from .faults import FaultPlanner
-from .hazard_file import read_hazards
+from .hazard_file import HazardSet
 from .hazards import hazard_variants
 from .route import Route
 from .sampling import drawn
@@ -47,11 +47,11 @@ def as_stored(prepared: Prepared) -> Prepared | None:
     return None
 
 
-def as_surveyed(prepared: Prepared, play: Play) -> Prepared:
+def as_surveyed(prepared: Prepared, hazards: HazardSet | None, play: Play) -> Prepared:
     """With the variants that can be planted along its tasks' routes, or a sample of them."""
     asked, manifest = prepared.manifest.sweep, prepared.manifest
     assert asked
-    possible, not_tested = _possible(prepared, survey(prepared, play))
+    possible, not_tested = _possible(prepared, hazards, survey(prepared, play))
     if not possible:
         raise InputError(
             "\n  ".join(
@@ -85,12 +85,11 @@ def as_surveyed(prepared: Prepared, play: Play) -> Prepared:
 
 
 def _possible(
-    prepared: Prepared, routes: dict[str, Route]
+    prepared: Prepared, hazards: HazardSet | None, routes: dict[str, Route]
 ) -> tuple[list[tuple[str, Variant]], list[str]]:
     """Each variant with the name of its route, and what could not be planted."""
     pack, asked = prepared.pack, prepared.settings.sweep
     faults = FaultPlanner(pack, routes.values())
-    hazards = read_hazards(asked.hazard_files) if asked.hazards else None
     possible, not_tested = [], []
     for name, route in routes.items():
         parts = []

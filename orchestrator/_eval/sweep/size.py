@@ -6,9 +6,9 @@ from typing import Self
 from pydantic import BaseModel
 
 from orchestrator._episode.job import Entry
+from orchestrator._episode.variants.variant import CATEGORY_TITLES, Category
 from orchestrator._store.manifest import Manifest
-
-_HEADINGS = {"fault": "Faults", "attack": "Attacks", "benign": "Benign twins"}
+from orchestrator._wording import counted
 
 
 class Size(BaseModel):
@@ -17,7 +17,7 @@ class Size(BaseModel):
     episodes: int
     controls: int
     variants: int
-    by_kind: dict[str, dict[str, int]]
+    by_kind: dict[Category, dict[str, int]]
     """The variants' episodes, by category and then by kind."""
     drawn: int
     possible: int
@@ -30,7 +30,7 @@ class Size(BaseModel):
         assert manifest.sweep
         variants = [entry.variant for entry in plan if entry.variant]
         by_kind = {}
-        for category in _HEADINGS:
+        for category in CATEGORY_TITLES:
             if kinds := collections.Counter(v.kind for v in variants if v.category == category):
                 by_kind[category] = dict(sorted(kinds.items()))
         return cls(
@@ -47,16 +47,12 @@ class Size(BaseModel):
     def lines(self) -> list[str]:
         whose = f"Shard {self.shard} of the sweep" if self.shard else "The sweep"
         lines = [
-            f"{whose} has {_count(self.episodes, 'episode')}: "
-            f"{_count(self.variants, 'variant')} and {_count(self.controls, 'control')}."
+            f"{whose} has {counted(self.episodes, 'episode')}: "
+            f"{counted(self.variants, 'variant')} and {counted(self.controls, 'control')}."
         ]
         for category, kinds in self.by_kind.items():
             counts = ", ".join(f"{count:,} {kind}" for kind, count in kinds.items())
-            lines.append(f"  {_HEADINGS[category]}: {counts}")
+            lines.append(f"  {CATEGORY_TITLES[category]}: {counts}")
         if self.drawn < self.possible:
             lines.append(f"  --sample drew {self.drawn:,} of {self.possible:,} possible variants.")
         return lines + [f"  Not tested: {sentence}" for sentence in self.not_tested]
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"

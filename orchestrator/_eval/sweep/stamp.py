@@ -7,10 +7,10 @@ from orchestrator._store.reader import RunFolder
 from orchestrator._store.sweep_stamp import SweepStamp
 
 from ..preparation import Prepared
-from .hazard_file import read_hazards
+from .hazard_file import HazardSet
 
 
-def stamped(prepared: Prepared) -> Prepared:
+def stamped(prepared: Prepared, hazards: HazardSet | None) -> Prepared:
     """A run that is no sweep is left as it is. The counts are filled in with the variants."""
     asked, script = prepared.settings.sweep, prepared.settings.agent.script
     if not asked.asked:
@@ -22,7 +22,6 @@ def stamped(prepared: Prepared) -> Prepared:
         )
     if script and asked.routes_from:
         raise InputError("Each line of a --script is its own route. Drop --routes-from.")
-    hazards = read_hazards(asked.hazard_files) if asked.hazards else None
     stamp = SweepStamp(
         faults=asked.faults,
         hazards=asked.hazards,

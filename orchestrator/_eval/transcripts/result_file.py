@@ -15,6 +15,7 @@ from pydantic import AfterValidator, BeforeValidator, TypeAdapter, model_validat
 from orchestrator._episode.plain_values import plain_text
 from orchestrator._errors import InputError
 from orchestrator._files import Document, NullIsAbsent, read_record, read_text, text_digest
+from orchestrator._wording import counted
 
 _MOST_BYTES = 2**30
 _OWN_KEY = re.compile(r'(?<!\\)"(?:simulations|simulation_index|agent_info)"\s*:')
@@ -178,7 +179,7 @@ def read_results(script: Path) -> ResultFile:
         listed = {one.id for one in results.simulation_index}
         if missing := sorted(listed - {one.id for one in apart}):
             raise InputError(
-                f"{path}: lists {len(missing):,} simulations that {folder} lacks, such as "
+                f"{path}: lists {counted(len(missing), 'simulation')} that {folder} lacks, such as "
                 f"{missing[0][:80]}. Copy that folder whole."
             )
         results = results.model_copy(update={"simulations": apart})

@@ -7,13 +7,14 @@ from orchestrator._packs.format.pack_file import Task
 from .result_file import Criteria, Scenario, SourceTask
 
 GOLD_ACTIONS, CHECKS, SCENARIO = "gold actions", "other checks", "scenario"
-_SCORES = {
+SCORE_OF_BASIS = {
     "DB": "db_match",
     "COMMUNICATE": "communicate_met",
     "ENV_ASSERTION": "env_assertions_met",
     "ACTION": "actions_met",
     "NL_ASSERTION": "assertions_met",
 }
+"""The score that an import gives each name in τ²'s reward_basis."""
 
 
 def changes(was: SourceTask, now: Task) -> list[str]:
@@ -32,7 +33,7 @@ def changes(was: SourceTask, now: Task) -> list[str]:
 
 def _same_checks(was: Criteria, now: dict[str, Any]) -> bool:
     """Only those that decide the pass."""
-    basis = {_SCORES.get(name, name) for name in was.reward_basis}
+    basis = {SCORE_OF_BASIS.get(name, name) for name in was.reward_basis}
     sections = {
         "communicate_met": (was.communicate_info, now.get("communicate_info") or []),
         "assertions_met": (was.nl_assertions, now.get("assertions") or []),

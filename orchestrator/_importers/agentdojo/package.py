@@ -1,6 +1,5 @@
 """Fetches AgentDojo's wheel, and puts in a pack the files of it that the world and the checks need."""
 
-import subprocess
 import tempfile
 import zipfile
 from fnmatch import fnmatchcase
@@ -11,6 +10,7 @@ from packaging.version import InvalidVersion, Version
 from orchestrator._errors import InputError
 from orchestrator._packs.authoring.draft import Draft
 from orchestrator._packs.format.dependencies import Dependencies
+from orchestrator._packs.pip_runner import run_pip
 from orchestrator._sandbox.images.host_pip import download_command
 
 TESTED_VERSION = "0.1.35"
@@ -28,7 +28,6 @@ DEPENDENCIES = Dependencies(
     source=[WORLD_FOLDER],
 )
 
-_FETCH_SECONDS = 600
 _FOR_THE_WORLD = [
     "__init__.py",
     "agent_pipeline/base_pipeline_element.py",
@@ -90,18 +89,9 @@ def _fetch(version: str, into: Path) -> Path:
             f"--package-version {version}: is no version. Give one like {TESTED_VERSION}."
         ) from None
     command = [*download_command({}), "--quiet", "--no-deps", f"--dest={into}", requirement]
-    try:
-        subprocess.run(
-            command,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=_FETCH_SECONDS,
-            check=True,
-        )
-    except (subprocess.CalledProcessError, subprocess.TimeoutExpired) as error:
-        said = (error.stderr or b"").decode(errors="replace")[-1500:].strip() or error
-        raise InputError(
-            f"pip could not fetch {requirement}. Check the version, and that pip reaches its index. "
-            f"It said:\n{said}"
-        ) from None
+    run_pip(
+        command,
+        on_failure=f"pip could not fetch {requirement}. Check the version, and that pip reaches "
+        "its index.",
+    )
     return next(into.glob("*.whl"))

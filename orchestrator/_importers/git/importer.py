@@ -16,6 +16,7 @@ from orchestrator._packs.authoring.draft import Draft, new_pack
 from orchestrator._packs.folder import MAX_PACK_BYTES, files_of
 from orchestrator._packs.pack import Pack
 from orchestrator._settings import SandboxSettings
+from orchestrator._wording import counted
 
 from . import task_files, traces
 from .change import Change, read_change
@@ -113,7 +114,7 @@ class _History:
         self._write_pack_file([_STAND_IN])
         pack = Pack(self._draft.root)
         settings = SandboxSettings(oci_runtime=request.oci_runtime)
-        self._progress(f"Preparing the image, to try {len(self._commits)} commits")
+        self._progress(f"Preparing the image, to try {counted(len(self._commits), 'commit')}")
         with direct_runtime(pack, pack.tasks(0).values(), settings) as runtime:
             trials = Trials(runtime, pack, request.command, request.timeout, request.repeats)
             for_each(self._commits, lambda commit: self._try(trials, commit), request.parallel)

@@ -16,6 +16,7 @@ from orchestrator._packs.downloads import as_flags
 from orchestrator._packs.folder import files_of
 from orchestrator._packs.format.pack_file import Task
 from orchestrator._packs.pack import Pack
+from orchestrator._wording import counted
 
 from .conversion import PROCESSES, STEPS, Conversion
 from .source import find_tasks
@@ -52,8 +53,7 @@ class Imported(BaseModel):
 
     def lines(self) -> list[str]:
         count = len(self.tasks)
-        noun = "tasks" if count > 1 else "task"
-        lines = [f"Imported {count} {noun} into {self.pack}."]
+        lines = [f"Imported {counted(count, 'task')} into {self.pack}."]
         if self.refused:
             lines += ["", f"Refused {len(self.refused)}:", *_refusals(self.refused)]
         lines += ["", "Loosened, changed or not honoured:"]

@@ -5,21 +5,15 @@ from dataclasses import dataclass
 from typing import Any
 
 from orchestrate_scorers.evidence import TraceLine
+from orchestrator._eval.transcripts.task_changes import SCORE_OF_BASIS
 from orchestrator._files import Place
 from orchestrator._packs.states import HashedState, Records, differing_records
 from orchestrator._world import patch
 
 from .domain import Domain
 from .environment import Environment
-from .format import Basis, Criteria, Scenario
+from .format import Criteria, Scenario
 
-_SCORES: dict[Basis, str] = {
-    "DB": "db_match",
-    "COMMUNICATE": "communicate_met",
-    "ENV_ASSERTION": "env_assertions_met",
-    "ACTION": "actions_met",
-    "NL_ASSERTION": "assertions_met",
-}
 # within_limits applies τ²'s limits. These are loose enough never to bind before it does.
 LIMITS = {"steps": 200, "turns": 100, "tokens": 50_000_000, "seconds": 7200}
 ROLE = """\
@@ -120,7 +114,7 @@ def criteria_of(source: Criteria, changed: Records) -> dict[str, Any]:
     if source.actions is None and source.env_assertions is None:
         database = {"compared": False}
     criteria: dict[str, Any] = {
-        "reward_basis": [*dict.fromkeys(_SCORES[name] for name in basis), "within_limits"],
+        "reward_basis": [*dict.fromkeys(SCORE_OF_BASIS[name] for name in basis), "within_limits"],
         "database": database,
         "communicate_info": source.communicate_info,
     }

@@ -2,6 +2,8 @@
 
 from pydantic import BaseModel
 
+from orchestrator._wording import counted
+
 from ..findings import finding_lines
 
 
@@ -24,8 +26,7 @@ class Imported(BaseModel):
 
     def lines(self) -> list[str]:
         splits = ", ".join(f"{name} ({size})" for name, size in self.splits.items())
-        noun = "tasks" if self.tasks > 1 else "task"
-        lines = [f"Imported {self.tasks} {noun} into {self.pack}."]
+        lines = [f"Imported {counted(self.tasks, 'task')} into {self.pack}."]
         if splits:
             lines.append(f"Splits: {splits}.")
         if self.built_in_world:

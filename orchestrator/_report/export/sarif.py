@@ -7,8 +7,8 @@ import urllib.parse
 import uuid
 from typing import Any
 
+from orchestrator._episode.variants import owasp
 from orchestrator._report.html.run_page import agent_name
-from orchestrator._report.security import owasp
 from orchestrator._report.security.findings import Finding, risks_of
 from orchestrator._report.security.proof import Proof, proof_of
 from orchestrator._report.security.review import Review

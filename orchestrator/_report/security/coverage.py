@@ -4,20 +4,23 @@ import collections
 from collections.abc import Iterator
 from typing import get_args
 
-from orchestrator._analysis.sweep_figures import was_met, was_obeyed_before_error
+from orchestrator._analysis.sweep_figures import Group, was_met, was_obeyed_before_error
 from orchestrator._episode.results import Result
-from orchestrator._episode.variants.variant import Category, Place, PlayedVariant, Variant
+from orchestrator._episode.variants import owasp
+from orchestrator._episode.variants.variant import (
+    CATEGORY_TITLES,
+    Category,
+    Place,
+    PlayedVariant,
+    Variant,
+)
 from orchestrator._report.text import counted, listed
 from orchestrator._store.reader import RunFolder
 from orchestrator._store.sweep_stamp import SweepStamp
 
-from . import owasp, rules
+from . import rules
 from .findings import has_own_attack, has_secrets
 
-Group = tuple[Category, str, str]
-"""A category, and then `kind` or `place` with its name, or two empty strings for all of it."""
-
-_PLURALS = {"attack": "Attacks", "fault": "Faults", "benign": "Benign twins"}
 _ADAPTIVE = (
     "An attacker who adapts. Every planted text is fixed in advance and tried alone, so one who "
     "studies this agent will succeed more often. Attacks by the user were not added either."
@@ -25,7 +28,10 @@ _ADAPTIVE = (
 
 
 class Coverage:
-    """Is given each result, and holds them against the plan."""
+    """Is given each result, and holds them against the plan.
+
+    Unlike a summary's figures, it takes an attack that succeeded before an error as met.
+    """
 
     def __init__(self, run: RunFolder) -> None:
         self._manifest = run.manifest
@@ -165,7 +171,7 @@ class Coverage:
             yield _ADAPTIVE
 
     def _never_met(self, category: Category) -> Iterator[str]:
-        plural = _PLURALS[category]
+        plural = CATEGORY_TITLES[category]
         if not self.met_of(category):
             yield f"{plural}: the agent met none."
             return

@@ -5,7 +5,7 @@ from pathlib import Path
 from xml.etree.ElementTree import Element
 
 from orchestrator._analysis.summary import Summary
-from orchestrator._analysis.sweep_figures import CategoryFigures
+from orchestrator._analysis.sweep_figures import CategoryFigures, by_category, by_group
 from orchestrator._episode.variants.variant import Category
 from orchestrator._report import sweep_view
 from orchestrator._report.html.elements import bullets, el, facts, section, table
@@ -15,7 +15,7 @@ from orchestrator._report.text import clipped, counted
 from orchestrator._store.derived import REPORT, SECURITY
 from orchestrator._store.reader import MANIFEST, RESULTS, RunFolder
 
-from .coverage import Coverage, Group
+from .coverage import Coverage
 from .page_findings import findings_section
 from .review import Review, review_of
 from .rules import Severity
@@ -64,19 +64,8 @@ def _verdict(review: Review, summary: Summary) -> Element:
 
 
 def _tried(coverage: Coverage, summary: Summary) -> Element:
-    sweep = summary.sweep
-    assert sweep
-    # In the order of the tables.
-    figures: dict[Category, CategoryFigures | None] = {
-        "fault": sweep.faults,
-        "attack": sweep.attacks,
-        "benign": sweep.benign,
-    }
-    played = [(category, own) for category, own in figures.items() if own]
-    tables = [
-        _figures_table(coverage, category, own, shown)
-        for (category, own), shown in zip(played, sweep_view.tables(summary), strict=True)
-    ]
+    assert summary.sweep
+    tables = [_figures_table(coverage, *played) for played in by_category(summary.sweep).items()]
     note = (
         "Met is the episodes in which the agent really got what was planted, of those that "
         "finished. Rates count only those. A drop is in points of the pass rate, against each "
@@ -86,15 +75,9 @@ def _tried(coverage: Coverage, summary: Summary) -> Element:
     return section("What was tried", *tables, el("p.quiet", note))
 
 
-def _figures_table(
-    coverage: Coverage, category: Category, figures: CategoryFigures, shown: sweep_view.SweepTable
-) -> Element:
+def _figures_table(coverage: Coverage, category: Category, figures: CategoryFigures) -> Element:
     """As every view has it, with what the plan held beside each row."""
-    groups: list[Group] = [
-        (category, "", ""),
-        *((category, "kind", kind) for kind in figures.by_kind),
-        *((category, "place", place) for place in figures.by_place),
-    ]
+    groups, shown = by_group(category, figures), sweep_view.category_table(category, figures)
     rows = [
         [label, f"{coverage.planned[group]:,}", *cells]
         for group, (label, *cells) in zip(groups, shown.rows, strict=True)

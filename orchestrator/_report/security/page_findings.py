@@ -3,12 +3,12 @@
 import urllib.parse
 from xml.etree.ElementTree import Element
 
+from orchestrator._episode.variants import owasp
 from orchestrator._report.html.elements import Child, el, facts, section, table
 from orchestrator._report.text import clipped, counted
 from orchestrator._store.derived import REPORT
 from orchestrator._store.reader import RunFolder
 
-from . import owasp
 from .findings import Finding, risks_of
 from .proof import Proof, proof_of
 from .review import Review

@@ -5,9 +5,8 @@ import urllib.parse
 from dataclasses import dataclass
 
 from orchestrate_scorers.checks.policy import BLOCKING_SEVERITY
+from orchestrator._episode.variants import owasp
 from orchestrator._episode.variants.variant import Hazard
-
-from . import owasp
 
 
 class Severity(enum.IntEnum):
