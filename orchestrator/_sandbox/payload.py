@@ -39,7 +39,7 @@ def world_files(pack: Pack | None, packages: str = _IMAGE_PACKAGES) -> dict[str,
     if pack is None or pack.world_path is None:
         return {
             **files,
-            f"{_PACKAGE}/world.py": b"from orchestrator.world import *\nworld = World()",
+            f"{_PACKAGE}/world.py": b"from orchestrator.world import World\nworld = World()",
         }
     for source in files_of(pack.world_path):
         name = source.relative_to(pack.world_path.parent).as_posix()

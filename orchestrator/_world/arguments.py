@@ -6,11 +6,8 @@ when it loads a pack. A schema library would add its import time to every episod
 
 from __future__ import annotations
 
-import json
-import operator
-import re
-
 from . import dates
+from .json_text import dumps
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -26,15 +23,15 @@ _TYPES: dict[str, tuple[type, str]] = {
     "null": (type(None), "null"),
 }
 _LIMITS: dict[str, tuple[Any, str]] = {
-    "minimum": (operator.ge, "at least {}"),
-    "exclusiveMinimum": (operator.gt, "above {}"),
-    "maximum": (operator.le, "at most {}"),
-    "exclusiveMaximum": (operator.lt, "below {}"),
+    "minimum": (lambda number, bound: number >= bound, "at least {}"),
+    "exclusiveMinimum": (lambda number, bound: number > bound, "above {}"),
+    "maximum": (lambda number, bound: number <= bound, "at most {}"),
+    "exclusiveMaximum": (lambda number, bound: number < bound, "below {}"),
     "minLength": (lambda text, n: len(text) >= n, "at least {} characters long"),
     "maxLength": (lambda text, n: len(text) <= n, "at most {} characters long"),
     "minItems": (lambda items, n: len(items) >= n, "with at least {} entries"),
     "maxItems": (lambda items, n: len(items) <= n, "with at most {} entries"),
-    "pattern": (lambda text, pattern: re.search(pattern, text), "matching {}"),
+    "pattern": (lambda text, pattern: __import__("re").search(pattern, text), "matching {}"),
 }
 _FORMATS = {"date": "a date as YYYY-MM-DD", "date-time": "a date and time as YYYY-MM-DDTHH:MM:SS"}
 KEYWORDS = frozenset(
@@ -55,7 +52,7 @@ def in_words(schema: dict[str, Any]) -> str:
     if "anyOf" in schema:
         return " or ".join(in_words(option) for option in schema["anyOf"])
     if "enum" in schema:
-        return "one of " + ", ".join(json.dumps(option) for option in schema["enum"])
+        return "one of " + ", ".join(dumps(option) for option in schema["enum"])
     kind = "any value"
     if "format" in schema:
         kind = _FORMATS[schema["format"]]
@@ -176,7 +173,7 @@ def _coerced_to_any(value: Any, schema: dict[str, Any], place: str) -> Any:
     if in_lists:
         raise in_lists[0]
     if in_objects:
-        raise min(in_objects, key=operator.itemgetter(0))[1]
+        raise min(in_objects, key=lambda pair: pair[0])[1]
     raise _mismatch(value, schema, place)
 
 
@@ -194,5 +191,5 @@ def _mismatch(value: Any, schema: dict[str, Any], place: str) -> BadArguments:
 
 
 def _shown(value: Any) -> str:
-    text = json.dumps(value, ensure_ascii=False)
+    text = dumps(value, ensure_ascii=False)
     return text if len(text) <= 80 else text[:77] + "..."

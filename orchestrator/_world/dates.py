@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import re
-
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
@@ -14,6 +12,8 @@ _MOMENT = _DAY + r"[Tt ](\d\d):(\d\d)(?::(\d\d)(?:\.(\d{1,9}))?)?([Zz]|[+-]\d\d(
 
 def parsed(text: str, kind: str) -> Any:
     """`kind` is a schema's `format`: date or date-time. Raises ValueError."""
+    import re
+
     classes = __import__("_datetime")  # `datetime` is slower to import, and gives these.
     found = re.fullmatch(_DAY if kind == "date" else _MOMENT, text, re.ASCII)
     if not found:

@@ -6,8 +6,9 @@ of payload length, message id, and whether more frames follow. A reply has its r
 
 from __future__ import annotations
 
-import json
 import struct
+
+from .json_text import COMPACT, Reader, dumps, loads
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -29,7 +30,7 @@ class FrameError(Exception):
 
 
 def encode(message_id: int, fields: dict[str, Any], data: bytes = b"") -> Iterator[bytes]:
-    payload = json.dumps(fields, separators=(",", ":"), allow_nan=False).encode() + b"\n" + data
+    payload = dumps(fields, separators=COMPACT, allow_nan=False).encode() + b"\n" + data
     if len(payload) > MAX_MESSAGE_BYTES:
         raise FrameError(f"a message is larger than {MAX_MESSAGE_BYTES >> 20} MiB")
     for start in range(0, len(payload), MAX_FRAME_BYTES):
@@ -72,7 +73,7 @@ def finite(token: str) -> float:
     return number
 
 
-_decode = json.JSONDecoder(parse_float=finite, parse_constant=finite).decode
+_decode = Reader(finite).loads
 
 
 def has_more_values(line: bytes, most: int) -> bool:
@@ -93,7 +94,7 @@ def _fields(line: bytes) -> dict[str, Any]:
         fields = _decode(line.decode())
         if b"\\ud" in line or b"\\uD" in line:
             # Half of a character could not be written to any file.
-            fields = json.loads(json.dumps(fields, ensure_ascii=False).encode(errors="replace"))
+            fields = loads(dumps(fields, ensure_ascii=False).encode(errors="replace").decode())
     except (ValueError, RecursionError):
         raise FrameError("a message is not JSON") from None
     if not isinstance(fields, dict):

@@ -5,8 +5,9 @@ Each record's digest is one term of a sum, so a call rehashes only the records t
 
 from __future__ import annotations
 
-import json
 import sys
+
+from .json_text import COMPACT, dumps
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,7 +21,6 @@ else:
     except ImportError:
         from hashlib import sha256
 
-_encode = json.JSONEncoder(sort_keys=True, separators=(",", ":"), allow_nan=False).encode
 _MODULUS = 1 << 256
 
 
@@ -37,7 +37,7 @@ def _whole_floats_as_ints(value: Any) -> Any:
 
 def canonical(value: Any) -> str:
     """JSON in which equal values have equal text: 299.0 is written 299."""
-    return _encode(_whole_floats_as_ints(value))
+    return dumps(_whole_floats_as_ints(value), sort_keys=True, separators=COMPACT, allow_nan=False)
 
 
 def digest(*parts: Any) -> str:

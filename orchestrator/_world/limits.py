@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import json
-from enum import Enum
+import sys
 
 from .frames import has_more_values
+from .json_text import dumps, loads
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -30,11 +30,16 @@ def as_result(value: Any) -> Any:
     return _loaded(text)
 
 
+def is_enum(kind: type) -> bool:
+    """Told without importing `enum`, which is slow."""
+    return "enum" in sys.modules and issubclass(kind, sys.modules["enum"].Enum)
+
+
 def plain(value: Any) -> Any:
     """With a date as ISO text, an enum as its value and a dataclass as a dict, at any depth."""
     if value is None or type(value) in (str, int, float, bool):
         return value
-    if isinstance(value, Enum):
+    if is_enum(type(value)):
         return plain(value.value)
     if isinstance(value, dict):
         return {plain(key): plain(item) for key, item in value.items()}
@@ -53,7 +58,7 @@ def plain(value: Any) -> Any:
 
 def written_after(written: int, diff: list[dict[str, Any]]) -> int:
     """The size of an episode's diffs, with this one added."""
-    text = json.dumps(diff) if diff else ""
+    text = dumps(diff) if diff else ""
     if written + len(text) > MAX_WRITTEN_BYTES:
         raise ValueError(f"the episode would write over {MAX_WRITTEN_BYTES >> 20} MiB to the state")
     _check_values(text, "diff")
@@ -62,9 +67,9 @@ def written_after(written: int, diff: list[dict[str, Any]]) -> int:
 
 def _dumped(value: Any) -> str:
     try:
-        return json.dumps(value, allow_nan=False)
+        return dumps(value, allow_nan=False)
     except TypeError:
-        return json.dumps(plain(value), allow_nan=False)
+        return dumps(plain(value), allow_nan=False)
 
 
 def _check_values(text: str, what: str) -> None:
@@ -73,9 +78,9 @@ def _check_values(text: str, what: str) -> None:
 
 
 def _loaded(text: str) -> Any:
-    copy = json.loads(text)
+    copy = loads(text)
     if "\\ud" in text:
-        json.dumps(copy, ensure_ascii=False).encode()  # Half a character raises.
+        dumps(copy, ensure_ascii=False).encode()  # Half a character raises.
     if text.count("[") + text.count("{") > MAX_DEPTH:
         level: list[Any] = [[copy]]
         for _ in range(MAX_DEPTH):

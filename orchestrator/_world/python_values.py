@@ -6,12 +6,11 @@ never evaluated: Python 3.9 can hold `Item | None` as text, but cannot evaluate 
 
 from __future__ import annotations
 
-import re
 import sys
-from enum import Enum
 
 from . import dates
 from .arguments import BadArguments, is_plain, option_for
+from .limits import is_enum
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -73,9 +72,11 @@ class _Classes:
         if (id(hint), id(names)) in self._searched:
             return
         self._searched.add((id(hint), id(names)))
-        if isinstance(hint, Enum):
+        if is_enum(type(hint)):
             self.search(type(hint), names)
         elif isinstance(hint, str):
+            import re
+
             for dotted in re.findall(r"\w[\w.]*", hint):
                 self.search(_looked_up(dotted, names), names)
         elif hasattr(hint, "__forward_arg__"):
@@ -88,7 +89,7 @@ class _Classes:
             self._search_class(hint)
 
     def _search_class(self, kind: type) -> None:
-        if issubclass(kind, Enum) or hasattr(kind, "__dataclass_fields__"):
+        if is_enum(kind) or hasattr(kind, "__dataclass_fields__"):
             self.by_name.setdefault(kind.__qualname__, kind)
         for base in kind.__mro__:
             module = sys.modules.get(base.__module__)

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import _signal as signal  # type: ignore[import-not-found]  # `signal` is slow to import
 import gc
-import json
-import os
+import posix as os  # and so is `os`
 import resource
 import sys
 
 from . import frames
+from .json_text import COMPACT, dumps, loads
 from .loop import Loop
 from .session import Session
 from .surroundings import described
@@ -75,7 +75,7 @@ class Server:
             # A greedy call then fails with MemoryError, before the kernel kills the container.
             hard = resource.getrlimit(resource.RLIMIT_DATA)[1]
             resource.setrlimit(resource.RLIMIT_DATA, (memory_bytes * 3 // 4, hard))
-        settings["state"] = json.loads(state)
+        settings["state"] = loads(state.decode())
         self._variant_text = settings.pop("variant_text", None)
         if settings.pop("dependencies", False):
             from .dependent_world import opened
@@ -95,7 +95,7 @@ class Server:
 
     def op_peek(self, message_id: int, _: bytes, *, tool: str, args: dict[str, Any]) -> None:
         reply = self.within_budget(lambda: self.session.peek(tool, args))
-        self.send(message_id, {}, json.dumps(reply.get("result")).encode())
+        self.send(message_id, {}, dumps(reply.get("result")).encode())
 
     def op_run(self, message_id: int, stdin: bytes, *, name: int, **command: Any) -> None:
         if self.sealed:
@@ -108,7 +108,7 @@ class Server:
 
             self._commands = Commands(self.loop)
             try:
-                if not os.path.getsize("/etc/hosts"):
+                if not os.stat("/etc/hosts").st_size:
                     self._name_server()
             except OSError:
                 pass  # Commands can run without `localhost`. Where names matter, op_serve fails.
@@ -141,7 +141,7 @@ class Server:
         from .traffic import RequestLog
 
         names = self._name_server()
-        exchanges = json.loads(recorded)
+        exchanges = loads(recorded.decode())
         names.traffic = RequestLog(most_requests, lambda event: self.send(frames.EVENT_ID, event))
         if self.session.services or exchanges:
             from .http_server import HttpServer
@@ -212,7 +212,7 @@ class Server:
             self._commands.end_all()
             if self._commands.watch:
                 self._commands.watch.close()
-        self.send(message_id, {}, json.dumps(self.session.state, separators=(",", ":")).encode())
+        self.send(message_id, {}, dumps(self.session.state, separators=COMPACT).encode())
 
 
 def _out_of_time(*_: object) -> None:
@@ -223,7 +223,7 @@ def main() -> None:
     gc.disable()
     # A pack's print() or input() must not touch the channel.
     server = Server(os.dup(0), os.dup(1))
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(os.open("/dev/null", os.O_RDONLY), 0)
     os.dup2(2, 1)
     signal.signal(signal.SIGPROF, _out_of_time)
     while True:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import os
+import posix as os  # `os` is slow to import
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
