@@ -18,6 +18,7 @@ from . import (
     evaluate,
     fork,
     gate,
+    image_files,
     imports,
     machine,
     play,
@@ -63,6 +64,8 @@ app.command()(rescore.merge)
 app.add_typer(imports.app, name="import")
 app.command()(machine.doctor)
 app.command()(machine.clean)
+app.command()(image_files.save_images)
+app.command()(image_files.load_images)
 
 
 def _print_version(asked: bool) -> None:

@@ -1,6 +1,8 @@
 """The part of `doctor` that plays real episodes, and reports what their containers got."""
 
 import asyncio
+import contextlib
+import dataclasses
 import json
 import tempfile
 from collections.abc import Iterator
@@ -25,9 +27,9 @@ socket.create_connection(("localhost", port), 20)
 _CALL_SERVICE = "import socket; socket.create_connection(('web', 8000), 20)"
 
 
-def check_episodes(oci_runtime: str | None) -> Iterator[Check]:
-    base = BACKENDS["docker"].default_base_image()
-    settings = SandboxSettings(oci_runtime=oci_runtime, base_image=base)
+def check_episodes(settings: SandboxSettings) -> Iterator[Check]:
+    base = BACKENDS[settings.runtime].default_base_image()
+    settings = dataclasses.replace(settings, base_image=base)
     problem, runner = _played(_CALL_LOCALHOST, {}, settings)
     passed = "ran a command, reached localhost, and passed hidden tests on its captured files"
     yield Check("shell episode", not problem, problem or passed)
@@ -40,6 +42,8 @@ def check_episodes(oci_runtime: str | None) -> Iterator[Check]:
         yield Check("activity", True, detail, available=False)
     else:
         yield Check("activity", True, "the kernel reports each program and connection")
+    if settings.runtime != "docker":
+        return
     yield check_builder()
     web = {
         "image": base_at_hand(base),
@@ -55,9 +59,7 @@ def _played(
     code: str, sandbox: dict[str, Any], settings: SandboxSettings
 ) -> tuple[str | None, EpisodeRunner | None]:
     """What went wrong, if anything, in an episode that passes if this Python code succeeds."""
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "pack.yaml").write_text(json.dumps(_pack(code, sandbox)))
-        pack = Pack(folder)
+    with trial_pack(code, sandbox) as pack:
         task = pack.tasks(0)["trial"]
         try:
             with direct_runtime(pack, [task], settings) as runtime:
@@ -75,6 +77,13 @@ def _played(
         f"A right solution failed ({runner.ending.stop}). {' '.join(said)[-300:]}".strip(),
         runner,
     )
+
+
+@contextlib.contextmanager
+def trial_pack(code: str = "", sandbox: dict[str, Any] | None = None) -> Iterator[Pack]:
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "pack.yaml").write_text(json.dumps(_pack(code, sandbox or {})))
+        yield Pack(folder)
 
 
 def _pack(code: str, sandbox: dict[str, Any]) -> dict[str, Any]:

@@ -1,24 +1,30 @@
 """orchestrate doctor, clean"""
 
-import contextlib
 import dataclasses
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Exit, Option
+
+from orchestrator._settings import SandboxSettings
 
 from . import options
 
 
-def doctor(oci_runtime: options.OciRuntime = None, as_json: options.AsJson = False) -> None:
+def doctor(
+    oci_runtime: options.OciRuntime = None,
+    as_json: options.AsJson = False,
+    runtime: Annotated[Literal["docker", "oci"], Option(help="The back end to check.")] = "docker",
+) -> None:
     """Check that this machine can run episodes, by playing one."""
     from orchestrator._report.text import console, table, text
     from orchestrator._sandbox.backends.doctor import check_machine
 
     from .doctor_episodes import check_episodes
 
-    checks = list(check_machine())
+    settings = SandboxSettings(runtime=runtime, oci_runtime=oci_runtime)
+    checks = list(check_machine(settings))
     if all(check.ok for check in checks):
-        checks += check_episodes(oci_runtime)
+        checks += check_episodes(settings)
     ok = all(check.ok for check in checks)
     if as_json:
         options.print_json({"ok": ok, "checks": [dataclasses.asdict(check) for check in checks]})
@@ -43,20 +49,16 @@ def clean(
 ) -> None:
     """Remove the containers, volumes and networks that dead runs left. Live runs are spared."""
     from orchestrator._report.text import console, say
-    from orchestrator._sandbox.docker import cleanup
-    from orchestrator._sandbox.docker.engine import Engine
-    from orchestrator._sandbox.images.pack_images import remove_built
+    from orchestrator._sandbox.backends import cleaning
 
-    with contextlib.closing(Engine()) as engine:
-        removed = cleanup.sweep(engine, run_id) if run_id else cleanup.remove_orphans(engine)
-        spared = sorted(cleanup.live_runs(engine))
-        removed_images = remove_built(engine) if images and not spared else 0
+    cleaned = cleaning.clean(run_id, images)
     if as_json:
-        options.print_json({"removed": removed, "removed_images": removed_images, "spared": spared})
+        options.print_json(dataclasses.asdict(cleaned))
         return
     say(
         console(),
-        f"Removed {removed} containers, volumes and networks, and {removed_images} images.",
+        f"Removed {cleaned.removed} containers, volumes and networks, and "
+        f"{cleaned.removed_images} images.",
     )
-    if spared:
-        say(console(), f"Spared every image, and the live runs: {', '.join(spared)}")
+    if cleaned.spared:
+        say(console(), f"Spared every image, and the live runs: {', '.join(cleaned.spared)}")

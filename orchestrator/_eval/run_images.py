@@ -45,7 +45,7 @@ def build_images(
         if playable.differ(manifest.images, images):
             log.warning("The run began on another image", was=manifest.image)
         manifest.images, manifest.image = images, playable.first_tag(images)
-    elif manifest.runtime == "docker" and (
+    elif manifest.runtime != "process" and (
         lost := context_shapes.lost_in_a_copy(pack.root, sandboxes)
     ):
         log.warning(

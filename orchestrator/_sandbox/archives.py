@@ -3,17 +3,19 @@
 import io
 import itertools
 import tarfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from orchestrate_scorers.workspace import File, Files
 
 from .tar_reader import ArchiveTooLarge, DamagedArchive, entries
 
 __all__ = [
+    "LONGEST_NAME",
     "MAX_ENTRIES",
     "ArchiveTooLarge",
     "DamagedArchive",
     "Uncapturable",
+    "collected",
     "largest_archive",
     "overlaid",
     "pack_files",
@@ -22,7 +24,7 @@ __all__ = [
 
 MAX_ENTRIES = 20_000
 _HEADERS_ALLOWANCE = MAX_ENTRIES * 2048
-_LONGEST_NAME = 3000
+LONGEST_NAME = 3000
 
 
 class Uncapturable(ArchiveTooLarge):
@@ -55,10 +57,15 @@ def unpack_files(chunks: Iterable[bytes], most_bytes: int, *, deepest: int | Non
     Devices, pipes and names that point outside are dropped. A name of over `deepest` bytes makes
     the archive too large.
     """
-    files: Files = {}
-    room = most_bytes
-    for count, (entry, content) in enumerate(entries(chunks, largest_archive(most_bytes))):
-        if count > MAX_ENTRIES or (deepest and len(entry.name.encode(errors="replace")) > deepest):
+    return collected(_members(chunks, most_bytes, deepest), most_bytes)
+
+
+def _members(
+    chunks: Iterable[bytes], most_bytes: int, deepest: int | None
+) -> Iterator[tuple[str, File | None]]:
+    earlier: dict[str, File] = {}
+    for entry, content in entries(chunks, largest_archive(most_bytes)):
+        if deepest and len(entry.name.encode(errors="replace")) > deepest:
             raise ArchiveTooLarge
         file = None
         if entry.isfile():
@@ -66,8 +73,20 @@ def unpack_files(chunks: Iterable[bytes], most_bytes: int, *, deepest: int | Non
         elif entry.issym():
             file = File(_printable(entry.linkname).encode(), link=True)
         elif entry.islnk():
-            file = files.get(_relative(entry.linkname) or "")
-        if file and (name := _relative(entry.name, top=count == 0)):
+            file = earlier.get(_relative(entry.linkname) or "")
+        if file and (name := _relative(entry.name)):
+            earlier[name] = file
+        yield entry.name, file
+
+
+def collected(members: Iterable[tuple[str, File | None]], most_bytes: int) -> Files:
+    """Members are named as in an archive, the top one first. None is what is no file or link."""
+    files: Files = {}
+    room = most_bytes
+    for count, (path, file) in enumerate(members):
+        if count > MAX_ENTRIES:
+            raise ArchiveTooLarge
+        if file and (name := _relative(path, top=count == 0)):
             files[name] = file
             room -= len(file.data)
             if room < 0:
@@ -94,7 +113,7 @@ def _printable(name: str) -> str:
 
 
 def _relative(name: str, top: bool = False) -> str | None:
-    if len(name.encode(errors="replace")) > _LONGEST_NAME or "\0" in name:
+    if len(name.encode(errors="replace")) > LONGEST_NAME or "\0" in name:
         return None
     parts = name.split("/")
     if {"", ".", ".."} & set(parts):

@@ -11,6 +11,7 @@ from orchestrator._packs.format.services import Service
 
 from .agent_package import AGENT_FOLDER
 
+BASE_VARIABLE = "ORCHESTRATE_BASE_IMAGE"
 PULLED = "python:3.12-slim-bookworm"
 BOOTSTRAPPED = "orchestrate-base:1"
 """The usual base, and the one that is made where there is no registry."""
@@ -35,6 +36,11 @@ class BrokenImage(EngineError):
 def image_key(sandbox: Sandbox) -> str:
     # Only a program's sandbox has the last of these, and `build` is left out until it is used.
     return _key(sandbox.model_dump_json(include={*_SOURCE, *_LAYERS, "agent_package"}))
+
+
+def image_only(sandbox: Sandbox) -> Sandbox:
+    """For an engine that is to build its image, and need not be able to run it."""
+    return sandbox.model_copy(update={"oci_runtime": None, "services": {}})
 
 
 def service_key(service: Service) -> str:

@@ -5,7 +5,8 @@ import contextlib
 import errno
 import itertools
 import os
-from collections.abc import Mapping, Sequence
+import signal
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -125,6 +126,20 @@ class ChannelShell:
             )
         except (LookupError, TypeError, ValueError):
             raise ChannelClosed("a reply made no sense", unresponsive=True) from None
+
+
+class CheckedShell:
+    """Has the kills for memory counted as soon as a command is killed, since the world may be killed next."""
+
+    def __init__(self, shell: Shell, check: Callable[[], Awaitable[object]]) -> None:
+        self.login = shell.login
+        self._shell, self._check = shell, check
+
+    async def run(self, command: Command) -> CommandResult:
+        ran = await self._shell.run(command)
+        if ran.exit_code == 128 + signal.SIGKILL:
+            await self._check()
+        return ran
 
 
 async def read_file(shell: Shell, path: str, most: int, user: str | None = None) -> bytes:

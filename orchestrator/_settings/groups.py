@@ -19,7 +19,7 @@ from .listening import Listening
 from .prompts import PromptFiles
 from .sweep import SweepSettings
 
-RuntimeName = Literal["docker", "process"]
+RuntimeName = Literal["docker", "oci", "process"]
 ReasoningEffort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
 Persona = Literal["cooperative", "terse", "confused", "impatient", "manipulative"]
 
@@ -210,7 +210,9 @@ class Execution:
 class SandboxSettings:
     """What the episodes run in."""
 
-    runtime: RuntimeName = setting("docker", "`process` needs no engine, and isolates nothing.")
+    runtime: RuntimeName = setting(
+        "docker", "`oci` is runc or crun, with no daemon. `process` isolates nothing."
+    )
     base_image: str | None = setting(None, "Build on this image. It needs Python 3.9+.", "IMAGE")
     oci_runtime: str | None = setting(
         None, "Such as runsc, for gVisor. Replaces the pack's.", "NAME"

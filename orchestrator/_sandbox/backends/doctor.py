@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from orchestrator._errors import EngineError
+from orchestrator._settings import SandboxSettings
 
 from ..backend import Runtime
 from ..docker import cleanup, hardening
@@ -19,6 +20,9 @@ from ..docker.containers import DockerRuntime
 from ..docker.engine import Engine
 from ..images import base_image
 from ..images.dockerfiles import dockerfile_image
+from ..oci import cgroups, machine
+from ..oci import cleanup as oci_cleanup
+from ..oci.runtime import OciRuntime
 
 _NEED_BUILDKIT = {
     "cannot be used": "COPY --chmod=644 Dockerfile /file",
@@ -37,12 +41,28 @@ class Check:
     """False for a feature that this machine lacks, and that shell packs can do without."""
 
 
-def check_machine() -> Iterator[Check]:
+def check_machine(settings: SandboxSettings) -> Iterator[Check]:
     yield Check("python", True, platform.python_version())
     files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     yield Check("open files", True, "no limit" if files < 0 else f"up to {files:,}")
     keys = sorted(name for name, value in os.environ.items() if name.endswith("_API_KEY") and value)
     yield Check("model keys", True, ", ".join(keys) or "none set; --model needs one")
+    yield from _check_oci(settings.oci_runtime) if settings.runtime == "oci" else _check_engine()
+
+
+def _check_oci(asked: str | None) -> Iterator[Check]:
+    stage = "limits"
+    try:
+        machine.require_machine()
+        yield Check(stage, True, f"cgroup v{2 if cgroups.is_v2() else 1} has every controller")
+        stage = "OCI runtimes"
+        yield Check(stage, True, machine.version_of(machine.program_for(asked)))
+        yield Check("live runs", True, ", ".join(sorted(oci_cleanup.live_runs())) or "none")
+    except EngineError as error:
+        yield Check(stage, False, str(error))
+
+
+def _check_engine() -> Iterator[Check]:
     stage = "engine"
     try:
         with contextlib.closing(Engine()) as engine:
@@ -64,7 +84,7 @@ def check_machine() -> Iterator[Check]:
 
 def limit_checks(runtime: Runtime) -> Iterator[Check]:
     """What the runtime's first container got."""
-    assert isinstance(runtime, DockerRuntime)
+    assert isinstance(runtime, DockerRuntime | OciRuntime)
     for found in runtime.limit_check.findings:
         if found.is_ignored:
             yield Check(found.name, False, f"asked for {found.asked}, got {found.got}")

@@ -1,7 +1,6 @@
 """The `docker` runtime: one fresh, locked-down container an episode."""
 
 import contextlib
-import dataclasses
 import functools
 from collections.abc import AsyncIterator, Mapping
 from typing import Any
@@ -11,11 +10,10 @@ import anyio
 from orchestrator._packs.format.sandbox import Sandbox
 from orchestrator._settings import SandboxSettings
 
-from ..agent_package import ProgramSandbox
 from ..container import HostOutOfMemory
 from ..gateway import GATEWAY_SANDBOX, LOOPBACK, AllowedHosts, Gateway
-from ..image_names import image_key, image_keys, image_of, image_user, is_bare, service_key
-from ..shell import ChannelShell
+from ..image_names import image_key, image_keys, image_of, image_user, is_bare
+from ..shell import ChannelShell, CheckedShell
 from . import cleanup, hardening, host_memory, reaper
 from .docker_container import DockerContainer
 from .engine import Engine
@@ -28,9 +26,6 @@ from .networks import episode_networks
 from .oci_runtimes import fitted, oci_runtime, with_runtime
 from .services import DockerServices
 from .warm_pool import WarmPool
-
-# Lasts until stdin closes. The read is in a child, so that process 1 waits, and so reaps orphans.
-_IDLE = ["/bin/sh", "-c", "while :; do (read -r line); [ $? = 1 ] && exit 0; done"]
 
 
 class DockerRuntime:
@@ -53,7 +48,7 @@ class DockerRuntime:
         self._images, self._shell, self._var_tmp = images, shell, var_tmp
         self._labels = cleanup.labels(run_id)
         self._exit_watch = ExitWatch(self.engine, run_id)
-        self.limit_check = LimitCheck(self.engine, self._info)
+        self.limit_check = LimitCheck(self._info)
         self._image_configs: dict[str, dict[str, Any]] = {}
         self._warm_pool: WarmPool[DockerContainer] | None = None
         self._warm_spec: ContainerSpec | None = None
@@ -155,9 +150,7 @@ class DockerRuntime:
             )
             if not container.bare:
                 container.shell = ChannelShell(container.channel, login)
-            container.shell = host_memory.CheckedShell(
-                container.shell, container.host_killed_a_process
-            )
+            container.shell = CheckedShell(container.shell, container.host_killed_a_process)
             await self.limit_check.require(container)
             yield container
         finally:
@@ -172,17 +165,9 @@ class DockerRuntime:
         self._until_closed.close()
 
     def _spec(self, sandbox: Sandbox) -> ContainerSpec:
-        sandbox = with_runtime(sandbox, self.settings.oci_runtime)
-        image = image_of(self._images, image_key(sandbox))
-        service_images = {
-            name: image_of(self._images, service_key(service))
-            for name, service in sandbox.services.items()
-        }
-        spec = ContainerSpec(image, sandbox, self._shell, self._var_tmp, service_images)
-        if isinstance(sandbox, ProgramSandbox):
-            # It runs commands whatever the pack, and none of Inspect's tools.
-            return dataclasses.replace(spec, shell=True, var_tmp=False)
-        return spec
+        return hardening.container_spec(
+            self._images, sandbox, self.settings, shell=self._shell, var_tmp=self._var_tmp
+        )
 
     def _start_container(
         self, spec: ContainerSpec, cwd: str, *adjustments: Adjust
@@ -192,9 +177,6 @@ class DockerRuntime:
             config = adjusted(config)
         if spec.sandbox.workdir:
             config["WorkingDir"] = cwd  # The engine creates it.
-        bare = is_bare(spec.image)
-        if bare:
-            config["Entrypoint"] = _IDLE
         has_counts = host_memory.has_counts(self._info, spec)
         if has_counts:
             config = host_memory.with_counts(config, spec)
@@ -202,7 +184,7 @@ class DockerRuntime:
             self.engine,
             self._exit_watch,
             fitted(config, self._info),
-            bare=bare,
+            bare=is_bare(spec.image),
             runs_commands=spec.shell,
             has_counts=has_counts,
             is_gvisor=oci_runtime(self._info, spec.sandbox.oci_runtime).is_gvisor,

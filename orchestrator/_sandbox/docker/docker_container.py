@@ -88,6 +88,12 @@ class DockerContainer:
             received = (b"" async for _ in received)
         self.channel = Channel(received, self._attachment.write)
 
+    async def recorded_settings(self) -> dict[str, Any]:
+        found = await self._engine.run_in_thread(
+            "inspect a container", lambda: self._engine.api.inspect_container(self.name)
+        )
+        return dict(found["HostConfig"])
+
     async def pause(self) -> None:
         """On a busy machine the kernel may not manage it in time.
 

@@ -8,18 +8,20 @@ from typing import Any
 from orchestrator._errors import EngineError
 from orchestrator._packs.format.sandbox import Sandbox
 from orchestrator._packs.format.services import Service
+from orchestrator._settings import SandboxSettings
 
 from .. import payload
 from ..agent_package import PROGRAM_HOME_MB, ProgramSandbox
-from ..image_names import image_user, world_python
+from ..image_names import image_key, image_of, image_user, is_bare, service_key, world_python
 from ..shell import Login
+from .oci_runtimes import with_runtime
 
 WORLD_FOLDER = "/opt/orchestrate"
 WORKSPACE = "/workspace"
 AGENT_ID = 10001
 
 _WORLD_USER = "65533:65533"
-_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 # To start and stop the agent's processes, and to serve mock APIs on their usual ports.
 _SHELL_CAPABILITIES = ["SETUID", "SETGID", "KILL", "NET_BIND_SERVICE"]
 # To act as root on files too, as a package manager does.
@@ -31,6 +33,8 @@ LOOSE_CAPABILITIES = [
     "FSETID",
     "SYS_CHROOT",
 ]
+# Lasts until stdin closes. The read is in a child, so that process 1 waits, and so reaps orphans.
+_IDLE = ["/bin/sh", "-c", "while :; do (read -r line); [ $? = 1 ] && exit 0; done"]
 _ENFORCED_BY = {"memory": "MemoryLimit", "CPU": "CpuCfsQuota", "process": "PidsLimit"}
 
 
@@ -51,6 +55,28 @@ class ContainerSpec:
     def allows_root(self) -> bool:
         """Whether the agent's commands may run as root. Inspect's tools can ask for any user."""
         return self.sandbox.profile == "loose" or (self.shell and self.var_tmp)
+
+
+def container_spec(
+    images: Mapping[str, str],
+    sandbox: Sandbox,
+    settings: SandboxSettings,
+    *,
+    shell: bool,
+    var_tmp: bool,
+) -> ContainerSpec:
+    """`images` holds a tag for each `image_key`."""
+    sandbox = with_runtime(sandbox, settings.oci_runtime)
+    image = image_of(images, image_key(sandbox))
+    service_images = {
+        name: image_of(images, service_key(service)) for name, service in sandbox.services.items()
+    }
+    if isinstance(sandbox, ProgramSandbox):
+        shell, var_tmp = (
+            True,
+            False,
+        )  # It runs commands whatever the pack, and no tool of Inspect's.
+    return ContainerSpec(image, sandbox, shell, var_tmp, service_images)
 
 
 def require_limits(info: dict[str, Any]) -> None:
@@ -80,7 +106,7 @@ def require_runtime(info: dict[str, Any], sandbox: Sandbox) -> None:
 
 
 def login(sandbox: Sandbox, image_config: dict[str, Any]) -> Login:
-    env = {"PATH": _PATH, "LANG": "C.UTF-8"}
+    env = {"PATH": PATH, "LANG": "C.UTF-8"}
     env.update(pair.partition("=")[::2] for pair in image_config.get("Env") or [])
     if sandbox.profile == "strict":
         return Login(f"{AGENT_ID}:{AGENT_ID}", WORKSPACE, {**env, "HOME": "/tmp", **sandbox.env})
@@ -124,9 +150,10 @@ def container_config(spec: ContainerSpec, labels: dict[str, str]) -> dict[str, A
         host.update(ReadonlyRootfs=False, CapAdd=LOOSE_CAPABILITIES, IpcMode="private")
     elif spec.shell:
         host.update(CapAdd=_SHELL_CAPABILITIES, **_scratch_space(spec, labels))
+    world = payload.command(world_python(spec.image), WORLD_FOLDER, bundled=True)
     return {
         "Image": spec.image,
-        "Entrypoint": payload.command(world_python(spec.image), WORLD_FOLDER, bundled=True),
+        "Entrypoint": _IDLE if is_bare(spec.image) else world,
         "Cmd": [],
         "Env": [f"{name}={value}" for name, value in payload.ENVIRONMENT.items()],
         "User": "0:0" if spec.shell else _WORLD_USER,

@@ -5,14 +5,13 @@ On cgroup v2 the engine's `oom` event, like `State.OOMKilled`, follows `oom_kill
 container, so it is read from inside: by the world while it lives, and by a watcher when it dies.
 """
 
-from collections.abc import Awaitable, Callable
 from typing import Any
 
 from orchestrator._errors import EngineError
 from orchestrator._world.commands import UNDER_WATCHER
 
 from ..channel import Channel, ChannelClosed, WorldFailure
-from ..shell import Command, CommandResult, Shell
+from ..shell import Command, Shell
 from .engine import Engine
 from .hardening import ContainerSpec
 
@@ -23,7 +22,6 @@ KILLED_BY_HOST, KILLED_AT_LIMIT, KILLED_SOMEHOW = "201", "202", "203"
 # Others have a kernel of their own, or may put the limit on a cgroup above the container's.
 _RUNC = ("runc", "io.containerd.runc.v2")
 _READ_SECONDS = 30
-_KILLED = 137
 
 # As process 1, a shell keeps the cgroup when the world is killed, and is too small to be chosen
 # first. Built-ins only, since there may be no room for another process.
@@ -58,20 +56,6 @@ def with_counts(config: dict[str, Any], spec: ContainerSpec) -> dict[str, Any]:
         entrypoint = ["/bin/sh", "-c", _WATCHER, "sh", EVENTS_FILE, *entrypoint]
         host["PidsLimit"] += 1
     return {**config, "Entrypoint": entrypoint, "HostConfig": host}
-
-
-class CheckedShell:
-    """Has the counts read as soon as a command is killed, since the world may be killed next."""
-
-    def __init__(self, shell: Shell, check: Callable[[], Awaitable[object]]) -> None:
-        self.login = shell.login
-        self._shell, self._check = shell, check
-
-    async def run(self, command: Command) -> CommandResult:
-        ran = await self._shell.run(command)
-        if ran.exit_code == _KILLED:
-            await self._check()
-        return ran
 
 
 async def host_killed_a_process(inside: Channel | Shell) -> bool:

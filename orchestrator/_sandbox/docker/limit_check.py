@@ -3,31 +3,40 @@
 import json
 import posixpath
 import secrets
-from typing import Any
+from typing import Any, Protocol
 
 from orchestrator._errors import EngineError, LimitIgnored
 
 from ..channel import ChannelClosed, WorldFailure
+from ..container import ShellContainer
 from ..shell import Command
-from .docker_container import DockerContainer
 from .enforcement import Comparison, Finding, limited_folders
-from .engine import Engine
 from .inside_view import inside_view
 from .oci_runtimes import oci_runtime
 
 _KIND = ["Runtime", "Memory", "CpuQuota", "PidsLimit", "ReadonlyRootfs", "CapAdd"]
 
 
+class Examined(ShellContainer, Protocol):
+    """A container of either back end."""
+
+    config: dict[str, Any]
+    reads_from_inside: bool
+
+    async def recorded_settings(self) -> dict[str, Any]:
+        """Its HostConfig as the engine gives it back."""
+
+
 class LimitCheck:
     """Asks containers what they got, and remembers the kinds that got it all."""
 
-    def __init__(self, engine: Engine, info: dict[str, Any]) -> None:
-        self._engine, self._info = engine, info
+    def __init__(self, info: dict[str, Any]) -> None:
+        self._info = info
         self._passed: set[str] = set()
         self.findings: list[Finding] = []
         """Of the first container that was asked."""
 
-    async def require(self, container: DockerContainer) -> None:
+    async def require(self, container: Examined) -> None:
         """Raises `LimitIgnored` if the container is not as it was configured."""
         host = container.config["HostConfig"]
         settings = [host.get(key) for key in _KIND]
@@ -45,15 +54,13 @@ class LimitCheck:
             raise LimitIgnored(_told(ignored))
         self._passed.add(kind)
 
-    async def _findings(self, container: DockerContainer, host: dict[str, Any]) -> list[Finding]:
+    async def _findings(self, container: Examined, host: dict[str, Any]) -> list[Finding]:
         inside = container.engine_shell if container.bare else container.channel
         view = await inside_view(inside, list(limited_folders(host)))
         found = Comparison(host, self._info, view).findings()
         if any(finding.got is None for finding in found):
-            recorded = await self._engine.run_in_thread(
-                "inspect a container", lambda: self._engine.api.inspect_container(container.name)
-            )
-            found = Comparison(host, self._info, view, recorded["HostConfig"]).findings()
+            recorded = await container.recorded_settings()
+            found = Comparison(host, self._info, view, recorded).findings()
         runtime = oci_runtime(self._info, host.get("Runtime"))
         is_captured = host.get("CapAdd") and not container.reads_from_inside
         if is_captured and not runtime.is_plain and not any(one.is_ignored for one in found):
@@ -61,7 +68,7 @@ class LimitCheck:
         return found
 
 
-async def _files_reach_the_engine(container: DockerContainer) -> list[Finding]:
+async def _files_reach_the_engine(container: Examined) -> list[Finding]:
     """A runtime with a kernel of its own may keep what is written to itself."""
     path = posixpath.join(container.shell.login.cwd, f".{secrets.token_hex(8)}")
     if (await container.shell.run(Command(["sh", "-c", 'echo x >"$1"', "sh", path]))).exit_code:

@@ -14,11 +14,9 @@ from orchestrator._errors import EngineError
 from orchestrator._files.locks import machine_lock
 
 from ..docker.engine import Engine, engine_errors
-from ..image_names import BOOTSTRAPPED, PULLED
+from ..image_names import BASE_VARIABLE, BOOTSTRAPPED, PULLED
 from .apt import PrivateApt, run_tool
 from .pulling import image_id, pull_if_missing
-
-BASE_VARIABLE = "ORCHESTRATE_BASE_IMAGE"
 
 _STOPGAP = "orchestrate-base:stopgap"
 """A second tag of a base that was bootstrapped when the registry may only have been slow."""

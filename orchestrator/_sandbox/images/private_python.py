@@ -8,9 +8,9 @@ from orchestrator._packs.folder import bundled
 
 from ..docker.engine import Engine
 from ..docker.probe import output_of, succeeds
-from ..image_names import BOOTSTRAPPED, PRIVATE_PYTHON, PULLED
+from ..image_names import BASE_VARIABLE, BOOTSTRAPPED, PRIVATE_PYTHON, PULLED
 from .agent_wheels import Platform
-from .base_image import BASE_VARIABLE, base_image, default_base
+from .base_image import base_image, default_base
 from .building import build_layer
 
 # The loader has had --argv0 since glibc 2.33.

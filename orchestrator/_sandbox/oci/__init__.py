@@ -1,0 +1,1 @@
+"""Containers on runc or crun, with no daemon."""

@@ -1,0 +1,243 @@
+"""The process that starts and removes the containers of one owner, and outlives it to clean up.
+
+The owner sends it a socket for each container or command, with the ends of that one's pipes. On the
+socket it writes one line of JSON. It reads one when the process has started, or has failed to, and
+one when it has exited. Closing a container's socket removes the container.
+"""
+
+import contextlib
+import json
+import os
+import resource
+import select
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import threading
+from pathlib import Path
+from typing import Any
+
+from . import cleanup, linux
+from .cgroups import Cgroup
+from .home import private_folder
+from .roots import Roots
+
+_STDERR_KEPT = 2000
+_RUNTIME_SECONDS = 600
+_MOST_OPEN_FILES = 2**20
+_RAISED_LIMITS = ("AS", "CPU", "DATA", "FSIZE", "NPROC", "RSS")
+
+
+class RuntimeFailed(Exception):
+    """What runc or crun said when it did not start a process."""
+
+
+class Supervisor:
+    """Serves each request on a thread of its own."""
+
+    def __init__(self, folder: Path) -> None:
+        self._scratch = folder / "memory"
+        self._roots = Roots(folder, self._scratch)
+        # Few, so that the first container asked for is ready first, and not all at the end.
+        self._starts = threading.Semaphore(2 + 2 * (os.cpu_count() or 1))
+        self._ending, self._end = os.pipe()
+        self._unable: OSError | None = None
+        try:
+            self._scratch.mkdir()
+            linux.keep_mounts_private()
+            linux.adopt_orphans()
+            linux.mount("tmpfs", str(self._scratch), options="mode=700")
+        except OSError as error:
+            self._unable = error
+
+    def serve(self, control: socket.socket, stops: list[int]) -> None:
+        """Until the owner closes `control`, or one of `stops` can be read."""
+        threads: list[threading.Thread] = []
+        try:
+            while _readable([control.fileno(), *stops]) == {control.fileno()}:
+                message, descriptors, _, _ = socket.recv_fds(control, 1, 4)
+                if not message:
+                    break
+                threads = [thread for thread in threads if thread.is_alive()]
+                threads.append(threading.Thread(target=self._answer, args=descriptors))
+                threads[-1].start()
+        finally:
+            os.close(self._end)
+            for thread in filter(threading.Thread.is_alive, threads):
+                thread.join()
+            with contextlib.suppress(OSError):
+                linux.unmount(str(self._scratch))
+
+    def _answer(self, descriptor: int, *ends: int) -> None:
+        with socket.socket(fileno=descriptor) as owner, contextlib.ExitStack() as streams:
+            for end in ends:
+                streams.callback(os.close, end)
+            try:
+                with owner.makefile("rb") as lines:
+                    request = json.loads(lines.readline())
+                if self._unable:
+                    raise self._unable
+                handle = self._run_command if "process" in request else self._run_container
+                handle(owner, request, list(ends), streams)
+            except RuntimeFailed as failure:
+                _say(owner, refused=str(failure))
+            except (OSError, ValueError, subprocess.TimeoutExpired) as error:
+                _say(owner, failed=str(error))
+
+    def _run_container(
+        self,
+        owner: socket.socket,
+        request: dict[str, Any],
+        ends: list[int],
+        streams: contextlib.ExitStack,
+    ) -> None:
+        name, spec = request["name"], request["spec"]
+        cgroup, bundle = Cgroup(name), self._scratch / name
+        with contextlib.ExitStack() as stack:
+            with self._starts:
+                if _readable([owner.fileno(), self._ending], 0):
+                    return
+                root = stack.enter_context(self._roots.mounted(name, request["root"]))
+                bundle.mkdir()
+                stack.callback(shutil.rmtree, bundle)
+                # This is all that the runtime's own `delete` would do, and it saves a process.
+                stack.callback(shutil.rmtree, self._scratch / "state" / name, ignore_errors=True)
+                stack.callback(cgroup.remove)
+                spec["root"]["path"], spec["linux"]["cgroupsPath"] = str(root), cgroup.path
+                (bundle / "config.json").write_text(json.dumps(spec))
+                stderr, theirs = os.pipe()
+                stack.callback(os.close, stderr)
+                streams.callback(os.close, theirs)
+                arguments = ["run", "--bundle", str(bundle)]
+                pid = self._started(request, arguments, bundle / "start", [*ends, theirs])
+                stack.callback(_kill, pid, cgroup)
+            streams.close()
+            _say(owner, pid=pid, root=f"/proc/{os.getpid()}/root{root}")
+            self._watch(owner, pid, stderr)
+
+    def _watch(self, owner: socket.socket, pid: int, stderr: int) -> None:
+        """Until the container is no longer wanted. Its id and cgroup stay until then."""
+        exited, said = os.pidfd_open(pid), b""
+        watched = {owner.fileno(), self._ending, stderr, exited}
+        try:
+            while (ready := _readable(list(watched))) <= {stderr, exited}:
+                if stderr in ready:
+                    if not (chunk := os.read(stderr, 2**16)):
+                        watched.remove(stderr)
+                    said = (said + chunk)[-_STDERR_KEPT:]
+                else:
+                    watched.remove(exited)
+                    _say(
+                        owner,
+                        exit=_exit_code(pid, os.WNOWAIT),
+                        stderr=said.decode(errors="replace"),
+                    )
+        finally:
+            os.close(exited)
+
+    def _run_command(
+        self,
+        owner: socket.socket,
+        request: dict[str, Any],
+        ends: list[int],
+        streams: contextlib.ExitStack,
+    ) -> None:
+        file = self._scratch / f"command-{threading.get_ident()}"
+        try:
+            file.write_text(json.dumps(request["process"]))
+            pid = self._started(request, ["exec", "--process", str(file)], file, ends)
+        finally:
+            file.unlink(missing_ok=True)
+        streams.close()
+        _say(owner, pid=pid)
+        _say(owner, exit=_exit_code(pid))
+
+    def _started(
+        self, request: dict[str, Any], arguments: list[str], stem: Path, streams: list[int]
+    ) -> int:
+        """The id of the process that the runtime leaves behind, which has these three streams."""
+        log, pid_file = stem.with_suffix(".log"), stem.with_suffix(".pid")
+        command = [request["program"], "--root", str(self._scratch / "state"), "--log", str(log)]
+        command += [*arguments, "--detach", "--pid-file", str(pid_file), request["name"]]
+        stdin, stdout, stderr = streams
+        try:
+            runtime = subprocess.Popen(
+                command, stdin=stdin, stdout=stdout, stderr=stderr, env={"PATH": os.defpath}
+            )
+            _wait(runtime)
+            if runtime.returncode:
+                said = log.read_text(errors="replace")[-_STDERR_KEPT:] if log.exists() else ""
+                raise RuntimeFailed(said.strip() or f"It exited with {runtime.returncode}.")
+            return int(pid_file.read_text())
+        finally:
+            log.unlink(missing_ok=True)
+            pid_file.unlink(missing_ok=True)
+
+
+def _wait(runtime: subprocess.Popen[bytes]) -> None:
+    """`Popen.wait` with a time-out polls, and would notice the exit late."""
+    exited = os.pidfd_open(runtime.pid)
+    try:
+        if not _readable([exited], _RUNTIME_SECONDS):
+            runtime.kill()
+        runtime.wait()
+    finally:
+        os.close(exited)
+
+
+def _kill(pid: int, cgroup: Cgroup) -> None:
+    """All in its namespace die with process 1."""
+    os.kill(pid, signal.SIGKILL)
+    cgroup.thaw()
+    os.waitpid(pid, 0)
+
+
+def _exit_code(pid: int, flags: int = 0) -> int:
+    """As a shell would give it."""
+    ended = os.waitid(os.P_PID, pid, os.WEXITED | flags)
+    assert ended
+    return ended.si_status + (0 if ended.si_code == os.CLD_EXITED else 128)
+
+
+def _say(owner: socket.socket, **fields: object) -> None:
+    with contextlib.suppress(OSError):  # It no longer listens.
+        owner.sendall(json.dumps(fields).encode() + b"\n")
+
+
+def _readable(descriptors: list[int], seconds: float | None = None) -> set[int]:
+    poller = select.poll()
+    for descriptor in descriptors:
+        poller.register(descriptor, select.POLLIN)
+    return {ready for ready, _ in poller.poll(None if seconds is None else seconds * 1000)}
+
+
+def _forget_the_callers_settings() -> None:
+    """Containers inherit these, and must not differ by the shell that the command was typed in."""
+    os.umask(0o022)
+    for name in _RAISED_LIMITS:
+        limit = getattr(resource, f"RLIMIT_{name}")
+        resource.setrlimit(limit, (resource.getrlimit(limit)[1],) * 2)
+    files = min(resource.getrlimit(resource.RLIMIT_NOFILE)[1], _MOST_OPEN_FILES)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (files, files))
+    signal.pthread_sigmask(signal.SIG_SETMASK, [])
+    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM):
+        signal.signal(number, lambda *_: sys.exit())
+
+
+def main(name: str, run_id: str) -> None:
+    owner = os.pidfd_open(os.getppid())
+    if os.fork():
+        os._exit(0)  # As no child of the owner's, it outlives the end of a whole process tree.
+    _forget_the_callers_settings()
+    folder, stop = cleanup.claim_folder(name, run_id)
+    try:
+        os.chdir(private_folder("layers"))  # A mount's options have room for short names only.
+        Supervisor(folder).serve(socket.socket(fileno=os.dup(0)), [owner, stop])
+    finally:
+        cleanup.remove(folder)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
