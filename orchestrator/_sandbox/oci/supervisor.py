@@ -19,7 +19,7 @@ import threading
 from pathlib import Path
 from typing import Any
 
-from . import cleanup, linux
+from . import cgroups, cleanup, linux
 from .cgroups import Cgroup
 from .home import private_folder
 from .roots import Roots
@@ -48,6 +48,9 @@ class Supervisor:
             self._scratch.mkdir()
             linux.keep_mounts_private()
             linux.adopt_orphans()
+            # crun refuses cgroup v1 with v2 beside it, though every limit of ours is then on v1.
+            if os.path.ismount(cgroups.MOUNT / "unified"):
+                linux.unmount(str(cgroups.MOUNT / "unified"))
             linux.mount("tmpfs", str(self._scratch), options="mode=700")
         except OSError as error:
             self._unable = error
