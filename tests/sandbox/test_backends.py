@@ -16,6 +16,7 @@ from orchestrator._sandbox.backends import BACKENDS
 from orchestrator._sandbox.shell import Command
 from orchestrator._settings import RuntimeName, SandboxSettings
 from orchestrator._world import hashing
+from tests.support.oci import require_oci
 from tests.support.packs import write_pack
 from tests.support.shell_packs import repair_task, write_shell_pack
 
@@ -44,6 +45,8 @@ def die(state: State) -> str:
 
 @pytest.fixture(scope="module", params=BACKENDS)
 def backend(request):
+    if request.param == "oci":
+        require_oci()
     return BACKENDS[request.param]
 
 

@@ -1,6 +1,8 @@
 """What an agent's code cannot do, on real containers. Loads are bounded, and targets are ours."""
 
 import asyncio
+import os
+import signal
 import socket
 
 import docker
@@ -11,8 +13,10 @@ from orchestrator._episode.job import Entry
 from orchestrator._episode.runner import EpisodeRunner
 from orchestrator._packs.pack import Pack
 from orchestrator._sandbox.docker.docker_container import DockerContainer
+from orchestrator._sandbox.oci.container import OciContainer
 from tests.support.cli import OCI_RUNTIME
 from tests.support.engine import api, containers_of, docker_runtime, is_podman, runtime_of
+from tests.support.oci import ISOLATING, settings_for
 from tests.support.shell_packs import (
     ANSWER,
     FIX,
@@ -89,6 +93,11 @@ WRITABLE = r"""find / -path /proc -prune -o -writable ! -type l \
 MANY_HOLES = "for n in range(9000): open(f'h{n}', 'w').truncate(1)"
 
 
+@pytest.fixture(scope="module", params=ISOLATING)
+def settings(request):
+    return settings_for(request.param)
+
+
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     return write_shell_pack(tmp_path_factory.mktemp("pack"), [repair_task()], sandbox=SANDBOX)
@@ -109,7 +118,7 @@ def listener():
 
 
 @pytest.fixture(scope="module")
-def runners(folder, host_file, listener):
+def runners(folder, host_file, listener, settings):
     cases = {
         "network": [python(CONNECT.format(port=listener.getsockname()[1]))],
         "secrets": [
@@ -149,7 +158,7 @@ def runners(folder, host_file, listener):
     }
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("HOST_CANARY", CANARY)
-        return runners_of(folder, cases)
+        return runners_of(folder, cases, settings)
 
 
 def test_every_episode_is_scored_on_its_work_and_the_neighbours_pass(runners):
@@ -188,11 +197,12 @@ def test_the_world_cannot_be_read_signalled_or_spoken_for(runners):
     assert descriptors.split() == ["0", "1", "2", "3"]  # The last is ls's own.
 
 
-def test_only_the_workspace_and_tmp_can_be_written(runners):
+def test_only_the_workspace_and_tmp_can_be_written(runners, settings):
     writable, device = outputs(runners["writing"])
     expected = {"/tmp", "/workspace", "/workspace/calc.py"}
     info = api().info()
-    if (OCI_RUNTIME or info["DefaultRuntime"], info.get("CgroupVersion")) == ("crun", "1"):
+    runtime = OCI_RUNTIME or info["DefaultRuntime"]
+    if (settings.runtime, runtime, info.get("CgroupVersion")) == ("docker", "crun", "1"):
         expected.add(
             "/sys/fs/cgroup"
         )  # crun's own 1 MB in memory. The cgroups in it are read-only.
@@ -245,7 +255,7 @@ def test_these_containers_have_the_runtime_that_was_asked_for(folder):
         assert asyncio.run(play(runtime)) == (OCI_RUNTIME or api().info()["DefaultRuntime"])
 
 
-def test_nothing_changes_after_the_freeze(folder):
+def test_nothing_changes_after_the_freeze(folder, settings):
     pack = Pack(folder)
     busy = "for n in 1 2 3; do (while :; do /bin/echo x >>log; done) & done; "
     busy += "until [ -s log ]; do :; done"
@@ -254,21 +264,27 @@ def test_nothing_changes_after_the_freeze(folder):
         async with open_episode(runtime, pack, "repair", 0) as episode:
             await episode.call("bash", {"command": busy})
             evidence = await episode.freeze()
-            api().unpause(episode.workspace.container.name)
+            await episode.workspace.container.resume()
             await asyncio.sleep(0.5)
             return evidence.last_files, await episode.workspace.capture()
 
-    with docker_runtime(pack) as (runtime, _):
+    with docker_runtime(pack, settings) as (runtime, _):
         frozen, later = asyncio.run(play(runtime))
     assert frozen["log"].data
     assert later == frozen
 
 
 @pytest.mark.parametrize("moment", ["in a command", "before the capture"])
-def test_a_container_killed_from_outside_is_not_the_agents_failure(folder, moment, monkeypatch):
-    pack, pause = Pack(folder), DockerContainer.pause
+def test_a_container_killed_from_outside_is_not_the_agents_failure(
+    folder, settings, moment, monkeypatch
+):
+    kind = DockerContainer if settings.runtime == "docker" else OciContainer
+    pack, pause, launched = Pack(folder), kind.pause, []
 
     def kill():
+        if kind is OciContainer:
+            os.kill(launched[0].pid, signal.SIGKILL)
+            return
         [container] = containers_of(run_id)
         try:
             api().kill(container["Id"])
@@ -282,6 +298,7 @@ def test_a_container_killed_from_outside_is_not_the_agents_failure(folder, momen
         kill()
 
     async def player(dialogue):
+        launched.append(dialogue.episode.workspace.container)
         await dialogue.episode.call("write_file", {"path": "calc.py", "content": FIXED})
         if moment == "in a command":
             # An earlier kill for memory must not be taken for the cause.
@@ -290,8 +307,8 @@ def test_a_container_killed_from_outside_is_not_the_agents_failure(folder, momen
             asyncio.get_running_loop().call_later(0.2, kill)
             await dialogue.episode.call("bash", {"command": "sleep 100"})
 
-    monkeypatch.setattr(DockerContainer, "pause", pause_and_die)
-    with docker_runtime(pack) as (runtime, run_id):
+    monkeypatch.setattr(kind, "pause", pause_and_die)
+    with docker_runtime(pack, settings) as (runtime, run_id):
         runner = EpisodeRunner(
             runtime, pack, Entry(episode_id="e", task_id="repair", trial=1, seed=0)
         )

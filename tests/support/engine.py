@@ -12,6 +12,7 @@ from orchestrator._sandbox.docker.engine import Engine
 from orchestrator._sandbox.images import pack_images
 from orchestrator._settings import SandboxSettings
 from tests.support.cli import OCI_RUNTIME
+from tests.support.oci import oci_runtime
 
 
 @functools.cache
@@ -50,6 +51,10 @@ def leftovers(run_id):
 def docker_runtime(pack, settings=None, **options):
     """(runtime, run id)"""
     settings = settings or SandboxSettings()
+    if settings.runtime == "oci":
+        with oci_runtime(pack, settings, **options) as opened:
+            yield opened
+        return
     settings = dataclasses.replace(settings, oci_runtime=settings.oci_runtime or OCI_RUNTIME)
     run_id = f"test-{secrets.token_hex(4)}"
     with contextlib.closing(Engine()) as engine:

@@ -58,11 +58,11 @@ def write_shell_pack(folder, tasks, files=None, **fields):
     return folder
 
 
-def runners_of(folder, cases):
+def runners_of(folder, cases, settings=None):
     """Plays them side by side. `cases` maps a name to steps, or to (task id, steps)."""
     pack = Pack(folder)
     plays = [(*c, 0) if isinstance(c, tuple) else ("repair", c, 0) for c in cases.values()]
-    with docker_runtime(pack) as (runtime, _):
+    with docker_runtime(pack, settings) as (runtime, _):
         return dict(zip(cases, run_all(pack, plays, runtime), strict=True))
 
 

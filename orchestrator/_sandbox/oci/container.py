@@ -77,7 +77,12 @@ class OciContainer:
         writer, received = await self._pipes.writer(), await self._pipes.reader(0)
         if self.bare:
             received = (b"" async for _ in received)
-        self.channel = Channel(received, lambda data: writer.is_closing() or writer.write(data))
+
+        def write(data: bytes) -> None:
+            if not writer.is_closing():  # Or asyncio would log it. The reader finds the end.
+                writer.write(data)
+
+        self.channel = Channel(received, write)
 
     async def recorded_settings(self) -> dict[str, Any]:
         """Nobody's word stands in for a limit that the container does not show."""

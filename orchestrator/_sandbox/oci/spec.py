@@ -30,6 +30,7 @@ _MASKED = [
     "/sys/devices/virtual/powercap",
 ]
 _READ_ONLY = [f"/proc/{name}" for name in ("bus", "fs", "irq", "sys", "sysrq-trigger")]
+_READ_ONLY.append("/sys/fs/cgroup")  # On cgroup v1, crun leaves the top folder writable.
 _NAMESPACES = ["mount", "network", "uts", "pid", "ipc"]
 _SYSCTL = {"net.ipv4.ip_unprivileged_port_start": "0", "net.ipv4.ping_group_range": "0 2147483647"}
 _USUAL_SHM_BYTES = 64 * 2**20
@@ -105,6 +106,8 @@ def _mounts(host: dict[str, Any]) -> list[dict[str, Any]]:
         mounts["/dev/shm"] = "tmpfs", [*_SAFE, "mode=1777", f"size={size}"]
     for path, options in host.get("Tmpfs", {}).items():
         mounts[path] = "tmpfs", [*_SAFE, *options.split(",")]
+        if "exec" in mounts[path][1]:
+            mounts[path][1].remove("noexec")  # For crun, a later option does not undo it.
     return [
         {"destination": path, "type": kind, "source": kind, "options": options}
         for path, (kind, options) in mounts.items()

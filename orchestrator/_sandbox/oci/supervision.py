@@ -106,7 +106,7 @@ class Supervision:
         with theirs:
             self._launcher = subprocess.Popen(
                 [sys.executable, "-P", "-S", "-m", module, self._name, self._run_id],
-                stdin=theirs,
+                stdin=theirs.fileno(),
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
                 env={**os.environ, "PYTHONPATH": top, HOME_VARIABLE: str(home())},
