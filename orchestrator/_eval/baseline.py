@@ -1,142 +1,20 @@
-"""Holds a run against an earlier one, which is first scored again if their scoring differs."""
-
-import collections
-import json
-from collections.abc import Iterator
-from dataclasses import replace
-
-import structlog
+"""Whether a run can be held against a baseline, and what the gates then decide."""
 
 from orchestrator._analysis import gates
-from orchestrator._analysis.compare import RunPair, compare, no_shared_task
-from orchestrator._analysis.comparison import Comparison, ScoredAgain
+from orchestrator._analysis.compare import compare, no_shared_task
+from orchestrator._analysis.comparison import Comparison
 from orchestrator._analysis.gates import Decision
-from orchestrator._analysis.own_prompts import with_own_prompts
-from orchestrator._analysis.prompt_changes import prompt_changes
-from orchestrator._analysis.settling import rescore_command
 from orchestrator._analysis.summary import Summary, summarise
-from orchestrator._episode.results import Result, StoredEvidence
 from orchestrator._errors import InputError, OrchestrateError
 from orchestrator._settings import Gates
 from orchestrator._store import compatibility, same_scoring
-from orchestrator._store import manifest as stamps
 from orchestrator._store.compatibility import Identity, TaskDifferences
 from orchestrator._store.manifest import Manifest
 from orchestrator._store.reader import RunFolder
 
-from .direct import for_each
+from .pairing import differences_as_recorded, paired, require_one_pack
 from .preparation import Prepared
-from .rescorer import AtHand, Rescorer, open_rescorer, require_at_hand, work_needed
-
-log = structlog.get_logger()
-
-
-class _RescoredRun(RunFolder):
-    """A stored run, seen with new scores for some of its episodes. Its folder is left alone."""
-
-    def __init__(self, run: RunFolder) -> None:
-        super().__init__(run.path)
-        self.manifest = run.manifest  # It may hold an audit that the folder lacks.
-        self._new_results: dict[str, str] = {}
-        self._new_evidence: dict[str, str] = {}
-
-    def replace(self, result: Result, evidence: StoredEvidence | None) -> None:
-        # As JSON, which takes a fraction of the memory.
-        self._new_results[result.episode_id] = result.model_dump_json()
-        if evidence:
-            self._new_evidence[result.episode_id] = evidence.model_dump_json(
-                include={"scores", "observations", "judgements"}
-            )
-
-    def results(self) -> Iterator[Result]:
-        for result in super().results():
-            new = self._new_results.get(result.episode_id)
-            yield Result.model_validate_json(new) if new else result
-
-    def stored_evidence(self, episode_id: str) -> StoredEvidence | None:
-        stored = super().stored_evidence(episode_id)
-        if not stored or episode_id not in self._new_evidence:
-            return stored
-        return StoredEvidence.model_validate(
-            stored.model_dump() | json.loads(self._new_evidence[episode_id])
-        )
-
-
-def paired(
-    first: RunFolder, second: RunFolder, at_hand: AtHand, *, by_second: bool = False
-) -> RunPair:
-    """Both runs, scored as the later one's pack scores today. `by_second` names the later."""
-    identities = {run: Identity.of_stored(run) for run in (first, second)}
-    _require_one_pack(first, identities[second])
-    pair = _scored_alike(first, second, identities, at_hand, by_second)
-    changes = prompt_changes(identities[first], identities[second], pair.differences)
-    paired = compatibility.unchanged_tasks(pair.differences, compatibility.TO_COMPARE)
-    changes = with_own_prompts(changes, first, second, paired)
-    return replace(pair, prompt_changes=changes)
-
-
-def _scored_alike(
-    first: RunFolder,
-    second: RunFolder,
-    identities: dict[RunFolder, Identity],
-    at_hand: AtHand,
-    by_second: bool,
-) -> RunPair:
-    one, other = identities[first], identities[second]
-    if not same_scoring.scoring_differences(first.manifest, second.manifest):
-        return RunPair(first, second, compatibility.task_differences(one, other))
-    earlier, later = first, second
-    if not by_second and second.manifest.pack_date < first.manifest.pack_date:
-        earlier, later = second, first
-    try:
-        standard = _standard(identities[later], identities[earlier], later)
-        reasons = {
-            run: same_scoring.scoring_differences(run.manifest, standard.manifest)
-            for run in identities
-        }
-        differences = compatibility.task_differences(one, other)
-        to_match: set[str] = set()
-        if not at_hand.judge:
-            to_match = _match_where_unread(identities, standard, differences, reasons)
-        for run in filter(reasons.get, identities):
-            run.require_whole(identities[run].pack)
-    except InputError as lost:
-        return RunPair(first, second, _as_recorded(first, one, other, lost))
-
-    views, notes = {}, {}
-    for run in filter(reasons.get, identities):
-        same = compatibility.unchanged_tasks(differences, compatibility.TO_COMPARE)
-        work = replace(work_needed(identities[run], standard, same), to_match=to_match)
-        require_at_hand(work, at_hand, run, standard, str(later.path / "pack"))
-        with open_rescorer(run, identities[run], standard, work, at_hand) as rescorer:
-            views[run], changed = _scored_again(rescorer, differences, at_hand.parallel)
-        notes[run] = ScoredAgain(because=reasons[run], verdicts_changed=changed)
-    scored_again = notes.get(first), notes.get(second)
-    return RunPair(views.get(first, first), views.get(second, second), differences, scored_again)
-
-
-def _match_where_unread(
-    identities: dict[RunFolder, Identity],
-    standard: Identity,
-    differences: TaskDifferences,
-    reasons: dict[RunFolder, list[str]],
-) -> set[str]:
-    """With no judge at hand: the tasks whose words one run has only matched, so that both must.
-
-    Changes `reasons` to say so.
-    """
-    same = compatibility.unchanged_tasks(differences, compatibility.TO_COMPARE)
-    unread = {run: work_needed(old, standard, same).to_read for run, old in identities.items()}
-    tasks = {task_id for each in unread.values() for task_id in each}
-    commands = [rescore_command(run.path, standard.manifest) for run in unread if unread[run]]
-    for run in identities:
-        reasons[run] = [one for one in reasons[run] if one != same_scoring.OTHER_READER]
-        if tasks and stamps.WORDS_JUDGE in run.manifest.scorers:
-            reasons[run].append(
-                f"one judge has not read both runs' words on {len(tasks):,} of the tasks, where "
-                f"both are only matched. To compare by meaning: {' and '.join(commands)}"
-            )
-    return tasks
+from .rescorer import AtHand, require_at_hand, work_needed
 
 
 def check_before_run(asked: Gates, prepared: Prepared) -> None:
@@ -176,7 +54,7 @@ def pairs_any(differences: TaskDifferences) -> bool:
 
 def baseline_differences(baseline: RunFolder, new: Identity, at_hand: AtHand) -> TaskDifferences:
     """How a run's tasks differ from this baseline's. Refuses one that cannot serve."""
-    _require_one_pack(baseline, new)
+    require_one_pack(baseline, new)
     if not (summary := summarise(baseline)).whole:
         raise InputError(
             f"{baseline.path}: has {summary.scored:,} of {summary.planned:,} episodes scored, so "
@@ -189,7 +67,7 @@ def baseline_differences(baseline: RunFolder, new: Identity, at_hand: AtHand) ->
         baseline.require_whole(old.pack)
         differences = compatibility.task_differences(old, new)
     except InputError as lost:
-        return _as_recorded(baseline, old, new, lost)
+        return differences_as_recorded(baseline, old, new, lost)
     same = compatibility.unchanged_tasks(differences, compatibility.TO_COMPARE)
     require_at_hand(work_needed(old, new, same), at_hand, baseline, new, str(new.pack.root))
     return differences
@@ -204,82 +82,3 @@ def decide(run: RunFolder, summary: Summary, asked: Gates, at_hand: AtHand) -> D
         except OrchestrateError as error:
             against_baseline = error
     return gates.decide(summary, asked, against_baseline)
-
-
-def _require_one_pack(first: RunFolder, second: Identity) -> None:
-    if first.manifest.pack.name != second.manifest.pack.name:
-        raise InputError(
-            f"{first.path}: is a run of {first.manifest.pack.name}, and cannot be compared with "
-            f"one of {second.manifest.pack.name}. Give two runs of one pack."
-        )
-    parts = compatibility.TO_COMPARE
-    if differences := compatibility.run_differences(first.manifest, second.manifest, parts):
-        raise InputError(
-            f"{first.path}: poses other problems than the other run ({'; '.join(differences)}). "
-            "Give two runs of whole episodes, two sweeps, or two forks from one step."
-        )
-
-
-def _standard(later: Identity, earlier: Identity, run: RunFolder) -> Identity:
-    """The later run as today's scorers would score it, with a judge if either run had one."""
-    manifest = later.manifest.model_copy(deep=True)
-    if judge := earlier.manifest.models.get("judge"):
-        manifest.models.setdefault("judge", judge)
-    seeds = {seed for record in later.tasks.values() for seed in record.digests}
-    return Identity(stamps.scored_by(manifest, later.pack, seeds), lambda: later.pack, run.plan)
-
-
-def _as_recorded(
-    first: RunFolder, old: Identity, new: Identity, lost: InputError
-) -> TaskDifferences:
-    """With a pack or evidence lost, scores stand only where neither task nor scorer changed."""
-    reasons = same_scoring.scorer_differences(old.manifest, new.manifest)
-    if same_scoring.own_scorers_differ(old.manifest, new.manifest):
-        reasons.append("the code of the pack's scorers changed")
-    if reasons:
-        raise InputError(
-            f"{first.path}: was scored differently from the other run ({'; '.join(reasons)}), and "
-            f"there is no way to rescore them alike. {lost}"
-        ) from None
-    return compatibility.recorded_task_differences(old, new)
-
-
-def _scored_again(
-    rescorer: Rescorer, differences: TaskDifferences, parallel: int
-) -> tuple[RunFolder, int]:
-    """The run with its paired tasks scored again, and how many verdicts that changed.
-
-    A task that cannot be scored fairly leaves the pairing, by an addition to `differences`.
-    """
-    same = compatibility.unchanged_tasks(differences, compatibility.TO_COMPARE)
-    view = _RescoredRun(rescorer.source)
-    changed = collections.Counter[str]()
-    failures: list[str] = []
-    varied = not compatibility.same_system_prompt(rescorer.old.manifest, rescorer.new.manifest)
-
-    def has_new_rules(aspects: set[str]) -> bool:
-        """If so, an old episode that scores otherwise may be held to one that it was never told."""
-        told_otherwise = varied or compatibility.INSTRUCTIONS in aspects
-        return told_otherwise and compatibility.CRITERIA in aspects
-
-    async def score(result: Result) -> None:
-        episode = await rescorer.rescored(result)
-        now, aspects = episode.finished.result, differences[result.task_id]
-        if episode.needs_playing:
-            aspects.add(compatibility.LOST_VALUES)
-        elif now.passed != result.passed and has_new_rules(aspects):
-            aspects.add(compatibility.UNTOLD_CRITERIA)
-        else:
-            view.replace(now, episode.finished.stored_evidence)
-            changed[result.task_id] += now.passed != result.passed
-            if now.status != "scored":
-                failures.append(f"{now.episode_id}: {now.detail[:300]}")
-
-    results = rescorer.source.results()
-    for_each((r for r in results if r.status == "scored" and r.task_id in same), score, parallel)
-    if failures:
-        log.warning(
-            f"{view.path}: {len(failures):,} could not be scored again, such as {failures[0]}"
-        )
-    still_same = compatibility.unchanged_tasks(differences, compatibility.TO_COMPARE)
-    return view, sum(changed[task_id] for task_id in still_same)

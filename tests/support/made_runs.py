@@ -3,7 +3,7 @@
 import json
 
 from orchestrator._analysis import compare as comparing
-from orchestrator._eval import baseline
+from orchestrator._eval import pairing
 from orchestrator._eval.rescorer import AtHand
 
 from .cli import write_lines
@@ -19,7 +19,7 @@ _MARKS = {
 
 
 def compare(first, second):
-    return comparing.compare(baseline.paired(first, second, AtHand()))
+    return comparing.compare(pairing.paired(first, second, AtHand()))
 
 
 def tasks(*groups):

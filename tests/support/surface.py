@@ -135,7 +135,7 @@ def commands(title, command):
     names = [(p.metavar or p.name.upper(), p.required) for p in arguments]
     yield " ".join([title, *(name if required else f"[{name}]" for name, required in names)])
     for option in sorted(command.params, key=lambda option: option.opts):
-        if option not in arguments:
+        if option not in arguments and not option.hidden:
             choices = "|".join(choices_in(hints.get(option.name)))
             unset = option.default is None or option.default is False
             default = "" if unset else f"= {option.default}"

@@ -8,11 +8,10 @@ import dataclasses
 import functools
 from collections.abc import Awaitable, Callable
 
-from orchestrate_scorers.checks.reward import JSON_FILE, OBSTACLE, SCRIPT, TEXT_FILE, Reward
+from orchestrate_scorers.checks.reward import JSON_FILE, SCRIPT, TEXT_FILE, Reward
 from orchestrate_scorers.connection import Connection
 from orchestrate_scorers.evidence import Evidence
 from orchestrate_scorers.workspace import File, Files, Observation
-from orchestrator._errors import EngineError, EngineRefusal
 from orchestrator._packs.folder import files_of
 from orchestrator._packs.format.pack_file import Task
 from orchestrator._packs.format.sections import reward_of
@@ -23,15 +22,16 @@ from orchestrator._packs.unix_scripts import with_unix_scripts
 from orchestrator._sandbox.archives import ArchiveTooLarge, DamagedArchive, pack_files
 from orchestrator._sandbox.backend import Runtime
 from orchestrator._sandbox.channel import ChannelClosed, WorldFailure
-from orchestrator._sandbox.container import ExitCause, ShellContainer
+from orchestrator._sandbox.container import ShellContainer
 from orchestrator._sandbox.shell import Command, Shell
 
-from ..blame import blame, machine_faults
+from ..blame import machine_faults
 from ..network.access import verifier_access
 from ..shell.login import login_variables
 from ..stops import Fault, Stop
 from . import artifacts
 from .machine_load import read_load, was_busy
+from .obstacles import StepFailed, as_root, observed
 from .reruns import marked, turn_to_rerun
 
 _LARGEST_REWARD = 2**22
@@ -54,27 +54,6 @@ mkdir -m "$2" /logs/verifier
 chown -- "$1" /logs/verifier
 """
 _REPLACE = 'rm -rf -- "$1"; mkdir -p -- "$2"; tar -xmof - -C "$2"; chown -hR -- "$3" "$1"'
-
-
-class _StepFailed(Exception):
-    """A step that the tests depend on could not be done in the container."""
-
-    def __init__(self, why: str, *, timed_out: bool = False) -> None:
-        super().__init__(why)
-        self.timed_out = timed_out
-
-
-async def _as_root(
-    shell: Shell, doing: str, script: str, *args: str, stdin: bytes = b"", kills_all: bool = False
-) -> None:
-    argv = ["/bin/sh", "-ec", script, "sh", *args]
-    ran = await shell.run(
-        Command(argv, stdin, cwd="/", user="0", merge=True, head=0, tail=500, kills_all=kills_all)
-    )
-    if ran.exit_code or ran.timed_out:
-        said = (ran.stdout + ran.stderr).decode(errors="replace").strip()
-        why = f"could not {doing} (exit code {ran.exit_code}): {said}"
-        raise _StepFailed(why, timed_out=ran.timed_out)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -109,7 +88,7 @@ class ScriptVerifier:
 
     async def after_agent(self, container: ShellContainer) -> None:
         if self._section:
-            self._seen = await _observed(container, self._in_agents_container(container))
+            self._seen = await observed(container, self._in_agents_container(container))
 
     async def verified(self, runtime: Runtime, evidence: Evidence) -> Evidence:
         """The evidence, with what the script did. It can be tried again after a fault."""
@@ -142,17 +121,17 @@ class ScriptVerifier:
         # The reference's own steps fill /solution, which only root could create.
         solution = "" if shell.login.user in ("0", "root") else "/solution"
         try:
-            await _as_root(shell, "prepare the image", _PREPARE, solution)
+            await as_root(shell, "prepare the image", _PREPARE, solution)
             if runs_tests and self._reward.user:
-                await _as_root(
+                await as_root(
                     shell, "find the tests' user", 'chown -- "$1" /logs/verifier', self._reward.user
                 )
             if runs_tests and not self._reward.folder:
-                await _as_root(shell, f"find {SCRIPT} in the image", f"chmod +x {SCRIPT}")
+                await as_root(shell, f"find {SCRIPT} in the image", f"chmod +x {SCRIPT}")
             settings = self._pack.file.shell
             if runs_tests and self._reward.login and settings and settings.login:
                 self._login_variables = await login_variables(container, self._user(container))
-        except _StepFailed as problem:
+        except StepFailed as problem:
             raise Fault(Stop.WORLD_FAULT, str(problem)) from None
         except (ChannelClosed, WorldFailure) as loss:
             raise Fault(Stop.CONTAINER_LOST, f"while it was prepared for tests: {loss}") from None
@@ -165,7 +144,7 @@ class ScriptVerifier:
             user = hook.user or container.image_user
             await shell.run(Command(["bash", "-c", hook.run], user=user, seconds=hook.seconds))
         if not reward.keep_processes:
-            await _as_root(shell, "end the agent's processes", _END_PROCESSES, kills_all=True)
+            await as_root(shell, "end the agent's processes", _END_PROCESSES, kills_all=True)
         if not reward.separate:
             # Paused, so that nothing alive in it works on while the rerun waits for its turn.
             run = functools.partial(self._run_in_place, container)
@@ -175,7 +154,7 @@ class ScriptVerifier:
                 container, reward.separate.artifacts
             )
         except (ArchiveTooLarge, DamagedArchive):
-            raise _StepFailed("the artifacts are too large to capture") from None
+            raise StepFailed("the artifacts are too large to capture") from None
         return []
 
     async def _run_in_place(self, container: ShellContainer) -> _Run:
@@ -186,7 +165,7 @@ class ScriptVerifier:
         self, container: ShellContainer, shell: Shell
     ) -> list[Observation]:
         for captured in self._captured:
-            await _as_root(
+            await as_root(
                 shell,
                 f"copy {captured.path}",
                 _REPLACE,
@@ -201,10 +180,10 @@ class ScriptVerifier:
         reward, user = self._reward, self._user(container)
         # Tests may drop to another user, but a live agent that is not root must be kept out.
         mode = "755" if reward.keep_processes else "777"
-        await _as_root(shell, "wipe /logs/verifier", _WIPE_LOGS, user, mode)
+        await as_root(shell, "wipe /logs/verifier", _WIPE_LOGS, user, mode)
         if reward.folder:
             tests = pack_files(self._test_files(reward.folder))
-            await _as_root(shell, "copy the tests", _REPLACE, "/tests", "/tests", user, stdin=tests)
+            await as_root(shell, "copy the tests", _REPLACE, "/tests", "/tests", user, stdin=tests)
         command = Command(
             ["bash", "-c", SCRIPT],
             env={**self._login_variables, **reward.env},
@@ -256,7 +235,7 @@ async def _measured(
     test: Callable[[ShellContainer, Shell], Awaitable[list[Observation]]],
 ) -> _Run:
     load = await read_load(shell)
-    seen = await _observed(container, test(container, shell))
+    seen = await observed(container, test(container, shell))
     return _Run(seen, held_up=seen[0].timed_out and await was_busy(shell, load))
 
 
@@ -272,27 +251,3 @@ async def _reward_file(container: ShellContainer) -> list[Observation]:
                 return [Observation(name=path, exit_code=0, stdout="(no plain file)")]
             return [Observation(name=path, exit_code=0, stdout=file.text)]
     return []
-
-
-async def _observed(
-    container: ShellContainer, work: Awaitable[list[Observation]]
-) -> list[Observation]:
-    """What the work saw, or else why the agent's doings stopped it."""
-    try:
-        return await work
-    except _StepFailed as problem:
-        timed_out = problem.timed_out
-        return [Observation(name=OBSTACLE, exit_code=1, timed_out=timed_out, stderr=str(problem))]
-    except (ChannelClosed, WorldFailure) as failure:
-        if fault := await blame(container, failure, agent_acted=True, agents_code_ran=True):
-            raise fault from None
-        reason = "the container was exhausted or wrecked"
-    except EngineError as error:
-        # An engine that answers, yet refuses this one container, has met what was done in it.
-        answered = isinstance(error, EngineRefusal)
-        exit_cause, _ = await container.exit_cause()
-        lost = exit_cause in (ExitCause.KILLED, ExitCause.UNKNOWN)
-        if lost or (exit_cause is ExitCause.ALIVE and not answered):
-            raise Fault(Stop.ENGINE_FAULT, f"in the verifier: {error}") from error
-        reason = str(error)
-    return [Observation(name=OBSTACLE, exit_code=1, stderr=reason)]
