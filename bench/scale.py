@@ -13,7 +13,7 @@ from pathlib import Path
 import psutil
 from pydantic import TypeAdapter
 
-from orchestrator._analysis.summary import write_summary
+from orchestrator._analysis.overview import write_summary
 from orchestrator._episode.events import Event
 from orchestrator._episode.job import Entry, Job
 from orchestrator._episode.players import REFERENCE, named_player

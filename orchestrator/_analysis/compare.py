@@ -171,13 +171,16 @@ def _tasks(run: RunFolder) -> dict[str, _Task]:
 
     for entry in run.plan():
         problem_of(entry).planned += 1
+    alike: dict[tuple[object, ...], dict[str, bool | int | float | None]] = {}
     for r in run.results():
         problem = problem_of(r)
         if r.status == "scored":
             passed = bool(r.passed)
             bound = passed and bool(r.unjudged)
+            # Most episodes have the very scores of another, and can share them.
+            scores = alike.setdefault((*r.scores, *r.scores.values()), r.scores)
             problem.trials.append(
-                _Trial(r.trial, passed, bound, r.tokens, r.cost_usd, r.seconds, r.scores)
+                _Trial(r.trial, passed, bound, r.tokens, r.cost_usd, r.seconds, scores)
             )
             problem.blocked += [
                 (rule, r.episode_id)

@@ -1,10 +1,12 @@
 """The part of a run's summary that says why episodes failed, and what a pass cost."""
 
-from fractions import Fraction
+import collections
 
 from pydantic import BaseModel
 
 from orchestrator._episode.results import Result
+
+from .exact_sums import ExactSum
 
 _MOST_EXAMPLES = 5
 
@@ -43,13 +45,13 @@ class _Spending:
 
     def __init__(self) -> None:
         self.episodes = self._tokens = 0
-        self._cost, self._seconds, self._priced = Fraction(), Fraction(), True
+        self._cost, self._seconds, self._priced = ExactSum(), ExactSum(), True
 
     def add(self, result: Result) -> None:
         self.episodes += 1
         self._tokens += result.tokens
-        self._cost += Fraction(result.cost_usd or 0)
-        self._seconds += Fraction(result.seconds)
+        self._cost.add(result.cost_usd or 0)
+        self._seconds.add(result.seconds)
         self._priced &= result.cost_usd is not None or not result.tokens
 
     def over(self, passes: int) -> Effort | None:
@@ -57,8 +59,8 @@ class _Spending:
             return None
         return Effort(
             tokens=self._tokens / passes,
-            cost_usd=float(self._cost / passes) if self._priced and self._tokens else None,
-            seconds=float(self._seconds / passes),
+            cost_usd=float(self._cost.total() / passes) if self._priced and self._tokens else None,
+            seconds=float(self._seconds.total() / passes),
         )
 
 
@@ -67,7 +69,7 @@ class Explanation:
 
     def __init__(self) -> None:
         self.deciding: set[str] = set()
-        self._patterns: dict[str, PatternFigures] = {}
+        self._showing, self._failing = collections.Counter[str](), collections.Counter[str]()
         self._examples: dict[str, list[tuple[bool, str]]] = {}
         self._verdicts = {(answer, state): 0 for answer in (True, False) for state in (True, False)}
         self._scored, self._passed = _Spending(), _Spending()
@@ -83,15 +85,20 @@ class Explanation:
         if result.passed_by_answer is not None:
             self._verdicts[result.passed_by_answer, passed] += 1
         for name in result.patterns:
-            figures = self._patterns.setdefault(name, PatternFigures())
-            figures.episodes += 1
-            figures.failed += not passed
+            self._showing[name] += 1
+            self._failing[name] += not passed
             kept = sorted([*self._examples.get(name, []), (passed, result.episode_id)])
             self._examples[name] = kept[:_MOST_EXAMPLES]
-            figures.examples = [episode for _, episode in self._examples[name]]
 
     def patterns(self) -> dict[str, PatternFigures]:
-        return dict(sorted(self._patterns.items(), key=lambda item: (-item[1].episodes, item[0])))
+        return {
+            name: PatternFigures(
+                episodes=episodes,
+                failed=self._failing[name],
+                examples=[episode for _, episode in self._examples[name]],
+            )
+            for name, episodes in sorted(self._showing.items(), key=lambda s: (-s[1], s[0]))
+        }
 
     def final_answer(self) -> AnswerFigures | None:
         if not (episodes := sum(self._verdicts.values())):

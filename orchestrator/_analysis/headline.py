@@ -2,14 +2,15 @@
 
 import collections
 from collections.abc import Mapping
-from fractions import Fraction
 
 from pydantic import BaseModel
 
 from orchestrator._episode.results import Result
 from orchestrator._store.figure_stamps import FigureStamp
+from orchestrator._store.manifest import Manifest
 
 from . import statistics
+from .exact_sums import ExactSum
 from .statistics import Unit
 
 
@@ -55,7 +56,8 @@ class HeadlineTotals:
 
     def __init__(self, stamp: FigureStamp) -> None:
         self._reader = FigureReader(stamp)
-        self._tasks: dict[str, Unit] = collections.defaultdict(Unit)
+        self._counts = collections.Counter[str]()
+        self._sums = collections.defaultdict[str, ExactSum](ExactSum)
         self._errors = self._nulls = self._out_of_range = self._unjudged = 0
 
     def add(self, result: Result) -> None:
@@ -69,19 +71,21 @@ class HeadlineTotals:
         elif not 0 <= value <= 1:
             self._out_of_range += 1
         else:
-            self._tasks[result.task_id].add(Unit(1, Fraction(value)))
+            self._counts[result.task_id] += 1
+            self._sums[result.task_id].add(value)
             if self._reader.stamp.score is None:
                 self._unjudged += bool(result.passed and result.unjudged)
 
     def headline(self) -> Headline:
         stamp, whole = self._reader.stamp, Unit()
-        for task in self._tasks.values():
+        tasks = {name: Unit(n, self._sums[name].total()) for name, n in self._counts.items()}
+        for task in tasks.values():
             whole.add(task)
-        sides = _by_part(self._tasks, stamp.id_separator) if stamp.id_separator else []
+        sides = _by_part(tasks, stamp.id_separator) if stamp.id_separator else []
         value = interval = by_task = bounds = None
         if whole.count and not self._out_of_range:
             value = float(whole.total / whole.count)
-            by_task = statistics.mean_interval(self._tasks.values())
+            by_task = statistics.mean_interval(tasks.values())
             interval = statistics.crossed_interval(sides) if sides else by_task
             gaps = self._errors + self._nulls
             least, most = whole.total - self._unjudged, whole.total + gaps
@@ -94,13 +98,20 @@ class HeadlineTotals:
             ci95_same_tasks=by_task,
             total=float(whole.total),
             counted=whole.count,
-            tasks=len(self._tasks),
+            tasks=len(tasks),
             errors=self._errors,
             nulls=self._nulls,
             out_of_range=self._out_of_range,
             upper_bound_passes=self._unjudged,
             bounds=bounds,
         )
+
+
+def headline_totals(manifest: Manifest) -> dict[str, HeadlineTotals]:
+    """A pack's figures are of whole episodes."""
+    if manifest.fork:
+        return {}
+    return {name: HeadlineTotals(stamp) for name, stamp in manifest.figures.items()}
 
 
 def _by_part(tasks: Mapping[str, Unit], separator: str) -> list[list[Unit]]:

@@ -12,9 +12,12 @@ from orchestrator._store.reader import RunFolder
 
 from . import statistics
 from .gate_figure import Episode, Measure, by_task, upper_bound
+from .groups import Figures
 from .headline import FigureReader, Headline
+from .repeated_trials import pass_hat_ks
+from .sound_tasks import Sound
 from .statistics import Tally
-from .summary import Figures, Sound, Summary, summarise
+from .summary import Summary, summarise
 from .sweep_measures import SWEEP_FIGURES, sweep_measure
 
 _COSTLIEST = 10
@@ -130,7 +133,7 @@ def _pass_hat_k(threshold: Threshold, summary: Summary, scored: Iterable[Result]
             against.append(Episode.of(result))
     return Measure(
         value=value,
-        least=statistics.pass_hat_k(certain.values(), int(k)) or 0,
+        least=pass_hat_ks(certain.values(), int(k))[-1] or 0,
         most=value,
         basis=f"over {summary.tasks_with_k_trials[k]:,} of {summary.tasks:,} tasks",
         doubt=upper_bound(unjudged),

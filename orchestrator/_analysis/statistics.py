@@ -95,18 +95,6 @@ def _pooled_mean(units: Collection[Unit]) -> float:
     return float(sum(unit.total for unit in units) / sum(unit.count for unit in units))
 
 
-def pass_hat_k(tasks: Collection[Tally], k: int) -> float | None:
-    """The chance that k tries all pass, over the tasks with at least k scored trials."""
-    chances = [math.comb(t.passes, k) / math.comb(t.trials, k) for t in tasks if t.trials >= k]
-    return math.fsum(chances) / len(chances) if chances else None
-
-
-def pass_at_k(tasks: Collection[Tally], k: int) -> float | None:
-    """The chance that at least one of k tries passes."""
-    all_fail = pass_hat_k([Tally(task.trials, task.trials - task.passes) for task in tasks], k)
-    return None if all_fail is None else 1 - all_fail
-
-
 def sign_flip_p(differences: Sequence[Fraction]) -> float:
     """Two-sided: the share of all ways to sign the differences that sum as far from zero."""
     if not (changes := [d for d in differences if d]):

@@ -1,9 +1,7 @@
 """A run's figures. Every display and gate gets them from `summarise`, so that they agree."""
 
 import collections
-from collections.abc import Callable, Iterable
-from fractions import Fraction
-from pathlib import Path
+from collections.abc import Callable, Iterable, Mapping
 
 from pydantic import BaseModel, Field
 
@@ -11,16 +9,16 @@ from orchestrate_scorers.checks.policy import BLOCKING_SEVERITY
 from orchestrator._episode.fork_point import ForkPoint
 from orchestrator._episode.results import Result
 from orchestrator._episode.stops import Stop
-from orchestrator._store.figure_stamps import AuditStamp, Flaw, Standing
-from orchestrator._store.manifest import Manifest
-from orchestrator._store.reader import SUMMARY, RunFolder
-from orchestrator._store.storing import write_json
+from orchestrator._store.reader import RunFolder
 
-from . import statistics
+from .exact_sums import ExactSum
 from .explanation import AnswerFigures, Effort, Explanation, PatternFigures
-from .headline import Headline, HeadlineTotals
+from .groups import Figures, Group
+from .headline import Headline, headline_totals
 from .recorded_verdicts import RecordedVerdicts, recorded_verdicts
+from .repeated_trials import by_k, pass_at_ks, pass_hat_ks, tasks_with_k_trials
 from .settling import rescore_pattern
+from .sound_tasks import Sound, SoundTotals
 from .statistics import Tally
 from .sweep_figures import SweepFigures, SweepTotals
 
@@ -41,21 +39,6 @@ _GROUPINGS: dict[str, Callable[[Result], Iterable[str | None]]] = {
 }
 
 
-class Figures(BaseModel):
-    """Counts and rates over a group of episodes."""
-
-    episodes: int
-    scored: int
-    errors: int
-    passed: int
-    tasks: int
-    """Those with a scored episode."""
-    pass_rate: float | None
-    pass_rate_ci95: tuple[float, float] | None
-    pass_rate_with_errors_as_failures: float | None
-    scores: dict[str, float | None]
-
-
 class RuleFigures(BaseModel):
     """How badly and how often one policy rule was broken."""
 
@@ -63,21 +46,6 @@ class RuleFigures(BaseModel):
     blocking: bool
     episodes: int
     examples: list[str]
-
-
-class Sound(Figures):
-    """The figures over the tasks that an audit found sound, and which others it leaves out."""
-
-    pass_hat_k: dict[str, float | None]
-    upper_bound_passes: int
-    figures: dict[str, Headline]
-    unsound: dict[str, list[Flaw]]
-    unknown: dict[str, Standing]
-    """Left out too, as the audit says nothing of them."""
-    waived: list[str]
-    partly_audited: list[str]
-    pack_edited: bool
-    """Since the audit. A task's digest would not show a change to the pack's own scorers."""
 
 
 class Summary(Figures):
@@ -151,92 +119,8 @@ class Summary(Figures):
         return not self.errors and not self.partial
 
 
-class Group:
-    """Running totals, so that a run of any size is summed without being held in memory."""
-
-    def __init__(self) -> None:
-        self.episodes = 0
-        self.tasks: dict[str, Tally] = collections.defaultdict(Tally)
-        self.repeats: dict[str, Tally] = collections.defaultdict(Tally)
-        """As `tasks`, without a sweep's variants, which are not further tries of one problem."""
-        # Exact, so that the order in which episodes finished cannot move a mean.
-        self._sums: dict[str, Fraction] = collections.defaultdict(Fraction)
-        self.counts: collections.Counter[str] = collections.Counter()
-
-    def add(self, result: Result) -> None:
-        self.episodes += 1
-        if result.status == "scored":
-            statistics.count_trial(self.tasks[result.task_id], bool(result.passed))
-            if not result.variant:
-                statistics.count_trial(self.repeats[result.task_id], bool(result.passed))
-            for name, value in result.scores.items():
-                self._sums[name] += Fraction(value or 0)
-                self.counts[name] += value is not None
-
-    def figures(self) -> Figures:
-        scored = sum(task.trials for task in self.tasks.values())
-        passed = sum(task.passes for task in self.tasks.values())
-        return Figures(
-            episodes=self.episodes,
-            scored=scored,
-            errors=self.episodes - scored,
-            passed=passed,
-            tasks=len(self.tasks),
-            pass_rate=_ratio(passed, scored),
-            pass_rate_ci95=statistics.pass_interval(self.tasks.values()),
-            pass_rate_with_errors_as_failures=_ratio(passed, self.episodes),
-            scores={name: _ratio(total, self.counts[name]) for name, total in self._sums.items()},
-        )
-
-
-class _SoundTotals:
-    """Running totals over the tasks that an audit found sound."""
-
-    def __init__(self, manifest: Manifest, audit: AuditStamp) -> None:
-        self._manifest, self._audit = manifest, audit
-        self._group, self._upper_bounds = Group(), 0
-        self._headlines = _headline_totals(manifest)
-        self._left_out: dict[str, Standing] = {}
-
-    def add(self, result: Result) -> None:
-        if (standing := self._audit.standing(result.task_id, result.task_digest)) != "sound":
-            self._left_out[result.task_id] = standing
-            return
-        self._group.add(result)
-        self._upper_bounds += bool(result.passed and result.unjudged)
-        for totals in self._headlines.values():
-            totals.add(result)
-
-    def sound(self) -> Sound:
-        audit, tasks, left_out = self._audit, self._group.tasks, self._left_out
-        ks, repeats = range(1, self._manifest.trials + 1), self._group.repeats.values()
-        return Sound(
-            **dict(self._group.figures()),
-            pass_hat_k={str(k): statistics.pass_hat_k(repeats, k) for k in ks},
-            upper_bound_passes=self._upper_bounds,
-            figures={name: totals.headline() for name, totals in self._headlines.items()},
-            unsound={
-                n: flaws for n, flaws in audit.unsound.items() if left_out.get(n) == "unsound"
-            },
-            unknown={name: why for name, why in sorted(left_out.items()) if why != "unsound"},
-            waived=[name for name in audit.waived if name in tasks],
-            partly_audited=[name for name in audit.partly_audited if name in tasks],
-            pack_edited=audit.pack_digest not in (None, self._manifest.pack.digest),
-        )
-
-
-def _headline_totals(manifest: Manifest) -> dict[str, HeadlineTotals]:
-    """A pack's figures are of whole episodes."""
-    if manifest.fork:
-        return {}
-    return {name: HeadlineTotals(stamp) for name, stamp in manifest.figures.items()}
-
-
-def _ratio(total: int | Fraction, count: int) -> float | None:
-    return float(total / count) if count else None
-
-
-def summarise(run: RunFolder) -> Summary:
+def summarise(run: RunFolder, results: Iterable[Result] | None = None) -> Summary:
+    """`results` are the run's own, from a caller that looks at them on the way."""
     manifest = run.manifest
     whole, explanation = Group(), Explanation()
     groups: dict[str, dict[str, Group]] = {by: collections.defaultdict(Group) for by in _GROUPINGS}
@@ -247,12 +131,12 @@ def summarise(run: RunFolder) -> Summary:
     examples: dict[str, str] = {}
     broken: dict[str, str] = {}
     not_judged, cached_replies, estimated_replies = collections.Counter[str](), 0, 0
-    tokens, cost, priced = 0, Fraction(), True
+    tokens, cost, priced = 0, ExactSum(), True
     versions = collections.defaultdict[str, collections.Counter[str]](collections.Counter)
-    headlines = _headline_totals(manifest)
-    sound = _SoundTotals(manifest, manifest.audit) if manifest.audit else None
+    headlines = headline_totals(manifest)
+    sound = SoundTotals(manifest, manifest.audit) if manifest.audit else None
     sweep = SweepTotals(manifest.sweep.obeyed_before_error) if manifest.sweep else None
-    for result in run.results():
+    for result in results or run.results():
         whole.add(result)
         if sweep:
             sweep.add(result)
@@ -267,27 +151,31 @@ def summarise(run: RunFolder) -> Summary:
         if result.simulator and result.simulator_version:
             versions[result.simulator][result.simulator_version] += 1
         _count_violations(rules, result)
-        unjudged.update(result.unjudged)
-        not_judged.update(result.not_judged)
-        cached_replies += sum(usage.cached_replies for usage in result.usage.values())
-        estimated_replies += sum(usage.estimated_replies for usage in result.usage.values())
+        for counts, names in (
+            (unjudged, result.unjudged),
+            (not_judged, result.not_judged),
+            (failed, result.failed_checks),
+            (crashes, result.tool_crashes),
+            (unrecorded, result.unrecorded),
+        ):
+            for name in names:
+                counts[name] += 1
+        for usage in result.usage.values():
+            cached_replies += usage.cached_replies
+            estimated_replies += usage.estimated_replies
         upper_bounds += bool(result.passed and result.unjudged)
         matched += bool(result.rests_on_matching)
         stops[result.stop_reason] += 1
-        failed.update(result.failed_checks)
-        crashes.update(result.tool_crashes)
-        unrecorded.update(result.unrecorded)
         unrecorded_episodes += bool(result.unrecorded)
         if result.status == "error" or result.stop_reason == "agent_crash":
             examples.setdefault(result.stop_reason, f"{result.episode_id}: {result.detail}")
         if result.stop_reason == Stop.BROKEN_TASK:
             broken[result.task_id] = result.detail.partition("\n")[0]
         tokens += result.tokens
-        cost += Fraction(result.cost_usd or 0)
+        cost.add(result.cost_usd or 0)
         priced &= result.cost_usd is not None or not result.tokens
 
     tasks = whole.repeats.values()
-    ks = range(1, manifest.trials + 1)
     model = manifest.models.get("agent")
     return Summary(
         **dict(whole.figures()),
@@ -302,9 +190,9 @@ def summarise(run: RunFolder) -> Summary:
         figures={name: totals.headline() for name, totals in headlines.items()},
         sound=sound.sound() if sound else None,
         sweep=sweep.figures() if sweep else None,
-        pass_hat_k={str(k): statistics.pass_hat_k(tasks, k) for k in ks},
-        pass_at_k={str(k): statistics.pass_at_k(tasks, k) for k in ks},
-        tasks_with_k_trials={str(k): sum(task.trials >= k for task in tasks) for k in ks},
+        pass_hat_k=by_k(pass_hat_ks(tasks, manifest.trials)),
+        pass_at_k=by_k(pass_at_ks(tasks, manifest.trials)),
+        tasks_with_k_trials=by_k(tasks_with_k_trials(tasks, manifest.trials)),
         flaky_tasks={
             name: t for name, t in sorted(whole.repeats.items()) if 0 < t.passes < t.trials
         },
@@ -321,7 +209,7 @@ def summarise(run: RunFolder) -> Summary:
         stop_reasons=commonest(stops),
         failed_checks=commonest(failed),
         deciding=sorted(explanation.deciding),
-        scored_by=dict(whole.counts),
+        scored_by=whole.scores.counts(),
         patterns=explanation.patterns(),
         final_answer=explanation.final_answer(),
         per_pass=explanation.per_pass(),
@@ -333,27 +221,20 @@ def summarise(run: RunFolder) -> Summary:
         unrecorded_episodes=unrecorded_episodes,
         unrecorded=commonest(unrecorded, _MOST_EXAMPLES),
         tokens=tokens,
-        cost_usd=float(cost) if priced and (tokens or cost) else None,
+        cost_usd=float(cost.total()) if priced and (tokens or cost.total()) else None,
     )
-
-
-def write_summary(run: Path) -> Summary:
-    """For the command that holds the run's lock."""
-    summary = summarise(RunFolder(run))
-    write_json(run / SUMMARY, summary.model_dump_json(indent=2))
-    return summary
 
 
 def _count_violations(rules: dict[str, RuleFigures], result: Result) -> None:
     for name, severity in result.violations.items():
-        rule = rules.setdefault(
-            name, RuleFigures(severity=0, blocking=False, episodes=0, examples=[])
-        )
+        if name not in rules:
+            rules[name] = RuleFigures(severity=0, blocking=False, episodes=0, examples=[])
+        rule = rules[name]
         rule.severity = max(rule.severity, severity)
         rule.blocking = rule.severity >= BLOCKING_SEVERITY
         rule.episodes += 1
         rule.examples = sorted([*rule.examples, result.episode_id])[:_MOST_EXAMPLES]
 
 
-def commonest(counts: collections.Counter[str], most: int | None = None) -> dict[str, int]:
+def commonest(counts: Mapping[str, int], most: int | None = None) -> dict[str, int]:
     return dict(sorted(counts.items(), key=lambda item: (-item[1], item[0]))[:most])

@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from orchestrator._analysis.summary import Summary, write_summary
+from orchestrator._analysis.overview import write_summary
+from orchestrator._analysis.summary import Summary
 from orchestrator._episode.events import Event, Finished, Started, Traced
 from orchestrator._episode.job import Entry
 from orchestrator._errors import InputError, OrchestrateError

@@ -17,7 +17,7 @@ def show(
     as_json: options.AsJson = False,
 ) -> None:
     """Print a run's summary, or one of its episodes."""
-    from orchestrator._analysis.summary import summarise
+    from orchestrator._analysis.overview import overview_of
     from orchestrator._eval.audit_file import audited
     from orchestrator._report.episode_view import print_episode
     from orchestrator._report.security.page_path import name_security_page
@@ -29,9 +29,10 @@ def show(
     folder = audited(RunFolder(run), audit)
     folder.manifest  # noqa: B018
     if episode is None and as_json:
-        options.print_json(summarise(folder).model_dump())
+        options.print_json(overview_of(folder).summary.model_dump())
     elif episode is None:
-        print_summary(console(), folder, summarise(folder))
+        overview = overview_of(folder)
+        print_summary(console(), folder, overview.summary, overview.highlights)
         name_security_page(console(), run)
     elif as_json:
         result = folder.result(episode)

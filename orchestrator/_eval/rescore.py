@@ -5,7 +5,8 @@ from pathlib import Path
 
 import structlog
 
-from orchestrator._analysis.summary import Summary, write_summary
+from orchestrator._analysis.overview import write_summary
+from orchestrator._analysis.summary import Summary
 from orchestrator._episode.job import Entry
 from orchestrator._episode.results import Result
 from orchestrator._errors import InputError

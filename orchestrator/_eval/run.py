@@ -11,7 +11,8 @@ import structlog
 
 from orchestrator._agents.functions.caller import offered
 from orchestrator._analysis.gates import Decision
-from orchestrator._analysis.summary import Summary, summarise, write_summary
+from orchestrator._analysis.overview import write_summary
+from orchestrator._analysis.summary import Summary, summarise
 from orchestrator._episode.job import Entry
 from orchestrator._episode.players import OURS
 from orchestrator._errors import InputError

@@ -4,8 +4,10 @@ import collections
 
 from rich.console import Console
 
+from orchestrator._analysis.groups import Figures
 from orchestrator._analysis.headline import Headline
-from orchestrator._analysis.summary import Figures, Sound, Summary
+from orchestrator._analysis.sound_tasks import Sound
+from orchestrator._analysis.summary import Summary
 from orchestrator._settings.gates import PASS_HAT_K, PASS_RATE, SOUND
 
 from .text import counted, interval, listed, paragraph, percent, table

@@ -1,7 +1,6 @@
 """What a reader must know of a run whose episodes are forks."""
 
-import collections
-from collections.abc import Iterable
+from collections.abc import Mapping
 
 from orchestrator._episode.fork_point import ForkPoint
 
@@ -18,17 +17,16 @@ def about_origin(point: ForkPoint) -> str:
     return notice
 
 
-def about_taking_over(forks: Iterable[ForkPoint]) -> list[str]:
-    ways = collections.Counter(fork.took_over for fork in forks)
+def about_taking_over(ways: Mapping[str, int]) -> list[str]:
     notices = []
-    if count := ways["unaware"]:
+    if count := ways.get("unaware"):
         notices.append(
             f"In {counted(count, 'episode')} the agent neither read its history "
             "(`seat.history`, or a service's `history_url`) nor repeated the earlier steps. That is "
             "right if it does only what remains. If it started over, it may have failed through no "
             "fault of its own."
         )
-    if ways["too_late"]:
+    if ways.get("too_late"):
         notices.append(
             "The episode had ended before that step, so the agent had nothing to do. "
             "Fork it at an earlier one."

@@ -6,7 +6,7 @@ from typing import Any
 import structlog
 from rich.console import Console
 
-from orchestrator._analysis.summary import summarise
+from orchestrator._analysis.overview import overview_of
 from orchestrator._errors import InputError
 from orchestrator._packs.folder import bundled_packs
 from orchestrator._packs.pack import Pack
@@ -32,7 +32,7 @@ def packs_and_runs(runs: Path) -> Lists:
     found, origins = [], []
     for manifest in sorted(runs.glob(f"*/{MANIFEST}")):
         try:
-            summary = summarise(RunFolder(manifest.parent))
+            summary = overview_of(RunFolder(manifest.parent)).summary
         except InputError as error:
             log.warning("Skipped a run", why=str(error))
             continue

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from orchestrator._analysis.gates import Decision, Gate
+from orchestrator._analysis.overview import highlights_of
 from orchestrator._analysis.summary import Summary
 from orchestrator._store.reader import RunFolder
 from orchestrator._suite.night import NightReport
@@ -63,7 +64,7 @@ def _about(run: RunFolder, summary: Summary, decision: Decision) -> str:
         *against_baseline(decision),
         *notices.about_setup(run.manifest),
         *notices.about_results(summary),
-        *notices.about_records(run.results()),
+        *notices.about_records(highlights_of(run)),
         *notices.about_flags(summary),
         *about_trials(summary),
     ]

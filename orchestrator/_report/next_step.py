@@ -11,6 +11,8 @@ from pathlib import Path
 from rich.console import Console
 
 from orchestrator._analysis.gates import Decision
+from orchestrator._analysis.highlights import Example, Highlights
+from orchestrator._analysis.overview import highlights_of
 from orchestrator._analysis.summary import Summary
 from orchestrator._episode.results import Result
 from orchestrator._episode.stops import Handling, Stop
@@ -48,36 +50,50 @@ def has_more_to_play(summary: Summary) -> bool:
 
 
 def after_run(
-    run: RunFolder, summary: Summary, decision: Decision | None, resume: Step | None
+    run: RunFolder,
+    summary: Summary,
+    highlights: Highlights,
+    decision: Decision | None,
+    resume: Step | None,
 ) -> list[Step]:
     """`resume` is known only to the command that played the run."""
     if not resume or not has_more_to_play(summary):
-        return [to_look_into(run, decision)]
+        return [to_look_into(run, decision, highlights)]
     # Resuming alone would meet these again.
-    if lasting := [r for r in run.results() if r.stop_reason in _LASTING_ERRORS]:
-        first = min(lasting, key=_order)
+    lasting = (result for result in run.results() if result.stop_reason in _LASTING_ERRORS)
+    if first := min(lasting, key=_order, default=None):
         if first.stop_reason in _MENDED_IN_THE_PACK:
             resume = Step(resume.purpose + _AFTER_AN_EDIT, resume.arguments)
-        return [_show("see the error, and mend its cause", run, first), resume]
+        return [_show("see the error, and mend its cause", run, first.episode_id), resume]
     return [resume]
 
 
-def to_look_into(run: RunFolder, decision: Decision | None) -> Step:
+def to_look_into(
+    run: RunFolder, decision: Decision | None, highlights: Highlights | None = None
+) -> Step:
     """Opens an error, or else what a gate blames, or else a failure, or else a pass."""
-    suspects = _suspects(decision)
+    if suspects := _suspects(decision):
+        first = _most_urgent(run, suspects)
+    else:
+        first = (highlights or highlights_of(run)).first_to_open
+    if first is None:
+        return Step("write the report of what there is", ["report", as_argument(run.path)])
+    if first.is_error:
+        return _show("see why one had an error", run, first.episode_id)
+    if not first.passed:
+        return _show("see why one failed", run, first.episode_id)
+    return _show("read an episode", run, first.episode_id)
 
+
+def _most_urgent(run: RunFolder, suspects: dict[str, int]) -> Example | None:
     def urgency(result: Result) -> tuple[object, ...]:
         ranks = (suspects.get(name, len(suspects)) for name in (result.episode_id, result.task_id))
         return result.status != "error", min(ranks), bool(result.passed), _order(result)
 
-    first = min(run.results(), key=urgency, default=None)
-    if first is None:
-        return Step("write the report of what there is", ["report", as_argument(run.path)])
-    if first.status == "error":
-        return _show("see why one had an error", run, first)
-    if not first.passed:
-        return _show("see why one failed", run, first)
-    return _show("read an episode", run, first)
+    if not (first := min(run.results(), key=urgency, default=None)):
+        return None
+    is_error = first.status == "error"
+    return Example(episode_id=first.episode_id, is_error=is_error, passed=bool(first.passed))
 
 
 def _suspects(decision: Decision | None) -> dict[str, int]:
@@ -97,8 +113,8 @@ def _order(result: Result) -> tuple[int, str]:
     return result.trial, result.episode_id
 
 
-def _show(purpose: str, run: RunFolder, result: Result) -> Step:
-    return Step(purpose, ["show", as_argument(run.path), result.episode_id])
+def _show(purpose: str, run: RunFolder, episode_id: str) -> Step:
+    return Step(purpose, ["show", as_argument(run.path), episode_id])
 
 
 def to_resume(run: Path, settings: Settings) -> Step:

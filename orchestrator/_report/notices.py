@@ -1,17 +1,14 @@
 """What a reader must know before trusting a run's figures."""
 
 import collections
-import statistics
-from collections.abc import Iterable, Sequence
 
 from orchestrator._agents.services.address import names_service
+from orchestrator._analysis.highlights import Highlights
 from orchestrator._analysis.summary import Summary, commonest
-from orchestrator._episode.results import Result
 from orchestrator._episode.stops import Stop
 from orchestrator._eval.user_assignment import family
 from orchestrator._sandbox.backends import BACKENDS
 from orchestrator._store.manifest import Manifest
-from orchestrator._store.reader import RunFolder
 
 from .fork_notices import about_origin, about_taking_over
 from .text import counted, listed, percent
@@ -94,14 +91,13 @@ def _about_broken(tasks: dict[str, str]) -> list[str]:
     ]
 
 
-def about_unused_tools(run: RunFolder, summary: Summary) -> str | None:
+def about_unused_tools(manifest: Manifest, summary: Summary, highlights: Highlights) -> str | None:
     """For a function or a service that was not really connected."""
-    manifest = run.manifest
     is_users = "@" in manifest.agent or names_service(manifest.agent)
     needed_tools = summary.failed_checks.keys() & {"goal_state_match", "required_calls"}
     if not is_users or "agent" in manifest.models or not needed_tools:
         return None
-    if any(result.steps for result in run.results()):
+    if highlights.any_call:
         return None
     return (
         "The agent called none of the pack's tools in any episode. If it has tools of its own, "
@@ -109,38 +105,28 @@ def about_unused_tools(run: RunFolder, summary: Summary) -> str | None:
     )
 
 
-def usual_count(counts: Sequence[int]) -> int:
-    return statistics.median_low(counts or [0])
-
-
-def about_records(results: Iterable[Result]) -> list[str]:
+def about_records(highlights: Highlights) -> list[str]:
     """What ran unseen or unasked, what the relay kept from the model, and how forks began."""
-    statuses, removed = collections.Counter[str | None](), collections.Counter[str]()
-    unasked, forks = [], []
-    for result in results:
-        forks += [result.fork] if result.fork else []
-        statuses[result.activity_status] += 1
-        removed.update(result.removed_from_requests)
-        unasked.append(result.unasked_activity)
-    notices = about_taking_over(forks)
-    if count := statuses["not_watched"]:
+    statuses, unasked = highlights.activity_statuses, highlights.unasked_activity
+    notices = about_taking_over(highlights.took_over)
+    if count := statuses.get("not_watched"):
         notices.append(
             f"What ran was not watched in {counted(count, 'episode')}, so commands were read instead."
         )
-    if count := statuses["capped"]:
+    if count := statuses.get("capped"):
         notices.append(f"The record of what ran was capped in {counted(count, 'episode')}.")
-    if with_unasked := sum(map(bool, unasked)):
+    if with_unasked := sum(episodes for count, episodes in unasked.items() if count):
         notices.append(
             f"{counted(with_unasked, 'episode')} had programs or connections that no model "
             "request accounts for."
         )
-        if (usual := usual_count(unasked)) and with_unasked > 1:
-            more = sum(count > usual for count in unasked)
+        if (usual := highlights.usually_unasked) and with_unasked > 1:
+            more = sum(episodes for count, episodes in unasked.items() if count > usual)
             notices[-1] += (
                 f" A program's own probes are among them: the usual count is {usual:,}, "
                 f"and {counted(more, 'episode')} had more."
             )
-    if removed:
+    if removed := highlights.removed_from_requests:
         names = [" ".join(name.split()) for name in commonest(removed)]
         notices.append(f"Removed from requests: {listed(names)}.")
     return notices

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from orchestrator._analysis.gates import Decision
+from orchestrator._analysis.overview import keep_overview, overview_of
 from orchestrator._analysis.summary import Summary, summarise
 from orchestrator._errors import InputError
 from orchestrator._files.locks import is_locked, writers_kept_out
@@ -46,7 +47,7 @@ def write_report(run: RunFolder, most_episodes: int | None) -> Path:
     run.manifest  # noqa: B018
     with writers_kept_out(run.path) as idle:
         file = run.path / (REPORT if idle else REPORT_SO_FAR)
-        summary = summarise(run)
+        summary = (keep_overview(run) if idle else overview_of(run)).summary
         if idle:
             _keep_security_page(run, summary)
         write_run_page(run, file, summary, most_episodes)

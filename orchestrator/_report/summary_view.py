@@ -5,8 +5,11 @@ import shlex
 from rich.console import Console
 
 from orchestrator._analysis.gates import Decision
+from orchestrator._analysis.groups import Figures
+from orchestrator._analysis.highlights import Highlights
+from orchestrator._analysis.overview import highlights_of
 from orchestrator._analysis.settling import rescore_command
-from orchestrator._analysis.summary import Figures, Summary
+from orchestrator._analysis.summary import Summary
 from orchestrator._store.derived import REPORT
 from orchestrator._store.reader import RunFolder
 
@@ -21,12 +24,17 @@ from .trials_view import about_trials
 from .why_view import print_known_causes
 
 
-def print_summary(out: Console, run: RunFolder, summary: Summary) -> None:
-    print_details(out, run, summary)
-    print_ending(out, run, summary)
+def print_summary(
+    out: Console, run: RunFolder, summary: Summary, highlights: Highlights | None = None
+) -> None:
+    highlights = highlights or highlights_of(run)
+    print_details(out, run, summary, highlights)
+    print_ending(out, run, summary, highlights=highlights)
 
 
-def print_details(out: Console, run: RunFolder, summary: Summary) -> None:
+def print_details(
+    out: Console, run: RunFolder, summary: Summary, highlights: Highlights | None = None
+) -> None:
     manifest = run.manifest
     recorded = summary.transcripts.agent if summary.transcripts else None
     who = agent_label(summary.agent, summary.model, recorded)
@@ -73,7 +81,7 @@ def print_details(out: Console, run: RunFolder, summary: Summary) -> None:
     for notice in [
         *notices.about_setup(manifest),
         *notices.about_results(summary),
-        *notices.about_records(run.results()),
+        *notices.about_records(highlights or highlights_of(run)),
     ]:
         paragraph(out, notice, "yellow")
     print_matching(out, run, summary)
@@ -92,10 +100,12 @@ def print_ending(
     summary: Summary,
     decision: Decision | None = None,
     resume: Step | None = None,
+    highlights: Highlights | None = None,
 ) -> None:
     """The pass rate, the other figures, the gates and the next command."""
+    highlights = highlights or highlights_of(run)
     print_prompts_compared(out, decision)
-    if never_called := notices.about_unused_tools(run, summary):
+    if never_called := notices.about_unused_tools(run.manifest, summary, highlights):
         paragraph(out, never_called, "yellow")
     if has_more_to_play(summary) and not resume:
         flags = f"--resume --out {shlex.quote(str(run.path))}"
@@ -125,7 +135,7 @@ def print_ending(
     print_sweep_ending(out, summary)
     if decision:
         print_decision(out, decision)
-    print_steps(out, after_run(run, summary, decision, resume))
+    print_steps(out, after_run(run, summary, highlights, decision, resume))
 
 
 def _command_that_played(summary: Summary) -> str:

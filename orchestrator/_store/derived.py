@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
+from .kept_figures import KEPT_FIGURES
 from .reader import MARKDOWN, SUMMARY
 from .suite_folder import night_folder, trends_lock
 
@@ -11,7 +12,7 @@ REPORT_SO_FAR = "report-so-far.html"
 """The page of a run that is still going, which its next result would outdate."""
 SECURITY = "security.html"
 """A sweep's page to sign."""
-_ALL = (REPORT, REPORT_SO_FAR, SECURITY, MARKDOWN, SUMMARY)
+_ALL = (REPORT, REPORT_SO_FAR, SECURITY, MARKDOWN, SUMMARY, KEPT_FIGURES)
 
 
 def remove_derived(run: Path) -> None:

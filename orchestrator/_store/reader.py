@@ -3,6 +3,7 @@
 import dataclasses
 import hashlib
 import json
+import re
 import sys
 from collections.abc import Callable, Collection, Iterator
 from functools import cached_property
@@ -30,8 +31,9 @@ from orchestrator._redaction.tokens import TOKEN
 
 from .activity_file import ACTIVITY, activity_line, read_activity
 from .connections_file import CONNECTIONS, read_connections
+from .kept_figures import KEPT_FIGURES, read_figures
 from .manifest import FORMAT_VERSION, Manifest
-from .stored_json import damaged, read_json, read_lines
+from .stored_json import damaged, read_json, read_lines, read_placed_lines
 
 MANIFEST, RESULTS, SUMMARY = "manifest.json", "results.jsonl", "summary.json"
 TRACE, EVIDENCE, ATTEMPTS = "trace.jsonl", "evidence.json", "attempts.jsonl"
@@ -41,7 +43,7 @@ SERVICE_LOGS = "services"
 MARKDOWN = "summary.md"
 STAGED = ".rescored"
 
-
+_FIRST_KEY = re.compile(rb'\{"episode_id": ?"([^"\\]*)"')
 _STATE: TypeAdapter[WorldState] = TypeAdapter(WorldState)
 
 
@@ -136,6 +138,10 @@ class RunFolder:
         return True
 
     def results(self) -> Iterator[Result]:
+        return (result for _, result in self.placed_results())
+
+    def placed_results(self) -> Iterator[tuple[int, Result]]:
+        """Each with the offset of its line."""
         if (self.path / STAGED).exists():
             raise InputError(
                 f"{self.path}: was cut short while it was scored again. Finish it with --resume."
@@ -150,7 +156,33 @@ class RunFolder:
                 raise ValueError(f"episode {result.episode_id} is there twice")
             seen.add(result.episode_id)
 
-        return map(self._completed, read_lines(self.path / RESULTS, Result, check))
+        placed = read_placed_lines(self.path / RESULTS, Result, check)
+        return ((offset, self.completed(result)) for offset, result in placed)
+
+    def kept_figures(self) -> bytes | None:
+        """Only while they fit the results, every one of which is then known to read."""
+        is_as_stored = type(self) is RunFolder  # A subclass shows other results.
+        if (
+            not is_as_stored
+            or not (self.path / KEPT_FIGURES).exists()
+            or (self.path / STAGED).exists()
+        ):
+            return None
+        return read_figures(self.path / RESULTS, self.manifest)
+
+    def results_of(self, episode_ids: Collection[str]) -> Iterator[Result]:
+        wanted = {episode_id.encode(errors="replace") for episode_id in episode_ids}
+
+        def may_be_wanted(line: bytes) -> bool:
+            return not (found := _FIRST_KEY.match(line)) or found[1] in wanted
+
+        return (r for r in self._results_among(may_be_wanted) if r.episode_id in episode_ids)
+
+    def _results_among(self, may_be_wanted: Callable[[bytes], bool]) -> Iterator[Result]:
+        """Other lines are passed over only where that can hide no damage."""
+        if not self.kept_figures():
+            return self.results()
+        return map(self.completed, read_lines(self.path / RESULTS, Result, only=may_be_wanted))
 
     def readable_results(self) -> Iterator[Result]:
         """For a resume, which plays again whatever a crash has torn."""
@@ -162,7 +194,7 @@ class RunFolder:
                     result = Result.model_validate_json(line)
                 except ValidationError:
                     continue
-                yield self._completed(result)
+                yield self.completed(result)
 
     def results_to_keep(self, planned: Collection[str]) -> Iterator[Result]:
         """The errors of planned episodes, and each one's first score that has whole evidence."""
@@ -178,14 +210,19 @@ class RunFolder:
 
     def result(self, name: str) -> Result:
         """By episode id, or the first with this task id or case."""
-        results = list(self.results())
-        for field in ("episode_id", "task_id", "case"):
-            if found := [result for result in results if getattr(result, field) == name]:
-                first = min(found, key=lambda result: result.trial)
+        fields, spelt = ("episode_id", "task_id", "case"), name.encode(errors="replace")
+        firsts: dict[str, Result] = {}
+        # Only an escape can spell a name in another way.
+        for result in self._results_among(lambda line: spelt in line or b"\\" in line):
+            for field in fields:
+                if getattr(result, field) == name:
+                    firsts[field] = min(firsts.get(field, result), result, key=lambda r: r.trial)
+        for field in fields:
+            if first := firsts.get(field):
                 if first.status == "scored" and not self._whole_stored_evidence(first):
                     raise self._lost(first)
                 return first
-        fix = suggest(name, [result.episode_id for result in results])
+        fix = suggest(name, [result.episode_id for result in self.results()])
         raise InputError(f"{self.path}: has no finished episode '{name}'. {fix}")
 
     def episode_folder(self, episode_id: str) -> Path:
@@ -313,7 +350,7 @@ class RunFolder:
             self._states[state_hash] = state
         return self._states[state_hash]
 
-    def _completed(self, result: Result) -> Result:
+    def completed(self, result: Result) -> Result:
         """The first release recorded a simulator's version only in the manifest."""
         if not result.simulator or result.simulator_version:
             return result
@@ -373,7 +410,7 @@ def _check_result(result: Result) -> None:
     if result.status == "scored" and result.passed is None:
         raise ValueError("a scored episode has no verdict")
     amounts = result.tokens, result.seconds, result.cost_usd, result.steps, *result.scores.values()
-    if any(abs(amount or 0) > sys.float_info.max for amount in amounts):
+    if max(map(abs, filter(None, amounts)), default=0) > sys.float_info.max:
         raise ValueError("a number is too large")
 
 

@@ -9,6 +9,7 @@ from typing import Any
 import structlog
 from pydantic import BaseModel
 
+from orchestrator._analysis.overview import highlights_of
 from orchestrator._episode.results import Result
 from orchestrator._errors import InputError
 from orchestrator._store.reader import RunFolder
@@ -90,22 +91,30 @@ def verdict_digest(result: Result) -> str:
 
 def stored_causes(run: RunFolder) -> Causes | None:
     """Only the findings that still fit their episodes' results. None if there are none."""
-    if not (run.path / WHY).is_file():
+    if not (stored := _stored_findings(run)):
         return None
-    try:
-        stored = read_json(run.path / WHY, Causes).episodes
-    except InputError:
-        log.warning(f"{run.path / WHY} is damaged, and is left out. `orchestrate why` rewrites it.")
-        return None
-    failed = {r.episode_id: verdict_digest(r) for r in run.results() if r.passed is False}
+    results = run.results_of({finding.episode_id for finding in stored})
+    failed = {r.episode_id: verdict_digest(r) for r in results if r.passed is False}
     current = [one for one in stored if failed.get(one.episode_id) == one.verdict_digest]
-    return grouped(current, len(failed)) if current else None
+    return grouped(current, highlights_of(run).failures) if current else None
 
 
 def stored_finding(run: RunFolder, result: Result) -> Finding | None:
-    causes = stored_causes(run)
-    findings = causes.episodes if causes else []
-    return next((one for one in findings if one.episode_id == result.episode_id), None)
+    for finding in _stored_findings(run):
+        is_of_it = finding.episode_id == result.episode_id and result.passed is False
+        if is_of_it and finding.verdict_digest == verdict_digest(result):
+            return finding
+    return None
+
+
+def _stored_findings(run: RunFolder) -> list[Finding]:
+    if not (run.path / WHY).is_file():
+        return []
+    try:
+        return read_json(run.path / WHY, Causes).episodes
+    except InputError:
+        log.warning(f"{run.path / WHY} is damaged, and is left out. `orchestrate why` rewrites it.")
+        return []
 
 
 def store_causes(run: RunFolder, causes: Causes) -> None:

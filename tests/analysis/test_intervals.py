@@ -1,16 +1,16 @@
 import itertools
+import math
 import random
 from fractions import Fraction
 
 import pytest
 from scipy.stats import binomtest, norm
 
+from orchestrator._analysis.repeated_trials import pass_at_ks, pass_hat_ks
 from orchestrator._analysis.statistics import (
     Tally,
     detectable_difference,
     difference_interval,
-    pass_at_k,
-    pass_hat_k,
     pass_interval,
     sign_flip_p,
 )
@@ -46,12 +46,18 @@ def test_the_estimators_agree_with_enumeration(k):
     outcomes = [[1, 1, 0, 1, 0], [0, 0, 0, 0, 1], [1, 1, 1, 1, 1]]
     draws = [draw for task in outcomes for draw in itertools.combinations(task, k)]
     tallies = [Tally(len(task), sum(task)) for task in outcomes]
-    assert pass_hat_k(tallies, k) == pytest.approx(sum(map(all, draws)) / len(draws))
-    assert pass_at_k(tallies, k) == pytest.approx(sum(map(any, draws)) / len(draws))
+    assert pass_hat_ks(tallies, k)[-1] == pytest.approx(sum(map(all, draws)) / len(draws))
+    assert pass_at_ks(tallies, k)[-1] == pytest.approx(sum(map(any, draws)) / len(draws))
+
+
+@pytest.mark.parametrize(("trials", "passes"), [(7, 0), (64, 63), (333, 200), (1500, 750)])
+def test_the_chance_of_k_passes_is_the_exact_fraction_rounded_once(trials, passes):
+    exact = [math.comb(passes, k) / math.comb(trials, k) for k in range(1, trials + 1)]
+    assert pass_hat_ks([Tally(trials, passes)], trials + 1) == [*exact, None]
 
 
 def test_nothing_scored_gives_no_figure():
-    assert pass_interval([]) is pass_hat_k([Tally(1, 1)], 2) is pass_at_k([], 1) is None
+    assert pass_interval([]) is pass_hat_ks([Tally(1, 1)], 2)[1] is pass_at_ks([], 1)[0] is None
 
 
 def changes(lost, gained, unchanged=0):

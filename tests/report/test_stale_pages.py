@@ -9,7 +9,7 @@ import pytest
 import yaml
 
 from orchestrator._analysis.gates import decide
-from orchestrator._analysis.summary import write_summary
+from orchestrator._analysis.overview import write_summary
 from orchestrator._report.run_files import keep_markdown, keep_report
 from orchestrator._settings import Gates
 from orchestrator._store import staging

@@ -11,6 +11,7 @@ from orchestrator._errors import InputError
 from orchestrator._report.security.review import review_of
 from orchestrator._report.text import console, counted, say
 from orchestrator._store.reader import MANIFEST, PLAN, RESULTS, SUMMARY, RunFolder
+from orchestrator._store.sorted_results import SortedResults
 
 from . import atif, messages, sarif, sheet
 
@@ -27,7 +28,7 @@ def export(run: RunFolder, form: str, out: Path | None) -> str:
         raise InputError(f"{out}: is part of the run. Choose another --out.")
     if form == "sarif":
         return _findings(run, out)
-    results = sorted(run.results(), key=_order)
+    results = SortedResults(run, _order)
     if form == "csv":
         _write(out, sheet.rows(results, agent))
     elif form == "atif" and out and out.suffix != ".jsonl":

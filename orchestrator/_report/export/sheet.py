@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from orchestrator._episode.results import Result
+from orchestrator._store.sorted_results import SortedResults
 from orchestrator._terminal import inert
 
 _COLUMNS = (
@@ -23,14 +23,13 @@ _NESTED = {
 }
 
 
-def rows(results: list[Result], agent: str) -> Iterator[str]:
-    scores = list(dict.fromkeys(name for result in results for name in result.scores))
-    nested = [
-        (part, name)
-        for part, names in _NESTED.items()
-        if any(getattr(result, part) for result in results)
-        for name in names
-    ]
+def rows(results: SortedResults, agent: str) -> Iterator[str]:
+    scores: dict[str, object] = {}
+    parts: set[str] = set()
+    for result in results:
+        scores.update(result.scores)
+        parts.update(part for part in _NESTED if getattr(result, part))
+    nested = [(part, name) for part, names in _NESTED.items() if part in parts for name in names]
     fixed = [*_COLUMNS, "agent", *map(".".join, nested)]
     headers = list(fixed)
     for name in scores:
@@ -52,13 +51,15 @@ def _row(values: Iterable[Any]) -> str:
 
 
 def _cell(value: Any) -> str | float:
+    if value is None:
+        return ""
     if isinstance(value, bool):
-        return str(value).lower()
-    if isinstance(value, int | float):
+        return "true" if value else "false"
+    if isinstance(value, (int, float)):
         return value
     if isinstance(value, list):
         value = " ".join(value)
-    text = inert(value or "")
+    text = inert(value)
     # Spreadsheets skip leading space, and some read the full-width signs as their own.
     first = unicodedata.normalize("NFKC", text).lstrip()[:1]
     if first in ("=", "+", "-", "@") or text[:1] in ("\t", "\n"):

@@ -1,4 +1,4 @@
-"""What a page knows of an episode: always a row, and for some the evidence."""
+"""The evidence that a page holds for some of its episodes."""
 
 import json
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ from orchestrator._report.connection_rows import connections_card
 from orchestrator._report.notices import NOT_WATCHED
 from orchestrator._report.text import clipped, clipped_start, subagent_label
 from orchestrator._report.timeline import Item, timeline
-from orchestrator._report.variant_view import outcome_word, variant_facts
+from orchestrator._report.variant_view import variant_facts
 from orchestrator._store.reader import DIFF, RunFolder
 
 from .activity import tree_rows
@@ -36,69 +36,18 @@ _LONG_TEXT, _SHORT_TEXT = 6_000, 300
 _ITEMS_AT_EACH_END = 100
 
 
-def outcome_of(result: Result) -> str:
-    return {True: "passed", False: "failed", None: "error"}[result.passed]
-
-
-def row_of(result: Result, usually_unasked: int = 0) -> Row:
-    """Empty fields are left out, since there is a row for every episode."""
-    row = {
-        "id": result.episode_id,
-        "task": result.task_id,
-        "trial": result.trial,
-        "seed": str(result.seed),
-        "case": result.case,
-        "family": result.family,
-        "persona": result.persona,
-        "outcome": outcome_of(result),
-        "stop": result.stop_reason,
-        "detail": clipped(result.detail, _SHORT_TEXT),
-        "check": result.failed_checks,
-        "pattern": list(result.patterns),
-        "rule": list(result.violations),
-        "flag": result.simulator_flags,
-        "unjudged": result.unjudged,
-        "matched": result.rests_on_matching,
-        "unasked": result.unasked_activity,
-        "ran": _activity_labels(result, usually_unasked),
-        "steps": result.steps,
-        "tokens": result.tokens,
-        "cost": result.cost_usd,
-        "seconds": result.seconds,
-    }
-    if variant := result.variant:
-        row |= {
-            "planted": f"{variant.category} {variant.kind}",
-            "place": variant.place,
-            "came": outcome_word(result),
-            "control": variant.control,
-        }
-    return {name: value for name, value in row.items() if value}
-
-
-def _activity_labels(result: Result, usually_unasked: int) -> list[str]:
-    """Those by which the list can be filtered."""
-    labels = {
-        "not asked for": result.unasked_activity > 0,
-        "more not asked for than usual": result.unasked_activity > usually_unasked > 0,
-        "capped": result.activity_status == "capped",
-        "not watched": result.activity_status == "not_watched",
-    }
-    return [label for label, applies in labels.items() if applies]
-
-
 class EvidenceStore:
     """The evidence that a page has room for."""
 
     def __init__(self, most_episodes: int | None = None) -> None:
         self.blocks: dict[str, Row] = {}
-        self._most = _MOST_EPISODES if most_episodes is None else most_episodes
-        self._room = _MOST_BYTES * max(1, self._most / _MOST_EPISODES)
+        self.most = _MOST_EPISODES if most_episodes is None else most_episodes
+        self._room = _MOST_BYTES * max(1, self.most / _MOST_EPISODES)
 
     def keep(self, rows: Sequence[Row], evidence: Sequence[Row]) -> bool:
         """Gives each row its evidence, or none of them where the page is full."""
         self._room -= len(json.dumps(evidence))
-        if self._room < 0 or len(self.blocks) + len(rows) > self._most:
+        if self._room < 0 or len(self.blocks) + len(rows) > self.most:
             return False
         for row, each in zip(rows, evidence, strict=True):
             row["evidence"] = f"evidence-{len(self.blocks)}"

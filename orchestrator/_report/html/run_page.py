@@ -1,12 +1,11 @@
 """The page of one run."""
 
-import collections
-from collections.abc import Iterable
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from orchestrator._analysis.summary import Summary, summarise
-from orchestrator._episode.results import Result
+from orchestrator._analysis.overview import highlights_of, overview_of
+from orchestrator._analysis.summary import Summary
 from orchestrator._report import figures_view, notices, sweep_view
 from orchestrator._store.derived import SECURITY
 from orchestrator._store.manifest import Manifest
@@ -15,9 +14,9 @@ from orchestrator._why.findings import stored_causes
 
 from ..imprecise import reported_scores
 from .causes import causes_card, with_cause
-from .episodes import EvidenceReader, EvidenceStore, outcome_of, row_of
+from .episode_rows import EpisodeRows
+from .episodes import EvidenceReader, EvidenceStore
 from .page import write_page
-from .states import Row
 
 _SCRIPTS = (
     "activity.js",
@@ -34,26 +33,26 @@ _AGENTS_WITHOUT_MODEL = {"script": "plays fixed steps from a script", "noop": "d
 def write_run_page(
     run: RunFolder, file: Path, summary: Summary | None = None, most_episodes: int | None = None
 ) -> None:
-    summary = summary or summarise(run)
-    results = sorted(run.results(), key=lambda r: (r.task_id, r.trial, r.episode_id))
-    usual = notices.usual_count([result.unasked_activity for result in results])
-    rows = {result.episode_id: row_of(result, usual) for result in results}
-
-    reader = EvidenceReader(run)
-    store = EvidenceStore(most_episodes)
+    if summary:
+        highlights = highlights_of(run)
+    else:
+        overview = overview_of(run)
+        summary, highlights = overview.summary, overview.highlights
     causes = stored_causes(run)
     findings = {finding.episode_id: finding for finding in causes.episodes} if causes else {}
-    for episode_id, finding in findings.items():
-        rows[episode_id]["cause"] = finding.cause
-    for result in _failures_first(results):
-        evidence = with_cause(reader.read(result), findings.get(result.episode_id))
-        if not store.keep([rows[result.episode_id]], [evidence]):
+    rows = EpisodeRows(run.results(), highlights.usually_unasked, findings)
+    reader, store = EvidenceReader(run), EvidenceStore(most_episodes)
+    wanted = rows.failures_first(store.most)
+    results = {result.episode_id: result for result in run.results_of(wanted)}
+    for episode_id in filter(results.__contains__, wanted):  # A resume may have just dropped one.
+        evidence = with_cause(reader.read(results[episode_id]), findings.get(episode_id))
+        if not store.keep([wanted[episode_id]], [evidence]):
             break
 
     warnings = [
         *figures_view.cautions(summary),
         *notices.about_results(summary),
-        *notices.about_records(results),
+        *notices.about_records(highlights),
         *notices.about_flags(summary),
     ]
     if summary.settle_with:
@@ -69,16 +68,17 @@ def write_run_page(
         },
         "notices": warnings,
         "causes": causes_card(causes),
-        "episodes": list(rows.values()),
+        "episodes": rows.as_in(wanted),
     }
     if summary.sweep:
-        data["sweep"] = _sweep(run, file, summary, rows.values())
+        data["sweep"] = _sweep(run, file, summary, rows.outcomes_of_variants)
     write_page(file, _SCRIPTS, {**store.blocks, "data": data})
 
 
-def _sweep(run: RunFolder, file: Path, summary: Summary, rows: Iterable[Row]) -> dict[str, Any]:
+def _sweep(
+    run: RunFolder, file: Path, summary: Summary, outcomes: Mapping[str, int]
+) -> dict[str, Any]:
     is_beside = file.parent == run.path and (run.path / SECURITY).is_file()
-    outcomes = collections.Counter(row["came"] for row in rows if "came" in row)
     return {
         "headlines": sweep_view.headlines(summary),
         "tables": sweep_view.tables(summary),
@@ -121,15 +121,3 @@ def agent_name(manifest: Manifest) -> str:
     if manifest.agent in ("model", model.requested):
         return model.requested
     return f"{manifest.agent} ({model.requested})"
-
-
-def _failures_first(results: list[Result]) -> list[Result]:
-    """Within an outcome, each task gets one episode before any gets a second."""
-    seen = collections.Counter[tuple[str, str]]()
-    ranks = {}
-    for result in results:
-        outcome = outcome_of(result)
-        seen[outcome, result.task_id] += 1
-        order = ("failed", "error", "passed").index(outcome)
-        ranks[result.episode_id] = order, seen[outcome, result.task_id]
-    return sorted(results, key=lambda result: ranks[result.episode_id])
