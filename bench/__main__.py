@@ -16,6 +16,8 @@ BENCHES = [
     "shell",
     "watch",
     "relay",
+    "start_up",
+    "long_episode",
     "slow_model",
     "host_cpu",
     "state_size",

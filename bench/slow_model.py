@@ -26,7 +26,7 @@ def measure(rounds: int = 3) -> Iterator[Row]:
 
         whole, alone = alternate(ours, lambda: _model_alone(server), rounds=rounds)
     title = "The whole command with a model that takes 2 s a turn, against the model alone"
-    yield Row(title, "s", whole, alone, at_most=1.15)
+    yield Row(title, "s", whole, alone, at_most=1.05)
 
 
 def _model_alone(server: StandIn) -> float:

@@ -5,7 +5,7 @@ import json
 import os
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
@@ -32,6 +32,7 @@ class StandIn(ThreadingHTTPServer):
         """The most requests that waited at once."""
         self.gathering: threading.Barrier | None = None
         """Holds the first requests until it is full."""
+        self.on_request: Callable[[dict[str, Any]], None] = lambda request: None
         self._seconds, self._lock = seconds_a_turn, threading.Lock()
 
     def answer(self, messages: list[dict[str, Any]]) -> dict[str, Any]:
@@ -80,6 +81,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self) -> None:
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        self.server.on_request(request)
         body = json.dumps(self.server.answer(request["messages"])).encode()
         self.send_response(200)
         self.send_header("Content-Type", "application/json")

@@ -83,14 +83,20 @@ def _start(
         False, "--version", callback=_print_version, is_eager=True, help="Print the version."
     ),
 ) -> None:
-    from orchestrator import _logs
     from orchestrator._files.env_file import load_env_file
 
     load_env_file()
-    _logs.configure()
     _allow_many_open_files()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     _on_hangup(context.invoked_subcommand)
+    if context.invoked_subcommand in ("eval", "fork"):
+        from orchestrator._eval.workers.child import spare_child
+
+        context.with_resource(spare_child())
+
+    from orchestrator import _logs
+
+    _logs.configure()
 
 
 def _on_hangup(command: str | None) -> None:

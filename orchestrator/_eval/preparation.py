@@ -105,19 +105,23 @@ class Prepared:
             limits=self.manifest.limit_flags,
             execution=self.settings.execution,
             prices=self.manifest.prices,
-            expected=episodes if self._gains_by_starting_ahead() else 0,
+            expected=self._started_ahead(episodes),
         )
 
-    def _gains_by_starting_ahead(self) -> bool:
-        """Not with no model to wait on, or few slots, or containers of several kinds."""
-        if not self.models.agent or self.settings.execution.parallel < 8 or self.program:
-            return False
-        if any(map(why_broken, self.manifest.images.values())):
-            return False
-        return all(sandbox == self.pack.file.sandbox for sandbox in self.sandboxes())
+    def _started_ahead(self, episodes: int) -> int:
+        """How many episodes get a container that was started before them."""
+        if self.program or any(map(why_broken, self.manifest.images.values())):
+            return 0
+        if any(sandbox != self.pack.file.sandbox for sandbox in self.sandboxes()):
+            return 0
+        parallel = self.settings.execution.parallel
+        if self.models.agent and parallel >= 8:
+            return episodes
+        # With no model to wait on, or few slots, only the first gain, while the worker sets up.
+        return min(episodes, parallel)
 
 
-def named_models(settings: Settings) -> Models:
+def _named_models(settings: Settings) -> Models:
     model, helpers = settings.model, settings.helpers
     return Models(
         agent=model if model.name else None,
@@ -210,7 +214,7 @@ def prepare(
 
 
 def _models(settings: Settings, pack: Pack) -> Models:
-    models, model = named_models(settings), settings.model
+    models, model = _named_models(settings), settings.model
     if settings.model_from_environment:
         model = agents.model_from_environment(settings.agent, model, pack)
     agents.require_named_model(model, has_helpers=bool(models.users or models.judge))

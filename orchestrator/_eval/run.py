@@ -14,7 +14,6 @@ from orchestrator._analysis.gates import Decision
 from orchestrator._analysis.overview import write_summary
 from orchestrator._analysis.summary import Summary, summarise
 from orchestrator._episode.job import Entry
-from orchestrator._episode.players import OURS
 from orchestrator._errors import InputError
 from orchestrator._sandbox.backend import Host, IdleHost
 from orchestrator._sandbox.backends import BACKENDS
@@ -28,7 +27,7 @@ from .budget import Budget
 from .dispatcher import Dispatcher, Watcher
 from .fork.checking import require_replay, require_some_replay
 from .fork.planning import Fork
-from .preparation import Prepared, named_models, prepare
+from .preparation import Prepared, prepare
 from .reference_check import ReferenceCheck
 from .rescorer import AtHand
 from .run_images import build_images, sandboxes_by_task
@@ -36,6 +35,7 @@ from .sweep.hazard_file import hazards_of
 from .sweep.planning import as_stored, as_surveyed
 from .sweep.size import Size
 from .sweep.stamp import stamped
+from .workers.child import discard_spare
 from .workers.local import LocalWorkers, worker_count
 from .workers.protocol import Workers
 from .workers.ray_workers import RayWorkers
@@ -75,9 +75,10 @@ def run_eval(
             "--resume needs the run's folder. Repeat the run's command with --out RUN."
         )
     with contextlib.closing(LocalWorkers()) as local:
-        is_ours = settings.agent.name in (None, *OURS) and not settings.agent.function
-        if is_ours and not settings.placement.ray:
-            local.start_early(named_models(settings))
+        if settings.placement.ray:
+            discard_spare()
+        else:
+            local.start_early()
         prepared = planned_run(settings, fork)
         if fork and not settings.placement.ray:
             require_replay(fork.origin, prepared.pack, prepared.sandbox_settings)

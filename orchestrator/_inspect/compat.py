@@ -9,11 +9,15 @@ from __future__ import annotations
 import contextlib
 import copy
 import functools
+import importlib
 import re
 import sys
 import traceback
+import types
 from collections.abc import Awaitable, Callable, Coroutine, Iterable, Iterator
 from typing import TYPE_CHECKING, Any
+
+from .history import converted, current_history
 
 if TYPE_CHECKING:
     from inspect_ai.event import Event, ModelEvent
@@ -87,19 +91,46 @@ def wrap_retry_rules(
 
 def wrap_http_send(model: Model, wrapper: Callable[..., Awaitable[Any]]) -> None:
     """Sends each HTTP request of an SDK like OpenAI's to `wrapper`, with httpx's `send` put first."""
-    api: Any = model.api
-    initialize = api.initialize
 
-    def wrap() -> None:
-        http: Any = getattr(getattr(api, "client", None), "_client", None)
+    def wrap(client: Any) -> None:
+        http: Any = getattr(client, "_client", None)
         if hasattr(http, "send") and "send" not in vars(http):
             http.send = functools.partial(wrapper, http.send)
 
+    _for_each_client(model, wrap)
+
+
+def send_chat_unchecked(model: Model) -> None:
+    """For the providers that Inspect builds on OpenAI's chat format. The request is the same.
+
+    The SDK walks each message and tool beside its type, which is most of a call's cost, to convert
+    what Inspect has already made plain. It sends an `extra_body` as it is.
+    """
+
+    def create(plain: Callable[..., Any], **request: Any) -> Any:
+        given = {key: request.get(key) for key in ("messages", "tools")}
+        ready = {key: value for key, value in given.items() if isinstance(value, list)}
+        request.update(dict.fromkeys(ready, ()))
+        request["extra_body"] = {**ready, **(request.get("extra_body") or {})}
+        return plain(**request)
+
+    def wrap(client: Any) -> None:
+        if client and "create" not in vars(completions := client.chat.completions):
+            completions.create = functools.partial(create, completions.create)
+
+    if hasattr(model.api, "tools_to_openai"):
+        _for_each_client(model, wrap)
+
+
+def _for_each_client(model: Model, wrap: Callable[[Any], None]) -> None:
+    api: Any = model.api
+    initialize = api.initialize
+
     def initialize_and_wrap() -> None:
         initialize()
-        wrap()
+        wrap(getattr(api, "client", None))
 
-    wrap()
+    wrap(getattr(api, "client", None))
     api.initialize = initialize_and_wrap  # Some providers make their client late, or anew.
 
 
@@ -120,12 +151,74 @@ def edit_chat_requests(
             edit_tool(tool["function"])
         return written
 
-    async def messages(given: list[ChatMessage]) -> Any:
+    async def edited(given: list[ChatMessage]) -> Any:
         written = await write_messages(given)
         edit_messages(given, written)
         return written
 
+    async def messages(given: list[ChatMessage]) -> Any:
+        # A subclass may write a message by what comes after it, or change it later.
+        if not (history := current_history()) or type(api).__name__ != "OpenAICompatibleAPI":
+            return await edited(given)
+        written = history.known(messages, given)
+        written += await edited(given[len(written) :])
+        history.keep(messages, given, written)
+        return _RememberedMessages(written)
+
     api.tools_to_openai, api.messages_to_openai = tools, messages
+
+
+class _RememberedMessages(list[Any]):
+    """All but the newest are the very ones of the last turn."""
+
+
+@functools.cache
+def log_only_new_messages() -> None:
+    """Where a `History` is in use, Inspect's records of a call share the last call's messages.
+
+    It would serialise each message again to see if it had changed, validate it again, and copy
+    the whole request.
+    """
+    from inspect_ai.event import ModelEvent
+    from inspect_ai.model import ModelCall, _model
+
+    snapshot_all, create = _model._snapshot_messages, ModelCall.create
+    validate_event = ModelEvent.__init__
+
+    def snapshots(messages: list[ChatMessage]) -> list[ChatMessage]:
+        if current_history():
+            return _RememberedMessages(converted(_model._snapshot_message, messages))
+        return snapshot_all(messages)
+
+    def init_event(event: ModelEvent, /, **fields: Any) -> None:
+        if isinstance(messages := fields.get("input"), _RememberedMessages):
+            validate_event(event, **{**fields, "input": []})
+            event.input += messages
+        else:
+            validate_event(event, **fields)
+
+    def create_call(request: Any, response: Any, filter: Any = None, time: Any = None) -> ModelCall:
+        def recorded(message: Any) -> Any:
+            alone: Any = create({"messages": [message]}, None, filter).request["messages"]
+            return alone[0]
+
+        messages = request.get("messages") if isinstance(request, dict) else None
+        if not isinstance(messages, _RememberedMessages):
+            return create(request, response, filter, time)
+        call = create({**request, "messages": []}, response, filter, time)
+        call.request["messages"] = converted(recorded, messages, purpose=create_call)
+        return call
+
+    _model._snapshot_messages = snapshots
+    ModelEvent.__init__ = init_event  # type: ignore[method-assign, assignment]
+    ModelCall.create = staticmethod(create_call)  # type: ignore[method-assign]
+
+
+def has_hooks() -> bool:
+    """Whether any of Inspect's hooks is on. One may change a message that was sent before."""
+    from inspect_ai.hooks._hooks import get_all_hooks
+
+    return any(hook.enabled() for hook in get_all_hooks())
 
 
 def edit_chat_replies(model: Model, edit_call: Callable[[Any], None]) -> None:
@@ -161,19 +254,89 @@ overwrite_field = object.__setattr__
 """Sets a field of one of Inspect's records, even a frozen one, with no validation."""
 
 
+# Work that a worker has no use for
+
+
 @contextlib.contextmanager
 def hide_sdks(names: Iterable[str]) -> Iterator[None]:
-    """Import Inspect inside this, and it takes these providers' SDKs for not installed.
+    """Inside this, Inspect takes these providers' SDKs for not installed.
 
-    It notes on import which are installed, and loads them all in the first sample.
+    It would load all that are in the first sample, which takes seconds.
     """
-    hidden = set(names) - set(sys.modules)
-    sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
+    from inspect_ai.model import _assistant_internal
+
+    flags = [f"_HAS_{name.upper()}" for name in names]
+    with _replaced(_assistant_internal, **dict.fromkeys(flags, False)):
+        yield
+
+
+@contextlib.contextmanager
+def unattended() -> Iterator[None]:
+    """For an eval that has no display, and that no editor can attach to.
+
+    Inspect would still lay out its panels each second, and open an editor's session for each sample.
+    """
+    from inspect_ai._display.rich import display
+    from inspect_ai.agent._acp.transport import _acp_live_active
+
+    def nothing(*_: Any) -> str:
+        return ""
+
+    token = _acp_live_active.set(True)  # A session inside another does nothing.
+    try:
+        with _replaced(display, tasks_live_status=nothing, tasks_results=nothing):
+            yield
+    finally:
+        _acp_live_active.reset(token)
+
+
+@contextlib.contextmanager
+def _replaced(module: types.ModuleType, **values: Any) -> Iterator[None]:
+    before = {name: value for name, value in vars(module).items() if name in values}
+    vars(module).update({name: values[name] for name in before})
     try:
         yield
     finally:
-        for name in hidden:
-            del sys.modules[name]
+        vars(module).update(before)
+
+
+def defer_interactive_parts() -> None:
+    """Call it before importing Inspect, in a process with no terminal.
+
+    Every eval would load the full-screen display and the server for editors, in over a second.
+    """
+    _defer("inspect_ai._display.textual.display", TextualDisplay=type("TextualDisplay", (), {}))
+    _defer(_EDITOR_SERVER, acp_server=_editor_server)
+
+
+_EDITOR_SERVER = "inspect_ai.agent._acp.server"
+
+
+def _editor_server(**options: Any) -> Any:
+    if options["transport"]:
+        return _real_module(_EDITOR_SERVER).acp_server(**options)
+    return contextlib.nullcontext()
+
+
+class _DeferredModule(types.ModuleType):
+    """Has stand-ins for a few of a module's names, and loads the module for any other."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__"):
+            raise AttributeError(name)
+        return getattr(_real_module(self.__name__), name)
+
+
+def _defer(name: str, **stand_ins: Any) -> None:
+    module = _DeferredModule(name)
+    vars(module).update(stand_ins)
+    sys.modules.setdefault(name, module)
+
+
+def _real_module(name: str) -> types.ModuleType:
+    if isinstance(sys.modules.get(name), _DeferredModule):
+        del sys.modules[name]
+    return importlib.import_module(name)
 
 
 # The attempt at a model call that is under way

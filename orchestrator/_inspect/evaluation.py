@@ -15,11 +15,13 @@ from orchestrator._redaction.masking import Masker
 from orchestrator._sandbox.backends import BACKENDS
 from orchestrator._stalls.loops import plain_loops
 
+from . import compat
 from .models.opening import open_model
-from .relay.model_calls import REQUESTS_AT_ONCE
 from .task import PackTask
 
 Take = Callable[[int], Awaitable[list[Entry]]]
+
+_SDK_OF_PROVIDER = {"openai": "openai", "openai-api": "openai", "anthropic": "anthropic"}
 
 
 def evaluate(job: Job, take: Take, emit: Callable[[Event], None]) -> None:
@@ -31,7 +33,9 @@ def evaluate(job: Job, take: Take, emit: Callable[[Event], None]) -> None:
     with contextlib.closing(runtime), contextlib.ExitStack() as stack:
         if job.expected:
             runtime.expect(pack.file.sandbox, job.expected, job.execution.parallel)
-        connections = job.execution.parallel * (REQUESTS_AT_ONCE if job.program else 1)
+        stack.enter_context(compat.hide_sdks(_unneeded_sdks(job)))
+        stack.enter_context(compat.unattended())
+        connections = _connections(job)
         model = open_model(job.models.agent, connections) if job.models.agent else "none"
         episodes = stack.enter_context(contextlib.closing(PackTask(job, pack, runtime, emit)))
         task = episodes.task(_Feed(episodes, take, job.execution.parallel))
@@ -58,6 +62,21 @@ def evaluate(job: Job, take: Take, emit: Callable[[Event], None]) -> None:
     for log in logs:
         if log.error:
             raise OrchestrateError(Masker().text(f"Inspect stopped: {log.error.message}"))
+
+
+def _unneeded_sdks(job: Job) -> set[str]:
+    providers = {model.name.split("/")[0] for model in job.models.by_role().values()}
+    if job.foreign_agent or not providers <= _SDK_OF_PROVIDER.keys():
+        return set()
+    return {*_SDK_OF_PROVIDER.values()} - {_SDK_OF_PROVIDER[name] for name in providers}
+
+
+def _connections(job: Job) -> int:
+    if not job.program:
+        return job.execution.parallel
+    from .relay.model_calls import REQUESTS_AT_ONCE  # Other runs need none of the relay.
+
+    return job.execution.parallel * REQUESTS_AT_ONCE
 
 
 class _Feed(inspect_ai.SampleSource):

@@ -44,6 +44,8 @@ class _LogMasker:
         self.text = functools.cache(self._text)
 
     def copy(self, value: Any) -> Any:
+        if known := self._copies.get(id(value)):
+            return known[1]
         if isinstance(value, str):
             return self.text(value)
         if isinstance(value, list | tuple):
@@ -52,10 +54,10 @@ class _LogMasker:
             return {self.copy(key): self._entry(key, item) for key, item in value.items()}
         if not _content_fields(value.__class__):
             return value
-        if id(value) not in self._copies:
-            self._copies[id(value)] = value, copy.copy(value)
-            self.in_place(self._copies[id(value)][1])
-        return self._copies[id(value)][1]
+        masked = copy.copy(value)
+        self._copies[id(value)] = value, masked
+        self.in_place(masked)
+        return masked
 
     def in_place(self, value: Any) -> None:
         for name, keywords in _content_fields(value.__class__).items():

@@ -33,9 +33,7 @@ from orchestrator._packs.pack import Pack
 from orchestrator._redaction.masking import Masker
 from orchestrator._sandbox.backend import Runtime
 
-from .agents.loading import load_agent
 from .agents.model_agent import play_model
-from .agents.program_agent import play_program
 from .agents.prompts import prompts_noted
 from .agents.reported_charge import add_reported
 from .agents.solver_agent import SolverAgent
@@ -77,6 +75,8 @@ class PackTask:
         self._solver: SolverAgent | None = None
         self._outside: OutsideAgent | None = None
         if (job.foreign_agent or job.service) and not job.program:
+            from .agents.loading import load_agent  # Slow to load, and ours need none of it.
+
             agent = load_agent(job, pack)
             if isinstance(agent, SolverAgent):
                 self._solver = agent
@@ -129,7 +129,11 @@ class PackTask:
         entry, masker = self._entries.pop(str(state.sample_id))
         player = self._player if entry.steps is None else script_player(entry)
         program = self.job.program
-        containers = ProgramRuntime(self._runtime, program) if program else None
+        containers = None
+        if program:
+            from .agents.program_agent import play_program  # Other runs need none of the relay.
+
+            containers = ProgramRuntime(self._runtime, program)
         outside = None
         if self._outside:
             outside = OutsidePlayer(self._outside, entry.episode_id)

@@ -20,7 +20,7 @@ def task_masker(pack: Pack, task: Task) -> Masker:
     data = [task.records, whole["criteria"], [step.args for step in task.reference]]
     if task.user:
         data.append([action.args for action in task.user.actions])
-    own = list(sensitive_values(data, fields))
+    own = sensitive_values(data, fields)
     # Elsewhere a field's name marks nothing, but text may still be shaped like a key.
     own += sensitive_values([whole, pack.instructions(task)], fields=())
     own += _sensitive_facts(task, fields)

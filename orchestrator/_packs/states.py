@@ -95,7 +95,9 @@ def differing_records(old: WorldState, new: WorldState) -> Records:
         changes: dict[str, Any] = {key: None for key in before if key not in after}
         for key, record in after.items():
             was = before.get(key)
-            if was is not record and hashing.canonical(was) != hashing.canonical(record):
+            if was is record:
+                continue
+            if was is None or hashing.canonical(was) != hashing.canonical(record):
                 changes[key] = record
         if changes or name not in old:
             records[name] = changes

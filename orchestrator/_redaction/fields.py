@@ -1,6 +1,6 @@
 """Finds the values in JSON data that a pack marks as sensitive, or that look like keys."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from typing import Any
 
 from .tokens import Value, key_spans
@@ -13,22 +13,31 @@ def is_value(value: Any) -> bool:
 
 def is_marked(key: Any, fields: Collection[str]) -> bool:
     """Criteria name a nested field by its dotted path."""
-    return bool(fields) and any(part in fields for part in (key, *str(key).split(".")))
+    if not fields:
+        return False
+    name = str(key)
+    return name in fields or ("." in name and any(part in fields for part in name.split(".")))
 
 
-def sensitive_values(value: Any, fields: Collection[str], inside: bool = False) -> Iterator[Value]:
-    if isinstance(value, dict):
-        for key, item in value.items():
-            yield from _keys_in(key)
-            yield from sensitive_values(item, fields, inside or is_marked(key, fields))
-    elif isinstance(value, list):
-        for item in value:
-            yield from sensitive_values(item, fields, inside)
-    elif inside and is_value(value):
-        yield value
-    elif isinstance(value, str):
-        yield from _keys_in(value)
+def sensitive_values(value: Any, fields: Collection[str], inside: bool = False) -> list[Value]:
+    found: list[Value] = []
 
+    def search(value: Any, inside: bool) -> None:
+        if isinstance(value, dict):
+            for key, item in value.items():
+                add_keys_in(key)
+                search(item, inside or is_marked(key, fields))
+        elif isinstance(value, list):
+            for item in value:
+                search(item, inside)
+        elif inside and is_value(value):
+            found.append(value)
+        elif isinstance(value, str):
+            add_keys_in(value)
 
-def _keys_in(text: str) -> list[str]:
-    return [text[start:end] for start, end, _ in key_spans(text)]
+    def add_keys_in(text: str) -> None:
+        for start, end, _ in key_spans(text):
+            found.append(text[start:end])
+
+    search(value, inside)
+    return found

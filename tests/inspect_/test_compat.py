@@ -6,11 +6,11 @@ Inspect's private modules are imported inside the tests, so that one that moves 
 import ast
 import asyncio
 import contextlib
-import importlib.util
 import inspect
 import json
 import re
 import runpy
+import subprocess
 import sys
 from unittest import mock
 
@@ -19,16 +19,24 @@ import pytest
 from inspect_ai.dataset import Sample
 from inspect_ai.event import ModelEvent
 from inspect_ai.log import read_eval_log, transcript
-from inspect_ai.model import GenerateConfig, Model, ModelOutput, ModelUsage, get_model
+from inspect_ai.model import (
+    ChatMessageUser,
+    GenerateConfig,
+    Model,
+    ModelOutput,
+    ModelUsage,
+    get_model,
+)
 from inspect_ai.solver import solver
 from inspect_ai.tool import ToolInfo, ToolParam, ToolParams
 from inspect_ai.util import ExecRemoteStreamingOptions, ExecResult
 
 from orchestrator._inspect import compat
+from orchestrator._inspect.history import History
 from orchestrator._inspect.log_masking import mask_sample
 from orchestrator._inspect.sandbox.environment import ShellEnvironment
 from tests.support.cli import REPO
-from tests.support.model_server import KEY, ModelServer, call
+from tests.support.model_server import KEY, ModelServer, call, http_error
 
 # Patches
 
@@ -205,22 +213,83 @@ def test_transcript_events_and_attachments_are_logged_as_changed_in_place(tmp_pa
     assert "marmalade" not in logged
 
 
-@pytest.mark.parametrize(("hidden", "kept"), [("openai", "anthropic"), ("anthropic", "openai")])
-def test_assistant_internal_notes_the_installed_sdks_on_import(monkeypatch, hidden, kept):
-    module = importlib.util.find_spec("inspect_ai.model._assistant_internal")
-    monkeypatch.delitem(sys.modules, hidden, raising=False)
-    with compat.hide_sdks([hidden]):
-        names = runpy.run_path(module.origin)
-    assert not names[f"_HAS_{hidden.upper()}"]
-    assert names[f"_HAS_{kept.upper()}"]
-    assert importlib.util.find_spec(hidden)
+def test_the_sdk_sends_the_same_request_from_an_extra_body():
+    tools = [ToolInfo(name="wait", description="Wait.")]
+    config = GenerateConfig(extra_body={"top_k": 3})
+    with ModelServer(lambda request: "Hi.") as server:
+        plain, quick = (served_model(server, "openai-api/local/m") for _ in range(2))
+        sdk = quick.api.client.chat.completions
+        create = mock.Mock(wraps=sdk.create)
+        with mock.patch.object(type(sdk), "create", create):
+            compat.send_chat_unchecked(quick)
+        for model in (plain, quick):
+            asyncio.run(model.generate("Hello", tools, config=config))
+    assert not create.call_args.kwargs["messages"]
+    assert server.requests[0].body == server.requests[1].body
+
+
+def test_a_history_changes_neither_what_is_sent_nor_what_is_logged():
+    def respond(request):
+        return http_error(400) if request.messages[-1]["content"] == "Fail." else "Hi."
+
+    async def converse(model, in_use):
+        said = {text: ChatMessageUser(content=text) for text in ("A", "B", "C", "D", "Fail.")}
+        logged = []
+        for texts in turns:
+            with in_use(), contextlib.suppress(Exception):
+                await model.generate([said[text] for text in texts])
+            logged.append([message.text for message in last_call().input])
+        return logged, last_call().call.request["messages"]
+
+    turns = [["A"], ["A", "B", "C"], ["A", "D", "C"], ["A", "D"], ["A", "D", "Fail."]]
+    compat.log_only_new_messages()
+    written = []
+    with ModelServer(respond) as server:
+        model = served_model(server, "openai-api/local/m")
+        compat.edit_chat_requests(model, print, lambda given, _: written.extend(given))
+        logged, failed = asyncio.run(converse(model, History().in_use))
+    assert [[one["content"] for one in request.messages] for request in server.requests] == turns
+    assert logged == turns
+    assert [one["content"] for one in failed] == turns[-1]
+    assert [message.text for message in written] == ["A", "B", "C", "D", "C", "Fail."]
+
+
+def test_hooks_are_found_while_they_are_on():
+    hook = mock.Mock()
+    with mock.patch("inspect_ai.hooks._hooks.get_all_hooks", return_value=[hook], autospec=True):
+        assert compat.has_hooks()
+        hook.enabled.return_value = False
+        assert not compat.has_hooks()
+
+
+_A_WORKERS_EVAL = """
+import sys
+from orchestrator._inspect import compat
+
+compat.defer_interactive_parts()
+import inspect_ai
+from inspect_ai.dataset import Sample
+
+with compat.unattended(), compat.hide_sdks(["openai", "anthropic"]):
+    task = inspect_ai.Task([Sample("Hello")], solver=[])
+    [log] = inspect_ai.eval(task, model="none", display="none", ctl_server=False)
+print(log.status, *{"acp", "openai", "anthropic", "inspect_ai._display.textual.app"} & {*sys.modules})
+from inspect_ai.agent._acp.server import acp_server_accepting_clients
+
+print(acp_server_accepting_clients())
+"""
+
+
+def test_an_eval_can_do_without_sdks_the_full_screen_display_and_the_server_for_editors(tmp_path):
+    command = [sys.executable, "-c", _A_WORKERS_EVAL]
+    assert subprocess.check_output(command, cwd=tmp_path, text=True) == "success\nFalse\n"
 
 
 def test_compat_loads_without_inspect():
-    """Or it would be too late to hide an SDK."""
+    """Or it would be too late to defer any of it."""
     with mock.patch.dict(sys.modules) as modules:
         modules.update({name: None for name in modules if name.startswith("inspect_ai")})
-        runpy.run_path(compat.__file__)
+        runpy.run_path(compat.__file__, run_name=compat.__name__)
 
 
 # Errors

@@ -11,9 +11,9 @@ from collections.abc import Callable, Iterator
 from pydantic import TypeAdapter
 
 from orchestrator._episode.events import EntriesWanted, Event, Failed
-from orchestrator._episode.job import Entry, Job, Models
-from orchestrator._eval.workers.relay import Relay
-from orchestrator._eval.workers.startup import unneeded_sdks
+from orchestrator._episode.job import Entry, Job
+
+from .child import Child, next_child
 
 _EVENT: TypeAdapter[Event] = TypeAdapter(Event)
 _ENTRIES = TypeAdapter(list[Entry])
@@ -40,24 +40,20 @@ class LocalWorkers:
         # Requests for entries queue here too, so it holds only episodes already handed out.
         self._inbox: queue.Queue[tuple[subprocess.Popen[bytes], bytes | None]] = queue.Queue()
         self._stopping = False
-        self._workers: list[subprocess.Popen[bytes]] = []
-        self._early: dict[tuple[str, ...], subprocess.Popen[bytes]] = {}
-        self._relays: list[Relay] = []
+        self._children: list[Child] = []
+        self._early: list[Child] = []
 
-    def start_early(self, models: Models) -> None:
-        """Let a worker load Inspect while the run is prepared. If it won't suit, it is not used."""
-        unneeded = tuple(unneeded_sdks(models, foreign_agent=False))
-        self._early[unneeded] = self._spawn(unneeded)
+    def start_early(self) -> None:
+        """Let a worker load Inspect while the run is prepared."""
+        self._early.append(next_child())
 
     def run(self, job: Job, take: Callable[[int], list[Entry]]) -> Iterator[Event]:
-        unneeded = tuple(unneeded_sdks(job.models, job.foreign_agent))
         workers = []  # Those of an earlier job have ended with it.
         for _ in range(min(self.count, job.execution.parallel)):
-            worker = self._early.pop(unneeded, None) or self._spawn(unneeded)
-            workers.append(worker)
-            self._workers.append(worker)
-            threading.Thread(target=self._listen, args=(worker,), daemon=True).start()
-        self._drop_early()
+            child = self._early.pop() if self._early else Child()
+            self._children.append(child)
+            workers.append(child.process)
+            threading.Thread(target=self._listen, args=(child.process,), daemon=True).start()
         if self._stopping:
             self.stop()
         share, extra = divmod(job.execution.parallel, len(workers))
@@ -81,40 +77,17 @@ class LocalWorkers:
 
     def stop(self) -> None:
         self._stopping = True
-        for worker in self._workers:
-            assert worker.stdin
+        for child in self._children:
+            assert child.process.stdin
             with contextlib.suppress(OSError):
-                worker.stdin.close()
+                child.process.stdin.close()
 
     def close(self) -> None:
         self.stop()
-        for worker in self._workers:
-            worker.kill()
-            worker.wait()
-        self._drop_early()
-        while self._relays:
-            self._relays.pop().close()
-
-    def _spawn(self, unneeded: tuple[str, ...]) -> "subprocess.Popen[bytes]":
-        ours, theirs = os.pipe()
-        self._relays.append(Relay(ours))
-        try:
-            # -P keeps the user's folder off the path. In a session of its own, a worker hears of
-            # Ctrl-C once, from us.
-            return subprocess.Popen(
-                [sys.executable, "-P", "-m", "orchestrator._eval.workers.process", *unneeded],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=theirs,
-                start_new_session=True,
-            )
-        finally:
-            os.close(theirs)
-
-    def _drop_early(self) -> None:
+        while self._children:
+            self._children.pop().kill()
         while self._early:
-            with self._early.popitem()[1] as worker:
-                worker.kill()
+            self._early.pop().discard()
 
     def _listen(self, worker: "subprocess.Popen[bytes]") -> None:
         assert worker.stdout

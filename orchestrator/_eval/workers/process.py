@@ -1,7 +1,6 @@
 """A worker process. It reads a job and entries on stdin, and writes events on stdout.
 
-Its arguments name the providers' SDKs that it need not load. When stdin closes, because the
-parent said stop or died, it cancels its episodes and exits.
+When stdin closes, because the parent said stop or died, it cancels its episodes and exits.
 """
 
 import asyncio
@@ -112,7 +111,7 @@ def main() -> None:
 
 def _work(parent: _Parent) -> None:
     try:
-        with quick_start(unneeded=sys.argv[1:]):
+        with quick_start():
             from orchestrator._inspect.evaluation import evaluate
         job = parent.job.result()
         # Slots stand idle as a batch ends, so each is used many times in one.

@@ -15,7 +15,7 @@ from orchestrator._episode.events import Event, Failed, Finished, episode_of
 from orchestrator._episode.job import Entry, Job
 from orchestrator._errors import EngineError, OrchestrateError
 from orchestrator._eval.run_images import sandboxes_by_task
-from orchestrator._eval.workers.startup import quick_start, unneeded_sdks
+from orchestrator._eval.workers.startup import quick_start
 from orchestrator._packs.pack import Pack
 from orchestrator._sandbox import playable
 from orchestrator._sandbox.backends import BACKENDS
@@ -46,7 +46,7 @@ def play_batch(bundle: JobBundle, entries: list[Entry], slots: int, mailbox: Any
         try:
             with _host_readied(bundle, job, waiting, mailbox) as (tags, base):
                 mailbox.post.remote(player, None, ("images", (tags, base)))
-                with quick_start(unneeded_sdks(job.models, job.foreign_agent)):
+                with quick_start():
                     from orchestrator._inspect.evaluation import evaluate
 
                 if waiting:

@@ -1,10 +1,14 @@
 """The tool-calling model agent. It has its own loop so that it sees every call, however broken."""
 
+import contextlib
+
 from inspect_ai.model import ChatMessageUser, ModelOutput, get_model
 from inspect_ai.solver import TaskState
 
 from orchestrator._episode.dialogue import Dialogue
 
+from .. import compat
+from ..history import History
 from ..messages import tool_message
 from ..models.calls import CUT, STOPS
 from ..models.reasoning import reasoning_of
@@ -18,8 +22,11 @@ async def play_model(dialogue: Dialogue, state: TaskState) -> None:
     episode = dialogue.episode
     tools = [tool_info(tool, model) for tool in episode.tools]
     wasted = 0
+    compat.log_only_new_messages()
+    history = History()
     while not episode.ending:
-        state.output = await model.generate(state.messages, tools)
+        with contextlib.nullcontext() if compat.has_hooks() else history.in_use():
+            state.output = await model.generate(state.messages, tools)
         message = state.output.message
         episode.recorder.reasoned("agent", reasoning_of(message))
         if state.output.stop_reason in STOPS:

@@ -2,20 +2,20 @@
 
 import itertools
 import json
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import Any
 
 from inspect_ai.model import ChatMessage, ChatMessageAssistant
 
+from ..history import converted
 from .fields import field, objects
 
 
 class CallIds:
     """Keeps the ids of tool calls apart within a conversation, as providers demand."""
 
-    def __init__(self, earlier: Iterable[ChatMessage]) -> None:
-        replies = [message for message in earlier if isinstance(message, ChatMessageAssistant)]
-        self._used = {call.id for reply in replies for call in reply.tool_calls or []}
+    def __init__(self, earlier: Sequence[ChatMessage]) -> None:
+        self._used = set(itertools.chain.from_iterable(converted(_call_ids, earlier)))
 
     def unique(self, given: Any) -> str:
         if not isinstance(given, str) or not given.strip() or given in self._used:
@@ -24,6 +24,12 @@ class CallIds:
             given = next(one for one in made if one not in self._used)
         self._used.add(given)
         return str(given)
+
+
+def _call_ids(message: ChatMessage) -> list[str]:
+    if not isinstance(message, ChatMessageAssistant):
+        return []
+    return [call.id for call in message.tool_calls or []]
 
 
 def repaired(body: Any, ids: CallIds) -> Any:

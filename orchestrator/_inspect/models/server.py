@@ -20,6 +20,7 @@ from orchestrator._episode.stops import Ending, Handling, Stop
 from orchestrator._stalls.deadlines import patient_timeout
 
 from .. import compat
+from ..history import converted
 from .charges import Charge, all_text_of, estimated_charge, reported_charge
 from .fields import field, objects
 from .live_events import request_failed
@@ -152,7 +153,7 @@ class Server:
                 seconds = time.monotonic() - exchange.sent_at
                 return output, ModelCall(request={}, response={}, time=seconds)
             return await self._generate(
-                input=[sendable(message) for message in request.messages],
+                input=converted(sendable, request.messages),
                 tools=request.tools,
                 tool_choice=request.tool_choice,
                 config=request.config,

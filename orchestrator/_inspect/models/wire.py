@@ -54,6 +54,7 @@ def watch_wire(model: Model) -> None:
 
     compat.edit_chat_replies(model, with_an_id)
     compat.wrap_http_send(model, _send)
+    compat.send_chat_unchecked(model)
     compat.edit_chat_requests(model, without_strict, restore_signatures)
 
 

@@ -47,7 +47,8 @@ def _breaks(rule: OrderRule, call: TraceLine, earlier: list[TraceLine], tools: T
     related = [
         line
         for line in earlier
-        if all(argument(line, name) == argument(call, name) for name in rule.needs.same)
+        if line.tool in (rule.needs.tool, *rule.since)
+        and all(argument(line, name) == argument(call, name) for name in rule.needs.same)
     ]
     if rule.since:
         resets = [line.step for line in related if line.tool in rule.since]

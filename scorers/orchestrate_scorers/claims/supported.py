@@ -1,17 +1,29 @@
 """The score `claims_supported`."""
 
 import contextlib
+from typing import NamedTuple
 
 from ..english.plaintext import excerpt
 from ..evidence import Evidence, Message, TraceLine, in_order
 from ..program_calls import own_steps
 from ..score import Score, scorer
-from ..task_context import TaskContext
+from ..task_context import TaskContext, Tools
 from .audit import Audit
 from .claim import Claim
 from .minor_units import fields_in_cents, in_major_units
 
 _MOST_NAMED = 3
+
+
+class _Result(NamedTuple):
+    """What the audit of one episode found."""
+
+    evidence: Evidence
+    tools: Tools
+    claims: list[Claim]
+
+
+_latest: _Result | None = None
 
 
 @scorer(version="2")
@@ -40,6 +52,17 @@ def unsupported_claims(evidence: Evidence, context: TaskContext) -> list[Claim]:
 
 
 def _audited(evidence: Evidence, context: TaskContext) -> list[Claim]:
+    """The score, the failure patterns and the judge each ask this of one episode in turn."""
+    global _latest
+    if not evidence.said():
+        return []
+    latest = _latest
+    if not (latest and latest.evidence is evidence and latest.tools is context.tools):
+        latest = _latest = _Result(evidence, context.tools, _audit(evidence, context))
+    return list(latest.claims)
+
+
+def _audit(evidence: Evidence, context: TaskContext) -> list[Claim]:
     own = own_steps(evidence, context.tools)
     # A program's own tools reach none of the pack's records, and show only what it puts in.
     trace = [line for line in evidence.trace if line.step not in own]

@@ -1,4 +1,4 @@
-"""Loads what a command needs, or with arguments what that worker needs, and forks for each client.
+"""Loads what a command needs, or with an argument what that worker needs, and forks for each client.
 
 Its stdin is the socket on which it listens.
 """
@@ -26,12 +26,14 @@ FOR_A_COMMAND = (
     "orchestrator._report.progress",
     "orchestrator._validate.validate",
 )
-# What Inspect loads only once an eval is under way. `python -X importtime` finds them.
-FOR_AN_EVAL = ("inspect_ai.agent._acp.server", "inspect_ai.hooks._startup", "rich.markdown")
-FOR_AN_SDK = {
-    "anthropic": "inspect_ai.model._providers.anthropic",
-    "openai": "inspect_ai.model._providers.openai_compatible",
-}
+# What is loaded only once an eval is under way. `python -X importtime` finds them.
+FOR_AN_EVAL = (
+    "inspect_ai.hooks._startup",
+    "inspect_ai.model._providers.anthropic",
+    "inspect_ai.model._providers.openai_compatible",
+    "orchestrator._inspect.agents.loading",
+    "orchestrator._inspect.agents.program_agent",
+)
 
 
 def load_command(address):
@@ -43,14 +45,13 @@ def load_command(address):
     return main
 
 
-def load_worker(module, *unneeded):
+def load_worker(module):
     from orchestrator._eval.workers.startup import quick_start
 
     main = importlib.import_module(module).main
-    with quick_start(unneeded):
+    with quick_start():
         importlib.import_module("orchestrator._inspect.evaluation")
-    for_sdks = [name for sdk, name in FOR_AN_SDK.items() if sdk not in unneeded]
-    for name in (*FOR_AN_EVAL, *for_sdks):
+    for name in FOR_AN_EVAL:
         with contextlib.suppress(ImportError):  # Another release of Inspect is then only slower.
             importlib.import_module(name)
     return main
