@@ -3,9 +3,7 @@
 import contextlib
 import functools
 import os
-import shutil
 import statistics
-import subprocess
 import tempfile
 import time
 from collections.abc import Iterator
@@ -22,6 +20,7 @@ from orchestrator._inspect.sandbox import plugin  # noqa: F401 (registers our sa
 from orchestrator._sandbox.docker.engine import Engine
 from orchestrator._sandbox.images.base_image import base_image
 
+from .compose_plugin import compose_variables
 from .measure import Row, alternate
 
 KINDS = ("orchestrate", "docker")
@@ -70,8 +69,8 @@ def measure(trips: int = 50, samples: int = 16, rounds: int = 2) -> Iterator[Row
 
         # The round trips go first, so the task's time holds no image build and no first import.
         for title, side, target in (
-            ("Shell round trips a second, against Inspect's Docker sandbox", round_trip, 20),
-            ("Samples a second of a ten-command task, against the same", whole_task, 5),
+            ("Shell round trips a second, against Inspect's Docker sandbox", round_trip, 25),
+            ("Samples a second of a ten-command task, against the same", whole_task, 8),
         ):
             sides = [functools.partial(side, kind) for kind in KINDS]
             ours, stock = alternate(*sides, rounds=rounds)
@@ -126,16 +125,7 @@ def _evaluate(kind: str, compose: Path, steps: Solver, samples: int) -> None:
 
 @contextlib.contextmanager
 def _stock_sandbox_ready(scratch: Path) -> Iterator[None]:
-    variables = {"INSPECT_DOCKER_CLI_CONCURRENCY": str(PARALLEL)}
-    if subprocess.run(["docker", "compose", "version"], capture_output=True).returncode:
-        if not (plugin := os.environ.get("BENCH_COMPOSE") or shutil.which("docker-compose")):
-            raise SystemExit(
-                "The shell bench needs Docker Compose 2.21 or later. Install it, or set "
-                "BENCH_COMPOSE to the path of a docker-compose program."
-            )
-        (scratch / "cli-plugins").mkdir()
-        (scratch / "cli-plugins/docker-compose").symlink_to(Path(plugin).resolve())
-        variables["DOCKER_CONFIG"] = str(scratch)
+    variables = {"INSPECT_DOCKER_CLI_CONCURRENCY": str(PARALLEL), **compose_variables(scratch)}
     # Nothing here needs the Engine 24 that Inspect asks for, and some builds of Compose give
     # their version as "dev".
     version_check = "inspect_ai.util._sandbox.docker.docker.validate_prereqs"
