@@ -47,8 +47,8 @@ lint: .venv/installed
 docs: .venv/installed
 	$(BIN)/python -m docs.generate_commands
 
-bench: .venv/installed
-	$(BIN)/python -m bench
+bench: .venv/installed harbor-env
+	HARBOR_ENV=$(HARBOR_ENV) $(BIN)/python -m bench
 
 WORKERS ?= 2
 cluster: .venv/installed

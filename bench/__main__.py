@@ -14,6 +14,7 @@ from .measure import Row
 BENCHES = [
     "throughput",
     "shell",
+    "harbor",
     "watch",
     "relay",
     "start_up",
