@@ -8,6 +8,8 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
+from . import linux
+
 MOUNT = Path("/sys/fs/cgroup")
 _PARENT = "orchestrate"
 _REMOVAL_SECONDS = 60
@@ -36,6 +38,26 @@ def controllers() -> set[str]:
 def limits_swap() -> bool:
     """On cgroup v2 only a container's own files show it, and a runtime does without."""
     return is_v2() or (MOUNT / "memory/memory.memsw.limit_in_bytes").exists()
+
+
+def hide_unused_v2(scratch: Path) -> None:
+    """For a process whose mounts are private.
+
+    crun refuses v1 with v2 beside it, though every limit is then on v1. It takes even the empty
+    folder for a hierarchy, so the others move to a new top folder.
+    """
+    if is_v2() or not (MOUNT / "unified").exists():
+        return
+    scratch.mkdir()
+    linux.mount("tmpfs", str(scratch), options="mode=755")
+    for top in MOUNT.iterdir():
+        if top.is_symlink():
+            (scratch / top.name).symlink_to(top.readlink())
+        elif top.name != "unified" and top.is_mount():
+            (scratch / top.name).mkdir()
+            linux.move_mount(str(top), str(scratch / top.name))
+    linux.unmount(str(MOUNT))
+    linux.move_mount(str(scratch), str(MOUNT))
 
 
 def starting_with(prefix: str) -> list["Cgroup"]:

@@ -121,6 +121,8 @@ class OciContainer:
     @property
     def is_dying(self) -> bool:
         """Its process 1 is dead, or has been sent a signal that it cannot survive."""
+        if self._exit and self._exit.done():  # Its id may be another's by now.
+            return True
         try:
             status = Path(f"/proc/{self.pid}/status").read_bytes()
         except (FileNotFoundError, ProcessLookupError):

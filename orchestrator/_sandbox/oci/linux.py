@@ -6,7 +6,7 @@ import os
 import struct
 
 NO_DEVICES = 4
-_RECURSIVE, _PRIVATE, _DETACH = 0x4000, 0x40000, 2
+_MOVE, _RECURSIVE, _PRIVATE, _DETACH = 0x2000, 0x4000, 0x40000, 2
 _NEW_MOUNT_NAMESPACE = 0x20000
 _SET_CHILD_SUBREAPER = 36
 _OPENAT2 = 437  # On every architecture that Docker runs on.
@@ -31,6 +31,11 @@ def mount(kind: str, target: str, flags: int = 0, options: str = "") -> None:
     name, path = kind.encode(), os.fsencode(target)
     result = _libc.mount(name, path, name, ctypes.c_ulong(flags), os.fsencode(options))
     _checked(result, f"mounting {kind} at {target}")
+
+
+def move_mount(source: str, target: str) -> None:
+    paths = os.fsencode(source), os.fsencode(target)
+    _checked(_libc.mount(*paths, None, ctypes.c_ulong(_MOVE), None), f"moving {source}")
 
 
 def unmount(target: str) -> None:

@@ -5,6 +5,7 @@ socket it writes one line of JSON. It reads one when the process has started, or
 one when it has exited. Closing a container's socket removes the container.
 """
 
+import array
 import contextlib
 import json
 import os
@@ -13,14 +14,15 @@ import select
 import shutil
 import signal
 import socket
-import subprocess
 import sys
 import threading
+import time
 from pathlib import Path
 from typing import Any
 
 from . import cgroups, cleanup, linux
 from .cgroups import Cgroup
+from .children import Child, Children
 from .home import private_folder
 from .roots import Roots
 
@@ -48,19 +50,18 @@ class Supervisor:
             self._scratch.mkdir()
             linux.keep_mounts_private()
             linux.adopt_orphans()
-            # crun refuses cgroup v1 with v2 beside it, though every limit of ours is then on v1.
-            if os.path.ismount(cgroups.MOUNT / "unified"):
-                linux.unmount(str(cgroups.MOUNT / "unified"))
             linux.mount("tmpfs", str(self._scratch), options="mode=700")
+            cgroups.hide_unused_v2(self._scratch / "cgroups")
         except OSError as error:
             self._unable = error
+        self._children = Children()  # A process with threads cannot leave its mount namespace.
 
     def serve(self, control: socket.socket, stops: list[int]) -> None:
         """Until the owner closes `control`, or one of `stops` can be read."""
         threads: list[threading.Thread] = []
         try:
             while _readable([control.fileno(), *stops]) == {control.fileno()}:
-                message, descriptors, _, _ = socket.recv_fds(control, 1, 4)
+                message, descriptors = _received(control)
                 if not message:
                     break
                 threads = [thread for thread in threads if thread.is_alive()]
@@ -86,7 +87,7 @@ class Supervisor:
                 handle(owner, request, list(ends), streams)
             except RuntimeFailed as failure:
                 _say(owner, refused=str(failure))
-            except (OSError, ValueError, subprocess.TimeoutExpired) as error:
+            except (OSError, ValueError) as error:
                 _say(owner, failed=str(error))
 
     def _run_container(
@@ -114,31 +115,31 @@ class Supervisor:
                 stack.callback(os.close, stderr)
                 streams.callback(os.close, theirs)
                 arguments = ["run", "--bundle", str(bundle)]
-                pid = self._started(request, arguments, bundle / "start", [*ends, theirs])
-                stack.callback(_kill, pid, cgroup)
+                first = stack.enter_context(
+                    self._started(request, arguments, bundle / "start", [*ends, theirs])
+                )
+                stack.callback(self._kill, first, cgroup)
             streams.close()
-            _say(owner, pid=pid, root=f"/proc/{os.getpid()}/root{root}")
-            self._watch(owner, pid, stderr)
+            _say(owner, pid=first.pid, root=f"/proc/{os.getpid()}/root{root}")
+            self._watch(owner, first, stderr)
 
-    def _watch(self, owner: socket.socket, pid: int, stderr: int) -> None:
-        """Until the container is no longer wanted. Its id and cgroup stay until then."""
-        exited, said = os.pidfd_open(pid), b""
-        watched = {owner.fileno(), self._ending, stderr, exited}
-        try:
-            while (ready := _readable(list(watched))) <= {stderr, exited}:
-                if stderr in ready:
-                    if not (chunk := os.read(stderr, 2**16)):
-                        watched.remove(stderr)
-                    said = (said + chunk)[-_STDERR_KEPT:]
-                else:
-                    watched.remove(exited)
-                    _say(
-                        owner,
-                        exit=_exit_code(pid, os.WNOWAIT),
-                        stderr=said.decode(errors="replace"),
-                    )
-        finally:
-            os.close(exited)
+    def _watch(self, owner: socket.socket, first: Child, stderr: int) -> None:
+        """Until the container is no longer wanted. Its cgroup stays until then."""
+        watched, said = {owner.fileno(), self._ending, stderr, first.exited}, b""
+        while (ready := _readable(list(watched))) <= {stderr, first.exited}:
+            if stderr in ready:
+                if not (chunk := os.read(stderr, 2**16)):
+                    watched.remove(stderr)
+                said = (said + chunk)[-_STDERR_KEPT:]
+            else:
+                watched.remove(first.exited)
+                _say(owner, exit=first.exit_code, stderr=said.decode(errors="replace"))
+
+    def _kill(self, first: Child, cgroup: Cgroup) -> None:
+        """All in its namespace die with process 1."""
+        self._children.kill(first)
+        cgroup.thaw()
+        first.wait(_RUNTIME_SECONDS)
 
     def _run_command(
         self,
@@ -148,60 +149,48 @@ class Supervisor:
         streams: contextlib.ExitStack,
     ) -> None:
         file = self._scratch / f"command-{threading.get_ident()}"
-        try:
-            file.write_text(json.dumps(request["process"]))
-            pid = self._started(request, ["exec", "--process", str(file)], file, ends)
-        finally:
-            file.unlink(missing_ok=True)
-        streams.close()
-        _say(owner, pid=pid)
-        _say(owner, exit=_exit_code(pid))
+        streams.callback(file.unlink, missing_ok=True)
+        file.write_text(json.dumps(request["process"]))
+        with self._started(request, ["exec", "--process", str(file)], file, ends) as command:
+            streams.close()
+            _say(owner, pid=command.pid)
+            if command.exited in _readable([command.exited, self._ending]):
+                _say(owner, exit=command.exit_code)
 
     def _started(
         self, request: dict[str, Any], arguments: list[str], stem: Path, streams: list[int]
-    ) -> int:
-        """The id of the process that the runtime leaves behind, which has these three streams."""
+    ) -> contextlib.AbstractContextManager[Child]:
+        """The process that the runtime leaves behind, which has these three streams."""
         log, pid_file = stem.with_suffix(".log"), stem.with_suffix(".pid")
         command = [request["program"], "--root", str(self._scratch / "state"), "--log", str(log)]
         command += [*arguments, "--detach", "--pid-file", str(pid_file), request["name"]]
-        stdin, stdout, stderr = streams
+        began = time.monotonic()
         try:
-            runtime = subprocess.Popen(
-                command, stdin=stdin, stdout=stdout, stderr=stderr, env={"PATH": os.defpath}
+            pid = os.posix_spawn(
+                command[0],
+                command,
+                {"PATH": os.defpath},
+                file_actions=[(os.POSIX_SPAWN_DUP2, end, to) for to, end in enumerate(streams)],
+                setsigdef=[signal.SIGPIPE, signal.SIGXFSZ],  # Python ignores these.
             )
-            _wait(runtime)
-            if runtime.returncode:
+            with self._children.following(pid, began) as runtime:
+                if not runtime.wait(_RUNTIME_SECONDS):
+                    self._children.kill(runtime)
+                    raise TimeoutError(f"{command[0]} did not end")
+            if runtime.exit_code:
                 said = log.read_text(errors="replace")[-_STDERR_KEPT:] if log.exists() else ""
-                raise RuntimeFailed(said.strip() or f"It exited with {runtime.returncode}.")
-            return int(pid_file.read_text())
+                raise RuntimeFailed(said.strip() or f"It exited with {runtime.exit_code}.")
+            return self._children.following(int(pid_file.read_text()), began)
         finally:
             log.unlink(missing_ok=True)
             pid_file.unlink(missing_ok=True)
 
 
-def _wait(runtime: subprocess.Popen[bytes]) -> None:
-    """`Popen.wait` with a time-out polls, and would notice the exit late."""
-    exited = os.pidfd_open(runtime.pid)
-    try:
-        if not _readable([exited], _RUNTIME_SECONDS):
-            runtime.kill()
-        runtime.wait()
-    finally:
-        os.close(exited)
-
-
-def _kill(pid: int, cgroup: Cgroup) -> None:
-    """All in its namespace die with process 1."""
-    os.kill(pid, signal.SIGKILL)
-    cgroup.thaw()
-    os.waitpid(pid, 0)
-
-
-def _exit_code(pid: int, flags: int = 0) -> int:
-    """As a shell would give it."""
-    ended = os.waitid(os.P_PID, pid, os.WEXITED | flags)
-    assert ended
-    return ended.si_status + (0 if ended.si_code == os.CLD_EXITED else 128)
+def _received(control: socket.socket) -> tuple[bytes, list[int]]:
+    """`socket.recv_fds` drops its flags, and so one container could inherit another's pipes."""
+    room = socket.CMSG_LEN(4 * array.array("i").itemsize)
+    message, notes, _, _ = control.recvmsg(1, room, socket.MSG_CMSG_CLOEXEC)
+    return message, [one for _, _, data in notes for one in array.array("i", data)]
 
 
 def _say(owner: socket.socket, **fields: object) -> None:
@@ -234,10 +223,11 @@ def main(name: str, run_id: str) -> None:
     if os.fork():
         os._exit(0)  # As no child of the owner's, it outlives the end of a whole process tree.
     _forget_the_callers_settings()
+    control = socket.socket(fileno=os.dup(0))
     folder, stop = cleanup.claim_folder(name, run_id)
     try:
         os.chdir(private_folder("layers"))  # A mount's options have room for short names only.
-        Supervisor(folder).serve(socket.socket(fileno=os.dup(0)), [owner, stop])
+        Supervisor(folder).serve(control, [owner, stop])
     finally:
         cleanup.remove(folder)
 
