@@ -62,6 +62,7 @@ LONGEST_FIRST = (
     "sandbox/test_containers.py",
     "commands/test_scripts.py",
     "commands/test_released.py",
+    "commands/test_released_2.py",
     "api/test_api.py",
     "analysis/test_intervals.py",
     "tasks/test_code_review.py",

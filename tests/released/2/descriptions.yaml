@@ -1,0 +1,1 @@
+deposit: Pay money in. Look the account up first.

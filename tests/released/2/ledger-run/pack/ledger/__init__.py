@@ -1,0 +1,3 @@
+def deposit(accounts, account, amount):
+    accounts[account]["balance"] += amount
+    return accounts[account]["balance"]
