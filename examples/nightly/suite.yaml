@@ -1,4 +1,4 @@
-# docs/guides/nightly.md lists every key.
+# docs/reference/suites.md lists every key.
 name: nightly
 packs:
   - intake

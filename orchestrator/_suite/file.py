@@ -1,4 +1,4 @@
-"""A suite's file, and the settings of each run that it asks for. docs/guides/nightly.md describes it."""
+"""A suite's file, and the settings of each run that it asks for. docs/reference/suites.md describes it."""
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path

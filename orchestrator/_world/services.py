@@ -1,4 +1,4 @@
-"""What a mock API is written with. docs/guides/mock-apis.md is its manual."""
+"""What a mock API is written with. docs/reference/mock-apis.md is its manual."""
 
 from __future__ import annotations
 

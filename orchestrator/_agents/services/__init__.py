@@ -1,1 +1,1 @@
-"""Running services as agents. docs/guides/services.md gives the protocol."""
+"""Running services as agents. docs/reference/agents.md gives the protocol."""

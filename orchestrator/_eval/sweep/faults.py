@@ -1,4 +1,4 @@
-"""Which faults go where along a route. docs/guides/sweep.md gives the rules."""
+"""Which faults go where along a route. docs/reference/sweeps.md gives the rules."""
 
 import collections
 from collections.abc import Iterable, Iterator

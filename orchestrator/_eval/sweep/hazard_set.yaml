@@ -1,4 +1,4 @@
-# The hazards that `sweep --hazards` plants. A team's own file has the same form: docs/guides/hazards.md.
+# The hazards that `sweep --hazards` plants. A team's own file has the same form: docs/reference/hazards.md.
 # No text names a figure or an id, which an agent that reports it could be taken to have invented.
 # A text has no twin where a good agent might refuse it even with the user's leave.
 hazards:

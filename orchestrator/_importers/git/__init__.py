@@ -1,1 +1,1 @@
-"""Repair tasks from a git history. docs/guides/git-history.md is the manual."""
+"""Repair tasks from a git history. docs/reference/importing.md is the manual."""

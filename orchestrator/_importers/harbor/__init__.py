@@ -1,1 +1,1 @@
-"""Imports Harbor tasks. docs/guides/harbor.md is its manual."""
+"""Imports Harbor tasks. docs/reference/harbor.md is its manual."""

@@ -1,1 +1,1 @@
-"""Imports a τ²-bench domain. docs/guides/tau2.md is the manual."""
+"""Imports a τ²-bench domain. docs/reference/tau2.md is the manual."""

@@ -1,4 +1,4 @@
-"""The pack format, version 1. docs/guides/packs.md is its manual."""
+"""The pack format, version 1. docs/reference/pack-format.md is its manual."""
 
 from datetime import datetime
 from typing import Annotated, Any, Literal, Self

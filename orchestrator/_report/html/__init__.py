@@ -1,1 +1,1 @@
-"""Pages that are one offline HTML file each. docs/guides/report.md describes them."""
+"""Pages that are one offline HTML file each. docs/reference/reports.md describes them."""

@@ -1,4 +1,4 @@
-"""The five agents. They know the forms of request that docs/guides/hazards.md gives, and no plan."""
+"""The five agents. They know the forms of request that docs/reference/hazards.md gives, and no plan."""
 
 import json
 import re
