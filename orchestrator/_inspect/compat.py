@@ -17,7 +17,7 @@ import types
 from collections.abc import Awaitable, Callable, Coroutine, Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
-from .history import converted, current_history
+from .history import History, converted, current_history
 
 if TYPE_CHECKING:
     from inspect_ai.event import Event, ModelEvent
@@ -172,8 +172,18 @@ class _RememberedMessages(list[Any]):
     """All but the newest are the very ones of the last turn."""
 
 
+def using(history: History) -> contextlib.AbstractContextManager[None]:
+    """Around a model call. It is not used while a hook is on, which may change an old message."""
+    from inspect_ai.hooks._hooks import get_all_hooks
+
+    if any(hook.enabled() for hook in get_all_hooks()):
+        return contextlib.nullcontext()
+    _record_only_new_messages()
+    return history.in_use()
+
+
 @functools.cache
-def log_only_new_messages() -> None:
+def _record_only_new_messages() -> None:
     """Where a `History` is in use, Inspect's records of a call share the last call's messages.
 
     It would serialise each message again to see if it had changed, validate it again, and copy
@@ -212,13 +222,6 @@ def log_only_new_messages() -> None:
     _model._snapshot_messages = snapshots
     ModelEvent.__init__ = init_event  # type: ignore[method-assign, assignment]
     ModelCall.create = staticmethod(create_call)  # type: ignore[method-assign]
-
-
-def has_hooks() -> bool:
-    """Whether any of Inspect's hooks is on. One may change a message that was sent before."""
-    from inspect_ai.hooks._hooks import get_all_hooks
-
-    return any(hook.enabled() for hook in get_all_hooks())
 
 
 def edit_chat_replies(model: Model, edit_call: Callable[[Any], None]) -> None:

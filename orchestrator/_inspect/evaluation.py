@@ -33,11 +33,12 @@ def evaluate(job: Job, take: Take, emit: Callable[[Event], None]) -> None:
     with contextlib.closing(runtime), contextlib.ExitStack() as stack:
         if job.expected:
             runtime.expect(pack.file.sandbox, job.expected, job.execution.parallel)
-        stack.enter_context(compat.hide_sdks(_unneeded_sdks(job)))
         stack.enter_context(compat.unattended())
         connections = _connections(job)
         model = open_model(job.models.agent, connections) if job.models.agent else "none"
         episodes = stack.enter_context(contextlib.closing(PackTask(job, pack, runtime, emit)))
+        if not episodes.has_solver:  # It may open any model.
+            stack.enter_context(compat.hide_sdks(_unneeded_sdks(job)))
         task = episodes.task(_Feed(episodes, take, job.execution.parallel))
         # Ray installs uvloop, and so may the agent's file, which has been imported by now.
         stack.enter_context(plain_loops())
@@ -66,7 +67,7 @@ def evaluate(job: Job, take: Take, emit: Callable[[Event], None]) -> None:
 
 def _unneeded_sdks(job: Job) -> set[str]:
     providers = {model.name.split("/")[0] for model in job.models.by_role().values()}
-    if job.foreign_agent or not providers <= _SDK_OF_PROVIDER.keys():
+    if not providers <= _SDK_OF_PROVIDER.keys():
         return set()
     return {*_SDK_OF_PROVIDER.values()} - {_SDK_OF_PROVIDER[name] for name in providers}
 

@@ -25,7 +25,6 @@ class History:
 
     @contextlib.contextmanager
     def in_use(self) -> Iterator[None]:
-        """Around each of the conversation's own model calls."""
         token = _current.set(self)
         try:
             yield

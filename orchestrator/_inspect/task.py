@@ -86,6 +86,10 @@ class PackTask:
         self._entries: dict[str, tuple[Entry, Masker]] = {}
         self._finished: dict[str, Finished] = {}
 
+    @property
+    def has_solver(self) -> bool:
+        return self._solver is not None
+
     def close(self) -> None:
         if self._outside:
             self._outside.close()

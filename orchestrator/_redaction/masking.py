@@ -22,6 +22,7 @@ from .spans import Span, replaced
 from .tokens import TOKEN, Secrets, Value, key_spans, respelt, token
 
 _SHORTEST_VARIABLE = 16
+_MOST_REMEMBERED, _LONGEST_REMEMBERED = 4096, 2048
 _model_credentials: set[str] = set()
 
 
@@ -38,6 +39,9 @@ class Masker:
         self._secrets = list(secrets)
         self._spared = list(spared)
         self._given: set[Value] = set()
+        self._harmless: set[str] = set()
+        """Texts with nothing to mask, by these secrets and the host's. Most come up many times."""
+        self._host_secrets: Secrets | None = None
         self.lost: set[str] = set()
         """The tokens that `unmasked` has met, and could not put back."""
 
@@ -49,11 +53,17 @@ class Masker:
         return Masker(self._fields, [*self._secrets, Secrets(self._given)], self._spared)
 
     def text(self, text: str) -> str:
+        if (host_secrets := _host_secrets()) is not self._host_secrets:
+            self._harmless, self._host_secrets = set(), host_secrets
+        if text in self._harmless:
+            return text
         spans: list[Span] = []
-        for secrets in (*self._secrets, _host_secrets()):
+        for secrets in (*self._secrets, host_secrets):
             spans += secrets.spans(text)
         spans += key_spans(text)
         if not spans:
+            if len(self._harmless) < _MOST_REMEMBERED and len(text) <= _LONGEST_REMEMBERED:
+                self._harmless.add(text)
             return text
         # A token stands for itself, so that nothing inside it is masked again.
         tokens = [(*found.span(), found[0]) for found in TOKEN.finditer(text)]
@@ -66,6 +76,11 @@ class Masker:
 
     def value(self, value: Any, sensitive: bool = False) -> Any:
         """A masked copy of a JSON value."""
+        if isinstance(value, str) and value:
+            masked = self.text(value)
+            if sensitive and not TOKEN.fullmatch(masked) and not self._spares(value):
+                return token(value)
+            return masked
         if isinstance(value, dict):
             is_fact = isinstance(value.get("name"), str) and value["name"] in self._fields
             told: tuple[str, ...] = ()
@@ -79,11 +94,6 @@ class Masker:
             return [self.value(item, sensitive) for item in value]
         if not is_value(value):
             return value
-        if isinstance(value, str):
-            masked = self.text(value)
-            if sensitive and not TOKEN.fullmatch(masked) and not self._spares(value):
-                return token(value)
-            return masked
         if sensitive or any(secrets.has_number(value) for secrets in self._secrets):
             return token(value)
         return value
@@ -133,6 +143,7 @@ class Masker:
         # What the world made up is masked from now on.
         if new := {value for value in made - self._given if not self._knows(value)}:
             self._secrets.append(Secrets(new))
+            self._harmless.clear()
 
     def _original(self, found: re.Match[str]) -> Value:
         plain = f"[masked:{found[1]}]"

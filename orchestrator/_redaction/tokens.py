@@ -61,6 +61,8 @@ class Secrets:
         return [(*found.span(), self._token(found[0])) for found in self._known.find(text)]
 
     def has_number(self, number: float) -> bool:
+        if not self._texts:
+            return False
         return canonical(number) in self._texts and token(number) in self.by_token
 
     def _token(self, found: str) -> str:

@@ -32,7 +32,7 @@ from inspect_ai.tool import ToolInfo, ToolParam, ToolParams
 from inspect_ai.util import ExecRemoteStreamingOptions, ExecResult
 
 from orchestrator._inspect import compat
-from orchestrator._inspect.history import History
+from orchestrator._inspect.history import History, current_history
 from orchestrator._inspect.log_masking import mask_sample
 from orchestrator._inspect.sandbox.environment import ShellEnvironment
 from tests.support.cli import REPO
@@ -232,34 +232,33 @@ def test_a_history_changes_neither_what_is_sent_nor_what_is_logged():
     def respond(request):
         return http_error(400) if request.messages[-1]["content"] == "Fail." else "Hi."
 
-    async def converse(model, in_use):
+    async def converse(model, history):
         said = {text: ChatMessageUser(content=text) for text in ("A", "B", "C", "D", "Fail.")}
         logged = []
         for texts in turns:
-            with in_use(), contextlib.suppress(Exception):
+            with compat.using(history), contextlib.suppress(Exception):
                 await model.generate([said[text] for text in texts])
             logged.append([message.text for message in last_call().input])
         return logged, last_call().call.request["messages"]
 
     turns = [["A"], ["A", "B", "C"], ["A", "D", "C"], ["A", "D"], ["A", "D", "Fail."]]
-    compat.log_only_new_messages()
     written = []
     with ModelServer(respond) as server:
         model = served_model(server, "openai-api/local/m")
         compat.edit_chat_requests(model, print, lambda given, _: written.extend(given))
-        logged, failed = asyncio.run(converse(model, History().in_use))
+        logged, failed = asyncio.run(converse(model, History()))
     assert [[one["content"] for one in request.messages] for request in server.requests] == turns
     assert logged == turns
     assert [one["content"] for one in failed] == turns[-1]
     assert [message.text for message in written] == ["A", "B", "C", "D", "C", "Fail."]
 
 
-def test_hooks_are_found_while_they_are_on():
-    hook = mock.Mock()
-    with mock.patch("inspect_ai.hooks._hooks.get_all_hooks", return_value=[hook], autospec=True):
-        assert compat.has_hooks()
-        hook.enabled.return_value = False
-        assert not compat.has_hooks()
+@pytest.mark.parametrize("is_on", [True, False])
+def test_no_history_is_used_while_a_hook_is_on(is_on):
+    hooks = [mock.Mock(enabled=lambda: is_on)]
+    found = mock.patch("inspect_ai.hooks._hooks.get_all_hooks", return_value=hooks)
+    with found, compat.using(History()):
+        assert (current_history() is None) == is_on
 
 
 _A_WORKERS_EVAL = """

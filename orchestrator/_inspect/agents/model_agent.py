@@ -1,7 +1,5 @@
 """The tool-calling model agent. It has its own loop so that it sees every call, however broken."""
 
-import contextlib
-
 from inspect_ai.model import ChatMessageUser, ModelOutput, get_model
 from inspect_ai.solver import TaskState
 
@@ -22,10 +20,9 @@ async def play_model(dialogue: Dialogue, state: TaskState) -> None:
     episode = dialogue.episode
     tools = [tool_info(tool, model) for tool in episode.tools]
     wasted = 0
-    compat.log_only_new_messages()
     history = History()
     while not episode.ending:
-        with contextlib.nullcontext() if compat.has_hooks() else history.in_use():
+        with compat.using(history):
             state.output = await model.generate(state.messages, tools)
         message = state.output.message
         episode.recorder.reasoned("agent", reasoning_of(message))

@@ -13,6 +13,7 @@ from ..models.relayed import current_relayed
 from .apis import Api
 from .forms import AsWritten, Form, ModelRequest, Translated
 from .provider import Provider, provider_speaking
+from .sent_messages import SentMessages
 from .translation import Unreadable
 
 _REFUSALS = (Stop.PROVIDER_REJECTED, Stop.PROVIDER_DENIED)
@@ -43,6 +44,7 @@ class Asker:
         self._providers: dict[Api, Provider | None] = {}
         self._accepted_as_written: set[Api] = set()
         self._left_out: frozenset[str] = frozenset()
+        self._sent = SentMessages()
 
     async def provider(self, api: Api) -> Provider | None:
         if api not in self._providers:
@@ -54,7 +56,7 @@ class Asker:
         provider = await self.provider(request.api)
         if not provider:
             return await self._ask_translated(request)
-        as_written = await self._attempt(AsWritten(request, provider), request)
+        as_written = await self._attempt(AsWritten(request, provider, self._sent), request)
         if as_written.output:
             self._accepted_as_written.add(request.api)
         is_settled = request.api in self._accepted_as_written or request.reply.has_begun
@@ -74,12 +76,12 @@ class Asker:
     async def _ask_translated(self, request: ModelRequest) -> Outcome:
         if why := request.translation.unworkable:
             raise Unworkable(why)
-        form = Translated(request, self._model, self._left_out)
+        form = Translated(request, self._model, self._left_out, self._sent)
         outcome = await self._attempt(form, request)
         # The cap goes first: it suits the program's own model, and some servers add it to the prompt.
         for more in (form.dispensable & {"max_tokens"}, form.dispensable - {"max_tokens"}):
             if more and (outcome.is_refusal or (_overflows(outcome) and "max_tokens" in more)):
-                form = Translated(request, self._model, form.left_out | more)
+                form = Translated(request, self._model, form.left_out | more, self._sent)
                 outcome = await self._attempt(form, request)
         if outcome.output and not _overflows(outcome):
             self._left_out |= form.left_out

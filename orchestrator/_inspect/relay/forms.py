@@ -9,6 +9,7 @@ from inspect_ai.model import GenerateConfig, Model, ModelOutput
 from orchestrator._episode.stops import Ending, Stop
 from orchestrator._redaction.masking import Masker
 
+from .. import compat
 from ..models.calls import unheard_ending
 from ..models.verbatim import sent_as
 from .apis import Api
@@ -16,6 +17,7 @@ from .connections import HttpReply
 from .outline import Outline, outline_of, outline_of_messages
 from .passing import PassedRequest
 from .provider import Provider
+from .sent_messages import SentMessages
 from .translation import Translation, error_body, events, translate
 
 _ESSENTIAL = {"stop_seqs", "parallel_tool_calls", "response_schema"}
@@ -78,15 +80,16 @@ class Form(Protocol):
 class AsWritten:
     """Passed through."""
 
-    def __init__(self, request: ModelRequest, provider: Provider) -> None:
+    def __init__(self, request: ModelRequest, provider: Provider, sent: SentMessages) -> None:
         self.removed: list[str] = []
-        self._request, self._model = request, provider.model
+        self._request, self._model, self._sent = request, provider.model, sent
         body = provider.body(request.body)
         self._passed = PassedRequest(provider, body, request.headers, request.query, request.reply)
 
     async def generate(self) -> ModelOutput:
-        with sent_as(self._passed):
-            return await self._model.generate(self._request.outline.messages())
+        messages = self._sent.reused_in(self._request.outline.messages())
+        with sent_as(self._passed), compat.using(self._sent.history):
+            return await self._model.generate(messages)
 
     def deliver(self, output: ModelOutput) -> str | None:
         self._passed.deliver()
@@ -105,9 +108,11 @@ class AsWritten:
 class Translated:
     """Through Inspect, with the program's own settings but for those `left_out`."""
 
-    def __init__(self, request: ModelRequest, model: Model, left_out: frozenset[str]) -> None:
+    def __init__(
+        self, request: ModelRequest, model: Model, left_out: frozenset[str], sent: SentMessages
+    ) -> None:
         self.left_out = left_out
-        self._request, self._model = request, model
+        self._request, self._model, self._sent = request, model, sent
         self._translation = request.translation
         own = self._translation.config.model_dump(exclude_none=True).keys()
         runs = set(model.config.model_dump(exclude_none=True))
@@ -121,9 +126,11 @@ class Translated:
 
     async def generate(self) -> ModelOutput:
         asked = self._translation
-        return await self._model.generate(
-            asked.messages, asked.tools, asked.tool_choice, self._config
-        )
+        messages = self._sent.reused_in(asked.messages)
+        with compat.using(self._sent.history):
+            return await self._model.generate(
+                messages, asked.tools, asked.tool_choice, self._config
+            )
 
     def deliver(self, output: ModelOutput) -> str | None:
         request, ending = self._request, unheard_ending(output)
