@@ -14,9 +14,12 @@ from orchestrator._sandbox.docker import cleanup
 from orchestrator._sandbox.docker.containers import DockerRuntime
 from orchestrator._sandbox.docker.docker_container import DockerContainer
 from orchestrator._sandbox.docker.engine import Engine, engine_errors
+from orchestrator._sandbox.oci import cleanup as oci_cleanup
+from orchestrator._sandbox.oci.container import OciContainer
+from orchestrator._sandbox.oci.runtime import OciRuntime
 from orchestrator._sandbox.shell import Command, Shell
 
-from .images import Prepared, prepare
+from .images import Prepared, prepare, uses_oci
 from .recipe import Recipe
 
 _LONGEST_PROBE_SECONDS = 60
@@ -28,7 +31,7 @@ class SandboxContainers:
     """Prepares each recipe's images once, and starts and removes the samples' containers."""
 
     def __init__(self) -> None:
-        self._runtime: DockerRuntime | None = None
+        self._runtime: DockerRuntime | OciRuntime | None = None
         self._run_id = ""
         self._prepared: dict[str, Prepared] = {}
         self._preparing: dict[str, asyncio.Lock] = {}
@@ -45,12 +48,14 @@ class SandboxContainers:
                 )
         return self._prepared[key]
 
-    async def launch(self, prepared: Prepared) -> DockerContainer:
+    async def launch(self, prepared: Prepared) -> DockerContainer | OciContainer:
         if self._runtime is None:
             self._run_id = f"inspect-{secrets.token_hex(6)}"
-            self._runtime = DockerRuntime({}, self._run_id)
+            self._runtime = (OciRuntime if uses_oci() else DockerRuntime)({}, self._run_id)
         async with contextlib.AsyncExitStack() as stack:
-            container = await stack.enter_async_context(self._runtime.launch_from(prepared.spec))
+            container: DockerContainer | OciContainer = await stack.enter_async_context(
+                self._runtime.launch_from(prepared.spec)
+            )
             await _start_process(container.shell, prepared)
             if container.services:
                 await container.services.require_running()
@@ -71,7 +76,8 @@ class SandboxContainers:
                 async with anyio.create_task_group() as group:
                     for container in list(self._running):
                         group.start_soon(self.end, container)
-                await anyio.to_thread.run_sync(cleanup.sweep, runtime.engine, self._run_id)
+                if isinstance(runtime, DockerRuntime):
+                    await anyio.to_thread.run_sync(cleanup.sweep, runtime.engine, self._run_id)
 
     def warn(self, notes: Sequence[str]) -> None:
         """Of each only once in a run."""
@@ -89,7 +95,7 @@ def clean(container: str | None) -> int:
     """Remove one of our containers or, given none, all that dead runs left."""
     with contextlib.closing(Engine()) as engine, engine_errors("remove a container"):
         if container is None:
-            return cleanup.remove_orphans(engine)
+            return cleanup.remove_orphans(engine) + oci_cleanup.remove_orphans()
         for found in engine.api.containers(all=True, filters={"label": cleanup.RUN_LABEL}):
             if f"/{container}" in found["Names"] or container in (found["Id"], found["Id"][:12]):
                 engine.remove(found["Id"])

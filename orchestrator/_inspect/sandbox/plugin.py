@@ -117,6 +117,10 @@ class OrchestrateSandbox(ShellEnvironment):
         print(f"Removed {clean(id)} containers, volumes and networks.")
 
     async def connection(self, *, user: str | None = None) -> SandboxConnection:
+        from .images import uses_oci
+
+        if uses_oci():
+            raise NotImplementedError("No terminal can be opened in a container without Docker.")
         with self._shell_for(user):
             options = ["--user", user or self._login.user, "--workdir", self._login.cwd]
         command = shlex.join(["docker", "exec", "-it", *options, self._container, "sh"])

@@ -45,13 +45,13 @@ class OciHost:
             ) from None
 
     def base_image(self, pack: Pack, sandboxes: list[Sandbox], named: str | None) -> str | None:
-        self._require_enforceable(sandboxes)
+        self.require_enforceable(sandboxes)
         loaded, others = _loaded(pack, sandboxes, named or os.environ.get(BASE_VARIABLE))
         named = named or next((one.base for one in loaded.values() if one.base), None)
         return self._docker(pack).base_image(pack, others, named) if others else named
 
     def images(self, pack: Pack, sandboxes: list[Sandbox], base: str | None) -> Images:
-        self._require_enforceable(sandboxes)
+        self.require_enforceable(sandboxes)
         loaded, others = _loaded(pack, sandboxes, base)
         for one in loaded.values():
             self._versions |= one.versions
@@ -75,7 +75,7 @@ class OciHost:
         if self._builder:
             self._builder.engine.close()
 
-    def _require_enforceable(self, sandboxes: list[Sandbox]) -> None:
+    def require_enforceable(self, sandboxes: list[Sandbox]) -> None:
         allowed = AllowedHosts.of(self._settings)
         for sandbox in sandboxes:
             machine.require_enforceable(sandbox, allowed)

@@ -74,7 +74,10 @@ class Children:
 
     def _note(self, pid: int, exit_code: int) -> None:
         with self._lock:
-            os.waitpid(pid, 0)
+            with contextlib.suppress(
+                ChildProcessError
+            ):  # `subprocess` reaps one that fails to start.
+                os.waitpid(pid, os.WNOHANG)
             if child := self._followed.pop(pid, None):
                 _tell(child, exit_code)
                 return

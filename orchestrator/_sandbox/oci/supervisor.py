@@ -14,6 +14,7 @@ import select
 import shutil
 import signal
 import socket
+import subprocess
 import sys
 import threading
 import time
@@ -166,14 +167,12 @@ class Supervisor:
         command += [*arguments, "--detach", "--pid-file", str(pid_file), request["name"]]
         began = time.monotonic()
         try:
-            pid = os.posix_spawn(
-                command[0],
-                command,
-                {"PATH": os.defpath},
-                file_actions=[(os.POSIX_SPAWN_DUP2, end, to) for to, end in enumerate(streams)],
-                setsigdef=[signal.SIGPIPE, signal.SIGXFSZ],  # Python ignores these.
+            stdin, stdout, stderr = streams
+            spawned = subprocess.Popen(
+                command, stdin=stdin, stdout=stdout, stderr=stderr, env={"PATH": os.defpath}
             )
-            with self._children.following(pid, began) as runtime:
+            spawned.returncode = 0  # So that `subprocess` leaves the waiting to us.
+            with self._children.following(spawned.pid, began) as runtime:
                 if not runtime.wait(_RUNTIME_SECONDS):
                     self._children.kill(runtime)
                     raise TimeoutError(f"{command[0]} did not end")
