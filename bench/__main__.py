@@ -28,6 +28,7 @@ BENCHES = [
     "memory",
     "help",
     "crowd",
+    "cluster",
 ]
 
 

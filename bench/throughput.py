@@ -1,5 +1,8 @@
-"""Intake episodes a second at --parallel 32, beside the bare-engine floor."""
+"""Intake episodes a second at --parallel 32 on each back end, beside the bare-engine floor."""
 
+import functools
+import os
+import shutil
 import statistics
 from collections.abc import Iterator
 
@@ -10,15 +13,21 @@ from .measure import Row, Timing, alternate, timed_eval
 
 
 def measure() -> Iterator[Row]:
-    timed_eval(["intake", "--limit", 1])  # Builds the image.
+    ways = {"Docker": (["--runtime", "docker"], 0.95)}
+    for program in filter(shutil.which, ["crun", "runc"] if os.geteuid() == 0 else []):
+        ways[f"oci on {program}"] = ["--runtime", "oci", "--oci-runtime", program], 2.5
     episodes = len(Pack("intake").tasks(0))
-    timings: list[Timing] = []
+    timings: dict[str, list[Timing]] = {name: [] for name in ways}
 
-    def ours() -> float:
-        timings.append(timed_eval(["intake", "--parallel", 32]))
-        return episodes / timings[-1].playing
+    def ours(name: str) -> float:
+        timings[name].append(timed_eval(["intake", "--parallel", 32, *ways[name][0]]))
+        return episodes / timings[name][-1].playing
 
-    rate, bare = alternate(ours, lambda: floor.episodes_a_second(episodes, 32))
-    whole = episodes / statistics.median(timing.whole for timing in timings)
-    yield Row("Intake episodes a second, whole command, against the floor", "/s", whole, bare, 0.5)
-    yield Row("The same, start-up aside", "/s", rate, bare, 0.75)
+    for flags, _ in ways.values():
+        timed_eval(["intake", "--limit", 1, *flags])  # Builds the image, or unpacks it.
+    sides = [functools.partial(ours, name) for name in ways]
+    bare, *rates = alternate(lambda: floor.episodes_a_second(episodes, 32), *sides)
+    for (name, (_, target)), rate in zip(ways.items(), rates, strict=True):
+        whole = episodes / statistics.median(timing.whole for timing in timings[name])
+        yield Row(f"Intake episodes a second, {name}, against the floor", "/s", rate, bare, target)
+        yield Row("The same, whole command", "/s", whole, bare)

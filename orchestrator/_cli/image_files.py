@@ -1,12 +1,22 @@
 """orchestrate save-images, load-images"""
 
+import dataclasses
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
+from orchestrator._wording import counted
+
 from . import options
 from .flags import flag
+
+
+@dataclasses.dataclass(frozen=True)
+class ImageFile:
+    """What both commands print with --json."""
+
+    images: list[str]
 
 
 def save_images(
@@ -54,6 +64,6 @@ def _tell(tags: list[str], purpose: str, verb: str, as_json: bool) -> None:
     from orchestrator._report.text import console, say
 
     if as_json:
-        options.print_json({"images": tags})
+        options.print_json(dataclasses.asdict(ImageFile(tags)))
     else:
-        say(console(), f"{verb} {len(tags)} image{'s' * (len(tags) != 1)} {purpose}.")
+        say(console(), f"{verb} {counted(len(tags), 'image')} {purpose}.")

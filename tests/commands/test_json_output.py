@@ -36,6 +36,7 @@ from orchestrator._analysis.comparison import Comparison
 from orchestrator._analysis.gates import Decision
 from orchestrator._analysis.summary import Summary
 from orchestrator._cli import app
+from orchestrator._cli.image_files import ImageFile
 from orchestrator._episode.results import Result, StoredEvidence
 from orchestrator._eval.plan import ScriptLine
 from orchestrator._eval.replay import Replay
@@ -118,6 +119,8 @@ CASES = [
     ("import git", None, FromGit),  # It needs a real engine, and prints this model whole.
     ("import transcripts", "import transcripts log.jsonl --out from-log", FromTranscripts),
     ("doctor", "doctor", None),
+    ("save-images", None, ImageFile),  # These two need a real engine, and root.
+    ("load-images", None, ImageFile),
     ("clean", f"clean --run made-up-{secrets.token_hex(8)}", None),
 ]
 

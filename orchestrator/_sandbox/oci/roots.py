@@ -10,6 +10,7 @@ from typing import TypedDict
 
 from . import linux
 from .cleanup import remove_tree
+from .home import HOME_VARIABLE, home
 
 _NO_SET_ID = 2
 
@@ -69,5 +70,11 @@ def _mount(folder: Path, request: RootRequest) -> Path:
     # Unless it is volatile, each unmount would flush the whole disk.
     layers = ":".join(request["layers"])
     options = f"lowerdir={layers},upperdir={upper},workdir={work},index=off,volatile"
-    linux.mount("overlay", str(root), linux.NO_DEVICES, options)
+    try:
+        linux.mount("overlay", str(root), linux.NO_DEVICES, options)
+    except OSError as error:
+        raise OSError(
+            f"An image could not be mounted in {home()} ({error.strerror}). Set {HOME_VARIABLE} to "
+            "a folder on a local disk, with no comma or colon in its path."
+        ) from None
     return root
