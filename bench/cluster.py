@@ -61,7 +61,10 @@ def measure(trials: int = 125) -> Iterator[Row]:
 def _samples(driver: psutil.Popen, results: Path) -> Iterator[_Sample]:
     recorded = read = 0
     while driver.poll() is None:
-        with contextlib.suppress(FileNotFoundError, psutil.NoSuchProcess), results.open("rb") as file:
+        with (
+            contextlib.suppress(FileNotFoundError, psutil.NoSuchProcess),
+            results.open("rb") as file,
+        ):
             file.seek(read)
             recorded, read = recorded + file.read().count(b"\n"), file.tell()
             yield _Sample(recorded, time.monotonic(), driver.memory_info().rss / 1e6)
@@ -85,7 +88,8 @@ def _costs(samples: list[_Sample], planned: int) -> Iterator[Row]:
         return [one for one in samples if start * planned <= one.recorded < end * planned]
 
     early, late = (
-        statistics.median(one.driver_mb for one in between(*part)) for part in ((0.1, 0.2), (0.9, 1))
+        statistics.median(one.driver_mb for one in between(*part))
+        for part in ((0.1, 0.2), (0.9, 1))
     )
     yield Row("The driver's memory, last tenth against second", "MB", late, early, at_most=1.1)
     yield Row("Its peak, the summary included", "MB", max(one.driver_mb for one in samples))

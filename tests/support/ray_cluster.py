@@ -36,7 +36,9 @@ class RayCluster:
     def start(self, workers, cpus=1):
         """Returns the workers' processes."""
         self._node("--head", f"--port={self.port}", "--num-cpus=0", "--include-dashboard=false")
-        return [self._node(f"--address={self.address}", f"--num-cpus={cpus}") for _ in range(workers)]
+        return [
+            self._node(f"--address={self.address}", f"--num-cpus={cpus}") for _ in range(workers)
+        ]
 
     def kill(self, node):
         """As a power cut would."""
