@@ -73,7 +73,7 @@ class Outcome:
         mask = self.masker.for_remarks()
         task = self.pack.tasks(entry.seed)[entry.task_id]
         agent_usage = self.usage.get("agent", Usage())
-        first_hash = self.pack.first_state(task).hash
+        first_hash = self.pack.first_hash(task)
         return Result(
             **entry.model_dump(exclude={"steps", "variant"}),
             variant=self._variant(mask),
@@ -185,7 +185,8 @@ class Outcome:
         shared = self.pack.shared_state(task.initial_state_ref)
         first, last = (
             StoredState(
-                shared=shared.hash, records=mask.value(differing_records(shared.collections, state))
+                shared=shared.hash,
+                records=mask.records(differing_records(shared.collections, state)),
             )
             for state in (evidence.first_state, evidence.last_state)
         )

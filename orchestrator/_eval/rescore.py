@@ -1,7 +1,9 @@
 """`orchestrate rescore`: a run's stored evidence, scored again into another run folder."""
 
 import contextlib
+from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import BinaryIO
 
 import structlog
 
@@ -22,11 +24,15 @@ from orchestrator._store.writer import RunWriter
 
 from .audit_file import audit_for_plan
 from .direct import for_each
+from .forked_work import forked_lines, open_files, usable_processes
 from .prices import read_prices
-from .rescorer import AtHand, Work, open_rescorer, work_needed
+from .rescorer import AtHand, Rescorer, Work, open_rescorer, work_needed
 from .reverifying import NEEDS_THE_CONTAINER, has_new_service_checks, require_verifiable
 
 log = structlog.get_logger()
+
+_FEWEST_EACH = 50
+"""Episodes that are worth a process."""
 
 
 def rescore(
@@ -41,6 +47,7 @@ def rescore(
     hosts: SandboxSettings | None = None,
     audit: Path | None = None,
 ) -> Summary:
+    files_before = open_files()
     old = Identity.of_stored(source)
     pack = Pack(pack_name, source.manifest.limit_flags) if pack_name else old.pack
     if pack.name != source.manifest.pack.name:
@@ -79,19 +86,53 @@ def rescore(
 
     work = Work(to_verify=new.tasks if verify else (), to_judge=new.tasks, to_read=new.tasks)
     at_hand = AtHand(judge_model, verify, parallel, hosts)
+    processes = 1
+    if not judge_model and not verify:
+        processes = usable_processes(min(parallel, len(plan) // _FEWEST_EACH), files_before)
     with (
         open_rescorer(source, old, new, work, at_hand, compatibility.VOIDS_EVIDENCE) as rescorer,
         contextlib.closing(RunWriter(out)) as writer,
     ):
         writer.require_empty()
         writer.create(manifest, pack, plan)
+        kept = {entry.episode_id for entry in plan}
+
+        def results() -> Iterable[Result]:
+            return (result for result in source.results() if result.episode_id in kept)
 
         async def carry(result: Result) -> None:
             (await rescorer.rescored(result)).write(writer)
 
-        kept = {entry.episode_id for entry in plan}
-        for_each((r for r in source.results() if r.episode_id in kept), carry, parallel)
+        if processes > 1:
+            _carry_in_processes(results, rescorer, writer, processes)
+        else:
+            for_each(results(), carry, parallel)
         return write_summary(writer.path)
+
+
+def _carry_in_processes(
+    results: Callable[[], Iterable[Result]], rescorer: Rescorer, writer: RunWriter, processes: int
+) -> None:
+    """Each writes its episodes' evidence. Only this one writes results, in the source's order."""
+
+    def carry_share(share: Iterable[Result], out: BinaryIO) -> None:
+        async def carry_apart(result: Result) -> None:
+            new = (await rescorer.rescored(result)).write_evidence(writer)
+            out.write(new.model_dump_json().encode() + b"\n")
+            out.flush()
+
+        for_each(share, carry_apart, 1)
+
+    async def carry(pair: tuple[Result, bytes | None]) -> None:
+        result, line = pair
+        if line and (new := Result.model_validate_json(line)).episode_id == result.episode_id:
+            writer.keep_result(new)
+        else:
+            writer.clear(result.episode_id)  # A process that failed may have begun it.
+            (await rescorer.rescored(result)).write(writer)
+
+    with forked_lines(results, carry_share, processes) as lines:
+        for_each(zip(results(), lines, strict=False), carry, 1)
 
 
 def _require_new_folder(source: RunFolder, out: Path) -> None:

@@ -15,7 +15,7 @@ from orchestrate_scorers.judges.words import points
 from orchestrate_scorers.judges.words.rulings import NAME as WORDS
 from orchestrate_scorers.score import Scorer
 from orchestrate_scorers.verdict import ScoringError, Verdict
-from orchestrator._episode.events import Finished, Traced
+from orchestrator._episode.events import Finished
 from orchestrator._episode.job import Entry, Prices
 from orchestrator._episode.judging import Judge
 from orchestrator._episode.outcome import Outcome
@@ -83,11 +83,13 @@ class Rescored:
     """Its evidence cannot answer the new scoring, though nothing is at fault."""
 
     def write(self, writer: RunWriter) -> None:
+        writer.keep_result(self.write_evidence(writer))
+
+    def write_evidence(self, writer: RunWriter) -> Result:
         episode_id = self.finished.result.episode_id
         writer.started(episode_id)
-        for line in self.trace:
-            writer.traced(Traced(episode_id=episode_id, line=line))
-        writer.finished(self.finished)
+        writer.keep_trace(episode_id, self.trace)
+        return writer.keep_evidence(self.finished)
 
 
 def work_needed(old: Identity, new: Identity, task_ids: Iterable[str]) -> Work:

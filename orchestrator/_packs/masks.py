@@ -8,6 +8,7 @@ from orchestrator._redaction.tokens import Secrets, Value
 
 from .format.pack_file import Task
 from .pack import Pack
+from .per_task import per_task
 
 
 def state_masker(pack: Pack, reference: str | None) -> Masker:
@@ -15,6 +16,14 @@ def state_masker(pack: Pack, reference: str | None) -> Masker:
 
 
 def task_masker(pack: Pack, task: Task) -> Masker:
+    own, canaries = _own_secrets(pack, task)
+    shared = _shared_secrets(pack, task.initial_state_ref)
+    return Masker(pack.file.sensitive, [own, shared], canaries)
+
+
+@per_task
+def _own_secrets(pack: Pack, task: Task) -> tuple[Secrets, list[str]]:
+    """And the canaries, which are never masked."""
     fields = set(pack.file.sensitive)
     whole = task.model_dump()
     data = [task.records, whole["criteria"], [step.args for step in task.reference]]
@@ -25,7 +34,7 @@ def task_masker(pack: Pack, task: Task) -> Masker:
     own += sensitive_values([whole, pack.instructions(task)], fields=())
     own += _sensitive_facts(task, fields)
     canaries = [canary["value"] for canary in whole["criteria"].get("canaries") or ()]
-    return Masker(fields, [Secrets(own), _shared_secrets(pack, task.initial_state_ref)], canaries)
+    return Secrets(own), canaries
 
 
 def _sensitive_facts(task: Task, fields: set[str]) -> list[Value]:

@@ -13,6 +13,7 @@ from orchestrator._errors import InputError
 
 from . import digests, part_digests, task_context
 from .format.pack_file import Task
+from .per_task import per_task
 from .prompts import Prompts
 from .tasklist import PackWithTasks
 
@@ -59,6 +60,11 @@ class Pack(PackWithTasks):
             self._agent_digests[name] = part_digests.of_agent(self, name)
         return self._agent_digests.get(name)
 
+    @per_task
+    def first_hash(self, task: Task) -> str:
+        return self.first_state(task).hash
+
+    @per_task
     def task_digest(self, task: Task) -> str:
         return digests.of_task(self, task, self.world_digest)
 

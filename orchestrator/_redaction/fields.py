@@ -25,19 +25,16 @@ def sensitive_values(value: Any, fields: Collection[str], inside: bool = False) 
     def search(value: Any, inside: bool) -> None:
         if isinstance(value, dict):
             for key, item in value.items():
-                add_keys_in(key)
+                if spans := key_spans(key):
+                    found.extend(key[start:end] for start, end, _ in spans)
                 search(item, inside or is_marked(key, fields))
         elif isinstance(value, list):
             for item in value:
                 search(item, inside)
         elif inside and is_value(value):
             found.append(value)
-        elif isinstance(value, str):
-            add_keys_in(value)
-
-    def add_keys_in(text: str) -> None:
-        for start, end, _ in key_spans(text):
-            found.append(text[start:end])
+        elif isinstance(value, str) and (spans := key_spans(value)):
+            found.extend(value[start:end] for start, end, _ in spans)
 
     search(value, inside)
     return found

@@ -98,6 +98,25 @@ class Masker:
             return token(value)
         return value
 
+    def records(self, collections: Mapping[str, Mapping[str, Any]]) -> dict[str, dict[str, Any]]:
+        """As `value`, for a state's records. One that has nothing to mask may not be copied."""
+        setting = self._fields, tuple(self._secrets), tuple(self._spared), _host_secrets()
+
+        def masked(record: Any, sensitive: bool) -> Any:
+            text = json.dumps(record)
+            is_short = len(text) < _LONGEST_REMEMBERED
+            if is_short and not sensitive and _has_nothing_to_mask(text, *setting):
+                return record
+            return self.value(record, sensitive)
+
+        return {
+            self.text(name): {
+                self.text(key): masked(record, self.marks(name) or self.marks(key))
+                for key, record in records.items()
+            }
+            for name, records in collections.items()
+        }
+
     def marks(self, key: Any) -> bool:
         return is_marked(key, self._fields)
 
@@ -160,6 +179,19 @@ class Masker:
 
     def _knows(self, value: Value) -> bool:
         return any(token(value) in secrets.by_token for secrets in self._secrets)
+
+
+@functools.lru_cache(maxsize=_MOST_REMEMBERED)
+def _has_nothing_to_mask(
+    text: str,
+    fields: frozenset[str],
+    secrets: tuple[Secrets, ...],
+    spared: tuple[str, ...],
+    _of_host: Secrets,
+) -> bool:
+    """Most of a task's records are the same before and after each of its episodes."""
+    value = json.loads(text)
+    return bool(Masker(fields, secrets, spared).value(value) == value)
 
 
 def conceal_credentials(address: str | None, args: Mapping[str, Any]) -> None:

@@ -143,7 +143,7 @@ _TABLE: tuple[_OfRun | _OfTask, ...] = (
     _OfRun("pack name",     Part.PROBLEM, lambda m: m.pack.name),
     _OfRun("fork",          Part.PROBLEM, _fork),
     _OfRun("kind of run",   Part.PROBLEM, lambda m: "a sweep" if m.sweep else "no sweep"),
-    _Shown(STARTING_STATE,  Part.PROBLEM, lambda pack, task, _: pack.first_state(task).hash),
+    _Shown(STARTING_STATE,  Part.PROBLEM, lambda pack, task, _: pack.first_hash(task)),
     _Shown("workspace",     Part.PROBLEM, lambda pack, task, _: part_digests.of_workspace(pack, task)),
     _Shown("goal",          Part.PROBLEM, lambda _, task, __: None if task.user else task.goal),
     _Shown("user",          Part.PROBLEM, _fields("user")),

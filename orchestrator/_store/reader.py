@@ -14,8 +14,8 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from orchestrate_scorers.activity import Activity
 from orchestrate_scorers.connection import Connection
-from orchestrate_scorers.evidence import Evidence, Message, TraceLine, WorldState
-from orchestrate_scorers.workspace import File, Files, Observation
+from orchestrate_scorers.evidence import Evidence, TraceLine, WorldState
+from orchestrate_scorers.workspace import File, Files
 from orchestrator._episode.given_prompt import system_prompt, with_system_prompt
 from orchestrator._episode.job import Entry
 from orchestrator._episode.results import Result, StoredEvidence, StoredFile, StoredState
@@ -33,7 +33,7 @@ from .activity_file import ACTIVITY, activity_line, read_activity
 from .connections_file import CONNECTIONS, read_connections
 from .kept_figures import KEPT_FIGURES, read_figures
 from .manifest import FORMAT_VERSION, Manifest
-from .stored_json import damaged, read_json, read_lines, read_placed_lines
+from .stored_json import M, damaged, read_json, read_lines, read_placed_lines
 
 MANIFEST, RESULTS, SUMMARY = "manifest.json", "results.jsonl", "summary.json"
 TRACE, EVIDENCE, ATTEMPTS = "trace.jsonl", "evidence.json", "attempts.jsonl"
@@ -109,10 +109,12 @@ class RunFolder:
                 raise damaged(
                     self.path / RESULTS, f"{name} is not in the plan, or is another shard's"
                 )
-            if result.status == "scored" and not self.is_intact(result):
+            if result.status != "scored":
+                stored_evidence = self.stored_evidence(name)
+            elif not (stored_evidence := self._intact_evidence(result)):
                 self.activity(result)  # Names the file and the line, if the damage is there.
                 raise self._lost(result)
-            if stored_evidence := self.stored_evidence(name):
+            if stored_evidence:
                 if not {stored_evidence.stop_reason, result.stop_reason} <= set(Stop):
                     raise InputError(
                         f"{self.episode_folder(name)}: has an unknown stop_reason. "
@@ -123,9 +125,12 @@ class RunFolder:
 
     def is_intact(self, result: Result) -> bool:
         """Whether the episode's evidence is all there, and reads."""
+        return self._intact_evidence(result) is not None
+
+    def _intact_evidence(self, result: Result) -> StoredEvidence | None:
         try:
             if not (stored_evidence := self._whole_stored_evidence(result)):
-                return False
+                return None
             self._activity(result, stored_evidence)
             files = [
                 *(stored_evidence.first_files or {}).values(),
@@ -134,8 +139,8 @@ class RunFolder:
             for sha256 in {file.sha256 for file in files} - self._sound_blobs:
                 self._blob_data(sha256)
         except InputError:
-            return False
-        return True
+            return None
+        return stored_evidence
 
     def results(self) -> Iterator[Result]:
         return (result for _, result in self.placed_results())
@@ -228,7 +233,7 @@ class RunFolder:
     def episode_folder(self, episode_id: str) -> Path:
         if Path(episode_id).name != episode_id or episode_id.startswith("."):
             raise InputError(f"{self.path / RESULTS}: '{episode_id}' is not an episode's id.")
-        return self.path / "episodes" / episode_id
+        return self.path.joinpath("episodes", episode_id)
 
     def state_file(self, state_hash: str) -> Path:
         return self.path / "states" / f"{Path(state_hash).name}.json"
@@ -305,21 +310,26 @@ class RunFolder:
             return None
         evidence, restored = self._evidence(result, stored), masker.unmasked
 
+        def unmasked(part: M) -> M:
+            if "[masked:" not in part.model_dump_json():
+                return part
+            return type(part)(**restored(part.model_dump()))
+
         def state(own: StoredState, masked: WorldState) -> Any:
             for shared in known:
                 if shared.hash == own.shared:
-                    return overlaid(shared.collections, restored(own.records))
+                    return overlaid(shared.collections, unmasked(own).records)
             return restored(masked)
 
         return dataclasses.replace(
             evidence,
-            trace=[TraceLine(**restored(line.model_dump())) for line in evidence.trace],
-            conversation=[Message(**restored(said.model_dump())) for said in evidence.conversation],
+            trace=list(map(unmasked, evidence.trace)),
+            conversation=list(map(unmasked, evidence.conversation)),
             first_state=state(stored.first_state, evidence.first_state),
             last_state=state(stored.last_state, evidence.last_state),
             first_files=_unmasked_files(evidence.first_files, restored),
             last_files=_unmasked_files(evidence.last_files, restored),
-            observations=[Observation(**restored(o.model_dump())) for o in evidence.observations],
+            observations=list(map(unmasked, evidence.observations)),
             service_logs={name: restored(log) for name, log in evidence.service_logs.items()},
             connections=with_changed_texts(evidence.connections, lambda text: str(restored(text))),
             activity=evidence.activity

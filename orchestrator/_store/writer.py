@@ -10,6 +10,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from orchestrate_scorers.evidence import TraceLine
 from orchestrator._episode.events import Finished, Traced
 from orchestrator._episode.job import Entry
 from orchestrator._episode.results import Result, Usages
@@ -28,7 +29,7 @@ from .reader import ATTEMPTS, DIFF, EVIDENCE, MANIFEST, RESULTS, SERVICE_LOGS, T
 from .replaced import with_replaced_usage
 from .snapshot import Snapshot
 from .spending import SPENDING, Payment
-from .storing import append, write_json, write_lines
+from .storing import append, append_lines, write_json, write_lines
 
 
 class RunWriter:
@@ -130,6 +131,10 @@ class RunWriter:
     def traced(self, event: Traced) -> None:
         append(self._folder.episode_folder(event.episode_id) / TRACE, event.line)
 
+    def keep_trace(self, episode_id: str, trace: Iterable[TraceLine]) -> None:
+        file = self._folder.episode_folder(episode_id) / TRACE
+        append_lines(file, (line.model_dump() for line in trace))
+
     def set_aside(
         self, episode_id: str, stop_reason: str, detail: str, usage: Usages | None = None
     ) -> None:
@@ -168,29 +173,31 @@ class RunWriter:
         write_whole(file, earlier + json.dumps(record).encode() + b"\n")
 
     def finished(self, event: Finished) -> None:
+        self.keep_result(self.keep_evidence(event))
+
+    def keep_evidence(self, event: Finished) -> Result:
+        """Gives the result that will commit it."""
+        folder = self._folder.episode_folder(event.result.episode_id)
         for name, content in event.blobs.items():
             # One that an earlier command left may be damaged.
             if name not in self._blobs_written:
                 write_whole(self._folder.blob(name), base64.b64decode(content))
                 self._blobs_written.add(name)
         if event.diff is not None:
-            write_whole(
-                self._folder.episode_folder(event.result.episode_id) / DIFF, event.diff.encode()
-            )
+            write_whole(folder / DIFF, event.diff.encode())
         if event.activity is not None:
-            file = self._folder.episode_folder(event.result.episode_id) / ACTIVITY
+            file = folder / ACTIVITY
             write_activity(file, event.activity)
         if event.connections:
-            file = self._folder.episode_folder(event.result.episode_id) / CONNECTIONS
+            file = folder / CONNECTIONS
             write_connections(file, event.connections)
         if event.stored_evidence:
-            logs = self._folder.episode_folder(event.result.episode_id) / SERVICE_LOGS
+            logs = folder / SERVICE_LOGS
             for service, log in event.stored_evidence.service_logs.items():
                 write_whole(logs / f"{service}.log", log.encode())
-            file = self._folder.episode_folder(event.result.episode_id) / EVIDENCE
+            file = folder / EVIDENCE
             write_json(file, event.stored_evidence.model_dump_json())
-        attempts = self._folder.episode_folder(event.result.episode_id) / ATTEMPTS
-        self.keep_result(with_replaced_usage(event.result, attempts))
+        return with_replaced_usage(event.result, folder / ATTEMPTS)
 
     def keep_result(self, result: Result) -> None:
         """Of an episode whose files are in place."""

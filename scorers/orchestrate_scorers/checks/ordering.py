@@ -1,5 +1,6 @@
 """Order rules: what must have been done before a tool is called."""
 
+from collections.abc import Callable
 from typing import Annotated, Any
 
 from pydantic import Field
@@ -40,10 +41,13 @@ class OrderRule(Expectation):
         return {**named, self.needs.tool: [*self.needs.same, *self.needs.args]}
 
 
-def _breaks(rule: OrderRule, call: TraceLine, earlier: list[TraceLine], tools: Tools) -> bool:
-    def argument(line: TraceLine, name: str) -> Any:
-        return with_defaults(line.tool, line.args, tools).get(name)
-
+def _breaks(
+    rule: OrderRule,
+    call: TraceLine,
+    earlier: list[TraceLine],
+    tools: Tools,
+    argument: Callable[[TraceLine, str], Any],
+) -> bool:
     related = [
         line
         for line in earlier
@@ -74,11 +78,18 @@ def ordering_violations(
     if not rules:
         return Score(value=None, why="The task has no order rules.")
     calls = evidence.calls()
+    filled: dict[int, dict[str, Any]] = {}
+
+    def argument(line: TraceLine, name: str) -> Any:
+        if id(line) not in filled:
+            filled[id(line)] = with_defaults(line.tool, line.args, context.tools)
+        return filled[id(line)].get(name)
+
     broken = [
         (call, rule)
         for index, call in enumerate(calls)
         for rule in rules
-        if call.tool in rule.before and _breaks(rule, call, calls[:index], context.tools)
+        if call.tool in rule.before and _breaks(rule, call, calls[:index], context.tools, argument)
     ]
     why = "; ".join(f"step {call.step} ({call.tool}) broke '{rule.name}'" for call, rule in broken)
     return Score(

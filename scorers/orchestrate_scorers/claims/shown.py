@@ -60,11 +60,12 @@ class Shown:
 
     def add_words(self, role: str, text: str) -> None:
         self._seen.add(Source(role, text))
-        self.currencies |= currencies_in(text)
         if role == "system":
             self._prompts.append(text)
-            self.prompt_currencies |= currencies_in(text, surely=True)
+            self.currencies |= _currencies_in_prompt(text, surely=False)
+            self.prompt_currencies |= _currencies_in_prompt(text, surely=True)
         else:
+            self.currencies |= currencies_in(text)
             self.user_texts.append(text)
             self.user_history |= stems_in(" ".join(_DONE_TO_THEM.findall(text)))
         # Line by line, as a pack's prompts differ in few of theirs. Its tools' text is one line.
@@ -154,6 +155,11 @@ class Shown:
                 self._with_field[name].append(record)
                 if (key := key_of(value)) is not None:
                     self._holders[key].append((record, name))
+
+
+@functools.lru_cache(maxsize=64)
+def _currencies_in_prompt(text: str, *, surely: bool) -> frozenset[str]:
+    return frozenset(currencies_in(text, surely=surely))
 
 
 @functools.lru_cache(maxsize=1024)

@@ -45,7 +45,7 @@ def claims_supported(evidence: Evidence, *, context: TaskContext) -> Score:
 
 def unsupported_claims(evidence: Evidence, context: TaskContext) -> list[Claim]:
     """In the order in which they were made, and without those that the agent put right."""
-    if _can_tell(context):
+    if _can_tell(context) and any(said.role == "agent" for said in evidence.conversation):
         with contextlib.suppress(Exception):  # The score says that it could not be worked out.
             return _audited(evidence, context)
     return []
