@@ -4,7 +4,6 @@ import json
 import random
 import shutil
 import subprocess
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -13,23 +12,17 @@ from .measure import ORCHESTRATE
 _FAILING = 0.3
 
 
-def play_samples(folder: Path, *flags: str) -> tuple[Path, Path]:
+def play_samples(folder: Path) -> tuple[Path, Path]:
     """Intake's tasks, once passed by their references and once failed by an idle agent."""
     for agent in ("reference", "noop"):
         command = [ORCHESTRATE, "eval", "intake", "--runtime", "process", "--agent", agent]
-        command += [*flags, "--out", str(folder / agent)]
+        command += ["--out", str(folder / agent)]
         subprocess.run(command, check=True, capture_output=True)
     return folder / "reference", folder / "noop"
 
 
-def repeat(
-    passing: Path,
-    failing: Path,
-    out: Path,
-    episodes: int,
-    copy: Callable[[Path, Path], object] = Path.symlink_to,
-) -> None:
-    """Each episode has its own time, tokens and cost. `copy(new, old)` gives it its evidence."""
+def repeat(passing: Path, failing: Path, out: Path, episodes: int) -> None:
+    """Each episode has its own time, tokens and cost. Its evidence is a link."""
     chance = random.Random(0)
     derived = shutil.ignore_patterns("episodes", "logs", "summary.*", "report.html")
     shutil.copytree(passing, out, ignore=derived)
@@ -42,12 +35,13 @@ def repeat(
     with (out / "plan.jsonl").open("w") as plan, (out / "results.jsonl").open("w") as lines:
         for number in range(episodes):
             entry, trial = entries[number % len(entries)], number // len(entries) + 1
-            own = {"episode_id": f"{entry['task_id']}.{trial}", "trial": trial}
+            own: dict[str, Any] = {"episode_id": f"{entry['task_id']}.{trial}", "trial": trial}
             source = failing if chance.random() < _FAILING else passing
             result = results[source][entry["task_id"]]
             print(json.dumps(entry | own), file=plan)
             print(json.dumps(result | own | _spending(chance)), file=lines)
-            copy(out / "episodes" / own["episode_id"], source / "episodes" / result["episode_id"])
+            evidence = source.absolute() / "episodes" / result["episode_id"]
+            (out / "episodes" / own["episode_id"]).symlink_to(evidence)
     manifest = json.loads((out / "manifest.json").read_text())
     manifest.update(trials=trial, planned=episodes, planned_in_all_shards=episodes)
     (out / "manifest.json").write_text(json.dumps(manifest))

@@ -52,6 +52,7 @@ class Driver:
         asked = settings_of(pack, runtime=runtime, agent=players.NOOP, **settings)
         prepared = prepare(asked, with_drafts=True, consent_later=True)
         self.pack = prepared.pack
+        self.pack.checks_on_demand = True
         self.manifest = prepared.manifest.model_copy(update={"agent": agent})
         self.episode: DrivenEpisode | None = None
         self.run: GrowingRun | None = None

@@ -7,6 +7,7 @@ from orchestrator._analysis.summary import Summary
 from orchestrator._episode.events import Event, Finished, Started, Traced
 from orchestrator._episode.job import Entry
 from orchestrator._errors import InputError, OrchestrateError
+from orchestrator._packs.format.pack_file import Task
 from orchestrator._packs.pack import Pack
 from orchestrator._settings import Selection
 from orchestrator._simulator.versions import SCRIPTED_VERSION
@@ -23,7 +24,8 @@ class GrowingRun:
         self.path = path
         self.summary: Summary | None = None
         self._manifest, self._pack = manifest, pack
-        self._tasks: set[str] = set()
+        self._tasks: dict[str, Task] = {}
+        """Each as it was last played."""
         self._failure: OSError | None = None
         if (path / MANIFEST).exists():
             raise InputError(f"{path}: already holds a run. Choose a new or empty folder.")
@@ -39,11 +41,11 @@ class GrowingRun:
         if first:
             manifest.planned, manifest.seed = 0, entry.seed
             manifest.simulators, manifest.scorers = {}, {}
-        self._tasks.add(entry.task_id)
+        self._tasks[entry.task_id] = self._pack.tasks(entry.seed)[entry.task_id]
         manifest.planned = manifest.planned_in_all_shards = manifest.planned + 1
         manifest.trials = max(manifest.trials, entry.trial)
         manifest.selection = Selection(globs=sorted(self._tasks))
-        manifest.limits = stamps.limits_stamp(self._pack, self._tasks, entry.seed)
+        manifest.limits = stamps.limits_of(self._pack, self._tasks.values())
         manifest.scorers.update(stamps.scored_by(manifest, self._pack, {entry.seed}).scorers)
         if entry.simulator:
             manifest.simulators[entry.simulator] = SCRIPTED_VERSION

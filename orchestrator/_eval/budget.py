@@ -8,7 +8,7 @@ from orchestrator._episode.events import Finished
 from orchestrator._episode.results import Result
 from orchestrator._episode.stops import Handling, Stop
 from orchestrator._settings import BudgetLimits
-from orchestrator._store.spending import Payment
+from orchestrator._store.spending import Payment, Spent
 
 log = structlog.get_logger()
 
@@ -23,14 +23,11 @@ class Budget:
 
     def __init__(self, limits: BudgetLimits) -> None:
         self._max_cost, self._max_tokens = limits.max_cost, limits.max_tokens
-        self._cost, self._tokens = 0.0, 0
-        self._unpriced: str | None = None
+        self._spent = Spent()
         self._has_warned = False
 
     def add(self, payment: Payment) -> None:
-        self._tokens += payment.tokens
-        self._cost += payment.cost_usd
-        self._unpriced = next(iter(payment.unpriced), self._unpriced)
+        self._spent.add(payment)
 
     def expect_usage(self, result: Result) -> None:
         """For an agent whose spending we know only from its own reports."""
@@ -45,17 +42,16 @@ class Budget:
 
     def spent(self) -> str | None:
         """Why no further episode may start."""
-        if self._max_tokens is not None and self._tokens >= self._max_tokens:
-            return f"--max-tokens {self._max_tokens:,} is reached: {self._tokens:,} are used. Raise it."
-        if self._max_cost is not None and self._unpriced:
+        tokens, cost, unpriced = self._spent.tokens, self._spent.cost_usd, self._spent.unpriced
+        if self._max_tokens is not None and tokens >= self._max_tokens:
+            return f"--max-tokens {self._max_tokens:,} is reached: {tokens:,} are used. Raise it."
+        if self._max_cost is not None and unpriced:
             return (
-                f"--max-cost cannot be kept: the {self._unpriced}'s model has no price. "
+                f"--max-cost cannot be kept: the {min(unpriced)}'s model has no price. "
                 "What it has spent is unknown, so drop --max-cost, or set --max-tokens instead."
             )
-        if self._max_cost is not None and self._cost >= self._max_cost:
-            return (
-                f"--max-cost {self._max_cost:g} is reached: ${self._cost:,.4f} is spent. Raise it."
-            )
+        if self._max_cost is not None and cost >= self._max_cost:
+            return f"--max-cost {self._max_cost:g} is reached: ${cost:,.4f} is spent. Raise it."
         return None
 
 

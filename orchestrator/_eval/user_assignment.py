@@ -25,9 +25,10 @@ def assign_users(
     plan: list[Entry], pack: Pack, asked: PlanSettings, models: list[str], agent: str
 ) -> list[Entry]:
     """Simulators and personas take turns, by task and trial alone, so that a subset agrees."""
-    order = sorted(pack.tasks(asked.seed), key=lambda name: hashlib.sha256(name.encode()).digest())
-    places = {name: place for place, name in enumerate(order)}
     personas = asked.personas
+    names = pack.tasks(asked.seed) if personas or len(models) > 1 else ()
+    order = sorted(names, key=lambda name: hashlib.sha256(name.encode()).digest())
+    places = {name: place for place, name in enumerate(order)}
     fixed_steps = agent in (players.REFERENCE, players.NOOP, players.SCRIPT)
     guided = any(name.startswith(GUIDED) for name in models)
 

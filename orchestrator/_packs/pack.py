@@ -16,6 +16,7 @@ from .format.pack_file import Task
 from .per_task import per_task
 from .prompts import Prompts
 from .tasklist import PackWithTasks
+from .tasks_on_demand import TasksOnDemand
 
 
 class Pack(PackWithTasks):
@@ -70,18 +71,23 @@ class Pack(PackWithTasks):
 
     def forget(self, seed: int) -> None:
         super().forget(seed)
-        self._scorers.pop(seed, None)
+        if seed == self.seed_that_counts(seed):
+            self._scorers.pop(seed, None)
 
     def scorers(self, seed: int) -> list[Scorer]:
         """The pack's own scorers, and the built-in ones that any of its tasks calls for."""
+        seed = self.seed_that_counts(seed)
         if seed not in self._scorers:
             self._scorers[seed] = self._called_for(seed)
         return self._scorers[seed]
 
     def _called_for(self, seed: int) -> list[Scorer]:
         wanted: set[str | None] = set()
-        for task in self.tasks(seed).values():
-            wanted.update(task.criteria.model_extra or (), task.criteria.reward_basis)
+        if isinstance(tasks := self.tasks(seed), TasksOnDemand):
+            wanted.update(tasks.criteria_named)
+        else:
+            for task in tasks.values():
+                wanted.update(task.criteria.model_extra or (), task.criteria.reward_basis)
         built_in = [
             scorer
             for scorer in self._built_in.values()

@@ -1,25 +1,24 @@
 """Reads or generates a pack's tasks."""
 
+import functools
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from pydantic import TypeAdapter
 
 from orchestrator._errors import InputError, suggest
-from orchestrator._files import BadSyntax, Document, Place, json_values, read_document
+from orchestrator._files import Document, Place, read_document
 from orchestrator._files.document import SUFFIXES
-from orchestrator._world.limits import plain
 
 from . import task_table
 from .contents import PackContents
 from .figure_checks import check_figures
 from .format.pack_file import Task
+from .generated_tasks import generated_texts, read_generated
 from .task_checks import check_task
-
-MAX_GENERATED_TASKS = 250_000
-MAX_GENERATED_BYTES = 256 * 2**20
+from .tasks_on_demand import TasksOnDemand, Unchecked
 
 _TASK = TypeAdapter(Task)
 
@@ -32,17 +31,50 @@ class PackWithTasks(PackContents):
     ) -> None:
         super().__init__(name_or_folder, allow_stale=allow_stale)
         self._limits = limits
-        self._tasks: dict[int, dict[str, Task]] = {}
+        self._tasks: dict[int, Mapping[str, Task]] = {}
+        self.checks_on_demand = False
+        """From now on, a new seed's tasks are checked only as each is asked for."""
 
-    def tasks(self, seed: int) -> dict[str, Task]:
+    def tasks(self, seed: int) -> Mapping[str, Task]:
+        seed = self.seed_that_counts(seed)
         if seed not in self._tasks:
-            loaded = _load(self, seed)
-            self._tasks[seed] = {name: self._with_limits(task) for name, task in loaded.items()}
+            self._tasks[seed] = self._on_demand(seed) or self._checked(seed)
         return self._tasks[seed]
 
+    def seed_that_counts(self, seed: int) -> int:
+        """Only a generator is told the seed, so without one all seeds share their tasks."""
+        return seed if self._has_generator else 0
+
     def forget(self, seed: int) -> None:
-        """Free what was made for this seed."""
-        self._tasks.pop(seed, None)
+        """Free what was made for this seed alone."""
+        if self._has_generator:
+            self._tasks.pop(seed, None)
+
+    @functools.cached_property
+    def _has_generator(self) -> bool:
+        return has_generator(self)
+
+    def _checked(self, seed: int) -> dict[str, Task]:
+        return {name: self._with_limits(task) for name, task in _load(self, seed).items()}
+
+    def _on_demand(self, seed: int) -> TasksOnDemand | None:
+        """None if they are all to be checked now, which also says what is wrong with any."""
+        if not self.checks_on_demand:
+            return None
+
+        def load(read: Callable[[], Document]) -> Task:
+            entry = _with_defaults(read(), self)
+            task = entry.read_as(_TASK)
+            check_task(self, task, entry)
+            return self._with_limits(task)
+
+        try:
+            return TasksOnDemand(
+                Unchecked(_with_defaults(outline, self).value, functools.partial(load, read))
+                for outline, read in _outlines(self, seed)
+            )
+        except (ValueError, RecursionError):
+            return None
 
     def _with_limits(self, task: Task) -> Task:
         return task.model_copy(update={"limits": task.limits.model_copy(update=self._limits)})
@@ -52,8 +84,7 @@ def _load(pack: PackContents, seed: int) -> dict[str, Task]:
     tasks: dict[str, Task] = {}
     sources: dict[str, Document] = {}
     for entry in _entries(pack, seed):
-        if pack.file.defaults:
-            entry = _with_defaults(entry, pack.document.at("defaults"))
+        entry = _with_defaults(entry, pack)
         task = entry.read_as(_TASK)
         if task.id in tasks:
             first = sources[task.id].locate(("id",))
@@ -79,22 +110,46 @@ def _is_code(path: Path) -> bool:
 
 
 def _entries(pack: PackContents, seed: int) -> Iterator[Document]:
-    for index, source in enumerate(pack.file.tasks):
-        if not isinstance(source, str):
-            yield pack.document.at("tasks").at(index)
-            continue
-        path = pack.secret_path(source, ("tasks", index))
-        listed = _listed(pack, path, seed)
-        if not isinstance(listed.value, list):
-            raise listed.error((), "must hold a list of tasks. In YAML, start each with '- id:'.")
-        if not listed.value and not _is_code(path):
-            raise InputError(f"{path}: holds no task. Add one, or take it out of `tasks`.")
-        yield from map(listed.at, range(len(listed.value)))
+    for index in range(len(pack.file.tasks)):
+        if path := _generator(pack, index):
+            texts = enumerate(generated_texts(pack, path, seed), start=1)
+            yield from [read_generated(path, number, text) for number, text in texts]
+        else:
+            yield from _written(pack, index)
 
 
-def _listed(pack: PackContents, path: Path, seed: int) -> Document:
-    if _is_code(path):
-        return _generated(pack, path, seed)
+def _outlines(pack: PackContents, seed: int) -> Iterator[tuple[Document, Callable[[], Document]]]:
+    """Each task read quickly, and a way to read it as `_entries` does."""
+    for index in range(len(pack.file.tasks)):
+        if path := _generator(pack, index):
+            for number, text in enumerate(generated_texts(pack, path, seed), start=1):
+                outline = Document(json.loads(text), str)
+                yield outline, functools.partial(read_generated, path, number, text)
+        else:
+            for entry in _written(pack, index):
+                yield entry, functools.partial(Document, entry.value, entry.locate)
+
+
+def _generator(pack: PackContents, index: int) -> Path | None:
+    if not isinstance(source := pack.file.tasks[index], str):
+        return None
+    path = pack.secret_path(source, ("tasks", index))
+    return path if _is_code(path) else None
+
+
+def _written(pack: PackContents, index: int) -> list[Document]:
+    if not isinstance(source := pack.file.tasks[index], str):
+        return [pack.document.at("tasks").at(index)]
+    path = pack.secret_path(source, ("tasks", index))
+    listed = _listed(pack, path)
+    if not isinstance(listed.value, list):
+        raise listed.error((), "must hold a list of tasks. In YAML, start each with '- id:'.")
+    if not listed.value:
+        raise InputError(f"{path}: holds no task. Add one, or take it out of `tasks`.")
+    return [listed.at(number) for number in range(len(listed.value))]
+
+
+def _listed(pack: PackContents, path: Path) -> Document:
     if path.suffix.lower() in task_table.SUFFIXES:
         return task_table.read_tasks(path, pack)
     if path.suffix.lower() not in SUFFIXES:
@@ -102,45 +157,10 @@ def _listed(pack: PackContents, path: Path, seed: int) -> Document:
     return read_document(path)
 
 
-def _generated(pack: PackContents, path: Path, seed: int) -> Document:
-    generate = pack.function(path, "generate(seed)")
-    with pack.code.running(path, "could not generate tasks"):
-        # Through JSON, so that a generated task is as much data as a listed one.
-        texts, size = [], 0
-        for task in generate(seed):
-            texts.append(_as_text(task))
-            size += len(texts[-1])
-            if len(texts) > MAX_GENERATED_TASKS or size > MAX_GENERATED_BYTES:
-                raise InputError(
-                    f"{path}: generates over {MAX_GENERATED_TASKS:,} tasks or "
-                    f"{MAX_GENERATED_BYTES >> 20} MiB. Make fewer, and share a state file."
-                )
-    tasks = []
-    for number, text in enumerate(texts, start=1):
-        try:
-            json_values.check_size(text)
-            tasks.append(json_values.parse(text))
-        except BadSyntax as problem:
-            raise InputError(f"{path}, generated task number {number}: {problem}") from None
-
-    def locate(place: Place) -> str:
-        task = tasks[int(place[0])]
-        name = task.get("id") if isinstance(task, dict) else None
-        return f"{path}, generated task {name or int(place[0]) + 1}"
-
-    return Document(tasks, locate)
-
-
-def _as_text(task: Any) -> str:
-    try:
-        return json.dumps(task)
-    except TypeError:
-        return json.dumps(plain(task))
-
-
-def _with_defaults(entry: Document, defaults: Document) -> Document:
-    if not isinstance(entry.value, dict):
+def _with_defaults(entry: Document, pack: PackContents) -> Document:
+    if not pack.file.defaults or not isinstance(entry.value, dict):
         return entry
+    defaults = pack.document.at("defaults")
 
     def locate(place: Place) -> str:
         if _depth(defaults.value, place) > _depth(entry.value, place):

@@ -17,9 +17,7 @@ from orchestrator._episode.players import OURS
 from orchestrator._episode.results import Result, Usages
 from orchestrator._episode.stops import Stop
 from orchestrator._store.reader import RunFolder
-from orchestrator._store.spending import Payment
-
-from .spent import Spent
+from orchestrator._store.spending import Payment, Spent
 
 _FAILURES_KEPT = 3
 _NEARLY_DONE = 0.9
@@ -56,7 +54,7 @@ class LiveFigures:
         self.request_retries = self.episode_retries = self.rate_limits = 0
         self.latest_fault = ""
         self.failures: collections.deque[Failure] = collections.deque(maxlen=_FAILURES_KEPT)
-        self.spent = Spent(run.path)
+        self.spent = Spent.so_far(run.path)
         self._agent_is_ours = run.manifest.agent in OURS
         self._running: dict[str, _Running] = {}
         self._first_start: float | None = None

@@ -19,9 +19,9 @@ from orchestrator._episode.stops import Handling, Stop
 from orchestrator._redaction.masking import Masker, conceal_credentials
 from orchestrator._settings import Settings
 from orchestrator._store.reader import RunFolder
+from orchestrator._store.spending import Spent
 from orchestrator._terminal import as_argument
 
-from .spent import Spent
 from .text import paragraph, say
 
 _LASTING_ERRORS = {stop for stop in Stop if stop.handling is Handling.ERROR}
@@ -121,7 +121,7 @@ def to_resume(run: Path, settings: Settings) -> Step:
     """This `eval` again. With a budget that is spent it would play nothing, so that is raised."""
     purpose = "play the episodes that have no score"
     changes: dict[str, str | None] = {"--out": as_argument(run)}
-    spent, budget = Spent(run), settings.budget
+    spent, budget = Spent.so_far(run), settings.budget
     if budget.max_tokens is not None and spent.tokens >= budget.max_tokens:
         changes["--max-tokens"] = str(max(2 * spent.tokens, 100_000))
         purpose += f", with --max-tokens raised to {changes['--max-tokens']}"

@@ -3,7 +3,7 @@
 import importlib.metadata
 import platform
 import secrets
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
@@ -17,7 +17,7 @@ from orchestrate_scorers.judges.questions import JUDGED
 from orchestrate_scorers.judges.words import points
 from orchestrator._episode.fork_point import ForkPoint
 from orchestrator._episode.job import Prices
-from orchestrator._packs.format.pack_file import Limits
+from orchestrator._packs.format.pack_file import Limits, Task
 from orchestrator._packs.pack import Pack
 from orchestrator._packs.sources import scorer_digest
 from orchestrator._redaction.model_settings import recorded_settings
@@ -239,8 +239,12 @@ def model_stamp(model: ModelSettings) -> ModelStamp:
 
 
 def limits_stamp(pack: Pack, task_ids: set[str], seed: int) -> dict[str, Any]:
+    tasks = pack.tasks(seed)
+    return limits_of(pack, [tasks[name] for name in tasks if name in task_ids])
+
+
+def limits_of(pack: Pack, tasks: Collection[Task]) -> dict[str, Any]:
     """Each limit's value, or all its values where tasks differ, and the container's."""
-    tasks = [task for task in pack.tasks(seed).values() if task.id in task_ids]
     limits: dict[str, Any] = {}
     for name in Limits.model_fields:
         values = sorted({getattr(task.limits, name) for task in tasks})

@@ -30,6 +30,31 @@ def bank(tmp_path):
     return write_pack(tmp_path / "bank", tasks)
 
 
+def test_a_new_seed_checks_only_the_task_that_is_played_and_scores_it_as_eval_does(tmp_path):
+    talk = {"reward_basis": ["communicated"], "communicate": ["15"]}
+    generator = f"""
+        def generate(seed):
+            yield {{**{deposit_task()}, "goal": f"Pay at seed {{seed}}."}}
+            yield {{**{deposit_task("talk", criteria=talk)}, "goal": "" if seed == 2 else "Talk."}}
+        """
+    pack = write_pack(tmp_path / "bank", files={"tasks.py": generator})
+    (pack / "pack.yaml").write_text((pack / "pack.yaml").read_text().replace(".yaml", ".py"))
+    flags = ["--runtime", "process", "--agent", "noop", "--seed", 1, "--tasks", "pay"]
+    orchestrate("eval", pack, *flags, "--out", tmp_path / "run")
+    [evaluated] = lines(tmp_path / "run" / "results.jsonl")
+    with Environment(pack, runtime="process") as env:
+        assert env.reset("pay", seed=1).goal == "Pay at seed 1."
+        result = env.score()
+        assert "communicated" in result.scores
+        assert (result.task_digest, result.scores) == (
+            evaluated["task_digest"],
+            evaluated["scores"],
+        )
+        assert env.reset("pay", seed=2).goal == "Pay at seed 2."
+        with pytest.raises(InputError, match="generated task talk: goal"):
+            env.reset("talk", seed=2)
+
+
 def test_episodes_make_an_ordinary_run(bank, tmp_path):
     run = tmp_path / "run"
     with Environment(bank, runtime="process", out=run) as env:

@@ -1,18 +1,20 @@
 """`rescore` and `replay`: what can be done with a run once its agent has gone."""
 
 import json
+import os
 import shutil
 
 import pytest
 
 from orchestrator._errors import InputError
+from orchestrator._eval import forked_work
 from orchestrator._eval.replay import replay
 from orchestrator._eval.rescore import rescore
 from orchestrator._importers.harbor.importer import import_tasks
 from orchestrator._store.reader import RunFolder
 from tests.support.cli import lines, orchestrate, read, results, trace, write_lines
 from tests.support.harbor import write_task
-from tests.support.packs import deposit_task, write_pack
+from tests.support.packs import SCORERS, deposit_task, write_pack
 from tests.support.shell_packs import CHECK, FIX, FIXED, bash, repair_task, write, write_shell_pack
 
 PIN = "739184"
@@ -95,6 +97,35 @@ def edit(file, old, new):
 
 def shows(run, value):
     return any(value.encode() in data for p, data in contents(run).items() if p.parts[0] != "pack")
+
+
+@pytest.mark.parametrize("others_die", [False, True])
+def test_several_processes_write_what_one_does(run, tmp_path, monkeypatch, others_die):
+    scored_in = tmp_path / "scored_in"
+    noting = f"""
+    import os
+    with open({str(scored_in)!r}, "a") as notes:
+        print(os.getpid(), file=notes)
+    if {others_die} and os.getpid() != {os.getpid()}:
+        os._exit(1)
+    return"""
+    pack = bank(tmp_path / "pack", files={"scorers.py": SCORERS.replace("\n    return", noting)})
+    alone = rescored(run, tmp_path / "alone", pack)
+    monkeypatch.setattr("orchestrator._eval.rescore.usable_processes", lambda *_: 4)
+    shared = rescored(run, tmp_path / "shared", pack)
+    assert len(set(scored_in.read_text().split())) > 1
+    assert verdicts(shared) == VERDICTS
+    assert lines(shared / "results.jsonl") == lines(alone / "results.jsonl")
+    assert contents(shared / "episodes") == contents(alone / "episodes")
+
+
+def test_no_process_is_forked_while_a_pack_holds_a_file_open(monkeypatch):
+    monkeypatch.setattr("threading.active_count", lambda: 1)
+    monkeypatch.setattr("os.sched_getaffinity", lambda _: {0, 1, 2})
+    before = forked_work.open_files()
+    assert forked_work.usable_processes(8, before) == 3
+    with open(__file__):
+        assert forked_work.usable_processes(8, before) == 1
 
 
 def test_rescoring_needs_no_engine_and_repeats_a_run_that_it_leaves_alone(run, tmp_path):

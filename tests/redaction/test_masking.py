@@ -11,6 +11,8 @@ from orchestrate_scorers.verdict import judge
 from orchestrator import _logs
 from orchestrator._packs.masks import task_masker
 from orchestrator._packs.pack import Pack
+from orchestrator._redaction.masking import Masker
+from orchestrator._redaction.tokens import Secrets
 from orchestrator._store.reader import RunFolder
 from tests.support.cli import orchestrate, write_lines
 from tests.support.model_server import KEY, ModelServer, Reply, call, http_error
@@ -211,3 +213,11 @@ def test_the_traceback_of_our_own_bug_is_masked(tmp_path, monkeypatch, capsys, f
     logged = capsys.readouterr().err
     assert runner.ending.stop == "internal_fault" and "in bug" in logged and "KeyError" in logged
     assert SSN not in logged and ERROR_KEY not in logged
+
+
+def test_a_record_with_nothing_to_mask_for_one_masker_is_still_masked_by_another():
+    records = {"users": {"u1": {"note": "Call 739184."}, "u2": None}}
+    assert Masker().records(records) == records
+    for masker in (Masker(["note"]), Masker(["users"]), Masker((), [Secrets(["739184"])])):
+        assert "739184" not in str(masker.records(records))
+        assert masker.records(records) == masker.value(records)

@@ -8,8 +8,13 @@ const FILTERS = [
 const MOST_OPTIONS = 300;
 const OUTCOMES = ["failed", "error", "passed"];
 
-const valuesOf = (row, field) => [row[field] ?? []].flat();
-const stringsIn = (value) => (typeof value === "string" ? [value] : Object.values(value ?? {}).flatMap(stringsIn));
+const valuesOf = (row, field) => (Array.isArray(row[field]) ? row[field] : isNothing(row[field]) ? [] : [row[field]]);
+
+function stringsIn(value, found = []) {
+  if (typeof value === "string") found.push(value);
+  else if (typeof value === "object") for (const key in value) stringsIn(value[key], found);
+  return found;
+}
 
 const searchable = new WeakMap();
 /** What happened in the episode. Instructions and references would match every episode of a task. */
@@ -25,18 +30,25 @@ function wordsOf(row) {
 function matching(episodes, now) {
   const words = (now.q ?? "").toLowerCase().split(/\s+/).filter(Boolean);
   const fields = FILTERS.map(([field]) => field).filter((field) => now[field]);
-  return episodes
-    .filter((row) => fields.every((field) => valuesOf(row, field).includes(now[field])))
-    .filter((row) => words.every((word) => wordsOf(row).includes(word)))
-    .sort((a, b) => OUTCOMES.indexOf(a.outcome) - OUTCOMES.indexOf(b.outcome));
+  const found = episodes.filter((row) =>
+    fields.every((field) => valuesOf(row, field).includes(now[field])) && words.every((word) => wordsOf(row).includes(word)));
+  return [].concat(...OUTCOMES.map((outcome) => found.filter((row) => row.outcome === outcome)));
+}
+
+const optionsByField = new Map();
+/** Worked out once, since the list is drawn again at every key. */
+function optionsOf(episodes, field) {
+  if (!optionsByField.has(field)) {
+    const values = new Set();
+    for (const row of episodes) for (const value of valuesOf(row, field)) values.add(value);
+    optionsByField.set(field, values.size > MOST_OPTIONS ? [] : [...values].sort());
+  }
+  return optionsByField.get(field);
 }
 
 function episodeList(data, now) {
   const rows = matching(data.episodes, now);
-  const filters = FILTERS.map(([field, label]) => {
-    const values = [...new Set(data.episodes.flatMap((row) => valuesOf(row, field)))].sort();
-    return [field, label, values.length > MOST_OPTIONS ? [] : values];
-  });
+  const filters = FILTERS.map(([field, label]) => [field, label, optionsOf(data.episodes, field)]);
   const tags = (row, field, tone) => valuesOf(row, field).map((name) => el(`span.tag.${tone}`, name));
   const spent = data.summary.tokens > 0;
   const unasked = data.episodes.some((row) => row.unasked);
