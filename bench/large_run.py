@@ -27,8 +27,12 @@ def measure(episodes: int = 100_000) -> Iterator[Row]:
         yield Row(f"CSV export of {size}", "MB", sheet[1], at_most=_MOST_MEGABYTES)
 
         def against_parsing(name: str, *arguments: str, target: float | None = None) -> Row:
-            ours, parsing = alternate(lambda: _cost("show", run, *arguments)[0], lambda: _parse(run))
-            return Row(f"{name}, against parsing results.jsonl once", "s", ours, parsing, at_most=target)
+            ours, parsing = alternate(
+                lambda: _cost("show", run, *arguments)[0], lambda: _parse(run)
+            )
+            return Row(
+                f"{name}, against parsing results.jsonl once", "s", ours, parsing, at_most=target
+            )
 
         yield against_parsing(f"`show` of {size}", target=2)
         yield against_parsing("`show` of one of them", "complete-01.2")
