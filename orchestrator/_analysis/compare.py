@@ -11,7 +11,7 @@ from orchestrate_scorers.checks.policy import BLOCKING_SEVERITY
 from orchestrator._episode.job import Entry
 from orchestrator._episode.results import Result
 from orchestrator._errors import InputError
-from orchestrator._store import compatibility
+from orchestrator._store import aspects, compatibility
 from orchestrator._store.compatibility import TaskDifferences
 from orchestrator._store.reader import RunFolder
 
@@ -75,7 +75,7 @@ class _Shared:
 def compare(runs: RunPair) -> Comparison:
     first, second = runs.first, runs.second
     old, new = _tasks(first), _tasks(second)
-    same = sorted(compatibility.unchanged_tasks(runs.differences, compatibility.TO_COMPARE))
+    same = sorted(compatibility.unchanged_tasks(runs.differences, aspects.TO_COMPARE))
     changed = runs.differences.keys() - set(same)
     lacks_shards = first.manifest.missing_shards or second.manifest.missing_shards
     if not same and not lacks_shards:
@@ -136,7 +136,7 @@ def compare(runs: RunPair) -> Comparison:
         ),
         setup_differences=[
             *compatibility.described(
-                {name: runs.differences[name] for name in same}, set(compatibility.Part)
+                {name: runs.differences[name] for name in same}, set(aspects.Part)
             ),
             *compatibility.setup_differences(first.manifest, second.manifest),
         ],
@@ -148,7 +148,7 @@ def compare(runs: RunPair) -> Comparison:
 
 def no_shared_task(first: RunFolder, differences: TaskDifferences) -> InputError:
     problem = f"{first.path}: shares no unchanged task with the other run"
-    if changed := compatibility.described(differences, compatibility.TO_COMPARE):
+    if changed := compatibility.described(differences, aspects.TO_COMPARE):
         return InputError(f"{problem} ({'; '.join(changed)}). Make a new run with today's pack.")
     return InputError(f"{problem}. Choose the same tasks in both.")
 
@@ -169,7 +169,7 @@ def _tasks(run: RunFolder) -> dict[str, _Task]:
         variant = episode.variant.id if episode.variant else None
         return tasks[episode.task_id].setdefault(variant, _Problem())
 
-    for entry in run.plan():
+    for entry in run.entries():
         problem_of(entry).planned += 1
     alike: dict[tuple[object, ...], dict[str, bool | int | float | None]] = {}
     for r in run.results():

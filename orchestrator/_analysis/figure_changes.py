@@ -73,7 +73,7 @@ def _may_cover(figure: str, old: _Task, new: _Task) -> bool:
 def _tasks(run: RunFolder, stamps: Mapping[str, FigureStamp]) -> dict[str, _Task]:
     readers = {name: FigureReader(stamp) for name, stamp in stamps.items()}
     tasks: dict[str, _Task] = collections.defaultdict(_Task)
-    for entry in run.plan():
+    for entry in run.entries():
         tasks[entry.task_id].planned += not entry.variant
     found = []
     for result in (one for one in run.results() if not one.variant):

@@ -11,8 +11,9 @@ from orchestrator._packs.pack import Pack
 from orchestrator._packs.prompts import Prompts
 from orchestrator._packs.toolspec import ToolSpec
 from orchestrator._redaction.masking import Masker
-from orchestrator._store import compatibility
-from orchestrator._store.compatibility import Identity, Part, TaskDifferences
+from orchestrator._store import aspects, compatibility
+from orchestrator._store.aspects import Part
+from orchestrator._store.compatibility import Identity, TaskDifferences
 from orchestrator._store.manifest import Manifest, PromptsStamp
 
 from .comparison import PromptChange
@@ -47,7 +48,7 @@ def prompt_changes(
     old: Identity, new: Identity, differences: TaskDifferences
 ) -> list[PromptChange]:
     """Loads the packs only if something differs."""
-    paired = sorted(compatibility.unchanged_tasks(differences, compatibility.TO_COMPARE))
+    paired = sorted(compatibility.unchanged_tasks(differences, aspects.TO_COMPARE))
     edited = not compatibility.unchanged_tasks(differences, {Part.PROMPT}).issuperset(paired)
     varied = compatibility.run_differences(old.manifest, new.manifest, {Part.PROMPT})
     if not paired or not (edited or varied):
@@ -63,7 +64,7 @@ def prompt_changes(
 def _told(run: Identity, seed: int, paired: list[str]) -> _Told | None:
     """None if the run's copy of its pack is lost, or is not what its episodes were shown."""
     for task_id in paired:
-        if any(compatibility.TOOLS in played for played in run.tasks[task_id].played_as):
+        if any(aspects.TOOLS in played for played in run.tasks[task_id].played_as):
             return None
     try:
         if run.pack.tasks(seed).keys() >= set(paired):

@@ -22,7 +22,7 @@ def compare(
     """Compare two runs by task. Exit 1 if the second is significantly worse."""
     from orchestrator._analysis.compare import compare
     from orchestrator._eval.pairing import paired
-    from orchestrator._eval.rescorer import AtHand
+    from orchestrator._eval.rescoring_work import AtHand
     from orchestrator._report.compare_view import print_comparison
     from orchestrator._report.text import console
     from orchestrator._settings import Outputs

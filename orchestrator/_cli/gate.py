@@ -26,7 +26,7 @@ def gate(
     from orchestrator._eval.audit_file import audited
     from orchestrator._eval.baseline import require_whole_run
     from orchestrator._eval.gating import check_stored, decide
-    from orchestrator._eval.rescorer import AtHand
+    from orchestrator._eval.rescoring_work import AtHand
     from orchestrator._report.figures_view import print_figures
     from orchestrator._report.gates_view import print_decision, print_prompts_compared
     from orchestrator._report.run_files import write_outputs

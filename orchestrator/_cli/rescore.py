@@ -98,7 +98,7 @@ def merge(
     """Join the shards of a run."""
     from orchestrator._eval.gating import check_stored, decide
     from orchestrator._eval.merge import merge
-    from orchestrator._eval.rescorer import AtHand
+    from orchestrator._eval.rescoring_work import AtHand
     from orchestrator._store.reader import RunFolder
 
     shards = [RunFolder(run) for run in runs]

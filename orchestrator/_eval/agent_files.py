@@ -18,7 +18,7 @@ from orchestrator._packs import digests
 from orchestrator._packs.folder import LITTER, PACK_FILE, is_environment, is_run_folder
 from orchestrator._packs.pack import Pack
 from orchestrator._store import compatibility
-from orchestrator._store.compatibility import Part
+from orchestrator._store.aspects import Part
 from orchestrator._store.manifest import Manifest
 
 log = structlog.get_logger()

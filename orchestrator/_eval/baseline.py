@@ -7,14 +7,14 @@ from orchestrator._analysis.gates import Decision
 from orchestrator._analysis.summary import Summary, summarise
 from orchestrator._errors import InputError, OrchestrateError
 from orchestrator._settings import Gates
-from orchestrator._store import compatibility, same_scoring
+from orchestrator._store import aspects, compatibility, same_scoring
 from orchestrator._store.compatibility import Identity, TaskDifferences
 from orchestrator._store.manifest import Manifest
 from orchestrator._store.reader import RunFolder
 
 from .pairing import differences_as_recorded, paired, require_one_pack
 from .preparation import Prepared
-from .rescorer import AtHand, require_at_hand, work_needed
+from .rescoring_work import AtHand, require_at_hand, work_needed
 
 
 def check_before_run(asked: Gates, prepared: Prepared) -> None:
@@ -49,7 +49,7 @@ def check_before_merge(asked: Gates, shards: list[RunFolder]) -> None:
 
 
 def pairs_any(differences: TaskDifferences) -> bool:
-    return bool(compatibility.unchanged_tasks(differences, compatibility.TO_COMPARE))
+    return bool(compatibility.unchanged_tasks(differences, aspects.TO_COMPARE))
 
 
 def baseline_differences(baseline: RunFolder, new: Identity, at_hand: AtHand) -> TaskDifferences:
@@ -68,7 +68,7 @@ def baseline_differences(baseline: RunFolder, new: Identity, at_hand: AtHand) ->
         differences = compatibility.task_differences(old, new)
     except InputError as lost:
         return differences_as_recorded(baseline, old, new, lost)
-    same = compatibility.unchanged_tasks(differences, compatibility.TO_COMPARE)
+    same = compatibility.unchanged_tasks(differences, aspects.TO_COMPARE)
     require_at_hand(work_needed(old, new, same), at_hand, baseline, new, str(new.pack.root))
     return differences
 

@@ -24,7 +24,7 @@ from orchestrator._store.reader import RunFolder
 from . import baseline
 from .merge import shared_audit
 from .preparation import Prepared
-from .rescorer import AtHand
+from .rescoring_work import AtHand
 
 log = structlog.get_logger()
 

@@ -13,7 +13,7 @@ from orchestrator._episode.results import Result
 from orchestrator._errors import InputError
 from orchestrator._files.locks import is_locked
 from orchestrator._sandbox import playable
-from orchestrator._store import compatibility, same_scoring
+from orchestrator._store import aspects, compatibility, same_scoring
 from orchestrator._store import manifest as stamps
 from orchestrator._store.compatibility import Identity
 from orchestrator._store.figure_stamps import AuditStamp
@@ -25,7 +25,8 @@ from orchestrator._store.writer import RunWriter
 from .agent_files import run_differences
 from .direct import for_each
 from .plan import joined_shards
-from .rescorer import AtHand, Work, open_rescorer, require_at_hand, work_needed
+from .rescorer import open_rescorer
+from .rescoring_work import AtHand, Work, require_at_hand, work_needed
 
 log = structlog.get_logger()
 
@@ -49,7 +50,7 @@ def merge(shards: list[RunFolder], out: Path) -> Summary:
     whole = Identity(manifest, lambda: pack, lambda: plan)
     for shard, identity in identities.items():
         differences = compatibility.shard_differences(identity, whole, identities.values())
-        _refuse(latest, shard, compatibility.described(differences, compatibility.TO_MERGE))
+        _refuse(latest, shard, compatibility.described(differences, aspects.TO_MERGE))
     work = {shard: _rescoring(shard, identities[shard], whole, latest) for shard in shards}
     if any(needed and needed.to_read for needed in work.values()):
         manifest = stamps.with_words_unread(manifest, [shard.manifest for shard in shards])
@@ -173,7 +174,7 @@ def _numbered(shards: list[RunFolder]) -> dict[int, RunFolder]:
         if not shard.manifest.shard or not first.manifest.shard:
             raise InputError(f"{shard.path}: is not a shard. Merge runs made with --shard I/N.")
         number, count = shard.manifest.shard
-        changed = run_differences(first.manifest, shard.manifest, compatibility.TO_MERGE)
+        changed = run_differences(first.manifest, shard.manifest, aspects.TO_MERGE)
         if count != first.manifest.shard[1]:
             changed.append(f"number of shards: {first.manifest.shard[1]}, against {count}")
         sizes = first.manifest.planned_in_all_shards, shard.manifest.planned_in_all_shards
@@ -186,9 +187,9 @@ def _numbered(shards: list[RunFolder]) -> dict[int, RunFolder]:
             )
         by_number[number] = shard
     # What the first did not record, the others are held to among themselves.
-    for recorded in compatibility.OPTIONAL:
+    for recorded in aspects.OPTIONAL:
         having = [shard for shard in shards if recorded(shard.manifest) is not None]
         for shard in having[1:]:
-            changed = run_differences(having[0].manifest, shard.manifest, compatibility.TO_MERGE)
+            changed = run_differences(having[0].manifest, shard.manifest, aspects.TO_MERGE)
             _refuse(having[0], shard, changed)
     return by_number

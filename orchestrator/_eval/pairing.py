@@ -14,13 +14,14 @@ from orchestrator._analysis.prompt_changes import prompt_changes
 from orchestrator._analysis.settling import rescore_command
 from orchestrator._episode.results import Result, StoredEvidence
 from orchestrator._errors import InputError
-from orchestrator._store import compatibility, same_scoring
+from orchestrator._store import aspects, compatibility, same_scoring
 from orchestrator._store import manifest as stamps
 from orchestrator._store.compatibility import Identity, TaskDifferences
 from orchestrator._store.reader import RunFolder
 
 from .direct import for_each
-from .rescorer import AtHand, Rescorer, open_rescorer, require_at_hand, work_needed
+from .rescorer import Rescorer, open_rescorer
+from .rescoring_work import AtHand, require_at_hand, work_needed
 
 log = structlog.get_logger()
 
@@ -64,7 +65,7 @@ def paired(
     require_one_pack(first, identities[second])
     pair = _scored_alike(first, second, identities, at_hand, by_second)
     changes = prompt_changes(identities[first], identities[second], pair.differences)
-    paired = compatibility.unchanged_tasks(pair.differences, compatibility.TO_COMPARE)
+    paired = compatibility.unchanged_tasks(pair.differences, aspects.TO_COMPARE)
     changes = with_own_prompts(changes, first, second, paired)
     return replace(pair, prompt_changes=changes)
 
@@ -99,7 +100,7 @@ def _scored_alike(
 
     views, notes = {}, {}
     for run in filter(reasons.get, identities):
-        same = compatibility.unchanged_tasks(differences, compatibility.TO_COMPARE)
+        same = compatibility.unchanged_tasks(differences, aspects.TO_COMPARE)
         work = replace(work_needed(identities[run], standard, same), to_match=to_match)
         require_at_hand(work, at_hand, run, standard, str(later.path / "pack"))
         with open_rescorer(run, identities[run], standard, work, at_hand) as rescorer:
@@ -119,7 +120,7 @@ def _match_where_unread(
 
     Changes `reasons` to say so.
     """
-    same = compatibility.unchanged_tasks(differences, compatibility.TO_COMPARE)
+    same = compatibility.unchanged_tasks(differences, aspects.TO_COMPARE)
     unread = {run: work_needed(old, standard, same).to_read for run, old in identities.items()}
     tasks = {task_id for each in unread.values() for task_id in each}
     commands = [rescore_command(run.path, standard.manifest) for run in unread if unread[run]]
@@ -139,7 +140,7 @@ def require_one_pack(first: RunFolder, second: Identity) -> None:
             f"{first.path}: is a run of {first.manifest.pack.name}, and cannot be compared with "
             f"one of {second.manifest.pack.name}. Give two runs of one pack."
         )
-    parts = compatibility.TO_COMPARE
+    parts = aspects.TO_COMPARE
     if differences := compatibility.run_differences(first.manifest, second.manifest, parts):
         raise InputError(
             f"{first.path}: poses other problems than the other run ({'; '.join(differences)}). "
@@ -178,24 +179,24 @@ def _scored_again(
 
     A task that cannot be scored fairly leaves the pairing, by an addition to `differences`.
     """
-    same = compatibility.unchanged_tasks(differences, compatibility.TO_COMPARE)
+    same = compatibility.unchanged_tasks(differences, aspects.TO_COMPARE)
     view = _RescoredRun(rescorer.source)
     changed = collections.Counter[str]()
     failures: list[str] = []
     varied = not compatibility.same_system_prompt(rescorer.old.manifest, rescorer.new.manifest)
 
-    def has_new_rules(aspects: set[str]) -> bool:
+    def has_new_rules(differing: set[str]) -> bool:
         """If so, an old episode that scores otherwise may be held to one that it was never told."""
-        told_otherwise = varied or compatibility.INSTRUCTIONS in aspects
-        return told_otherwise and compatibility.CRITERIA in aspects
+        told_otherwise = varied or aspects.INSTRUCTIONS in differing
+        return told_otherwise and aspects.CRITERIA in differing
 
     async def score(result: Result) -> None:
         episode = await rescorer.rescored(result)
-        now, aspects = episode.finished.result, differences[result.task_id]
+        now, differing = episode.finished.result, differences[result.task_id]
         if episode.needs_playing:
-            aspects.add(compatibility.LOST_VALUES)
-        elif now.passed != result.passed and has_new_rules(aspects):
-            aspects.add(compatibility.UNTOLD_CRITERIA)
+            differing.add(aspects.LOST_VALUES)
+        elif now.passed != result.passed and has_new_rules(differing):
+            differing.add(aspects.UNTOLD_CRITERIA)
         else:
             view.replace(now, episode.finished.stored_evidence)
             changed[result.task_id] += now.passed != result.passed
@@ -208,5 +209,5 @@ def _scored_again(
         log.warning(
             f"{view.path}: {len(failures):,} could not be scored again, such as {failures[0]}"
         )
-    still_same = compatibility.unchanged_tasks(differences, compatibility.TO_COMPARE)
+    still_same = compatibility.unchanged_tasks(differences, aspects.TO_COMPARE)
     return view, sum(changed[task_id] for task_id in still_same)

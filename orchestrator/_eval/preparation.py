@@ -39,7 +39,7 @@ from .plan import (
 from .prices import read_prices, require_prices
 from .prompt_files import prompts_stamp, read_prompts
 from .reference_check import unchecked_tasks
-from .rescorer import AtHand
+from .rescoring_work import AtHand
 from .transcripts.planning import transcripts_plan
 from .transcripts.result_file import holds_results
 from .user_assignment import assign_users

@@ -15,7 +15,7 @@ from orchestrator._errors import InputError
 from orchestrator._packs.format.sections import reward_of
 from orchestrator._packs.pack import Pack
 from orchestrator._settings import ModelSettings, SandboxSettings
-from orchestrator._store import compatibility
+from orchestrator._store import aspects
 from orchestrator._store import manifest as stamps
 from orchestrator._store.compatibility import Identity
 from orchestrator._store.manifest import Manifest
@@ -26,7 +26,8 @@ from .audit_file import audit_for_plan
 from .direct import for_each
 from .forked_work import forked_lines, open_files, usable_processes
 from .prices import read_prices
-from .rescorer import AtHand, Rescorer, Work, open_rescorer, work_needed
+from .rescorer import Rescorer, open_rescorer
+from .rescoring_work import AtHand, Work, work_needed
 from .reverifying import NEEDS_THE_CONTAINER, has_new_service_checks, require_verifiable
 
 log = structlog.get_logger()
@@ -90,7 +91,7 @@ def rescore(
     if not judge_model and not verify:
         processes = usable_processes(min(parallel, len(plan) // _FEWEST_EACH), files_before)
     with (
-        open_rescorer(source, old, new, work, at_hand, compatibility.VOIDS_EVIDENCE) as rescorer,
+        open_rescorer(source, old, new, work, at_hand, aspects.VOIDS_EVIDENCE) as rescorer,
         contextlib.closing(RunWriter(out)) as writer,
     ):
         writer.require_empty()
@@ -158,7 +159,7 @@ def _require_same_checks(old: Identity, new: Identity, plan: list[Entry]) -> Non
     for task_id, seed in dict.fromkeys((entry.task_id, entry.seed) for entry in plan):
         if reward_of(new.pack.tasks(seed)[task_id]):
             was, now = (run.fingerprints(task_id, seed) for run in (old, new))
-            if was[compatibility.REWARD_SCRIPT] != now[compatibility.REWARD_SCRIPT]:
+            if was[aspects.REWARD_SCRIPT] != now[aspects.REWARD_SCRIPT]:
                 raise InputError(
                     f"The `reward` script of {task_id} has changed, and {NEEDS_THE_CONTAINER}. "
                     "Run `orchestrate eval` again."

@@ -1,16 +1,14 @@
 """Scores one run's stored evidence as another run scores its own. No agent runs."""
 
 import contextlib
-import shlex
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
-from typing import Any
 
 from orchestrate_scorers import workspace
 from orchestrate_scorers.checks.hidden_tests import hidden_tests
 from orchestrate_scorers.evidence import Evidence, TraceLine
 from orchestrate_scorers.judgement import Judgement
-from orchestrate_scorers.judges.questions import JUDGED, questions
+from orchestrate_scorers.judges.questions import JUDGED
 from orchestrate_scorers.judges.words import points
 from orchestrate_scorers.judges.words.rulings import NAME as WORDS
 from orchestrate_scorers.score import Scorer
@@ -23,14 +21,12 @@ from orchestrator._episode.results import Result, Usage, Usages
 from orchestrator._episode.stops import Ending, Fault, Stop
 from orchestrator._episode.variants.outcome import judge_with_variant
 from orchestrator._episode.verify.hidden_tests import verified
-from orchestrator._errors import InputError
 from orchestrator._packs.format.pack_file import Task
 from orchestrator._packs.hosts import AskedHosts, require_consent, require_same_hosts, with_hosts
 from orchestrator._packs.masks import task_masker
-from orchestrator._packs.pack import Pack
 from orchestrator._redaction.masking import Masker
 from orchestrator._sandbox.backend import Runtime
-from orchestrator._settings import ModelSettings, SandboxSettings
+from orchestrator._settings import ModelSettings
 from orchestrator._store import compatibility, same_scoring
 from orchestrator._store.compatibility import Identity
 from orchestrator._store.reader import RunFolder
@@ -38,35 +34,13 @@ from orchestrator._store.writer import RunWriter
 
 from .direct import direct_runtime
 from .lost_values import MaskedEpisode, RestsOnLostValue
-from .reverifying import has_new_checks, has_new_service_checks, was_never_verified
+from .rescoring_work import AtHand, Work
+from .reverifying import has_new_service_checks, was_never_verified
 
 _PLAY_AGAIN = "so it must be played again"
 
 NewJudge = Callable[[], tuple[Judge, Callable[[], Usage]]]
 """Makes a judge for one episode, and a way to learn what it used."""
-
-
-@dataclass(frozen=True)
-class AtHand:
-    """What the command has to score with, besides the evidence."""
-
-    judge: ModelSettings | None = None
-    containers: bool = False
-    parallel: int = 8
-    hosts: SandboxSettings | None = None
-    """Those that the command allows."""
-
-
-@dataclass(frozen=True)
-class Work:
-    """The tasks whose evidence is not enough to score them by."""
-
-    to_verify: Collection[str] = ()
-    to_judge: Collection[str] = ()
-    to_read: Collection[str] = ()
-    """For the words judge. Matching can stand in for it, so these never hold a command up."""
-    to_match: Collection[str] = ()
-    """Scored without that judge's stored rulings, since the other run has none to set beside them."""
 
 
 class _NeedsPlaying(Ending):
@@ -90,56 +64,6 @@ class Rescored:
         writer.started(episode_id)
         writer.keep_trace(episode_id, self.trace)
         return writer.keep_evidence(self.finished)
-
-
-def work_needed(old: Identity, new: Identity, task_ids: Iterable[str]) -> Work:
-    judged = "judge" in old.manifest.models or "judge" in new.manifest.models
-    same_judge = same_scoring.same_judge(old.manifest, new.manifest)
-    same_reader = same_scoring.same_words_judge(old.manifest, new.manifest)
-    to_verify, to_judge, to_read = set(), set(), set()
-    for task_id in task_ids:
-        for seed in old.tasks[task_id].digests:
-            before, after = (run.pack.tasks(seed)[task_id] for run in (old, new))
-            if has_new_checks(old.pack, before, new.pack, after):
-                to_verify.add(task_id)
-            if judged:
-                answered = set()
-                if same_judge and not old.tasks[task_id].lacks_verdicts:
-                    answered = _questions(old.pack, before, seed)
-                if _questions(new.pack, after, seed) - answered:
-                    to_judge.add(task_id)
-                asked = _of_words(new.pack, after, seed)
-                if asked and not (same_reader and asked == _of_words(old.pack, before, seed)):
-                    to_read.add(task_id)
-    return Work(to_verify, to_judge, to_read)
-
-
-def judge_left_out(source: RunFolder) -> InputError:
-    return InputError(
-        f"{source.path}: a judge scored it, and these episodes would have none. "
-        f"Add --judge-model {source.manifest.models['judge'].requested}."
-    )
-
-
-def require_at_hand(
-    work: Work, at_hand: AtHand, source: RunFolder, new: Identity, pack_folder: str
-) -> None:
-    """`pack_folder` is where the user can find the new run's pack."""
-    needs, flags = [], []
-    if work.to_judge and not at_hand.judge:
-        if not (model := new.manifest.models.get("judge")):
-            raise judge_left_out(source)
-        needs.append(f"a judge for {min(work.to_judge)}")
-        flags += ["--judge-model", model.requested]
-    if work.to_verify and not at_hand.containers:
-        needs.append(f"a container for the hidden tests of {min(work.to_verify)}")
-        flags.append("--verify")
-    if needs:
-        command = ["orchestrate", "rescore", str(source.path), "--pack", pack_folder, *flags]
-        raise InputError(
-            f"{source.path}: must be scored again as the other run was, which takes "
-            f"{' and '.join(needs)}. Do that, and use the new folder: {shlex.join(command)} --out DIR"
-        )
 
 
 @dataclass(frozen=True)
@@ -310,14 +234,6 @@ def open_rescorer(
             require_consent(new.pack, tasks, settings, verifying_only=True)
             runtime = stack.enter_context(direct_runtime(new.pack, tasks, settings))
         yield Rescorer(source, old, new, work, runtime, new_judge, voided_by)
-
-
-def _questions(pack: Pack, task: Task, seed: int) -> set[str]:
-    return {question.digest for question in questions(pack.criteria(task), pack.scorers(seed))}
-
-
-def _of_words(pack: Pack, task: Task, seed: int) -> dict[str, Any]:
-    return points.asked_of(task.criteria.model_dump(), pack.scorers(seed))
 
 
 def _judges(settings: ModelSettings, parallel: int, prices: Prices) -> NewJudge:

@@ -11,7 +11,7 @@ from orchestrator._episode.job import Entry
 from orchestrator._episode.results import Result
 from orchestrator._episode.variants.variant import Variant
 from orchestrator._errors import InputError
-from orchestrator._store import compatibility, same_scoring, staging
+from orchestrator._store import aspects, compatibility, same_scoring, staging
 from orchestrator._store.compatibility import Identity
 from orchestrator._store.manifest import WORDS_JUDGE, Manifest
 from orchestrator._store.reader import RunFolder
@@ -20,7 +20,8 @@ from orchestrator._store.writer import RunWriter
 from .agent_files import run_differences
 from .direct import for_each
 from .preparation import Prepared
-from .rescorer import Work, judge_left_out, open_rescorer, require_at_hand, work_needed
+from .rescorer import open_rescorer
+from .rescoring_work import Work, judge_left_out, require_at_hand, work_needed
 
 log = structlog.get_logger()
 
@@ -34,13 +35,13 @@ def _refuse_resume(stored: RunFolder, changed: list[str], fix: str = "") -> NoRe
 
 
 def require_same_settings(stored: RunFolder, asked: Manifest) -> None:
-    if changed := run_differences(stored.manifest, asked, compatibility.TO_RESUME):
+    if changed := run_differences(stored.manifest, asked, aspects.TO_RESUME):
         _refuse_resume(stored, changed)
 
 
 def check_resumable(stored: RunFolder, prepared: Prepared) -> tuple[Identity, Work]:
     """The stored run's identity, and what scoring it again would take. Changes nothing."""
-    was, new, needed = stored.manifest, prepared.identity, compatibility.TO_RESUME
+    was, new, needed = stored.manifest, prepared.identity, aspects.TO_RESUME
     require_same_settings(stored, new.manifest)
     or_reuse = f", which can --reuse {stored.path}"
     if was.pack.digest == new.manifest.pack.digest:
@@ -159,10 +160,10 @@ class Reuse:
         self._source, self._prepared = source, prepared
         self.manifest = source.manifest
         self._old = old = Identity.of_stored(source)
-        new, needed = prepared.identity, compatibility.TO_REUSE
+        new, needed = prepared.identity, aspects.TO_REUSE
         self._refuse(run_differences(old.manifest, new.manifest, needed))
         differences = compatibility.task_differences(old, new)
-        if any(compatibility.PACKS_AGENT in aspects for aspects in differences.values()):
+        if any(aspects.PACKS_AGENT in differing for differing in differences.values()):
             self._refuse([f"the code of the pack's agent {new.manifest.agent}"])
         self._tasks = compatibility.unchanged_tasks(differences, needed)
         if not prepared.at_hand.containers:

@@ -29,7 +29,7 @@ from .fork.checking import require_replay, require_some_replay
 from .fork.planning import Fork
 from .preparation import Prepared, prepare
 from .reference_check import ReferenceCheck
-from .rescorer import AtHand
+from .rescoring_work import AtHand
 from .run_images import build_images, sandboxes_by_task
 from .sweep.hazard_file import hazards_of
 from .sweep.planning import as_stored, as_surveyed

@@ -53,13 +53,12 @@ def _suite(name: str, run: RunFolder, decision: Decision) -> Element:
         if gate.name == "baseline":
             more += against_baseline(decision)
         _note(_case(suite, f"{name}.gates", gate.name), _TAGS[gate.status], gate.why, more)
-    unfinished = {entry.episode_id: entry for entry in run.plan()}
+    unfinished = {entry.episode_id: episode_title(entry) for entry in run.entries()}
     for result in run.results():
         unfinished.pop(result.episode_id, None)
         _episode(suite, name, result)
-    for entry in unfinished.values():
-        case = _case(suite, name, episode_title(entry))
-        _note(case, "error", "The episode did not finish.")
+    for title in unfinished.values():
+        _note(_case(suite, name, title), "error", "The episode did not finish.")
     for shard in manifest.missing_shards:
         _note(_case(suite, name, f"shard {shard}"), "error", "The shard is missing.")
     SubElement(suite, "system-out").text = _text("\n".join(notices.about_setup(manifest)))

@@ -1,208 +1,33 @@
-"""Whether two runs' tasks, agents and conditions are the same. Nothing else decides that.
-
-The table lists all that can differ. What it needs of a task is worked out from the run's copy of
-its pack, by today's code, so a run of any release is held to the same rule, and only to what it
-recorded. docs/design/identity.md gives the reasons.
-"""
+"""Whether two runs' tasks, agents and conditions are the same. Nothing else decides that."""
 
 import collections
-import enum
 import functools
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any, Self
 
 from orchestrate_scorers.judges import bad_step
 from orchestrator._episode.job import Entry
-from orchestrator._episode.players import REFERENCE
 from orchestrator._episode.results import Result
-from orchestrator._packs import part_digests
-from orchestrator._packs.format.pack_file import Task
 from orchestrator._packs.pack import Pack
-from orchestrator._settings.hosts import names_in
 from orchestrator._world import hashing
 
-from .manifest import Manifest, PromptsStamp
+from .aspects import (
+    OF_RUN,
+    OF_TASK,
+    STARTING_STATE,
+    SYSTEM_PROMPT,
+    TO_REUSE,
+    TOOL_DESCRIPTIONS,
+    UNEXPLAINED,
+    Part,
+    part_of,
+    system_prompt_digest,
+)
+from .manifest import Manifest
 from .reader import RunFolder
 
-
-class Part(enum.Enum):
-    """What an aspect belongs to. The first five are those in which two episodes can differ."""
-
-    PROBLEM = enum.auto()
-    PROMPT = enum.auto()
-    AGENT = enum.auto()
-    CONDITIONS = enum.auto()
-    SCORING = enum.auto()
-    PLAN = enum.auto()
-    """Which episodes a run holds."""
-    MASKING = enum.auto()
-    """What its folder hides. Inspect's logs cannot be masked anew."""
-    SHARD = enum.auto()
-    NOTE = enum.auto()
-    """Worth naming beside a comparison."""
-
-
-# Scoring is in none of these: the older side is scored again from its evidence.
-TO_COMPARE = frozenset({Part.PROBLEM})
-TO_REUSE = TO_COMPARE | {Part.PROMPT, Part.AGENT, Part.CONDITIONS}
-TO_MERGE = TO_REUSE | {Part.PLAN, Part.MASKING}
-TO_RESUME = TO_MERGE | {Part.SHARD}
-
-
-@dataclass(frozen=True)
-class _OfRun:
-    """An aspect that the manifest records."""
-
-    name: str
-    part: Part
-    value: Callable[[Manifest], Any]
-    optional: bool = False
-    """It counts only where both runs recorded it."""
-
-
-@dataclass(frozen=True)
-class _OfTask:
-    """An aspect that the pack gives each task."""
-
-    name: str
-    part: Part
-    value: Callable[[Pack, Task, str], Any]
-    """Of the pack, the task and the agent's name."""
-
-
-class _Shown(_OfTask):
-    """One that the agent was shown, so that an episode says nothing of a task in which it differs."""
-
-
-def _models(role: str) -> Callable[[Manifest], Any]:
-    # Each machine may reach the same model at another address.
-    return lambda manifest: {
-        key: {"name": model.requested, **model.settings, "base_url": None}
-        for key, model in manifest.models.items()
-        if key.partition(":")[0] == role
-    }
-
-
-def _agent(manifest: Manifest) -> Any:
-    # A file is the same agent wherever it lies.
-    name = Path(manifest.agent).name if manifest.agent_digest else manifest.agent
-    return {"name": name, "digest": manifest.agent_digest}
-
-
-def _fork(manifest: Manifest) -> str:
-    if not (point := manifest.fork):
-        return "whole episodes"
-    return f"from step {point.step} of record {point.digest[:12]} ({point.episode_id})"
-
-
-def _system_prompt(manifest: Manifest) -> str | None:
-    stamp = (manifest.prompts or PromptsStamp()).system_prompt
-    return stamp.digest if stamp else None
-
-
-def _tool_descriptions(manifest: Manifest) -> dict[str, str]:
-    stamps = (manifest.prompts or PromptsStamp()).tool_descriptions
-    return {name: stamp.digest for name, stamp in stamps.items()}
-
-
-def _sweep_flags(manifest: Manifest) -> dict[str, Any] | None:
-    if not (sweep := manifest.sweep):
-        return None
-    return {
-        "--faults": sweep.faults,
-        "--hazards": sweep.hazards,
-        "--sample": sweep.sample,
-        "--routes-from": sweep.routes_from,
-        "hazards digest": sweep.hazards_digest,
-    }
-
-
-def _fields(*names: str) -> Callable[[Pack, Task, str], Any]:
-    return lambda _, task, __: task.model_dump(include=set(names), exclude_defaults=True)
-
-
-def _tools(pack: Pack, *_: object) -> Any:
-    return {name: [tool.description, tool.parameters] for name, tool in pack.tools.items()}
-
-
-STARTING_STATE, WORLD, REWARD_SCRIPT = "starting state", "world", "reward script"
-INSTRUCTIONS, CRITERIA, PACKS_AGENT = "instructions", "criteria", "agent's code"
-TOOLS = "tools' descriptions"
-_SYSTEM_PROMPT, _TOOL_DESCRIPTIONS = "--system-prompt", "--tool-descriptions"
 _HOW_TO_IGNORE = ". If it is no part of the agent, name it in a .gitignore"
-LOST_VALUES = "a scorer that needs a masked value"
-UNTOLD_CRITERIA = "instructions and criteria together"
-"""These two are found only in scoring again. A task with one is left out, as another problem would be."""
-_UNEXPLAINED = "task"
-"""An episode's task is not the one that its pack gives today, and nothing says how it differs."""
-
-# fmt: off
-_TABLE: tuple[_OfRun | _OfTask, ...] = (
-    _OfRun("pack name",     Part.PROBLEM, lambda m: m.pack.name),
-    _OfRun("fork",          Part.PROBLEM, _fork),
-    _OfRun("kind of run",   Part.PROBLEM, lambda m: "a sweep" if m.sweep else "no sweep"),
-    _Shown(STARTING_STATE,  Part.PROBLEM, lambda pack, task, _: pack.first_hash(task)),
-    _Shown("workspace",     Part.PROBLEM, lambda pack, task, _: part_digests.of_workspace(pack, task)),
-    _Shown("goal",          Part.PROBLEM, lambda _, task, __: None if task.user else task.goal),
-    _Shown("user",          Part.PROBLEM, _fields("user")),
-    _Shown("now",           Part.PROBLEM, _fields("now")),
-    _Shown("faults",        Part.PROBLEM, _fields("faults")),
-    _OfTask(WORLD,          Part.PROBLEM, lambda pack, *_: pack.behaviour_digest),
-    # It ran in the agent's container, so no evidence can answer another.
-    _OfTask(REWARD_SCRIPT,  Part.PROBLEM, lambda pack, task, _: part_digests.of_reward(pack, task)),
-    _OfTask(_UNEXPLAINED,   Part.PROBLEM, lambda *_: None),
-
-    _Shown(INSTRUCTIONS,    Part.PROMPT, lambda pack, task, _: pack.instructions(task)),
-    _OfTask(TOOLS,          Part.PROMPT, _tools),
-    _OfRun(_SYSTEM_PROMPT,  Part.PROMPT, _system_prompt),
-    _OfRun(_TOOL_DESCRIPTIONS, Part.PROMPT, _tool_descriptions),
-
-    _OfRun("agent",         Part.AGENT, _agent),
-    _OfRun("agent files",   Part.AGENT, lambda m: m.agent_files, optional=True),
-    _OfRun("agent version", Part.AGENT, lambda m: m.agent_versions or None, optional=True),
-    _OfRun("models",        Part.AGENT, _models("agent")),
-    _OfTask(PACKS_AGENT,    Part.AGENT, lambda pack, _, agent: pack.agent_digest(agent)),
-    _OfTask("reference",    Part.AGENT, lambda pack, task, agent:
-                                        agent == REFERENCE and _fields("reference")(pack, task, agent)),
-
-    _OfRun("seed",          Part.CONDITIONS, lambda m: m.seed),
-    _OfRun("limit flags",   Part.CONDITIONS, lambda m: m.limit_flags),
-    _OfRun("runtime",       Part.CONDITIONS, lambda m: m.runtime),
-    _OfRun("base image",    Part.CONDITIONS, lambda m: m.base_image, optional=True),
-    _OfRun("--oci-runtime", Part.CONDITIONS, lambda m: m.oci_runtime),
-    _OfRun("--allow-host",  Part.CONDITIONS, lambda m: names_in(m.allow_host)),
-    _OfRun("--allow-verifier-host", Part.CONDITIONS, lambda m: names_in(m.allow_verifier_host)),
-    _OfRun("models",        Part.CONDITIONS, _models("user")),
-    _OfRun("personas",      Part.CONDITIONS, lambda m: m.personas),
-    _OfTask("limits",       Part.CONDITIONS, _fields("limits")),
-    _OfTask("sandbox",      Part.CONDITIONS, lambda pack, task, _: part_digests.of_sandbox(pack, task)),
-
-    _OfRun("scorers",       Part.SCORING, lambda m: {n: s.version for n, s in m.scorers.items()}),
-    _OfTask(CRITERIA,       Part.SCORING, lambda pack, task, _: part_digests.of_criteria(pack, task)),
-    _OfRun("models",        Part.SCORING, _models("judge")),
-    # Any of a pack's files may be its criteria, or be read by its scorers.
-    _OfRun("pack",          Part.SCORING, lambda m: m.pack.model_dump(exclude={"name"})),
-
-    _OfRun("trials",        Part.PLAN, lambda m: m.trials),
-    _OfRun("selection",     Part.PLAN, lambda m: vars(m.selection)),
-    _OfRun("sweep",         Part.PLAN, _sweep_flags, optional=True),
-    _OfRun("variants digest", Part.PLAN, lambda m: (m.sweep and m.sweep.digest) or None, optional=True),
-    _OfTask("sensitive",    Part.MASKING, lambda pack, *_: sorted(pack.file.sensitive)),
-    _OfRun("shard",         Part.SHARD, lambda m: m.shard and "{}/{}".format(*m.shard)),
-
-    _OfRun("prices",        Part.NOTE, lambda m: {name: price.model_dump(exclude={"source"})
-                                                  for name, price in m.prices.items()}),
-    _OfRun("simulators",    Part.NOTE, lambda m: m.simulators),
-    _OfRun("limits",        Part.NOTE, lambda m: m.limits),
-)
-# fmt: on
-_OF_RUN = [aspect for aspect in _TABLE if isinstance(aspect, _OfRun)]
-_OF_TASK = {aspect.name: aspect for aspect in _TABLE if isinstance(aspect, _OfTask)}
-
-OPTIONAL = tuple(aspect.value for aspect in _OF_RUN if aspect.optional)
-VOIDS_EVIDENCE = tuple(name for name, aspect in _OF_TASK.items() if isinstance(aspect, _Shown))
 
 Fingerprints = dict[str, str]
 """A digest for each aspect of a task."""
@@ -240,7 +65,7 @@ class Identity:
 
     @classmethod
     def of_stored(cls, run: RunFolder) -> Self:
-        return cls(run.manifest, run.pack, run.plan, run.results)
+        return cls(run.manifest, run.pack, run.entries, run.results)
 
     @classmethod
     def of_planned(cls, manifest: Manifest, pack: Pack, plan: list[Entry]) -> Self:
@@ -276,7 +101,7 @@ class Identity:
             task, agent = self.pack.tasks(seed).get(task_id), self.manifest.agent
             self._fingerprints[task_id, seed] = {
                 name: hashing.digest(aspect.value(self.pack, task, agent))
-                for name, aspect in _OF_TASK.items()
+                for name, aspect in OF_TASK.items()
                 if task
             }
         return self._fingerprints[task_id, seed]
@@ -294,7 +119,7 @@ def run_differences(one: Manifest, other: Manifest, parts: Collection[Part]) -> 
     one, other = (Manifest.model_validate_json(m.model_dump_json()) for m in (one, other))
     _drop_prompt_files(one, other)
     found = []
-    for aspect in _OF_RUN:
+    for aspect in OF_RUN:
         values = aspect.value(one), aspect.value(other)
         if aspect.part in parts and not (aspect.optional and None in values):
             found += _between(aspect.name, *values)
@@ -317,9 +142,9 @@ def task_differences(old: Identity, new: Identity) -> TaskDifferences:
             )
         as_recorded = _is_as_recorded(old, task_id) and _is_as_recorded(new, task_id)
         if not as_recorded and ones.digests != others.digests:
-            found[task_id].add(_UNEXPLAINED)
+            found[task_id].add(UNEXPLAINED)
         if old.manifest.agent != new.manifest.agent:  # That is named already.
-            found[task_id] -= {name for name in _OF_TASK if _part_of(name) is Part.AGENT}
+            found[task_id] -= {name for name in OF_TASK if part_of(name) is Part.AGENT}
     return found
 
 
@@ -337,7 +162,7 @@ def recorded_task_differences(old: Identity, new: Identity) -> TaskDifferences:
         else:
             pairs = [(set().union(*ones.digests.values()), set().union(*others.digests.values()))]
         if any(one and other and one != other for one, other in pairs):
-            found[task_id].add(_UNEXPLAINED)
+            found[task_id].add(UNEXPLAINED)
     return found
 
 
@@ -357,7 +182,7 @@ def unchanged_tasks(differences: TaskDifferences, parts: Collection[Part]) -> se
     return {
         task_id
         for task_id, aspects in differences.items()
-        if not any(_part_of(aspect) in parts for aspect in aspects)
+        if not any(part_of(aspect) in parts for aspect in aspects)
     }
 
 
@@ -366,7 +191,7 @@ def described(differences: TaskDifferences, parts: Collection[Part]) -> list[str
     tasks = collections.defaultdict(list)
     for task_id, aspects in sorted(differences.items()):
         for aspect in sorted(aspects):
-            if _part_of(aspect) in parts:
+            if part_of(aspect) in parts:
                 tasks[aspect].append(task_id)
     lines = []
     for aspect, names in tasks.items():
@@ -380,16 +205,16 @@ def played_as(result: Result, old: Identity, new: Identity) -> Fingerprints:
     place = result.task_id, result.seed
     played = old.fingerprints(*place) | {STARTING_STATE: hashing.digest(result.initial_state_hash)}
     if result.task_digest not in (old.task_digest(*place), new.task_digest(*place)):
-        played[_UNEXPLAINED] = result.task_digest
+        played[UNEXPLAINED] = result.task_digest
     given = new.fingerprints(*place)
     played |= result.played_as
-    of_play = {name: digest for name, digest in played.items() if _part_of(name) in TO_REUSE}
+    of_play = {name: digest for name, digest in played.items() if part_of(name) in TO_REUSE}
     return {name: digest for name, digest in of_play.items() if given.get(name) != digest}
 
 
 def same_system_prompt(old: Manifest, new: Manifest) -> bool:
     """As far as `--system-prompt` goes."""
-    return _system_prompt(old) == _system_prompt(new)
+    return system_prompt_digest(old) == system_prompt_digest(new)
 
 
 def setup_differences(old: Manifest, new: Manifest) -> list[str]:
@@ -414,11 +239,6 @@ def _drop_prompt_files(*manifests: Manifest) -> None:
     for manifest in manifests:
         for name in names:
             (manifest.agent_files or {}).pop(name, None)
-
-
-def _part_of(aspect: str) -> Part:
-    # A later release may have recorded one that this does not know.
-    return _OF_TASK[aspect].part if aspect in _OF_TASK else Part.PROBLEM
 
 
 def _is_as_recorded(run: Identity, task_id: str) -> bool:
@@ -450,7 +270,7 @@ def _between(name: str, old: Any, new: Any) -> list[str]:
         return []
     if name.startswith("agent files"):
         return [f"{name}: changed{_HOW_TO_IGNORE}"]
-    if name.startswith((_SYSTEM_PROMPT, _TOOL_DESCRIPTIONS)):
+    if name.startswith((SYSTEM_PROMPT, TOOL_DESCRIPTIONS)):
         if old and new:
             return [f"{name}: its text changed"]
         return [f"{name}: given, against not given" if old else f"{name}: not given, against given"]

@@ -1,6 +1,5 @@
 """Reads a run folder, the one source of truth. docs/reference/run-folder.md describes it."""
 
-import dataclasses
 import hashlib
 import json
 import re
@@ -24,8 +23,6 @@ from orchestrator._errors import InputError, suggest
 from orchestrator._packs.folder import PACK_FILE
 from orchestrator._packs.pack import Pack
 from orchestrator._packs.states import HashedState, overlaid
-from orchestrator._redaction.activity import with_texts
-from orchestrator._redaction.connections import with_changed_texts
 from orchestrator._redaction.masking import Masker
 from orchestrator._redaction.tokens import TOKEN
 
@@ -33,7 +30,8 @@ from .activity_file import ACTIVITY, activity_line, read_activity
 from .connections_file import CONNECTIONS, read_connections
 from .kept_figures import KEPT_FIGURES, read_figures
 from .manifest import FORMAT_VERSION, Manifest
-from .stored_json import M, damaged, read_json, read_lines, read_placed_lines
+from .stored_json import damaged, read_json, read_lines, read_placed_lines
+from .unmasking import unmasked
 
 MANIFEST, RESULTS, SUMMARY = "manifest.json", "results.jsonl", "summary.json"
 TRACE, EVIDENCE, ATTEMPTS = "trace.jsonl", "evidence.json", "attempts.jsonl"
@@ -76,13 +74,18 @@ class RunFolder:
         return Pack(file.parent, limits=limits)
 
     def plan(self) -> list[Entry]:
-        planned = self.manifest.planned
-        plan = list(read_lines(self.path / PLAN, Entry))
-        if len({entry.episode_id for entry in plan}) < len(plan):
-            raise damaged(self.path / PLAN, "an episode is there twice")
-        if len(plan) < planned and not self.manifest.missing_shards:
-            raise damaged(self.path / PLAN, f"it lists {len(plan)} of {planned} episodes")
-        return plan
+        return list(self.entries())
+
+    def entries(self) -> Iterator[Entry]:
+        """The plan, for a caller that need not hold it."""
+        planned, seen = self.manifest.planned, set[str]()
+        for entry in read_lines(self.path / PLAN, Entry):
+            if entry.episode_id in seen:
+                raise damaged(self.path / PLAN, "an episode is there twice")
+            seen.add(entry.episode_id)
+            yield entry
+        if len(seen) < planned and not self.manifest.missing_shards:
+            raise damaged(self.path / PLAN, f"it lists {len(seen)} of {planned} episodes")
 
     @cached_property
     def tasks(self) -> dict[tuple[int, str], dict[str, Any]]:
@@ -99,7 +102,7 @@ class RunFolder:
 
         `pack` is the run's own copy.
         """
-        plan = {entry.episode_id: (entry.task_id, entry.seed) for entry in self.plan()}
+        plan = {entry.episode_id: (entry.task_id, entry.seed) for entry in self.entries()}
         for task_id, seed in set(plan.values()):
             if task_id not in pack.tasks(seed):
                 raise damaged(self.path / PLAN, f"the run's pack has no task '{task_id}'")
@@ -308,33 +311,7 @@ class RunFolder:
         """
         if (stored := self.stored_evidence(result.episode_id)) is None:
             return None
-        evidence, restored = self._evidence(result, stored), masker.unmasked
-
-        def unmasked(part: M) -> M:
-            if "[masked:" not in part.model_dump_json():
-                return part
-            return type(part)(**restored(part.model_dump()))
-
-        def state(own: StoredState, masked: WorldState) -> Any:
-            for shared in known:
-                if shared.hash == own.shared:
-                    return overlaid(shared.collections, unmasked(own).records)
-            return restored(masked)
-
-        return dataclasses.replace(
-            evidence,
-            trace=list(map(unmasked, evidence.trace)),
-            conversation=list(map(unmasked, evidence.conversation)),
-            first_state=state(stored.first_state, evidence.first_state),
-            last_state=state(stored.last_state, evidence.last_state),
-            first_files=_unmasked_files(evidence.first_files, restored),
-            last_files=_unmasked_files(evidence.last_files, restored),
-            observations=list(map(unmasked, evidence.observations)),
-            service_logs={name: restored(log) for name, log in evidence.service_logs.items()},
-            connections=with_changed_texts(evidence.connections, lambda text: str(restored(text))),
-            activity=evidence.activity
-            and with_texts(evidence.activity, lambda text: str(restored(text))),
-        )
+        return unmasked(self._evidence(result, stored), stored, masker, known)
 
     def whole_episode(self, result: Result) -> dict[str, Any]:
         stored_evidence, activity = self.stored_evidence(result.episode_id), self.activity(result)
@@ -398,16 +375,6 @@ class RunFolder:
             raise damaged(self.blob(sha256), "it no longer has the hash in its name")
         self._sound_blobs.add(sha256)
         return data
-
-
-def _unmasked_files(files: Files | None, restored: Callable[[str], Any]) -> Files | None:
-    def unmasked(file: File) -> File:
-        try:
-            return dataclasses.replace(file, data=str(restored(file.data.decode())).encode())
-        except UnicodeError:
-            return file  # Only text is masked.
-
-    return files and {str(restored(path)): unmasked(file) for path, file in files.items()}
 
 
 class _Versioned(BaseModel):

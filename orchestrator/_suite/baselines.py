@@ -6,7 +6,7 @@ from orchestrator._analysis.gates import Gate
 from orchestrator._errors import InputError
 from orchestrator._eval.baseline import baseline_differences, pairs_any, require_whole_run
 from orchestrator._eval.preparation import Prepared
-from orchestrator._store import compatibility
+from orchestrator._store import aspects, compatibility
 from orchestrator._store.reader import RunFolder
 
 from .history import History, Record
@@ -47,6 +47,6 @@ def _chosen(which: str, earlier: list[Record], name: str) -> Record:
 def _require_shared_task(baseline: RunFolder, night: str, prepared: Prepared) -> None:
     differences = baseline_differences(baseline, prepared.identity, prepared.at_hand)
     if not pairs_any(differences):
-        changed = compatibility.described(differences, compatibility.TO_COMPARE)
+        changed = compatibility.described(differences, aspects.TO_COMPARE)
         how = "; ".join(changed) or "it played other tasks"
         raise InputError(f"No task is as it was on the night {night} ({how}).")

@@ -13,7 +13,7 @@ from orchestrator._errors import InputError
 from orchestrator._eval.agent_files import run_differences
 from orchestrator._eval.preparation import prepare
 from orchestrator._settings.checking import settings_of
-from orchestrator._store.compatibility import TO_RESUME
+from orchestrator._store.aspects import TO_RESUME
 from orchestrator._suite.file import read_suite
 from orchestrator._suite.names import run_name
 from tests.support.packs import write_pack

@@ -11,7 +11,7 @@ from rich.console import Console
 from orchestrator._analysis.summary import summarise
 from orchestrator._errors import InputError
 from orchestrator._eval.gating import check_stored, decide
-from orchestrator._eval.rescorer import AtHand
+from orchestrator._eval.rescoring_work import AtHand
 from orchestrator._report.gates_view import print_decision
 from orchestrator._report.junit import run_junit
 from orchestrator._report.markdown import run_markdown

@@ -6,7 +6,7 @@ from scipy.stats import binomtest
 from orchestrator import InputError
 from orchestrator._analysis.summary import summarise
 from orchestrator._eval import gating
-from orchestrator._eval.rescorer import AtHand
+from orchestrator._eval.rescoring_work import AtHand
 from orchestrator._packs.pack import Pack
 from orchestrator._report import compare_view, figures_view
 from orchestrator._settings import Gates

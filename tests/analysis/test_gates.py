@@ -9,7 +9,7 @@ from orchestrator._errors import InputError
 from orchestrator._eval.baseline import check_before_merge, check_before_run
 from orchestrator._eval.gating import decide
 from orchestrator._eval.preparation import prepare
-from orchestrator._eval.rescorer import AtHand
+from orchestrator._eval.rescoring_work import AtHand
 from orchestrator._report.junit import run_junit
 from orchestrator._report.markdown import run_markdown
 from orchestrator._settings import Gates

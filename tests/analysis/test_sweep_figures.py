@@ -8,7 +8,7 @@ from orchestrator._analysis.statistics import Unit, paired_interval
 from orchestrator._analysis.summary import summarise
 from orchestrator._errors import InputError
 from orchestrator._eval.gating import check_stored, decide
-from orchestrator._eval.rescorer import AtHand
+from orchestrator._eval.rescoring_work import AtHand
 from orchestrator._report.markdown import run_markdown
 from orchestrator._settings import Gates
 from orchestrator._store.reader import RunFolder

@@ -12,7 +12,7 @@ from orchestrator._eval.merge import merge
 from orchestrator._eval.preparation import prepare
 from orchestrator._packs.pack import Pack
 from orchestrator._settings.checking import settings_of
-from orchestrator._store.compatibility import TO_MERGE, TO_RESUME, TO_REUSE
+from orchestrator._store.aspects import TO_MERGE, TO_RESUME, TO_REUSE
 from orchestrator._store.reader import RunFolder
 from orchestrator._store.writer import RunWriter
 from tests.support.cli import orchestrate, read, results

@@ -4,7 +4,7 @@ import json
 
 from orchestrator._analysis import compare as comparing
 from orchestrator._eval import pairing
-from orchestrator._eval.rescorer import AtHand
+from orchestrator._eval.rescoring_work import AtHand
 
 from .cli import write_lines
 

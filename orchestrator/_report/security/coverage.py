@@ -37,7 +37,7 @@ class Coverage:
         self._manifest = run.manifest
         self.planned, self.met = collections.Counter[Group](), collections.Counter[Group]()
         self.task_ids: set[str] = set()
-        for entry in run.plan():
+        for entry in run.entries():
             self.task_ids.add(entry.task_id)
             if entry.variant:
                 self.planned.update(_groups(entry.variant))
