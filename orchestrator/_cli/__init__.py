@@ -1,5 +1,6 @@
 """The `orchestrate` command. Commands import what they need when they run, to start quickly."""
 
+import contextlib
 import gc
 import os
 import signal
@@ -83,20 +84,33 @@ def _start(
         False, "--version", callback=_print_version, is_eager=True, help="Print the version."
     ),
 ) -> None:
-    from orchestrator._files.env_file import load_env_file
-
-    load_env_file()
-    _allow_many_open_files()
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    _on_hangup(context.invoked_subcommand)
-    if context.invoked_subcommand in ("eval", "fork"):
-        from orchestrator._eval.workers.child import spare_child
-
-        context.with_resource(spare_child())
-
     from orchestrator import _logs
 
+    _set_up_process()
     _logs.configure()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    _on_hangup(context.invoked_subcommand)
+
+
+def _set_up_process() -> None:
+    """All that a worker inherits."""
+    import dotenv
+
+    if dotenv.find_dotenv(usecwd=True):  # Only then, as our reader of files is slow to import.
+        from orchestrator._files.env_file import load_env_file
+
+        load_env_file()
+    _allow_many_open_files()
+
+
+def _early_worker() -> contextlib.AbstractContextManager[None]:
+    """A short run mostly waits for its worker's imports, so that starts before the flags are read."""
+    if sys.argv[1:2] not in (["eval"], ["fork"]):
+        return contextlib.nullcontext()
+    from orchestrator._eval.workers.child import spare_child
+
+    _set_up_process()
+    return spare_child()
 
 
 def _on_hangup(command: str | None) -> None:
@@ -111,7 +125,6 @@ def _on_hangup(command: str | None) -> None:
 
 def _allow_many_open_files() -> None:
     """An episode in flight holds several, and the usual soft limit is 1,024 or less."""
-    import contextlib
     import resource
 
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
@@ -125,7 +138,8 @@ def main() -> None:
     protect_streams()
     collect_rarely()
     try:
-        app()
+        with _early_worker():
+            app()
     except OrchestrateError as error:
         _fail(str(error), error.exit_code)
     except OSError as error:

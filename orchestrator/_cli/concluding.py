@@ -1,5 +1,6 @@
 """The last thing that a command which makes a run does: show it, and write its files."""
 
+import importlib
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,6 +12,12 @@ if TYPE_CHECKING:
     from orchestrator._analysis.gates import Decision
     from orchestrator._analysis.summary import Summary
     from orchestrator._report.next_step import Step
+
+
+def load_views() -> None:
+    """Imports the slowest of what `conclude` needs."""
+    for name in ("run_files", "summary_view"):
+        importlib.import_module(f"orchestrator._report.{name}")
 
 
 def conclude(

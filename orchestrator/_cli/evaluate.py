@@ -8,7 +8,7 @@ from typer import Exit
 from orchestrator._settings import Settings
 
 from . import options
-from .concluding import conclude
+from .concluding import conclude, load_views
 from .flags import with_flags
 
 if TYPE_CHECKING:
@@ -28,6 +28,7 @@ def run_and_conclude(settings: Settings, as_json: bool, fork: "Fork | None" = No
     from orchestrator._report.next_step import to_resume
     from orchestrator._report.progress import ProgressDisplay
 
+    load_views()  # Now, while the worker is still loading, and not when the user waits for them.
     with contextlib.closing(ProgressDisplay()) as progress:
         outcome = run_eval(settings, progress, fork)
     decision = outcome.decide(settings.gates)

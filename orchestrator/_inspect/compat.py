@@ -303,13 +303,18 @@ def _replaced(module: types.ModuleType, **values: Any) -> Iterator[None]:
         vars(module).update(before)
 
 
-def defer_interactive_parts() -> None:
-    """Call it before importing Inspect, in a process with no terminal.
+def import_quickly() -> None:
+    """Imports Inspect, in a process with no terminal.
 
     Every eval would load the full-screen display and the server for editors, in over a second.
     """
+    from pydantic._internal import _fields
+
     _defer("inspect_ai._display.textual.display", TextualDisplay=type("TextualDisplay", (), {}))
     _defer(_EDITOR_SERVER, acp_server=_editor_server)
+    # To make help for a command of Inspect's, pydantic would look for the source of every module.
+    with _replaced(_fields, extract_docstrings_from_cls=lambda *_, **__: {}):
+        importlib.import_module("inspect_ai")
 
 
 _EDITOR_SERVER = "inspect_ai.agent._acp.server"

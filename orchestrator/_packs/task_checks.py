@@ -194,6 +194,8 @@ def _check_call(
 def _check_names(
     pack: PackContents, tool: str, names: list[str], entry: Document, at: Place
 ) -> None:
+    if tool in pack.tools and all(n in pack.tools[tool].parameters["properties"] for n in names):
+        return
     traced = {name: list(spec.parameters["properties"]) for name, spec in pack.tools.items()}
     if pack.file.shell:
         traced.setdefault("dns", []).append("name")

@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Any, Literal
 
-import jsonref
 from pydantic import AliasChoices, BaseModel, Field, TypeAdapter, model_validator
 
 from orchestrator._files import Document, read_document
@@ -59,6 +58,8 @@ def read_tools(path: Path) -> dict[str, ToolSpec]:
 
 
 def _parameters(written: dict[str, Any], document: Document) -> dict[str, Any]:
+    import jsonref  # It loads an HTTP client, which most packs should not wait for.
+
     try:
         linked = jsonref.replace_refs(written, loader=_no_loader, merge_props=True, proxies=False)
         if not isinstance(linked, dict):

@@ -265,7 +265,7 @@ _A_WORKERS_EVAL = """
 import sys
 from orchestrator._inspect import compat
 
-compat.defer_interactive_parts()
+compat.import_quickly()
 import inspect_ai
 from inspect_ai.dataset import Sample
 

@@ -5,15 +5,15 @@ import gc
 from collections.abc import Iterator
 
 from orchestrator._collector import collect_rarely
-from orchestrator._inspect.compat import defer_interactive_parts
+from orchestrator._inspect.compat import import_quickly
 
 
 @contextlib.contextmanager
 def quick_start() -> Iterator[None]:
-    """Import Inspect inside this."""
+    """Imports Inspect. Import whatever else is slow inside this."""
     gc.disable()
-    defer_interactive_parts()
     try:
+        import_quickly()
         yield
     finally:
         gc.freeze()
