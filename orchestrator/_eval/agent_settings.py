@@ -113,12 +113,13 @@ def _for_container(
         if name in layout.reads:
             raise
         return SettingsFile(data=data, executable=is_executable)
-    if "\0" in text:
+    is_parsed = "/" not in name and path.suffix in _PARSED
+    if "\0" in text and not is_parsed:
         return SettingsFile(data=data, executable=is_executable)
-    if "/" not in name and path.suffix in _PARSED:
+    if is_parsed:
         text = _without_credentials(path, text)
     text = _with_paths_moved(text, folder, layout, names)
-    if "/" not in name and path.suffix in _PARSED:
+    if is_parsed:
         _warn_of_absent_scripts(path, text, layout)
     return SettingsFile(data=text.encode(), executable=is_executable or text.startswith("#!"))
 

@@ -20,6 +20,7 @@ _DECIMAL_COMMA = re.compile(r"-?(?:0,\d+|[1-9]\d*,(?:\d{1,2}|\d{4,}))")
 _GROUPED = re.compile(r"-?[1-9]\d{0,2}(?:[,.'’ \xa0\u202f]\d{3})+(?:[,.]\d+)?")
 _KEY = re.compile(r"[a-z_]+:\s")
 _OPERATOR = re.compile(r'\{\s*"?\$')
+_SHORTENED = re.compile(r"-?\d(?:[.,]\d+)?E\+\d{2,3}")
 _POINT = re.compile(r"-?\d+\.\d+")
 
 
@@ -118,6 +119,12 @@ def _structure(text: str) -> Any:
 
 
 def _scalar(text: str, delimiter: str) -> Any:
+    if _SHORTENED.fullmatch(text):
+        raise BadSyntax(
+            1,
+            f"{text[:40]} is how a spreadsheet shortens a long number, which may have lost digits. "
+            "Format the column as text, and type the number out.",
+        )
     if delimiter != "," and _DECIMAL_COMMA.fullmatch(text):
         return float(text.replace(",", "."))
     # Where cells end with a semicolon, a point may well mark thousands.

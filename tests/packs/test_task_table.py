@@ -94,6 +94,8 @@ BROKEN = [
     (f"{HEAD}\na,x,[1", "row 2, column C (criteria.communicate)", "brackets"),
     (f'{HEAD}\na,x,"1,299"', "row 2, column C (criteria.communicate)", "thousands"),
     ("id;goal;criteria.communicate\na;x;1.299", "row 2, column C", "thousands"),
+    (f"{HEAD}\na,x,1.23457E+11", "row 2, column C", "lost digits"),
+    (f"{HEAD}\na,x,1E+11", "row 2, column C", "lost digits"),
     (f"{HEAD}\na,x, y,1", "row 2, column D", "put quotes round"),
     (f'{HEAD}\na,x,1\nb,"y,1\nc,z,1', "row 3", "quotes do not close"),
     (f"{HEAD},Goal\n", "row 1, column D (Goal)", "Keep one"),

@@ -84,7 +84,7 @@ def _stripped(entry: HarEntry, stripper: Stripper) -> HarEntry:
     sent = posted.text or urlencode([(pair.name, pair.value) for pair in posted.params])
     if posted.mimeType.lower().startswith("multipart/"):
         sent = ""  # Its boundary differs each time, so it could never match.
-    origin, rest = re.split(r"(?<=\w)/", request.url, maxsplit=1)
+    origin, rest = re.split(r"(?<=[^:/])/", request.url, maxsplit=1)
     url = f"{origin}/{stripper.text(rest)}"
     headers = []
     for header in response.headers:

@@ -8,6 +8,8 @@ from orchestrator._errors import InputError
 from orchestrator._files import read_text
 
 _TOKEN = re.compile(r"\*\*/?|\[\^?(?:\\.|[^\]\\])+\]|\\.|.")
+_PLAIN_IN_A_SET = re.compile(r"\\.|[\[&~|]|(?<=-)-")
+"""Python warns of these, as it may give them a meaning that Docker does not."""
 
 
 class IgnoreRules:
@@ -41,7 +43,7 @@ def _compiled(pattern: str) -> re.Pattern[str]:
             is_suffix = index == 0 and token == "**" and not re.search(r"[*?\[\\]", pattern[2:])
             parts.append(".*" if is_last or is_suffix else "(.*/)?")
         elif token.startswith("["):
-            parts.append(token)
+            parts.append("[" + _PLAIN_IN_A_SET.sub(lambda found: "\\" + found[0][-1], token[1:]))
         else:
             parts.append({"*": "[^/]*", "?": "[^/]"}.get(token) or re.escape(token[-1]))
     if "[" in tokens:

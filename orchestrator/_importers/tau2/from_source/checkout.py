@@ -4,13 +4,13 @@ import hashlib
 import importlib.metadata
 import os
 import re
-import tomllib
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+
+from pydantic import BaseModel, Field, TypeAdapter
 
 from orchestrator._errors import InputError
-from orchestrator._files import read_text
+from orchestrator._files import read_document, read_text
 
 _SHAPING = (
     "__init__.py",
@@ -31,6 +31,19 @@ _TESTED_DOMAINS = {
     "telecom": ("68b541e6e5a1ce18", "a5b24740149e29e2"),
 }
 TESTED_VERSIONS = " and ".join(" ".join(names) for names in _TESTED.values())
+
+
+class _Project(BaseModel):
+    """The name, version and requirements that a copy declares."""
+
+    name: str = "tau2"
+    version: str = ""
+    dependencies: list[str] = []
+    extras: dict[str, list[str]] = Field(default={}, alias="optional-dependencies")
+
+
+class _ProjectFile(BaseModel):
+    project: _Project = _Project()
 
 
 class Checkout:
@@ -84,31 +97,27 @@ class Checkout:
         return found
 
     @cached_property
-    def _project(self) -> dict[str, Any]:
-        """The name, version and requirements that it declares."""
+    def _project(self) -> _Project:
         for one in self._distributions:
             if "tau2" in one.name.lower():
                 name = one.name.replace("_", "-")
-                return {"name": name, "version": one.version, "dependencies": one.requires or []}
+                return _Project(name=name, version=one.version, dependencies=one.requires or [])
         if (file := self.top / "pyproject.toml").is_file():
-            try:
-                return dict(tomllib.loads(read_text(file)).get("project", {}))
-            except tomllib.TOMLDecodeError as error:
-                raise InputError(f"{file}: {error}. Correct it.") from None
-        return {}
+            return read_document(file, ".toml").read_as(TypeAdapter(_ProjectFile)).project
+        return _Project()
 
     @property
     def requirements(self) -> list[str]:
-        extras = self._project.get("optional-dependencies", {}).values()
-        declared = [*self._project.get("dependencies", []), *(r for one in extras for r in one)]
+        extras = self._project.extras.values()
+        declared = [*self._project.dependencies, *(line for one in extras for line in one)]
         for file in sorted(self.top.glob("requirements*.txt")):
             declared += [line.partition("#")[0].strip() for line in read_text(file).splitlines()]
         return declared
 
     @cached_property
     def version(self) -> str:
-        if "version" in self._project:
-            return f"{self._project.get('name', 'tau2')} {self._project['version']}"
+        if self._project.version:
+            return f"{self._project.name} {self._project.version}"
         return _TESTED.get(self._digest, ["a tau2 that names no version"])[0]
 
     def is_tested(self, domain: Path) -> bool:
