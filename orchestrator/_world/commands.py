@@ -110,6 +110,7 @@ class _Command:
         self._mark = mark
         self._timed_out = False
         user = spawn.account(command["user"])
+        program = spawn.Program(command, user, mark)
         pipes: list[tuple[int, int]] = []
         try:
             pipes.extend(os.pipe() for _ in range(3))
@@ -121,7 +122,7 @@ class _Command:
         theirs = [pipes[0][0], pipes[1][1], pipes[2][1]]
         if self.pid == 0:
             stderr = theirs[1] if command["merge"] else theirs[2]
-            spawn.exec_as(command, user, [*theirs[:2], stderr], mark, watched)
+            program.run([*theirs[:2], stderr], watched)
         for descriptor in theirs:
             os.close(descriptor)
         self._input = _Input(loop, pipes[0][1], stdin)
@@ -172,8 +173,11 @@ class _Input:
         self._loop = loop
         self._descriptor = descriptor
         self._left = memoryview(data)
-        os.set_blocking(descriptor, False)
-        loop.watch(descriptor, self._feed, writing=True)
+        if data:
+            os.set_blocking(descriptor, False)
+            loop.watch(descriptor, self._feed, writing=True)
+        else:
+            self.close()
 
     def _feed(self) -> None:
         try:
@@ -207,13 +211,14 @@ class _Output:
     def take(self) -> bytes:
         # A pipe holds at most 1 MiB. What comes after that is a background process's.
         for _ in range(16):
-            self._collect()
+            if not self._collect():
+                break
         kept = bytes(self._kept)
         self._kept = bytearray()
         self._head = self._tail = 0
         return kept
 
-    def _collect(self) -> None:
+    def _collect(self) -> bool:
         chunk = None
         if self._descriptor >= 0:
             chunk = _read(self._descriptor)
@@ -225,6 +230,7 @@ class _Output:
         if (excess := len(self._kept) - self._head - self._tail) > 0:
             del self._kept[self._head : self._head + excess]
             self.omitted += excess
+        return bool(chunk)
 
 
 def _seconds_awake() -> float:

@@ -49,63 +49,68 @@ def _looked_up(user: str) -> Account:
     return entry.pw_uid, gid, os.getgrouplist(entry.pw_name, gid), entry.pw_dir
 
 
-def exec_as(
-    command: dict[str, Any],
-    user: Account,
-    streams: list[int],
-    mark: int,
-    watched: WatchedCommand | None,
-) -> NoReturn:
-    """In the forked child. `mark` is a group that it and its descendants cannot shed."""
-    status = 126
-    try:
-        for target, source in enumerate(streams):
-            os.dup2(source, target)
-        os.setsid()
-        signal.set_wakeup_fd(-1)
-        for number in (signal.SIGPIPE, signal.SIGXFSZ):
-            signal.signal(number, signal.SIG_DFL)
-        # When memory or the processor runs short, the world must outlast the agent's processes.
-        os.write(os.open("/proc/self/oom_score_adj", os.O_WRONLY), b"1000")
-        os.nice(5)
-        _, hard = resource.getrlimit(resource.RLIMIT_DATA)
-        resource.setrlimit(resource.RLIMIT_DATA, (hard, hard))
+class Program:
+    """Works out what it can before the fork, as the child must copy each page that it touches."""
+
+    def __init__(self, command: dict[str, Any], user: Account, mark: int) -> None:
+        """`mark` is a group that it and its descendants cannot shed."""
+        self._uid, self._gid, groups, home = user
+        self._groups = [*groups, mark]
+        self._argv, self._cwd = command["argv"], command["cwd"]
+        self._env = {"HOME": home, **command["env"]}
+        most_data = resource.getrlimit(resource.RLIMIT_DATA)[1]
+        self._limits = [(resource.RLIMIT_DATA, (most_data, most_data))]
         if command["cpu_seconds"]:
-            resource.setrlimit(resource.RLIMIT_CPU, (command["cpu_seconds"],) * 2)
-        if watched:
-            watched.in_child()
-        uid, gid, groups, home = user
-        os.setgroups([*groups, mark])
-        os.setgid(gid)
-        os.setuid(uid)
-        os.umask(0o022)
-        os.chdir(command["cwd"])
-        status = 127
-        file = _program_file(command)
-        if watched:
-            watched.about_to_run(file)
-        os.execve(file, command["argv"], {"HOME": home, **command["env"]})
-    except BaseException as error:
-        if isinstance(error, PermissionError):
-            status = 126
-        os.write(2, f"{command['argv'][0][:200]}: {error}\n".encode(errors="replace"))
-    finally:
-        os._exit(status)
+            self._limits.append((resource.RLIMIT_CPU, (command["cpu_seconds"],) * 2))
+        self._on_path = None
+        if "/" not in (name := self._argv[0]):
+            folders = self._env.get("PATH", os.defpath).split(":")
+            self._on_path = [os.path.join(self._cwd, folder, name) for folder in folders]
 
+    def run(self, streams: list[int], watched: WatchedCommand | None) -> NoReturn:
+        """In the forked child."""
+        status = 126
+        try:
+            for target, source in enumerate(streams):
+                os.dup2(source, target)
+            os.setsid()
+            signal.set_wakeup_fd(-1)
+            for number in (signal.SIGPIPE, signal.SIGXFSZ):
+                signal.signal(number, signal.SIG_DFL)
+            # When memory or the processor runs short, the world must outlast the agent's processes.
+            os.write(os.open("/proc/self/oom_score_adj", os.O_WRONLY), b"1000")
+            os.nice(5)
+            for kind, limit in self._limits:
+                resource.setrlimit(kind, limit)
+            if watched:
+                watched.in_child()
+            os.setgroups(self._groups)
+            os.setgid(self._gid)
+            os.setuid(self._uid)
+            os.umask(0o022)
+            os.chdir(self._cwd)
+            status = 127
+            file = self._file()
+            if watched:
+                watched.about_to_run(file)
+            os.execve(file, self._argv, self._env)
+        except BaseException as error:
+            if isinstance(error, PermissionError):
+                status = 126
+            os.write(2, f"{self._argv[0][:200]}: {error}\n".encode(errors="replace"))
+        finally:
+            os._exit(status)
 
-def _program_file(command: dict[str, Any]) -> str:
-    """`os.execvpe` imports and raises its way along the path, which takes as long as a shell."""
-    name: str = command["argv"][0]
-    if "/" in name:
-        return name
-    code = errno.ENOENT
-    for folder in command["env"].get("PATH", os.defpath).split(":"):
-        file = os.path.join(command["cwd"], folder, name)
-        if os.access(file, os.X_OK) and os.path.isfile(file):
-            return file
-        if os.path.exists(file):
-            code = errno.EACCES
-    raise OSError(code, os.strerror(code), name)
+    def _file(self) -> str:
+        """`os.execvpe` imports and raises its way along the path, which takes as long as a shell."""
+        name: str = self._argv[0]
+        if self._on_path is None:
+            return name
+        for file in self._on_path:
+            if os.access(file, os.X_OK) and os.path.isfile(file):
+                return file
+        code = errno.EACCES if any(map(os.path.exists, self._on_path)) else errno.ENOENT
+        raise OSError(code, os.strerror(code), name)
 
 
 def end_tree(leader: int, mark: int) -> None:
