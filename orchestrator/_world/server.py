@@ -8,7 +8,7 @@ import posix as os  # and so is `os`
 import resource
 import sys
 
-from . import frames
+from . import frames, name_files
 from .json_text import COMPACT, dumps, loads
 from .loop import Loop
 from .session import Session
@@ -221,6 +221,8 @@ def _out_of_time(*_: object) -> None:
 
 def main() -> None:
     gc.disable()
+    if name_files.FLAG in sys.argv:
+        name_files.write()
     # A pack's print() or input() must not touch the channel.
     server = Server(os.dup(0), os.dup(1))
     os.dup2(os.open("/dev/null", os.O_RDONLY), 0)

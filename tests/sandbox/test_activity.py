@@ -7,6 +7,7 @@ import pytest
 
 from orchestrator._sandbox.docker import hardening
 from tests.support.cli import lines, orchestrate
+from tests.support.oci import ISOLATING, settings_for
 from tests.support.shell_packs import (
     FIX,
     bash,
@@ -269,6 +270,19 @@ def test_the_loose_profile_is_watched_and_a_forged_report_is_no_fault_of_ours(tm
     assert events(played["honest"], "exec")[-1].argv == ("id", "-u")
     assert outcome(played["forger"]) == ("container_exhausted", False)
     assert all(event.step != 9 for event in played["forger"].evidence.activity)
+
+
+@pytest.mark.parametrize("runtime", ISOLATING)
+def test_a_loose_container_knows_localhost_and_other_look_ups_count_as_outside(tmp_path, runtime):
+    folder = write_shell_pack(
+        tmp_path, [repair_task()], sandbox={"profile": "loose", "workdir": "/app"}
+    )
+    steps = [bash("getent ahosts localhost"), bash("getent hosts leak.invalid; echo $?")]
+    runner = runners_of(folder, {"asks": steps}, settings_for(runtime))["asks"]
+    known, unknown = outputs(runner)
+    assert "127.0.0.1" in known and unknown.startswith("2")
+    servers = {e.address for e in events(runner, "connect", 2) if e.port == 53}
+    assert servers and not any(address.startswith("127.") for address in servers)
 
 
 def test_commands_that_a_solver_runs_at_once_keep_their_own_steps(tmp_path):

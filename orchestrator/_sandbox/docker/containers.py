@@ -177,6 +177,11 @@ class DockerRuntime:
             config = adjusted(config)
         if spec.sandbox.workdir:
             config["WorkingDir"] = cwd  # The engine creates it.
+        is_gvisor = oci_runtime(self._info, spec.sandbox.oci_runtime).is_gvisor
+        is_alone = not (adjustments or spec.sandbox.network)
+        is_usual = not (is_gvisor or self.engine.is_podman or is_bare(spec.image))
+        if spec.sandbox.profile == "loose" and spec.shell and is_alone and is_usual:
+            config = hardening.without_network_set_up(config)
         has_counts = host_memory.has_counts(self._info, spec)
         if has_counts:
             config = host_memory.with_counts(config, spec)
@@ -187,7 +192,7 @@ class DockerRuntime:
             bare=is_bare(spec.image),
             runs_commands=spec.shell,
             has_counts=has_counts,
-            is_gvisor=oci_runtime(self._info, spec.sandbox.oci_runtime).is_gvisor,
+            is_gvisor=is_gvisor,
         )
 
     async def _image_config(self, image: str) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from orchestrator._errors import EngineError
 from orchestrator._packs.format.sandbox import Sandbox
 from orchestrator._packs.format.services import Service
 from orchestrator._settings import SandboxSettings
+from orchestrator._world import name_files
 
 from .. import payload
 from ..agent_package import PROGRAM_HOME_MB, ProgramSandbox
@@ -172,6 +173,15 @@ def container_config(spec: ContainerSpec, labels: dict[str, str]) -> dict[str, A
         "StdinOnce": True,
         "HostConfig": host,
     }
+
+
+def without_network_set_up(config: dict[str, Any]) -> dict[str, Any]:
+    """The same loose container, whose world writes /etc/hosts in the engine's place.
+
+    Even with no network, Docker takes as long to set one up as to start the container.
+    """
+    entrypoint = [*config["Entrypoint"], name_files.FLAG]
+    return {**config, "NetworkDisabled": True, "Entrypoint": entrypoint}
 
 
 def _scratch_space(spec: ContainerSpec, labels: dict[str, str]) -> dict[str, Any]:

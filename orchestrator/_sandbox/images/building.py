@@ -36,8 +36,12 @@ def build_layer(
     *,
     arguments: Mapping[str, str] | None = None,
     kind: str | None = None,
+    check: Callable[[], None] | None = None,
 ) -> str:
-    """images/RECIPE.Dockerfile on `base`. What `fetch` downloads is left out of the digest."""
+    """images/RECIPE.Dockerfile on `base`. What `fetch` downloads is left out of the digest.
+
+    `check` may raise to prevent the build. It is not called if the image exists.
+    """
     dockerfile = (bundled("images") / f"{recipe}.Dockerfile").read_bytes()
 
     def context(more: Mapping[str, bytes]) -> Files:
@@ -59,6 +63,8 @@ def build_layer(
         inputs += user.encode()
 
     def make(tag: str) -> None:
+        if check:
+            check()
         log.info("Building an image", tag=tag)
         options = BuildOptions(tag, {"BASE": base, **(arguments or {})}, labels, network=network)
         try:

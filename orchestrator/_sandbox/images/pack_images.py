@@ -33,6 +33,10 @@ from .private_python import python_image
 from .sources import source_image
 
 
+class _NoPython(Exception):
+    """The image cannot hold a world."""
+
+
 def pack_images(
     engine: Engine, pack: Pack, sandboxes: list[Sandbox], named_base: str | None = None
 ) -> dict[str, str]:
@@ -69,13 +73,18 @@ def sandbox_image(engine: Engine, base: str, sandbox: Sandbox, pack: Pack | None
     """`base`, the sandbox's packages and the world. The loose profile can do without the world."""
     base = _with_packages(engine, base, sandbox)
     foreign = sandbox.image or sandbox.dockerfile
-    if (
-        sandbox.profile == "loose"
-        and foreign
-        and not succeeds(engine, base, ["python3", "-c", HAS_PYTHON])
-    ):
+
+    def require_python() -> None:
+        """Asking takes a container, and a layer that was built before has proved the answer."""
+        may_be_bare = sandbox.profile == "loose" and foreign
+        if may_be_bare and not succeeds(engine, base, ["python3", "-c", HAS_PYTHON]):
+            raise _NoPython
+
+    try:
+        ready = build_layer(engine, "ready", base, {}, check=require_python)
+    except _NoPython:
         return build_layer(engine, "bare", base, {})
-    return _with_world(engine, build_layer(engine, "ready", base, {}), pack)
+    return _with_world(engine, ready, pack)
 
 
 def _program_image(

@@ -6,6 +6,8 @@ So both back ends take their limits from one place. The rest is what Docker give
 import re
 from typing import Any
 
+from orchestrator._world import name_files
+
 from ..docker.hardening import PATH
 from .image_store import Image
 from .roots import RootRequest
@@ -34,7 +36,6 @@ _READ_ONLY.append("/sys/fs/cgroup")  # On cgroup v1, crun leaves the top folder 
 _NAMESPACES = ["mount", "network", "uts", "pid", "ipc"]
 _SYSCTL = {"net.ipv4.ip_unprivileged_port_start": "0", "net.ipv4.ping_group_range": "0 2147483647"}
 _USUAL_SHM_BYTES = 64 * 2**20
-_HOSTS = "127.0.0.1\tlocalhost\n::1\tlocalhost ip6-localhost ip6-loopback\n"
 
 
 def oci_spec(config: dict[str, Any], image: Image, *, cgroup_v2: bool) -> dict[str, Any]:
@@ -64,13 +65,15 @@ def root_request(config: dict[str, Any], image: Image) -> RootRequest:
         mount["Target"]: mount["VolumeOptions"]["DriverConfig"]["Options"]["o"]
         for mount in host.get("Mounts", [])
     }
+    names = name_files.FILES
+    if config["NetworkDisabled"]:
+        names = dict.fromkeys(names, "")
     return {
         # A layer that comes twice cannot be mounted so, and its upper place does all that both do.
         "layers": list(dict.fromkeys(reversed(image.layers))),
         "files": {
             "/etc/hostname": f"{config['Hostname']}\n",
-            "/etc/hosts": "" if config["NetworkDisabled"] else _HOSTS,
-            "/etc/resolv.conf": "",
+            **names,
             "/.dockerenv": "",  # By this, programs know that they are in a container.
         },
         "writable": not host["ReadonlyRootfs"],
