@@ -1,24 +1,28 @@
-"""Runs the tutorials' shell blocks as written, and looks for each line of output that they quote."""
+"""Runs the manual's shell blocks as written, and looks for each line of output that they quote."""
 
 import os
 import re
 import subprocess
 from pathlib import Path
 
+import pytest
+
 from tests.support.cli import ORCHESTRATE, REPO, environment, results
 from tests.support.model_server import ModelServer, call
 
+NEEDS_A_KEY_OR_A_CHECKOUT = re.compile(r"--(\w+-)?model |pip install")
+
 
 def follow(name, folder, **variables):
-    page = (REPO / "docs/getting-started" / name).read_text()
+    page = (REPO / name).read_text()
     path = f"{Path(ORCHESTRATE).parent}{os.pathsep}{os.environ['PATH']}"
     env = environment(PATH=path, **variables)
     printed = ""
     for language, block in re.findall(r"^```(\w+)\n(.*?)^```$", page, re.M | re.S):
         if language == "text":
             for line in block.splitlines():
-                assert line in printed
-        elif language == "sh":
+                assert line == "…" or line in printed
+        elif language == "sh" and not NEEDS_A_KEY_OR_A_CHECKOUT.search(block):
             ran = subprocess.run(
                 ["sh", "-ec", block], cwd=folder, env=env, capture_output=True, text=True
             )
@@ -31,7 +35,7 @@ def verdicts(run):
 
 
 def test_the_tutorial_does_what_it_says(tmp_path):
-    follow("tutorial.md", tmp_path)
+    follow("docs/getting-started/tutorial.md", tmp_path)
     assert verdicts(tmp_path / "runs/hasty") == {("renew", True), ("queue", False)}
 
 
@@ -51,7 +55,22 @@ def obey(request):
 
 def test_the_guide_takes_an_agent_to_a_failing_gate(tmp_path):
     with ModelServer(obey) as server:
-        follow("your-agent.md", tmp_path, OPENAI_BASE_URL=server.url, **server.env)
+        follow(
+            "docs/getting-started/your-agent.md", tmp_path, OPENAI_BASE_URL=server.url, **server.env
+        )
     others = {("cancel-open", True), ("ask-total", True)}
     assert verdicts(tmp_path / "runs/main") == {("cancel-shipped", True), *others}
     assert verdicts(tmp_path / "runs/change") == {("cancel-shipped", False), *others}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "name",
+    [
+        "README.md",
+        *(f"docs/guides/{guide}.md" for guide in ("security-review", "nightly", "why", "report")),
+    ],
+)
+def test_a_guide_prints_what_it_quotes(name, tmp_path):
+    follow(name, tmp_path)
+    assert list(tmp_path.glob("runs/**/report.html"))
