@@ -3,6 +3,7 @@
 import json
 import re
 import zipfile
+from unittest import mock
 
 import pytest
 from inspect_ai.log import read_eval_log
@@ -11,7 +12,7 @@ from orchestrate_scorers.verdict import judge
 from orchestrator import _logs
 from orchestrator._packs.masks import task_masker
 from orchestrator._packs.pack import Pack
-from orchestrator._redaction.masking import Masker
+from orchestrator._redaction.masking import Masker, conceal_credentials
 from orchestrator._redaction.tokens import Secrets
 from orchestrator._store.reader import RunFolder
 from tests.support.cli import orchestrate, write_lines
@@ -221,3 +222,16 @@ def test_a_record_with_nothing_to_mask_for_one_masker_is_still_masked_by_another
     for masker in (Masker(["note"]), Masker(["users"]), Masker((), [Secrets(["739184"])])):
         assert "739184" not in str(masker.records(records))
         assert masker.records(records) == masker.value(records)
+
+
+def test_a_text_that_was_harmless_is_masked_once_it_is_known_to_be_secret():
+    masker = Masker(["pin"])
+    said = "Use 48213377 at the gate."
+    assert masker.text(said) == said
+    issued = {"tool": "issue", "args": {}, "result": {"pin": "48213377"}, "subagent": None}
+    masker.line(mock.Mock(**issued, diff=[], policy_events=[]))
+    assert "48213377" not in masker.text(said)
+
+    assert masker.text("wombat-wombat-wombat") == "wombat-wombat-wombat"
+    conceal_credentials(None, {"api_key": "wombat-wombat-wombat"})
+    assert "wombat" not in masker.text("wombat-wombat-wombat")
