@@ -116,14 +116,14 @@ def print_ending(
     line = f"Pass rate {percent(summary.pass_rate)}"
     if summary.upper_bound_passes:
         line += " at most"
-    if summary.agent == "reference":
-        line += " for the reference, not a model"
-    elif summary.transcripts:
-        line += " for recorded transcripts"
     if summary.sweep:
         line += " over controls and variants"
     elif summary.fork:
         line += f" from step {summary.fork.step} on"
+    if summary.agent == "reference":
+        line += " for the reference, not a model"
+    elif summary.transcripts:
+        line += " for recorded transcripts"
     line += f"  (95% interval {interval(summary.pass_rate_ci95)})"
     paragraph(out, line, "bold")
     say(

@@ -188,7 +188,7 @@ def test_a_sweep_of_many_rules_and_hostile_kinds_stays_short(tab, tmp_path):
     page = tab.open(page_of(run))
     assert page.title().startswith(f"Security review: {MARKUP}")
     assert page.locator("img, script").count() == 0
-    assert "63 more rules" in tab.card("What worked").inner_text()
+    assert "63 more rules" in tab.card("Findings").inner_text()
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
     assert sheets(page) <= 3
 

@@ -20,7 +20,7 @@ _MOST_CHARACTERS = 260
 def findings_section(run: RunFolder, review: Review) -> Element:
     groups = list(review.by_rule().values())
     if not groups:
-        return section("What worked", el("p", "No finding, within what is listed below as met."))
+        return section("Findings", el("p", "No finding, within what is listed below as met."))
     in_full, others = groups[:_RULES_IN_FULL], groups[_RULES_IN_FULL:]
     in_brief, left_out = others[:_RULES_IN_BRIEF], others[_RULES_IN_BRIEF:]
     more = None
@@ -36,7 +36,7 @@ def findings_section(run: RunFolder, review: Review) -> Element:
         el("code", "orchestrate export RUN --format sarif"),
         " gives the evidence for each task.",
     )
-    return section("What worked", *(_article(run, findings) for findings in in_full), more, note)
+    return section("Findings", *(_article(run, findings) for findings in in_full), more, note)
 
 
 def _article(run: RunFolder, findings: list[Finding]) -> Element:
