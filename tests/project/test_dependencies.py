@@ -27,6 +27,7 @@ IN_PACKS = {
     "bench/plain_tau2.py": {"loguru", "tau2"},
     "orchestrator/_importers/agentdojo/reading.py": {"agentdojo", "orchestrate_pack"},
     "tests/support/agentdojo_oracle.py": {"agentdojo"},
+    "tests/released/2/ledger-run/pack": {"ledger"},
 }
 OURS = {"orchestrator", "orchestrate_scorers", "tests", "bench", "compose", "docs"}
 
