@@ -40,6 +40,7 @@ def troubled(tmp_path_factory):
     run = seen.run = folder / "run"
     struck, over = set(), threading.Event()
     proxy = EngineProxy(
+        ("POST .*/containers/create", "drop"),  # The one that is started ahead costs no attempt.
         ("POST .*/containers/create", "lose reply"),
         ("DELETE .*/containers/", "drop"),  # So that only the last sweep can find the orphan.
         ("POST .*/start", "hang"),
