@@ -86,8 +86,11 @@ class OutsideShell(abc.ABC):
     async def run(self, command: Command) -> CommandResult:
         if any("\0" in text for text in (*command.argv, *command.env.values(), command.cwd or "")):
             return CommandResult(NOT_STARTED, False, b"", b"The command holds a NUL character.\n")
-        # On a loop that others block, it would be started, read and ended late.
-        return await on_its_own_loop(self._run(command))
+        try:
+            # On a loop that others block, it would be started, read and ended late.
+            return await on_its_own_loop(self._run(command))
+        except OSError as error:  # A tool would pass it to the agent, as an error of its file.
+            raise EngineError(f"This machine could not run a command: {error}") from error
 
     async def _run(self, command: Command) -> CommandResult:
         mark = str(2**20 + secrets.randbelow(2**30))

@@ -6,6 +6,7 @@ import io
 import json
 import os
 import platform
+import shutil
 import stat
 import tarfile
 
@@ -14,7 +15,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from orchestrator._errors import InputError
-from orchestrator._sandbox.oci import image_file, image_store
+from orchestrator._packs.pack import Pack
+from orchestrator._sandbox.images import recipes
+from orchestrator._sandbox.oci import cleanup, image_file, image_store
 from tests.support.cli import orchestrate, results
 from tests.support.fuzzing import seeded
 from tests.support.images import FROM
@@ -132,6 +135,38 @@ def test_a_layer_keeps_its_links_and_marks_what_it_removes(store):
 
 
 LAYER = tar(("file", b"text"))
+
+
+def test_a_layer_whose_removal_was_interrupted_is_unpacked_again(store, monkeypatch):
+    def interrupted(folder, **_):
+        (folder / "file").unlink()
+        raise KeyboardInterrupt
+
+    loaded(store, file_of(LAYER))
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(shutil, "rmtree", interrupted)
+        image_store.remove_all()
+    assert (loaded(store, file_of(LAYER)) / "file").read_text() == "text"
+
+
+def test_a_folder_that_holds_a_users_own_files_loses_none(store):
+    own = [store / name for name in ("containers/db/file", "images/a.json", "layers/roads/file")]
+    for file in own:
+        file.parent.mkdir(parents=True)
+        file.touch()
+    (store / "layers").chmod(0o755)
+    with pytest.raises(InputError, match="layers is there already, and is not for root alone"):
+        loaded(store, file_of(LAYER))
+    assert (cleanup.remove_orphans(), image_store.remove_all()) == (0, 0)
+    assert all(file.exists() for file in own)
+
+
+def test_an_image_saved_by_another_version_is_not_played(tmp_path, monkeypatch):
+    pack = Pack(write_shell_pack(tmp_path, [repair_task()]))
+    before = recipes.Recipes(pack).digest(pack.file.sandbox)
+    assert recipes.Recipes(pack).digest(pack.file.sandbox) == before
+    monkeypatch.setattr(recipes, "version", lambda _: "99")
+    assert recipes.Recipes(pack).digest(pack.file.sandbox) != before
 
 
 @pytest.mark.parametrize(

@@ -2,8 +2,11 @@
 
 import asyncio
 import contextlib
+import gc
 import json
 import os
+import resource
+import shutil
 import signal
 import subprocess
 import sys
@@ -16,12 +19,13 @@ from orchestrator._errors import EngineError, InputError, LimitIgnored
 from orchestrator._packs.pack import Pack
 from orchestrator._sandbox.backends import BACKENDS
 from orchestrator._sandbox.channel import ChannelClosed
-from orchestrator._sandbox.oci import cgroups, spec
+from orchestrator._sandbox.container import ExitCause
+from orchestrator._sandbox.oci import cgroups, exec_shell, spec, supervision
 from orchestrator._sandbox.oci.home import home
 from orchestrator._sandbox.shell import Command
 from orchestrator._settings import SandboxSettings
 from tests.support import hosts
-from tests.support.cli import environment, orchestrate, results, trace, wait_for
+from tests.support.cli import ORCHESTRATE, environment, orchestrate, results, trace, wait_for
 from tests.support.engine import docker_runtime
 from tests.support.oci import ISOLATING, cgroups_of, require_oci, settings_for
 from tests.support.shell_packs import (
@@ -178,6 +182,108 @@ def test_a_command_from_outside_has_its_user_its_input_and_its_time(tmp_path, se
         return container.name
 
     assert not cgroups_of(in_a_container(shell_pack(tmp_path, **LOOSE), settings, use))
+
+
+@pytest.mark.parametrize("ended", ["container", "supervisor"])
+def test_a_command_that_is_ended_from_outside_has_no_exit_code(tmp_path, ended):
+    async def use(container):
+        first = psutil.Process(container.pid)
+        running = asyncio.create_task(container.engine_shell.run(Command(["sleep", "100"])))
+        while "sleep" not in [child.name() for child in _alive(first.parent())]:
+            await asyncio.sleep(0.02)
+        (first.kill if ended == "container" else first.parent().terminate)()
+        with pytest.raises((ChannelClosed, EngineError)):
+            await running
+        return (await container.exit_cause())[0]
+
+    cause = in_a_container(shell_pack(tmp_path, **LOOSE), settings_for("runc"), use)
+    assert cause in (ExitCause.KILLED, ExitCause.UNKNOWN)
+
+
+def test_a_runtime_that_fails_is_not_taken_for_a_command_that_fails(tmp_path, monkeypatch):
+    settings, fault = settings_for("runc"), tmp_path / "fault"
+    fault.touch()
+    (tmp_path / "runc").write_text(
+        f'#!/bin/sh\n[ "$5" != exec ] || . {fault}\nexec {shutil.which("runc")} "$@"\n'
+    )
+    (tmp_path / "runc").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
+
+    async def use(container):
+        command = Command(["echo", "ran"])
+        fault.write_text(f": >{fault}; exit 1")
+        assert (await container.engine_shell.run(command)).stdout == b"ran\n"
+        for script, said in {"exit 1": "Even in a fresh", "kill -9 $$": "was killed"}.items():
+            fault.write_text(script)
+            with pytest.raises(EngineError, match=said):
+                await container.engine_shell.run(command)
+
+    in_a_container(shell_pack(tmp_path / "pack", **LOOSE), settings, use)
+
+
+@pytest.mark.slow
+def test_a_supervisor_that_stands_still_makes_no_command_time_out(tmp_path, monkeypatch):
+    monkeypatch.setattr(supervision, "_ANSWER_SECONDS", 1)
+    monkeypatch.setattr(exec_shell, "_STARTING_SECONDS", 0)
+
+    async def use(container):
+        supervisor = psutil.Process(container.pid).parent()
+        supervisor.suspend()
+        try:
+            with pytest.raises(EngineError, match="does not answer"):
+                await container.engine_shell.run(Command(["true"], seconds=1))
+        finally:
+            supervisor.resume()
+
+    in_a_container(shell_pack(tmp_path, **LOOSE), settings_for("runc"), use)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_too_few_descriptors_are_our_fault_and_none_is_lost(tmp_path, monkeypatch):
+    # A loop that was half made complains as it goes, and pytest's hook would keep it open.
+    monkeypatch.setattr(sys, "unraisablehook", lambda _: None)
+    usual = resource.getrlimit(resource.RLIMIT_NOFILE)
+
+    async def use(container):
+        this = psutil.Process()
+        before, ran = this.num_fds(), None
+        for room in range(before - 5, before + 50):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (room, usual[1]))
+            try:
+                ran = await container.engine_shell.run(Command(["echo", "ran"]))
+                break
+            except EngineError:
+                pass
+            finally:
+                resource.setrlimit(resource.RLIMIT_NOFILE, usual)
+            gc.collect()
+        assert ran.stdout == b"ran\n"
+        assert this.num_fds() <= before
+
+    in_a_container(shell_pack(tmp_path, **LOOSE), settings_for("runc"), use)
+
+
+def test_a_supervisor_that_cannot_make_its_folder_says_why(tmp_path, monkeypatch):
+    monkeypatch.setenv("ORCHESTRATE_OCI_HOME", str(tmp_path))
+    (tmp_path / "containers").touch()
+    with (
+        contextlib.closing(supervision.Supervision("test")) as supervisor,
+        contextlib.closing(supervisor.ask({}, [])) as asked,
+        pytest.raises(EngineError, match=r"File exists.*containers"),
+    ):
+        asyncio.run(asked.started("runc"))
+
+
+def test_a_container_inherits_nothing_of_how_the_run_was_started(tmp_path):
+    look = """
+    echo $(cat /proc/1/oom_score_adj) $(nice) $(ulimit -s) $(grep SigIgn /proc/self/status) >seen
+    [ "$(cat seen)" = "0 5 8192 SigIgn: 0000000000000000" ] || rm calc.py
+    """
+    pack = write_shell_pack(tmp_path / "pack", [repair_task(reference=[FIX, bash(look)])])
+    odd = 'echo 1000 >/proc/self/oom_score_adj; ulimit -Ss 4096; trap "" USR1; exec nice -n 1 "$@"'
+    command = [ORCHESTRATE, "eval", pack, "--runtime", "oci", "--out", tmp_path / "run"]
+    subprocess.run(["sh", "-c", odd, "sh", *command], env=environment(), check=True)
+    assert [row["passed"] for row in results(tmp_path / "run").values()] == [True]
 
 
 def test_what_one_container_writes_no_other_sees(tmp_path, settings):

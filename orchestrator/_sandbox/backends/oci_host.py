@@ -37,6 +37,7 @@ class OciHost:
     def remove_orphans(self) -> None:
         try:
             private_folder("layers")
+            private_folder("containers")
             if removed := cleanup.remove_orphans():
                 log.info("Removed what a dead run had left", count=removed)
         except OSError as error:
@@ -101,9 +102,9 @@ class OciHost:
             except EngineError as error:
                 raise EngineError(
                     f"No image has been loaded for {pack.name} as it is now, and there is no "
-                    f"Docker to build one. {error}\nOr run `orchestrate save-images` where there "
-                    "is, with the same pack, agent, base and version of Orchestrate, and "
-                    "`orchestrate load-images` here."
+                    "Docker to build one. Run `orchestrate save-images` where there is, with the "
+                    "same pack, agent, base and version of Orchestrate, and `orchestrate "
+                    f"load-images` here.\nIf this machine should have Docker: {error}"
                 ) from None
         return self._builder
 

@@ -5,6 +5,7 @@ What it is built on is left out, since only an engine can say what a name stands
 
 import functools
 import hashlib
+from importlib.metadata import version
 
 from orchestrate_scorers.workspace import File
 from orchestrator._packs.folder import bundled
@@ -38,6 +39,7 @@ class Recipes:
         """The world, its dependencies, and our own steps."""
         files = payload.world_files(self._pack)
         files |= {f"steps/{one.name}": one.read_bytes() for one in bundled("images").glob("*.*")}
+        files["version"] = version("orchestrate").encode()  # Some steps are in our code.
         if dependencies := self._pack.file.dependencies:
             files["requirements"] = "\n".join(dependencies.requirements).encode()
         return hashlib.sha256(

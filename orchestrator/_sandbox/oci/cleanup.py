@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from . import cgroups
-from .home import home, private_folder
+from .home import hex_pattern, home, private_folder
 
 _LIVE = "containers"
 _RUN, _STOP = "run", "stop"
@@ -71,7 +71,7 @@ def _folders() -> Iterator[tuple[Path, bool]]:
         return
     with _opened(home() / _LIVE) as parent:
         fcntl.flock(parent, fcntl.LOCK_EX)
-        for folder in sorted((home() / _LIVE).iterdir()):
+        for folder in sorted((home() / _LIVE).glob(hex_pattern(12))):
             try:
                 with _opened(folder) as own:
                     fcntl.flock(own, fcntl.LOCK_EX | fcntl.LOCK_NB)

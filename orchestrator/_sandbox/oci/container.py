@@ -52,12 +52,12 @@ class OciContainer:
     ) -> None:
         """It begins to start at once."""
         self.bare, self.config, self.request = bare, config, request
-        self.name = supervision.new_name()
         self.is_paused = False
-        self._cgroup = Cgroup(self.name)
         self._exit: asyncio.Task[dict[str, Any]] | None = None
         self._kills_survived = 0
         with _os_errors("start a container"):
+            self.name = supervision.new_name()
+            self._cgroup = Cgroup(self.name)
             self._pipes = Pipes(outputs=1)
             self._supervised = supervision.ask({**request, "name": self.name}, self._pipes.theirs)
 
@@ -123,10 +123,11 @@ class OciContainer:
         """Its process 1 is dead, or has been sent a signal that it cannot survive."""
         if self._exit and self._exit.done():  # Its id may be another's by now.
             return True
-        try:
-            status = Path(f"/proc/{self.pid}/status").read_bytes()
-        except (FileNotFoundError, ProcessLookupError):
-            return True
+        with _os_errors("look at a container"):
+            try:
+                status = Path(f"/proc/{self.pid}/status").read_bytes()
+            except (FileNotFoundError, ProcessLookupError):
+                return True
         pending = [int(bits, 16) for bits in re.findall(rb"^S\w\wPnd:\s+(\w+)", status, re.M)]
         is_killed = any(bits >> signal.SIGKILL - 1 & 1 for bits in pending)
         return is_killed or bool(re.search(rb"^State:\s+[ZX]", status, re.M))

@@ -9,7 +9,7 @@ from orchestrator._errors import EngineError, EngineRefusal
 
 from ..channel import ChannelClosed
 from ..outside_shell import NOT_STARTED, HasExited, OutputBuffer, OutsideShell
-from ..shell import Login
+from ..shell import Command, CommandResult, Login
 from .container import OciContainer
 from .pipes import Pipes
 from .supervision import Supervision
@@ -17,14 +17,23 @@ from .users import user_in
 
 _LAST_OUTPUT_SECONDS = 2
 """How long a command's output is awaited after its exit. A process that it left may hold the pipes."""
+_STARTING_SECONDS = 30
+"""On a busy machine, a command with little time must not lose it before it has started."""
 
 
 class ExecShell(OutsideShell):
     """Runs commands with the runtime's `exec`."""
 
     def __init__(self, supervision: Supervision, container: OciContainer, login: Login) -> None:
-        super().__init__(login)
+        super().__init__(login, _STARTING_SECONDS)
         self._supervision, self._container = supervision, container
+
+    async def run(self, command: Command) -> CommandResult:
+        ran = await super().run(command)
+        if ran.timed_out:
+            # Only the supervisor could have said that it had ended.
+            await self._supervision.require_answer()
+        return ran
 
     async def execute(
         self,
@@ -40,17 +49,37 @@ class ExecShell(OutsideShell):
             if (found := user_in(self._container.root, user)) is None:
                 outputs[1].add(f"unable to find user {user}\n".encode())
                 return NOT_STARTED
-            return await self._run_process(
-                self._process(argv, found, env), stdin, outputs, on_start
-            )
+            process = self._process(argv, found, env)
+            try:
+                exit_code = await self._run_process(process, stdin, outputs, on_start)
+            except EngineRefusal:
+                self._require_running()
+                await self._require_working_runtime()
+                exit_code = await self._run_process(process, stdin, outputs, on_start)
         except EngineRefusal as refusal:
             # As where the agent has used up the processes, or removed /bin/sh.
-            self._require_running()
             outputs[0].add(f"{refusal}\n".encode())
-            return NOT_STARTED
+            exit_code = NOT_STARTED
         except OSError as error:
             self._require_running()
             raise EngineError(f"This machine could not run a command: {error}") from error
+        if exit_code:
+            self._require_running()  # Or it only died with its container, whose end has a cause.
+        return exit_code
+
+    async def _require_working_runtime(self) -> None:
+        """A refusal is the agent's doing only if the runtime starts a command in a fresh container."""
+        ours = self._container
+        fresh = OciContainer(self._supervision, ours.request, ours.config, bare=True)
+        try:
+            await fresh.started()
+            process = self._process(["/bin/sh", "-c", ":"], {"uid": 0, "gid": 0}, {})
+            shell = ExecShell(self._supervision, fresh, self.login)
+            await shell._run_process(process, b"", [OutputBuffer(0, 0)] * 2, lambda _: None)
+        except EngineRefusal as refusal:
+            raise EngineError(f"Even in a fresh container, {refusal}") from None
+        finally:
+            await fresh.end(wait=False)
 
     def _require_running(self) -> None:
         if self._container.is_paused or self._container.is_dying:

@@ -1,7 +1,9 @@
 """The images that this machine has unpacked. They share their layers, and are never written to."""
 
+import contextlib
 import hashlib
 import os
+import secrets
 import shutil
 import tempfile
 from collections.abc import Callable
@@ -12,9 +14,11 @@ from pydantic import BaseModel, ValidationError
 
 from orchestrator._files import cache
 
-from .home import home, private_folder
+from .home import hex_pattern, home, private_folder
 
 _IMAGES, _LOADED, _LAYERS = "images", "loaded", "layers"
+_RECORDS = f"{hex_pattern(32)}.json"
+_LAYER_DIGITS = 24
 
 Record = TypeVar("Record", bound=BaseModel)
 
@@ -56,12 +60,12 @@ def keep_loaded(recipe: str, loaded: Loaded) -> None:
 
 
 def has_loaded() -> bool:
-    return any((home() / _LOADED).glob("*.json"))
+    return any((home() / _LOADED).glob(_RECORDS))
 
 
 def layer(digest: str, fill: Callable[[Path], object]) -> str:
     """Its folder's name. `fill` is called only if it is not there yet."""
-    folder = private_folder(_LAYERS) / digest.removeprefix("sha256:")[:24]
+    folder = private_folder(_LAYERS) / digest.removeprefix("sha256:")[:_LAYER_DIGITS]
     with cache.held(folder):
         if not folder.is_dir():
             cache.make_whole(folder, fill)
@@ -72,10 +76,21 @@ def remove_all() -> int:
     """Returns the number of images. Another user's are not ours to see."""
     if not os.access(home() / _IMAGES, os.W_OK):
         return 0
-    count = len(list((home() / _IMAGES).glob("*.json")))
-    for kind in (_LOADED, _IMAGES, _LAYERS):
-        shutil.rmtree(home() / kind, ignore_errors=True)
-    return count
+    images = list((home() / _IMAGES).glob(_RECORDS))
+    for record in [*(home() / _LOADED).glob(_RECORDS), *images]:
+        record.unlink(missing_ok=True)
+    for lock in (home() / _LAYERS).glob(f"{hex_pattern(_LAYER_DIGITS)}.lock"):
+        _remove_layer(lock.with_suffix(""))
+    return len(images)
+
+
+def _remove_layer(folder: Path) -> None:
+    """It loses its name first. If we were interrupted, half of it would pass for the whole."""
+    with cache.held(folder):
+        with contextlib.suppress(FileNotFoundError):
+            folder.rename(f"{folder}.partial-{secrets.token_hex(4)}")
+        for partial in folder.parent.glob(f"{folder.name}.partial-*"):
+            shutil.rmtree(partial, ignore_errors=True)
 
 
 def _read(kind: str, key: str, model: type[Record]) -> Record | None:

@@ -12,14 +12,14 @@ class Pipes:
 
     def __init__(self, outputs: int) -> None:
         self._open = contextlib.ExitStack()
-        theirs, ours = os.pipe()
-        self.theirs = [theirs]
-        self._input = self._open.enter_context(io.FileIO(ours, "w"))
-        self.outputs: list[io.FileIO] = []
-        for _ in range(outputs):
-            ours, theirs = os.pipe()
-            self.theirs.append(theirs)
-            self.outputs.append(self._open.enter_context(io.FileIO(ours, "r")))
+        try:
+            stdin, self._input = self._pipe()
+            pipes = [self._pipe() for _ in range(outputs)]
+        except OSError:
+            self.close()
+            raise
+        self.outputs = [ours for ours, _ in pipes]
+        self.theirs = [stdin, *(theirs for _, theirs in pipes)]
 
     async def writer(self) -> asyncio.WriteTransport:
         loop = asyncio.get_running_loop()
@@ -37,6 +37,11 @@ class Pipes:
 
     def close(self) -> None:
         self._open.close()
+
+    def _pipe(self) -> tuple[io.FileIO, io.FileIO]:
+        reading, writing = os.pipe()
+        keep = self._open.enter_context
+        return keep(io.FileIO(reading, "r")), keep(io.FileIO(writing, "w"))
 
 
 def _abort(writer: asyncio.WriteTransport) -> None:

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import io
 import json
 import os
 import secrets
@@ -9,6 +10,7 @@ import select
 import socket
 import subprocess
 import sys
+import threading
 from typing import Any
 
 from orchestrator._errors import EngineError, EngineRefusal
@@ -17,6 +19,7 @@ from orchestrator._stalls.deadlines import patient_timeout
 from .home import HOME_VARIABLE, home
 
 _SECONDS = 600
+_ANSWER_SECONDS = 60
 
 
 class Supervised:
@@ -67,28 +70,40 @@ class Supervision:
 
     def __init__(self, run_id: str) -> None:
         self._run_id = run_id
+        self._lock = threading.Lock()  # Commands are started from threads of their own.
         self._start()
 
     def new_name(self) -> str:
         """For a container. A sweep finds it by the supervisor's name, with which it begins."""
-        if has_ended(self._control.fileno()):
-            self._close()
-            self._start()
-        return f"{self._name}-{secrets.token_hex(6)}"
+        with self._lock:
+            if self._control.fileno() < 0 or has_ended(self._control.fileno()):
+                self._close()
+                self._start()
+            return f"{self._name}-{secrets.token_hex(6)}"
 
-    def ask(self, request: dict[str, Any], streams: list[int]) -> Supervised:
+    def ask(self, request: dict[str, Any], streams: list[io.FileIO]) -> Supervised:
         """It takes over `streams`, which are the process's ends of its pipes."""
         try:
             ours, theirs = socket.socketpair()
+            ours.settimeout(_SECONDS)
+            descriptors = [theirs.fileno(), *(stream.fileno() for stream in streams)]
             # If it has ended, so does the new socket, and waiting for the start says so.
             with theirs, contextlib.suppress(ConnectionError):
-                socket.send_fds(self._control, [b"+"], [theirs.fileno(), *streams])
+                socket.send_fds(self._control, [b"+"], descriptors)
                 theirs.close()
                 ours.sendall(json.dumps(request).encode() + b"\n")
         finally:
             for stream in streams:
-                os.close(stream)
+                stream.close()
         return Supervised(ours)
+
+    async def require_answer(self) -> None:
+        """Raises `EngineError` if the supervisor has ended or stands still."""
+        with contextlib.suppress(OSError), contextlib.closing(self.ask({}, [])) as asked:
+            async with patient_timeout(_ANSWER_SECONDS):
+                if await asked.next_news():
+                    return
+        raise EngineError("The process that supervises containers does not answer.")
 
     def close(self) -> None:
         """Returns when every container is gone."""
@@ -100,6 +115,7 @@ class Supervision:
     def _start(self) -> None:
         self._name = secrets.token_hex(6)
         self._control, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+        self._control.settimeout(_SECONDS)
         module = f"{__package__}.supervisor"
         # It needs only this package and the standard library, and starts sooner without `site`.
         top = __file__.rsplit("/", module.count(".") + 1)[0]

@@ -2,14 +2,14 @@
 
 The owner sends it a socket for each container or command, with the ends of that one's pipes. On the
 socket it writes one line of JSON. It reads one when the process has started, or has failed to, and
-one when it has exited. Closing a container's socket removes the container.
+one when it has exited. Closing a container's socket removes the container. An empty request asks only
+for a sign of life.
 """
 
 import array
 import contextlib
 import json
 import os
-import resource
 import select
 import shutil
 import signal
@@ -25,12 +25,12 @@ from . import cgroups, cleanup, linux
 from .cgroups import Cgroup
 from .children import Child, Children
 from .home import private_folder
+from .inherited import forget_the_callers_settings
 from .roots import Roots
 
 _STDERR_KEPT = 2000
 _RUNTIME_SECONDS = 600
-_MOST_OPEN_FILES = 2**20
-_RAISED_LIMITS = ("AS", "CPU", "DATA", "FSIZE", "NPROC", "RSS")
+_ENDED_FROM_OUTSIDE = (128 + signal.SIGKILL, 128 + signal.SIGTERM)
 
 
 class RuntimeFailed(Exception):
@@ -84,6 +84,8 @@ class Supervisor:
                     request = json.loads(lines.readline())
                 if self._unable:
                     raise self._unable
+                if not request:
+                    return _say(owner, alive=True)
                 handle = self._run_command if "process" in request else self._run_container
                 handle(owner, request, list(ends), streams)
             except RuntimeFailed as failure:
@@ -176,6 +178,8 @@ class Supervisor:
                 if not runtime.wait(_RUNTIME_SECONDS):
                     self._children.kill(runtime)
                     raise TimeoutError(f"{command[0]} did not end")
+            if runtime.exit_code in _ENDED_FROM_OUTSIDE:  # No container can see it.
+                raise OSError(f"{command[0]} was killed")
             if runtime.exit_code:
                 said = log.read_text(errors="replace")[-_STDERR_KEPT:] if log.exists() else ""
                 raise RuntimeFailed(said.strip() or f"It exited with {runtime.exit_code}.")
@@ -204,26 +208,27 @@ def _readable(descriptors: list[int], seconds: float | None = None) -> set[int]:
     return {ready for ready, _ in poller.poll(None if seconds is None else seconds * 1000)}
 
 
-def _forget_the_callers_settings() -> None:
-    """Containers inherit these, and must not differ by the shell that the command was typed in."""
-    os.umask(0o022)
-    for name in _RAISED_LIMITS:
-        limit = getattr(resource, f"RLIMIT_{name}")
-        resource.setrlimit(limit, (resource.getrlimit(limit)[1],) * 2)
-    files = min(resource.getrlimit(resource.RLIMIT_NOFILE)[1], _MOST_OPEN_FILES)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (files, files))
-    signal.pthread_sigmask(signal.SIG_SETMASK, [])
-    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM):
-        signal.signal(number, lambda *_: sys.exit())
+def _refuse_all(control: socket.socket, error: OSError) -> None:
+    """If we only exited, the owner would not learn why."""
+    while descriptors := _received(control)[1]:
+        with socket.socket(fileno=descriptors[0]) as owner:
+            _say(owner, failed=str(error))
+        for end in descriptors[1:]:
+            os.close(end)
 
 
 def main(name: str, run_id: str) -> None:
     owner = os.pidfd_open(os.getppid())
     if os.fork():
         os._exit(0)  # As no child of the owner's, it outlives the end of a whole process tree.
-    _forget_the_callers_settings()
+    forget_the_callers_settings()
+    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM):
+        signal.signal(number, lambda *_: sys.exit())
     control = socket.socket(fileno=os.dup(0))
-    folder, stop = cleanup.claim_folder(name, run_id)
+    try:
+        folder, stop = cleanup.claim_folder(name, run_id)
+    except OSError as error:
+        return _refuse_all(control, error)
     try:
         os.chdir(private_folder("layers"))  # A mount's options have room for short names only.
         Supervisor(folder).serve(control, [owner, stop])
