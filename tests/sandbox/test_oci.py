@@ -20,7 +20,7 @@ from orchestrator._packs.pack import Pack
 from orchestrator._sandbox.backends import BACKENDS
 from orchestrator._sandbox.channel import ChannelClosed
 from orchestrator._sandbox.container import ExitCause
-from orchestrator._sandbox.oci import cgroups, exec_shell, spec, supervision
+from orchestrator._sandbox.oci import cgroups, disk_room, exec_shell, spec, supervision
 from orchestrator._sandbox.oci.home import home
 from orchestrator._sandbox.shell import Command
 from orchestrator._settings import SandboxSettings
@@ -284,6 +284,20 @@ def test_a_container_inherits_nothing_of_how_the_run_was_started(tmp_path):
     command = [ORCHESTRATE, "eval", pack, "--runtime", "oci", "--out", tmp_path / "run"]
     subprocess.run(["sh", "-c", odd, "sh", *command], env=environment(), check=True)
     assert [row["passed"] for row in results(tmp_path / "run").values()] == [True]
+
+
+def test_a_full_disk_counts_only_against_the_agent_that_filled_it(tmp_path, monkeypatch):
+    monkeypatch.setattr(disk_room, "_LEAST_FREE_MB", 2**40)
+    monkeypatch.setattr(disk_room, "_FAIR_SHARE_MB", 4)
+    pack, settings = shell_pack(tmp_path, **LOOSE), settings_for("runc")
+
+    def write(size):
+        command = Command(["sh", "-c", f"head -c {size} /dev/zero >/srv/big"])
+        return in_a_container(pack, settings, lambda container: container.shell.run(command))
+
+    assert write("5M").exit_code == 0
+    with pytest.raises(EngineError, match="MB free"):
+        write("1M")
 
 
 def test_what_one_container_writes_no_other_sees(tmp_path, settings):

@@ -18,7 +18,9 @@ from ..gateway import Gateway
 from ..shell import Shell
 from .capture import files_at
 from .cgroups import Cgroup, MemoryKills
+from .disk_room import require_room
 from .pipes import Pipes
+from .roots import upper_of
 from .supervision import Supervision, has_ended
 
 _FREEZE_SECONDS = 5
@@ -148,6 +150,13 @@ class OciContainer:
         if kills.processes > self._kills_survived and not self.is_dying:
             self._kills_survived = kills.processes
         return kills.by_host
+
+    async def require_disk_room(self) -> None:
+        """Raises `EngineError` if the disk is all but full, and it was not this one that filled it."""
+        if self.request["root"]["writable"]:
+            # It is not there once the supervisor has ended.
+            with _os_errors("look at its disk"), contextlib.suppress(FileNotFoundError):
+                await require_room(upper_of(Path(self.root)))
 
     async def end(self, wait: bool) -> None:
         """`wait`: until its processes and files are gone, as they may hold much memory."""

@@ -58,8 +58,14 @@ class Roots:
             return self._shared[key]
 
 
+def upper_of(root: Path) -> Path:
+    """The folder that takes what is written in this root."""
+    return root.with_name("upper")
+
+
 def _mount(folder: Path, request: RootRequest) -> Path:
-    upper, work, root = folder / "upper", folder / "work", folder / "root"
+    work, root = folder / "work", folder / "root"
+    upper = upper_of(root)
     # A folder made here hides any link of that name in the image, which a mount would follow.
     tops = ["etc", "dev", "proc", "sys", *(path.lstrip("/") for path in request["volumes"])]
     for made in (work, root, *(upper / top for top in tops)):

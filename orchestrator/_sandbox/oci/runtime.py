@@ -67,6 +67,7 @@ class OciRuntime:
             yield container
             if await container.host_killed_a_process():
                 raise HostOutOfMemory
+            await container.require_disk_room()
 
     launch_with_shell = launch
 
