@@ -14,6 +14,7 @@ import sys
 import psutil
 import pytest
 
+from orchestrator import Environment
 from orchestrator._episode.episode import open_episode
 from orchestrator._errors import EngineError, InputError, LimitIgnored
 from orchestrator._packs.pack import Pack
@@ -438,6 +439,14 @@ def test_nothing_is_left_of_a_paused_container(tmp_path, ended):
             assert not cgroups_of(name)
         finally:
             owner.kill()
+
+
+def test_an_environment_leaves_nothing_for_asyncio_to_complain_of(caplog):
+    with Environment("refund", runtime="oci") as env:
+        env.reset("in_window-01")
+        assert env.score().status == "scored"
+    gc.collect()
+    assert [record.message for record in caplog.records if record.name == "asyncio"] == []
 
 
 def test_an_inspect_eval_can_have_its_sandbox_on_it(tmp_path):

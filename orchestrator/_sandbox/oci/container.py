@@ -169,6 +169,8 @@ class OciContainer:
                 await asyncio.wait([self._exit])
         finally:
             self.abandon()
+        if hasattr(self, "channel"):
+            await self.channel.ended(_EXIT_SECONDS)  # Or its reader could outlive the loop.
 
     async def _until_removed(self, exit_news: "asyncio.Task[dict[str, Any]]") -> None:
         with contextlib.suppress(TimeoutError):
