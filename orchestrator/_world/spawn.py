@@ -62,7 +62,7 @@ class Program:
         self._limits = [(resource.RLIMIT_DATA, (most_data, most_data))]
         if command["cpu_seconds"]:
             self._limits.append((resource.RLIMIT_CPU, (command["cpu_seconds"],) * 2))
-        self._on_path = None
+        self._on_path: list[str] | None = None
         if "/" not in (name := self._argv[0]):
             folders = self._env.get("PATH", os.defpath).split(":")
             self._on_path = [os.path.join(self._cwd, folder, name) for folder in folders]
