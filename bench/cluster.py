@@ -16,7 +16,7 @@ import psutil
 
 from tests.support.ray_cluster import RayCluster
 
-from .measure import ORCHESTRATE, Row, timed_eval
+from .measure import ORCHESTRATE, RUNTIMES, Row, timed_eval
 
 _TASKS = 160
 
@@ -31,7 +31,7 @@ class _Sample:
 
 
 def measure(trials: int = 125) -> Iterator[Row]:
-    runtime, planned = "oci" if os.geteuid() == 0 else "docker", _TASKS * trials
+    runtime, planned = RUNTIMES[-1], _TASKS * trials
     timed_eval(["intake", "--limit", 1, "--runtime", runtime])
     with tempfile.TemporaryDirectory() as scratch, contextlib.closing(RayCluster()) as cluster:
         run = Path(scratch, "run")

@@ -1,6 +1,7 @@
 """What the benches share."""
 
 import json
+import os
 import resource
 import statistics
 import subprocess
@@ -13,6 +14,10 @@ from pathlib import Path
 from typing import ClassVar
 
 ORCHESTRATE = str(Path(sys.executable).with_name("orchestrate"))
+
+
+RUNTIMES = ["docker", "oci"] if os.geteuid() == 0 else ["docker"]
+"""Those that this user can measure."""
 
 
 @dataclass(frozen=True)

@@ -21,9 +21,9 @@ from orchestrator._sandbox.docker.engine import Engine
 from orchestrator._sandbox.images.base_image import base_image
 
 from .compose_plugin import compose_variables
-from .measure import Row, alternate
+from .measure import RUNTIMES, Row, alternate
 
-KINDS = ("orchestrate", "docker")
+STOCK = "stock"
 PARALLEL = 8
 
 _COMPOSE = """
@@ -72,9 +72,10 @@ def measure(trips: int = 50, samples: int = 16, rounds: int = 2) -> Iterator[Row
             ("Shell round trips a second, against Inspect's Docker sandbox", round_trip, 25),
             ("Samples a second of a ten-command task, against the same", whole_task, 8),
         ):
-            sides = [functools.partial(side, kind) for kind in KINDS]
-            ours, stock = alternate(*sides, rounds=rounds)
-            yield Row(title, "/s", ours, stock, target)
+            sides = [functools.partial(side, kind) for kind in (*RUNTIMES, STOCK)]
+            *ours, stock = alternate(*sides, rounds=rounds)
+            for runtime, rate in zip(RUNTIMES, ours, strict=True):
+                yield Row(f"{title}, on {runtime}", "/s", rate, stock, target)
 
 
 @solver
@@ -108,15 +109,18 @@ async def _run(command: str) -> None:
 
 
 def _evaluate(kind: str, compose: Path, steps: Solver, samples: int) -> None:
+    """`kind` is one of our runtimes, or `STOCK`."""
+    os.environ["ORCHESTRATE_SANDBOX_RUNTIME"] = "" if kind == STOCK else kind
+    name = "docker" if kind == STOCK else "orchestrate"
     dataset = [Sample("Repair add.py.") for _ in range(samples)]
     [log] = inspect_ai.eval(
-        inspect_ai.Task(dataset, solver=steps, sandbox=(kind, str(compose))),
+        inspect_ai.Task(dataset, solver=steps, sandbox=(name, str(compose))),
         model="none",
         display="none",
         log_dir=str(compose.parent / "logs"),
         max_samples=PARALLEL,
         # The stock sandbox's own limits follow the number of CPUs, and would hold it back.
-        max_sandboxes=PARALLEL if kind == "docker" else None,
+        max_sandboxes=PARALLEL if kind == STOCK else None,
         max_subprocesses=PARALLEL,
     )
     if log.status != "success":

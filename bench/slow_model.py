@@ -1,32 +1,36 @@
 """Wall time with a model that takes 2 s a turn, beside the model's time alone."""
 
+import functools
 import json
 import time
 import urllib.request
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 
-from .measure import Row, alternate, timed_eval
+from .measure import RUNTIMES, Row, alternate, timed_eval
 from .stand_in import ENVIRONMENT, StandIn, stand_in
 
 PARALLEL = 32
 
 
-def measure(rounds: int = 3) -> Iterator[Row]:
-    timed_eval(["intake", "--limit", 1])  # Builds the image.
+def measure(rounds: int = 1) -> Iterator[Row]:
+    for runtime in RUNTIMES:
+        timed_eval(["intake", "--limit", 1, "--runtime", runtime])  # Builds the image.
     with stand_in(2) as server:
 
-        def ours() -> float:
+        def ours(runtime: str) -> float:
             server.asked.clear()
-            flags = ["intake", "--parallel", PARALLEL, *server.flags]
+            flags = ["intake", "--parallel", PARALLEL, "--runtime", runtime, *server.flags]
             timing = timed_eval(flags, ENVIRONMENT)
             if len(server.asked) != sum(map(len, server.calls.values())):
                 raise RuntimeError("The two sides did not make the same calls.")
             return timing.whole
 
-        whole, alone = alternate(ours, lambda: _model_alone(server), rounds=rounds)
+        sides = [functools.partial(ours, runtime) for runtime in RUNTIMES]
+        *wholes, alone = alternate(*sides, lambda: _model_alone(server), rounds=rounds)
     title = "The whole command with a model that takes 2 s a turn, against the model alone"
-    yield Row(title, "s", whole, alone, at_most=1.05)
+    for runtime, whole in zip(RUNTIMES, wholes, strict=True):
+        yield Row(f"{title}, on {runtime}", "s", whole, alone, at_most=1.05)
 
 
 def _model_alone(server: StandIn) -> float:

@@ -1,7 +1,6 @@
 """Intake episodes a second at --parallel 32 on each back end, beside the bare-engine floor."""
 
 import functools
-import os
 import shutil
 import statistics
 from collections.abc import Iterator
@@ -9,12 +8,12 @@ from collections.abc import Iterator
 from orchestrator._packs.pack import Pack
 
 from . import floor
-from .measure import Row, Timing, alternate, timed_eval
+from .measure import RUNTIMES, Row, Timing, alternate, timed_eval
 
 
 def measure() -> Iterator[Row]:
     ways = {"Docker": (["--runtime", "docker"], 0.95)}
-    for program in filter(shutil.which, ["crun", "runc"] if os.geteuid() == 0 else []):
+    for program in filter(shutil.which, ["crun", "runc"] if "oci" in RUNTIMES else []):
         ways[f"oci on {program}"] = ["--runtime", "oci", "--oci-runtime", program], 2.5
     episodes = len(Pack("intake").tasks(0))
     timings: dict[str, list[Timing]] = {name: [] for name in ways}
