@@ -136,7 +136,7 @@ def test_an_exception_leaves_the_episode_unscored(bank, tmp_path):
 
 
 def test_misuse_says_what_to_do(bank):
-    with pytest.raises(InputError, match="docker, process"):
+    with pytest.raises(InputError, match="docker, oci, process"):
         Environment(bank, runtime="podman")
     with pytest.raises(InputError, match="not empty"):
         Environment(bank, out=bank)
