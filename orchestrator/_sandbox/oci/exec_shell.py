@@ -63,8 +63,8 @@ class ExecShell(OutsideShell):
         except OSError as error:
             self._require_running()
             raise EngineError(f"This machine could not run a command: {error}") from error
-        if exit_code:
-            self._require_running()  # Or it only died with its container, whose end has a cause.
+        if exit_code and self._container.is_dying:
+            raise ChannelClosed("the container ended during a command")
         return exit_code
 
     async def _require_working_runtime(self) -> None:
