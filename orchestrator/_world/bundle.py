@@ -1,7 +1,7 @@
 """The bytecode that a world starts with, in one file, which is written as its image is built.
 
 It spares every episode finding and opening some forty files. In a container this is a module of
-its own, beside the packages, and so imports nothing of ours until it writes.
+its own, beside the packages, and so imports nothing of ours.
 """
 
 import marshal
@@ -11,7 +11,6 @@ from _frozen_importlib_external import SourceFileLoader, spec_from_file_location
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ast import Module
     from importlib.machinery import ModuleSpec
     from types import CodeType
 
@@ -66,36 +65,16 @@ def write() -> None:
         for loader in loaders
         if isinstance(loader, SourceFileLoader)
     }
-    Path(_BUNDLE).write_bytes(marshal.dumps({**modules, **_pack_modules()}))
-
-
-def _pack_modules() -> dict[str, tuple[str, bytes]]:
-    import __future__
-
-    import ast
-    from pathlib import Path
-
-    from orchestrator._world.unused_hints import drop_typing
-
-    files = sorted(Path(_FOLDER).glob("orchestrate_pack/**/*.py"))
-    try:
-        trees = [ast.parse(file.read_bytes(), str(file)) for file in files]
-        flags = __future__.annotations.compiler_flag if drop_typing(trees) else 0
-    except (SyntaxError, RecursionError):
-        trees, flags = [], 0
-    modules = {}
-    for number, file in enumerate(files):
-        name = ".".join(file.relative_to(_FOLDER).with_suffix("").parts).removesuffix(".__init__")
+    for file in Path(_FOLDER).glob("orchestrate_pack/**/*.py"):
+        name = ".".join(file.relative_to(_FOLDER).with_suffix("").parts)
         try:
-            modules[name] = _compiled(str(file), 0, trees[number] if flags else None, flags)
+            modules[name.removesuffix(".__init__")] = _compiled(str(file), optimize=0)
         except SyntaxError:
             continue  # Its import will say so.
-    return modules
+    Path(_BUNDLE).write_bytes(marshal.dumps(modules))
 
 
-def _compiled(
-    file: str, optimize: int, tree: "Module | None" = None, flags: int = 0
-) -> tuple[str, bytes]:
+def _compiled(file: str, optimize: int) -> tuple[str, bytes]:
     with open(file, "rb") as source:
-        code = compile(tree or source.read(), file, "exec", flags, True, optimize)
+        code = compile(source.read(), file, "exec", dont_inherit=True, optimize=optimize)
     return file, zlib.compress(marshal.dumps(code), 9)

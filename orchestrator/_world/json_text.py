@@ -5,7 +5,10 @@ Importing `json` itself brings `re`, `enum` and `collections`, which take as lon
 
 from __future__ import annotations
 
-import _json
+try:
+    import _json
+except ImportError:  # PyPy has none.
+    _json = None  # type: ignore[assignment]
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,6 +26,11 @@ def dumps(
     allow_nan: bool = True,
     ensure_ascii: bool = True,
 ) -> str:
+    if _json is None:
+        import json
+
+        options = {"sort_keys": sort_keys, "allow_nan": allow_nan, "ensure_ascii": ensure_ascii}
+        return json.dumps(value, separators=separators, **options)
     quote = _json.encode_basestring_ascii if ensure_ascii else _json.encode_basestring
     comma, colon = separators
     encode = _json.make_encoder({}, _refuse, quote, None, colon, comma, sort_keys, False, allow_nan)
@@ -43,11 +51,11 @@ class Reader:
 
     def __init__(self, number: Callable[[str], float] = float) -> None:
         self.parse_float = self.parse_constant = number
-        self._scan = _json.make_scanner(self)  # type: ignore[arg-type]
+        self._scan = _json and _json.make_scanner(self)  # type: ignore[arg-type]
 
     def loads(self, text: str) -> Any:
         try:
-            value, end = self._scan(text, 0)
+            value, end = self._scan(text, 0) if self._scan else (None, -1)
             if end == len(text):
                 return value
         except (StopIteration, SystemError):  # The latter, if it lacks the error's class.

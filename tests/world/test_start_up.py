@@ -1,14 +1,12 @@
-"""A world starts without `json` and, where it can, `typing`. Nothing that it does may show it."""
+"""A world starts without `json`. Nothing that it does may show it."""
 
 import json
 import subprocess
 import sys
 
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from orchestrator._packs.pack import Pack
 from orchestrator._sandbox import payload
 from orchestrator._world import json_text
 from tests.support.fuzzing import seeded
@@ -59,33 +57,23 @@ def printed_by(folder, files, code):
 def test_a_plain_world_starts_without_the_slow_modules_and_still_refuses_bad_json(tmp_path):
     code = """
 print(sorted({"json", "re", "enum", "typing", "collections", "os"} & set(sys.modules)))
-print("get_case" in pack.world._tools)
 try:
     orchestrator._world.json_text.loads('{"a" 1}')
 except ValueError as error:
     print(error)
 """
-    assert printed_by(tmp_path, payload.world_files(Pack("tasks/intake")), code) == [
+    assert printed_by(tmp_path, payload.world_files(None), code) == [
         "[]",
-        "True",
         "Expecting ':' delimiter: line 1 column 6 (char 5)",
     ]
 
 
-@pytest.mark.parametrize(
-    "use",
-    [
-        "from typing import get_args\nsizes = get_args(Size)",
-        "sizes = order.__annotations__['size'].__args__",
-        "import typing\nsizes = typing.get_args(typing.get_type_hints(order)['size'])",
-        "from .other import sizes",
-    ],
-)
-def test_a_world_that_reads_its_hints_keeps_them(tmp_path, use):
-    world = "from typing import Literal\nSize = Literal['S', 'L']\ndef order(size: Size): ...\n"
-    files = payload.world_files(None) | {"orchestrate_pack/world.py": (world + use).encode()}
-    if "other" in use:
-        files["orchestrate_pack/other.py"] = (
-            b"from typing import get_args\nfrom . import world\nsizes = get_args(world.Size)"
-        )
-    assert printed_by(tmp_path, files, "print(pack.sizes)") == ["('S', 'L')"]
+def test_a_python_without_the_c_module_reads_and_writes_the_same():
+    code = """
+import sys
+sys.modules["_json"] = None
+from orchestrator._world.json_text import COMPACT, dumps, loads
+print(dumps(loads('{"b": [1.5, null], "a": "é"}'), sort_keys=True, separators=COMPACT))
+"""
+    ran = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert ran.stdout == '{"a":"\\u00e9","b":[1.5,null]}\n', ran.stderr

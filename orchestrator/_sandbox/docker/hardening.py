@@ -73,10 +73,8 @@ def container_spec(
         name: image_of(images, service_key(service)) for name, service in sandbox.services.items()
     }
     if isinstance(sandbox, ProgramSandbox):
-        shell, var_tmp = (
-            True,
-            False,
-        )  # It runs commands whatever the pack, and no tool of Inspect's.
+        # It runs commands whatever the pack, and none of Inspect's tools.
+        shell, var_tmp = True, False
     return ContainerSpec(image, sandbox, shell, var_tmp, service_images)
 
 
