@@ -5,7 +5,7 @@ import platform
 
 import pytest
 
-from orchestrator._sandbox.docker import hardening
+from orchestrator._sandbox.confinement import hardening
 from tests.support.cli import lines, orchestrate
 from tests.support.oci import ISOLATING, settings_for
 from tests.support.shell_packs import (

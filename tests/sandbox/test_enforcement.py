@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from orchestrator._sandbox.docker.enforcement import Comparison
-from orchestrator._sandbox.docker.inside_view import InsideView
+from orchestrator._sandbox.confinement.enforcement import Comparison
+from orchestrator._sandbox.confinement.inside_view import InsideView
 from tests.support.cli import OCI_RUNTIME, orchestrate
 from tests.support.engine import api
 from tests.support.engine_proxy import EngineProxy

@@ -18,8 +18,12 @@ from orchestrator._errors import EngineError
 from orchestrator._packs.format.sandbox import Sandbox
 from orchestrator._packs.format.services import Service
 from orchestrator._packs.pack import Pack
+from orchestrator._sandbox.confinement.hardening import (
+    ContainerSpec,
+    container_config,
+    require_limits,
+)
 from orchestrator._sandbox.docker.engine import Engine
-from orchestrator._sandbox.docker.hardening import ContainerSpec, container_config, require_limits
 from orchestrator._sandbox.docker.podman_spec import podman_spec
 from orchestrator._sandbox.docker.service_container import service_config
 from orchestrator._sandbox.shell import Command

@@ -11,9 +11,10 @@ from orchestrator import _logs
 from orchestrator._compose import MainProcess
 from orchestrator._errors import InputError
 from orchestrator._sandbox.backends.oci_host import OciHost
-from orchestrator._sandbox.docker import cleanup, hardening
+from orchestrator._sandbox.confinement import hardening
+from orchestrator._sandbox.confinement.hardening import ContainerSpec
+from orchestrator._sandbox.docker import cleanup
 from orchestrator._sandbox.docker.engine import Engine, engine_errors
-from orchestrator._sandbox.docker.hardening import ContainerSpec
 from orchestrator._sandbox.images import pack_images
 from orchestrator._sandbox.images.base_image import local_base
 from orchestrator._sandbox.images.exporting import unpack_images

@@ -29,7 +29,8 @@ class DockerBackend:
     def open_host(
         self, run_id: str, settings: SandboxSettings, *, shared: bool = False
     ) -> Iterator[Host]:
-        from ..docker import cleanup, hardening
+        from ..confinement import hardening
+        from ..docker import cleanup
         from ..docker.engine import Engine
         from .docker_host import DockerHost
 

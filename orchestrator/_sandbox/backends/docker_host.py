@@ -10,9 +10,9 @@ from orchestrator._packs.pack import Pack
 from orchestrator._settings import SandboxSettings
 
 from ..backend import Images
+from ..confinement.oci_runtimes import with_runtime
 from ..docker import cleanup, reaper
 from ..docker.engine import Engine
-from ..docker.oci_runtimes import with_runtime
 from ..gateway import GATEWAY_SANDBOX, AllowedHosts
 from ..images.base_image import base_image
 from ..images.pack_images import pack_images

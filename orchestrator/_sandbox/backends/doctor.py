@@ -15,7 +15,8 @@ from orchestrator._errors import EngineError
 from orchestrator._settings import SandboxSettings
 
 from ..backend import Runtime
-from ..docker import cleanup, hardening
+from ..confinement import hardening
+from ..docker import cleanup
 from ..docker.containers import DockerRuntime
 from ..docker.engine import Engine
 from ..images import base_image

@@ -10,22 +10,23 @@ import anyio
 from orchestrator._packs.format.sandbox import Sandbox
 from orchestrator._settings import SandboxSettings
 
+from ..confinement import hardening
+from ..confinement.hardening import ContainerSpec
+from ..confinement.limit_check import LimitCheck
+from ..confinement.oci_runtimes import fitted, oci_runtime, with_runtime
 from ..container import HostOutOfMemory
 from ..gateway import GATEWAY_SANDBOX, LOOPBACK, AllowedHosts, Gateway
 from ..image_names import image_key, image_keys, image_of, image_user, is_bare
 from ..shell import ChannelShell, CheckedShell
-from . import cleanup, hardening, host_memory, reaper
+from ..warm_pool import WarmPool
+from . import cleanup, host_memory, reaper
 from .docker_container import DockerContainer
 from .engine import Engine
 from .engine_shell import EngineShell
 from .exit_watch import ExitWatch
 from .gateway import Adjust, GatewayBeside, gateway_beside
-from .hardening import ContainerSpec
-from .limit_check import LimitCheck
 from .networks import episode_networks
-from .oci_runtimes import fitted, oci_runtime, with_runtime
 from .services import DockerServices
-from .warm_pool import WarmPool
 
 
 class DockerRuntime:

@@ -11,9 +11,9 @@ from orchestrator._errors import EngineError
 from orchestrator._world.commands import UNDER_WATCHER
 
 from ..channel import Channel, ChannelClosed, WorldFailure
+from ..confinement.hardening import ContainerSpec
 from ..shell import Command, Shell
 from .engine import Engine
-from .hardening import ContainerSpec
 
 EVENTS_FILE = "/sys/fs/cgroup/memory.events"
 KILLED_BY_HOST, KILLED_AT_LIMIT, KILLED_SOMEHOW = "201", "202", "203"

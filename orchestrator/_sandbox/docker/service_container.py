@@ -14,8 +14,9 @@ from orchestrator._errors import EngineError, EngineRefusal
 from orchestrator._packs.format.services import Service
 from orchestrator._stalls.deadlines import patient_timeout
 
+from ..confinement import hardening
 from ..container import ServiceFailed, ServiceNotReady, ServiceState, last_lines
-from . import hardening, host_memory
+from . import host_memory
 from .attach import AttachedSocket, Attachment, attached_socket
 from .engine import Engine
 from .exit_watch import ExitWatch

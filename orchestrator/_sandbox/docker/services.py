@@ -12,6 +12,8 @@ import anyio
 from orchestrator._errors import EngineError
 from orchestrator._packs.format.sandbox import Sandbox
 
+from ..confinement.hardening import ContainerSpec
+from ..confinement.oci_runtimes import fitted
 from ..container import HostOutOfMemory, ServiceState, ShellContainer
 from ..image_names import image_user
 from ..shell import Login, Shell
@@ -19,9 +21,7 @@ from . import host_memory
 from .engine import Engine
 from .engine_shell import EngineShell
 from .exit_watch import ExitWatch
-from .hardening import ContainerSpec
 from .networks import EpisodeNetworks, Network, joined
-from .oci_runtimes import fitted
 from .service_container import ServiceContainer, service_config
 
 Launcher = Callable[["DockerServices", Sandbox], AbstractAsyncContextManager[ShellContainer]]

@@ -13,7 +13,8 @@ from orchestrator._errors import EngineError, InputError
 from orchestrator._files.cache import cache_folder
 
 from ..agent_package import AGENT_FOLDER, AgentPackage, ProgramSandbox
-from ..docker import hardening, probe
+from ..confinement import hardening
+from ..docker import probe
 from ..docker.engine import Engine, engine_errors
 from ..image_names import PRIVATE_PYTHON
 from . import wheel_archive

@@ -11,8 +11,8 @@ from orchestrator._packs.pack import Pack
 
 from .. import payload
 from ..agent_package import ProgramSandbox
+from ..confinement.hardening import require_runtime
 from ..docker.engine import Engine, engine_errors
-from ..docker.hardening import require_runtime
 from ..docker.probe import succeeds
 from ..image_names import (
     BOOTSTRAPPED,

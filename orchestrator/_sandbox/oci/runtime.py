@@ -11,15 +11,15 @@ from orchestrator._errors import EngineError
 from orchestrator._packs.format.sandbox import Sandbox
 from orchestrator._settings import SandboxSettings
 
+from ..confinement import hardening
+from ..confinement.hardening import ContainerSpec
+from ..confinement.limit_check import LimitCheck
+from ..confinement.oci_runtimes import fitted
 from ..container import HostOutOfMemory
-from ..docker import hardening
-from ..docker.hardening import ContainerSpec
-from ..docker.limit_check import LimitCheck
-from ..docker.oci_runtimes import fitted
-from ..docker.warm_pool import WarmPool
 from ..gateway import LOOPBACK, AllowedHosts, Gateway
 from ..image_names import image_key, image_of, image_user, is_bare
 from ..shell import ChannelShell, CheckedShell, Login
+from ..warm_pool import WarmPool
 from . import cgroups, image_store, machine
 from .container import OciContainer
 from .exec_shell import ExecShell

@@ -8,7 +8,7 @@ from typing import Any
 
 from orchestrator._world import name_files
 
-from ..docker.hardening import PATH
+from ..confinement.hardening import PATH
 from .image_store import Image
 from .roots import RootRequest
 from .seccomp import seccomp

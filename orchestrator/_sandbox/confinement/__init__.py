@@ -1,0 +1,1 @@
+"""How every container is locked down and found to be so, whichever back end starts it."""
