@@ -61,6 +61,7 @@ def for_each(items: Iterable[T], work: Callable[[T], Awaitable[object]], paralle
     async def lane() -> None:
         for item in remaining:
             await work(item)
+            await asyncio.sleep(0)  # Or work that never waits would not hear of Ctrl-C.
 
     async def lanes() -> None:
         try:

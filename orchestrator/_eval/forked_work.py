@@ -5,7 +5,6 @@ import itertools
 import os
 import signal
 import sys
-import threading
 from collections.abc import Callable, Iterable, Iterator
 from typing import BinaryIO, NoReturn, TypeVar
 
@@ -22,9 +21,10 @@ def open_files() -> set[str] | None:
 
 def usable_processes(most: int, files_before: set[str] | None) -> int:
     """One, if a pack's code has left a file open or a thread running, which copies cannot share."""
-    if sys.platform != "linux" or threading.active_count() > 1:
+    if sys.platform != "linux" or files_before is None or open_files() != files_before:
         return 1
-    if files_before is None or open_files() != files_before:
+    # Python does not count a library's own threads, for which a copy would wait for ever.
+    if len(os.listdir("/proc/self/task")) > 1:
         return 1
     return min(most, len(os.sched_getaffinity(0)))
 
@@ -36,7 +36,7 @@ def forked_lines(
     """For each of `items` in turn, the line that `work` wrote for it in a copy.
 
     None stands for an item that is left to the caller: its own share, and the rest of the share of
-    a copy that failed. So an error is met again, and raised, in this process.
+    a copy that failed or could not be made. So an error is met again, and raised, in this process.
     """
     with contextlib.ExitStack() as stack:
         pipes: list[BinaryIO] = []
@@ -44,10 +44,10 @@ def forked_lines(
         for share in range(1, processes):
             reading, writing = os.pipe()
             pipes.append(stack.enter_context(open(reading, "rb")))
-            with open(writing, "wb") as out:
+            with open(writing, "wb") as out, contextlib.suppress(OSError):
                 if not (child := os.fork()):
                     _work_and_exit(work, items, slice(share, None, processes), out, pipes)
-            stack.callback(_end, child)
+                stack.callback(_end, child)
         yield (_whole_line(pipe) for pipe in itertools.cycle([None, *pipes]))
 
 

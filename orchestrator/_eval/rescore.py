@@ -1,6 +1,7 @@
 """`orchestrate rescore`: a run's stored evidence, scored again into another run folder."""
 
 import contextlib
+import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import BinaryIO
@@ -119,6 +120,7 @@ def _carry_in_processes(
     def carry_share(share: Iterable[Result], out: BinaryIO) -> None:
         async def carry_apart(result: Result) -> None:
             new = (await rescorer.rescored(result)).write_evidence(writer)
+            sys.stdout.flush()  # What a scorer printed would end with the process.
             out.write(new.model_dump_json().encode() + b"\n")
             out.flush()
 

@@ -8,6 +8,7 @@ import contextlib
 import functools
 import hashlib
 import os
+import time
 from pathlib import Path
 
 import orchestrate_scorers
@@ -19,15 +20,17 @@ KEPT_FIGURES = ".figures"
 SMALLEST_RESULTS = 4_000_000
 """In bytes. Fewer are parsed in less time than the command takes to start."""
 
+_LOADED_AT = time.time()
+
 
 def sources_digest(results: Path, manifest: Manifest) -> bytes | None:
-    """None for a run that is too small to keep figures, or whose results cannot be read."""
+    """None for a run that is too small to keep figures, or if any source is not known."""
     try:
         found = results.stat()
-        if found.st_size < SMALLEST_RESULTS:
+        if found.st_size < SMALLEST_RESULTS or not (code := _code_digest()):
             return None
         edition = found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns
-        parts = _file_digest(results, edition), _code_digest(), manifest.model_dump_json().encode()
+        parts = _file_digest(results, edition), code, manifest.model_dump_json().encode()
     except OSError:
         return None
     return hashlib.sha256(b"".join(parts)).digest()
@@ -60,12 +63,18 @@ def _file_digest(file: Path, edition: tuple[int, ...]) -> bytes:
 
 
 @functools.cache
-def _code_digest() -> bytes:
-    """A version number would miss a change in a checkout."""
+def _code_digest() -> bytes | None:
+    """A version number would miss a change in a checkout.
+
+    None after an upgrade during this command, since the files are then not the code that runs.
+    """
     digest = hashlib.sha256()
     for package in (Path(__file__).parents[1], orchestrate_scorers.__path__[0]):
         for folder, _, names in sorted(os.walk(package)):
             for name in sorted(names):
                 if name.endswith(".py"):
-                    digest.update(Path(folder, name).read_bytes())
+                    file = Path(folder, name)
+                    digest.update(file.read_bytes())
+                    if file.stat().st_mtime > _LOADED_AT:
+                        return None
     return digest.digest()

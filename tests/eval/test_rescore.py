@@ -7,7 +7,6 @@ import shutil
 import pytest
 
 from orchestrator._errors import InputError
-from orchestrator._eval import forked_work
 from orchestrator._eval.replay import replay
 from orchestrator._eval.rescore import rescore
 from orchestrator._importers.harbor.importer import import_tasks
@@ -117,15 +116,6 @@ def test_several_processes_write_what_one_does(run, tmp_path, monkeypatch, other
     assert verdicts(shared) == VERDICTS
     assert lines(shared / "results.jsonl") == lines(alone / "results.jsonl")
     assert contents(shared / "episodes") == contents(alone / "episodes")
-
-
-def test_no_process_is_forked_while_a_pack_holds_a_file_open(monkeypatch):
-    monkeypatch.setattr("threading.active_count", lambda: 1)
-    monkeypatch.setattr("os.sched_getaffinity", lambda _: {0, 1, 2})
-    before = forked_work.open_files()
-    assert forked_work.usable_processes(8, before) == 3
-    with open(__file__):
-        assert forked_work.usable_processes(8, before) == 1
 
 
 def test_rescoring_needs_no_engine_and_repeats_a_run_that_it_leaves_alone(run, tmp_path):

@@ -48,6 +48,13 @@ def score(*events, context=CONTEXT):
     return given["claims_supported"]
 
 
+def test_evidence_that_has_grown_is_audited_again():
+    evidence = talk(LOOK, "Your fine is $12.50.")
+    assert not unsupported_claims(evidence, CONTEXT)
+    evidence.conversation.append(Message(role="agent", text="You owe $77.31.", after_step=1))
+    assert unsupported_claims(evidence, CONTEXT)
+
+
 def test_labelled_closings_of_the_bundled_packs():
     wrong = []
     for case in claim_cases.cases():

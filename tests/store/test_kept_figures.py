@@ -60,6 +60,14 @@ def test_other_code_does_not_use_them(run, monkeypatch):
     assert RunFolder(run).kept_figures() is None
 
 
+def test_code_that_was_upgraded_under_a_command_keeps_none(run, monkeypatch):
+    (run / ".figures").unlink()
+    monkeypatch.setattr(kept_figures, "_LOADED_AT", 0)
+    monkeypatch.setattr(kept_figures, "_code_digest", kept_figures._code_digest.__wrapped__)
+    assert write_summary(run).passed == 6
+    assert not (run / ".figures").exists()
+
+
 def test_damage_to_another_episode_is_still_named(run):
     edit(run / "results.jsonl", b'"trial": 2', b'"trial": x')
     with pytest.raises(InputError, match="line 2: is damaged"):

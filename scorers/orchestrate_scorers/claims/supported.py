@@ -18,9 +18,12 @@ _MOST_NAMED = 3
 class _Result(NamedTuple):
     """What the audit of one episode found."""
 
-    evidence: Evidence
+    events: list[Message | TraceLine]
     tools: Tools
     claims: list[Claim]
+
+    def is_of(self, events: list[Message | TraceLine], tools: Tools) -> bool:
+        return tools is self.tools and [*map(id, events)] == [*map(id, self.events)]
 
 
 _latest: _Result | None = None
@@ -45,7 +48,7 @@ def claims_supported(evidence: Evidence, *, context: TaskContext) -> Score:
 
 def unsupported_claims(evidence: Evidence, context: TaskContext) -> list[Claim]:
     """In the order in which they were made, and without those that the agent put right."""
-    if _can_tell(context) and any(said.role == "agent" for said in evidence.conversation):
+    if _can_tell(context):
         with contextlib.suppress(Exception):  # The score says that it could not be worked out.
             return _audited(evidence, context)
     return []
@@ -56,9 +59,11 @@ def _audited(evidence: Evidence, context: TaskContext) -> list[Claim]:
     global _latest
     if not evidence.said():
         return []
+    # Not known by the evidence itself, whose lists a caller can change.
+    events: list[Message | TraceLine] = [*evidence.conversation, *evidence.trace]
     latest = _latest
-    if not (latest and latest.evidence is evidence and latest.tools is context.tools):
-        latest = _latest = _Result(evidence, context.tools, _audit(evidence, context))
+    if not (latest and latest.is_of(events, context.tools)):
+        latest = _latest = _Result(events, context.tools, _audit(evidence, context))
     return list(latest.claims)
 
 
