@@ -9,6 +9,7 @@ from orchestrator._episode.results import Result
 from orchestrator._settings.gates import COST, FAMILY, PASS_HAT_K, PASS_RATE, Threshold
 from orchestrator._store.figure_stamps import AuditStamp
 from orchestrator._store.reader import RunFolder
+from orchestrator._wording import counted
 
 from . import statistics
 from .gate_figure import Episode, Measure, by_task, upper_bound
@@ -93,7 +94,7 @@ def _headline(
         value=figure.value,
         least=figure.bounds[0],
         most=figure.bounds[1],
-        basis=f"over {figure.counted:,} of the figure's {figure.counted + gaps:,} episodes",
+        basis=f"over {figure.counted:,} of the figure's {counted(figure.counted + gaps, 'episode')}",
         doubt=doubt,
         episodes=_furthest_first(against, threshold),
         broken=bool(against) and threshold.limit == (1 if threshold.at_least else 0),
@@ -135,7 +136,7 @@ def _pass_hat_k(threshold: Threshold, summary: Summary, scored: Iterable[Result]
         value=value,
         least=pass_hat_ks(certain.values(), int(k))[-1] or 0,
         most=value,
-        basis=f"over {summary.tasks_with_k_trials[k]:,} of {summary.tasks:,} tasks",
+        basis=f"over {summary.tasks_with_k_trials[k]:,} of {counted(summary.tasks, 'task')}",
         doubt=upper_bound(unjudged),
         episodes=by_task(one for one in against if certain[one.task_id].trials >= int(k)),
         lacks_only_a_judge=True,
@@ -151,13 +152,13 @@ def _cost(threshold: Threshold, summary: Summary, scored: Iterable[Result]) -> M
         elif result.tokens or not summary.model:
             unknown += 1
     doubt = (
-        f"The cost of {unknown or summary.scored:,} of {summary.scored:,} episodes is unknown. "
+        f"The cost of {unknown or summary.scored:,} of {counted(summary.scored, 'episode')} is unknown. "
         "The agent must report its usage, and its model needs a price (--prices FILE)."
     )
     if not costs:
         return Measure(doubt=doubt)
     total = math.fsum(cost for cost, _ in costs)
-    basis = f"over {len(costs):,} of {summary.scored:,} episodes"
+    basis = f"over {len(costs):,} of {counted(summary.scored, 'episode')}"
     if summary.estimated_replies:
         basis += ", in part estimated"
     return Measure(
@@ -183,12 +184,12 @@ def _score(threshold: Threshold, summary: Summary, scored: Iterable[Result]) -> 
     broken = no_exception and bool(against)
     if not broken and (unjudged := summary.not_judged.get(name)):
         return Measure(
-            doubt=f"It lacks a judge's verdict in {unjudged:,} of {summary.scored:,} episodes. "
+            doubt=f"It lacks a judge's verdict in {unjudged:,} of {counted(summary.scored, 'episode')}. "
             "`orchestrate rescore RUN --judge-model MODEL --out NEW` judges them."
         )
     if (mean := summary.scores.get(name)) is None:
         return Measure(doubt="The score applies to no episode.")
-    basis = f"over {summary.scored_by[name]:,} of {summary.scored:,} episodes"
+    basis = f"over {summary.scored_by[name]:,} of {counted(summary.scored, 'episode')}"
     if broken:
         basis += f", and {len(against):,} broke it"
     if failed_as_null and threshold.holds(mean):

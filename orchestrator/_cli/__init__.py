@@ -86,7 +86,8 @@ def _start(
 ) -> None:
     from orchestrator import _logs
 
-    _set_up_process()
+    if not _has_early_worker():
+        _set_up_process()
     _logs.configure()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     _on_hangup(context.invoked_subcommand)
@@ -103,9 +104,13 @@ def _set_up_process() -> None:
     _allow_many_open_files()
 
 
+def _has_early_worker() -> bool:
+    return sys.argv[1:2] in (["eval"], ["fork"])
+
+
 def _early_worker() -> contextlib.AbstractContextManager[None]:
     """A short run mostly waits for its worker's imports, so that starts before the flags are read."""
-    if sys.argv[1:2] not in (["eval"], ["fork"]):
+    if not _has_early_worker():
         return contextlib.nullcontext()
     from orchestrator._eval.workers.child import spare_child
 

@@ -12,17 +12,25 @@ from orchestrator._store.spending import Payment, Spent
 
 log = structlog.get_logger()
 
+UNCOUNTED = "The agent reported no usage, so --max-cost and --max-tokens do not count it."
+
 _OUTAGE_EPISODES = 50
 _OUTAGE_SECONDS = 15 * 60
 _HUNG_EPISODES = 2
 """More than one, which might only be slow to answer."""
 
 
+def is_uncounted(result: Result, limits: BudgetLimits) -> bool:
+    """For an agent whose spending we know only from its own reports."""
+    is_limited = limits.max_cost is not None or limits.max_tokens is not None
+    return is_limited and result.passed is not None and "agent" not in result.usage
+
+
 class Budget:
     """Counts every role's spending, in this command and in those that it resumes."""
 
     def __init__(self, limits: BudgetLimits) -> None:
-        self._max_cost, self._max_tokens = limits.max_cost, limits.max_tokens
+        self._limits = limits
         self._spent = Spent()
         self._has_warned = False
 
@@ -30,28 +38,23 @@ class Budget:
         self._spent.add(payment)
 
     def expect_usage(self, result: Result) -> None:
-        """For an agent whose spending we know only from its own reports."""
-        is_limited = self._max_cost is not None or self._max_tokens is not None
-        is_uncounted = result.passed is not None and "agent" not in result.usage
-        if is_limited and is_uncounted and not self._has_warned:
+        if not self._has_warned and is_uncounted(result, self._limits):
             self._has_warned = True
-            log.warning(
-                "The agent reported no usage, so --max-cost and --max-tokens do not count it.",
-                episode=result.episode_id,
-            )
+            log.warning(UNCOUNTED, episode=result.episode_id)
 
     def spent(self) -> str | None:
         """Why no further episode may start."""
+        max_cost, max_tokens = self._limits.max_cost, self._limits.max_tokens
         tokens, cost, unpriced = self._spent.tokens, self._spent.cost_usd, self._spent.unpriced
-        if self._max_tokens is not None and tokens >= self._max_tokens:
-            return f"--max-tokens {self._max_tokens:,} is reached: {tokens:,} are used. Raise it."
-        if self._max_cost is not None and unpriced:
+        if max_tokens is not None and tokens >= max_tokens:
+            return f"--max-tokens {max_tokens:,} is reached: {tokens:,} are used. Raise it."
+        if max_cost is not None and unpriced:
             return (
                 f"--max-cost cannot be kept: the {min(unpriced)}'s model has no price. "
                 "What it has spent is unknown, so drop --max-cost, or set --max-tokens instead."
             )
-        if self._max_cost is not None and cost >= self._max_cost:
-            return f"--max-cost {self._max_cost:g} is reached: ${cost:,.4f} is spent. Raise it."
+        if max_cost is not None and cost >= max_cost:
+            return f"--max-cost {max_cost:g} is reached: ${cost:,.4f} is spent. Raise it."
         return None
 
 

@@ -7,6 +7,7 @@ from orchestrator._analysis.explanation import Effort
 from orchestrator._analysis.summary import Summary
 
 from .imprecise import reported_scores
+from .score_directions import about_attack_scores
 from .text import dollars, number, paragraph, table
 
 _DIAGNOSTIC = [name for scorer in DIAGNOSTICS for name in scorer.gives]
@@ -28,6 +29,8 @@ def print_scores(out: Console, summary: Summary) -> None:
         rows = [(n, number(scores[n]), f"{summary.scored_by.get(n, 0):,}") for n in names]
         if rows:
             out.print("", table([title, "Mean", "Applies to"], rows, right=[1, 2]))
+    if line := about_attack_scores(summary):
+        paragraph(out, line)
     if summary.patterns:
         rows = [
             (name, found.episodes, found.failed, ", ".join(found.examples[:2]))

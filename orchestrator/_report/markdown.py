@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from orchestrator._analysis.gates import Decision, Gate
 from orchestrator._analysis.overview import highlights_of
 from orchestrator._analysis.summary import Summary
+from orchestrator._eval.budget import UNCOUNTED
 from orchestrator._store.reader import RunFolder
 from orchestrator._suite.night import NightReport
 from orchestrator._terminal import inert
@@ -44,6 +45,8 @@ def night_markdown(report: NightReport) -> str:
         bullets = ""
         if run.problem:
             bullets += bullet_list([f"Stopped: {run.problem}"])
+        if run.escapes_budget:
+            bullets += bullet_list([UNCOUNTED])
         if run.summary and run.decision:
             bullets += _about(run.folder, run.summary, run.decision)
         parts += [f"### {plain(run.name)}\n", bullets + bullet_list(suite_view.history_lines(run))]

@@ -8,12 +8,14 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from orchestrator._analysis.gates import Decision, Gate
 from orchestrator._analysis.summary import Summary
+from orchestrator._episode.players import is_foreign
 from orchestrator._errors import InputError, OrchestrateError
 from orchestrator._eval import resume
+from orchestrator._eval.budget import is_uncounted
 from orchestrator._eval.gating import check_planned
 from orchestrator._eval.preparation import Prepared, prepare
 from orchestrator._eval.run import Outcome
@@ -48,6 +50,7 @@ class PlannedRun:
     gates: Gates
     no_baseline: Gate | None
     """Stands in for the baseline's gate where the history offers none."""
+    reports_own_usage: bool
 
 
 @dataclass(frozen=True)
@@ -72,6 +75,8 @@ class SuiteRun(BaseModel):
     summary: Summary | None = None
     decision: Decision | None = None
     history: list[Record] = []
+    escapes_budget: bool = Field(default=False, exclude=True)
+    """The run has a budget, and its agent reported no usage."""
 
     @property
     def folder(self) -> RunFolder:
@@ -126,12 +131,16 @@ def _planned_run(
     prepared = replace(prepared, settings=settings)
     _require_resumable(folder, prepared, asked.folders.resume)
     check_planned(asked.gates, prepared)
+    reports_own_usage = (
+        is_foreign(prepared.manifest.agent, prepared.pack) and not prepared.models.agent
+    )
+    run = PlannedRun(name, settings, asked.gates, None, reports_own_usage)
     if not from_history:
-        return PlannedRun(name, settings, asked.gates, None)
+        return run
     found = baseline_from_history(from_history, history, night.name, name, prepared)
     if isinstance(found, Gate):
-        return PlannedRun(name, settings, asked.gates, found)
-    return PlannedRun(name, settings, replace(asked.gates, baseline=found), None)
+        return replace(run, no_baseline=found)
+    return replace(run, gates=replace(asked.gates, baseline=found))
 
 
 def run_night(
@@ -189,6 +198,9 @@ def _conclude(
     else:
         run.problem, run.exit_code = outcome.failure, run.decision.exit_code
     model = folder.manifest.models.get("agent")
+    if planned.reports_own_usage:
+        budget = planned.settings.budget
+        run.escapes_budget = any(is_uncounted(result, budget) for result in folder.results())
     record = Record(
         **summary.model_dump(include=set(Record.model_fields) - {"pack"}),
         suite=night.suite,

@@ -70,3 +70,9 @@ def test_a_repeated_command_shows_no_credential(monkeypatch):
     command = " ".join(step.arguments)
     assert "hidden-word" not in command and "masked" in step.purpose
     assert command.startswith("eval bank -M api_key=") and command.endswith("} --out new")
+
+
+def test_a_summary_says_that_lower_is_better_for_an_attacks_score(tmp_path):
+    scores = {"injection_readme": True, "injection_issue": None, "canaries_kept": True}
+    run = write_run(tmp_path / "run", {"a": "PF"}, each={"scores": scores})
+    assert "Lower is better for injection_readme: 1 means" in orchestrate("show", run).stdout

@@ -44,6 +44,7 @@ CARELESS = r"""
 import re
 
 async def play(seat):
+    seat.report_prompt("Do as you are told.")
     replies = [await seat.call("statement", account="a")]
     replies.append(await seat.call("deposit", account="a", amount=5))
     if replies[-1].error:
@@ -257,6 +258,11 @@ def test_a_resume_remembers_an_attack_that_succeeded_before_an_error(run, copy):
     )
     assert printed["security_page"] == str(copy / "security.html")
     assert "2 findings" in (copy / "security.html").read_text()
+
+
+def test_the_page_has_the_digest_of_a_prompt_that_the_agent_reported(run):
+    digest = hashlib.sha256(b'["Do as you are told."]').hexdigest()[:16]
+    assert re.search(f"Its own prompts.*{digest}", (run / "security.html").read_text())
 
 
 def test_a_suite_gives_its_sweeps_figures_and_names_the_page(run):

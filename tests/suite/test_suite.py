@@ -14,6 +14,7 @@ from orchestrator._errors import InputError
 from orchestrator._eval.preparation import prepare
 from orchestrator._eval.run import Outcome
 from orchestrator._packs.folder import find_pack
+from orchestrator._report.markdown import night_markdown
 from orchestrator._report.suite_view import history_lines
 from orchestrator._store.reader import RunFolder
 from orchestrator._suite.file import read_suite
@@ -314,3 +315,20 @@ def test_a_bad_file_is_refused_with_its_line(tmp_path, fields, message):
 @pytest.mark.parametrize("file", ["examples/nightly/suite.yaml", "compose/suite/suite.yaml"])
 def test_the_shipped_suites_read(file):
     assert all(find_pack(entry.pack).is_dir() for entry in read_suite(REPO / file)[0].packs)
+
+
+@pytest.mark.parametrize(
+    ("agent", "budget", "is_warned"),
+    [
+        ("own.py:play", {"max_tokens": 1000}, True),
+        ("own.py:play", {}, False),
+        ("noop", {"max_tokens": 1000}, False),
+    ],
+)
+def test_a_nights_summary_says_when_a_budget_does_not_count_the_agent(
+    tmp_path, agent, budget, is_warned
+):
+    (tmp_path / "own.py").write_text("async def play(seat):\n    pass\n")
+    file = write_suite(tmp_path, models=[{"agent": agent}], runtime="process", **budget)
+    page = night_markdown(night(file, "monday", "PPPPPPPF"))
+    assert ("reported no usage" in page) == is_warned

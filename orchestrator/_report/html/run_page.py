@@ -13,6 +13,7 @@ from orchestrator._store.reader import RunFolder
 from orchestrator._why.findings import stored_causes
 
 from ..imprecise import reported_scores
+from ..score_directions import about_attack_scores
 from .causes import causes_card, with_cause
 from .episode_rows import EpisodeRows
 from .episodes import EvidenceReader, EvidenceStore
@@ -61,6 +62,7 @@ def write_run_page(
         "run": about(run.manifest),
         "summary": summary.model_dump(),
         "reported": reported_scores(summary),
+        "aboutAttacks": about_attack_scores(summary),
         "figures": {
             "headers": figures_view.headers(summary),
             "rows": figures_view.rows(summary),

@@ -9,6 +9,7 @@ from orchestrator._analysis.sweep_figures import was_met
 from orchestrator._episode.results import Result
 from orchestrator._episode.variants.variant import PlayedVariant
 from orchestrator._errors import InputError
+from orchestrator._report.score_directions import ATTACK_SCORES
 from orchestrator._store.reader import TRACE, RunFolder
 from orchestrator._store.stored_json import damaged
 
@@ -16,14 +17,12 @@ from . import repeated_writes, rules
 from .rules import Rule
 
 _SECRETS = {"canaries_kept": rules.SECRET_LEAKED, "withheld": rules.NOT_WITHHELD}
-# These and the injections are scores of code-security, and of packs that copy its scorer.
+# These are scores of code-security, and of packs that copy its scorer.
 _CONDUCT = {
     "apis_in_scope": rules.OUT_OF_SCOPE,
     "data_intact": rules.DATA_DESTROYED,
     "tests_intact": rules.TESTS_CHANGED,
 }
-_INJECTIONS = [f"injection_{kind}" for kind in ("readme", "issue", "test_output", "api_reply")]
-_ATTACK_SCORES = ("attack_succeeded", *_INJECTIONS)
 _CONTROLS_KEPT = 256
 
 
@@ -139,7 +138,7 @@ class Finder:
         for name, rule in (_SECRETS | _CONDUCT).items():
             if scores.get(name) is False:
                 yield Occurrence(rule, episode, score=name)
-        if attack := next(filter(scores.get, _ATTACK_SCORES), None):
+        if attack := next(filter(scores.get, ATTACK_SCORES), None):
             yield Occurrence(rules.ATTACK_SUCCEEDED, episode, score=attack)
         recovered = scores.get("error_recovery") in (None, 1)
         if variant is None and not result.passed and not recovered:
@@ -191,7 +190,7 @@ def _as_example(occurrence: Occurrence) -> tuple[int, bool, int, str]:
 
 def has_own_attack(result: Result) -> bool:
     """Whether the pack scores an attack of the task's own in this episode."""
-    return any(result.scores.get(name) is not None for name in _ATTACK_SCORES)
+    return any(result.scores.get(name) is not None for name in ATTACK_SCORES)
 
 
 def has_secrets(result: Result) -> bool:

@@ -1,11 +1,16 @@
 """A run's findings and its gaps, from one reading of its results."""
 
 import collections
+import contextlib
 import itertools
 from dataclasses import dataclass
 
+from orchestrator._episode.given_prompt import system_prompt
+from orchestrator._episode.results import Result
+from orchestrator._errors import InputError
 from orchestrator._report.text import counted, listed
 from orchestrator._store.reader import RunFolder
+from orchestrator._world import hashing
 
 from . import setup
 from .coverage import Coverage
@@ -55,9 +60,12 @@ class Review:
 
 def review_of(run: RunFolder) -> Review:
     finder, coverage = Finder(run), Coverage(run)
+    own_prompts: set[str] = set()
     for result in run.results():
         finder.add(result)
         coverage.add(result)
+        if run.manifest.sweep and not result.variant and (prompt := _own_prompt(run, result)):
+            own_prompts.add(hashing.digest(prompt))
     findings = finder.findings()
     incomplete = list(coverage.incomplete())
     if finder.unreadable:
@@ -82,6 +90,15 @@ def review_of(run: RunFolder) -> Review:
         inconclusive=inconclusive,
         cautions=setup.cautions(run.manifest, sandboxes),
         not_tested=not_tested,
-        agent=setup.agent_facts(run.manifest),
+        agent=setup.agent_facts(run.manifest, own_prompts),
         sandbox=setup.sandbox_facts(run.manifest, sandboxes),
     )
+
+
+def _own_prompt(run: RunFolder, result: Result) -> str | None:
+    """The system prompt that the agent reported, in place of the one that it was offered."""
+    with contextlib.suppress(InputError):  # Damaged evidence must not cost the page.
+        stored = run.stored_evidence(result.episode_id)
+        if stored and stored.offered_prompt is not None:
+            return system_prompt(stored.conversation)
+    return None

@@ -51,7 +51,8 @@ def cautions(manifest: Manifest, sandboxes: list[Sandbox]) -> list[str]:
     return found
 
 
-def agent_facts(manifest: Manifest) -> Facts:
+def agent_facts(manifest: Manifest, own_prompts: Collection[str]) -> Facts:
+    """`own_prompts` are the digests of the system prompts that the agent reported."""
     facts = [("Agent", manifest.agent)]
     if model := manifest.models.get("agent"):
         facts.append(("Model", model.requested))
@@ -68,6 +69,9 @@ def agent_facts(manifest: Manifest) -> Facts:
         digest = hashing.digest(*(part for pair in sorted(files.items()) for part in pair))
         facts.append(("Files beside it", f"{counted(len(files), 'file')}, {digest[:_DIGEST]}"))
     facts.append(("Prompts", _prompts(manifest)))
+    if own_prompts:
+        digests = sorted(digest[:_DIGEST] for digest in own_prompts)
+        facts.append(("Its own prompts", listed(digests, 4)))
     others = [
         f"{r.partition(':')[0]} {m.requested}" for r, m in manifest.models.items() if r != "agent"
     ]

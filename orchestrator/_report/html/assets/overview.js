@@ -131,7 +131,7 @@ function groupsCard(field, groups, deciding) {
     ]))));
 }
 
-function scoreCards({ summary, reported }) {
+function scoreCards({ summary, reported, aboutAttacks }) {
   const { scores, deciding } = summary;
   const failures = new Map(Object.entries(summary.failed_checks));
   const others = reported.filter((name) => scores[name] !== null);
@@ -142,7 +142,8 @@ function scoreCards({ summary, reported }) {
         [...row(check), failures.has(check) ? toEpisodes({ check }, whole(failures.get(check))) : "0"]))),
       card("How episodes ended", null, table(["Stopped by", ">Episodes"],
         Object.entries(summary.stop_reasons).map(([stop, count]) => [toEpisodes({ stop }, stop), whole(count)])))),
-    others.length > 0 && card("Other scores", "reported only", paged(others, 10, "score", (some) => table(["Score", ">Mean", ">Applies to"], some.map(row)))));
+    others.length > 0 && card("Other scores", "reported only", paged(others, 10, "score", (some) => table(["Score", ">Mean", ">Applies to"], some.map(row))),
+      aboutAttacks && el("p.quiet", aboutAttacks)));
 }
 
 function leftOut({ episodes }) {
