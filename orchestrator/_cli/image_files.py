@@ -6,8 +6,6 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from orchestrator._wording import counted
-
 from . import options
 from .flags import flag
 
@@ -61,7 +59,7 @@ def load_images(
 
 
 def _tell(tags: list[str], purpose: str, verb: str, as_json: bool) -> None:
-    from orchestrator._report.text import console, say
+    from orchestrator._report.text import console, counted, say
 
     if as_json:
         options.print_json(dataclasses.asdict(ImageFile(tags)))
