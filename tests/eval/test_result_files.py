@@ -226,7 +226,7 @@ BAD = {
     "empty": (json.dumps(result_file([])), "holds no simulations"),
     "its folder is missing": (
         json.dumps(result_file([]) | {"simulation_index": [{"id": "s"}]}),
-        "lists 1 simulations that",
+        "lists 1 simulation that",
     ),
 }
 

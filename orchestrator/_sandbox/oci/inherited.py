@@ -6,6 +6,8 @@ import resource
 import signal
 from pathlib import Path
 
+from . import linux
+
 _NONE = resource.RLIM_INFINITY
 _LIMITS = {
     **dict.fromkeys(("AS", "CPU", "DATA", "FSIZE", "NPROC", "RSS"), (_NONE, _NONE)),
@@ -23,6 +25,7 @@ def forget_the_callers_settings() -> None:
     for number in signal.valid_signals() - {signal.SIGPIPE, signal.SIGXFSZ}:
         if signal.getsignal(number) == signal.SIG_IGN:
             signal.signal(number, signal.SIG_DFL)
+    linux.stop_ignoring_reserved_signals()
     with contextlib.suppress(PermissionError):
         os.setpriority(os.PRIO_PROCESS, 0, 0)
     # At a Ray worker's 1000, the kernel could kill the world before the command that took the

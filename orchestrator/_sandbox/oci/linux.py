@@ -11,6 +11,8 @@ _NEW_MOUNT_NAMESPACE = 0x20000
 _SET_CHILD_SUBREAPER = 36
 _OPENAT2 = 437  # On every architecture that Docker runs on.
 _NO_MAGIC_LINKS, _NO_LINKS, _IN_ROOT = 0x02, 0x04, 0x10
+_SIGACTION = {"x86_64": 13, "aarch64": 134}
+_RESERVED_SIGNALS, _IGNORED = (32, 33), 1
 _OPEN_TRIES = 1000
 
 _libc = ctypes.CDLL(None, use_errno=True)
@@ -25,6 +27,17 @@ def keep_mounts_private() -> None:
 def adopt_orphans() -> None:
     """A container's process becomes our child as the runtime exits, so we learn how it ends."""
     _checked(_libc.prctl(_SET_CHILD_SUBREAPER, *map(ctypes.c_ulong, (1, 0, 0, 0))), "prctl")
+
+
+def stop_ignoring_reserved_signals() -> None:
+    """glibc keeps two for its threads, and lets no one set them. `make` passes them on ignored."""
+    default = bytes(32)
+    for number in _RESERVED_SIGNALS:
+        call, signal, size = map(ctypes.c_long, (_SIGACTION[os.uname().machine], number, 8))
+        before = ctypes.create_string_buffer(32)
+        _libc.syscall(call, signal, None, before, size)
+        if struct.unpack_from("Q", before)[0] == _IGNORED:
+            _libc.syscall(call, signal, default, None, size)
 
 
 def mount(kind: str, target: str, flags: int = 0, options: str = "") -> None:
